@@ -37,6 +37,10 @@ class Launch:
     memory_mb: int
 
 
+def shell() -> str:
+    return "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
+
+
 def default_memory_mb() -> int:
     return int(psutil.virtual_memory().total * 0.8) >> 20
 
@@ -79,8 +83,7 @@ def _start(launch: Launch, marker: int) -> subprocess.Popen[bytes]:
 
 def _plan(launch: Launch, marker: int) -> dict[str, Any]:
     """The shell writes to the marker from inside the wall, so no failure to set up can pass for the command's own."""
-    shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
-    announced: Sequence[str] = ["/bin/sh", "-c", 'printf . >&3 && exec "$@" 3>&-', "sh", shell, "-c", launch.command]
+    announced: Sequence[str] = ["/bin/sh", "-c", 'printf . >&3 && exec "$@" 3>&-', "sh", shell(), "-c", launch.command]
     return {**launch.wall, "argv": [*launch.wall.get("argv", ()), *announced], "marker": marker}
 
 

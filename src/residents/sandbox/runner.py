@@ -58,10 +58,11 @@ class Runner:
             mounts = arrange(required, [*self._visible, *uncover_safely(toolchains.paths - self._searched)])
             (own_home / ".cache").symlink_to(self._cache)  # all else in home lasts for one command
             link_back(own_home, real(home()), _visible_in(mounts))
-            private = {"HOME": str(own_home), "TMPDIR": str(temporary), "PWD": str(self._root)}
+            folder = shown.folder or self._root
+            private = {"HOME": str(own_home), "TMPDIR": str(temporary), "PWD": str(folder)}
             environment = {**private, **shown.environment, **self._environment, **env}
-            plan = wall.plan(mounts, self._root)
-            launch = Launch(self._launcher, plan, command, self._root, environment, timeout, self._memory_mb)
+            plan = wall.plan(mounts, folder)
+            launch = Launch(self._launcher, plan, command, folder, environment, timeout, self._memory_mb)
             return execute(launch, stop)
 
 

@@ -1,12 +1,13 @@
 """Runs shell commands on a draft, in the best sandbox that this machine and this tree allow."""
 
 import asyncio
+import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TypeVar
@@ -14,10 +15,15 @@ from typing import TypeVar
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
 from residents.sandbox.command import Completed, Grants
+from residents.sandbox.environment import allowed_environment
+from residents.sandbox.guard.ruling import Reach
 from residents.sandbox.kinds import KINDS
 from residents.sandbox.mounts import itself, real
 from residents.sandbox.runner import Runner
 from residents.sandbox.scratch import Scratch
+from residents.sandbox.terminals.machine import MachineTerminal
+from residents.sandbox.terminals.terminal import Terminal
+from residents.sandbox.terminals.walled import walled_terminal
 from residents.sandbox.views.backup import Backup
 from residents.sandbox.views.in_place import InPlace
 from residents.sandbox.views.mirror import Mirror
@@ -29,6 +35,7 @@ from residents.sandbox.walls.namespaces import Namespaces
 from residents.sandbox.walls.none import NoWall
 from residents.sandbox.walls.seatbelt import Seatbelt
 from residents.sandbox.walls.wall import Wall
+from residents.sandbox.writes import Writes
 from residents.workspace.draft import Draft
 from residents.workspace.journal import Journal
 from residents.workspace.tree import Tree
@@ -78,6 +85,7 @@ class Sandbox:
         self._views: dict[str, Callable[[], View]] = {
             "overlay": partial(Overlay, tree, own),
             "copy": partial(Mirror, tree, own, real(state)),
+            "aside": partial(Mirror, tree, own, real(state), is_aside=True),
             "in place": partial(InPlace, tree, journal, own, Backup(own.folder, state, warn), self.touched),
         }
         self._turn = asyncio.Lock()
@@ -87,6 +95,11 @@ class Sandbox:
     def can_shield(self) -> bool:
         """Whether a command can be kept from writing to the user's files."""
         return not isinstance(self._wall, NoWall)
+
+    @property
+    def reach(self) -> Reach:
+        is_sealed = isinstance(self._wall, Bubblewrap | Namespaces)
+        return Reach(self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed)
 
     def exchange(self) -> AbstractContextManager[Path]:
         """A fresh folder for `run`, removed afterwards."""
@@ -111,17 +124,50 @@ class Sandbox:
                     shown = replace(shown, mounts=[*shown.mounts, itself("read", self._tree.root)])
                 return self._runner.run(command, shown, self._wall, stop, timeout, env, exchange)
 
+        completed = await self._in_turn(work)
+        if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
+            return replace(completed, output=completed.output + _RENAME_HINT)
+        return completed
+
+    @asynccontextmanager
+    async def terminal(self, draft: Draft, writes: Writes, programs: str = "") -> AsyncGenerator[Terminal]:
+        """When it closes, its processes end and `writes` is filled. `programs` is a command whose tools it may need."""
+
+        def work(driver: str, stop: threading.Event) -> Completed:
+            with self._private_view.show(draft, stop) as shown:
+                self._refuse_covered(draft, shown)
+                touched, unused = shown.watch(), "".join(f"\n#;{line}" for line in programs.split("\n"))
+                completed = self._runner.run(driver + unused, shown, self._wall, stop, math.inf, {}, folder)
+                writes.take(touched(), self._tree, draft)
+                return completed
+
+        with self.exchange() as folder:
+            async with walled_terminal(folder, lambda driver: self._in_turn(partial(work, driver))) as terminal:
+                yield terminal
+
+    @asynccontextmanager
+    async def machine(self, draft: Draft, writes: Writes) -> AsyncGenerator[Terminal]:
+        """A terminal with no wall, in the tree itself. Needs a kind that works in place."""
+        assert isinstance(self._view, InPlace)
+        environment = allowed_environment(["HOME", "TMPDIR", *self._grants.variables], network=True)
+        async with self._turn:
+            with self._view.hand_over(draft, writes):
+                yield MachineTerminal(self._tree.root, {"DEBIAN_FRONTEND": "noninteractive", **environment})
+
+    @cached_property
+    def _private_view(self) -> View:
+        """In place, what a command writes could not be told from the user's own edits."""
+        return self._views["aside"]() if isinstance(self._view, InPlace) else self._view
+
+    async def _in_turn(self, work: Callable[[threading.Event], Completed]) -> Completed:
         async with self._turn:
             try:
-                completed = await _in_thread(work)
+                return await _in_thread(work)
             except (OSError, ValueError) as error:
                 raise SetupError(
                     f"The {self.name} sandbox could not start the command: {error}",
                     "Mend that, or choose another kind with --sandbox KIND.",
                 ) from error
-        if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
-            return replace(completed, output=completed.output + _RENAME_HINT)
-        return completed
 
     def close(self) -> None:
         self._scratch.close()

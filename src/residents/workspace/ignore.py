@@ -47,7 +47,7 @@ class IgnoreRules:
         """Those that are ignored for their path, whatever they hold."""
         found = set(filter(self._own.match_file, paths)) if self._own else set[str]()
         untracked = list(filterfalse(self._tracked.__contains__, paths))
-        found.update(filter(_is_junk, untracked))
+        found.update(filter(is_junk, untracked))
         if self._repository and untracked:
             bare = {path.rstrip("/"): path for path in untracked}
             # Git tells a folder by looking, so one that is yet to be made is judged by the file inside it.
@@ -99,7 +99,7 @@ def _with_folders(paths: set[str]) -> set[str]:
     return paths
 
 
-def _is_junk(path: str) -> bool:
+def is_junk(path: str) -> bool:
     folder, _, name = path.rpartition("/")
     return bool(_JUNK_FOLDER.fullmatch(folder.rpartition("/")[2]) or _JUNK_FILE.fullmatch(name))
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from residents.domain.errors import SetupError
 from residents.workspace.address import address_of
-from residents.workspace.disk import holds, read_file, status_of
+from residents.workspace.disk import folders_above, holds, is_direct, read_file, status_of
 from residents.workspace.draft import Draft, File
 from residents.workspace.errors import NotTextError, OffLimitsError
 from residents.workspace.git import Repository
@@ -50,6 +51,16 @@ class Tree:
         """The top-most files and folders that `unignored` leaves out, submodules among them. Never `.git`."""
         return sorted(self._list().ignored)
 
+    def not_ignored(self, paths: list[str]) -> list[str]:
+        """Those of these files that are part of the project, or would be if they existed."""
+        above = {path: [f"{folder}/" for folder in folders_above(path)] for path in paths}
+        folders = {folder for each in above.values() for folder in each}
+        foreign = set(filter(self._rules.is_repository, folders))
+        folders = {folder for folder in folders if foreign.isdisjoint(f"{one}/" for one in folders_above(folder))}
+        paths = [path for path in paths if foreign.isdisjoint(above[path]) and ".git" not in path.split("/")]
+        ignored = self._rules.ignored([*folders, *paths])
+        return [path for path in paths if ignored.isdisjoint([path, *above[path]])]
+
     def folders(self) -> list[str]:
         """Every folder that is not ignored now, empty ones too."""
         return sorted(self._list().folders)
@@ -59,6 +70,13 @@ class Tree:
         if path not in self._originals:
             self._originals[path] = self._read_stamped(path)
         return self._originals[path]
+
+    def knows(self, path: str) -> bool:
+        return path in self._originals
+
+    def take_as_new(self, paths: Iterable[str]) -> None:
+        """These are on disk for the moment, and the original tree does not have them."""
+        self._originals = dict.fromkeys(paths) | self._originals
 
     def peek(self, path: str) -> File | None:
         """What is on disk now, not remembered. A link is followed only to a file that could be read by its own name."""
@@ -74,6 +92,9 @@ class Tree:
 
     def address(self, name: str, draft: Draft = _NO_DRAFT) -> str:
         """The one path of an existing or new file. Raises OffLimitsError with the reason."""
+        is_standing = name not in draft.changes or draft.changes[name].after
+        if name in self._files and is_standing and is_direct(self.root / name):
+            return name  # the whole test reads the folder and the draft, which adds up over thousands of files
         return address_of(name, self.root, self._rules, draft)
 
     def snapshot(self) -> Snapshot:
@@ -114,14 +135,14 @@ class Tree:
         return IgnoreRules(self.root, self._repository)
 
     @cached_property
-    def _files(self) -> list[str]:
+    def _files(self) -> dict[str, None]:
         files = list_tree(self.root, self._rules).files
-        return sorted(filterfalse(_secret_among(files).__contains__, files))
+        return dict.fromkeys(sorted(filterfalse(_secret_among(files).__contains__, files)))
 
     def _list(self) -> Listing:
         return list_tree(self.root, IgnoreRules(self.root, self._repository))
 
-    def _statuses(self, paths: list[str]) -> dict[str, os.stat_result]:
+    def _statuses(self, paths: Iterable[str]) -> dict[str, os.stat_result]:
         return {path: status for path in paths if (status := status_of(f"{self.root}/{path}"))}
 
     def _read_stamped(self, path: str) -> File | None:

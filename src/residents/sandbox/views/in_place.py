@@ -1,7 +1,8 @@
 """The draft in the tree itself, lent for one command under the journal."""
 
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 from threading import Event
 
@@ -10,10 +11,12 @@ from residents.sandbox.scratch import Scratch, remove
 from residents.sandbox.views.backup import Backup
 from residents.sandbox.views.staging import stage
 from residents.sandbox.views.view import Shown
+from residents.sandbox.writes import Writes
+from residents.workspace import writing
 from residents.workspace.disk import is_direct
-from residents.workspace.draft import Change, Draft
+from residents.workspace.draft import Change, Draft, File
 from residents.workspace.journal import Journal
-from residents.workspace.tree import Tree
+from residents.workspace.tree import NotTextError, Tree, looks_secret
 
 
 class InPlace:
@@ -39,6 +42,24 @@ class InPlace:
                 yield Shown([itself("write", path) for path in (root, caches, self._bytecode)], self._away(caches))
             finally:
                 self._touched.update(self._tree.snapshot().changed_since(before))
+
+    @contextmanager
+    def hand_over(self, draft: Draft, writes: Writes) -> Generator[None]:
+        """For commands with no wall. What they write moves from the tree into `writes`, unless they are cut off."""
+        tree = self._tree
+        for path in filterfalse(looks_secret, tree.unignored()):
+            with suppress(NotTextError):
+                tree.read(path)  # the first read is the original
+        with self.show(draft, Event()):
+            before = tree.snapshot()
+            yield
+            after = tree.snapshot()
+            changed = after.changed_since(before)
+            tree.take_as_new(path for path in changed if path not in before.stamps)
+            old = (path for path in changed if tree.knows(path))
+            writes.take({path: tree.root / path if path in after.stamps else None for path in old}, tree, draft)
+            for path in sorted(writes.files, key=lambda path: writes.files[path] is None):
+                _put_back(tree.root, path, tree.current(path, draft))
 
     def _without_stale_outputs(self, draft: Draft) -> Draft:
         staging = stage(self._tree, draft)
@@ -75,3 +96,13 @@ class InPlace:
             "COVERAGE_FILE": str(caches / "coverage"),
             "JAVA_TOOL_OPTIONS": f'-Djava.io.tmpdir="{caches}"',  # Java ignores TMPDIR, and /tmp may be closed
         }
+
+
+def _put_back(root: Path, path: str, file: File | None) -> None:
+    remove(root / path)
+    if not file:
+        writing.remove_emptied(root, [path], keep=())
+        return
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+    (root / path).write_bytes(file.data)
+    (root / path).chmod(file.mode)

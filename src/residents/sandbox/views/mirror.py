@@ -3,8 +3,9 @@
 import os
 import shutil
 import stat
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -12,6 +13,7 @@ from residents.sandbox.mounts import Mount, itself
 from residents.sandbox.scratch import Scratch, remove
 from residents.sandbox.views.staging import stage
 from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown
+from residents.sandbox.writes import Touched, entries_under
 from residents.workspace.draft import Draft
 from residents.workspace.snapshot import Stamp
 from residents.workspace.tree import Tree
@@ -27,8 +29,10 @@ class Mirror:
     protection = "Commands see the draft in a copy and cannot change your tree"
     gaps: tuple[str, ...] = ()
 
-    def __init__(self, tree: Tree, scratch: Scratch, state: Path) -> None:
+    def __init__(self, tree: Tree, scratch: Scratch, state: Path, *, is_aside: bool = False) -> None:
+        """Where nothing can be bound, `is_aside` runs commands in the copy at its own path."""
         self._tree = tree
+        self._is_aside = is_aside
         self._copy = scratch.folder / "mirror"
         self._stamps: dict[str, tuple[Stamp, Stamp]] = {}  # of an original and its copy, when they were last equal
         big = [tree.root / name for name in tree.ignored() if _is_big(tree.root / name)]
@@ -45,9 +49,27 @@ class Mirror:
             remove(self._copy / path)
         staging.write_into(self._copy)
         bound = [path for path in bound if path.relative_to(root) not in replaced]
+        watch = partial(self._watch, {path.relative_to(root).as_posix() for path in bound})
+        if self._is_aside:
+            for path in bound:
+                (self._copy / path.relative_to(root)).symlink_to(path)
+            yield Shown([itself("read", root), itself("write", self._copy)], {}, watch, self._copy)
+            return
         caches = [cache for path in bound for name in _CACHES_AMONG_DEPENDENCIES if (cache := path / name).is_dir()]
         mounts = [*(itself("read", path) for path in bound), *(itself("hide", path) for path in caches)]
-        yield Shown([Mount("write", root, self._copy), *mounts], GIT_ABOVE_A_MOUNT)
+        yield Shown([Mount("write", root, self._copy), *mounts], GIT_ABOVE_A_MOUNT, watch)
+
+    def _watch(self, bound: set[str]) -> Callable[[], Touched]:
+        def stamps() -> dict[str, Stamp]:
+            files = ((path, one) for path, one in entries_under(self._copy) if not one.is_dir(follow_symlinks=False))
+            return {path: Stamp.of(one.stat(follow_symlinks=False)) for path, one in files if path not in bound}
+
+        def touched() -> Touched:
+            after = stamps()
+            return {path: self._copy / path if path in after else None for path, _ in before.items() ^ after.items()}
+
+        before = stamps()
+        return touched
 
     def _synchronise(self, source: str, copy: str, stop: Event) -> list[Path]:
         """Undo all that the last draft and command did, and follow the user's edits. Returns what is left to bind."""

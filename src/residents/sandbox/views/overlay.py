@@ -4,7 +4,8 @@ import os
 import stat
 import sys
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -15,6 +16,8 @@ from residents.sandbox.mounts import Mount
 from residents.sandbox.scratch import Scratch
 from residents.sandbox.views.staging import Staging, stage
 from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown
+from residents.sandbox.writes import Touched, entries_under
+from residents.workspace.disk import folders_above
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
@@ -34,7 +37,20 @@ class Overlay:
         with self._scratch.fresh() as layer:
             (layer / "work").mkdir()
             self._fill(layer / "upper", stage(self._tree, draft))
-            yield Shown([Mount("overlay", self._tree.root, layer)], GIT_ABOVE_A_MOUNT)
+            touched = partial(self._touched, layer / "upper", draft)
+            yield Shown([Mount("overlay", self._tree.root, layer)], GIT_ABOVE_A_MOUNT, lambda: touched)
+
+    def _touched(self, upper: Path, draft: Draft) -> Touched:
+        found: dict[str, Path | None] = {path: None for path, change in draft.changes.items() if change.after}
+        covering: set[str] = set()  # nothing of the tree shows at or under these
+        for path, entry in entries_under(upper):
+            if not entry.is_dir(follow_symlinks=False):
+                covering.add(path)
+                found[path] = None if stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode) else Path(entry.path)
+            elif _is_opaque(entry.path):
+                covering.add(path)
+        gone = (path for path in self._tree.unignored() if not covering.isdisjoint([*folders_above(path), path]))
+        return dict.fromkeys(gone) | found
 
     def _fill(self, upper: Path, staging: Staging) -> None:
         gone = staging.removed | staging.emptied
@@ -67,6 +83,15 @@ class Overlay:
         if self._tree.snapshot().has_foreign_owner:
             return "The tree has files of another owner or group, which cannot be written through an overlay."
         return ""
+
+
+def _is_opaque(folder: str) -> bool:
+    """It was removed and made again."""
+    with suppress(OSError):
+        return any(
+            os.getxattr(folder, name) == b"y" for name in os.listxattr(folder) if name.endswith("overlay.opaque")
+        )
+    return False
 
 
 def _white_out(path: Path) -> None:

@@ -1,11 +1,14 @@
 """What every view offers."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from threading import Event
 from typing import Protocol
 
 from residents.sandbox.mounts import Mount
+from residents.sandbox.writes import Touched
 from residents.workspace.draft import Draft
 
 GIT_ABOVE_A_MOUNT = {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"}  # the tree may be a sub-folder of its repository
@@ -29,3 +32,5 @@ class View(Protocol):
 class Shown:
     mounts: list[Mount]
     environment: dict[str, str]
+    watch: Callable[[], Callable[[], Touched]] = lambda: dict  # before a command; what it gives is called after it
+    folder: Path | None = None  # where the command starts, if not in the tree

@@ -1,0 +1,1 @@
+"""Decides whether a command may run, from its syntax tree. It catches mistakes; the wall is what confines."""

@@ -1,0 +1,48 @@
+"""The strictest ruling on any part of a command stands for all of it."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from residents.sandbox.guard.parsing import Simple, UnreadableError, simple_commands
+from residents.sandbox.guard.rules import RULES
+from residents.sandbox.guard.ruling import STRICTNESS, Reach, Ruling
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The user's rules are the first words of a command, each of which may hold `*`."""
+
+    reach: Reach
+    allowed: Sequence[str] = ()  # a yes, given beforehand, to what would be asked
+    denied: Sequence[str] = ()
+
+    def rule_on(self, command: str) -> Ruling:
+        if "\0" in command:
+            return Ruling("deny", "It holds a NUL.")
+        try:
+            rulings = [ruling for simple in simple_commands(command) for ruling in self._on(simple)]
+        except UnreadableError:
+            return Ruling("ask", "It cannot be read as a shell command. Simplify it, or check its quotes.")
+        otherwise = "You gave it the machine, and no rule objects." if self.reach.is_machine else "No rule objects."
+        return max(rulings, key=lambda one: STRICTNESS.index(one.decision), default=Ruling("allow", otherwise))
+
+    def _on(self, simple: Simple) -> Iterator[Ruling]:
+        if rule := _matching(self.denied, simple):
+            yield Ruling("deny", f"deny_command has `{rule}`.")
+        allowance = _matching(self.allowed, simple)
+        for ruling in (ruling for objections in RULES for ruling in objections(simple, self.reach)):
+            is_answered = allowance and ruling.decision == "ask"
+            yield Ruling("allow", f"allow_command has `{allowance}`.") if is_answered else ruling
+
+
+def _matching(rules: Sequence[str], simple: Simple) -> str:
+    def matches(rule: str) -> bool:
+        program, *wanted = shlex.split(rule)
+        if not simple.words or not (fnmatchcase(simple.program, program) or program == simple.words[0]):
+            return False
+        ways = (list(simple.words[1:]), simple.operands)
+        return any(len(words) >= len(wanted) and all(map(fnmatchcase, words, wanted)) for words in ways)
+
+    return next(filter(matches, rules), "")

@@ -1,0 +1,24 @@
+"""What the guard is told, and what it answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Decision = Literal["allow", "ask", "deny"]
+STRICTNESS: tuple[Decision, ...] = ("allow", "ask", "deny")
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    reason: str
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a command could affect if it ran."""
+
+    root: Path
+    has_network: bool = False
+    sees_processes: bool = False  # those of the user
+    is_machine: bool = False  # the user has given it the whole machine
