@@ -112,12 +112,12 @@ def test_a_message_wakes_nobody_off_limits(tmp_path, recipient):
     assert [call.address for call in calls] == ["shop/labels.py"]
 
 
-def test_a_moved_file_keeps_its_mode_and_its_users_are_told(tmp_path):
+def test_a_moved_file_keeps_its_mode_and_its_users_follow(tmp_path):
     write(tmp_path, {**SHOP, "test_cart.py": SHOP["test_cart.py"].replace("22", "20")})
     (tmp_path / "shop/pricing.py").chmod(0o755)
-    replies = {"shop/pricing.py": '<move to="shop/money.py"/>', "shop/cart.py": block("shop.pricing", "shop.money")}
+    replies = {"shop/pricing.py": '<move to="shop/money.py"/>'}
     result, calls = play(tmp_path, "Move shop/pricing.py to shop/money.py", replies)
-    assert "shop.pricing has moved to shop.money" in prompts_to(calls, "shop/cart.py")[0]
+    assert "from shop.money import" in (tmp_path / "shop/cart.py").read_text() and not prompts_to(calls, "shop/cart.py")
     assert result.outcome == "autonomous_verified_success"
     assert not (tmp_path / "shop/pricing.py").exists()
     assert (tmp_path / "shop/money.py").stat().st_mode & 0o777 == 0o755

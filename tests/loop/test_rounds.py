@@ -5,7 +5,7 @@ import pytest
 from residents.app.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked
-from residents.loop.advice import assignments_in
+from residents.families.advice import assignments_in
 from residents.verify import execute
 from tests.support.projects import contents, write
 from tests.support.scenario import CALCULATOR, MEND_ADD, block, fence, play, prompts_to, unit_tests

@@ -131,7 +131,7 @@ def test_a_rename_is_verified_when_the_old_name_is_gone_and_tests_reach_the_new(
 @pytest.mark.parametrize(
     ("task", "extra"),
     [
-        ("Rename double to twice", {"report.py": "import calc\n\n\ndef show():\n    return calc.double(1)\n"}),
+        ("Rename double to twice", {"report.py": 'import calc\n\n\ndef show():\n    return calc.double, "double"\n'}),
         ("Rename double to twice, and make it handle None", {}),
     ],
 )

@@ -32,6 +32,7 @@ _NEED_NO_TRUST = {
     "max_cost",
     "max_tokens",
     "context_window",
+    "deny_command",
 }
 
 
@@ -54,8 +55,15 @@ def load_settings(project: Project, flags: Mapping[str, Any], base: Mapping[str,
         if merged.get("model") and str(layer.get("model")).partition(":")[0] in PREFIXES:
             # A server and its key belong to the model that they were named with, not to another provider's.
             merged = {name: value for name, value in merged.items() if name not in ("base_url", "api_key_env")}
+        if denied := merged.get("deny_command"):  # no source lifts what another has denied
+            layer = {**layer, "deny_command": tuple(dict.fromkeys([*denied, *layer.get("deny_command", ())]))}
         merged |= layer
-    return Settings.model_validate(merged)
+    settings = Settings.model_validate(merged)
+    if settings.shell == "machine" and settings.sandbox not in ("auto", "none"):
+        raise SetupError(
+            f"--shell machine cannot be kept within --sandbox {settings.sandbox}.", "Leave out one of them."
+        )
+    return settings
 
 
 def trust(project: Project) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from residents.app.estimate import estimate
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.workshop import open_workshop
@@ -14,9 +15,6 @@ from residents.domain.usage import Usage
 from residents.episode.log import EventLog, Listener
 from residents.families.resident import Briefing
 from residents.models.gateway import Gateway
-
-_CHARACTERS_A_TOKEN = 3.5
-_USUAL_REPLY_TOKENS = 400
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,10 @@ async def preview(project: Project, order: Order, *listeners: Listener) -> Previ
         log = EventLog(Path(folder), project.secrets, listeners)
         async with open_workshop(project, order, log, _SilentGateway) as workshop:
             verifier = await workshop.verifier(project.tree)
-            activation = workshop.crew(verifier, lambda _: False).activation
+            crew = workshop.crew(verifier, lambda _: False)
+            activation = crew.activation
             plan = activation.without_model(activation.leads(order.draft), order.draft)
-            steps: list[Awaitable[object]] = [activation(order.draft)]
+            steps: list[Awaitable[object]] = [crew.reports.reproduce(order.draft), activation(order.draft)]
             for one in plan.assignments:
                 peers = tuple(peer for peer in plan.addresses if peer != one.address)
                 briefing = Briefing(order.task, one, (), order.draft, peers)
@@ -55,11 +54,8 @@ async def preview(project: Project, order: Order, *listeners: Listener) -> Previ
                     await step
                 except _UnsentError as unsent:
                     requests.append(unsent.request)
-            estimate = sum([await _estimate(request, workshop.gateway) for request in requests], Usage())
-    return Preview(plan, tuple(target.id for target in verifier.baseline.targets), tuple(requests), estimate)
-
-
-async def _estimate(request: Request, gateway: Gateway) -> Usage:
-    sent = round(len("".join([request.system, *request.conversation, request.prefill])) / _CHARACTERS_A_TOKEN)
-    received = min(request.max_tokens, _USUAL_REPLY_TOKENS)
-    return Usage(1, sent, received, await gateway.price(request.role, sent, received))
+            usage = Usage()
+            for one in requests:
+                characters = len("".join([one.system, *one.conversation, one.prefill]))
+                usage += await estimate(workshop.gateway, one.role, characters, one.max_tokens)
+    return Preview(plan, tuple(target.id for target in verifier.baseline.targets), tuple(requests), usage)

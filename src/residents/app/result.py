@@ -65,6 +65,9 @@ class RunResult:
             "changed": list(self.changed),
             "rounds": self.rounds,
             "evidence": list(verdict.evidence),
+            "requirements": [
+                {"text": one.text, "check": one.check or None, "proven": one.is_proven} for one in verdict.requirements
+            ],
             "failing": [problem.id for problem in (*verdict.regressions, *verdict.failing)],
             "old_failures": list(verdict.old_failures),
             "flaky": list(verdict.flaky),

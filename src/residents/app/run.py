@@ -47,7 +47,7 @@ async def carry_out(
     log = project.log(order.run, *listeners)
     with _on_the_record(project, order, log):
         async with open_workshop(project, order, log, gateway_type, variant) as workshop:
-            finished = await (answer(workshop) if order.task.job == "ask" else _change(workshop, confirm))
+            finished = await (answer(workshop, confirm) if order.task.job == "ask" else _change(workshop, confirm))
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         remember(project, workshop.steering.seen, log)
         log.record(finished)
@@ -106,7 +106,8 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     else:
         draft, verdict = (crew and crew.collaboration.draft) or order.draft, Verdict(Outcome.FAILED, ending)
     verdict, tested = await _for_the_tree_as_it_is(workshop, draft, verdict, tested)
-    return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest)
+    said = crew.collaboration.turns.get(workshop.shell) if crew else None
+    return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest, said.text if said else "")
 
 
 async def _for_the_tree_as_it_is(

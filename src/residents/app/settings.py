@@ -1,10 +1,12 @@
 """Every setting, with its default."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from residents.domain.addresses import MACHINE_SHELL, SANDBOX_SHELL
 from residents.domain.chat import Role
 from residents.domain.policy import PolicyName
 from residents.models.choice import ModelChoice, parse_choice
@@ -17,8 +19,14 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str | Path) else value
 
 
+def _as_words(rule: str) -> str:
+    shlex.split(rule)  # raises for a quote that is not closed
+    return rule
+
+
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 _Texts = Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)]
+_Rules = Annotated[tuple[Annotated[_Text, AfterValidator(_as_words)], ...], BeforeValidator(_one_or_many)]
 _Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_many)]
 _Count = Annotated[int, Field(gt=0)]
 _Amount = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)]
@@ -61,15 +69,35 @@ class Settings(BaseModel):
     allow_network: bool = False
     max_memory: _Count | None = None
 
+    shell: Literal["sandbox", "machine", "off"] = "sandbox"
+    allow_command: _Rules = ()
+    deny_command: _Rules = ()
+
+    @property
+    def sandbox_kind(self) -> str:
+        """Checks must see what the shell resident has done to the machine."""
+        return "none" if self.shell == "machine" else self.sandbox
+
+    @property
+    def shell_address(self) -> str:
+        return {"sandbox": SANDBOX_SHELL, "machine": MACHINE_SHELL, "off": ""}[self.shell]
+
     @property
     def grants(self) -> Grants:
-        return Grants(self.allow_read, self.allow_write, self.allow_env, self.allow_network, self.max_memory)
+        return Grants(
+            self.allow_read,
+            self.allow_write,
+            self.allow_env,
+            self.allow_network or self.shell == "machine",
+            self.max_memory,
+        )
 
     def model_choices(self) -> dict[Role, ModelChoice]:
         return {
             "resident": self._choice(self.model),
             "activation": self._choice(self.activation_model),
             "diagnosis": self._choice(self.diagnosis_model),
+            "review": self._choice(self.diagnosis_model),
         }
 
     def stronger_choice(self) -> ModelChoice | None:

@@ -3,35 +3,45 @@
 import asyncio
 import os
 import threading
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
 from functools import partial
 
+from residents.app.estimate import Consent
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.records import recall
 from residents.app.settings import DEFAULT_RESIDENTS, Settings
 from residents.app.variant import FULL, Variant
-from residents.checks.detect import detect_checks
+from residents.checks.detect import detect_checks, first_checks
 from residents.checks.runner import Checker
+from residents.domain.addresses import REPRODUCER
+from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence
 from residents.domain.plan import Plan
 from residents.domain.verdict import Verdict
 from residents.episode.events import Event, Noted
 from residents.episode.log import EventLog
+from residents.families.families import Families
 from residents.families.file.family import FileFamily
 from residents.families.file.surroundings import Surroundings
+from residents.families.gate import Gate
+from residents.families.harness.reproducer import Reproducer
+from residents.families.shell.resident import ShellResident
 from residents.families.steering import Steering
 from residents.index.index import Index
 from residents.loop.activate import Activation
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnostician
+from residents.loop.examples import Examples
 from residents.loop.mailroom import Allowance
 from residents.loop.oversight import Oversight
+from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
+from residents.loop.reports import Reports
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
 from residents.models.budget import Caps
@@ -39,7 +49,9 @@ from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 from residents.verify.baseline import Baseline, take_baseline
 from residents.verify.baseline_cache import BaselineCache
+from residents.verify.demands import Demands
 from residents.verify.execute import Executor
+from residents.verify.experiments import Experiments
 from residents.verify.trials import Trials
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
@@ -55,10 +67,13 @@ class Workshop:
     log: EventLog
     index: Index
     gateway: Gateway
-    sandbox: Sandbox | None  # a question runs nothing
+    sandbox: Sandbox | None  # a question opens one only for the shell resident
     checks: tuple[str, ...]
     variant: Variant
     steering: Steering
+    demands: Demands
+    shell: str  # the shell resident's address, where there is one
+    open_sandbox: Callable[[], Awaitable[Sandbox]]
 
     async def verifier(self, tree: Tree) -> Verifier:
         """Takes the baseline of `tree`, as it is now."""
@@ -71,33 +86,42 @@ class Workshop:
             conditions = repr((self.sandbox.name, settings.grants, granted, os.environ.get("PYTHONPATH")))
             cache = BaselineCache(self.project.folder / "baseline.json", self.checks, conditions, self.project.secrets)
             baseline = await take_baseline(task, tree, self.index, executor, cache, self.log)
-        return Verifier(task, baseline, tree, self.index, executor)
+        return Verifier(task, baseline, tree, self.index, executor, self.demands)
 
     def crew(self, verifier: Verifier, confirm: Confirm) -> "Crew":
         task, settings, tree = self.order.task, self.order.settings, self.project.tree
-        secrets = self.project.secrets
-        world = Surroundings(tree, self.index, self.gateway, secrets, self.log, settings.policy, self.steering)
-        targets = frozenset(target.id for target in verifier.baseline.targets)
-        trial = Trials(verifier) if self.checks else None
-        world = replace(world, checks=self.checks, sandbox=self.sandbox, trial=trial, targets=targets)
-        family = self.variant.family(FileFamily(world), world)
-
-        def approve(question: str) -> bool:
-            return settings.max_residents is None and (settings.yes or confirm(question))
-
-        allowance = Allowance(settings.max_residents or DEFAULT_RESIDENTS, settings.max_messages, approve)
-        collaboration = Collaboration(task, family, allowance, self.log)
+        gate = Gate(settings.allow_command, settings.deny_command, confirm, self.demands, self.log)
+        world = Surroundings(
+            *(tree, self.index, self.gateway, self.project.secrets, self.log, settings.policy, self.steering, gate),
+            shell=self.shell,
+            checks=self.checks,
+            sandbox=self.sandbox,
+            trial=Trials(verifier) if self.checks else None,
+            targets=frozenset(target.id for target in verifier.baseline.targets),
+        )
+        reproducer = Reproducer(world, verifier)
+        others = {REPRODUCER: reproducer, self.shell: ShellResident(world, self.open_sandbox, settings.timeout)}
+        family = self.variant.family(Families(FileFamily(task, world), others, world), world)
+        allowance = Allowance(
+            settings.max_residents or DEFAULT_RESIDENTS, settings.max_messages, Consent(world, settings, confirm)
+        )
+        experiments = Experiments(verifier, self.index)
+        collaboration = Collaboration(task, family, allowance, Examples(world, experiments), self.log)
         planner = Planner(task, family, world)
-        activation = Activation(planner, verifier.baseline)
-        diagnostician = Diagnostician(planner, verifier, activation, collaboration.turns)
-        oversight = Oversight(world, collaboration, settings.rounds)
-        return Crew(self.order, verifier, activation, collaboration, diagnostician, oversight, self.variant)
+        activation = Activation(planner, Patterns(task, world, self.demands), verifier.baseline)
+        diagnostician = Diagnostician(planner, verifier, activation, experiments, collaboration.turns)
+        reports, oversight = (
+            Reports(activation, collaboration, reproducer),
+            Oversight(world, collaboration, settings.rounds),
+        )
+        return Crew(self.order, verifier, reports, activation, collaboration, diagnostician, oversight, self.variant)
 
 
 @dataclass(frozen=True)
 class Crew:
     order: Order
     verifier: Verifier
+    reports: Reports
     activation: Activation
     collaboration: Collaboration
     diagnostician: Diagnostician
@@ -107,18 +131,27 @@ class Crew:
     @property
     def stages(self) -> Stages:
         collaborate = partial(self.oversight.collaborate, self._judge)
-        whole = Stages(self._first_plan, collaborate, self._judge, self.diagnostician, self.oversight.review)
+        whole = Stages(
+            reproduce=self.reports.reproduce,
+            activate=self._first_plan,
+            collaborate=collaborate,
+            judge=self._judge,
+            review=self.reports.review,
+            diagnose=self.diagnostician,
+            take_stock=self.oversight.take_stock,
+        )
         return self.variant.stages(whole, self)
 
     async def _judge(self, draft: Draft) -> Verdict:
         return await self.verifier.screen(draft) or await self.verifier.judge_beyond(self.order.carried, draft)
 
     async def _first_plan(self, draft: Draft) -> Plan:
-        if self.order.is_resumed and draft:
+        if self.order.is_resumed and self.order.draft:
             plan = await self._carrying_on(draft)
         else:
             plan = await self.activation(draft)
         self.verifier.related.update(plan.addresses, draft.paths, (lead.path for lead in self.activation.leads(draft)))
+        self.verifier.related.update(notice.recipient for notice in plan.notices)
         return plan
 
     async def _carrying_on(self, draft: Draft) -> Plan:
@@ -138,16 +171,37 @@ async def open_workshop(
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, order.paid_for)
     steering = Steering(settings.policy, recall(project, order, log), settings.stronger_choice(), log)
     checks = (settings.check or tuple(detect_checks(project.tree))) if runs_checks else ()
+    if order.task.job == "run" and not checks and asks_for_tests(order.task.text):
+        checks = tuple(first_checks(project.tree))
     if order.task.job == "fix" and not checks:
         raise SetupError(f"No tests were found in {project.tree.root}.", "Name the command that fails with --check.")
     async with AsyncExitStack() as stack:
         stack.push_async_callback(gateway.aclose)
-        sandbox = await open_project_sandbox(project, settings, log) if runs_checks else None
-        if sandbox:
-            stack.callback(sandbox.close)
+        opened: list[Sandbox] = []
+
+        async def the_sandbox() -> Sandbox:
+            if not opened:
+                opened.append(stack.enter_context(closing(await open_project_sandbox(project, settings, log))))
+            return opened[0]
+
+        sandbox = await the_sandbox() if runs_checks else None
+        shell = "" if sandbox and not sandbox.can_shield and settings.shell != "machine" else settings.shell_address
         index = await _open_index(project, log)
         stack.callback(index.close)
-        yield Workshop(project, order, log, index, gateway, sandbox, checks, variant, steering)
+        yield Workshop(
+            project,
+            order,
+            log,
+            index,
+            gateway,
+            sandbox,
+            checks,
+            variant,
+            steering,
+            Demands(list(order.stated)),
+            shell,
+            the_sandbox,
+        )
 
 
 async def open_project_sandbox(project: Project, settings: Settings, log: EventLog) -> Sandbox:
@@ -157,7 +211,7 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
         project.journal,
         project.home,
         scratch,
-        kind=settings.sandbox,
+        kind=settings.sandbox_kind,
         grants=settings.grants,
         notify=log.record,
     )

@@ -21,15 +21,19 @@ from residents.bench.results import Result
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask
 from residents.bench.variants import VARIANTS
+from residents.domain.addresses import is_file
 from residents.domain.errors import ModelError
 from residents.domain.paths import is_test
 from residents.domain.slip import Slip
 from residents.domain.usage import Usage
+from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line
-from residents.episode.events import Called, Finished, Graded, Judged, Planned, Woke
+from residents.episode.events import Acted, Called, Finished, Graded, Judged, Planned, Woke
 from residents.episode.log import EventLog
 from residents.models.gateway import Gateway
-from residents.workspace.draft import Draft
+from residents.workspace.draft import Draft, File
+
+ANSWER_FILE = "answer.txt"  # where the judge finds the answer to a question
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,10 @@ async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> Result:
     judge = _Judge(task, conditions.settings)
     finished = history.all(Finished)
     applied = history.draft if is_applied else Draft()
+    answer = finished[-1].answer if finished and finished[-1].verdict.outcome is Outcome.ANSWERED else ""
     solved = is_applied and await judge.passes(applied)
+    if answer and task.spec.judge:
+        solved = await passes(task, {ANSWER_FILE: File(answer.encode(errors="replace"))}, conditions.settings)
     graded = [reply for reply in history.all(Graded) if reply.recovery != "verdict"]  # that one is a second grade
     wrong, caught = await _wrong_and_caught(history, judge)
     return Result(
@@ -133,7 +140,9 @@ async def _wrong_and_caught(history: History, judge: _Judge) -> tuple[int, int]:
 
 def _activated(history: History) -> list[str]:
     planned = {address for event in history.all(Planned) for address in event.plan.addresses}
-    return sorted(path for path in planned | {event.address for event in history.all(Woke)} if not is_test(path))
+    written = {change.path for event in history.all(Acted) for change in event.changes}
+    woken = planned | written | {event.address for event in history.all(Woke)}
+    return sorted(path for path in woken if is_file(path) and not is_test(path))
 
 
 def _usage_by(history: History, name_of: Callable[[Called], str]) -> dict[str, Usage]:

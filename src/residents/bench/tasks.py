@@ -45,7 +45,7 @@ class Spec(BaseModel):
     id: str = Field(pattern=r"^[^\s\p{Cc}]([^\p{Cc}]*[^\s\p{Cc}])?$", max_length=200)
     kind: str = ""
     task: _Words | None = None
-    check: _Commands = Field(min_length=1)
+    check: _Commands = ()
     files: dict[_Path, str] | None = None
     repo: _Words | None = None
     hidden: dict[_Path, str] = {}
@@ -57,6 +57,8 @@ class Spec(BaseModel):
     def _is_one_project(self) -> Self:
         if (self.files is None) == (self.repo is None):
             raise ValueError("give either `files` or `repo`")
+        if not self.check and not (self.judge and self.task):
+            raise ValueError("give `check`, or else `task` and `judge`")
         paths = {*(self.files or ()), *self.hidden}
         if both := paths & {folder for path in paths for folder in folders_above(path)}:
             raise ValueError(f"{min(both)} is both a file and a folder")

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
@@ -45,14 +45,21 @@ def detect_checks(tree: Tree) -> list[str]:
     return [*python, *manifests.checks(beside_python=bool(python))] or manifests.last_resort()
 
 
+def first_checks(tree: Tree) -> list[str]:
+    """For a project whose first tests are about to be written."""
+    files = tree.files()
+    if not any(path.endswith(".py") for path in files):
+        return ["node --test"] if any(path.endswith((".js", ".mjs")) for path in files) and shutil.which("node") else []
+    python = next(_pythons(tree.root))
+    return [f"{_prefix(files)}{python.command} -m {'pytest' if python.has_pytest else 'unittest'}"]
+
+
 def _python_checks(tree: Tree, files: set[str], text: Callable[[str], str]) -> list[str]:
     configured = any(_PYTEST_SECTION.search(text(name)) for name in _CONFIGURATION)
     tests = [path for path in sorted(files) if _TEST_FILE.search(path) and _HAS_TESTS.search(text(path))]
     if not tests and not (configured and any(path.startswith(("test/", "tests/")) for path in files)):
         return []
-    # Only the tree's own src/ comes before a copy that is installed.
-    in_src = "src/__init__.py" not in files and any(path.startswith("src/") and path.endswith(".py") for path in files)
-    prefix = 'PYTHONPATH="$PWD/src" ' if in_src else ""
+    prefix = _prefix(files)
     if configured or any(_PYTEST_FILE.search(path) and _NEEDS_PYTEST.search(text(path)) for path in tests):
         return [f"{prefix}{_with_pytest(tree.root).command} -m pytest"]
     tests = [path for path in tests if re.search(r"^class \w+\(", text(path), re.MULTILINE)]
@@ -65,6 +72,12 @@ def _python_checks(tree: Tree, files: set[str], text: Callable[[str], str]) -> l
     if python.has_pytest and all(_PYTEST_FILE.search(path) for path in tests):
         return [f"{prefix}{python.command} -m pytest"]
     return [f"{prefix}{python.command} -m unittest {way}" for way in sorted({_discovery(p, files) for p in tests})]
+
+
+def _prefix(files: Collection[str]) -> str:
+    """Only the tree's own src/ comes before a copy that is installed."""
+    in_src = "src/__init__.py" not in files and any(path.startswith("src/") and path.endswith(".py") for path in files)
+    return 'PYTHONPATH="$PWD/src" ' if in_src else ""
 
 
 def _with_pytest(root: Path) -> Python:

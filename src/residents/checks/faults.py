@@ -10,6 +10,7 @@ from residents.domain.errors import SetupError
 from residents.domain.evidence import CheckRun, Evidence, Result, Status
 from residents.domain.wording import first_line
 from residents.workspace.document import text_of
+from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 _NOT_STARTED = re.compile(r"^.*(?:not found|No such file or directory|Permission denied|not executable).*", re.M)
@@ -141,6 +142,18 @@ def _module_hint(failure: Result, tree: Tree) -> str:
     if _is_own_name(module, declared) or not (module in _DISTRIBUTIONS or _is_required(module, declared)):
         return ""
     return f"Install {_DISTRIBUTIONS.get(module, module)} where the check runs, or name another Python with --check."
+
+
+def is_declared(package: str, tree: Tree, draft: Draft) -> bool:
+    """As a dependency, in the draft's manifests."""
+    paths = (path for path in {*tree.files(), *draft.changes} if _DEPENDENCY_FILE.fullmatch(path))
+    declared = "\n".join(text_of(path, tree.current(path, draft)) for path in paths)
+    if f'"{package}":' in text_of("package.json", tree.current("package.json", draft)):
+        return True
+    names = (package, _DISTRIBUTIONS.get(package, package))
+    return (
+        package.isidentifier() and not _is_own_name(package, declared) and any(_is_required(n, declared) for n in names)
+    )
 
 
 def _is_required(module: str, declared: str) -> bool:

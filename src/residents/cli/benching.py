@@ -17,7 +17,7 @@ from residents.bench.tables import preface, tables_of
 from residents.bench.tasks import load_tasks
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
-from residents.cli.terminal import describe_usage, err, out, printable, say, say_json
+from residents.cli.terminal import err, out, printable, say, say_json
 from residents.domain.errors import ResidentsError
 
 _WIDTH_OF_A_FILE = 200
@@ -63,7 +63,7 @@ def interrupt_on_signals() -> None:
 
 
 def say_result(result: Result, number: int, total: int) -> None:
-    figures = [result.error or result.outcome, f"{result.seconds:.0f} s", describe_usage(result.usage)]
+    figures = [result.error or result.outcome, f"{result.seconds:.0f} s", str(result.usage)]
     line = f"[{number}/{total}] {result.task}, {result.arm.variant}: {'solved' if result.solved else 'not solved'}"
     say(f"{line} ({', '.join(filter(None, figures))})", "green" if result.solved else "", err)
 

@@ -1,5 +1,6 @@
 """The commands and their arguments. The work is imported only when one runs, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from residents.cli.options import CHANGES, CHECKS, MODELS, Files, Flags, Json, Repo, with_flags
+from residents.cli.options import CHANGES, CHECKS, MODELS, SHELL, Files, Flags, Json, Repo, with_flags
 from residents.domain.errors import ResidentsError
 
 app = Typer(
@@ -37,7 +38,7 @@ def options(_: Annotated[bool, Option("--version", callback=_show_version, help=
 
 
 @app.command()
-@with_flags(CHANGES, CHECKS, MODELS)
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def run(
     task: _Task,
     *,
@@ -54,7 +55,7 @@ def run(
 
 
 @app.command()
-@with_flags(CHANGES, CHECKS, MODELS)
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def fix(*, repo: Repo = _HERE, files: Files = None, as_json: Json = False, flags: Flags) -> None:
     """Make the failing checks pass, without touching the tests."""
     from residents.cli import running
@@ -63,7 +64,7 @@ def fix(*, repo: Repo = _HERE, files: Files = None, as_json: Json = False, flags
 
 
 @app.command()
-@with_flags(CHANGES, CHECKS, MODELS)
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def resume(
     name: _Run = None,
     *,
@@ -79,7 +80,7 @@ def resume(
 
 
 @app.command()
-@with_flags(MODELS)
+@with_flags(CHECKS[1:], SHELL, MODELS)
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help="The question, or - for standard input.")],
     *,
@@ -95,7 +96,7 @@ def ask(
 
 
 @app.command()
-@with_flags(CHANGES, CHECKS, MODELS)
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def plan(
     task: Annotated[str | None, Argument(metavar="[TASK]", help="As for run. With none, the plan of fix.")] = None,
     *,
@@ -203,7 +204,7 @@ def trust(*, repo: Repo = _HERE) -> None:
 
 
 @app.command()
-@with_flags(CHANGES[:1], CHECKS[1:], MODELS)
+@with_flags(CHANGES[:1], CHECKS[1:], SHELL, MODELS)
 def bench(
     sources: Annotated[list[Path], Argument(metavar="TASKS...", help="A .jsonl, a .toml, or a folder of them.")],
     *,
@@ -222,6 +223,7 @@ def bench(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and syntax trees make many objects, and hardly any cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -49,6 +49,11 @@ MODELS = [
     _flag("max_cost", float, "DOLLARS", "The most that model calls may cost."),
     _flag("max_tokens", int, "N", "The most tokens, in and out together."),
 ]
+SHELL = [
+    _flag("shell", str, "sandbox|machine|off", "Where the shell resident acts. machine is for disposable containers."),
+    _flag("allow_command", list[str], "WORDS", "Say yes to a command that begins so, if the guard asks. Repeatable."),
+    _flag("deny_command", list[str], "WORDS", "Refuse a command that begins so. Repeatable."),
+]
 CHANGES = [
     _flag("rounds", int, "N", "The most rounds. Default: 3."),
     _flag("apply", bool, None, "Write a change that passes to the tree. Default: yes.", "--apply/--no-apply"),

@@ -16,7 +16,6 @@ from residents.cli.options import Flags
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line
 from residents.cli.terminal import (
-    describe_usage,
     err,
     is_interactive,
     open_project,
@@ -87,7 +86,7 @@ def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: 
     for assignment in seen.plan.assignments:
         focus = f" ({listed(assignment.focus, 3)})" if assignment.focus else ""
         say(f"  {assignment.address}{focus}: {first_line(assignment.objective)}")
-    say(f"Estimate for the prompts above: {describe_usage(seen.estimate)}. Nothing was sent, and nothing changed.")
+    say(f"Estimate for the prompts above: {seen.estimate}. Nothing was sent, and nothing changed.")
 
 
 def _offer_models() -> dict[str, str | None]:

@@ -11,14 +11,16 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from residents.cli.terminal import describe_usage, err, is_interactive, printable, say
+from residents.cli.terminal import err, is_interactive, printable, say
+from residents.domain.addresses import HARNESS
 from residents.domain.evidence import CheckRun, Status
+from residents.domain.plan import Plan
 from residents.domain.usage import Usage
 from residents.domain.wording import counted, first_line, listed
 from residents.episode import events
 
 _MOST_ROWS = 8
-_QUIET_PURPOSES = ("re-run", "trace", "candidate")
+_QUIET_PURPOSES = ("re-run", "trace", "candidate", "experiment", "seeded fault")
 _SECONDS_BETWEEN_PLAIN_UPDATES = 5
 
 
@@ -48,11 +50,10 @@ class Progress:
 
     def confirm(self, question: str) -> bool:
         if not is_interactive():
-            say(f"{question} Add --yes to go on past it.", "yellow", err)
             return False
         self._live.stop()
         try:
-            return err.input(Text(f"{question} Go on? [y/N] ")).strip().lower() in ("y", "yes")
+            return err.input(Text(f"{printable(question)} Go on? [y/N] ")).strip().lower() in ("y", "yes")
         finally:
             self._live.start()
 
@@ -87,7 +88,7 @@ class Progress:
             if working.text == "working" and self._awake
             else working.text
         )
-        self._spinner.text = Text(f"{state} | {time.monotonic() - self._began:.0f} s | {describe_usage(self._usage)}")
+        self._spinner.text = Text(f"{state} | {time.monotonic() - self._began:.0f} s | {self._usage}")
         bar = Table.grid(padding=(0, 2))
         if working.done < working.total:
             bar.add_row(ProgressBar(working.total, working.done, width=40), _amount(working))
@@ -104,10 +105,10 @@ def _lines(event: events.Event) -> list[tuple[str, str, str]]:
         case events.Targeted(targets) if targets:
             return [("targets", listed(targets, 3), "")]
         case events.Planned(number, plan):
-            return [(f"round {number}", listed(plan.addresses, 8) or "no resident is needed", "magenta")]
+            return [(f"round {number}", listed(_addressed(plan), 8) or "no resident is needed", "magenta")]
         case events.Acted(address, summary):
             return [("resident", f"{address}: {summary}", "cyan")]
-        case events.Sent(message, refused):
+        case events.Sent(message, refused) if not _is_routine(event):
             text = f"{message.sender} -> {message.recipient}: {first_line(refused or message.text)}"
             return [("not sent", text, "yellow") if refused else ("message", text, "blue")]
         case _:
@@ -118,6 +119,10 @@ def _conclusions(event: events.Event) -> list[tuple[str, str, str]]:
     match event:
         case events.Looked(address, request):
             return [("looks", f"{address}: {first_line(request)}", "dim")]
+        case events.Guarded(_, command, decision, reason, is_approved=False) if decision != "allow":
+            return [("refused", f"{first_line(command)}: {reason}", "yellow")]
+        case events.Ran(_, command, exit_code):
+            return [("shell", f"{first_line(command)} ({'stopped' if exit_code is None else f'exit {exit_code}'})", "")]
         case events.Steered(address, model, policy, reason, is_escalation=True):
             return [("escalate", f"{address} moves to {model}, under {policy}: {reason}.", "yellow")]
         case events.Steered(address, model, policy, reason):
@@ -128,6 +133,15 @@ def _conclusions(event: events.Event) -> list[tuple[str, str, str]]:
             return [("diagnosis", first_line(diagnosis.cause, 240), "")]
         case _:
             return []
+
+
+def _addressed(plan: Plan) -> list[str]:
+    return list(dict.fromkeys([*plan.addresses, *(notice.recipient for notice in plan.notices)]))
+
+
+def _is_routine(sent: events.Sent) -> bool:
+    """There may be hundreds, and one line has told of them all."""
+    return sent.message.sender == HARNESS or (sent.message.kind == "interface" and "--max-residents" in sent.refused)
 
 
 def _describe_check(run: CheckRun) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from residents.app.result import RunResult
-from residents.cli.terminal import describe_usage, say
+from residents.cli.terminal import say
 from residents.domain.verdict import Finding, Outcome
 from residents.domain.wording import counted, first_line
 
@@ -24,16 +24,17 @@ def show_summary(result: RunResult, repo: Path) -> None:
         show_diff(result.diff, _MOST_DIFF_LINES)
     say(f"\n{result.outcome}", f"bold {_OUTCOME_STYLES.get(result.outcome, 'green')}")
     say(verdict.reason)
-    _show_list("Evidence", () if result.answer else verdict.evidence)
+    _show_list("Evidence", () if result.outcome is Outcome.ANSWERED else verdict.evidence)
+    _show_list("Requirements", list(map(str, verdict.requirements)), most=20)
     _show_list("Broken", [f"{one.id}: {first_line(one.message)}" for one in verdict.regressions])
     _show_list("Still failing", [f"{one.id}: {first_line(one.message)}" for one in verdict.failing])
     _show_list("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
     _show_list("Failing before too, and not part of this task", verdict.old_failures)
     _show_list("Flaky, so counted neither way", verdict.flaky)
     _show_list("Notes", verdict.notes)
-    say(f"\n{counted(result.rounds, 'round')}, {describe_usage(result.usage)}", "dim")
+    say(f"\n{counted(result.rounds, 'round')}, {result.usage}", "dim")
     for model, usage in result.usage_by_model.items() if len(result.usage_by_model) > 1 else ():
-        say(f"  {model}: {describe_usage(usage)}", "dim")
+        say(f"  {model}: {usage}", "dim")
     if result.changed:
         state = "Applied to" if result.applied else "Your tree is as it was. The change is kept, and touches"
         say(f"{state} {counted(len(result.changed), 'file')}.")

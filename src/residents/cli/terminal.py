@@ -14,8 +14,6 @@ from residents.app.orders import MOST_TASK_CHARACTERS, task_from_bytes
 from residents.app.project import Project
 from residents.cli.plain import printable as printable
 from residents.cli.plain import say_json as say_json
-from residents.domain.usage import Usage
-from residents.domain.wording import counted
 
 _T = TypeVar("_T")
 
@@ -36,11 +34,6 @@ def open_project(root: Path) -> Project:
     project = Project(root)
     say_notes(project)
     return project
-
-
-def describe_usage(usage: Usage) -> str:
-    cost = "price unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "no cost"
-    return f"{counted(usage.calls, 'call')}, {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {cost}"
 
 
 def text_argument(given: str) -> str:

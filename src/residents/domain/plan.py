@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from residents.domain.evidence import Result
+from residents.domain.turn import Message
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,17 @@ class Diagnosis:
     implicated: tuple[Assignment, ...]  # each objective is the guidance for that resident
     reverted: tuple[str, ...] = ()  # residents whose edits are taken back
     by_model: bool = False
+    notices: tuple[Message, ...] = ()  # to every other place that has the same cause
 
 
 @dataclass(frozen=True)
 class Plan:
     assignments: tuple[Assignment, ...] = ()
     by_model: bool = False
+    notices: tuple[Message, ...] = ()  # the harness's own mail, which opens the round
+
+    def __bool__(self) -> bool:
+        return bool(self.assignments or self.notices)
 
     @property
     def addresses(self) -> tuple[str, ...]:
@@ -35,4 +41,4 @@ class Plan:
 
     def revised(self, diagnosis: Diagnosis) -> "Plan":
         """The implicated are retuned or added. The rest are cut, though mail can still wake them."""
-        return Plan(diagnosis.implicated, diagnosis.by_model) if diagnosis.implicated else self
+        return Plan(diagnosis.implicated, diagnosis.by_model, diagnosis.notices) or self

@@ -56,6 +56,12 @@ _ASKS_FOR_CHANGE = re.compile(
     r"|how about|what about|why not|in (?:an?|the|its) (?:docstring|comment|readme|docs))\b",
     re.IGNORECASE,
 )
+_INQUIRY = re.compile(r"\s*(?:find out|work out|tell me|diagnose|investigate)\b", re.IGNORECASE)
+_NO_EDITS = re.compile(
+    r"\b(?:(?:do not|don't) (?:edit|change|modify|fix) (?:anything|any files?)|(?:change|edit) nothing|no edits?)"
+    r"(?: yet)?\s*(?:[.;!]|$)",
+    re.IGNORECASE,
+)
 _VAGUE_NAMES = {"something", "anything", "it", "that", "this", "them", "match"}
 _CODE_LIKE = re.compile(r"`([\w.]+)[^`]*`|\b([A-Za-z_]\w*)\(|\b(\w*[A-Za-z0-9]_\w+|_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
 _PATH = re.compile(r"(?<![\w./:-])((?:[\w.-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,5})(?![\w/(])")
@@ -100,7 +106,11 @@ def is_only_renaming_or_removal(text: str) -> bool:
 
 
 def is_question(text: str) -> bool:
-    return bool(_QUESTION.fullmatch(text.strip())) and not _ASKS_FOR_CHANGE.search(text)
+    sentences = sentences_in(text)
+    inquires = _QUESTION.fullmatch(text.strip()) or _INQUIRY.match(text)
+    if _NO_EDITS.search(text):
+        return bool(inquires) or any(_QUESTION.fullmatch(one) or _INQUIRY.match(one) for one in sentences)
+    return bool(inquires) and not _ASKS_FOR_CHANGE.search(text)
 
 
 def code_names_in(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Literal
 class InterfaceChange:
     """A definition that other files may use was removed, renamed, moved, or given another signature or result."""
 
-    kind: Literal["removed", "renamed", "signature", "moved", "result"]
+    kind: Literal["removed", "renamed", "signature", "moved", "result", "relocated"]  # the last, in a library
     name: str  # qualified within its file; for a moved file, its old module name
     new_name: str = ""
     before: str = ""  # signatures, on one line; for a result, `after` is words: "returns a tuple."
@@ -23,6 +23,7 @@ class Message:
     text: str
     kind: Literal["note", "answer", "interface"] = "note"  # the harness writes `interface` for the sender
     changes: tuple[InterfaceChange, ...] = ()
+    is_certain: bool = False  # only names have changed, and the recipient surely means these
 
     @property
     def is_question(self) -> bool:
@@ -35,6 +36,7 @@ class Proposal:
 
     content: bytes | None  # None deletes it
     move_to: str = ""
+    mode: int | None = None  # None keeps it
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,8 @@ class Turn:
     text: str = ""  # the plain words of the reply
     sources: tuple[str, ...] = ()  # the places that those words cite, checked against the resource
     problem: str = ""  # why its last reply was refused
+    writes: tuple[tuple[str, Proposal], ...] = ()  # by path, from a resident that has no file of its own
+
+    @property
+    def has_edit(self) -> bool:
+        return bool(self.proposal or self.writes)

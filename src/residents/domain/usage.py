@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from residents.domain.wording import counted
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -9,6 +11,10 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0  # US dollars; None where a price is not known
+
+    def __str__(self) -> str:
+        cost = "price unknown" if self.cost is None else f"${self.cost:.4f}" if self.cost else "no cost"
+        return f"{counted(self.calls, 'call')}, {self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(

@@ -40,6 +40,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Requirement:
+    """One thing that the task asks for."""
+
+    text: str
+    check: str = ""  # the test, or other deterministic check, that it is tied to
+    is_proven: bool = False
+
+    def __str__(self) -> str:
+        if self.is_proven:
+            return f"{self.text} (proven by {self.check})"
+        return f"{self.text} (unproven{f' by {self.check}' if self.check else ': no check is tied to it'})"
+
+
+@dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
     reason: str
@@ -54,6 +68,8 @@ class Verdict:
     notes: tuple[str, ...] = ()
     passed: int = 0
     is_partial: bool = False  # only the affected tests ran, and they failed
+    requirements: tuple[Requirement, ...] = ()
+    is_blocked: bool = False  # all that fails is the set-up's fault, and the notes have the remedy
 
     @property
     def problems(self) -> tuple[Result, ...]:

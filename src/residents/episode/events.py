@@ -10,7 +10,7 @@ from residents.domain.plan import Diagnosis, Plan
 from residents.domain.slip import Slip
 from residents.domain.task import Task
 from residents.domain.turn import Message
-from residents.domain.verdict import Verdict
+from residents.domain.verdict import Requirement, Verdict
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,35 @@ class Looked:
 
 
 @dataclass(frozen=True)
+class Guarded:
+    """The guard's ruling on a command that a model wrote."""
+
+    address: str
+    command: str
+    decision: Literal["allow", "ask", "deny"]
+    reason: str
+    is_approved: bool = False  # by a person, after `ask`
+
+
+@dataclass(frozen=True)
+class Ran:
+    """A command of the shell resident."""
+
+    address: str
+    command: str
+    exit_code: int | None  # None: it was stopped
+    output: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Required:
+    """What the task was split into, before any mend."""
+
+    requirements: tuple[Requirement, ...]
+
+
+@dataclass(frozen=True)
 class Acted:
     """A turn ended. `changes` holds the draft's new state for each path that the turn touched."""
 
@@ -179,6 +208,9 @@ Event = (
     | Recalled
     | Steered
     | Looked
+    | Guarded
+    | Ran
+    | Required
     | Acted
     | Sent
     | Judged

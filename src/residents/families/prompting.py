@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from textwrap import dedent
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from residents.domain.evidence import Result
+from residents.domain.causes import causes_of
+from residents.domain.evidence import Evidence, Result
 from residents.domain.wording import clip, counted
 from residents.verify.sources import source_of, source_of_test
 from residents.workspace.draft import Draft
@@ -14,6 +15,8 @@ from residents.workspace.tree import Tree
 
 _MOST_FAILURES_SHOWN = 4
 _MOST_DIAGNOSTICS_SHOWN = 30
+_FEW_FAILURES = 10
+_UNTRACED = Evidence()
 
 
 def render(package: str, template: str, **values: object) -> str:
@@ -28,18 +31,27 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
-def describe_failures(failures: Sequence[Result], tree: Tree, draft: Draft, room: int) -> str:
-    """One example of each distinct failure, with its test, within `room` characters."""
+def describe_failures(
+    failures: Sequence[Result], tree: Tree, draft: Draft, room: int, traced: Evidence = _UNTRACED
+) -> str:
+    """One example of each cause, then of other distinct failures, with their tests, within `room` characters."""
     diagnostics = [failure for failure in failures if failure.kind == "diagnostic"][:_MOST_DIAGNOSTICS_SHOWN]
     distinct = {(one.message, one.frames[-1:]): one for one in reversed(failures) if one.kind != "diagnostic"}
-    others = list(reversed(distinct.values()))[:_MOST_FAILURES_SHOWN]
+    causes = {
+        cause[0]: len(cause) for cause in causes_of([one for one in failures if one.kind != "diagnostic"], traced)
+    }
+    more = reversed(distinct.values()) if len(failures) <= _FEW_FAILURES else ()
+    others = list(dict.fromkeys([*causes, *more]))[:_MOST_FAILURES_SHOWN]
     parts = ["\n".join(map(_describe_diagnostic, diagnostics))] if diagnostics else []
     share = room // max(len(others) + len(parts), 1)
     for failure in others:
         source = dedent(source_of_test(failure, tree, draft))
         test = f"\nThe test:\n{fenced(clip(source, share // 2))}" if source else ""
-        parts.append(f"{failure.id}\n{clip(failure.trace or failure.message, share // 2)}{test}")
-    if rest := len(failures) - len(diagnostics) - len(others):
+        alike = causes.get(failure, 1) - 1 if len(failures) > _FEW_FAILURES else 0
+        heading = f"{failure.id}, and {alike} more that seem to have its cause" if alike else failure.id
+        parts.append(f"{heading}\n{clip(failure.trace or failure.message, share // 2)}{test}")
+    covered = sum(causes[one] for one in others) if len(failures) > _FEW_FAILURES else len(others)
+    if rest := len(failures) - len(diagnostics) - covered:
         parts.append(f"({counted(rest, 'more failure')})")
     return clip("\n\n".join(parts), room)
 
@@ -59,7 +71,7 @@ def _describe_diagnostic(failure: Result) -> str:
 
 @cache
 def _environment(package: str) -> Environment:
-    loader = PackageLoader(package, "prompts")
+    loader = ChoiceLoader([PackageLoader(package, "prompts"), PackageLoader("residents.families", "prompts")])
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["fenced"] = fenced
     return environment

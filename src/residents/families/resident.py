@@ -18,6 +18,7 @@ class Briefing:
     inbox: tuple[Message, ...]
     draft: Draft
     peers: tuple[str, ...] = ()
+    example: str = ""  # the changed lines of another file with the same errand
 
 
 class Resident(Protocol):
@@ -33,6 +34,10 @@ class Family(Protocol):
 
     def depends_on(self, address: str) -> set[str]:
         """The residents that should go first."""
+        ...
+
+    def follow(self, briefing: Briefing) -> Turn | None:
+        """The turn for one certain notice, if it needs no model."""
         ...
 
     def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:

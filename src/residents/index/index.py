@@ -16,6 +16,9 @@ class Index(Facts):
         """Brings the database up to date with the files on disk."""
         return Index(tree, database, notify)
 
-    def users(self, path: str, symbol: str = "") -> list[Lead]:
-        """The other files that use a symbol of this file, or the file at all. Certain ones come first."""
-        return users_of(self, path, symbol)
+    def users(self, path: str, symbol: str = "", *, most: int | None = None) -> list[Lead]:
+        """The other files that use a symbol of this file, or the file at all. Certain ones come first.
+
+        With `most`, only so many files are read, and the list may be partial.
+        """
+        return users_of(self, path, symbol, most)

@@ -12,6 +12,7 @@ from residents.index.outline import language_of
 from residents.index.survey import survey_of
 from residents.index.uses import lines_of, used_at
 
+_READ = 20  # files, for each definition
 _FOCUS = 3  # definitions of a lead whose neighbours are sought
 
 
@@ -23,7 +24,8 @@ def locate(index: Index, text: str, top: int) -> list[Lead]:
 def neighbours(index: Index, lead: Lead, top: int) -> list[Lead]:
     """Its callers, callees, tests, configuration and docs, in turns, so that a short list holds some of each."""
     focus = lead.definitions[:_FOCUS]
-    users = _merged([user for name in focus for user in index.users(lead.path, name)]) or index.users(lead.path)
+    users = _merged([user for name in focus for user in index.users(lead.path, name, most=_READ)])
+    users = users or index.users(lead.path, most=_READ)
     tests = sorted((user for user in users if is_test(user.path)), key=lambda user: _stem(lead.path) not in user.path)
     others = [user for user in users if not is_test(user.path)]
     callers = sorted((user for user in others if language_of(user.path)), key=lambda user: not user.definitions)

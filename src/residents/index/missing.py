@@ -8,7 +8,7 @@ from residents.index.facts import Facts
 from residents.index.ranking import Hit
 from residents.index.symbols import last_part, owner_of
 
-_IN_MODULE = re.compile(
+IN_MODULE = re.compile(
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"
     r"|module '(?P<holder>[\w.]+)'(?: from '[^'\n]*'>)? (?:has no|does not have the) attribute '(?P<member>\w+)'"
 )
@@ -17,7 +17,7 @@ _MODULE = re.compile(r"No module named '([\w.]+)'")
 
 
 def missing_name_hits(facts: Facts, message: str) -> Iterator[Hit]:
-    for match in _IN_MODULE.finditer(message):
+    for match in IN_MODULE.finditer(message):
         name = match["name"] or match["member"]
         trail = facts.graph.trail_of_dotted(f"{match['module'] or match['holder']}.{name}")
         for edge in trail[-1:]:  # a re-export is followed to its end

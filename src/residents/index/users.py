@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from os.path import commonpath
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -30,17 +31,17 @@ class _Use(NamedTuple):
     certain: bool = True
 
 
-def users_of(facts: Facts, path: str, symbol: str) -> list[Lead]:
+def users_of(facts: Facts, path: str, symbol: str, most: int | None = None) -> list[Lead]:
     definitions = facts.outline(path).find(symbol)
     if len({definition.name for definition in definitions}) == 1:
         symbol = owner_of(definitions[0].name) if definitions[0].is_constructor else definitions[0].name
-    search = _Search(facts, path, symbol)
+    search = _Search(facts, path, symbol, most)
     leads = [lead for user in search.candidates if (lead := search.lead(user))]
     return sorted(leads, key=lambda lead: (not lead.certain, not language_of(lead.path), is_test(lead.path), lead.path))
 
 
 class _Search:
-    def __init__(self, facts: Facts, path: str, symbol: str) -> None:
+    def __init__(self, facts: Facts, path: str, symbol: str, most: int | None) -> None:
         self._facts = facts
         self._graph = facts.graph
         self._path = path
@@ -59,7 +60,7 @@ class _Search:
         self._is_unique = len([each for each in facts.symbols(self._word) if not is_test(each.path)]) <= 1
         self._by_name = is_by_name(facts, path)
         self._words = {self._word} if symbol else self._words_for_file()
-        self.candidates = self._candidates()
+        self.candidates = self._nearest(most) if most else self._candidates()
         self._holds_a_word = re.compile("|".join(map(re.escape, self._words))).search
 
     def _words_for_file(self) -> set[str]:
@@ -78,6 +79,15 @@ class _Search:
             searched |= self._words
             found |= fresh
         return sorted(found - {self._path})
+
+    def _nearest(self, most: int) -> list[str]:
+        """A sample, where reading every user of a common name would take minutes: named like the file, then nearest."""
+        found = {user for word in self._words for user in self._facts.mentions(word)} - {self._path}
+        found |= set() if self._symbol else self._facts.importers(self._path)
+        if len(found) <= most // 2:
+            return self._candidates()
+        stem = self._file_name.partition(".")[0]
+        return sorted(found, key=lambda user: (stem not in user, -len(commonpath([user, self._path])), user))[:most]
 
     def lead(self, user: str) -> Lead | None:
         text = self._facts.text(user)

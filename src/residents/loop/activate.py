@@ -3,17 +3,19 @@
 from dataclasses import dataclass, replace
 
 from residents.domain.chat import Request
+from residents.domain.errands import asks_for_commands, asks_for_tests, is_about_what_runs
 from residents.domain.paths import is_test
 from residents.domain.plan import Plan
 from residents.domain.requests import mentions, paths_in, renames_in
 from residents.domain.wording import clip, listed
+from residents.families.advice import assignments_in
 from residents.families.file.strict.reading.intent import intent_of
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.index.outline import outline_of
 from residents.index.suspects import suspects
-from residents.loop.advice import assignments_in
+from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
 from residents.loop.spread import with_likeliest
 from residents.verify.baseline import Baseline
@@ -25,26 +27,46 @@ _MOST_NAMED = 6
 _SMALL_TREE = 60
 
 
-@dataclass(frozen=True)
+@dataclass
 class Activation:
     planner: Planner
-    baseline: Baseline
+    patterns: Patterns
+    baseline: Baseline  # a reproduction's failures stand in for its targets
+
+    def __post_init__(self) -> None:
+        self._leads: dict[object, list[Lead]] = {}
 
     async def __call__(self, draft: Draft) -> Plan:
-        planner, task = self.planner, self.planner.task
-        leads = self.leads(draft)
+        if self.planner.task.files:
+            return self.without_model(self.leads(draft), draft)
+        notices, unexplained = await self.patterns.removed_apis(self.baseline.targets, draft)
+        if notices and not unexplained:
+            return Plan(notices=tuple(notices))
+        plan = await self._chosen(self.leads(draft), draft)
+        return replace(plan, notices=(*notices, *plan.notices))
+
+    async def _chosen(self, leads: list[Lead], draft: Draft) -> Plan:
+        planner, targets = self.planner, self.baseline.targets
         facts = self.without_model(leads, draft)
-        if task.files:
-            return facts
-        policy = await planner.policy("activation")
-        if policy.small_questions:
-            return await self._for_a_small_model(facts, leads, draft)
+        if (await planner.policy("activation")).small_questions:
+            return (
+                facts if planner.world.shell in facts.addresses else await self._for_a_small_model(facts, leads, draft)
+            )
+        owners = planner.owners(targets, self.baseline.traced, planner.world.tree.recently_changed() if targets else ())
+        leads = planner.usable([*leads[:3], *owners.values(), *leads], draft)
         reply = await planner.advice(await self.request(leads, draft), draft)
-        chosen = planner.assign(assignments_in(reply), leads, self.baseline.targets, draft)
-        return Plan(chosen, by_model=True) if chosen else facts
+        chosen = planner.assign(assignments_in(reply), leads, targets, draft)
+        notices = self.patterns.named_in(reply, draft, is_required=planner.task.job == "run")
+        return Plan(chosen, True, tuple(notices)) or Plan(planner.with_owners(facts.assignments, owners, draft))
 
     def leads(self, draft: Draft) -> list[Lead]:
         """The index's candidates, best first, then their callers, callees, configuration and tests."""
+        key = self.baseline.targets, tuple(draft.paths)
+        if key not in self._leads:
+            self._leads[key] = self._find_leads(draft)
+        return self._leads[key]
+
+    def _find_leads(self, draft: Draft) -> list[Lead]:
         task, tree, index = self.planner.task, self.planner.world.tree, self.planner.world.index
         found = locate(index, task.wording, _CANDIDATES) if task.job != "fix" or task.hints else []
         blamed: list[Lead] = []
@@ -73,6 +95,9 @@ class Activation:
             or [*named[:_MOST_NAMED], *blamed]
             or [lead.path for lead in leads[: 2 if task.job == "ask" else 1]]
         )
+        if (shell := self.planner.world.shell) and not task.files:
+            is_asked = task.job == "ask" and is_about_what_runs(task.text)
+            paths = [shell] if is_asked or asks_for_commands(task.text) or not paths else paths
         return Plan(self.planner.assign(dict.fromkeys(paths, task.text), leads, targets, draft))
 
     async def request(self, leads: list[Lead], draft: Draft) -> Request:
@@ -88,7 +113,11 @@ class Activation:
                 task=clip(task.wording, room // 3),
                 earlier=clip("".join(diff for _, diff in task.earlier_diffs), room // 8),
                 rules=house_rules("", planner.world.tree, room // 16),
-                failures=describe_failures(self.baseline.targets, planner.world.tree, draft, min(room // 5, 6_000)),
+                failures=describe_failures(
+                    self.baseline.targets, planner.world.tree, draft, min(room // 5, 6_000), self.baseline.traced
+                ),
+                wants_tests=asks_for_tests(task.text),
+                checks=planner.world.checks,
                 other_failures=describe_failures(self.baseline.other_failures, planner.world.tree, draft, room // 16),
                 candidates=planner.describe(shortlist, draft, room * 2 // 5),
                 others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",

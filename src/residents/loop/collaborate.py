@@ -1,16 +1,20 @@
 """One round of residents: they work at the same time, and only this module writes to the draft."""
 
 import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from residents.domain.errors import BudgetSpentError, ResidentsError
 from residents.domain.plan import Assignment, Plan
 from residents.domain.task import Task
 from residents.domain.turn import Message, Turn
-from residents.domain.wording import clip, first_line
-from residents.episode.events import Acted, Noted, Woke
+from residents.domain.wording import clip, first_line, listed
+from residents.episode.events import Acted, Noted, Sent, Woke
 from residents.episode.log import EventLog
 from residents.families.resident import Briefing, Family
+from residents.loop.examples import Examples
 from residents.loop.mailroom import Allowance, Mailroom
 from residents.workspace.draft import Change, Draft
 
@@ -18,13 +22,14 @@ _LONGEST_ANSWER = 4_000
 
 
 class Collaboration:
-    def __init__(self, task: Task, family: Family, allowance: Allowance, log: EventLog) -> None:
+    def __init__(self, task: Task, family: Family, allowance: Allowance, examples: Examples, log: EventLog) -> None:
         self.turns: dict[str, Turn] = {}  # each resident's latest
         self.draft = Draft()  # the latest, for a run that is cut short
         self.spent: BudgetSpentError | None = None
         self._task = task
         self._family = family
         self._allowance = allowance
+        self._examples = examples
         self._log = log
 
     async def __call__(self, plan: Plan, draft: Draft) -> Draft:
@@ -34,16 +39,39 @@ class Collaboration:
         mailroom = Mailroom(plan, self._family, self._allowance, self._log)
         assignments = {assignment.address: assignment for assignment in plan.assignments}
         asked: dict[str, list[Message]] = {}
+        self._examples.forget()
+        draft = await self._post(list(plan.notices), mailroom, draft)
         while not self.spent and (wave := mailroom.next_wave()):
+            mail: list[Message] = []
             briefings = [self._briefing(one, wave[one], assignments, asked.get(one, []), draft) for one in wave]
-            for briefing, turn in zip(briefings, await self._all_turns(briefings), strict=True):
-                address = briefing.assignment.address
-                draft, notices = self._accept(address, turn, draft)
-                answers = [_answer(address, question, turn) for question in wave[address] if question.is_question]
-                asked[address] = [message for message in turn.messages if message.is_question]
-                mailroom.post([*notices, *turn.messages, *_unless_written_to(answers, turn)], draft)
-                if address in assignments and turn.proposal:
-                    assignments[address] = replace(assignments[address], focus=(), failures=())
+            for batch in await self._examples.batches(briefings):
+                async with self._at_work([] if self.spent else await self._examples.given_to(batch, draft)) as turns:
+                    for address, work in turns.items():  # in order, and while the later ones are still at work
+                        draft, notices = self._accept(address, turn := await work, draft)
+                        answers = [_answer(address, one, turn) for one in wave[address] if one.is_question]
+                        asked[address] = [message for message in turn.messages if message.is_question]
+                        mail += [*notices, *turn.messages, *_unless_written_to(answers, turn)]
+                        if address in assignments and turn.has_edit:
+                            assignments[address] = replace(assignments[address], focus=(), failures=())
+            draft = await self._post(mail, mailroom, draft)
+        return draft
+
+    async def _post(self, mail: list[Message], mailroom: Mailroom, draft: Draft) -> Draft:
+        """A certain notice is carried out on the spot, and wakes nobody."""
+        waiting, rest, followed = deque(mail), list[Message](), set[Message]()
+        while waiting:
+            message = waiting.popleft()
+            briefing = Briefing(self._task, Assignment(message.recipient, ""), (message,), draft)
+            turn = self._family.follow(briefing) if message.is_certain and message not in followed else None
+            if turn and turn.proposal:
+                followed.add(message)
+                draft, notices = self._accept(message.recipient, turn, draft, ", with no model")
+                waiting += notices
+            if not turn or mailroom.is_waiting(message.recipient):
+                rest.append(message)
+            elif turn.proposal:
+                self._log.record(Sent(message))
+        await mailroom.post(rest, draft)
         return draft
 
     def _briefing(
@@ -56,13 +84,13 @@ class Collaboration:
         peers = tuple(peer for peer in plan if peer != address)
         return Briefing(self._task, assignment, inbox, draft, peers)
 
-    async def _all_turns(self, briefings: list[Briefing]) -> list[Turn]:
+    @asynccontextmanager
+    async def _at_work(self, briefings: list[Briefing]) -> AsyncGenerator[dict[str, asyncio.Task[Turn]]]:
         try:
             async with asyncio.TaskGroup() as group:
-                turns = [group.create_task(self._turn(briefing)) for briefing in briefings]
+                yield {one.assignment.address: group.create_task(self._turn(one)) for one in briefings}
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        return [turn.result() for turn in turns]
 
     async def _turn(self, briefing: Briefing) -> Turn:
         address = briefing.assignment.address
@@ -75,24 +103,27 @@ class Collaboration:
             self.spent = error
             return Turn(problem="The budget is spent.")
 
-    def _accept(self, address: str, turn: Turn, draft: Draft) -> tuple[Draft, list[Message]]:
+    def _accept(self, address: str, turn: Turn, draft: Draft, remark: str = "") -> tuple[Draft, list[Message]]:
+        """All of a turn's edits, or none."""
+        proposals = [*turn.writes, *([(address, turn.proposal)] if turn.proposal else [])]
         changed, notices = draft, list[Message]()
-        if turn.proposal:
-            try:
-                changed, notices = self._family.accept(address, turn.proposal, draft)
-            except ResidentsError as error:
-                turn = Turn(problem=error.cause)
+        try:
+            for path, proposal in proposals:
+                changed, owed = self._family.accept(path, proposal, changed)
+                notices += owed
+        except ResidentsError as error:
+            changed, notices, turn = draft, [], Turn(problem=error.cause)
         self.turns[address], self.draft = turn, changed
-        touched = [
-            path for path in {*draft.paths, *changed.paths} if draft.changes.get(path) != changed.changes.get(path)
-        ]
+        ends = {end for path, proposal in proposals for end in (path, proposal.move_to)}
+        touched = [path for path in ends if draft.changes.get(path) != changed.changes.get(path)]
         states = {path: changed.changes.get(path, Change(None, None)) for path in touched}
-        self._log.record(Acted(address, _summary(turn), Draft(states).store(self._log.objects)))
-        return changed, notices
+        self._log.record(Acted(address, _summary(turn) + remark, Draft(states).store(self._log.objects)))
+        written = dict(turn.writes)  # a generator or a formatter has seen to its own files
+        return changed, [notice for notice in notices if notice.recipient not in written]
 
 
 def _answer(address: str, question: Message, turn: Turn) -> Message:
-    text = clip(turn.text, _LONGEST_ANSWER) or ("I have edited my file." if turn.proposal else "I have no answer.")
+    text = clip(turn.text, _LONGEST_ANSWER) or ("I have made my edit." if turn.has_edit else "I have no answer.")
     source = f"Source: {', '.join(turn.sources)}" if turn.sources else "No source given"
     return Message(address, question.sender, f"{text} [{source}]", "answer")
 
@@ -103,6 +134,8 @@ def _unless_written_to(answers: list[Message], turn: Turn) -> list[Message]:
 
 
 def _summary(turn: Turn) -> str:
+    if turn.writes:
+        return f"wrote {listed(path for path, _ in turn.writes)}"
     if turn.proposal is None:
         return f"no edit: {first_line(turn.problem)}" if turn.problem else "no edit"
     if turn.proposal.content is None:

@@ -1,28 +1,37 @@
 """Sending each failure back to its owners."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import filterfalse
 
-from residents.domain.evidence import Result, Status
+from residents.domain.addresses import is_file
+from residents.domain.causes import Cause, causes_of
+from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.plan import Diagnosis
 from residents.domain.turn import Turn
 from residents.domain.verdict import Finding, Outcome
-from residents.domain.wording import clip, first_line
+from residents.domain.wording import clip, counted, first_line
+from residents.families.advice import assignments_in, tagged
 from residents.families.file.strict.repair.suspects import MOST_SUSPECTS
 from residents.families.prompting import describe_failures, render
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.suspects import suspects
 from residents.loop.activate import Activation
-from residents.loop.advice import assignments_in, tagged
 from residents.loop.planner import Planner
 from residents.loop.rounds import Round
 from residents.loop.spread import with_likeliest
+from residents.verify.experiments import Experiments
+from residents.verify.setup_faults import setup_faults
 from residents.verify.verifier import Verifier
 from residents.workspace.patch import readable_diff
 
 _CANDIDATES = 8
+_MOST_EDITED = 25
+_MOST_EXPERIMENTS = 3
+_EXPECTED = "The targets pass, and so does all that passed before."
 
 
 @dataclass(frozen=True)
@@ -30,32 +39,64 @@ class Diagnostician:
     planner: Planner
     verifier: Verifier
     activation: Activation
+    experiments: Experiments
     turns: Mapping[str, Turn]
     _examined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
 
     async def __call__(self, latest: Round) -> Diagnosis:
-        problems = [one for one in latest.verdict.problems if one.status is Status.FAILED] or [*latest.verdict.problems]
-        leads = await self._leads(latest, problems)
+        verdict, draft = latest.verdict, latest.draft
+        problems = [one for one in verdict.problems if one.status is Status.FAILED] or [*verdict.problems]
+        set_up = setup_faults(verdict, self.planner.world.tree, draft)
+        problems = [one for one in problems if one.id not in set_up]
+        if verdict.outcome is Outcome.UNSAFE:
+            return await self._of(latest, problems)
+        notices, rest = await self.activation.patterns.removed_apis(problems, draft)
+        if notices and not rest:
+            cause = f"{notices[0].text} {counted(len(notices), 'file')} must follow."
+            return Diagnosis(_observed(problems[0]), _EXPECTED, cause, (), notices=tuple(notices))
+        diagnosis = await self._of(latest, rest)
+        return replace(diagnosis, notices=(*notices, *diagnosis.notices))
+
+    async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
+        planner, draft = self.planner, latest.draft
+        traced = await self.verifier.trace(draft, problems) if problems else Evidence()
+        leads = self._leads(latest, problems, traced)
         facts = self._without_model(latest, problems, leads)
-        if latest.verdict.outcome is Outcome.UNSAFE or (latest.draft and not problems):
+        if latest.verdict.outcome is Outcome.UNSAFE or (draft and not problems):
             return facts  # the audit and the requirements are exact, and leave a model nothing to add
-        policy = await self.planner.policy("diagnosis")
+        policy = await planner.policy("diagnosis")
+        culprits = await self._culprits(latest, problems, traced, leads)
+        experiments = [lead.why for lead in culprits.values()]
+        owners = culprits if policy.small_questions else planner.owners(problems, traced, draft.paths) | culprits
+        implicated = planner.with_owners(facts.implicated, owners, draft)
+        facts = replace(facts, implicated=implicated, cause=" ".join(experiments) or facts.cause)
         if policy.small_questions:
             return self._spread(facts, latest, problems, leads)
-        return await self._with_advice(facts, latest, problems, leads[: policy.shortlist])
+        leads = planner.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)[: policy.shortlist]
+        failures = partial(describe_failures, problems, planner.world.tree, draft, traced=traced)
+        return await self._with_advice(facts, latest, problems, leads, failures, experiments)
 
-    async def _leads(self, latest: Round, problems: list[Result]) -> list[Lead]:
+    async def _culprits(
+        self, latest: Round, problems: list[Result], traced: Evidence, leads: list[Lead]
+    ) -> dict[Cause, Lead]:
+        """For each cause of regressions, the edit without which they pass again."""
+        found: dict[Cause, Lead] = {}
+        regressions = [one for one in problems if one in latest.verdict.regressions]
+        for cause in causes_of(regressions, traced)[:_MOST_EXPERIMENTS]:
+            if path := await self.experiments.culprit(cause[0], latest.draft, [lead.path for lead in leads]):
+                lead = next((lead for lead in leads if lead.path == path), Lead(path, ""))
+                found[cause] = replace(lead, why=f"Without the edit to {path}, {cause[0].id} passes again.")
+        return found
+
+    def _leads(self, latest: Round, problems: list[Result], traced: Evidence) -> list[Lead]:
         draft, tree = latest.draft, self.planner.world.tree
-        blamed: list[Lead] = []
-        if problems:
-            traced = await self.verifier.trace(draft, problems)
-            blamed = suspects(
-                self.planner.world.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES
-            )
+        blamed = suspects(
+            self.planner.world.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES
+        )
         if not draft:
             blamed = self._unexamined(blamed, latest)
         edited = [Lead(path, "edited in this run") for path in draft.paths if draft.changes[path].after]
-        return self.planner.usable([*blamed[:2], *edited, *blamed, *self.activation.leads(draft)], draft)
+        return self.planner.usable([*blamed[:2], *edited[:_MOST_EDITED], *blamed, *self.activation.leads(draft)], draft)
 
     def _unexamined(self, blamed: list[Lead], latest: Round) -> list[Lead]:
         """Nothing came of the places that were tried, so the next ones get their turn."""
@@ -84,14 +125,15 @@ class Diagnostician:
             ]
         elif problems:
             owners += [path for path in draft.paths if path in sources[:3]]
+            owners += filterfalse(is_file, latest.plan.addresses)
         objectives = dict.fromkeys(owners, task.text)
         for finding in [*verdict.unmet, *unsafe]:
             if finding.path in objectives or finding.severity != "unsafe":
                 objectives[finding.path] = f"{objectives.get(finding.path, task.text)}\n{_guidance(finding)}"
         failures = problems or (self.verifier.baseline.targets if unsafe else ())
         return Diagnosis(
-            observed=f"{problems[0].id}: {first_line(problems[0].message)}" if problems else verdict.reason,
-            expected="The targets pass, and so does all that passed before.",
+            observed=_observed(problems[0]) if problems else verdict.reason,
+            expected=_EXPECTED,
             cause=f"Likeliest in {leads[0].path}: {leads[0].why}."
             if leads and problems and not unsafe
             else verdict.reason,
@@ -109,10 +151,16 @@ class Diagnostician:
         return replace(facts, implicated=implicated)
 
     async def _with_advice(
-        self, facts: Diagnosis, latest: Round, problems: list[Result], leads: list[Lead]
+        self,
+        facts: Diagnosis,
+        latest: Round,
+        problems: list[Result],
+        leads: list[Lead],
+        failures: Callable[[int], str],
+        experiments: list[str],
     ) -> Diagnosis:
         planner, draft = self.planner, latest.draft
-        said = {address: turn.problem or turn.text for address, turn in self.turns.items() if not turn.proposal}
+        said = {address: turn.problem or turn.text for address, turn in self.turns.items() if not turn.has_edit}
 
         def prompt(room: int) -> str:
             return render(
@@ -121,7 +169,8 @@ class Diagnostician:
                 job=planner.task.job,
                 task=clip(planner.task.wording, room // 6),
                 verdict=latest.verdict,
-                failures=describe_failures(problems, planner.world.tree, draft, room // 4),
+                failures=failures(room // 4),
+                experiments=experiments,
                 diff=clip(readable_diff(draft), room // 5),
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
                 candidates=planner.describe(leads, draft, room // 3),
@@ -130,7 +179,8 @@ class Diagnostician:
         reply = await planner.advice(await planner.request("diagnosis", prompt), draft)
         reverted = tuple(path for path in tagged(reply, "revert") if path in draft.changes)
         implicated = planner.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
-        if not implicated:
+        notices = tuple(self.activation.patterns.named_in(reply, draft, is_required=False))
+        if not implicated and not notices:
             return facts
         observed, expected, cause = (" ".join(tagged(reply, tag)) for tag in ("observed", "expected", "cause"))
         explained = tuple(replace(one, objective=f"{one.objective}\nThe cause: {cause}") for one in implicated)
@@ -141,7 +191,12 @@ class Diagnostician:
             explained if cause else implicated,
             reverted,
             by_model=True,
+            notices=notices,
         )
+
+
+def _observed(problem: Result) -> str:
+    return f"{problem.id}: {first_line(problem.message)}"
 
 
 def _guidance(finding: Finding) -> str:

@@ -1,9 +1,10 @@
 """Who is awake in a round, what waits for them, and the caps that end it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
+from residents.domain.addresses import is_file
 from residents.domain.errors import ResidentsError
 from residents.domain.plan import Plan
 from residents.domain.turn import Message
@@ -22,21 +23,25 @@ class Allowance:
 
     residents: int
     messages: int
-    approve: Callable[[str], bool]  # asked before the harness's own notices go past `residents`
+    approve: Callable[[set[str], str], Awaitable[bool]]  # asked before the harness's own notices go past `residents`
 
     def __post_init__(self) -> None:
         self.woken: set[str] = set()
+        self._was_refused = False
 
     def admit(self, address: str) -> bool:
+        if not is_file(address):
+            return True
         if len(self.woken) < self.residents:
             self.woken.add(address)
         return address in self.woken
 
-    def widen_for(self, addresses: set[str]) -> None:
+    async def widen_for(self, addresses: set[str]) -> None:
         needed = len(self.woken | addresses)
-        question = f"This change reaches {needed} files, past the cap of {self.residents}: about one call each."
-        if needed > self.residents and self.approve(question):
-            self.residents = needed
+        if needed > self.residents and not self._was_refused:
+            reach = f"This change needs {needed:,} residents, past the cap of {self.residents:,}."
+            self._was_refused = not await self.approve(addresses - self.woken, reach)
+            self.residents = self.residents if self._was_refused else needed
 
 
 class Mailroom:
@@ -55,13 +60,19 @@ class Mailroom:
     def next_wave(self) -> dict[str, tuple[Message, ...]]:
         """Those who wait on no other waiting resident, with their mail. In a cycle, the earliest goes first."""
         needs = {address: self._needs(address) for address in self._waiting}
-        ready = [address for address in self._waiting if needs[address].isdisjoint(self._waiting)]
+        ready = [address for address in self._waiting if self._waiting.keys().isdisjoint(needs[address])]
+        # Commands may touch any file, so they come last and have the draft to themselves.
+        ready = list(filter(is_file, ready)) or ready[:1]
         wave = {address: tuple(self._waiting.pop(address)) for address in ready or list(self._waiting)[:1]}
         self._turns.update(wave.keys())
         return wave
 
-    def post(self, messages: list[Message], draft: Draft) -> None:
-        self._allowance.widen_for({message.recipient for message in messages if message.kind == "interface"})
+    def is_waiting(self, address: str) -> bool:
+        return address in self._waiting
+
+    async def post(self, messages: list[Message], draft: Draft) -> None:
+        if told := {message.recipient for message in messages if message.kind == "interface"}:
+            await self._allowance.widen_for(told)
         for message in messages:
             try:
                 message = replace(message, recipient=self._family.address(message.recipient, draft))

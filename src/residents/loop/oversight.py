@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
+from residents.domain.addresses import is_file
 from residents.domain.evidence import Result
 from residents.domain.plan import Assignment, Plan
 from residents.domain.slip import Slip
@@ -38,7 +39,8 @@ class Oversight:
                 standing.stuck = f"it is still at fault after {counted(setbacks, 'round')}"
         draft = await self._collaboration(plan, draft)
         for one in plan.assignments if is_last else ():
-            if self._collaboration.spent or not self._steering.can_escalate(one.address) or not self._was_idle(one):
+            can_escalate = is_file(one.address) and self._steering.can_escalate(one.address)
+            if self._collaboration.spent or not can_escalate or not self._was_idle(one):
                 continue
             verdict = await judge(draft)
             if not verdict.outcome.is_applicable and (draft == self._start or _is_blamed(one, plan, verdict.problems)):
@@ -46,12 +48,12 @@ class Oversight:
                 draft = await self._collaboration(Plan((one,)), draft)
         return draft
 
-    def review(self, latest: Round) -> bool:
+    def take_stock(self, latest: Round) -> bool:
         """True if someone would be asked in a new way next time, so that even a round that repeats is not the end."""
         self._done.append(latest)
         plan, turns, steering = latest.plan, self._turns(), self._steering
         blamed = {one.address for one in plan.assignments if _is_blamed(one, plan, latest.verdict.problems)}
-        at_fault = [who for who in turns if who in blamed or self._has_edited(who)]
+        at_fault = [who for who in filter(is_file, turns) if who in blamed or self._has_edited(who)]
         at_fault = [] if latest.verdict.outcome.is_applicable else at_fault
         for address in at_fault:
             self._set_back(address, latest)

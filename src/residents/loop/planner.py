@@ -1,34 +1,38 @@
 """What activation and diagnosis share: showing candidates to a model, and checking what it picks."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
+from residents.domain.addresses import is_file
+from residents.domain.causes import Cause, causes_of
 from residents.domain.chat import Request, Role
 from residents.domain.errors import ResidentsError
-from residents.domain.evidence import Result
+from residents.domain.evidence import Evidence, Result
+from residents.domain.paths import is_test
 from residents.domain.plan import Assignment
 from residents.domain.policy import Policy
 from residents.domain.requests import mentions
 from residents.domain.task import Task
 from residents.domain.wording import clip
-from residents.episode.events import Noted, Working
-from residents.families.file.lookups import look_up
-from residents.families.file.reply import Lookup, parse_reply
+from residents.episode.events import Noted
+from residents.families.consulting import consult
+from residents.families.dialogue import opening_for
 from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import Span, matching_lines, show_outline, show_regions
 from residents.families.prompting import render
 from residents.families.resident import Family
 from residents.index.lead import Lead
 from residents.index.outline import Definition, outline_of
-from residents.models.model import TooLongError
+from residents.index.suspects import suspects
 from residents.verify.sources import source_of
 from residents.workspace.draft import Draft
 
 _MOST_REPLY_TOKENS = 2_048
-_MOST_PROMPT_CHARACTERS = 40_000
 _MOST_CHOICES = 6
-_MOST_LOOKS = 4
+_MOST_CAUSES = 5
 _LEADS_WITH_CODE = 3
+_MOST_FAILURES = 40
 
 
 @dataclass(frozen=True)
@@ -41,36 +45,13 @@ class Planner:
         return await self.world.steering.model_policy(self.world.gateway, role)
 
     async def request(self, role: Role, prompt: Callable[[int], str]) -> Request:
-        """`prompt` is given the characters that it may fill. Some room is kept for looking around."""
-        gateway, explores = self.world.gateway, (await self.policy(role)).explores
-        max_tokens = min((await gateway.info(role)).window // 4, _MOST_REPLY_TOKENS)
-        system = render("residents.loop", f"{role}_system", explores=explores)
-        room = min((await gateway.room(role, max_tokens) - len(system)) * 3 // 4, _MOST_PROMPT_CHARACTERS)
-        return Request(role, system, (clip(prompt(room), room),), max_tokens)
+        explores, has_shell = (await self.policy(role)).explores, bool(self.world.shell)
+        values = {"explores": explores, "has_shell": has_shell, "asking": self.task.job == "ask"}
+        system = render("residents.loop", f"{role}_system", **values)
+        return await opening_for(self.world.gateway, role, system, prompt, _MOST_REPLY_TOKENS)
 
     async def advice(self, request: Request, draft: Draft) -> str:
-        """The reply, after a bounded look at the repository where the policy allows one."""
-        policy = await self.policy(request.role)
-        reply = await self._reply_to(request)
-        for left in reversed(range(_MOST_LOOKS if policy.explores else 0)):
-            spare = await self.world.gateway.room(request.role, request.max_tokens)
-            spare -= len(request.system) + sum(map(len, request.conversation))
-            if "<assign" in reply or not (lookups := _lookups_in(reply)):
-                break
-            answers = await look_up(lookups, request.role, draft, self.world, policy, spare // 2)
-            answers += "" if left else "\n\nYou cannot look further. Reply with your assignments."
-            request = replace(request, conversation=(*request.conversation, clip(reply, spare // 8), answers))
-            reply = await self._reply_to(request)
-        return reply
-
-    async def _reply_to(self, request: Request) -> str:
-        """Empty when the reply is of no use, so that the model-free answer stands."""
-        self.world.log.record(Working(f"asking for {request.role}"))
-        try:
-            reply = await self.world.gateway.ask(request)
-        except TooLongError:
-            return ""
-        return "" if reply.cut_off else reply.text
+        return await consult(request, draft, self.world, await self.policy(request.role))
 
     async def pick(self, role: Role, situation: str, leads: Sequence[Lead]) -> Lead | None:
         """The one small question of `strict`: which definition is it?"""
@@ -80,7 +61,7 @@ class Planner:
             return None
         prompt = render("residents.loop", "pick", situation=clip(situation, 600), options=options)
         request = Request(role, "Answer with one line of the list.", (prompt,), 48, choices=tuple(options))
-        answer = await self._reply_to(request)
+        answer = await self.advice(request, Draft())
         picks = (replace(lead, definitions=(name,)) for option, (lead, name) in options.items() if option in answer)
         return next(picks, None)
 
@@ -112,7 +93,7 @@ class Planner:
         """Those that can have a resident, each once."""
         found: dict[str, Lead] = {}
         for lead in leads:
-            if address := self._address(lead.path, draft):
+            if address := self.address(lead.path, draft):
                 known = found.setdefault(address, replace(lead, path=address))
                 definitions = tuple(dict.fromkeys([*known.definitions, *lead.definitions]))
                 found[address] = replace(known, definitions=definitions, named=known.named or lead.named)
@@ -124,29 +105,42 @@ class Planner:
         known = {lead.path: lead for lead in leads}
         assignments: dict[str, Assignment] = {}
         for name, objective in objectives.items():
-            if not (address := self._address(name, draft)):
+            if not (address := self.address(name, draft)):
                 self.world.log.record(Noted(f"{name} was named, but cannot have a resident."))
                 continue
             defined = outline_of(address, source_of(address, self.world.tree, draft)).definitions
             named = [one.name for one in defined if objective != self.task.text and mentions(objective, one.name)]
             focus = dict.fromkeys([*named, *(known[address].definitions if address in known else ())])
+            after = tuple(filterfalse(is_file, assignments))  # what is listed after the shell may need its output
             assignments[address] = Assignment(
-                address, objective or self.task.text, tuple(focus), _for(address, failures)
+                address, objective or self.task.text, tuple(focus), _for(address, failures), after
             )
         return tuple(assignments.values())
 
-    def _address(self, name: str, draft: Draft) -> str:
+    def owners(self, failures: Sequence[Result], traced: Evidence, recent: Collection[str]) -> dict[Cause, Lead]:
+        """Where failures have several causes, the likeliest source for each of the largest."""
+        causes = causes_of([one for one in failures if one.kind != "diagnostic"], traced)[:_MOST_CAUSES]
+        ranked = ((cause, suspects(self.world.index, cause, traced, recent, 1)) for cause in causes if causes[1:])
+        return {cause: lead for cause, leads in ranked for lead in leads if not is_test(lead.path)}
+
+    def with_owners(
+        self, plan: Sequence[Assignment], owners: Mapping[Cause, Lead], draft: Draft
+    ) -> tuple[Assignment, ...]:
+        """Each owner is shown its own cause, and not those that others have."""
+        found = {one.address: one for one in plan}
+        for path in dict.fromkeys(lead.path for lead in owners.values()):
+            own = {cause: lead for cause, lead in owners.items() if lead.path == path}
+            failures = [failure for cause in own for failure in cause]
+            for one in self.assign({path: self.task.text}, self.usable(own.values(), draft), failures, draft):
+                found[path] = replace(found.get(path, one), focus=one.focus, failures=one.failures)
+        return tuple(found.values())
+
+    def address(self, name: str, draft: Draft) -> str:
+        """Empty for a name that can have no resident."""
         try:
             return self.family.address(name, draft)
         except ResidentsError:
             return ""
-
-
-def _lookups_in(reply: str) -> list[Lookup]:
-    try:
-        return [lookup for lookup in parse_reply(reply).lookups if lookup.verb in ("read", "search", "uses")]
-    except ResidentsError:
-        return []
 
 
 def _without_long_docstring(definition: Definition) -> list[Span]:
@@ -157,4 +151,4 @@ def _for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:
     """The failures that pass through this file first. Another file's diagnostics only if it has none."""
     own = [one for one in failures if one.path == address or any(frame.path == address for frame in one.frames)]
     others = [one for one in failures if one not in own and (one.kind != "diagnostic" or not own)]
-    return (*own, *others)[:40]
+    return (*own, *others)[:_MOST_FAILURES]

@@ -1,6 +1,6 @@
 """The rounds of a run: which is best, and whether another is worth its cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from residents.domain.plan import Plan
 from residents.domain.verdict import Outcome, Verdict
@@ -41,6 +41,10 @@ class Rounds:
 
     def add(self, plan: Plan, draft: Draft, verdict: Verdict) -> Round:
         self._done.append(Round(self.count + 1, plan, draft, verdict))
+        return self._done[-1]
+
+    def amend(self, verdict: Verdict) -> Round:
+        self._done[-1] = replace(self._done[-1], verdict=verdict)
         return self._done[-1]
 
     @property

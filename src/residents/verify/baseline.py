@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from residents.checks.faults import sandbox_hint, setup_fault
+from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.requests import mentions
@@ -67,8 +68,12 @@ async def _first_run(task: Task, tree: Tree, executor: Executor, cache: Baseline
 
 
 def _is_the_task(fault: SetupError, task: Task, tree: Tree) -> bool:
-    """A program that cannot be found may be a mistake in a file that the user has pointed at."""
+    """A program that cannot be found may be what the task is to provide, or a mistake in a file that it names."""
+    if task.job == "run" and asks_for_tests(task.text) and re.search("found no tests|not found: ", fault.cause):
+        return True
     missing = re.search(r"([\w.+-]+): (?:No such file|(?:command )?not found)", fault.cause)
+    if missing and task.job == "run" and mentions(task.wording, missing[1]):
+        return True
     named = [*task.files, *(path for path in tree.files() if path in task.wording)]
     return bool(missing) and any(mentions(source_of(path, tree, Draft()), missing[1]) for path in named)
 

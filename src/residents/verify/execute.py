@@ -15,6 +15,7 @@ SLOW_SECONDS = 30
 class Executor:
     def __init__(self, checker: Checker | None, log: EventLog) -> None:
         self.commands = checker.commands if checker else ()
+        self.seconds = 0.0  # of the slowest run that ended by itself
         self._checker = checker
         self._log = log
 
@@ -34,6 +35,7 @@ class Executor:
         evidence = await self._checker.run(draft, only=only, trace=trace, lines_of=lines_of, timeout=timeout)
         for run in evidence.runs:
             self._log.record(Checked(purpose, run))
+            self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)
         return evidence
 
     async def trace(self, draft: Draft, failures: Sequence[Result], seen: Evidence, lines_of: str = "") -> Evidence:

@@ -40,4 +40,4 @@ class Trials:
 
     def must_be_reached(self, path: str, name: str) -> None:
         """The outcome is not verified unless a passing test runs this function."""
-        self._verifier.unsure.add((path, name))
+        self._verifier.demands.unsure.add((path, name))

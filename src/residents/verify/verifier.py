@@ -6,19 +6,20 @@ from dataclasses import replace
 
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
-from residents.domain.requests import is_only_renaming_or_removal
 from residents.domain.task import Task
-from residents.domain.verdict import Outcome, Verdict
+from residents.domain.verdict import Finding, Outcome, Verdict
 from residents.domain.wording import listed
 from residents.index.index import Index
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, Scope, audit
 from residents.verify.baseline import Baseline
 from residents.verify.compare import Comparison, Lineage, compare
+from residents.verify.demands import Demands
 from residents.verify.execute import Executor, is_slow
-from residents.verify.new_tests import with_teeth, without_tests, written_tests
-from residents.verify.requirements import requirements_of
-from residents.verify.sources import source_of, source_of_test
+from residents.verify.new_tests import without_tests, written_tests
+from residents.verify.proofs import Proofs
+from residents.verify.setup_faults import setup_faults
+from residents.verify.sources import source_of
 from residents.verify.suspicions import suspicions
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
@@ -30,16 +31,23 @@ _SKIPS = re.compile("skip|xfail|expectedFailure", re.IGNORECASE)
 
 
 class Verifier:
-    def __init__(self, task: Task, baseline: Baseline, tree: Tree, index: Index, executor: Executor) -> None:
+    def __init__(
+        self, task: Task, baseline: Baseline, tree: Tree, index: Index, executor: Executor, demands: Demands
+    ) -> None:
         self.baseline = baseline
+        self.executor = executor
+        self.demands = demands
         self.related: set[str] = set(task.files)  # the files that the task was seen to concern
-        self.unsure: set[tuple[str, str]] = set()  # functions, by path and name, that a passing test must reach
         self._task = task
         self._tree = tree
         self._index = index
-        self._executor = executor
-        self._requirements = requirements_of(task.wording, tree, index)
-        self._seen = {Draft().digest: baseline.evidence}
+        self._proofs = Proofs(task, tree, index, executor)
+        self._evidence_by_effects = {demands.effects: {Draft().digest: baseline.evidence}}
+
+    @property
+    def _seen(self) -> dict[str, Evidence]:
+        """By a draft's digest, since the machine was last acted on."""
+        return self._evidence_by_effects.setdefault(self.demands.effects, {})
 
     async def screen(self, draft: Draft) -> Verdict | None:
         """In a slow suite, a failure among the affected tests ends a round early. Only the whole check can pass one."""
@@ -48,7 +56,7 @@ class Verifier:
         paths, audited = affected_tests(draft, self.baseline, self._index), self._audit(draft)
         if not paths or any(finding.severity == "unsafe" for finding in audited.findings):
             return None
-        evidence = await self._executor.run(draft, "affected tests", only=paths)
+        evidence = await self.executor.run(draft, "affected tests", only=paths)
         seen = compare(self.baseline, evidence, self._lineage(draft, audited, evidence))
         failing, regressions = (
             tuple(one for one in results if one.status is Status.FAILED and one.kind != "exit")
@@ -67,15 +75,18 @@ class Verifier:
         return verdict
 
     async def judge(self, draft: Draft) -> Verdict:
-        if not draft:
-            return Verdict(Outcome.FAILED, "No change was made.", failing=self.baseline.targets)
+        demands = self.demands
+        if not demands.is_work(draft):
+            reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
+            shown = demands.reproduced if draft else ()
+            return Verdict(Outcome.FAILED, reason, failing=self.baseline.targets, failing_new_tests=shown)
         evidence, audited = await self._evidence(draft, "draft"), self._audit(draft)
         lineage = self._lineage(draft, audited, evidence)
         first = compare(self.baseline, evidence, lineage)
         decisive = [*first.regressions, *first.failing] or [*first.mended, *first.new_tests]
-        flaky = await self._executor.flaky(draft, evidence, decisive)
+        flaky = await self.executor.flaky(draft, evidence, decisive)
         if flaky and decisive[0] not in first.mended:
-            flaky |= await self._executor.flaky(draft, evidence, [*first.mended, *first.new_tests])
+            flaky |= await self.executor.flaky(draft, evidence, [*first.mended, *first.new_tests])
         seen = compare(self.baseline, evidence, lineage, flaky)
         facts = Verdict(
             Outcome.FAILED,
@@ -84,19 +95,24 @@ class Verifier:
             failing=(*seen.failing, *self._newly_skipped(seen)),
             regressions=tuple(seen.regressions),
             failing_new_tests=tuple(test for test in seen.new_tests if test.status is Status.FAILED),
-            unmet=tuple(place for one in self._requirements for place in one.unmet(self._tree, draft)),
+            unmet=tuple(place for one in self._proofs.retirements for place in one.unmet(self._tree, draft)),
             findings=(*audited.findings, *suspicions(self._task, draft, self.baseline.evidence, evidence, seen)),
             old_failures=tuple(result.id for result in seen.old_failures),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
             notes=(*_weaknesses(evidence), *self._mended_in_passing(evidence)),
             passed=sum(one.kind == "test" and one.status is Status.PASSED for one in evidence.results.values()),
         )
-        doubts = self._doubts(seen, flaky)
+        facts, doubts = (
+            self._with_setup_faults(demands.weighed(facts, evidence, self._tree, draft), draft),
+            self._doubts(seen, flaky),
+        )
         if decide(self._task, facts, doubts).outcome.is_applicable:
-            proofs, unproven = await self._further_evidence(draft, evidence, seen, facts)
-            facts, doubts = replace(facts, evidence=(*facts.evidence, *proofs)), [*doubts, *unproven]
-            doubts += await self._unreached(draft)
-        return decide(self._task, facts, doubts)
+            facts, unproven = await self._proofs.added_to(facts, draft, evidence, seen, demands.unsure)
+            doubts += unproven
+        return decide(self._task, facts, doubts, was_approved=demands.was_approved)
+
+    def cheats_in(self, draft: Draft) -> list[Finding]:
+        return [finding for finding in self._audit(draft).findings if finding.severity == "unsafe"]
 
     async def problems(self, draft: Draft, timeout: float | None = None) -> Sequence[Result] | None:
         """A quick opinion for choosing among candidates. None for a draft that cheats."""
@@ -112,23 +128,24 @@ class Verifier:
     async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
         """Which lines of this file each test runs."""
         seen = self._seen.get(draft.digest, self.baseline.evidence)
-        return await self._executor.trace(draft, failures, seen, path) if path.endswith(".py") else Evidence()
+        return await self.executor.trace(draft, failures, seen, path) if path.endswith(".py") else Evidence()
 
     async def trace(self, draft: Draft, failures: Sequence[Result]) -> Evidence:
         if not draft:
             return self.baseline.traced
-        return await self._executor.trace(draft, failures, self._seen.get(draft.digest, self.baseline.evidence))
+        return await self.executor.trace(draft, failures, self._seen.get(draft.digest, self.baseline.evidence))
 
     async def drop_failing_new_tests(self, draft: Draft, verdict: Verdict) -> tuple[Draft, Verdict]:
         if not verdict.outcome.is_applicable or not verdict.failing_new_tests:
             return draft, verdict
         note = f"Dropped new tests that still failed: {listed(test.id for test in verdict.failing_new_tests)}."
-        draft = without_tests(draft, verdict.failing_new_tests)
+        draft = self.demands.without_refuted(draft, verdict.failing_new_tests)
+        draft = without_tests(draft, [test for test in verdict.failing_new_tests if test.path in draft.changes])
         verdict = await self.judge(draft)
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
     async def _evidence(self, draft: Draft, purpose: str, timeout: float | None = None) -> Evidence:
-        evidence = self._seen.get(draft.digest) or await self._executor.run(draft, purpose, timeout=timeout)
+        evidence = self._seen.get(draft.digest) or await self.executor.run(draft, purpose, timeout=timeout)
         if not timeout or all(run.exit_code is not None for run in evidence.runs):  # no verdict rests on a short wait
             self._seen[draft.digest] = evidence
         return evidence
@@ -139,7 +156,7 @@ class Verifier:
         is_slow = sum(run.seconds for run in self.baseline.evidence.runs) > _QUICK_SUITE_SECONDS
         if not is_slow or not targets or any(target.kind != "test" for target in targets):
             return False
-        evidence = await self._executor.run(draft, "candidate", only={target.id for target in targets}, timeout=timeout)
+        evidence = await self.executor.run(draft, "candidate", only={target.id for target in targets}, timeout=timeout)
         return all(evidence.status(target.id) is Status.FAILED for target in targets)
 
     def _audit(self, draft: Draft) -> Audit:
@@ -148,18 +165,18 @@ class Verifier:
         tests = [*(target.path for target in self.baseline.targets if target.path), *sorted(filter(is_test, near))]
         scope = Scope(
             self._task,
-            self._executor.commands,
+            self.executor.commands,
             frozenset(tool for run in runs for tool in run.tools),
             any(not run.tools for run in runs),
             tuple(dict.fromkeys(tests))[:_MOST_TEST_FILES_AUDITED],
             frozenset(self.related | near | draft.moves.keys() | set(draft.moves.values())),
         )
-        return audit(self._tree, draft, scope)
+        return audit(self._tree, self.demands.as_audited(draft), scope)
 
     def _lineage(self, draft: Draft, audited: Audit, evidence: Evidence) -> Lineage:
         followed = dict(audited.followed)
-        for requirement in self._requirements:
-            followed = requirement.renamed_tests(self.baseline.evidence, evidence) | followed
+        for retirement in self._proofs.retirements:
+            followed = retirement.renamed_tests(self.baseline.evidence, evidence) | followed
         return Lineage(followed, draft.moves, audited.retired, written_tests(draft, evidence))
 
     def _newly_skipped(self, seen: Comparison) -> list[Result]:
@@ -176,46 +193,19 @@ class Verifier:
         advice = "They were no targets, so they are no evidence; name them in the task to make them count."
         return [f"These failed before and pass now: {listed(mended)}. {advice}"] if mended else []
 
+    def _with_setup_faults(self, facts: Verdict, draft: Draft) -> Verdict:
+        faults = setup_faults(facts, self._tree, draft)
+        notes = (f"The set-up is at fault, not the code. {remedy}" for remedy in dict.fromkeys(faults.values()))
+        is_blocked = bool(faults) and all(one.id in faults for one in facts.problems if one.status is Status.FAILED)
+        return replace(facts, notes=(*facts.notes, *notes), is_blocked=is_blocked and not facts.unmet)
+
     def _doubts(self, seen: Comparison, flaky: Collection[str]) -> list[str]:
-        doubts = [] if self._executor.commands else ["No check was found, so nothing ran. Name one with --check."]
+        doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
         if seen.unknown:
             doubts.append(f"These do not pass, and have no baseline: {listed(result.id for result in seen.unknown)}.")
         if unsteady := [target.id for target in self.baseline.targets if target.id in flaky and not seen.mended]:
             doubts.append(f"These targets pass only at times: {listed(unsteady)}.")
         return doubts
-
-    async def _further_evidence(
-        self, draft: Draft, evidence: Evidence, seen: Comparison, facts: Verdict
-    ) -> tuple[list[str], list[str]]:
-        """Evidence beyond the targets, and what is left unproven."""
-        tests = [test for test in seen.new_tests if test.status is Status.PASSED]
-        if self._task.allow_test_changes:
-            tests += [test for test in evidence.results.values() if self._was_rewritten(test, draft, seen)]
-        proofs = [f"{test.id} (new)" for test in await with_teeth(tests, draft, self._executor)]
-        if not self._requirements or facts.unmet or not self._executor.commands:
-            return proofs, []
-        traced = await self._executor.run(draft, "trace", trace=True)
-        met = [one for one in self._requirements if one.is_exercised(traced, self._tree, draft)]
-        unproven = [f"No passing test reaches {one.new or one.home}." for one in self._requirements if one not in met]
-        if proofs or facts.evidence:
-            return [*proofs, *map(str, met)], []
-        if not is_only_renaming_or_removal(self._task.text):
-            unproven.append("Nothing proves the part of the task that is not a rename or a removal.")
-        return list(map(str, met)), unproven
-
-    async def _unreached(self, draft: Draft) -> list[str]:
-        """An edit under `strict` is wrong too often to be taken on trust where no test runs it."""
-        if not self.unsure or not self.baseline.evidence.runs:
-            return []
-        traced = (await self._executor.run(draft, "trace", trace=True)).results.values()
-        reached = {place for result in traced if result.status is Status.PASSED for place in result.reached}
-        missed = [f"{name} in {path}" for path, name in sorted(self.unsure) if f"{path}::{name}" not in reached]
-        return [f"No test runs {listed(missed)}, which this change concerns."] if reached and missed else []
-
-    def _was_rewritten(self, test: Result, draft: Draft, seen: Comparison) -> bool:
-        if test.status is not Status.PASSED or test.path not in draft.changes or test in seen.new_tests:
-            return False
-        return source_of_test(test, self._tree, draft) != source_of_test(test, self._tree, Draft())
 
 
 def _weaknesses(evidence: Evidence) -> list[str]:

@@ -47,6 +47,9 @@ class Draft:
         states = [(path, self.changes[path].after) for path in self.paths]
         return digest_of(repr([(path, file and (digest_of(file.data), file.mode)) for path, file in states]).encode())
 
+    def is_deleted(self, path: str) -> bool:
+        return path in self.changes and not self.changes[path].after and path not in self.moves
+
     def with_change(self, path: str, change: Change) -> "Draft":
         if change.before == change.after:
             return self.without([path])

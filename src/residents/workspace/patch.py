@@ -36,11 +36,11 @@ def unified_diff(draft: Draft, prefix: str = "") -> bytes:
     return "".join(sections).encode(_BYTES)
 
 
-def readable_diff(draft: Draft) -> str:
+def readable_diff(draft: Draft, context: int = _CONTEXT) -> str:
     sections: list[str] = []
     for source, before, target, after in _pairs(draft):
         a, b = f"a/{source}", f"b/{target}"
-        body = _text_diff(before and a, text_of(source, before), after and b, text_of(target, after))
+        body = _text_diff(before and a, text_of(source, before), after and b, text_of(target, after), context)
         if not body and (before.data if before else b"") != (after.data if after else b""):
             body = "Bytes differ that cannot be shown as text.\n"
         sections.append(f"diff --git {a} {b}\n{_facts(source, before, target, after)}{body}")
@@ -73,20 +73,20 @@ def _facts(source: str, before: File | None, target: str, after: File | None) ->
     return modes + (f"rename from {source}\nrename to {target}\n" if source != target else "")
 
 
-def _text_diff(source: str | None, before: str, target: str | None, after: str) -> str:
+def _text_diff(source: str | None, before: str, target: str | None, after: str, context: int = _CONTEXT) -> str:
     old, new = _LINE.findall(before), _LINE.findall(after)
     groups: list[list[Difference]] = []
     for difference in differences(old, new):
-        if not groups or difference.start - groups[-1][-1].end > 2 * _CONTEXT:
+        if not groups or difference.start - groups[-1][-1].end > 2 * context:
             groups.append([])
         groups[-1].append(difference)
-    hunks = "".join(_hunk(old, new, group) for group in groups)
+    hunks = "".join(_hunk(old, new, group, context) for group in groups)
     return hunks and f"--- {source or '/dev/null'}\n+++ {target or '/dev/null'}\n{hunks}"
 
 
-def _hunk(old: list[str], new: list[str], group: list[Difference]) -> str:
+def _hunk(old: list[str], new: list[str], group: list[Difference], context: int) -> str:
     first, last = group[0], group[-1]
-    above, below = min(_CONTEXT, first.start), min(_CONTEXT, len(old) - last.end)
+    above, below = min(context, first.start), min(context, len(old) - last.end)
     position = first.start - above
     header = f"@@ -{_range(position, last.end + below)} +{_range(first.new_start - above, last.new_end + below)} @@\n"
     body = ""

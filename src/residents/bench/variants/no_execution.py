@@ -17,7 +17,9 @@ class NoExecution(Variant):
     async def crew(self, workshop: Workshop, verifier: Verifier, confirm: Confirm) -> Crew:
         """A crew that was never given the checks or a sandbox has no result to let slip, not even the baseline's."""
         order, tree = workshop.order, workshop.project.tree
-        blind = replace(workshop, order=replace(order, task=_unguided(order.task, tree)), sandbox=None, checks=())
+        blind = replace(
+            workshop, order=replace(order, task=_unguided(order.task, tree)), sandbox=None, checks=(), shell=""
+        )
         return blind.crew(await blind.verifier(tree), confirm)
 
 

@@ -4,17 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from residents.app.variant import Variant
+from residents.app.workshop import Crew
+from residents.domain.plan import Plan
 from residents.domain.turn import Message, Proposal, Turn
 from residents.episode.events import Sent
 from residents.episode.log import EventLog
 from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing, Family, Resident
+from residents.loop.run import Stages
 from residents.workspace.draft import Draft
 
 
 class NoMessages(Variant):
     def family(self, family: Family, world: Surroundings) -> Family:
         return _SilentFamily(family, world.log)
+
+    def stages(self, stages: Stages, crew: Crew) -> Stages:
+        async def collaborate(plan: Plan, draft: Draft) -> Draft:
+            _withhold(plan.notices, crew.activation.planner.world.log)
+            return await stages.collaborate(replace(plan, notices=()), draft)
+
+        return replace(stages, collaborate=collaborate)
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,9 @@ class _SilentFamily:
 
     def depends_on(self, address: str) -> set[str]:
         return self.family.depends_on(address)
+
+    def follow(self, briefing: Briefing) -> Turn | None:
+        return self.family.follow(briefing)
 
     def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:
         changed, notices = self.family.accept(address, proposal, draft)

@@ -1,7 +1,7 @@
 """A turn for a model that can follow the whole protocol: it sees its file, may look further, and replies."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
@@ -10,6 +10,7 @@ from residents.domain.requests import mentions
 from residents.domain.slip import Slip
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import clip, listed
+from residents.families.dialogue import Dialogue
 from residents.families.file.edit import Editor
 from residents.families.file.lookups import look_up
 from residents.families.file.neighbours import describe_neighbours
@@ -47,7 +48,8 @@ class Conversation:
         max_tokens = min((await self.world.gateway.info("resident")).window // 4, _MOST_REPLY_TOKENS)
         system = render(
             _PROMPTS,
-            "resident",
+            "follower" if self.briefing.example else "resident",
+            has_shell=bool(self.world.shell),
             explores=self.policy.explores,
             can_run=self.world.can_run,
             asking=self.briefing.task.job == "ask",
@@ -57,15 +59,11 @@ class Conversation:
 
     async def hold(self) -> Turn:
         editor = self.world.editor(self.address, self.briefing.draft)
-        opening = await self.opening()
-        exchanges: list[str] = []
+        dialogue = Dialogue(self.world.gateway, await self.opening())
         lookups, retries, was_asked_again = self.policy.lookups, self.policy.retries, False
         while True:
-            spare = await self.world.gateway.room("resident", opening.max_tokens)
-            spare -= len(opening.system) + len(opening.conversation[0])
-            conversation = (*opening.conversation, *_latest(exchanges, spare))
-            reply = await self.world.gateway.ask(replace(opening, conversation=conversation))
-            slip = None
+            reply = await dialogue.reply()
+            spare, slip = dialogue.room, None
             try:
                 parsed, turn, slip = self._read(reply, editor)
                 if slip is Slip.MISSING_CHANGE:
@@ -89,7 +87,7 @@ class Conversation:
                 answer = f"Nothing in that reply was applied or sent. {error}\nSend the whole reply again, mended."
             finally:
                 self.world.grade(self.address, slip)
-            exchanges += [clip(reply.text, spare // 4) or "(empty)", clip(answer, spare * 2 // 3)]
+            dialogue.answer(answer)
 
     def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, Slip | None]:
         written = read_reply(reply, self.address)
@@ -137,6 +135,7 @@ class Conversation:
         parts = {
             "task": clip(briefing.task.wording, room // 4),
             "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
+            "example": briefing.example,
             "inbox": clip(inbox, room // 6),
             "rules": house_rules(self.address, tree, room // 12),
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
@@ -177,10 +176,3 @@ def cited_lines(address: str, text: str, answer: str) -> tuple[str, ...]:
     numbers += [text.count("\n", 0, text.index(quote)) + 1 for quote in quotes if quote in text]
     numbers += [one.header for one in outline_of(address, text).definitions if mentions(answer, one.name)]
     return tuple(f"{address}:{n}" for n in sorted(set(numbers)) if 0 < n <= text.count("\n") + 1)[:8]
-
-
-def _latest(exchanges: list[str], room: int) -> list[str]:
-    """The most recent pairs that fit."""
-    while exchanges and sum(map(len, exchanges)) > room:
-        exchanges = exchanges[2:]
-    return exchanges

@@ -1,11 +1,16 @@
 """File residents, as the loop sees them."""
 
+from contextlib import suppress
+
 from residents.domain.errors import ModelError, ResidentsError
 from residents.domain.policy import Policy
+from residents.domain.requests import is_only_renaming_or_removal
 from residents.domain.slip import Slip
+from residents.domain.task import Task
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import first_line
 from residents.families.file.conversation import Conversation
+from residents.families.file.following import Following
 from residents.families.file.notices import notices
 from residents.families.file.slips import NO_CHANGE
 from residents.families.file.strict.asking.asker import Memory
@@ -80,8 +85,9 @@ def _why_stuck(turn: Turn, grades: list[Slip | None], briefing: Briefing, policy
 
 
 class FileFamily:
-    def __init__(self, world: Surroundings) -> None:
+    def __init__(self, task: Task, world: Surroundings) -> None:
         self._world = world
+        self._is_only_renaming = is_only_renaming_or_removal(task.text)
         self._residents: dict[str, FileResident] = {}
 
     def address(self, name: str, draft: Draft) -> str:
@@ -99,11 +105,22 @@ class FileFamily:
     def depends_on(self, address: str) -> set[str]:
         return self._world.index.imports(address)
 
+    def follow(self, briefing: Briefing) -> Turn | None:
+        (notice,), draft = briefing.inbox, briefing.draft
+        with suppress(ResidentsError):
+            editor = self._world.editor(notice.recipient, draft)
+            text = Following(notice, draft, self._world.index).applied_to(editor.text)
+            if text is not None and not self._world.is_read_only(notice.recipient, briefing):
+                return Turn(Proposal(editor.encoded(text)) if text != editor.text else None)
+        return None
+
     def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:
         world = self._world
         destination = world.free_path(proposal.move_to, draft) if proposal.move_to else address
         changed = with_proposal(world.tree, draft, world.tree.address(address, draft), proposal)
-        return changed, notices(address, destination, draft, changed, world.tree, world.index)
+        return changed, notices(
+            address, destination, draft, changed, world.tree, world.index, is_only_renaming=self._is_only_renaming
+        )
 
     def _only_namesake(self, name: str, draft: Draft) -> str:
         """Models shorten `shop/cart.py` to `cart.py`, or write `shop.cart`."""

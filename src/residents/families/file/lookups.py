@@ -45,7 +45,7 @@ async def _answer(lookup: Lookup, own: str, draft: Draft, world: Surroundings, *
             case "uses":
                 return clip(_uses(lookup.subject, world), room)
             case "run":
-                return clip(await _run(lookup.subject, draft, world), room)
+                return clip(await _run(lookup.subject, own, draft, world), room)
             case "read":
                 return _read(world.tree.address(lookup.subject, draft), lookup, draft, world, room)
             case _:
@@ -92,9 +92,11 @@ def _uses(name: str, world: Surroundings) -> str:
     return "\n".join(lines) or f"Nothing defines {symbol}."
 
 
-async def _run(command: str, draft: Draft, world: Surroundings) -> str:
+async def _run(command: str, own: str, draft: Draft, world: Surroundings) -> str:
     if not world.sandbox or not world.can_run:
         return "Commands cannot be run here."
+    if refusal := world.gate.refusal(own, command, world.sandbox.reach):
+        return refusal
     done = await world.sandbox.run(command, draft, timeout=_COMMAND_SECONDS, shield=True)
     ending = f"stopped after {_COMMAND_SECONDS} s" if done.exit_code is None else f"exit status {done.exit_code}"
     return f"{done.output}\n({ending}; nothing that it writes is kept)".lstrip()

@@ -10,6 +10,7 @@ from residents.episode.events import Graded
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.file.edit import Editor
+from residents.families.gate import Gate
 from residents.families.resident import Briefing
 from residents.families.steering import Steering
 from residents.index.index import Index
@@ -31,6 +32,8 @@ class Surroundings:
     log: EventLog
     policy: PolicyName
     steering: Steering
+    gate: Gate
+    shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
     sandbox: Sandbox | None = None
     trial: Trials | None = None
@@ -72,7 +75,8 @@ class Surroundings:
 def with_proposal(tree: Tree, draft: Draft, path: str, proposal: Proposal) -> Draft:
     current = tree.current(path, draft)
     change = draft.changes.get(path, Change(current, current))
-    after = None if proposal.content is None else File(proposal.content, current.mode if current else NEW_FILE_MODE)
+    mode = proposal.mode or (current.mode if current else NEW_FILE_MODE)
+    after = None if proposal.content is None else File(proposal.content, mode)
     if not proposal.move_to:
         return draft.with_change(path, replace(change, after=after))
     origin = change.moved_from or (path if change.before else "")

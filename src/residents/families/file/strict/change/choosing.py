@@ -25,7 +25,7 @@ def own_sites(path: str, original: str, text: str, briefing: Briefing, intent: I
     if intent.reshaping.is_all:
         return []
     outline = outline_of(path, text)
-    notes = " ".join(message.text for message in briefing.inbox if message.kind != "interface")
+    notes = " ".join(message.text for message in briefing.inbox if not message.changes)
     renames = {last_part(old): new for old, new in intent.reshaping.renames.items()}
     focus = [one for name in briefing.assignment.focus for one in outline.find(renames.get(last_part(name), name))[-1:]]
     new = _new_names(path, text, briefing, intent)

@@ -21,7 +21,7 @@ from residents.families.file.strict.reading.intent import Intent
 from residents.index.index import Index
 from residents.index.outline import language_of, outline_of
 from residents.index.symbols import last_part, owner_of
-from residents.verify.requirements import KEEPS_OLD_NAME
+from residents.verify.retirements import KEEPS_OLD_NAME
 
 
 @dataclass(frozen=True)

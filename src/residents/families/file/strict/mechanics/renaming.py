@@ -8,7 +8,7 @@ from residents.families.file.strict.code.comments import TEXT, comment_mark
 from residents.families.file.strict.mechanics.referents import Referent
 from residents.index.outline import language_of, outline_of
 from residents.index.symbols import last_part, owner_of
-from residents.verify.requirements import uses_of
+from residents.verify.retirements import uses_of
 
 _RECEIVER = re.compile(r"((?:\w++(?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])*\.?)+?)(?:\??\.|::|->)\s*\Z")
 _LOOK_BACK = 200

@@ -1,4 +1,4 @@
-"""Reading what a model says for activation and diagnosis. Tags are asked for; JSON and plain lists are understood."""
+"""Reading what a model says for activation, diagnosis and review: tags, and also JSON and plain lists."""
 
 import json
 import re
@@ -14,8 +14,14 @@ _MOST_JSON_STARTS = 50
 
 def assignments_in(reply: str) -> dict[str, str]:
     """Names of files, each with its objective."""
-    pairs: list[tuple[str, str]] = _ASSIGN.findall(reply) or list(_from_json(reply)) or _LISTED.findall(reply)
-    return {name.strip(): objective.strip() for name, objective in pairs}
+    pairs: list[tuple[str, str]] = list(_from_json(reply)) or _LISTED.findall(reply)
+    is_tagged = "</everywhere>" in reply
+    return assigned_in(reply) or {name.strip(): objective.strip() for name, objective in pairs if not is_tagged}
+
+
+def assigned_in(reply: str) -> dict[str, str]:
+    """By tags alone, where plain words may well mean that nothing is to be done."""
+    return {name.strip(): objective.strip() for name, objective in _ASSIGN.findall(reply)}
 
 
 def tagged(reply: str, tag: str) -> list[str]:

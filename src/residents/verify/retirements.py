@@ -1,4 +1,4 @@
-"""What a task demands that a program can check: that a name or a file is gone, and its successor is in use."""
+"""What a rename or a removal demands: that a name or a file is gone, and its successor is in use."""
 
 import ast
 import re
@@ -19,11 +19,11 @@ KEEPS_OLD_NAME = re.compile(
     r"\b(?:alias|backwards?|compatib\w+|deprecation|keep the old)\b",
     re.IGNORECASE | re.MULTILINE,
 )
-_HISTORY = re.compile(r"(?:^|/)(?:change|history|news|release)[^/]*(?:\.md|\.rst|\.txt|log)$", re.IGNORECASE)
+HISTORY = re.compile(r"(?:^|/)(?:change|history|news|release)[^/]*(?:\.md|\.rst|\.txt|log)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Requirement:
+class Retirement:
     """`old`, a definition in `home` or that file itself, must go. `new` takes its place, unless it is a removal."""
 
     home: str
@@ -81,21 +81,21 @@ class Requirement:
         return any(mentions(source_of(path, tree, draft), self.new) for path in {path for path, _ in reached})
 
 
-def requirements_of(text: str, tree: Tree, index: Index) -> list[Requirement]:
+def retirements_of(text: str, tree: Tree, index: Index) -> list[Retirement]:
     if KEEPS_OLD_NAME.search(text):
         return []
-    found: list[Requirement] = []
+    found: list[Retirement] = []
     wanted = renames_in(text) | dict.fromkeys(removals_in(text), "")
     files = tree.files() if wanted else []
     for old, new in wanted.items():
         homes = [path for path in files if f"/{path}".endswith(f"/{old}")]
         if len(homes) == 1 and (not new or "." in new.rpartition("/")[2]):
             folder = "" if "/" in new or not new else homes[0].removesuffix(homes[0].rpartition("/")[2])
-            found.append(Requirement(homes[0], homes[0], folder + new, ()))
+            found.append(Retirement(homes[0], homes[0], folder + new, ()))
         elif (home := _home_of(old, text, index)) and "/" not in new and not new.endswith(".py"):
             name = old.rpartition(".")[2]
-            users = tuple(lead.path for lead in index.users(home, name) if not _HISTORY.search(lead.path))
-            found.append(Requirement(home, name, new.rpartition(".")[2], users))
+            users = tuple(lead.path for lead in index.users(home, name) if not HISTORY.search(lead.path))
+            found.append(Retirement(home, name, new.rpartition(".")[2], users))
     return found
 
 

@@ -1,0 +1,50 @@
+"""What kind of job a task is, as far as its words tell. A wrong guess costs a call, and never a verdict."""
+
+import re
+
+from residents.domain.requests import asks_nothing_but
+
+_AS_LONG_AS_AN_ISSUE = 300
+_FAULT = re.compile(
+    r"\b(?:bugs?|broken|crash\w*|wrong\w*|incorrect\w*|regression|fails|traceback|hangs|ignores|expected"
+    r"|instead of|does(?: not|n't)|no longer|should(?: not|n't)? (?:be|return|give|raise))\b"
+    r"|(?-i:[a-z](?:Error|Exception)\b)",
+    re.IGNORECASE,
+)
+_NO_BEHAVIOUR = re.compile(
+    r"\W*(?:rename|move|refactor|tidy|reformat|format|document|migrate|replace|upgrade|bump)\b"
+    r"|[^.\n]{0,60}\b(?:typos?|readme|docstrings?|docs|changelog|spelling)\b",
+    re.IGNORECASE,
+)
+_TESTS = re.compile(
+    r"\W*(?:please )?(?:(?:write|add|create|generate) (?:(?!\b(?:and|with|to|for|in)\b)[\w-]+ ){0,4}tests?\b"
+    r"(?! (?:mode|flag|option|command|target|step|job|runner))"
+    r"|(?:raise|increase|improve) (?:\w+ ){0,2}coverage\b|cover\b.{0,80}\bwith (?:\w+ )?tests\b)",
+    re.IGNORECASE,
+)
+_COMMANDS = re.compile(r"\W*(?:please )?(?:re-?)?(?:run|execute|start|install|generate|probe)\b", re.IGNORECASE)
+_RUNNING_THINGS = re.compile(r"\b(?:logs|log ?files?|\w+\.log|the log|running|listening|daemon)\b", re.IGNORECASE)
+
+
+def is_report(text: str) -> bool:
+    """It tells of behaviour that is not as it should be."""
+    if _NO_BEHAVIOUR.match(text) and len(text) < _AS_LONG_AS_AN_ISSUE:
+        return False
+    is_other_work = asks_for_tests(text) or asks_for_commands(text)
+    return not is_other_work and (bool(_FAULT.search(text)) or _is_issue(text))
+
+
+def asks_for_tests(text: str) -> bool:
+    return any(_TESTS.match(sentence) for sentence in re.split(r"(?<=[.:;])\s+", text[:_AS_LONG_AS_AN_ISSUE])[:2])
+
+
+def asks_for_commands(text: str) -> bool:
+    return bool(_COMMANDS.match(text)) and not asks_for_tests(text) and len(text) < 2 * _AS_LONG_AS_AN_ISSUE
+
+
+def is_about_what_runs(text: str) -> bool:
+    return bool(_RUNNING_THINGS.search(text))
+
+
+def _is_issue(text: str) -> bool:
+    return len(text) >= _AS_LONG_AS_AN_ISSUE and not asks_nothing_but(text)

@@ -1,0 +1,40 @@
+"""All the residents of a run, behind the one interface that the loop knows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from residents.domain.addresses import SHELL, is_file
+from residents.domain.errors import ResidentsError
+from residents.domain.turn import Message, Proposal, Turn
+from residents.families.file.surroundings import Surroundings
+from residents.families.resident import Briefing, Family, Resident
+from residents.workspace.draft import Draft
+
+
+@dataclass(frozen=True)
+class Families:
+    files: Family
+    others: Mapping[str, Resident]
+    world: Surroundings
+
+    def address(self, name: str, draft: Draft) -> str:
+        name, shell = name.strip(), self.world.shell
+        if name.partition(":")[0] == SHELL and not self.world.tree.current(name, draft):
+            if not shell:
+                raise ResidentsError("There is no shell resident in this run.")
+            return shell
+        if not is_file(name):
+            raise ResidentsError(f"Only the harness brings in {name}.")
+        return self.files.address(name, draft)
+
+    def resident(self, address: str) -> Resident:
+        return self.others.get(address) or self.files.resident(address)
+
+    def depends_on(self, address: str) -> set[str]:
+        return set() if address in self.others else self.files.depends_on(address)
+
+    def follow(self, briefing: Briefing) -> Turn | None:
+        return self.files.follow(briefing)
+
+    def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:
+        return self.files.accept(address, proposal, draft)

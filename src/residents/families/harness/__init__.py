@@ -1,0 +1,1 @@
+"""Residents that speak for a part of the method, not for a resource."""

@@ -1,0 +1,1 @@
+"""The resident that runs commands."""

@@ -1,0 +1,129 @@
+"""A turn of the shell resident: commands in one terminal, until it has done or can say why not."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+
+from residents.domain.addresses import MACHINE_SHELL
+from residents.domain.errors import BudgetSpentError
+from residents.domain.turn import Message, Proposal, Turn
+from residents.domain.wording import clip, listed
+from residents.episode.events import Noted, Ran, Working
+from residents.families.dialogue import Dialogue
+from residents.families.file.conversation import read_reply
+from residents.families.file.reply import Code, ParsedReply
+from residents.families.file.surroundings import Surroundings
+from residents.families.resident import Briefing
+from residents.families.shell import citations
+from residents.families.shell.prompt import opening
+from residents.models.model import TooLongError
+from residents.sandbox.sandbox import Sandbox
+from residents.sandbox.terminals.terminal import Terminal
+from residents.sandbox.writes import Writes
+from residents.workspace.document import EditError
+
+_MOST_REPLIES, _MOST_SMALL_REPLIES = 30, 6
+_MOST_AT_ONCE = 4
+_LONGEST_OUTPUT = 6_000
+_NO_WALL = "Without a sandbox there is no shell resident. In a disposable container, give --shell machine."
+
+
+@dataclass(frozen=True)
+class ShellResident:
+    world: Surroundings
+    open_sandbox: Callable[[], Awaitable[Sandbox]]  # a question opens none until it is needed
+    timeout: float
+
+    async def take_turn(self, briefing: Briefing) -> Turn:
+        sandbox = await self.open_sandbox()
+        if not sandbox.can_shield and self.world.shell != MACHINE_SHELL:
+            return Turn(problem=_NO_WALL)
+        sitting = _Sitting(self.world, briefing, sandbox, self.timeout)
+        async with sitting.stack:
+            try:
+                turn = await sitting.hold()
+            except (TooLongError, BudgetSpentError) as error:  # what it has written so far is still taken
+                turn = Turn(problem=error.cause)
+        return turn if briefing.task.job == "ask" else replace(turn, writes=self._kept(sitting.writes, briefing))
+
+    def _kept(self, writes: Writes, briefing: Briefing) -> tuple[tuple[str, Proposal], ...]:
+        world, left_out = self.world, dict(writes.left_out)
+        left_out |= {
+            path: "it is read-only in this task" for path in writes.files if world.is_read_only(path, briefing)
+        }
+        for reason in dict.fromkeys(left_out.values()):
+            paths = listed(path for path in left_out if left_out[path] == reason)
+            world.log.record(Noted(f"What the shell wrote to {paths} is no part of the change: {reason}.", "warning"))
+        kept = sorted(writes.files.items(), key=lambda item: item[1] is not None)  # a folder may take a file's name
+        return tuple(
+            (path, Proposal(file and file.data, mode=file and file.mode)) for path, file in kept if path not in left_out
+        )
+
+
+@dataclass
+class _Sitting:
+    world: Surroundings
+    briefing: Briefing
+    sandbox: Sandbox
+    timeout: float
+    stack: AsyncExitStack = field(default_factory=AsyncExitStack)
+    writes: Writes = field(default_factory=Writes)
+    transcript: list[Ran] = field(default_factory=list[Ran])
+    terminal: Terminal | None = None
+
+    async def hold(self) -> Turn:
+        world = self.world
+        policy = await world.steering.model_policy(world.gateway, "resident")
+        dialogue = Dialogue(world.gateway, await opening(world, self.briefing, self.sandbox.reach))
+        most, retries = _MOST_SMALL_REPLIES if policy.small_questions else _MOST_REPLIES, policy.retries
+        for left in reversed(range(most)):
+            try:
+                parsed = read_reply(await dialogue.reply(), world.shell)
+                if not (commands := _commands_in(parsed)):
+                    return self._conclusion(parsed, may_ask_again=bool(retries and left))
+            except EditError as error:
+                if (retries := retries - 1) < 0:
+                    return Turn(problem=error.cause)
+                dialogue.answer(str(error))
+                continue
+            share = min(dialogue.room // 2 // len(commands), _LONGEST_OUTPUT)
+            results = [await self._run(command, share) for command in commands]
+            dialogue.answer(
+                "\n\n".join([*results, *["You can run no more. Say what you did and found."] * (left == 1)])
+            )
+        return Turn(problem=f"It was still running commands after {most} replies.")
+
+    async def _run(self, command: str, room: int) -> str:
+        world, sandbox, is_machine = self.world, self.sandbox, self.world.shell == MACHINE_SHELL
+        if refusal := world.gate.refusal(world.shell, command, replace(sandbox.reach, is_machine=is_machine)):
+            return refusal
+        draft = self.briefing.draft
+        self.terminal = self.terminal or await self.stack.enter_async_context(
+            sandbox.machine(draft, self.writes)
+            if is_machine
+            else sandbox.terminal(draft, self.writes, "\n".join(world.checks))
+        )
+        world.gate.demands.effects += is_machine
+        world.log.record(Working("running a command"))
+        done = await self.terminal.run(command, self.timeout)
+        output = world.secrets.mask(done.output)
+        self.transcript.append(Ran(world.shell, command, done.exit_code, output, done.seconds))
+        world.log.record(self.transcript[-1])
+        ending = f"stopped after {done.seconds:.0f} s" if done.exit_code is None else f"exit status {done.exit_code}"
+        return f"{clip(output.rstrip(), room)}\n({ending})".lstrip()
+
+    def _conclusion(self, parsed: ParsedReply, *, may_ask_again: bool) -> Turn:
+        cited = citations.checked(parsed.text, self.transcript, self.world.tree.root)
+        if cited.unseen and may_ask_again:
+            cause = f"No command printed this: {cited.unseen[0]}"
+            raise EditError(cause, "\nCite lines exactly as they were printed, and send your whole answer again.")
+        messages = tuple(Message(self.world.shell, recipient, text) for recipient, text in parsed.messages if text)
+        return Turn(None, messages, cited.text, cited.sources)
+
+
+def _commands_in(parsed: ParsedReply) -> list[str]:
+    """A fence is a command only where it is all that the reply says: an answer may quote one."""
+    commands = [lookup.subject for lookup in parsed.lookups if lookup.verb == "run" and lookup.subject]
+    fences = [edit for edit in parsed.edits if isinstance(edit, Code) and edit.language in ("sh", "bash", "shell")]
+    is_all = len(fences) == 1 and parsed.text.startswith("```") and parsed.text.endswith("```")
+    return commands[:_MOST_AT_ONCE] or [fence.text for fence in fences if is_all]

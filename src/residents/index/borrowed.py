@@ -1,0 +1,60 @@
+"""Where Python code takes names from one module."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+_ASKS_FIRST = re.compile(r"version|\bPY\d|hasattr|TYPE_CHECKING", re.IGNORECASE)
+_CATCHES = re.compile(r"\b(?:ImportError|AttributeError)\b")
+
+
+class Borrowing(NamedTuple):
+    name: str
+    node: ast.ImportFrom | ast.Attribute
+
+
+def parsed(text: str) -> ast.Module:
+    """Empty for what is not Python."""
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+    return ast.Module([], [])
+
+
+def borrowings(tree: ast.Module, module: str) -> list[Borrowing]:
+    """In the order of the file. Code that first asks what is there, by `try` or by version, is left out."""
+    imported = [one for node in ast.walk(tree) if isinstance(node, ast.Import) for one in node.names]
+    spellings = {one.asname for one in imported if one.name == module and one.asname}
+    spellings |= {module for one in imported if not one.asname and one.name.split(".")[0] == module.split(".")[0]}
+    found: list[Borrowing] = []
+    for node in _unguarded(tree):
+        if isinstance(node, ast.ImportFrom) and node.module == module and not node.level:
+            found += [Borrowing(one.name, node) for one in node.names if one.name != "*"]
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _dotted(node.value) in spellings:
+            found.append(Borrowing(node.attr, node))
+    return sorted(found, key=lambda one: (one.node.lineno, one.node.col_offset))
+
+
+def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
+    waiting = [tree]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, ast.If | ast.IfExp) and _ASKS_FIRST.search(ast.unparse(node.test)):
+            continue
+        if isinstance(node, ast.Try) and _is_fallback(node):
+            waiting += [*node.orelse, *node.finalbody]
+        else:
+            waiting += ast.iter_child_nodes(node)
+
+
+def _is_fallback(node: ast.Try) -> bool:
+    is_caught = any(one.type is None or _CATCHES.search(ast.unparse(one.type)) for one in node.handlers)
+    return is_caught and all(isinstance(one, ast.Import | ast.ImportFrom | ast.Assign) for one in node.body)
+
+
+def _dotted(node: ast.expr) -> str:
+    if isinstance(node, ast.Attribute):
+        return f"{_dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""

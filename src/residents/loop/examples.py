@@ -1,0 +1,69 @@
+"""Where many files have the same errand, a few go first, and an edit of theirs that passed is shown to the rest."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from residents.domain.addresses import is_file
+from residents.domain.wording import clip
+from residents.families.file.surroundings import Surroundings
+from residents.families.resident import Briefing
+from residents.verify.experiments import Experiments
+from residents.workspace.draft import Draft
+from residents.workspace.patch import readable_diff
+
+_MANY = 5
+# With this much of an example, and the shorter instructions that go with it, a prompt is no longer than without.
+_LONGEST = 480
+
+_Errand = tuple[str, frozenset[str]]
+
+
+class Examples:
+    def __init__(self, world: Surroundings, experiments: Experiments) -> None:
+        self._world, self._experiments = world, experiments
+        self._chosen: dict[_Errand, str] = {}
+        self._first: dict[_Errand, dict[str, Draft]] = defaultdict(dict)  # who went first, and from which draft
+
+    def forget(self) -> None:
+        """In a new round, what served as the example may be the fault."""
+        self._chosen.clear()
+        self._first.clear()
+
+    async def batches(self, wave: list[Briefing]) -> list[list[Briefing]]:
+        """As many go first as the model takes at once, so that nobody waits who would not have."""
+        sizes, world = Counter(map(_errand, wave)), self._world
+        many = {errand for errand, size in sizes.items() if size >= _MANY and errand not in self._chosen}
+        if (
+            not many
+            or not world.checks
+            or (await world.steering.model_policy(world.gateway, "resident")).small_questions
+        ):
+            return [wave]
+        slots, now, later = (await world.gateway.info("resident")).slots, list[Briefing](), list[Briefing]()
+        for briefing in wave:
+            errand, address = _errand(briefing), briefing.assignment.address
+            is_kept_back = errand in many and len(self._first[errand]) >= slots
+            (later if is_kept_back else now).append(briefing)
+            if errand in many and not is_kept_back and is_file(address):
+                self._first[errand][address] = briefing.draft
+        return [batch for batch in (now, later) if batch]
+
+    async def given_to(self, batch: list[Briefing], draft: Draft) -> list[Briefing]:
+        for errand in dict.fromkeys(map(_errand, batch)):
+            first = self._first.get(errand, {})
+            edited = [path for path, start in first.items() if draft.changes.get(path) != start.changes.get(path)]
+            if edited and errand not in self._chosen:
+                passed = await self._experiments.cleared(edited, draft)
+                self._chosen[errand] = _changed_lines(draft.only(passed[:1]))
+        return [replace(one, draft=draft, example=self._chosen.get(_errand(one), "")) for one in batch]
+
+
+def _errand(briefing: Briefing) -> _Errand:
+    return briefing.assignment.objective, frozenset(message.text for message in briefing.inbox)
+
+
+def _changed_lines(edit: Draft) -> str:
+    lines = readable_diff(edit, 0).split("\n")
+    return clip(
+        "\n".join(line for line in lines if line[:1] in ("+", "-") and line[:4] not in ("+++ ", "--- ")), _LONGEST
+    )
