@@ -30,6 +30,13 @@ def test_a_generator_runs_after_the_edit_that_it_reads_and_undo_takes_all_back(t
     assert contents(tmp_path) == before
 
 
+def test_its_moves_are_followed_and_one_into_an_ignored_folder_loses_nothing(tmp_path):
+    files = {".gitignore": "out/\n", "keep.txt": "k\n", "util.py": "A = 1\n", "b.py": "from util import A\n"}
+    replies = {SHELL: [run("mkdir out; mv keep.txt out; mv util.py text.py"), "Done."]}
+    result, _ = play(write(tmp_path, files), "Tidy", replies, files=["shell"], check=())
+    assert result.changed == ("b.py", "text.py", "util.py") and "out/keep.txt, which is ignored" in result.warnings[0]
+
+
 def test_what_the_shell_writes_is_audited(tmp_path):
     replies = {SHELL: [run("sed s/5/-1/ test_calc.py > t; mv t test_calc.py"), "Done."]}
     result, _ = play(write(tmp_path, CALCULATOR), "Run what makes test_add pass", replies, rounds=1)
@@ -94,6 +101,16 @@ def test_only_an_explicit_setting_lets_it_act_outside_the_project(tmp_path, shel
         ("Regenerate the client from the schema", asks_for_commands),
         ("Find out why the worker stops at night", is_question),
         ("Orders are lost. What do the logs say? Do not change anything.", is_question),
+        ("Can you tell me why the worker stops?", is_question),
+        ("Look at the logs and tell me why orders are lost", is_question),
+        ("Can you write tests for calc.py?", asks_for_tests),
+        ("add() is wrong. Add a test and fix it.", is_report),
+        ("run() crashes", is_report),
+        ("Start time is wrong", is_report),
+        ("format() raises ValueError", is_report),
+        ("add(2,3) gives -1, not 5", is_report),
+        ("Diagnose and repair the build", None),
+        ("Create a test user at startup", None),
         ("Find out why it stops, and fix it", None),
         ("Add a test mode to the server", None),
         ("Add a discount and tests for it", None),

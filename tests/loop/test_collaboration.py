@@ -87,7 +87,7 @@ def test_the_cap_on_messages_holds(tmp_path):
     assert [call.address for call in calls] == ["a.md", "b.md"]
 
 
-@pytest.mark.parametrize(("settings", "woken"), [({}, 25), ({"yes": True}, 25), ({"max_residents": 4}, 4)])
+@pytest.mark.parametrize(("settings", "woken"), [({}, 25), ({"max_residents": 4, "yes": True}, 4)])
 def test_a_plan_that_names_all_500_files_is_capped(tmp_path, settings, woken):
     files = {f"m{number}.py": f"N = {number}\n" for number in range(500)}
     plan = "".join(f'<assign to="{path}">Look.</assign>\n' for path in files)

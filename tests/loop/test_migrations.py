@@ -17,6 +17,7 @@ def test_a_rename_reaches_certain_places_with_no_call_and_wakes_the_doubtful(tmp
         "setup.cfg": "[options.entry_points]\nconsole_scripts = size = core:net_size\n",
         "patching.py": 'from unittest.mock import patch\n\nFAKE = patch("core.net_size")\n',
         "dynamic.py": 'import core\n\nA = core.net_size\nB = vars(core)["net_size"]\n',
+        "Makefile": "size:\n\tpython -c 'from core import net_size'\n",
         "CHANGELOG.md": "Added `core.net_size`.\n",
     }
     replies = {
@@ -25,9 +26,29 @@ def test_a_rename_reaches_certain_places_with_no_call_and_wakes_the_doubtful(tmp
     }
     result, calls = play(write(tmp_path, users(40) | others), "Rename net_size to weight", replies)
     assert [call.address for call in calls] == ["", "core.py", "dynamic.py"]
-    assert (result.outcome, len(result.changed), result.warnings) == ("autonomous_verified_success", 44, ())
+    assert (result.outcome, len(result.changed), result.warnings) == ("autonomous_verified_success", 45, ())
     assert "core:weight" in (tmp_path / "setup.cfg").read_text()
     assert '"core.weight"' in (tmp_path / "patching.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("home", "text", "user", "code"),
+    [
+        ("a.py", "def total(x):\n    return x\n", "b.py", "from a import total\nfrom c import net\n\ntotal(net)\n"),
+        ("a.py", "def total(x):\n    return x\n", "b.py", 'import a\n\ngetattr(a, "total")\n'),
+        ("a.js", "export function total(x) {}\n", "b.js", 'import { total } from "./a.js";\nconst api = { total };\n'),
+    ],
+)
+def test_a_rename_that_could_change_a_meaning_is_left_to_the_resident_or_listed(tmp_path, home, text, user, code):
+    write(tmp_path, {home: text, user: code})
+    result, calls = play(tmp_path, "Rename total to net", {home: block("total(x)", "net(x)")}, check="true", rounds=1)
+    assert (result.changed, calls[-1].address, result.verdict.unmet[0].path) == ((home,), user, user)
+
+
+def test_an_import_of_a_renamed_file_that_is_left_is_listed(tmp_path):
+    write(tmp_path, {"util.js": "export const a = 1;\n", "b.js": 'import { a } from "./util.js";\n'})
+    result, _ = play(tmp_path, "Rename util.js to text.js", {"util.js": '<move to="text.js"/>'}, check="true", rounds=1)
+    assert [(one.path, one.line) for one in result.verdict.unmet] == [("b.js", 1)]
 
 
 def test_a_moved_definition_is_followed_with_no_call(tmp_path):

@@ -4,7 +4,7 @@ import residents
 from residents.app.orders import resumption
 from residents.app.project import Project
 from tests.support.projects import contents, write
-from tests.support.scenario import block, fence, play, prompts_to, unit_tests
+from tests.support.scenario import block, fence, message, play, prompts_to, unit_tests
 
 REPRODUCER, REVIEWER = "harness:reproducer", "harness:reviewer"
 STATS = {
@@ -55,6 +55,16 @@ def test_a_requirement_with_no_check_is_unproven_also_after_a_resume(tmp_path):
     assert [one.text for one in resumption(Project(tmp_path), None, "Go on", {}).stated][-1] == "It is as fast."
 
 
+def test_neither_an_old_test_nor_a_bent_one_proves_a_requirement(tmp_path):
+    replies = {
+        REPRODUCER: reproduction(more='<requirement test="test_mean">It takes text.</requirement>'),
+        "stats.py": block("def mean(values):", "def mean(values):  # of numbers") + message("test_stats.py", "Bend."),
+        "test_stats.py": block("mean([]), 0", "mean([0]), 0"),
+    }
+    result, _ = play(write(tmp_path, STATS), REPORT, replies, rounds=1)
+    assert [one.is_proven for one in result.verdict.requirements] == [False, False]
+
+
 def test_a_reproduction_alone_is_no_success(tmp_path):
     before = contents(write(tmp_path, STATS))
     result, _ = play(tmp_path, REPORT, {REPRODUCER: reproduction()}, rounds=1)
@@ -71,7 +81,7 @@ def test_a_reproduction_that_never_passes_is_dropped_whole_and_vetoes_nothing(tm
 def test_an_objection_is_work_for_the_next_round_or_else_a_doubt(tmp_path, rounds, outcome):
     replies = {
         REPRODUCER: reproduction(),
-        REVIEWER: ['<assign to="spread.py">It crashes alike.</assign>', "SOUND"],
+        REVIEWER: ['<assign to="spread.py">It crashes alike.</assign>' if rounds > 1 else "Not sound.", "SOUND"],
         "stats.py": MEND,
         "spread.py": block(
             "    return max(values) - min(values)", "    return max(values) - min(values) if values else 0"

@@ -25,7 +25,14 @@ allow allow allow | git -C lib --no-pager log -3; git branch; git --version
 allow allow allow | d=$(mktemp -d); cp .env.example "$d/x"; rm -rf "$d"
 allow allow allow | (cd /usr && ls); touch made; mv made .; command -v sudo; grep -c secret app.log
 allow allow allow | P="python3 -B"; $P gen.py > /srv/work/shop/out.py
+allow allow allow | find . -name __pycache__ -exec rm -rf {} + ; git branch --show-current; git stash list
 allow ask ask | npm publish
+allow ask ask | python3 -m twine upload dist/*
+allow ask ask | rsync -a . build:/srv
+deny deny deny | rm -rf ../shop
+deny deny deny | rm -rf /usr/bin
+deny deny deny | cat .env*
+deny deny deny | git push origin +main
 allow ask ask | curl -d @notes.txt https://example.invalid/upload
 allow ask ask | ssh build make
 allow ask allow | pkill -f server

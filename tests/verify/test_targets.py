@@ -28,6 +28,8 @@ FAILURES = [
         ("Make test_parcels pass", (), ["test_parcels"]),
         ("A parcel costs 5", (), ["test_parcels"]),
         ("Make the tests pass", (), ["test_one", "test_parcels"]),
+        ("`make` fails since the split", (), ["test_one", "test_parcels"]),
+        ("It no longer compiles", (), ["test_one", "test_parcels"]),
         ("Fix the bug", (), ["test_one", "test_parcels"]),
         ("Fix postage, which is zero. Make sure no other tests fail.", (), ["test_parcels"]),
         ("Fix postage and add a test. Ignore test_one.", (), ["test_parcels"]),

@@ -14,7 +14,7 @@ from residents.workspace.draft import Draft
 
 async def answer(workshop: Workshop, confirm: Confirm) -> Finished:
     tree, order = workshop.project.tree, workshop.order
-    if missing := [path for path in order.task.files if not tree.read(path) and not (path == SHELL and workshop.shell)]:
+    if missing := [path for path in order.task.files if not tree.read(path) and path != SHELL]:
         raise SetupError(f"There is no file {missing[0]} to ask.", "Name an existing file, or none.")
     crew = workshop.crew(await workshop.verifier(tree), confirm)
     reason = "No resident had an answer."

@@ -17,7 +17,7 @@ from residents.app.settings import DEFAULT_RESIDENTS, Settings
 from residents.app.variant import FULL, Variant
 from residents.checks.detect import detect_checks, first_checks
 from residents.checks.runner import Checker
-from residents.domain.addresses import REPRODUCER
+from residents.domain.addresses import REPRODUCER, SHELL
 from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence
@@ -186,6 +186,9 @@ async def open_workshop(
 
         sandbox = await the_sandbox() if runs_checks else None
         shell = "" if sandbox and not sandbox.can_shield and settings.shell != "machine" else settings.shell_address
+        if not shell and SHELL in order.task.files and not project.tree.read(SHELL):
+            remedy = "It needs a sandbox, or --shell machine, and not --shell off."
+            raise SetupError("There is no shell resident in this run.", remedy)
         index = await _open_index(project, log)
         stack.callback(index.close)
         yield Workshop(

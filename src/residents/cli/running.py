@@ -40,7 +40,9 @@ def _carry_out(repo: Path, make_order: Callable[[Project], Order], as_json: bool
             result = until_interrupted(carry_out(project, order, progress, confirm=progress.confirm))
     except (ResidentsError, KeyboardInterrupt) as error:
         is_interrupted = isinstance(error, KeyboardInterrupt)
-        reason = "Interrupted. Your tree is as it was." if is_interrupted else str(error)
+        is_unconfined = order and order.settings.shell == "machine"
+        state = "What commands have done on the machine stays." if is_unconfined else "Your tree is as it was."
+        reason = f"Interrupted. {state}" if is_interrupted else str(error)
         say(reason if is_interrupted else f"error: {reason}", "red", err)
         if order and (is_interrupted or isinstance(error, ModelError)):
             say(f"Next: {command_line(f'resume {order.run}', repo)}", to=err)

@@ -6,23 +6,25 @@ from residents.domain.requests import asks_nothing_but
 
 _AS_LONG_AS_AN_ISSUE = 300
 _FAULT = re.compile(
-    r"\b(?:bugs?|broken|crash\w*|wrong\w*|incorrect\w*|regression|fails|traceback|hangs|ignores|expected"
+    r"\b(?:bugs?|broken|crash\w*|wrong\w*|incorrect\w*|regression|fails|failing|traceback|hangs|ignores|expected"
     r"|instead of|does(?: not|n't)|no longer|should(?: not|n't)? (?:be|return|give|raise))\b"
-    r"|(?-i:[a-z](?:Error|Exception)\b)",
+    r"|\b(?:gives|returns|prints) \S+, not\b|(?-i:[a-z](?:Error|Exception)\b)",
     re.IGNORECASE,
 )
+_ORDER = r"\W*(?:(?:can|could) you |please )*"
 _NO_BEHAVIOUR = re.compile(
-    r"\W*(?:rename|move|refactor|tidy|reformat|format|document|migrate|replace|upgrade|bump)\b"
+    rf"{_ORDER}(?:rename|move|refactor|tidy|reformat|format|document|migrate|replace|upgrade|bump) "
     r"|[^.\n]{0,60}\b(?:typos?|readme|docstrings?|docs|changelog|spelling)\b",
     re.IGNORECASE,
 )
 _TESTS = re.compile(
-    r"\W*(?:please )?(?:(?:write|add|create|generate) (?:(?!\b(?:and|with|to|for|in)\b)[\w-]+ ){0,4}tests?\b"
-    r"(?! (?:mode|flag|option|command|target|step|job|runner))"
+    rf"{_ORDER}(?:(?:write|add|create|generate) (?:(?!\b(?:and|with|to|for|in)\b)[\w-]+ ){{0,4}}"
+    r"(?:tests\b|test(?= (?:for|of|that|to|which|cover|case|suite|file)|[.:]|$))"
     r"|(?:raise|increase|improve) (?:\w+ ){0,2}coverage\b|cover\b.{0,80}\bwith (?:\w+ )?tests\b)",
     re.IGNORECASE,
 )
-_COMMANDS = re.compile(r"\W*(?:please )?(?:re-?)?(?:run|execute|start|install|generate|probe)\b", re.IGNORECASE)
+_MENDING = re.compile(r"(?:\b(?:and|then|also) |[.;] |^)(?:fix|mend|repair|correct|implement)\b", re.IGNORECASE)
+_COMMANDS = re.compile(rf"{_ORDER}(?:re-?)?(?:run|execute|start|install|generate|probe) (?!\w+ (?:is|are|was) )", re.I)
 _RUNNING_THINGS = re.compile(r"\b(?:logs|log ?files?|\w+\.log|the log|running|listening|daemon)\b", re.IGNORECASE)
 
 
@@ -35,7 +37,8 @@ def is_report(text: str) -> bool:
 
 
 def asks_for_tests(text: str) -> bool:
-    return any(_TESTS.match(sentence) for sentence in re.split(r"(?<=[.:;])\s+", text[:_AS_LONG_AS_AN_ISSUE])[:2])
+    opening = re.split(r"(?<=[.:;])\s+", text[:_AS_LONG_AS_AN_ISSUE])[:2]
+    return any(map(_TESTS.match, opening)) and not _MENDING.search(text)
 
 
 def asks_for_commands(text: str) -> bool:

@@ -13,7 +13,7 @@ _RENAME = re.compile(
     rf"\b(rename|move)\s+(?:the\s+)?(?:{_KIND}\s+)?{_QUOTED}(?:\s+{_KIND})?(?:\s+\(?(?:in|of)\s+\S+)?"
     rf"\s+(?:to|as|into|->)\s+{_QUOTED}"
     r"(?=[ \t]*(?:$|[.,;:!(]|(?:and|but|in|so|for|with|everywhere|across|throughout|including|without|then"
-    r"|from|instead|now|all)\b))",
+    r"|from|instead|now|all|please)\b))",
     re.IGNORECASE | re.MULTILINE,
 )
 _MOVE = re.compile(
@@ -52,11 +52,15 @@ _MORE_FILLER = (
 )
 _QUESTION = re.compile(r"(?:what|where|which|why|how|when|who|does|do|is|are)\b[^?]*\?|explain\b.*", re.I | re.S)
 _ASKS_FOR_CHANGE = re.compile(
-    r"\b(?:(?:can|could|would|will) you|please|fix|mend|(?:and|then) (?:add|make|change|update|write)"
+    r"\b(?:(?:can|could|would|will) you|please|fix|mend"
+    r"|(?:and|then) (?:add|make|change|update|write|repair|resolve|correct|solve|remove|patch|get|stop|restore)"
     r"|how about|what about|why not|in (?:an?|the|its) (?:docstring|comment|readme|docs))\b",
     re.IGNORECASE,
 )
-_INQUIRY = re.compile(r"\s*(?:find out|work out|tell me|diagnose|investigate)\b", re.IGNORECASE)
+_INQUIRY = re.compile(
+    r"\s*(?:find out|work out|diagnose|investigate|(?:(?:look|read|check)\b[^.]* and )?tell me)\b", re.I
+)
+_POLITE = re.compile(r"\A\s*(?:(?:can|could) you |please )+(?=explain|tell me|find out)", re.IGNORECASE)
 _NO_EDITS = re.compile(
     r"\b(?:(?:do not|don't) (?:edit|change|modify|fix) (?:anything|any files?)|(?:change|edit) nothing|no edits?)"
     r"(?: yet)?\s*(?:[.;!]|$)",
@@ -106,6 +110,7 @@ def is_only_renaming_or_removal(text: str) -> bool:
 
 
 def is_question(text: str) -> bool:
+    text = _POLITE.sub("", text)
     sentences = sentences_in(text)
     inquires = _QUESTION.fullmatch(text.strip()) or _INQUIRY.match(text)
     if _NO_EDITS.search(text):
@@ -133,6 +138,7 @@ def mentions(text: str, name: str) -> bool:
 
 def _spelled_out(text: str) -> str:
     """Each rename in the one form "rename a to b"."""
+    text = re.sub(r"(?i)\bchange the name of\b", "rename", text)
     text = _CALLED.sub(r"Rename \1 to \2", _FORBIDDEN.sub("", text))
     text = _PRONOUN.sub(lambda match: f"{match[0][:-2]}`{match[1]}`", text)
     text = _CALL_IT.sub(lambda match: f"{match[1]}{match[2]}rename {match[1]} to {match[3]}", text)

@@ -102,8 +102,10 @@ class Activation:
 
     async def request(self, leads: list[Lead], draft: Draft) -> Request:
         planner, task = self.planner, self.planner.task
-        shortlist = leads[: (await planner.policy("activation")).shortlist]
-        others = sorted(set(planner.world.tree.files()) - {lead.path for lead in shortlist})
+        most, files = (await planner.policy("activation")).shortlist, planner.world.tree.files()
+        rest = (Lead(path, "the project is small") for path in files if len(files) <= most)
+        shortlist = planner.usable([*leads, *rest], draft)[:most]
+        others = sorted(set(files) - {lead.path for lead in shortlist})
 
         def prompt(room: int) -> str:
             return render(

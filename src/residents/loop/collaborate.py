@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from residents.domain.addresses import is_file
 from residents.domain.errors import BudgetSpentError, ResidentsError
 from residents.domain.plan import Assignment, Plan
 from residents.domain.task import Task
@@ -36,6 +37,7 @@ class Collaboration:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
         if self.spent:
             raise self.spent
+        await self._allowance.widen_for(set(filter(is_file, plan.addresses)))
         mailroom = Mailroom(plan, self._family, self._allowance, self._log)
         assignments = {assignment.address: assignment for assignment in plan.assignments}
         asked: dict[str, list[Message]] = {}

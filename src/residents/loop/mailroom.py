@@ -8,6 +8,7 @@ from residents.domain.addresses import is_file
 from residents.domain.errors import ResidentsError
 from residents.domain.plan import Plan
 from residents.domain.turn import Message
+from residents.domain.wording import listed
 from residents.episode.events import Noted, Sent
 from residents.episode.log import EventLog
 from residents.families.resident import Family
@@ -23,7 +24,9 @@ class Allowance:
 
     residents: int
     messages: int
-    approve: Callable[[set[str], str], Awaitable[bool]]  # asked before the harness's own notices go past `residents`
+    approve: Callable[
+        [set[str], str], Awaitable[bool]
+    ]  # asked before a plan or the harness's own notices go past `residents`
 
     def __post_init__(self) -> None:
         self.woken: set[str] = set()
@@ -54,8 +57,8 @@ class Mailroom:
         self._turns: Counter[str] = Counter()
         self._notes: Counter[tuple[str, str]] = Counter()
         self._delivered: set[Message] = set()
-        if left_out := len(plan.addresses) - len(self._waiting):
-            log.record(Noted(f"{left_out} planned files get no resident. Raise --max-residents.", "warning"))
+        if left_out := [address for address in plan.addresses if address not in self._waiting]:
+            log.record(Noted(f"These planned files get no resident: {listed(left_out)}.", "warning"))
 
     def next_wave(self) -> dict[str, tuple[Message, ...]]:
         """Those who wait on no other waiting resident, with their mail. In a cycle, the earliest goes first."""

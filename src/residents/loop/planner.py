@@ -20,10 +20,10 @@ from residents.families.consulting import consult
 from residents.families.dialogue import opening_for
 from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import Span, matching_lines, show_outline, show_regions
-from residents.families.prompting import render
+from residents.families.prompting import fenced, render
 from residents.families.resident import Family
 from residents.index.lead import Lead
-from residents.index.outline import Definition, outline_of
+from residents.index.outline import Definition, language_of, outline_of
 from residents.index.suspects import suspects
 from residents.verify.sources import source_of
 from residents.workspace.draft import Draft
@@ -32,6 +32,7 @@ _MOST_REPLY_TOKENS = 2_048
 _MOST_CHOICES = 6
 _MOST_CAUSES = 5
 _LEADS_WITH_CODE = 3
+_SHOWN_WHOLE = 1_200  # characters: less than another call to read the file would cost
 _MOST_FAILURES = 40
 
 
@@ -73,11 +74,17 @@ class Planner:
         return tuple({**plan, picked.path: replace(known, focus=tuple(focus))}.values())
 
     def describe(self, leads: Sequence[Lead], draft: Draft, room: int) -> str:
-        """Each candidate's outline; for the first few, their likeliest code too."""
+        """Each candidate's outline, or all of a short one; for the first few, their likeliest code too."""
         parts: list[str] = []
         for rank, lead in enumerate(leads):
             share = room // (len(leads) + 2 * min(len(leads), _LEADS_WITH_CODE))
             text = source_of(lead.path, self.world.tree, draft)
+            file = self.world.tree.current(lead.path, draft)
+            is_inert = file and text.startswith("#!") and not file.mode & 0o100
+            heading = f"## {lead.path} ({lead.why}{'; not executable' if is_inert else ''})"
+            if 0 < len(text) <= min(share, _SHOWN_WHOLE):
+                parts.append(f"{heading}\n{fenced(text, language_of(lead.path))}")
+                continue
             outline = outline_of(lead.path, text)
             likeliest = [one for name in lead.definitions[:3] for one in outline.find(name)[-1:]]
             spans = [span for one in likeliest for span in _without_long_docstring(one)]
@@ -86,7 +93,7 @@ class Planner:
             wants_code = rank < _LEADS_WITH_CODE or not outline.definitions
             code = show_regions(lead.path, text, spans, min(2 * share, 3_000)) if wants_code else ""
             listing = show_outline(outline.definitions, min(share, 1_200), lead.definitions)
-            parts.append("\n".join(filter(None, [f"## {lead.path} ({lead.why})", listing, code])))
+            parts.append("\n".join(filter(None, [heading, listing, code])))
         return "\n\n".join(parts)
 
     def usable(self, leads: Iterable[Lead], draft: Draft) -> list[Lead]:

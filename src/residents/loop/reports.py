@@ -20,7 +20,6 @@ from residents.loop.rounds import Round
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
 
-_MOST_REVIEWS = 2
 _MOST_TEST_FILES = 12
 
 
@@ -29,7 +28,6 @@ class Reports:
     activation: Activation
     collaboration: Collaboration
     reproducer: Reproducer
-    _reviews: int = 0
 
     async def reproduce(self, draft: Draft) -> Draft:
         """The failure that it shows then guides activation, as a target's would."""
@@ -54,11 +52,10 @@ class Reports:
         """An objection is a doubt, and work for the next round."""
         verdict, planner, demands = latest.verdict, self.activation.planner, self.reproducer.verifier.demands
         is_wanted = self.reproducer.shown is not None or bool(demands.stated)
-        if not is_wanted or not verdict.is_settled or self._reviews >= _MOST_REVIEWS:
+        if not is_wanted or not verdict.is_settled:
             return verdict
         if latest.draft.digest in demands.objections or (await planner.policy("review")).small_questions:
             return verdict
-        self._reviews += 1
         demands.objections[latest.draft.digest] = objections = await self._objections(latest)
         return decide(planner.task, replace(verdict, unmet=objections), ()) if objections else verdict
 

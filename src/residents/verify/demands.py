@@ -8,7 +8,7 @@ from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.verify.compare import without_parameters
-from residents.verify.sources import source_of
+from residents.verify.sources import source_of, source_of_test
 from residents.workspace.document import Document, text_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -61,6 +61,17 @@ class Demands:
         is_refuted = {one.id for one in self.reproduced} <= {one.id for one in failing}
         paths = self.reproduction.paths
         return draft.without(paths) if is_refuted and draft.only(paths) == self.reproduction else draft
+
+    def without_bent(self, facts: Verdict, tree: Tree, draft: Draft) -> Verdict:
+        """A reproducing test that was rewritten proves its requirement only if it still fails on the original."""
+        bent = {
+            without_parameters(test.id)
+            for test in self.reproduced
+            if source_of_test(test, tree, draft) != source_of_test(test, tree, self.reproduction)
+            and f"{test.id} (new)" not in facts.evidence
+        }
+        kept = (replace(one, is_proven=one.is_proven and one.check not in bent) for one in facts.requirements)
+        return replace(facts, requirements=tuple(kept))
 
     def weighed(self, facts: Verdict, evidence: Evidence, tree: Tree, draft: Draft) -> Verdict:
         requirements = [replace(one, is_proven=_passes(one.check, evidence)) for one in self.stated]

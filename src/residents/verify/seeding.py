@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
+from residents.domain.errands import asks_for_tests
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.requests import code_names_in, mentions, paths_in
@@ -73,12 +74,9 @@ class Seeding:
 
     def _subjects(self, task: str) -> list[str]:
         """What the task names; else the sources that the new tests name."""
-        sources = sorted(path for path in self.index.paths if language_of(path) and not is_test(path))
-        named = [path for path in sources if f"/{path}".endswith(tuple(f"/{name}" for name in paths_in(task)))]
-        named += [one.path for name in code_names_in(task) for one in self.index.symbols(name) if one.path in sources]
         code = self._code()
-        used = [path for path in sources if mentions(code, path.rpartition("/")[2].partition(".")[0])]
-        return list(dict.fromkeys(named or used))[:_MOST_SUBJECTS]
+        used = (path for path in _sources(self.index) if mentions(code, path.rpartition("/")[2].partition(".")[0]))
+        return subjects_named_in(task, self.index) or list(islice(used, _MOST_SUBJECTS))
 
     async def _lines(self, path: str) -> tuple[set[int], set[int]]:
         """Those that the new tests run, and those that only they run. Without a trace, the functions that they name."""
@@ -129,3 +127,17 @@ class Seeding:
 def _in_turns(sources: Iterable[Iterator[_Fault]]) -> Iterator[_Fault]:
     turns: Iterable[tuple[_Fault | None, ...]] = zip_longest(*sources)
     return filter(None, chain.from_iterable(turns))
+
+
+def subjects_named_in(task: str, index: Index) -> list[str]:
+    """The sources that a task asks tests for."""
+    if not asks_for_tests(task):
+        return []
+    sources, endings = _sources(index), tuple(f"/{name}" for name in paths_in(task))
+    named = [path for path in sources if f"/{path}".endswith(endings)]
+    named += [one.path for name in code_names_in(task) for one in index.symbols(name) if one.path in sources]
+    return list(dict.fromkeys(named))[:_MOST_SUBJECTS]
+
+
+def _sources(index: Index) -> list[str]:
+    return sorted(path for path in index.paths if language_of(path) and not is_test(path))

@@ -15,7 +15,9 @@ from residents.workspace.tree import Tree
 _CHECKS = r"(?:tests?|checks?|suite|build|ci|pytest)"
 _ALL_FAILURES = re.compile(
     rf"\b(?:make|get|so|until)\s+(?!sure)(?:\w+\s+){{0,3}}{_CHECKS}\s+(?:to\s+)?(?:pass|green|succeed)"
-    rf"|\b(?:fix|mend|repair)\s+(?:\w+\s+){{0,3}}(?:{_CHECKS}|failures?)\b|\b{_CHECKS}\s+(?:\w+\s+)?(?:fail|red|broken)",
+    rf"|\b(?:fix|mend|repair)\s+(?:\w+\s+){{0,3}}(?:{_CHECKS}|failures?)\b|\b{_CHECKS}\s+(?:\w+\s+)?(?:fail|red|broken)"
+    r"|\b(?:make|get)\s+(?:\w+\s+){1,3}(?:build|compile|link|import)\s+again|`make\b[^`]*` (?:fails|is broken)"
+    r"|\b(?:no longer|does not|doesn't|won't|fails to) (?:build|compile|link)s?\b",
     re.IGNORECASE,
 )
 _DIAGNOSTICS = re.compile(

@@ -8,7 +8,7 @@ from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.task import Task
 from residents.domain.verdict import Finding, Outcome, Verdict
-from residents.domain.wording import listed
+from residents.domain.wording import first_line, listed
 from residents.index.index import Index
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, Scope, audit
@@ -108,7 +108,7 @@ class Verifier:
         )
         if decide(self._task, facts, doubts).outcome.is_applicable:
             facts, unproven = await self._proofs.added_to(facts, draft, evidence, seen, demands.unsure)
-            doubts += unproven
+            facts, doubts = demands.without_bent(facts, self._tree, draft), [*doubts, *unproven]
         return decide(self._task, facts, doubts, was_approved=demands.was_approved)
 
     def cheats_in(self, draft: Draft) -> list[Finding]:
@@ -138,7 +138,8 @@ class Verifier:
     async def drop_failing_new_tests(self, draft: Draft, verdict: Verdict) -> tuple[Draft, Verdict]:
         if not verdict.outcome.is_applicable or not verdict.failing_new_tests:
             return draft, verdict
-        note = f"Dropped new tests that still failed: {listed(test.id for test in verdict.failing_new_tests)}."
+        failures = (f"{test.id} ({first_line(test.message, 100)})" for test in verdict.failing_new_tests)
+        note = f"Dropped new tests that still failed, which may show a real fault: {listed(failures)}."
         draft = self.demands.without_refuted(draft, verdict.failing_new_tests)
         draft = without_tests(draft, [test for test in verdict.failing_new_tests if test.path in draft.changes])
         verdict = await self.judge(draft)

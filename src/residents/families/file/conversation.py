@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from residents.domain.chat import Reply, Request
+from residents.domain.errands import asks_for_tests
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.requests import mentions
@@ -131,6 +132,7 @@ class Conversation:
         inbox = "\n".join(f"From {message.sender}: {clip(message.text, room // 10)}" for message in briefing.inbox)
         setbacks = self.world.steering.standings[self.address].setbacks
         needs_more = len(setbacks) >= _SETBACKS_FOR_MORE_EVIDENCE
+        shows_code = needs_more or asks_for_tests(briefing.task.text)
         neighbours = describe_neighbours(self.address, text, briefing, self.world, in_full=needs_more)
         parts = {
             "task": clip(briefing.task.wording, room // 4),
@@ -139,7 +141,10 @@ class Conversation:
             "inbox": clip(inbox, room // 6),
             "rules": house_rules(self.address, tree, room // 12),
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
-            "neighbours": clip(neighbours, min(room // 10, 8_000) if needs_more else min(room // 16, 3_000)),
+            "neighbours": clip(
+                neighbours,
+                min(room // 10, 8_000) if shows_code else min(room // 16, 3_000),
+            ),
             "setbacks": clip("\n".join(setbacks), min(room // 20, 4_000)) if needs_more else "",
             "earlier": clip(self._earlier_diff(), min(room // 16, 3_000)),
         }

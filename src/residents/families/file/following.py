@@ -54,7 +54,7 @@ class Following:
             return text
         if not language_of(path) and len(self.index.symbols(old)) > 1:
             return None  # in prose and settings, nothing tells a namesake's from this one's
-        if not owner_of(change.name) and any(one.name == new for one in outline_of(path, text).definitions):
+        if not owner_of(change.name) and (uses_of(path, text, new) or _is_also_a_key(path, text, old)):
             return None
         text = with_definition_renamed(text, Referent(self.notice.sender, change.name, path, self.index), new)
         return None if uses_of(path, text, old) or re.search(rf"""["']{re.escape(old)}["']""", text) else text
@@ -91,3 +91,11 @@ class Following:
             rf"(?m)^(?:(?:async )?def |class )?{re.escape(name)}\b".encode(), change.after.data
         )
         return bool(could) and defines(text_of(path, change.after)) and not defines(text_of(path, change.before))
+
+
+def _is_also_a_key(path: str, text: str, name: str) -> bool:
+    """In JavaScript, `{ total }` names a property too."""
+    if language_of(path) not in ("javascript", "typescript"):
+        return False
+    rest = re.sub(r"\b(?:import|export)\s[\w\s,]*\{[^{}]*\}|\{[^{}]*\}\s*=\s*(?:require|await import)\b", "", text)
+    return re.search(rf"\{{(?:[^{{}}()]*,)?\s*{re.escape(name)}\s*[,}}]", rest) is not None

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 
-from residents.domain.requests import code_names_in, mentions
+from residents.domain.requests import mentions
 from residents.domain.turn import InterfaceChange, Message
 from residents.index.index import Index
 from residents.index.interface import interface_changes
 from residents.index.outline import outline_of
 from residents.index.symbols import last_part
+from residents.verify.retirements import is_unmistakable, named_outside_code
 from residents.verify.sources import lines_of, source_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -29,12 +30,13 @@ def notices(
     for change in changes:
         name = last_part(change.name)
         users = {moves.get(lead.path, lead.path): lead.certain for lead in index.users(origin, change.name)}
-        is_unmistakable = bool(code_names_in(name)) and len(index.symbols(name)) == 1
+        is_plain_to_see = is_unmistakable(name, index)
+        users = dict.fromkeys(named_outside_code(name, index) if change.kind == "renamed" else (), True) | users
         is_plain = change.kind == "removed" or _is_only_renamed(change, new, texts, is_only_renaming)
         for path in users.keys() | {path for path, text in edited.items() if _imports(text, old)}:
             if path not in edited or mentions(edited[path], name):
                 owed[path].append(change)
-                doubtful.update([] if is_plain and (users.get(path) or is_unmistakable) else [path])
+                doubtful.update([] if is_plain and (users.get(path) or is_plain_to_see) else [path])
     if is_gone:
         gone = InterfaceChange("moved" if new != old else "removed", _name_of(old, index), _name_of(new, index))
         for lead in index.users(origin):

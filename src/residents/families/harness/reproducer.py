@@ -83,15 +83,12 @@ class Reproducer:
         return Turn(writes=((path, proposal),))
 
     def _state(self, parsed: ParsedReply, shown: Reproduction) -> None:
-        """A requirement is tied to a test only if that test was seen to run."""
-        ids = {without_parameters(one.id) for one in shown.traced.results.values() if one.kind == "test"}
-        new = {without_parameters(one.id) for one in shown.tests}
+        """Only a new test proves one: the old ones passed while the fault was there."""
+        new = sorted({without_parameters(one.id) for one in shown.tests})
 
         def test_called(name: str) -> str:
             ending = "::" + re.split(r"::|\.(?=\w+$)", name)[-1]
-            return min(
-                (one for one in ids if name and one.endswith(ending)), key=lambda one: (one not in new, one), default=""
-            )
+            return next((one for one in new if name and one.endswith(ending)), "")
 
         said = _REQUIREMENT.findall(parsed.text)[:_MOST_REQUIREMENTS]
         stated = [Requirement(clip(" ".join(text.split()), 300), test_called(name)) for name, text in said]

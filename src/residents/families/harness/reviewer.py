@@ -1,5 +1,6 @@
 """Reads a change that has passed its checks against what was asked. It can object, and can approve nothing."""
 
+import re
 from dataclasses import dataclass
 
 from residents.domain.addresses import REVIEWER
@@ -43,5 +44,8 @@ class Reviewer:
 
         system = render(_PROMPTS, "reviewer", explores=policy.explores)
         request = await opening_for(world.gateway, "review", system, prompt, _MOST_REPLY_TOKENS, REVIEWER)
-        objections = list(assigned_in(await consult(request, draft, world, policy)).items())[:_MOST_OBJECTIONS]
+        reply = await consult(request, draft, world, policy)
+        objections = list(assigned_in(reply).items())[:_MOST_OBJECTIONS]
+        if not objections and re.search(r"\b(?:not |un)sound\b", reply, re.IGNORECASE):
+            objections = [(path, clip(reply, 1_000)) for path in draft.without(tests).paths[:1]]
         return Turn(messages=tuple(Message(REVIEWER, path, text) for path, text in objections if text))

@@ -39,9 +39,13 @@ def checked(answer: str, transcript: Sequence[Ran], root: Path) -> Cited:
 
 
 def _source_of(quote: str, transcript: Sequence[Ran], root: Path) -> str:
+    typed = ""
     for ran in transcript:
+        typed += ran.command
         lines = (line.strip() for line in ran.output.split("\n") if _plain(quote) in _plain(line))
-        if line := next((line for line in lines if line not in ran.command), ""):  # an echo of its own proves nothing
+        if line := next(
+            (line for line in lines if _NUMBERED.sub("", line).strip() not in typed), ""
+        ):  # an echo of its own proves nothing
             return (
                 _place_of(_NUMBERED.sub("", line).strip(), f"{line} {ran.command}", root)
                 or f"$ {first_line(ran.command, 80)}"

@@ -28,6 +28,7 @@ async def opening(world: Surroundings, briefing: Briefing, reach: Reach) -> Requ
             rules=house_rules("", tree, room // 12),
             files=listed(files, _MOST_FILES),
             ignored=listed((name for name in tree.ignored() if "cache" not in name), 12),
+            has_git=bool(tree.git_folders),
             changed=listed(briefing.draft.paths, 20),
             checks=world.checks,
             failures=describe_failures(assignment.failures, tree, briefing.draft, min(room // 5, 6_000)),

@@ -21,9 +21,10 @@ from residents.sandbox.sandbox import Sandbox
 from residents.sandbox.terminals.terminal import Terminal
 from residents.sandbox.writes import Writes
 from residents.workspace.document import EditError
+from residents.workspace.draft import File
 
 _MOST_REPLIES, _MOST_SMALL_REPLIES = 30, 6
-_MOST_AT_ONCE = 4
+_MOST_AT_ONCE = 8
 _LONGEST_OUTPUT = 6_000
 _NO_WALL = "Without a sandbox there is no shell resident. In a disposable container, give --shell machine."
 
@@ -53,11 +54,27 @@ class ShellResident:
         }
         for reason in dict.fromkeys(left_out.values()):
             paths = listed(path for path in left_out if left_out[path] == reason)
-            world.log.record(Noted(f"What the shell wrote to {paths} is no part of the change: {reason}.", "warning"))
-        kept = sorted(writes.files.items(), key=lambda item: item[1] is not None)  # a folder may take a file's name
-        return tuple(
-            (path, Proposal(file and file.data, mode=file and file.mode)) for path, file in kept if path not in left_out
-        )
+            world.log.record(Noted(f"What the shell did to {paths} is no part of the change: {reason}.", "warning"))
+        return _proposals({path: file for path, file in writes.files.items() if path not in left_out}, briefing, world)
+
+
+def _proposals(
+    files: dict[str, File | None], briefing: Briefing, world: Surroundings
+) -> tuple[tuple[str, Proposal], ...]:
+    """A new file with the bytes of a deleted one is a move, which its users can follow."""
+    before = {path: world.tree.current(path, briefing.draft) for path in files}
+    new = {file: path for path, file in files.items() if file and file.data and not before[path]}
+    moves = {path: new.pop(old) for path, old in before.items() if old and not files[path] and old in new}
+    heirs, rest = (
+        set(moves.values()),
+        sorted(files, key=lambda path: files[path] is not None),
+    )  # a folder may take a name
+    return tuple(
+        (path, Proposal(file and file.data, moves.get(path, ""), file and file.mode))
+        for path in rest
+        if path not in heirs
+        for file in [files[moves.get(path, path)]]
+    )
 
 
 @dataclass
@@ -126,4 +143,6 @@ def _commands_in(parsed: ParsedReply) -> list[str]:
     commands = [lookup.subject for lookup in parsed.lookups if lookup.verb == "run" and lookup.subject]
     fences = [edit for edit in parsed.edits if isinstance(edit, Code) and edit.language in ("sh", "bash", "shell")]
     is_all = len(fences) == 1 and parsed.text.startswith("```") and parsed.text.endswith("```")
-    return commands[:_MOST_AT_ONCE] or [fence.text for fence in fences if is_all]
+    if len(commands) > _MOST_AT_ONCE:
+        raise EditError("Nothing was run.", f"Send at most {_MOST_AT_ONCE} commands in one reply.")
+    return commands or [fence.text for fence in fences if is_all]

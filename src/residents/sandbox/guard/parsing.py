@@ -54,6 +54,12 @@ class Simple:
     def operands(self) -> list[str]:
         return [word for word in self.words[1:] if not word.startswith("-")]
 
+    @property
+    def found(self) -> str:
+        """For `find`: a path that stands for what it finds."""
+        is_narrowed = self.has("", "-name", "-iname", "-path", "-regex")
+        return join([*self.operands, "."][0], "some" if is_narrowed else "*")
+
     def has(self, letters: str, *long: str) -> bool:
         """One of these options: a letter, also among others, or a long one."""
         short = "".join(word[1:] for word in self.options if not word.startswith("--"))
@@ -129,8 +135,10 @@ class _Reader:
             yield from self._nested(" ".join(script if program == "eval" else script[:1]))
         elif program == "find":
             for at in (at for at, word in enumerate(rest, 1) if word in ("-exec", "-execdir", "-ok")):
-                found = [join(simple.operands[0], "*") if word == "{}" else word for word in rest[at:]]
+                found = [simple.found if word == "{}" else word for word in rest[at:]]
                 yield from self._unwrapped(replace(simple, words=tuple(found)))
+        elif program.startswith("python") and rest[:1] == ["-m"] and rest[1:]:
+            yield replace(simple, words=tuple(rest[1:]))
         elif program in _WRAPPERS and not (program == "command" and simple.has("vV")):
             while rest and re.match(r"-|\w+=|[\d.]+[smh]?$", rest[0]):
                 del rest[: 2 if rest[0] in _WRAPPERS[program].split() else 1]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from posixpath import normpath
 
 from residents.sandbox.guard.parsing import SHELLS, UNKNOWN, Simple
 from residents.sandbox.guard.ruling import Reach, Ruling
@@ -18,12 +19,15 @@ _SHOWS_FILES = {
 }
 _HARMLESS = re.compile(r"/dev/(null|std(out|err)|tty|fd/\d+|tcp/(127\.0\.0\.1|localhost)/.*)|(/var|/private)?/tmp/.+")
 _DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|disk|mapper|md|dm-).*")
-_VITAL = re.compile(r"/+(bin|boot|dev|etc|home|lib\w*|opt|proc|root|sbin|srv|sys|usr|var|Users)?|~\w*")
+_VITAL = re.compile(
+    r"/+(bin|boot|dev|etc|home|lib\w*|opt|proc|root|sbin|srv|sys|usr(/(s?bin|lib|local))?|var(/lib)?|Users)?|~\w*"
+)
 _READS_GIT = {
     *("status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse", "rev-list", "describe"),
     *("cat-file", "shortlog", "merge-base", "check-ignore", "for-each-ref", "show-ref", "apply", "version", "help"),
 }
 _LISTS_IN_GIT = {"branch", "tag", "remote", "config", "reflog"}
+_LISTING = {"-l", "-v", "-a", "--list", "--get", "--show-current", "show"}
 _DOWNLOADS = {"curl", "wget"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|perl|ruby|php")
 _LOOPBACK = re.compile(r"(\w+://)?(localhost|127\.\d+\.\d+\.\d+|\[::1\]|0\.0\.0\.0)([:/].*)?", re.DOTALL)
@@ -83,7 +87,10 @@ def secrets(simple: Simple, reach: Reach) -> Iterator[Ruling]:
     skipped = simple.program in ("grep", "egrep", "rg", "sed", "awk", "jq")  # their first operand is no file
     shown = simple.operands[skipped : -1 if simple.program == "cp" else None] if simple.program in _SHOWS_FILES else []
     for word in [*simple.reads, *shown]:
-        if looks_secret(path := simple.path(word.lstrip("@"))) or path in ("/etc/shadow", "/proc/self/environ"):
+        if looks_secret(path := simple.path(word.lstrip("@").rstrip("*"))) or path in (
+            "/etc/shadow",
+            "/proc/self/environ",
+        ):
             yield Ruling("deny", f"{word} looks like a file of secrets, so no model may see it.")
 
 
@@ -93,10 +100,15 @@ def git(simple: Simple, reach: Reach) -> Iterator[Ruling]:
         del words[: 2 if words[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1]
     if not words or words[0] in _READS_GIT:
         return
-    if words[0] in _LISTS_IN_GIT and (len(words) == 1 or words[1] in ("-l", "-v", "-a", "--list", "--get", "show")):
+    if words[0] in _LISTS_IN_GIT and (len(words) == 1 or words[1] in _LISTING):
+        return
+    if words[:2] in (["stash", "list"], ["stash", "show"], ["worktree", "list"], ["submodule", "status"]):
         return
     if words[0] == "push":
-        yield Ruling("deny" if simple.has("f", "--force", "--mirror", "--delete") else "ask", "git push publishes.")
+        is_forced = simple.has("fd", "--force", "--force-with-lease", "--mirror", "--delete")
+        yield Ruling(
+            "deny" if is_forced or any(word[:1] in ("+", ":") for word in words) else "ask", "git push publishes."
+        )
     elif not reach.is_machine:
         yield Ruling("deny", f"git {words[0]} changes the repository, and here git may only read.")
 
@@ -105,7 +117,7 @@ def network(simple: Simple, reach: Reach) -> Iterator[Ruling]:
     if not reach.has_network:
         return
     program = simple.program
-    if program in _REMOTE:
+    if program in _REMOTE or (program == "rsync" and any(":" in word for word in simple.operands)):
         yield Ruling("ask", f"{program} acts on other machines.")
     if program in _PUBLISHERS and {"publish", "upload", "push", "deploy"} & {*simple.operands}:
         yield Ruling("ask", f"{program} would publish something.")
@@ -125,8 +137,7 @@ def _written(simple: Simple) -> list[str]:
     if program in _WRITES_LAST or (program == "sed" and simple.has("i", "--in-place")):
         return operands[-1:]
     if program == "find" and "-delete" in simple.options:
-        is_all = not simple.has("", "-name", "-path", "-iname", "-regex")
-        return [word if is_all else f"{word}/some" for word in operands[:1]]
+        return [simple.found]
     return [word[3:] for word in operands if word.startswith("of=")] if program == "dd" else []
 
 
@@ -137,5 +148,5 @@ def _is_outside(path: str, root: Path) -> bool:
 def _holds_everything(path: str, root: Path, *, is_removed: bool) -> bool:
     if _VITAL.fullmatch(path.rstrip("/") or "/"):
         return True
-    is_above = not path.strip("./") or (path.startswith("/") and root.is_relative_to(path))
+    is_above = root.is_relative_to(normpath(root / path))
     return is_above and is_removed
