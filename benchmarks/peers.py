@@ -88,10 +88,11 @@ async def _run(
         start = PEERS[program.name].command(program, Brief(task, before, window, settings.timeout, folder))
         bridge = [sys.executable, str(shutil.copy(peer_bridge.__file__, folder)), str(PORT), str(folder / "model")]
         command = f"cd {shlex.quote(str(copy))} && {_COMMIT} && {shlex.join([*bridge, 'sh', '-c', start])}"
-        command += "".join(f"\n#;{line}" for line in "\n".join(task.spec.check).split("\n"))  # uncovers their programs
         async with meter.listening(folder / "model"):
             began, limit = time.monotonic(), (settings.max_minutes or 0) * 60
-            completed = await sandbox.run(command, Draft(), timeout=limit, env=ENVIRONMENT, exchange=folder)
+            completed = await sandbox.run(
+                command, Draft(), timeout=limit, env=ENVIRONMENT, exchange=folder, later=task.spec.check
+            )
             seconds = time.monotonic() - began
         after = {path: file for path, file in files_in(copy).items() if path in before or not path.startswith(".aider")}
     changes = {path: after.get(path) for path in {*before, *after} if before.get(path) != after.get(path)}

@@ -1,6 +1,7 @@
 import pytest
 
 from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.paths import is_test
 from residents.domain.task import Task
 from residents.index.index import Index
 from residents.verify.targets import choose_targets
@@ -17,6 +18,10 @@ FAILURES = [
     Result(f"test_all.py::{name}", "test", Status.FAILED, "test_all.py", name, reached=frozenset({reached}))
     for name, reached in [("test_one", "calc.py::add"), ("test_parcels", "ship.py::postage")]
 ]
+
+
+def test_a_folder_called_testing_holds_tests_only_at_the_top():
+    assert (is_test("testing/python/integration.py"), is_test("numpy/testing/utils.py")) == (True, False)
 
 
 @pytest.mark.parametrize(

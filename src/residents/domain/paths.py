@@ -15,7 +15,8 @@ _DOCUMENT_SUFFIXES = {".md", ".rst", ".txt", ".adoc"}
 def is_test(path: str) -> bool:
     """A test, or the helpers and data beside tests."""
     *folders, name = path.split("/")
-    return bool(_TEST_NAME.fullmatch(name)) or not _TEST_FOLDERS.isdisjoint(folders)
+    # Inside a package, `testing` is a part of its API.
+    return bool(_TEST_NAME.fullmatch(name)) or folders[:1] == ["testing"] or not _TEST_FOLDERS.isdisjoint(folders)
 
 
 def is_document(path: str) -> bool:

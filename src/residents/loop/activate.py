@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from residents.domain.chat import Request
-from residents.domain.errands import asks_for_commands, asks_for_tests, is_about_what_runs
+from residents.domain.errands import asks_for_commands, asks_for_tests, is_about_what_runs, is_report
 from residents.domain.paths import is_test
 from residents.domain.plan import Plan
 from residents.domain.requests import mentions, paths_in, renames_in
@@ -77,7 +77,8 @@ class Activation:
         first = [*given, *named, *self._new_files(draft), *blamed[:3], *found[:3]]
         near = [neighbour for lead in first[:2] for neighbour in neighbours(index, lead, 4)]
         earlier = [Lead(path, "part of the earlier task") for path, _ in task.earlier_diffs]
-        leads = self.planner.usable([*first, *earlier, *near, *blamed, *found], draft)
+        further = found[:6] if is_report(task.text) else []  # a long text ranks better than a file's neighbours do
+        leads = self.planner.usable([*first, *earlier, *further, *near, *blamed, *found], draft)
         # What the task names is to be changed; the index's guesses in the same file are not.
         exact = {lead.path: lead.definitions for lead in named if lead.definitions}
         certain = {lead.path for lead in first if lead.named and (lead in named or lead not in found)}
@@ -118,6 +119,7 @@ class Activation:
                 failures=describe_failures(
                     self.baseline.targets, planner.world.tree, draft, min(room // 5, 6_000), self.baseline.traced
                 ),
+                untested=[one.text for one in self.patterns.demands.stated if not one.check],
                 wants_tests=asks_for_tests(task.text),
                 checks=planner.world.checks,
                 other_failures=describe_failures(self.baseline.other_failures, planner.world.tree, draft, room // 16),
@@ -175,4 +177,5 @@ class Activation:
         paths = [path for path in paths_in(text) if path not in renames_in(text).values() and path not in draft.changes]
         unknown = [path for path in paths if not any(f"/{known}".endswith(f"/{path}") for known in files)]
         creates = any(mentions(text.lower(), verb) for verb in ("add", "create", "write", "new", "move", "extract"))
+        creates &= not self.patterns.demands.stated  # the paths in a report are those of its writer's own project
         return [Lead(path, "named by the task; it does not exist yet", named=True) for path in unknown[:3] if creates]

@@ -25,6 +25,7 @@ from residents.families.resident import Family
 from residents.index.lead import Lead
 from residents.index.outline import Definition, language_of, outline_of
 from residents.index.suspects import suspects
+from residents.index.symbols import last_part
 from residents.verify.sources import source_of
 from residents.workspace.draft import Draft
 
@@ -32,6 +33,7 @@ _MOST_REPLY_TOKENS = 2_048
 _MOST_CHOICES = 6
 _MOST_CAUSES = 5
 _LEADS_WITH_CODE = 3
+_OUTLINE, _FAR_OUTLINE = 600, 200  # characters, for those with code and for the rest
 _SHOWN_WHOLE = 1_200  # characters: less than another call to read the file would cost
 _MOST_FAILURES = 40
 
@@ -86,13 +88,16 @@ class Planner:
                 parts.append(f"{heading}\n{fenced(text, language_of(lead.path))}")
                 continue
             outline = outline_of(lead.path, text)
-            likeliest = [one for name in lead.definitions[:3] for one in outline.find(name)[-1:]]
+            names = sorted(lead.definitions, key=lambda name: not mentions(self.task.text, last_part(name)))
+            likeliest = [one for name in names[:3] for one in outline.find(name)[-1:]]
             spans = [span for one in likeliest for span in _without_long_docstring(one)]
             if not outline.definitions:
                 spans = [(line, line) for line in matching_lines(text, self.task.text)[:4]]
             wants_code = rank < _LEADS_WITH_CODE or not outline.definitions
             code = show_regions(lead.path, text, spans, min(2 * share, 3_000)) if wants_code else ""
-            listing = show_outline(outline.definitions, min(share, 1_200), lead.definitions)
+            listing = show_outline(
+                outline.definitions, min(share, _OUTLINE if wants_code else _FAR_OUTLINE), lead.definitions
+            )
             parts.append("\n".join(filter(None, [heading, listing, code])))
         return "\n\n".join(parts)
 
@@ -151,7 +156,9 @@ class Planner:
 
 
 def _without_long_docstring(definition: Definition) -> list[Span]:
-    return [(definition.start, min(definition.header + 4, definition.end)), (definition.body, definition.end)]
+    """The body first, so that a long one is cut short and not left out. Of a class, only how it begins."""
+    opening = definition.start, min(definition.header + 4, definition.end)
+    return [opening] if definition.kind == "class" else [(definition.body, definition.end), opening]
 
 
 def _for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:

@@ -1,7 +1,7 @@
 """Puts a view, a wall and the user's grants together for one command."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Event
 
@@ -48,10 +48,12 @@ class Runner:
         timeout: float,
         env: Mapping[str, str],
         exchange: Path | None = None,
+        later: Sequence[str] = (),
     ) -> Completed:
+        """`later` holds commands that this one may start, whose programs are uncovered too."""
         toolchains = Toolchains(self._searched)
         toolchains.add_named_in(env)
-        toolchains.add_run_by(command, self._root)
+        toolchains.add_run_by("\n".join([command, *later]), self._root)
         with self._scratch.fresh() as own_home, self._scratch.temporary() as temporary:
             writable = [own_home, temporary, self._cache, *([real(exchange)] if exchange else [])]
             required = [*shown.mounts, *self._host, *(itself("write", path) for path in writable)]

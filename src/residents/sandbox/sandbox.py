@@ -3,7 +3,7 @@
 import asyncio
 import math
 import threading
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import replace
@@ -114,6 +114,7 @@ class Sandbox:
         env: Mapping[str, str] = _NO_VARIABLES,
         exchange: Path | None = None,
         shield: bool = False,
+        later: Sequence[str] = (),
     ) -> Completed:
         """Raises SetupError where the command could not be started. `shield` makes a tree in place read-only."""
 
@@ -122,7 +123,7 @@ class Sandbox:
                 self._refuse_covered(draft, shown)
                 if shield and isinstance(self._view, InPlace):
                     shown = replace(shown, mounts=[*shown.mounts, itself("read", self._tree.root)])
-                return self._runner.run(command, shown, self._wall, stop, timeout, env, exchange)
+                return self._runner.run(command, shown, self._wall, stop, timeout, env, exchange, later)
 
         completed = await self._in_turn(work)
         if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
@@ -130,14 +131,14 @@ class Sandbox:
         return completed
 
     @asynccontextmanager
-    async def terminal(self, draft: Draft, writes: Writes, programs: str = "") -> AsyncGenerator[Terminal]:
-        """When it closes, its processes end and `writes` is filled. `programs` is a command whose tools it may need."""
+    async def terminal(self, draft: Draft, writes: Writes, later: Sequence[str] = ()) -> AsyncGenerator[Terminal]:
+        """When it closes, its processes end and `writes` is filled. It sees the programs that `later` names."""
 
         def work(driver: str, stop: threading.Event) -> Completed:
             with self._private_view.show(draft, stop) as shown:
                 self._refuse_covered(draft, shown)
-                touched, unused = shown.watch(), "".join(f"\n#;{line}" for line in programs.split("\n"))
-                completed = self._runner.run(driver + unused, shown, self._wall, stop, math.inf, {}, folder)
+                touched = shown.watch()
+                completed = self._runner.run(driver, shown, self._wall, stop, math.inf, {}, folder, later)
                 writes.take(touched(), self._tree, draft)
                 return completed
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.requests import mentions
-from residents.domain.wording import clip
+from residents.domain.wording import clip, listed
 from residents.verify.compare import without_parameters
 from residents.verify.new_tests import written_tests
 from residents.verify.verifier import Verifier
@@ -43,7 +43,8 @@ async def reproduce(draft: Draft, report: str, verifier: Verifier) -> Reproducti
     if broken:
         return Reproduction(objection=f"With your edit, this fails:\n{_shown(broken[0])}")
     if not tests:
-        return Reproduction(objection="The checks ran no new test. Add one, under a new name, to a file that they run.")
+        run = listed(sorted({one.path for one in before.results.values() if one.kind == "test" and one.path}), 8)
+        return Reproduction(objection=f"The checks ran no new test. Add one, under a new name, to one of: {run}.")
     if not seen.failures:
         return Reproduction(objection="No new test fails on the code as it is, so none shows what is reported.")
     if astray := [one for one in seen.failures if not _is_as_reported(one, report)]:

@@ -34,6 +34,7 @@ from residents.workspace.patch import readable_diff
 
 _PROMPTS = "residents.families.file"
 _MOST_REPLY_TOKENS = 8_192
+_SHOWN_WHOLE, _SHOWN_WHEN_POINTED = 12_000, 8_000  # characters, where an objective or a message says what to change
 _SETBACKS_FOR_MORE_EVIDENCE = 2  # after the first, a diagnosis is the answer
 
 
@@ -151,6 +152,8 @@ class Conversation:
         frames = [frame.line for one in assignment.failures for frame in one.frames if frame.path == self.address]
         words = " ".join([parts["task"], parts["objective"], inbox])
         shown = min(room - sum(map(len, parts.values())), self.policy.shown_characters)
+        is_pointed = bool(parts["objective"] or inbox) and len(text) > _SHOWN_WHOLE and not setbacks
+        shown = min(shown, _SHOWN_WHEN_POINTED) if is_pointed else shown
         return render(
             _PROMPTS,
             "briefing",

@@ -25,14 +25,14 @@ async def look_up(
     lookups: Sequence[Lookup], own: str, draft: Draft, world: Surroundings, policy: Policy, room: int
 ) -> str:
     """`own` is the asker's address. All the answers together fit in `room` characters."""
-    lookups = lookups[:_MOST_AT_ONCE]
+    lookups, surplus = lookups[:_MOST_AT_ONCE], lookups[_MOST_AT_ONCE:]
     share = min(room // len(lookups), policy.shown_characters)
     answers: list[str] = []
     for lookup in lookups:
         answer = await _answer(lookup, own, draft, world, explores=policy.explores, room=share)
         world.log.record(Looked(own, str(lookup), answer))
         answers.append(f"[{lookup}]\n{answer}")
-    return "\n\n".join(answers)
+    return "\n\n".join([*answers, *([f"Only the first {_MOST_AT_ONCE} are answered at once."] if surplus else [])])
 
 
 async def _answer(lookup: Lookup, own: str, draft: Draft, world: Surroundings, *, explores: bool, room: int) -> str:
@@ -97,6 +97,6 @@ async def _run(command: str, own: str, draft: Draft, world: Surroundings) -> str
         return "Commands cannot be run here."
     if refusal := world.gate.refusal(own, command, world.sandbox.reach):
         return refusal
-    done = await world.sandbox.run(command, draft, timeout=_COMMAND_SECONDS, shield=True)
+    done = await world.sandbox.run(command, draft, timeout=_COMMAND_SECONDS, shield=True, later=world.checks)
     ending = f"stopped after {_COMMAND_SECONDS} s" if done.exit_code is None else f"exit status {done.exit_code}"
     return f"{done.output}\n({ending}; nothing that it writes is kept)".lstrip()

@@ -116,9 +116,7 @@ class _Sitting:
             return refusal
         draft = self.briefing.draft
         self.terminal = self.terminal or await self.stack.enter_async_context(
-            sandbox.machine(draft, self.writes)
-            if is_machine
-            else sandbox.terminal(draft, self.writes, "\n".join(world.checks))
+            sandbox.machine(draft, self.writes) if is_machine else sandbox.terminal(draft, self.writes, world.checks)
         )
         world.gate.demands.effects += is_machine
         world.log.record(Working("running a command"))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import shlex
 import time
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -34,14 +35,14 @@ class WalledTerminal:
     def __init__(self, folder: Path, orders: int, out: int, driver: asyncio.Task[Completed]) -> None:
         self._folder, self._orders, self._out, self._driver = folder, orders, out, driver
         self._output = Output()
-        self._count = 0
 
     async def run(self, command: str, timeout: float) -> Completed:
         """The output also holds what background processes have printed since the last command."""
-        self._count += 1
-        began, status = time.monotonic(), self._folder / f"{self._count}.status"
-        (self._folder / str(self._count)).write_text(command, "utf-8", "replace")
-        self.order(str(self._count))
+        name = secrets.token_hex(8)  # an earlier command could have put a link at a name that it can guess
+        began, status = time.monotonic(), self._folder / f"{name}.status"
+        with (self._folder / name).open("x", encoding="utf-8", errors="replace") as file:
+            file.write(command)
+        self.order(name)
         while (code := _number_in(status)) is None:
             if self._driver.done():
                 ended = self._driver.result()
