@@ -1,20 +1,22 @@
 """A question, put to the residents that can answer it."""
 
 import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
 
 from residents.app.workshop import Confirm, Workshop
-from residents.domain.addresses import SHELL
+from residents.domain.addresses import SHELL, is_file
 from residents.domain.errors import BudgetSpentError, SetupError
 from residents.domain.turn import Turn
 from residents.domain.verdict import Outcome, Verdict
-from residents.domain.wording import counted
 from residents.episode.events import Finished, Planned
+from residents.loop.composition import answered
 from residents.workspace.draft import Draft
 
 
 async def answer(workshop: Workshop, confirm: Confirm) -> Finished:
     tree, order = workshop.project.tree, workshop.order
-    if missing := [path for path in order.task.files if not tree.read(path) and path != SHELL]:
+    if missing := [path for path in order.task.files if is_file(path) and not tree.read(path) and path != SHELL]:
         raise SetupError(f"There is no file {missing[0]} to ask.", "Name an existing file, or none.")
     crew = workshop.crew(await workshop.verifier(tree), confirm)
     reason = "No resident had an answer."
@@ -25,16 +27,16 @@ async def answer(workshop: Workshop, confirm: Confirm) -> Finished:
             await crew.collaboration(plan, Draft())
     except (TimeoutError, BudgetSpentError) as error:
         reason = str(error) or "The time limit was reached."
-    turns = {
-        who: turn for who, turn in crew.collaboration.turns.items() if turn.text and "NOTHING HERE" not in turn.text
-    }
-    if not turns:
-        reason = " ".join([reason, *dict.fromkeys(turn.problem for turn in crew.collaboration.turns.values())]).strip()
-        return Finished(Verdict(Outcome.FAILED, reason), (), 1)
-    sources = tuple(source for turn in turns.values() for source in turn.sources)
-    verdict = Verdict(Outcome.ANSWERED, f"{counted(len(turns), 'resident')} answered.", evidence=sources)
-    return Finished(verdict, (), 1, answer="\n\n".join(_signed(who, turn) for who, turn in turns.items()))
+    turns = crew.collaboration.turns
+    said = {who: turn for who, turn in turns.items() if turn.text and (turn.sources or "NOTHING HERE" not in turn.text)}
+    problems = tuple(dict.fromkeys(turn.problem for turn in turns.values() if turn.problem))
+    if sound := {who: turn for who, turn in said.items() if not turn.problem}:
+        return Finished(replace(answered(sound), notes=problems), (), 1, answer=signed(said))
+    return Finished(Verdict(Outcome.FAILED, " ".join([reason, *problems])), (), 1, answer=signed(said))
 
 
-def _signed(address: str, turn: Turn) -> str:
-    return f"{turn.text}\n[{', '.join(turn.sources) or f'{address}; it cites no line'}]"
+def signed(turns: Mapping[str, Turn]) -> str:
+    def sources_of(address: str, turn: Turn) -> str:
+        return ", ".join(turn.sources) or f"{address}; it cites no {'line' if is_file(address) else 'source'}"
+
+    return "\n\n".join(f"{turn.text}\n[{sources_of(who, turn)}]" for who, turn in turns.items() if turn.text)

@@ -26,6 +26,7 @@ _NEED_NO_TRUST = {
     "timeout",
     "rounds",
     "policy",
+    "memory",
     "max_minutes",
     "max_residents",
     "max_messages",
@@ -67,13 +68,15 @@ def load_settings(project: Project, flags: Mapping[str, Any], base: Mapping[str,
 
 
 def trust(project: Project) -> dict[str, Any]:
-    """Honour the repository's file as it is now. Gives the settings that needed it."""
-    path = project.tree.root / FILE_NAME
-    if not path.is_file():
+    """Honour the repository's file and its library as they are now. Gives the settings and entries that needed it."""
+    path, library = project.tree.root / FILE_NAME, project.library
+    if not path.is_file() and not any(entry.scope == "repo" for entry in library.stored):
         raise SetupError(f"There is no {FILE_NAME} in {project.tree.root}.", "Make one with `residents init`.")
     guarded = _guarded(_from_file(path))
     write_whole(project.folder / "trusted", _fingerprint(guarded))
-    return guarded
+    for entry in library.untrusted:
+        library.trust(entry)
+    return guarded | {entry.address: entry.card.source or entry.card.description for entry in library.untrusted}
 
 
 def _from_repository(project: Project) -> dict[str, Any]:

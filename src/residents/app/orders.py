@@ -8,14 +8,14 @@ from residents.app.history import History
 from residents.app.layers import load_settings
 from residents.app.project import Project
 from residents.app.settings import Settings
-from residents.domain.addresses import MACHINE_SHELL
+from residents.domain.addresses import MACHINE_SHELL, is_specialist
 from residents.domain.conduct import Conduct
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.requests import is_question
 from residents.domain.task import FIX_TEXT, Task
 from residents.domain.verdict import Outcome, Requirement
 from residents.domain.wording import clip, listed
-from residents.episode.events import Called, Planned, Recalled, Required, Started
+from residents.episode.events import Called, Operated, Planned, Recalled, Required, Started
 from residents.episode.secrets import MASK
 from residents.workspace.document import Document
 from residents.workspace.draft import Draft
@@ -36,6 +36,7 @@ class Order:
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
     recalled: Mapping[str, Conduct] = field(default_factory=dict[str, Conduct])  # as its first start found them
     stated: tuple[Requirement, ...] = ()  # the requirements that its draft was made for
+    writes: tuple[Operated, ...] = ()  # through tools, before it was resumed
 
 
 def new_order(
@@ -77,6 +78,7 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
     carried = Draft.load(last.all(Started)[0].draft, last.log.objects)
     recalled = {model: record for event in last.all(Recalled) for model, record in event.records.items()}
     stated = tuple(one for event in last.all(Required)[-1:] for one in event.requirements)
+    writes = tuple(event for event in last.all(Operated) if event.is_write)
     if hint is None and not last.finished:
         # The same start and the same replies lead back to where it stopped, at no cost.
         calls = tuple(event for event in last.unfinished_events if isinstance(event, Called))
@@ -84,11 +86,11 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         start = Draft.load(last.started.draft, last.log.objects)
         draft = start.reverted(project.tree.stale(start))
         return Order(
-            last.run, task, settings, draft, calls, start != carried, carried, recalled, stated if draft else ()
+            last.run, task, settings, draft, calls, start != carried, carried, recalled, stated if draft else (), writes
         )
     calls = tuple(call for call in last.all(Called) if call.request.role == "activation")
     draft = _still_usable(project, last)
-    return Order(last.run, task, settings, draft, calls, True, carried, recalled, stated if draft else ())
+    return Order(last.run, task, settings, draft, calls, True, carried, recalled, stated if draft else (), writes)
 
 
 def task_from_bytes(data: bytes) -> str:
@@ -109,6 +111,8 @@ def _checked_text(text: str, what: str = "task") -> str:
 
 
 def _address(project: Project, name: str) -> str:
+    if is_specialist(str(name)) and not project.tree.read(name):
+        return project.library.usable(name).address
     try:
         path = project.tree.address(str(name))
         file = project.tree.read(path)

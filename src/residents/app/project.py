@@ -15,6 +15,9 @@ from residents.domain.errors import SetupError
 from residents.episode.log import EventLog, Listener
 from residents.episode.objects import write_whole
 from residents.episode.secrets import Secrets, secrets_in_environment
+from residents.library.memory.store import MemoryStore
+from residents.library.shelves import Library
+from residents.workspace.document import NotTextError, text_of
 from residents.workspace.journal import Journal
 
 
@@ -31,6 +34,20 @@ class Project(Place):
         if not salt.exists():
             write_whole(salt, secrets.token_bytes(16))
         return Secrets([*secrets_in_environment(os.environ), *self.tree.secret_values()], salt.read_bytes())
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.tree.root, self.home, self.folder)
+
+    @property
+    def memory(self) -> MemoryStore:
+        return MemoryStore(self.folder)
+
+    def text_of(self, path: str) -> str:
+        """As it is on disk now. Empty for a file that is missing, or is not text."""
+        with suppress(NotTextError):
+            return text_of(path, self.tree.peek(path))
+        return ""
 
     def log(self, run: str, *listeners: Listener) -> EventLog:
         return EventLog(self.folder / "runs" / run, self.secrets, listeners)

@@ -7,19 +7,22 @@ from dataclasses import replace
 
 from filelock import Timeout
 
-from residents.app.answer import answer
+from residents.app.answer import answer, signed
 from residents.app.changes import commit_run
 from residents.app.history import History
+from residents.app.learning import keep_cases, keep_facts
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.records import remember
 from residents.app.result import RunResult
 from residents.app.variant import FULL, Variant
 from residents.app.workshop import Confirm, Workshop, open_workshop
+from residents.domain.addresses import is_specialist
 from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError, SetupError
+from residents.domain.turn import Turn
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
-from residents.episode.events import Finished, Noted, Started, Stopped
+from residents.episode.events import Consulted, Event, Finished, Noted, Started, Stopped
 from residents.episode.log import EventLog, Listener
 from residents.loop.rounds import Rounds
 from residents.loop.run import run_rounds
@@ -44,10 +47,17 @@ async def carry_out(
     settings.stronger_choice()
     if settings.commit:
         check_can_commit(project.tree.root)
-    log = project.log(order.run, *listeners)
+    heard: list[Consulted] = []
+
+    def hear(event: Event) -> None:
+        if isinstance(event, Consulted):
+            heard.append(event)
+
+    log = project.log(order.run, hear, *listeners)
     with _on_the_record(project, order, log):
         async with open_workshop(project, order, log, gateway_type, variant) as workshop:
             finished = await (answer(workshop, confirm) if order.task.job == "ask" else _change(workshop, confirm))
+            await keep_cases(workshop, heard, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         remember(project, workshop.steering.seen, log)
         log.record(finished)
@@ -106,8 +116,13 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     else:
         draft, verdict = (crew and crew.collaboration.draft) or order.draft, Verdict(Outcome.FAILED, ending)
     verdict, tested = await _for_the_tree_as_it_is(workshop, draft, verdict, tested)
-    said = crew.collaboration.turns.get(workshop.shell) if crew else None
-    return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest, said.text if said else "")
+    targets = [(target, Draft()) for target in verifier.baseline.targets] if verifier else []
+    keep_facts(workshop, verdict, draft, [*rounds.regressions, *targets])
+    acts = (f"Done through a tool, which `undo` does not take back: {call}" for call in workshop.demands.acts)
+    verdict, turns = replace(verdict, notes=(*verdict.notes, *acts)), crew.collaboration.turns if crew else {}
+    found = signed({who: turn for who, turn in turns.items() if is_specialist(who) and not draft})
+    said = "\n\n".join(filter(None, [turns.get(workshop.shell, Turn()).text, found]))
+    return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest, said)
 
 
 async def _for_the_tree_as_it_is(

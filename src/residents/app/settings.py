@@ -45,6 +45,7 @@ class Settings(BaseModel):
     accept_unverified: bool = False
     allow_test_changes: bool = False
     yes: bool = False
+    memory: bool = True
 
     max_minutes: _Amount | None = None
     max_residents: _Count | None = None

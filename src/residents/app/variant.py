@@ -8,7 +8,8 @@ from residents.loop.run import Stages
 from residents.verify.verifier import Verifier
 
 if TYPE_CHECKING:
-    from residents.app.workshop import Confirm, Crew, Workshop
+    from residents.app.crew import Crew
+    from residents.app.workshop import Confirm, Workshop
 
 
 class Variant:

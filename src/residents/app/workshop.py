@@ -7,13 +7,15 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
-from functools import partial
 
+from residents.app.crew import Crew
 from residents.app.estimate import Consent
+from residents.app.learning import facts_that_hold
 from residents.app.orders import Order
+from residents.app.premises import open_project_sandbox, premises_of
 from residents.app.project import Project
 from residents.app.records import recall
-from residents.app.settings import DEFAULT_RESIDENTS, Settings
+from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import FULL, Variant
 from residents.checks.detect import detect_checks, first_checks
 from residents.checks.runner import Checker
@@ -21,8 +23,7 @@ from residents.domain.addresses import REPRODUCER, SHELL
 from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence
-from residents.domain.plan import Plan
-from residents.domain.verdict import Verdict
+from residents.domain.wording import listed
 from residents.episode.events import Event, Noted
 from residents.episode.log import EventLog
 from residents.families.families import Families
@@ -30,9 +31,13 @@ from residents.families.file.family import FileFamily
 from residents.families.file.surroundings import Surroundings
 from residents.families.gate import Gate
 from residents.families.harness.reproducer import Reproducer
+from residents.families.roster import Roster
 from residents.families.shell.resident import ShellResident
+from residents.families.staff import Staff
 from residents.families.steering import Steering
 from residents.index.index import Index
+from residents.library.memory.recall import Recall
+from residents.library.shelves import Library
 from residents.loop.activate import Activation
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnostician
@@ -42,11 +47,9 @@ from residents.loop.oversight import Oversight
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
 from residents.loop.reports import Reports
-from residents.loop.rounds import Round
-from residents.loop.run import Stages
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
-from residents.sandbox.sandbox import Sandbox, open_sandbox
+from residents.sandbox.sandbox import Sandbox
 from residents.verify.baseline import Baseline, take_baseline
 from residents.verify.baseline_cache import BaselineCache
 from residents.verify.demands import Demands
@@ -54,7 +57,6 @@ from residents.verify.execute import Executor
 from residents.verify.experiments import Experiments
 from residents.verify.trials import Trials
 from residents.verify.verifier import Verifier
-from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 Confirm = Callable[[str], bool]
@@ -74,6 +76,8 @@ class Workshop:
     demands: Demands
     shell: str  # the shell resident's address, where there is one
     open_sandbox: Callable[[], Awaitable[Sandbox]]
+    recall: Recall
+    stack: AsyncExitStack  # closes what is opened on the way
 
     async def verifier(self, tree: Tree) -> Verifier:
         """Takes the baseline of `tree`, as it is now."""
@@ -88,11 +92,14 @@ class Workshop:
             baseline = await take_baseline(task, tree, self.index, executor, cache, self.log)
         return Verifier(task, baseline, tree, self.index, executor, self.demands)
 
-    def crew(self, verifier: Verifier, confirm: Confirm) -> "Crew":
+    def crew(self, verifier: Verifier, confirm: Confirm) -> Crew:
         task, settings, tree = self.order.task, self.order.settings, self.project.tree
         gate = Gate(settings.allow_command, settings.deny_command, confirm, self.demands, self.log)
+        gate.writes.update({(write.address, write.call): write for write in self.order.writes})
         world = Surroundings(
             *(tree, self.index, self.gateway, self.project.secrets, self.log, settings.policy, self.steering, gate),
+            roster=Roster(self.project.library),
+            recall=self.recall,
             shell=self.shell,
             checks=self.checks,
             sandbox=self.sandbox,
@@ -101,7 +108,9 @@ class Workshop:
         )
         reproducer = Reproducer(world, verifier)
         others = {REPRODUCER: reproducer, self.shell: ShellResident(world, self.open_sandbox, settings.timeout)}
-        family = self.variant.family(Families(FileFamily(task, world), others, world), world)
+        staff = Staff(premises_of(self.project, settings, self.log, self.stack), world)
+        self.stack.push_async_callback(staff.aclose)
+        family = self.variant.family(Families(FileFamily(task, world), others, staff, world), world)
         allowance = Allowance(
             settings.max_residents or DEFAULT_RESIDENTS, settings.max_messages, Consent(world, settings, confirm)
         )
@@ -114,51 +123,9 @@ class Workshop:
             Reports(activation, collaboration, reproducer),
             Oversight(world, collaboration, settings.rounds),
         )
-        return Crew(self.order, verifier, reports, activation, collaboration, diagnostician, oversight, self.variant)
-
-
-@dataclass(frozen=True)
-class Crew:
-    order: Order
-    verifier: Verifier
-    reports: Reports
-    activation: Activation
-    collaboration: Collaboration
-    diagnostician: Diagnostician
-    oversight: Oversight
-    variant: Variant
-
-    @property
-    def stages(self) -> Stages:
-        collaborate = partial(self.oversight.collaborate, self._judge)
-        whole = Stages(
-            reproduce=self.reports.reproduce,
-            activate=self._first_plan,
-            collaborate=collaborate,
-            judge=self._judge,
-            review=self.reports.review,
-            diagnose=self.diagnostician,
-            take_stock=self.oversight.take_stock,
+        return Crew(
+            self.order, verifier, reports, activation, collaboration, diagnostician, oversight, staff, self.variant
         )
-        return self.variant.stages(whole, self)
-
-    async def _judge(self, draft: Draft) -> Verdict:
-        return await self.verifier.screen(draft) or await self.verifier.judge_beyond(self.order.carried, draft)
-
-    async def _first_plan(self, draft: Draft) -> Plan:
-        if self.order.is_resumed and self.order.draft:
-            plan = await self._carrying_on(draft)
-        else:
-            plan = await self.activation(draft)
-        self.verifier.related.update(plan.addresses, draft.paths, (lead.path for lead in self.activation.leads(draft)))
-        self.verifier.related.update(notice.recipient for notice in plan.notices)
-        return plan
-
-    async def _carrying_on(self, draft: Draft) -> Plan:
-        verdict = await self._judge(draft)
-        if verdict.is_settled:
-            return await self.activation(draft) if self.order.task.hints else Plan()
-        return Plan().revised(await self.diagnostician(Round(0, Plan(), draft, verdict)))
 
 
 @asynccontextmanager
@@ -171,6 +138,10 @@ async def open_workshop(
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, order.paid_for)
     steering = Steering(settings.policy, recall(project, order, log), settings.stronger_choice(), log)
     checks = (settings.check or tuple(detect_checks(project.tree))) if runs_checks else ()
+    facts = facts_that_hold(project, log) if settings.memory else Recall()
+    if runs_checks and not checks and (checks := facts.checks):
+        log.record(Noted(f"No check was detected, so that of the last verified run is used: {listed(checks)}"))
+    _warn_of_entries(project.library, log)
     if order.task.job == "run" and not checks and asks_for_tests(order.task.text):
         checks = tuple(first_checks(project.tree))
     if order.task.job == "fix" and not checks:
@@ -204,24 +175,16 @@ async def open_workshop(
             Demands(list(order.stated)),
             shell,
             the_sandbox,
+            facts,
+            stack,
         )
 
 
-async def open_project_sandbox(project: Project, settings: Settings, log: EventLog) -> Sandbox:
-    scratch = project.folder / "scratch"
-    sandbox = await open_sandbox(
-        project.tree,
-        project.journal,
-        project.home,
-        scratch,
-        kind=settings.sandbox_kind,
-        grants=settings.grants,
-        notify=log.record,
-    )
-    log.record(Noted(f"Sandbox ({sandbox.name}): {sandbox.protection}"))
-    for gap in sandbox.gaps:
-        log.record(Noted(gap, "warning"))
-    return sandbox
+def _warn_of_entries(library: Library, log: EventLog) -> None:
+    if untrusted := listed(entry.address for entry in library.untrusted):
+        log.record(Noted(f"Not used until you run `residents trust`: {untrusted}.", "warning"))
+    for address, fault in list(library.faults.items())[:5]:
+        log.record(Noted(f"{address} is left out. {fault}", "warning"))
 
 
 async def _open_index(project: Project, log: EventLog) -> Index:

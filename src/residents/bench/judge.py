@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from contextlib import closing
 
+from residents.app.premises import open_project_sandbox
 from residents.app.project import Project
 from residents.app.settings import Settings
-from residents.app.workshop import open_project_sandbox
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask, put
 from residents.domain.paths import is_test

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from residents.cli.library_commands import library, memory
 from residents.cli.options import CHANGES, CHECKS, MODELS, SHELL, Files, Flags, Json, Repo, with_flags
 from residents.domain.errors import ResidentsError
 
@@ -19,6 +20,8 @@ app = Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+app.add_typer(library, name="library")
+app.add_typer(memory, name="memory")
 _HERE = Path()
 _Task = Annotated[str, Argument(metavar="TASK", help="What should change, or - to read that from standard input.")]
 _Run = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its end. Default: the latest.")]
@@ -197,7 +200,7 @@ def doctor(*, repo: Repo = _HERE, as_json: Json = False, flags: Flags) -> None:
 
 @app.command()
 def trust(*, repo: Repo = _HERE) -> None:
-    """Let this project's residents.toml name models and grants."""
+    """Honour this project's residents.toml and its library, as they are now."""
     from residents.cli import preparing
 
     preparing.trust_settings(repo)

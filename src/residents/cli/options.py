@@ -61,6 +61,7 @@ CHANGES = [
     _flag("accept_unverified", bool, None, "Exit with 0 for unverified_success."),
     _flag("allow_test_changes", bool, None, "Permit changed expectations in tests; they are listed."),
     _flag("yes", bool, None, "Accept an estimate without asking."),
+    _flag("memory", bool, None, "Use and keep facts from verified runs. Default: yes.", "--memory/--no-memory"),
 ]
 
 

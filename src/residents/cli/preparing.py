@@ -44,7 +44,7 @@ def init(repo: Path, flags: Flags) -> None:
 
 def trust_settings(repo: Path) -> None:
     trusted = trust(open_project(repo))
-    say("Trusted, until they change:" if trusted else "Nothing in the file needs your trust.")
+    say("Trusted, until they change:" if trusted else "Nothing here needs your trust.")
     for name, value in trusted.items():
         say(f"  {name} = {value}")
 

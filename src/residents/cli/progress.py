@@ -16,6 +16,7 @@ from residents.domain.addresses import HARNESS
 from residents.domain.evidence import CheckRun, Status
 from residents.domain.plan import Plan
 from residents.domain.usage import Usage
+from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
 from residents.episode import events
 
@@ -123,12 +124,16 @@ def _conclusions(event: events.Event) -> list[tuple[str, str, str]]:
             return [("refused", f"{first_line(command)}: {reason}", "yellow")]
         case events.Ran(_, command, exit_code):
             return [("shell", f"{first_line(command)} ({'stopped' if exit_code is None else f'exit {exit_code}'})", "")]
+        case events.Operated(address, call, state) if state != "sent":
+            return [("tool", f"{address}: {first_line(call)} ({state})", "")]
         case events.Steered(address, model, policy, reason, is_escalation=True):
             return [("escalate", f"{address} moves to {model}, under {policy}: {reason}.", "yellow")]
         case events.Steered(address, model, policy, reason):
             return [("policy", f"{address or model} now works under {policy}: {reason}.", "yellow")]
         case events.Judged(_, verdict):
-            return [("verdict", verdict.reason, "green" if verdict.outcome.is_applicable else "red")]
+            return [
+                ("verdict", verdict.reason, "red" if verdict.outcome in (Outcome.FAILED, Outcome.UNSAFE) else "green")
+            ]
         case events.Diagnosed(diagnosis):
             return [("diagnosis", first_line(diagnosis.cause, 240), "")]
         case _:

@@ -67,6 +67,8 @@ def _describe(finding: Finding) -> str:
 
 
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:
+    if result.outcome.is_applicable and not result.changed:
+        return []
     if result.applied:
         return [("undo", "takes it back")]
     if result.outcome.is_applicable:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from residents.domain.addresses import is_specialist
+
 
 @dataclass(frozen=True)
 class InterfaceChange:
@@ -27,7 +29,7 @@ class Message:
 
     @property
     def is_question(self) -> bool:
-        return self.kind == "note" and "?" in self.text
+        return self.kind == "note" and ("?" in self.text or is_specialist(self.recipient))
 
 
 @dataclass(frozen=True)

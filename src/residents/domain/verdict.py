@@ -69,7 +69,7 @@ class Verdict:
     passed: int = 0
     is_partial: bool = False  # only the affected tests ran, and they failed
     requirements: tuple[Requirement, ...] = ()
-    is_blocked: bool = False  # all that fails is the set-up's fault, and the notes have the remedy
+    is_blocked: bool = False  # no resident can mend what fails: the set-up or a tool is at fault
 
     @property
     def problems(self) -> tuple[Result, ...]:
@@ -78,4 +78,5 @@ class Verdict:
     @property
     def is_settled(self) -> bool:
         """Another round has nothing to work on."""
-        return self.outcome.is_applicable and not self.failing_new_tests and not self.unmet
+        is_done = self.outcome.is_applicable or self.outcome is Outcome.ANSWERED
+        return is_done and not self.failing_new_tests and not self.unmet

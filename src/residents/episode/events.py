@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from residents.domain.chat import Reply, Request
 from residents.domain.conduct import Conduct
+from residents.domain.consultation import Answer
 from residents.domain.evidence import CheckRun
 from residents.domain.plan import Diagnosis, Plan
 from residents.domain.slip import Slip
@@ -125,7 +126,7 @@ class Looked:
 
 @dataclass(frozen=True)
 class Guarded:
-    """The guard's ruling on a command that a model wrote."""
+    """The guard's ruling on a command or a tool's call that a model wrote."""
 
     address: str
     command: str
@@ -143,6 +144,27 @@ class Ran:
     exit_code: int | None  # None: it was stopped
     output: str
     seconds: float
+
+
+@dataclass(frozen=True)
+class Operated:
+    """A call of a tool. A write is on the record as `sent` first, and stays so if its fate is not known."""
+
+    address: str
+    call: str
+    state: Literal["sent", "done", "failed"]
+    result: str = ""
+    is_write: bool = False
+
+
+@dataclass(frozen=True)
+class Consulted:
+    """A resident of the library has answered one question."""
+
+    address: str
+    version: int  # of its instructions
+    question: str
+    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -210,6 +232,8 @@ Event = (
     | Looked
     | Guarded
     | Ran
+    | Operated
+    | Consulted
     | Required
     | Acted
     | Sent

@@ -68,6 +68,10 @@ class Secrets:
                 self._masks[secret] = f"[secret-{digest[:8]}]"
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
 def secrets_in_environment(environment: Mapping[str, str]) -> list[str]:
     return [value for name, value in environment.items() if _SECRET_NAME.search(name) and _is_distinctive(value)]
 

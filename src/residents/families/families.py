@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from residents.domain.addresses import SHELL, is_file
+from residents.domain.addresses import SHELL, is_file, is_specialist
 from residents.domain.errors import ResidentsError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing, Family, Resident
+from residents.families.staff import Staff
 from residents.workspace.draft import Draft
 
 
@@ -15,6 +16,7 @@ from residents.workspace.draft import Draft
 class Families:
     files: Family
     others: Mapping[str, Resident]
+    staff: Staff
     world: Surroundings
 
     def address(self, name: str, draft: Draft) -> str:
@@ -23,15 +25,19 @@ class Families:
             if not shell:
                 raise ResidentsError("There is no shell resident in this run.")
             return shell
-        if not is_file(name):
-            raise ResidentsError(f"Only the harness brings in {name}.")
+        if not is_file(name) and not self.world.tree.current(name, draft):
+            if not is_specialist(name):
+                raise ResidentsError(f"Only the harness brings in {name}.")
+            return self.world.roster.library.usable(name).address
         return self.files.address(name, draft)
 
     def resident(self, address: str) -> Resident:
+        if is_specialist(address) and address in self.world.roster.library.entries:
+            return self.staff.resident(address)
         return self.others.get(address) or self.files.resident(address)
 
     def depends_on(self, address: str) -> set[str]:
-        return set() if address in self.others else self.files.depends_on(address)
+        return self.files.depends_on(address) if is_file(address) else set()
 
     def follow(self, briefing: Briefing) -> Turn | None:
         return self.files.follow(briefing)

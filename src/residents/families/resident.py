@@ -19,6 +19,7 @@ class Briefing:
     draft: Draft
     peers: tuple[str, ...] = ()
     example: str = ""  # the changed lines of another file with the same errand
+    answers: tuple[Message, ...] = ()  # what residents of the library have told it, besides its inbox
 
 
 class Resident(Protocol):

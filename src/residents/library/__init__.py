@@ -1,1 +1,1 @@
-"""What is kept between runs and projects: what is known of each model."""
+"""What is kept between runs: stored residents and their revisions, memory, and what is known of each model."""

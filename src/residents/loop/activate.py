@@ -15,6 +15,7 @@ from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.index.outline import outline_of
 from residents.index.suspects import suspects
+from residents.loop.composition import Composition
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
 from residents.loop.spread import with_likeliest
@@ -34,6 +35,7 @@ class Activation:
     baseline: Baseline  # a reproduction's failures stand in for its targets
 
     def __post_init__(self) -> None:
+        self.composition = Composition(self.planner)
         self._leads: dict[object, list[Lead]] = {}
 
     async def __call__(self, draft: Draft) -> Plan:
@@ -47,17 +49,18 @@ class Activation:
 
     async def _chosen(self, leads: list[Lead], draft: Draft) -> Plan:
         planner, targets = self.planner, self.baseline.targets
-        facts = self.without_model(leads, draft)
+        facts, alone = self._files_by_facts(leads, draft), self.composition.instead_of_files(leads)
         if (await planner.policy("activation")).small_questions:
-            return (
-                facts if planner.world.shell in facts.addresses else await self._for_a_small_model(facts, leads, draft)
-            )
+            is_settled = alone or planner.world.shell in facts.addresses
+            plan = facts if is_settled else await self._for_a_small_model(facts, leads, draft)
+            return alone or self.composition.joined(plan)
         owners = planner.owners(targets, self.baseline.traced, planner.world.tree.recently_changed() if targets else ())
         leads = planner.usable([*leads[:3], *owners.values(), *leads], draft)
         reply = await planner.advice(await self.request(leads, draft), draft)
         chosen = planner.assign(assignments_in(reply), leads, targets, draft)
         notices = self.patterns.named_in(reply, draft, is_required=planner.task.job == "run")
-        return Plan(chosen, True, tuple(notices)) or Plan(planner.with_owners(facts.assignments, owners, draft))
+        otherwise = alone or self.composition.joined(Plan(planner.with_owners(facts.assignments, owners, draft)))
+        return Plan(chosen, True, tuple(notices)) or otherwise
 
     def leads(self, draft: Draft) -> list[Lead]:
         """The index's candidates, best first, then their callers, callees, configuration and tests."""
@@ -77,6 +80,11 @@ class Activation:
         first = [*given, *named, *self._new_files(draft), *blamed[:3], *found[:3]]
         near = [neighbour for lead in first[:2] for neighbour in neighbours(index, lead, 4)]
         earlier = [Lead(path, "part of the earlier task") for path, _ in task.earlier_diffs]
+        earlier += [
+            Lead(path, f"changed together with {lead.path} before")
+            for lead in first[:3]
+            for path in self.planner.world.recall.partners_of(lead.path)[:_MOST_NAMED]
+        ]
         further = found[:6] if is_report(task.text) else []  # a long text ranks better than a file's neighbours do
         leads = self.planner.usable([*first, *earlier, *further, *near, *blamed, *found], draft)
         # What the task names is to be changed; the index's guesses in the same file are not.
@@ -88,6 +96,12 @@ class Activation:
         ]
 
     def without_model(self, leads: list[Lead], draft: Draft) -> Plan:
+        files = self._files_by_facts(leads, draft)
+        if self.planner.task.files:
+            return files
+        return self.composition.instead_of_files(leads) or self.composition.joined(files)
+
+    def _files_by_facts(self, leads: list[Lead], draft: Draft) -> Plan:
         task, targets = self.planner.task, self.baseline.targets
         named = [lead.path for lead in leads if lead.named and not (targets and is_test(lead.path))]
         blamed = [target.path for target in targets if target.kind == "diagnostic"]
@@ -124,6 +138,8 @@ class Activation:
                 checks=planner.world.checks,
                 other_failures=describe_failures(self.baseline.other_failures, planner.world.tree, draft, room // 16),
                 candidates=planner.describe(shortlist, draft, room * 2 // 5),
+                library=planner.world.roster.offer(task.wording),
+                remembered=planner.world.recall.about([lead.path for lead in shortlist]),
                 others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
             )
 

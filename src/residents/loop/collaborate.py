@@ -1,12 +1,12 @@
 """One round of residents: they work at the same time, and only this module writes to the draft."""
 
 import asyncio
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from residents.domain.addresses import is_file
+from residents.domain.addresses import is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ResidentsError
 from residents.domain.plan import Assignment, Plan
 from residents.domain.task import Task
@@ -20,6 +20,7 @@ from residents.loop.mailroom import Allowance, Mailroom
 from residents.workspace.draft import Change, Draft
 
 _LONGEST_ANSWER = 4_000
+_MOST_ANSWERS_KEPT = 3
 
 
 class Collaboration:
@@ -32,6 +33,7 @@ class Collaboration:
         self._allowance = allowance
         self._examples = examples
         self._log = log
+        self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
 
     async def __call__(self, plan: Plan, draft: Draft) -> Draft:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
@@ -50,7 +52,8 @@ class Collaboration:
                 async with self._at_work([] if self.spent else await self._examples.given_to(batch, draft)) as turns:
                     for address, work in turns.items():  # in order, and while the later ones are still at work
                         draft, notices = self._accept(address, turn := await work, draft)
-                        answers = [_answer(address, one, turn) for one in wave[address] if one.is_question]
+                        answers = [_answer(address, one.sender, turn) for one in wave[address] if one.is_question]
+                        self._pass_on(address, turn, answers, plan)
                         asked[address] = [message for message in turn.messages if message.is_question]
                         mail += [*notices, *turn.messages, *_unless_written_to(answers, turn)]
                         if address in assignments and turn.has_edit:
@@ -76,15 +79,25 @@ class Collaboration:
         await mailroom.post(rest, draft)
         return draft
 
+    def _pass_on(self, address: str, turn: Turn, answers: list[Message], plan: Plan) -> None:
+        """What a planned resident of the library has found goes to those who waited for it."""
+        if is_specialist(address):
+            waiting = [one.address for one in plan.assignments if address in one.after and not answers]
+            for answer in answers or [_answer(address, recipient, turn) for recipient in waiting]:
+                self._told[answer.recipient][address] = answer
+                if waiting:
+                    self._log.record(Sent(answer))
+
     def _briefing(
         self, address: str, inbox: tuple[Message, ...], plan: dict[str, Assignment], asked: list[Message], draft: Draft
     ) -> Briefing:
         assignment = plan.get(address, Assignment(address, self._task.text))
         # A resident remembers nothing, so an answer comes with its question.
         reminder = " ".join(f"(You asked {question.recipient}: {question.text})" for question in asked)
+        answers = [one for one in self._told[address].values() if one not in inbox][-_MOST_ANSWERS_KEPT:]
         inbox = tuple(replace(one, text=f"{one.text} {reminder}") if one.kind == "answer" else one for one in inbox)
         peers = tuple(peer for peer in plan if peer != address)
-        return Briefing(self._task, assignment, inbox, draft, peers)
+        return Briefing(self._task, assignment, inbox, draft, peers, answers=tuple(answers))
 
     @asynccontextmanager
     async def _at_work(self, briefings: list[Briefing]) -> AsyncGenerator[dict[str, asyncio.Task[Turn]]]:
@@ -119,15 +132,16 @@ class Collaboration:
         ends = {end for path, proposal in proposals for end in (path, proposal.move_to)}
         touched = [path for path in ends if draft.changes.get(path) != changed.changes.get(path)]
         states = {path: changed.changes.get(path, Change(None, None)) for path in touched}
-        self._log.record(Acted(address, _summary(turn) + remark, Draft(states).store(self._log.objects)))
+        self._log.record(Acted(address, _summary(address, turn) + remark, Draft(states).store(self._log.objects)))
         written = dict(turn.writes)  # a generator or a formatter has seen to its own files
         return changed, [notice for notice in notices if notice.recipient not in written]
 
 
-def _answer(address: str, question: Message, turn: Turn) -> Message:
-    text = clip(turn.text, _LONGEST_ANSWER) or ("I have made my edit." if turn.has_edit else "I have no answer.")
+def _answer(address: str, asker: str, turn: Turn) -> Message:
+    said = f"{turn.text} {turn.problem}".strip() if is_specialist(address) else turn.text
+    text = clip(said, _LONGEST_ANSWER) or ("I have made my edit." if turn.has_edit else "I have no answer.")
     source = f"Source: {', '.join(turn.sources)}" if turn.sources else "No source given"
-    return Message(address, question.sender, f"{text} [{source}]", "answer")
+    return Message(address, asker, f"{text} [{source}]", "answer")
 
 
 def _unless_written_to(answers: list[Message], turn: Turn) -> list[Message]:
@@ -135,7 +149,9 @@ def _unless_written_to(answers: list[Message], turn: Turn) -> list[Message]:
     return [answer for answer in answers if turn.text or answer.recipient not in written_to]
 
 
-def _summary(turn: Turn) -> str:
+def _summary(address: str, turn: Turn) -> str:
+    if is_specialist(address):
+        return first_line(turn.problem) or f"answered from {listed(turn.sources, 2) or 'no source'}"
     if turn.writes:
         return f"wrote {listed(path for path, _ in turn.writes)}"
     if turn.proposal is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import filterfalse
 
-from residents.domain.addresses import is_file
+from residents.domain.addresses import is_file, is_specialist
 from residents.domain.causes import Cause, causes_of
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
@@ -126,7 +126,8 @@ class Diagnostician:
         elif problems:
             owners += [path for path in draft.paths if path in sources[:3]]
             owners += filterfalse(is_file, latest.plan.addresses)
-        objectives = dict.fromkeys(owners, task.text)
+        # The same question would get the same answer, and the files still have that.
+        objectives = dict.fromkeys(filterfalse(is_specialist, owners), task.text)
         for finding in [*verdict.unmet, *unsafe]:
             if finding.path in objectives or finding.severity != "unsafe":
                 objectives[finding.path] = f"{objectives.get(finding.path, task.text)}\n{_guidance(finding)}"
@@ -173,6 +174,8 @@ class Diagnostician:
                 experiments=experiments,
                 diff=clip(readable_diff(draft), room // 5),
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
+                library=planner.world.roster.offer(planner.task.wording),
+                remembered=planner.world.recall.about([lead.path for lead in leads]),
                 candidates=planner.describe(leads, draft, room // 3),
             )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
-from residents.domain.addresses import is_file
+from residents.domain.addresses import DOCS, family_of, is_file
 from residents.domain.causes import Cause, causes_of
 from residents.domain.chat import Request, Role
 from residents.domain.errors import ResidentsError
@@ -123,7 +123,9 @@ class Planner:
             defined = outline_of(address, source_of(address, self.world.tree, draft)).definitions
             named = [one.name for one in defined if objective != self.task.text and mentions(objective, one.name)]
             focus = dict.fromkeys([*named, *(known[address].definitions if address in known else ())])
-            after = tuple(filterfalse(is_file, assignments))  # what is listed after the shell may need its output
+            # What is listed after the shell or a tool may need its output. Documents are of use only beforehand.
+            docs = [other for other in objectives if family_of(other) == DOCS and is_file(address)]
+            after = tuple(dict.fromkeys([*filterfalse(is_file, assignments), *docs]))
             assignments[address] = Assignment(
                 address, objective or self.task.text, tuple(focus), _for(address, failures), after
             )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from residents.domain.evidence import Result
 from residents.domain.plan import Plan
 from residents.domain.verdict import Outcome, Verdict
 from residents.workspace.draft import Draft
@@ -54,6 +55,10 @@ class Rounds:
     @property
     def best(self) -> Round | None:
         return max(self._done, key=lambda one: one.merit, default=None)
+
+    @property
+    def regressions(self) -> list[tuple[Result, Draft]]:
+        return [(test, one.draft) for one in self._done for test in one.verdict.regressions]
 
     @property
     def are_spent(self) -> bool:

@@ -41,6 +41,14 @@ class Demands:
     unsure: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])  # functions that a test must reach
     effects: int = 0  # how often the machine itself was acted on, after which no earlier result holds
     was_approved: bool = False  # a person let a command run
+    acts: list[str] = field(default_factory=list[str])  # writes made through tools
+    jobs: dict[tuple[str, str], str] = field(
+        default_factory=dict[tuple[str, str], str]
+    )  # a tool's, and what stopped it
+
+    def acted(self, call: str) -> None:
+        self.effects += 1
+        self.acts += [call] * (call not in self.acts)
 
     def is_work(self, draft: Draft) -> bool:
         """A reproduction alone mends nothing."""
@@ -86,7 +94,15 @@ class Demands:
                 *(at for words in required for at in left[words]),
                 *self.objections.get(draft.digest, ()),
             ),
-            findings=(*facts.findings, *(at for words in left if words not in required for at in left[words])),
+            findings=(
+                *facts.findings,
+                *(at for words in left if words not in required for at in left[words]),
+                *(
+                    Finding("suspect", "job-undone", tool, problem)
+                    for (tool, _), problem in self.jobs.items()
+                    if problem
+                ),
+            ),
         )
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from residents.app.crew import Crew
 from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import Variant
-from residents.app.workshop import Crew
 from residents.bench.variants.editor_prompt import SYSTEM, following_up, opening, prefill_for
 from residents.bench.variants.labelled import edits_by_file
 from residents.domain.chat import Reply, Request

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from residents.app.crew import Crew
 from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import Variant
-from residents.app.workshop import Crew
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.index.lead import Lead
 from residents.loop.rounds import Round

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from residents.app.crew import Crew
 from residents.app.variant import Variant
-from residents.app.workshop import Crew
 from residents.domain.plan import Assignment, Diagnosis
 from residents.loop.rounds import Round
 from residents.loop.run import Stages

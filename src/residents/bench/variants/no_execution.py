@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from residents.app.crew import Crew
 from residents.app.variant import Variant
-from residents.app.workshop import Confirm, Crew, Workshop
+from residents.app.workshop import Confirm, Workshop
 from residents.domain.paths import is_test
 from residents.domain.task import Task
 from residents.index.outline import language_of

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from residents.app.crew import Crew
 from residents.app.variant import Variant
-from residents.app.workshop import Crew
 from residents.domain.plan import Plan
 from residents.domain.turn import Message, Proposal, Turn
 from residents.episode.events import Sent

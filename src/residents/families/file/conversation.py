@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from residents.domain.addresses import TEST_WRITER
 from residents.domain.chat import Reply, Request
 from residents.domain.errands import asks_for_tests
 from residents.domain.errors import ResidentsError
+from residents.domain.paths import is_test
 from residents.domain.policy import Policy
 from residents.domain.requests import mentions
 from residents.domain.slip import Slip
@@ -134,12 +136,17 @@ class Conversation:
         setbacks = self.world.steering.standings[self.address].setbacks
         needs_more = len(setbacks) >= _SETBACKS_FOR_MORE_EVIDENCE
         shows_code = needs_more or asks_for_tests(briefing.task.text)
+        writes_tests = asks_for_tests(briefing.task.text) and is_test(self.address)
         neighbours = describe_neighbours(self.address, text, briefing, self.world, in_full=needs_more)
         parts = {
             "task": clip(briefing.task.wording, room // 4),
             "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
+            "answers": clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.answers), room // 8),
+            "library": self.world.roster.offer(briefing.task.wording) if not briefing.example else "",
+            "remembered": self.world.recall.about([self.address]),
+            "testing": clip(self.world.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
             "rules": house_rules(self.address, tree, room // 12),
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
             "neighbours": clip(

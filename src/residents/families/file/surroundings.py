@@ -1,19 +1,22 @@
-"""What every file resident of a run works with."""
+"""What every resident of a run works with."""
 
 from dataclasses import dataclass, replace
 
+from residents.domain.consultation import Answer
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import PolicyName
 from residents.domain.slip import Slip
 from residents.domain.turn import Proposal
-from residents.episode.events import Graded
+from residents.episode.events import Consulted, Graded
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.file.edit import Editor
 from residents.families.gate import Gate
 from residents.families.resident import Briefing
+from residents.families.roster import Roster
 from residents.families.steering import Steering
 from residents.index.index import Index
+from residents.library.memory.recall import Recall
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.audit.audit import is_protected
@@ -33,6 +36,8 @@ class Surroundings:
     policy: PolicyName
     steering: Steering
     gate: Gate
+    roster: Roster
+    recall: Recall
     shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
     sandbox: Sandbox | None = None
@@ -47,6 +52,12 @@ class Surroundings:
         """Say what came of one reply. `recovery` is the way in which `strict` asked for it."""
         self.log.record(Graded(address, self.gateway.name("resident"), slip, recovery))
         self.steering.grade(address, self.gateway.label("resident"), slip)
+
+    def instructions_of(self, address: str) -> str:
+        return self.roster.library.entries[address].instructions
+
+    def consulted(self, address: str, question: str, answer: Answer) -> None:
+        self.log.record(Consulted(address, self.roster.library.entries[address].version, question, answer))
 
     def of(self, address: str) -> "Surroundings":
         """With the model that speaks for this resident now."""

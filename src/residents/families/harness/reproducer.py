@@ -17,6 +17,7 @@ from residents.families.file.lookups import look_up
 from residents.families.file.reply import ParsedReply
 from residents.families.file.surroundings import Surroundings, with_proposal
 from residents.families.file.view import show_file
+from residents.families.harness.rehearsal import graded
 from residents.families.prompting import house_rules, render
 from residents.families.resident import Briefing
 from residents.models.model import TooLongError
@@ -49,7 +50,10 @@ class Reproducer:
         path = briefing.assignment.focus[0]
         while True:
             try:
-                parsed = read_reply(await dialogue.reply(), path)
+                reply = await dialogue.reply()
+                if (looks, retries) == (_MOST_LOOKS, policy.retries + 1):
+                    self.world.consulted(REPRODUCER, dialogue.opening.conversation[0], graded(REPRODUCER, reply.text))
+                parsed = read_reply(reply, path)
                 path = next(iter(tagged(parsed.text, "file")), path)
                 if parsed.edits or not parsed.lookups:
                     return await self._turn_from(parsed, self.world.tree.address(path), briefing)
@@ -114,7 +118,9 @@ class Reproducer:
                 sources=briefing.assignment.objective,
             )
 
-        system = render(_PROMPTS, "reproducer", explores=policy.explores)
+        system = render(
+            _PROMPTS, "reproducer", instructions=world.instructions_of(REPRODUCER), explores=policy.explores
+        )
         return Dialogue(
             world.gateway, await opening_for(world.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, REPRODUCER)
         )

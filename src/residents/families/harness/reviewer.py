@@ -11,6 +11,7 @@ from residents.families.advice import assigned_in
 from residents.families.consulting import consult
 from residents.families.dialogue import opening_for
 from residents.families.file.surroundings import Surroundings
+from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
 from residents.families.resident import Briefing
 from residents.workspace.patch import readable_diff
@@ -42,9 +43,10 @@ class Reviewer:
                 tests=clip(readable_diff(draft.only(tests), 0), room // 10),
             )
 
-        system = render(_PROMPTS, "reviewer", explores=policy.explores)
+        system = render(_PROMPTS, "reviewer", instructions=world.instructions_of(REVIEWER), explores=policy.explores)
         request = await opening_for(world.gateway, "review", system, prompt, _MOST_REPLY_TOKENS, REVIEWER)
         reply = await consult(request, draft, world, policy)
+        world.consulted(REVIEWER, request.conversation[0], graded(REVIEWER, reply))
         objections = list(assigned_in(reply).items())[:_MOST_OBJECTIONS]
         if not objections and re.search(r"\b(?:not |un)sound\b", reply, re.IGNORECASE):
             objections = [(path, clip(reply, 1_000)) for path in draft.without(tests).paths[:1]]

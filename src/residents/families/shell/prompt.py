@@ -33,7 +33,9 @@ async def opening(world: Surroundings, briefing: Briefing, reach: Reach) -> Requ
             checks=world.checks,
             failures=describe_failures(assignment.failures, tree, briefing.draft, min(room // 5, 6_000)),
             objective=clip(assignment.objective, room // 10) if assignment.objective != task.text else "",
-            inbox=clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.inbox), room // 6),
+            inbox=clip(
+                "\n".join(f"From {one.sender}: {one.text}" for one in (*briefing.answers, *briefing.inbox)), room // 6
+            ),
         )
 
     is_machine = world.shell == MACHINE_SHELL

@@ -37,6 +37,23 @@ class Guard:
             yield Ruling("allow", f"allow_command has `{allowance}`.") if is_answered else ruling
 
 
+def rule_on_operation(
+    address: str, name: str, allowed: Sequence[str], denied: Sequence[str], *, may_write: bool
+) -> Ruling:
+    """The user's rules see a tool's call as the command `tool:NAME OPERATION`."""
+
+    def matching(rules: Sequence[str]) -> str:
+        worded = ((rule, shlex.split(rule)) for rule in rules)
+        return next((rule for rule, words in worded if all(map(fnmatchcase, (address, name, ""), words))), "")
+
+    if rule := matching(denied):
+        return Ruling("deny", f"deny_command has `{rule}`.")
+    if not may_write:
+        return Ruling("allow", "It only reads.")
+    rule = matching(allowed)
+    return Ruling("allow", f"allow_command has `{rule}`.") if rule else Ruling("ask", "It may write.")
+
+
 def _matching(rules: Sequence[str], simple: Simple) -> str:
     def matches(rule: str) -> bool:
         program, *wanted = shlex.split(rule)

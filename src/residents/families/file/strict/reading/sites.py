@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 
+from residents.domain.addresses import is_specialist
 from residents.domain.evidence import Result
 from residents.domain.requests import mentions, paths_in, sentences_in
 from residents.domain.turn import InterfaceChange
+from residents.domain.wording import first_line
 from residents.families.file.notices import describe
 from residents.families.file.strict.reading.contracts import OF_CALLERS
 from residents.families.file.strict.reading.intent import Intent
@@ -17,6 +19,7 @@ from residents.index.symbols import last_part
 _WHOLE_FILE_LINES = 25
 _WINDOW = 3
 _INSTRUCTION_CHARACTERS = 900
+_ANSWER_CHARACTERS = 400
 _MISSING = re.compile(r"(?:cannot import name|has no attribute|name) '(\w+)'")
 
 
@@ -37,7 +40,7 @@ def missing_names(path: str, text: str, briefing: Briefing) -> list[str]:
     stem = path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
     failures = [one.message for one in briefing.assignment.failures if mentions(one.message, stem)]
     names = [name for message in failures for name in _MISSING.findall(message)]
-    if not briefing.inbox and not briefing.assignment.after:
+    if not briefing.inbox and all(map(is_specialist, briefing.assignment.after)):
         names += re.findall(r"\b[Aa]dd (?:an? |the )?(?:new )?(?:function|method|helper) `?(\w+)", briefing.task.text)
         names += re.findall(r"\b[Aa]dd `?(\w+)\(", briefing.task.text)
     return [name for name in dict.fromkeys(names) if not mentions(text, name)]
@@ -64,7 +67,8 @@ def instruction_for(path: str, site: Site, briefing: Briefing, intent: Intent) -
     guidance = sentences_in(briefing.assignment.objective.removeprefix(briefing.task.text))
     is_guided = bool(guidance) and not briefing.assignment.objective.startswith(briefing.task.text)
     clauses = [] if is_guided or briefing.task.job == "fix" else clauses_for(path, site, intent)
-    told = " ".join(dict.fromkeys([*facts, *clauses, *guidance, *briefing.task.hints]))
+    answers = [first_line(" ".join(one.text.split()), _ANSWER_CHARACTERS) for one in briefing.answers]
+    told = " ".join(dict.fromkeys([*facts, *clauses, *guidance, *briefing.task.hints, *answers]))
     for name in (name for home, names in intent.homes.items() for name in names if home != path):
         told = re.sub(rf"`{name} = [^`]*`", f"`{name}`", told)  # or it writes out the value
     return told[:_INSTRUCTION_CHARACTERS]

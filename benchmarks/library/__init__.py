@@ -1,0 +1,1 @@
+"""Benchmarks of the library: documents, tools and memory."""

@@ -1,0 +1,42 @@
+"""Opening sandboxes for a project: the one for its checks, and those that programs of the library need."""
+
+import os
+from contextlib import AsyncExitStack, closing
+
+from residents.app.project import Project
+from residents.app.settings import Settings
+from residents.episode.events import Noted
+from residents.episode.log import EventLog
+from residents.families.specialist import Premises
+from residents.sandbox.sandbox import Sandbox, open_sandbox
+
+
+async def open_project_sandbox(project: Project, settings: Settings, log: EventLog) -> Sandbox:
+    scratch = project.folder / "scratch"
+    sandbox = await open_sandbox(
+        project.tree,
+        project.journal,
+        project.home,
+        scratch,
+        kind=settings.sandbox_kind,
+        grants=settings.grants,
+        notify=log.record,
+    )
+    log.record(Noted(f"Sandbox ({sandbox.name}): {sandbox.protection}"))
+    for gap in sandbox.gaps:
+        log.record(Noted(gap, "warning"))
+    return sandbox
+
+
+def premises_of(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> Premises:
+    opened: dict[Settings, Sandbox] = {}
+
+    async def sandbox_with(variables: tuple[str, ...], network: bool) -> Sandbox:
+        """A program gets what its entry names, and of the run's grants only those to read."""
+        grants = {"allow_env": variables, "allow_network": network, "allow_write": (), "shell": "sandbox"}
+        if (own := settings.model_copy(update=grants)) not in opened:
+            project.secrets.learn(os.environ.get(name, "") for name in variables)
+            opened[own] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
+        return opened[own]
+
+    return Premises(project.tree.root, project.library, project.secrets, log, settings.timeout, sandbox_with)

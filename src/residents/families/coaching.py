@@ -1,0 +1,64 @@
+"""Writing a revision of a resident's instructions, and trying it on the resident's cases."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from residents.domain.consultation import Lapse
+from residents.domain.errors import ResidentsError
+from residents.domain.wording import clip, counted, first_line
+from residents.episode.events import Working
+from residents.families.advice import tagged
+from residents.families.dialogue import opening_for
+from residents.families.prompting import render
+from residents.families.specialist import Question
+from residents.families.staff import Staff
+from residents.families.steering import Steering
+from residents.library.cases import Case
+from residents.library.entry import Entry
+from residents.library.revisions import Revision, Revisions, Trial, Validation
+from residents.models.gateway import Gateway
+
+_MOST_REPLY_TOKENS = 2_048
+_MOST_EXAMPLES = 4
+_LESSONS = {
+    Lapse.UNREADABLE: "Reply in exactly the form that you are asked for, and keep it short.",
+    Lapse.UNKNOWN_OPERATION: "Call only operations that you have been shown.",
+    Lapse.INVALID_ARGUMENTS: "Give only the listed arguments, with the listed types and values.",
+    Lapse.FAILED_CALL: "Avoid what made these calls fail.",
+    Lapse.FALSE_CITATION: "Cite a few words, copied letter for letter from one page.",
+    Lapse.NO_SOURCE: "Never answer from memory: every answer needs its source.",
+}
+
+
+async def revision_for(
+    entry: Entry, lapse: Lapse, cases: Sequence[Case], gateway: Gateway, steering: Steering
+) -> Revision:
+    """The lesson with its examples stands, unless the diagnosis model writes a better one."""
+    examples = [(case, one.detail) for case in cases for one in case.stumbles if one.lapse is lapse][-_MOST_EXAMPLES:]
+    details = "".join(f"\n- {first_line(detail, 200)}" for detail in dict.fromkeys(detail for _, detail in examples))
+    instructions = f"{entry.instructions}\n\n{_LESSONS[lapse]} These went wrong before:{details}".strip()
+
+    def prompt(room: int) -> str:
+        shown = [(clip(case.question, room // 16), detail, case.source) for case, detail in examples]
+        return render("residents.families", "revision", entry=entry, examples=shown)
+
+    with suppress(ResidentsError):
+        if not (await steering.model_policy(gateway, "diagnosis")).small_questions:
+            system = render("residents.families", "revision_system")
+            request = await opening_for(gateway, "diagnosis", system, prompt, _MOST_REPLY_TOKENS)
+            instructions = next(filter(None, tagged((await gateway.ask(request)).text, "instructions")), instructions)
+    return Revision(instructions, f"{counted(len(cases), 'case')} of {lapse}")
+
+
+async def validate(revisions: Revisions, instructions: str, staff: Staff) -> Validation:
+    """Every case is put afresh under both, so a case counts as mended only if it still fails under the old."""
+    entry, cases, subject = revisions.entry, revisions.cases, revisions.subject(instructions)
+    trials: list[Trial] = []
+    for number, case in enumerate(cases, 1):
+        staff.world.log.record(Working(f"case {number} of {len(cases)}"))
+        faults: list[str] = []
+        for text in (entry.instructions, instructions):
+            question = Question(case.question, text, may_write=True, is_rehearsal=True)
+            faults.append(case.fault_in(await staff.ask(entry, question)))
+        trials.append(Trial(first_line(case.question), *faults))
+    return Validation(subject, staff.world.gateway.name("resident"), tuple(trials))

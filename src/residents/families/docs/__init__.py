@@ -1,0 +1,1 @@
+"""Residents that answer from documents, with citations."""

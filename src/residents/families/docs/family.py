@@ -1,0 +1,49 @@
+"""Adding documents to the library, and opening them for a run."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from residents.domain.addresses import DOCS
+from residents.domain.wording import counted, first_line
+from residents.families.docs.resident import DocsResident
+from residents.families.docs.shelf import Shelf
+from residents.families.docs.store import PageStore
+from residents.families.file.surroundings import Surroundings
+from residents.families.specialist import Premises, Specialist, Wanted
+from residents.families.web import checked_url
+from residents.library.entry import Card, Entry, NewEntry, checked_name, name_from
+from residents.library.ranking import keywords_from
+from residents.library.variables import keyless
+
+
+async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
+    at = title = wanted.source
+    if wanted.kind == "folder":
+        path = Path(at).expanduser().resolve()
+        at, title = premises.stored_path(path, wanted), path.stem if path.is_file() else path.name
+    elif wanted.kind == "site":
+        title = urlsplit(checked_url(keyless(at, premises.secrets))).hostname or ""
+    name = checked_name(wanted.name or name_from(title))
+    card = Card(kind=wanted.kind, description="", source={"at": at} | ({"key": wanted.key} if wanted.key else {}))
+    shelf = Shelf(f"{DOCS}:{name}", card, premises)
+    try:
+        store, _ = await shelf.open(afresh=True)
+        names, keywords = store.names(), premises.secrets.mask(keywords_from(store.headings() + store.names()))
+        subject = title if wanted.kind == "package" else _title_of(store) or title
+        description = f"Documentation: {subject}. On {', '.join(keywords.split()[:10])}."
+    finally:
+        await shelf.aclose()
+    card = card.model_copy(update={"description": premises.secrets.mask(description), "keywords": keywords})
+    return [NewEntry(name, card, f"{store.edition} {counted(len(names), 'page')}".strip())]
+
+
+def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Specialist:
+    return DocsResident(entry.address, Shelf(entry.address, entry.card, premises), world)
+
+
+def _title_of(store: PageStore) -> str:
+    names = store.names()
+    fronts = [name for name in names if name.lower().startswith(("index.", "readme"))]
+    page = store.page((fronts or names)[0])
+    lines = (line.strip("#= ") for line in (page.text if page else "").split("\n") if not line.startswith(".."))
+    return first_line(next((line for line in lines if any(map(str.isalpha, line))), ""), 60)

@@ -1,0 +1,108 @@
+"""One question's way through the pages: searching, following links, and checking what is cited."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from residents.domain.errors import ResidentsError
+from residents.domain.wording import clip, listed
+from residents.families.docs.citations import Quotation, best_stretch, quoted_from
+from residents.families.docs.collection import Collection
+from residents.families.docs.formats import SUFFIXES
+from residents.families.docs.pages import Page, Passage, passages_of
+from residents.families.docs.store import PageStore, share_in
+from residents.families.prompting import fenced
+
+_MOST_HITS = 6
+_MOST_LINKS = 12
+_QUOTED_CHARACTERS = 400
+_SUPPORTED = 0.6  # the share of an uncited answer's words that one passage must hold
+
+
+@dataclass
+class Reading:
+    store: PageStore
+    collection: Collection
+    question: str
+    shown: list[Passage] = field(default_factory=list[Passage])
+    _fetched: dict[str, Page] = field(default_factory=dict[str, Page])
+
+    def search(self, words: str, room: int) -> str:
+        return self._show((hit.passage for hit in self.store.search(words, _MOST_HITS)), room)
+
+    async def read(self, link: str, section: str, room: int) -> str:
+        try:
+            page = self.page(link) or await self._fetch(link)
+        except ResidentsError as error:
+            return error.cause
+        if not page:
+            return f"{link} is not one of your pages."
+        weights, passages = self.store.weights(section or self.question), list(passages_of(page))
+        ranked = sorted(passages, key=lambda one: -share_in(" ".join(one.headings) + one.text * (not section), weights))
+        sections = listed(dict.fromkeys(one.headings[-1] for one in passages if one.headings), 40)
+        links = [link for link in page.links if not link.startswith("#")]
+        links = sorted(links, key=lambda link: -share_in(link, weights))
+        around = f"\nIts sections: {sections}" * bool(sections) + f"\nIts links: {listed(links, _MOST_LINKS)}" * bool(
+            links
+        )
+        return self._show(ranked, room * 3 // 4, in_order=True) + clip(around, room // 4)
+
+    def page(self, link: str) -> Page | None:
+        """By its name, or by a link as one of the pages shown has it."""
+        link = re.sub(r":\d+$", "", link.strip())
+        for name in self._readings_of(link):
+            if page := self._fetched.get(name) or self.store.page(name):
+                return page
+        return None
+
+    def cited(self, link: str, quote: str) -> Quotation | None:
+        """Right words under a wrong page's name are still a citation, of the page that has them."""
+        pages = (self.page(name) for name in dict.fromkeys([link, *(one.page for one in self.shown)]))
+        return next(filter(None, (quoted_from(page, quote) for page in pages if page)), None)
+
+    def support_for(self, answer: str) -> Quotation | None:
+        """For an answer that cites nothing: the passage shown that it was taken from, if any."""
+        named = [one for one in self.shown if one.page in answer]
+        for one in named:
+            answer = answer.replace(one.page, "")
+        weights = self.store.weights(answer)
+        shares = {one: share_in(" ".join([*one.headings, one.text]), weights) for one in named or self.shown}
+        best = max(shares, key=lambda one: round(shares[one], 1), default=None)
+        if not best or shares[best] < (_SUPPORTED / 2 if named else _SUPPORTED):
+            return None
+        return self.quotation(best, f"{self.question} {answer}")
+
+    def quotation(self, passage: Passage, about: str) -> Quotation:
+        line, words = best_stretch(passage, self.store.weights(about), _QUOTED_CHARACTERS)
+        page = self.page(passage.page)
+        return Quotation(words, page.place(line) if page else passage.page)
+
+    async def _fetch(self, link: str) -> Page | None:
+        """Only a link that a page really holds: an address that the model made up could carry data out."""
+        holders = (self.page(name) for name in dict.fromkeys(one.page for one in reversed(self.shown)))
+        origin = next((page.name for page in holders if page and link in page.links), None)
+        pages = await self.collection.beyond(link, origin) if origin else []
+        self._fetched |= {page.name: page for page in pages}
+        return pages[0] if pages else None
+
+    def _readings_of(self, link: str) -> Iterable[str]:
+        yield link
+        path = unquote(link.partition("#")[0])
+        folders = dict.fromkeys(["", *(posixpath.dirname(one.page) for one in reversed(self.shown))])
+        for name in (posixpath.normpath(posixpath.join(folder, path)).lstrip("/") for folder in folders):
+            name = re.sub(r"^(https?):/", r"\1://", name)
+            yield from (name, f"{name}/", f"{name}#page=1")
+            yield from (f"{name}{ending}{suffix}" for ending in ("", "/index") for suffix in SUFFIXES)
+
+    def _show(self, passages: Iterable[Passage], room: int, *, in_order: bool = False) -> str:
+        taken: dict[Passage, str] = {}
+        for one in passages:
+            text = f"## {one.page}: {' > '.join(one.headings[-2:])}\n{fenced(clip(one.text.strip(), min(room, 2_500)))}"
+            if taken and len(text) > room:
+                break
+            taken[one], room = text, room - len(text)
+        self.shown += [one for one in taken if one not in self.shown]
+        order = sorted(taken, key=lambda one: one.line) if in_order else taken
+        return "\n\n".join(taken[one] for one in order) or "No page holds those words."

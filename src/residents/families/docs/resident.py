@@ -1,0 +1,110 @@
+"""A docs resident's answer. Every source in it was found in the pages by the harness."""
+
+import re
+
+from residents.domain.chat import Request
+from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.policy import Policy
+from residents.domain.wording import clip, first_line
+from residents.episode.events import Looked
+from residents.families.dialogue import Dialogue, opening_for
+from residents.families.docs.citations import Quotation, best_stretch
+from residents.families.docs.reading import Reading
+from residents.families.docs.shelf import Shelf
+from residents.families.file.surroundings import Surroundings
+from residents.families.prompting import render
+from residents.families.specialist import Question
+
+_PROMPTS = "residents.families.docs"
+_CITE = re.compile(r"""<cite(?:\s+(?:page|path)\s*=\s*["']([^"']*)["'])?\s*>(.*?)</cite>""", re.DOTALL)
+_LOOK = re.compile(r"<search>(.*?)</search>|<read\b([^<>]*)>", re.DOTALL)
+_ATTRIBUTE = re.compile(r'(\w+)\s*=\s*"([^"]*)"')
+_NOTHING = "NOTHING HERE"
+_MOST_REPLY_TOKENS, _MOST_SMALL_TOKENS = 1_024, 60
+_SHOWN_CHARACTERS = 7_000
+_MOST_AT_ONCE = 3
+_SMALL_HITS, _SMALL_CHARACTERS = 2, 450
+_RELEVANT = 0.3  # a small model answers whatever it is shown, so it is shown nothing that holds less of the question
+
+
+class DocsResident:
+    def __init__(self, address: str, shelf: Shelf, world: Surroundings) -> None:
+        self._address, self._shelf, self._world = address, shelf, world
+
+    async def aclose(self) -> None:
+        await self._shelf.aclose()
+
+    async def answer(self, question: Question) -> Answer:
+        reading = await self._shelf.begin(question.text)
+        policy = await self._world.steering.model_policy(self._world.gateway, "resident")
+        if policy.small_questions:
+            return await self._from_excerpts(question, reading)
+        return await self._by_looking(question, reading, policy)
+
+    async def _by_looking(self, question: Question, reading: Reading, policy: Policy) -> Answer:
+        def prompt(room: int) -> str:
+            found = reading.search(question.text, min(room * 2 // 3, _SHOWN_CHARACTERS))
+            return f"# Found so far\n{found}\n\n# Question\n{clip(question.text, room // 4)}"
+
+        gateway, system = self._world.gateway, render(_PROMPTS, "system", instructions=question.instructions)
+        opening = await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._address)
+        dialogue, looks, retries, stumbles = Dialogue(gateway, opening), policy.lookups, policy.retries, list[Stumble]()
+        while True:
+            text = (await dialogue.reply()).text
+            if looks and (wanted := _LOOK.findall(text)[:_MOST_AT_ONCE]) and not _CITE.search(text):
+                looks, room = looks - 1, min(dialogue.room // 2, _SHOWN_CHARACTERS) // len(wanted)
+                found = [await self._look(reading, words, attributes, room) for words, attributes in wanted]
+                dialogue.answer("\n\n".join([*found, *["You cannot look further. Give your answer."] * (not looks)]))
+                continue
+            cited = {quote.strip(): reading.cited(page, quote) for page, quote in _CITE.findall(text)}
+            words = _LOOK.sub("", _CITE.sub("", text)).strip()
+            if not cited and (_NOTHING in words or not words):
+                return self._nothing(stumbles)
+            quotations = list(filter(None, cited.values() if cited else [reading.support_for(words)]))
+            if quotations and all(cited.values()):
+                return _answered(words, quotations, reading, stumbles)
+            stumbles.append(_stumble([quote for quote, found in cited.items() if not found]))
+            if (retries := retries - 1) < 0:
+                return _answered(words, quotations, reading, stumbles)
+            dialogue.answer(f"{stumbles[-1].detail}\nSend your whole answer again, citing exact words, or {_NOTHING}.")
+
+    async def _look(self, reading: Reading, words: str, attributes: str, room: int) -> str:
+        given = dict(_ATTRIBUTE.findall(attributes))
+        link, section = given.get("page") or given.get("path", ""), given.get("section", "")
+        found = reading.search(words, room) if words else await reading.read(link, section, room)
+        self._world.log.record(Looked(self._address, f"search {words}" if words else f"read {link} {section}", found))
+        return found
+
+    async def _from_excerpts(self, question: Question, reading: Reading) -> Answer:
+        """The search finds the place. The model's words are kept only where that place bears them out."""
+        hits = reading.store.search(question.text, _SMALL_HITS)
+        if not (passages := [hit.passage for hit in hits if hit.coverage >= _RELEVANT]):
+            return self._nothing([])
+        weights = reading.store.weights(question.text)
+        excerpts = [best_stretch(one, weights, _SMALL_CHARACTERS)[1] for one in passages]
+        prompt = "\n\n".join([*excerpts, f"Question: {clip(question.text, 600)}"])
+        system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
+        reply = await self._world.gateway.ask(Request("resident", system, (prompt,), _MOST_SMALL_TOKENS, self._address))
+        words = _CITE.sub("", reply.text).strip()
+        if _NOTHING in words:
+            return self._nothing([])
+        words = re.sub(r"(?s)(?<=[.!?])\s[^.!?]*\Z", "", words) if reply.cut_off else words
+        reading.shown += passages
+        if support := reading.support_for(words):
+            return _answered(words, [support], reading, [])
+        return _answered("The nearest passage:", [reading.quotation(passages[0], question.text)], reading, [])
+
+    def _nothing(self, stumbles: list[Stumble]) -> Answer:
+        return Answer(problem=f"{self._address} found nothing on this.", stumbles=tuple(stumbles))
+
+
+def _stumble(unfound: list[str]) -> Stumble:
+    if unfound:
+        return Stumble(Lapse.FALSE_CITATION, f"No page has these words: {first_line(unfound[0])}")
+    return Stumble(Lapse.NO_SOURCE, "The answer cites nothing.")
+
+
+def _answered(words: str, quotations: list[Quotation], reading: Reading, stumbles: list[Stumble]) -> Answer:
+    sources = dict.fromkeys(f"{reading.store.edition} {one.place}".strip() for one in quotations)
+    problem = "" if sources else "No page bears that answer out."
+    return Answer("\n".join([words, *map(str, quotations)]).strip(), tuple(sources), problem, tuple(stumbles))

@@ -1,0 +1,1 @@
+"""Residents that turn a request in plain words into calls of a server or a program."""

@@ -1,0 +1,153 @@
+"""An MCP server, over standard streams or HTTP, through the official client."""
+
+import asyncio
+import json
+import logging
+from contextlib import AsyncExitStack, suppress
+from tempfile import TemporaryFile
+from typing import Any
+
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, CallToolResult, Tool
+
+from residents.domain.wording import first_line
+from residents.families.specialist import Premises, UnreachableError
+from residents.families.tool.operation import Arguments, Operation, Result, Survey, json_in
+from residents.families.tool.schemas import Simplifier
+from residents.families.web import MOST_BYTES, UnsentError, Web
+from residents.library.variables import expanded
+from residents.models.backends.wire import text_at
+from residents.workspace.draft import Draft
+
+_START_SECONDS = 120
+_MOST_LISTINGS = 100
+
+
+class McpServer:
+    """`source` has the shape of a server in `.mcp.json`."""
+
+    def __init__(self, source: dict[str, Any], premises: Premises) -> None:
+        self._source, self._premises = source, premises
+        self._closing = asyncio.Event()
+        self._holder: asyncio.Task[None] | None = None
+        self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        for name in ("mcp", "client"):  # what it would print, with a traceback, is raised too
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    async def survey(self, name: str) -> Survey:
+        client, tools, cursor = await self._connected(), list[Tool](), None
+        try:
+            async with asyncio.timeout(self._premises.timeout):
+                for _ in range(_MOST_LISTINGS):
+                    listing = await client.list_tools(cursor=cursor)
+                    tools += listing.tools
+                    if not (cursor := listing.next_cursor):
+                        break
+        except Exception as error:
+            raise UnreachableError(f"The server does not list its tools: {_reason(error)}.") from error
+        own = client.server_info.name if client.server_info else ""
+        return Survey(
+            name or own.rpartition("/")[2], client.instructions or "", self._source, list(map(_operation, tools))
+        )
+
+    async def may_write(self, operation: Operation) -> bool:
+        return operation.may_write
+
+    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+        client, seconds = await self._connected(), self._premises.timeout
+        try:
+            async with asyncio.timeout(seconds):
+                return _result(await client.call_tool(operation.name, arguments))
+        except TimeoutError as error:
+            raise UnreachableError(f"The server gave no answer in {seconds:g} s.", "Raise --timeout.") from error
+        except MCPError as error:
+            if error.code == CONNECTION_CLOSED:
+                raise UnreachableError(f"The server has gone away: {_reason(error)}.") from error
+            return Result(error.message, is_error=True, is_uncertain=error.code == INTERNAL_ERROR)
+        except Exception as error:
+            raise UnreachableError(f"The server's reply cannot be used: {_reason(error)}.") from error
+
+    async def aclose(self) -> None:
+        self._closing.set()
+        if self._holder:
+            if not self._client.done() or self._client.cancelled():
+                self._holder.cancel()
+            await asyncio.gather(self._holder, return_exceptions=True)
+
+    async def _connected(self) -> Client:
+        self._holder = self._holder or asyncio.create_task(self._hold())
+        seconds = min(self._premises.timeout, _START_SECONDS)
+        try:
+            return await asyncio.wait_for(self._client, seconds)
+        except TimeoutError as error:
+            raise UnsentError(f"The server did not answer in {seconds:g} s.", "Check that it speaks MCP.") from error
+
+    async def _hold(self) -> None:
+        """The client must be entered and left by one task, and it outlives the turn that first needs it."""
+        with TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+            try:
+                async with AsyncExitStack() as stack:
+                    self._client.set_result(await stack.enter_async_context(Client(self._transport(errors, stack))))
+                    await self._closing.wait()
+            except Exception as error:
+                errors.seek(max(errors.seek(0, 2) - 2_000, 0))
+                said = "".join(f" It said: {first_line(line)}" for line in errors.read().strip().splitlines()[-1:])
+                cause = f"The MCP server cannot be reached: {_reason(error).rstrip('.')}.{said}"
+                with suppress(asyncio.InvalidStateError):
+                    self._client.set_exception(UnsentError(self._premises.secrets.mask(cause)))
+
+    def _transport(self, errors: Any, stack: AsyncExitStack) -> Any:
+        source, premises = self._source, self._premises
+
+        def filled(key: str) -> dict[str, str]:
+            return {name: expanded(value, premises.secrets) for name, value in source.get(key, {}).items()}
+
+        if url := source.get("url"):
+            url = expanded(url, premises.secrets)
+            if source.get("type") == "sse":
+                return sse_client(url, filled("headers"))
+            web = Web(url, premises.timeout, filled("headers"))
+            stack.push_async_callback(web.aclose)
+            return streamable_http_client(url, http_client=web.client, max_sse_event_size=MOST_BYTES)
+        command, *args = (expanded(word, premises.secrets) for word in [source["command"], *source.get("args", ())])
+        return stdio_client(
+            StdioServerParameters(command=command, args=args, env=filled("env"), cwd=premises.root), errors
+        )
+
+
+def _operation(tool: Tool) -> Operation:
+    schema = Simplifier(tool.input_schema).plain(tool.input_schema)
+    return Operation(
+        tool.name,
+        tool.description or "",
+        schema.get("properties", {}),
+        tuple(schema.get("required", ())),
+        may_write=not (tool.annotations and tool.annotations.read_only_hint),
+        is_open=schema.get("additionalProperties", False),
+    )
+
+
+def _result(reply: CallToolResult) -> Result:
+    blocks = [block.model_dump(mode="json") for block in reply.content]
+    texts = [text_at(one, "text") or text_at(one, "resource", "text") or text_at(one, "uri") for one in blocks]
+    unseen = sorted(
+        {one["type"] for one, text in zip(blocks, texts, strict=True) if not text and one["type"] != "text"}
+    )
+    remarks = [f"It also gave content that is no text: {', '.join(unseen)}."] * bool(unseen)
+    text = "\n".join(filter(None, texts))
+    if not text and reply.structured_content is not None:
+        text = json.dumps(reply.structured_content, ensure_ascii=False)
+    if len(text) > MOST_BYTES:
+        text, remarks = text[:MOST_BYTES], [*remarks, f"The reply was cut at {MOST_BYTES >> 20} MB."]
+    items = list(map(json_in, texts)) if len(texts) > 1 else [None]  # a list may come as one block for each item
+    return Result(text, json_in(text) if None in items else items, reply.is_error, remarks=tuple(remarks))
+
+
+def _reason(error: BaseException) -> str:
+    held: Any = error
+    while inner := getattr(held, "exceptions", ()):
+        held = inner[0]
+    return first_line(held.message if isinstance(held, MCPError) else str(held), 300) or type(held).__name__

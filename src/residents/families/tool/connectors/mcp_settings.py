@@ -1,0 +1,92 @@
+"""Which MCP servers the argument of `library add` names. No key in it is kept."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from residents.domain.errors import SetupError
+from residents.domain.wording import listed
+from residents.episode.events import Noted
+from residents.episode.secrets import is_secret_name
+from residents.families.specialist import Premises, Wanted
+from residents.families.tool.operation import as_map, json_in
+from residents.families.web import bearer, checked_url, is_url
+from residents.library.stored import bytes_in
+from residents.library.variables import has_reference, keyless, reference_to
+
+
+class _Server(BaseModel):
+    type: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str | int] = {}
+    disabled: bool = False
+
+
+def servers_in(data: bytes) -> dict[str, Any]:
+    settings = as_map(json_in(data.decode("utf-8-sig", "replace")))
+    return as_map(settings.get("mcpServers") or settings.get("servers"))
+
+
+def named_servers(wanted: Wanted, premises: Premises) -> dict[str, dict[str, Any]]:
+    """By name, which is empty where the server is to say."""
+    keys = {name: reference_to(name) for name in wanted.key_env}
+    if is_url(wanted.source):
+        return {
+            wanted.name: {"url": checked_url(keyless(wanted.source, premises.secrets)), "headers": bearer(wanted.key)}
+        }
+    if wanted.source.lower().endswith(".json") and (" " not in wanted.source or os.path.lexists(wanted.source)):
+        return _from_file(Path(wanted.source).expanduser(), wanted.name, premises)
+    try:
+        command, *args = shlex.split(keyless(wanted.source, premises.secrets))
+    except ValueError as error:
+        raise SetupError(f"{wanted.source!r} cannot be read as a command.", "Check its quotes.") from error
+    if not shutil.which(command) and not has_reference(command):
+        raise SetupError(f"There is no program {command}.", "Install it, or give its path.")
+    command = premises.stored_path(Path(command).absolute(), wanted) if "/" in command else command
+    return {wanted.name: {"command": command, "args": args, "env": keys}}
+
+
+def _from_file(path: Path, name: str, premises: Premises) -> dict[str, dict[str, Any]]:
+    servers = servers_in(bytes_in(path.resolve()) or b"")
+    if not servers:
+        raise SetupError(f"{path} is missing, is not JSON, or names no server.", 'It needs an object "mcpServers".')
+    if name and name not in servers and len(servers) > 1:
+        raise SetupError(f"{path} has no server {name}.", f"It has {listed(servers, 10)}.")
+    chosen = {name: servers.get(name, next(iter(servers.values())))} if name else servers
+    found: dict[str, dict[str, Any]] = {}
+    for name, fields in chosen.items():
+        try:
+            server = _Server.model_validate(fields)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"][:2]))
+            raise SetupError(f"In {path}, `{place}` of {name} is not valid.", f"{error.errors()[0]['msg']}.") from error
+        if not server.url and not server.command:
+            raise SetupError(f"In {path}, {name} has neither a command nor a url.", "Give it one.")
+        if not server.disabled:
+            found[name] = _without_keys(name, server, premises)
+    return found
+
+
+def _without_keys(name: str, server: _Server, premises: Premises) -> dict[str, Any]:
+    def kept(variable: str, key: str, value: str) -> str:
+        is_key = is_secret_name(key.replace("-", "_")) or key.lower() in ("authorization", "cookie")
+        if not value or has_reference(value) or not (is_key or premises.secrets.mask(value) != value):
+            return value
+        premises.log.record(Noted(f"The {key} of {name} is not stored. It is read from ${variable}.", "warning"))
+        return "Bearer " * value.startswith("Bearer ") + f"${{{variable}}}"
+
+    keyless(" ".join([server.url, server.command, *server.args]), premises.secrets)
+    if server.url:
+        variables = {key: re.sub(r"\W", "_", f"{name}_{key}").upper() for key in server.headers}
+        headers = {key: kept(variables[key], key, value) for key, value in server.headers.items()}
+        return {"type": server.type or "http", "url": server.url, "headers": headers}
+    env = {key: kept(key, key, str(value)) for key, value in server.env.items()}
+    return {"command": server.command, "args": server.args, "env": env}

@@ -1,0 +1,157 @@
+"""A web service with an OpenAPI document."""
+
+import asyncio
+import base64
+import json
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urljoin
+
+import httpx2
+
+from residents.domain.errors import SetupError
+from residents.families.specialist import Premises, Wanted
+from residents.families.tool.connectors.openapi_document import (
+    FORM,
+    key_place,
+    operations_in,
+    parsed_document,
+    server_of,
+)
+from residents.families.tool.operation import Arguments, Operation, Result, Survey, as_map, json_in
+from residents.families.tool.paging import next_url_in
+from residents.families.web import MOST_BYTES, Fetched, UnsentError, Web, bearer, checked_url, is_url
+from residents.library.stored import bytes_in
+from residents.library.variables import expanded, keyless
+from residents.models.backends.wire import list_at, text_at
+from residents.workspace.draft import Draft
+from residents.workspace.text import Text
+
+_PASSING = (429, 502, 503, 504)
+_RETRIES = 2
+_LONGEST_PAUSE = 10
+_NEXT_LINK = re.compile(r"""<([^<>]+)>[^,<]*\brel\s*=\s*"?next\b""")
+
+
+async def survey(wanted: Wanted, premises: Premises) -> Survey:
+    found_at = keyless(wanted.source, premises.secrets) if is_url(wanted.source) else ""
+    text = await _download(found_at, wanted.key, premises) if found_at else _read(Path(wanted.source).expanduser())
+    document = parsed_document(text, wanted.source)
+    url = wanted.base_url or server_of(document, found_at)
+    if not is_url(url):
+        raise SetupError(f"{wanted.source} does not say where its service is.", "Give --base-url.")
+    source = {
+        "url": checked_url(keyless(url, premises.secrets)).rstrip("/"),
+        "key": wanted.key,
+        "key_place": key_place(document),
+    }
+    title, about = (text_at(document, "info", key) for key in ("title", "description"))
+    return Survey(wanted.name or title, about or title, source, list(operations_in(document)), f"at {source['url']}")
+
+
+class WebService:
+    def __init__(self, source: dict[str, Any], premises: Premises) -> None:
+        self._url, place = str(source["url"]), source.get("key_place", {})
+        try:
+            key = expanded(source.get("key", ""), premises.secrets)
+        except SetupError as error:
+            raise UnsentError(error.cause, error.remedy) from error
+        basic = base64.b64encode(key.encode()).decode()
+        premises.secrets.learn([basic, quote(key, safe="")])
+        headers = {
+            "bearer": bearer(key),
+            "basic": {"Authorization": f"Basic {basic}"},
+            "header": {place.get("name"): key},
+            "cookie": {"Cookie": f"{place.get('name')}={key}"},
+        }
+        self._key_in_query = {place["name"]: key} if key and place.get("in") == "query" else {}
+        self._web = Web(self._url, premises.timeout, headers.get(place.get("in")) if key else None)
+
+    async def may_write(self, operation: Operation) -> bool:
+        return operation.may_write
+
+    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+        given = {place: dict[str, Any]() for place in ("path", "query", "header", "body", "whole")}
+        for name, value in arguments.items():
+            given[operation.route["places"][name]][name] = value
+        steps = {name: quote(_as_text(value), safe="") for name, value in given["path"].items()}
+        headers = {name: _as_text(value) for name, value in given["header"].items()}
+        if {"", ".", ".."} & {*steps.values()} or not all(
+            text.isascii() and text.isprintable() for text in headers.values()
+        ):
+            return Result("A part of the path is empty or only dots, or a header is not plain text.", is_error=True)
+        if page_url and not self._web.reaches(page_url):
+            return Result("its link, which leads to another host.", is_error=True)
+        path = re.sub(r"\{([^{}]+)\}", lambda match: steps[match[1]], operation.route["path"])
+        query = {} if page_url else {name: _as_query(value) for name, value in given["query"].items()}
+        url = str(httpx2.URL(page_url or self._url + path).copy_merge_params({**query, **self._key_in_query}))
+        body = _body(given["whole"].get("body", given["body"]), operation, headers)
+        method, is_read = operation.route["method"], not operation.may_write
+        fetch = partial(self._web.fetch, url, method, headers=headers, **body)
+        fetched = await fetch()
+        for _ in range(_RETRIES * is_read):
+            if fetched.status in _PASSING:
+                pause = fetched.headers.get("retry-after", "")
+                await asyncio.sleep(min(int(pause), _LONGEST_PAUSE) if pause.isdecimal() else 1)
+                fetched = await fetch()
+        return _result(fetched)
+
+    async def aclose(self) -> None:
+        await self._web.aclose()
+
+
+def _body(value: Any, operation: Operation, headers: dict[str, str]) -> dict[str, Any]:
+    media = operation.route["media"]
+    if {"body", "whole"}.isdisjoint(operation.route["places"].values()):
+        return {}
+    if media in (FORM, "multipart/form-data") and (fields := as_map(value)):
+        parts = {name: (None, _as_text(item)) for name, item in fields.items()}
+        return {"data": fields} if media == FORM else {"files": parts}
+    headers["Content-Type"] = media
+    return {"content": json.dumps(value) if "json" in media else _as_text(value)}
+
+
+def _result(fetched: Fetched) -> Result:
+    is_binary = b"\0" in fetched.data[:1_000]
+    text = f"{len(fetched.data):,} bytes of {fetched.media_type}" if is_binary else fetched.text[:MOST_BYTES]
+    if fetched.status >= 300:
+        remedy = " It needs a valid key: add the tool with --key-env." * (fetched.status == 401)
+        is_uncertain = fetched.status >= 500 or fetched.status in (
+            302,
+            303,
+        )  # the usual answer to a form that was taken
+        return Result(f"HTTP {fetched.status}.{remedy} {' '.join(text[:2_000].split())}", None, True, is_uncertain)
+    data, headers = json_in(text), fetched.headers
+    link = [*_NEXT_LINK.findall(headers.get("link", "")), headers.get("next-page") or next_url_in(data)][0]
+    remarks = (f"The reply was cut at {MOST_BYTES >> 20} MB.",) * fetched.is_cut
+    return Result(text or f"HTTP {fetched.status}", data, next_url=link and urljoin(fetched.url, link), remarks=remarks)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_query(value: Any) -> str | list[str]:
+    return list(map(_as_text, list_at([value], 0))) or _as_text(value)
+
+
+def _read(path: Path) -> str:
+    if (data := bytes_in(path.resolve())) is None:
+        raise SetupError(f"There is no file {path}.", "Name an OpenAPI document, or its address.")
+    return Text.decode(path.name, data).shown
+
+
+async def _download(url: str, key: str, premises: Premises) -> str:
+    web = Web(url, premises.timeout)
+    try:
+        fetched = await web.fetch(url)
+        if fetched.status in (401, 403) and key:
+            fetched = await web.fetch(url, headers=bearer(expanded(key, premises.secrets)))
+    finally:
+        await web.aclose()
+    if fetched.status != 200 or fetched.is_cut:
+        fault = "is too large" if fetched.is_cut else f"answers {fetched.status}"
+        raise SetupError(f"{url} {fault}.", "Check the address, or download the document and add the file.")
+    return fetched.text

@@ -1,0 +1,72 @@
+"""Adding a tool to the library, and opening it for a run."""
+
+from contextlib import aclosing
+from typing import Any
+
+from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.wording import counted, first_line, listed
+from residents.episode.events import Noted
+from residents.families.file.surroundings import Surroundings
+from residents.families.specialist import Premises, Specialist, UnreachableError, Wanted
+from residents.families.tool.connectors import openapi, program
+from residents.families.tool.connectors.mcp_settings import named_servers
+from residents.families.tool.operation import CATALOGUE, Catalogue, Connector, Survey
+from residents.families.tool.resident import ToolResident
+from residents.library.entry import Card, Entry, NewEntry, name_from
+from residents.library.ranking import keywords_from
+from residents.library.stored import as_bytes, load
+
+
+async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
+    if wanted.kind != "mcp":
+        found = await (openapi if wanted.kind == "openapi" else program).survey(wanted, premises)
+        return [_entry(found, wanted, premises)]
+    from residents.families.tool.connectors.mcp import McpServer  # takes a second
+
+    servers, entries = named_servers(wanted, premises), list[NewEntry]()
+    for name, source in servers.items():
+        try:
+            async with aclosing(McpServer(source, premises)) as server:
+                entries.append(_entry(await server.survey(name), wanted, premises))
+        except ResidentsError as error:
+            if len(servers) == 1:
+                raise
+            premises.log.record(Noted(f"{name} is left out. {error}", "warning"))
+    return entries
+
+
+def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Specialist:
+    try:
+        catalogue = load(Catalogue, entry.folder / CATALOGUE)
+    except SetupError as error:
+        raise UnreachableError(error.cause, error.remedy) from error
+    if not catalogue or not catalogue.operations:
+        raise UnreachableError("Its list of operations is missing.", "Add it again, with --replace.")
+    return ToolResident(entry, catalogue.operations, _connector(entry, premises, world), world)
+
+
+def _connector(entry: Entry, premises: Premises, world: Surroundings) -> Connector:
+    source: dict[str, Any] = entry.card.source
+    if entry.card.kind == "openapi":
+        return openapi.WebService(source, premises)
+    if entry.card.kind == "program":
+        return program.Program(entry.address, source, premises, world.gate)
+    from residents.families.tool.connectors.mcp import McpServer
+
+    return McpServer(source, premises)
+
+
+def _entry(found: Survey, wanted: Wanted, premises: Premises) -> NewEntry:
+    operations, mask = found.operations, premises.secrets.mask
+    if not operations:
+        raise SetupError(f"{found.name or wanted.source} offers no operation.", "Check that it is the right one.")
+    about = first_line(found.description.strip("# \n"), 100).rstrip(".")
+    spread = operations[:: max(len(operations) // 8, 1)]
+    offers = f"It can: {listed((one.name.replace('_', ' ') for one in spread), 12)}."
+    keywords = keywords_from(f"{one.name.replace('_', ' ')} {first_line(one.description)}" for one in operations)
+    description = mask(f"{about}. {offers}" if about else offers)
+    card = Card(kind=wanted.kind, description=description, source=found.source, keywords=mask(keywords))
+    writing = sum(one.may_write for one in operations)
+    summary = f"{counted(len(operations), 'operation')} {found.remark}".strip() + f", of which {writing} may write"
+    catalogue = mask(as_bytes(Catalogue(operations=tuple(operations))).decode()).encode()
+    return NewEntry(wanted.name or name_from(found.name), card, summary, files={CATALOGUE: catalogue})

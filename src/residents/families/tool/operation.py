@@ -1,0 +1,77 @@
+"""What a tool can do, and what came of doing it."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from residents.library.stored import Stored
+from residents.workspace.draft import Draft
+
+CATALOGUE = "operations.json"
+
+Arguments = dict[str, Any]
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    description: str
+    parameters: dict[str, Schema]
+    required: tuple[str, ...] = ()
+    may_write: bool = True
+    is_open: bool = False  # it takes other arguments too
+    route: dict[str, Any] = field(default_factory=dict[str, Any])  # its connector's own
+
+    def call(self, arguments: Arguments) -> str:
+        return f"{self.name} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}"
+
+
+class Catalogue(Stored):
+    """As it was when a person added the tool, so that a server cannot later call a write a read."""
+
+    operations: tuple[Operation, ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a first look at a tool has found."""
+
+    name: str
+    description: str
+    source: dict[str, Any]
+    operations: list[Operation]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    data: Any = None  # where the text is JSON
+    is_error: bool = False
+    is_uncertain: bool = False  # an error after which a write may have been made
+    next_url: str = ""
+    remarks: tuple[str, ...] = ()  # the harness's own, such as that a part is missing
+
+
+class Connector(Protocol):
+    async def may_write(self, operation: Operation) -> bool: ...
+
+    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+        """Raises `UnsentError` where it had no effect, and `UnreachableError` where that is not known."""
+        ...
+
+    async def aclose(self) -> None: ...
+
+
+def json_in(text: str) -> Any:
+    try:
+        return json.loads(text) if text.lstrip()[:1] in ("{", "[") else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def as_map(value: Any) -> dict[str, Any]:
+    """Empty for anything else: other people's documents hold whatever they like."""
+    held: Any = value
+    return {str(key): item for key, item in held.items()} if isinstance(value, dict) else {}

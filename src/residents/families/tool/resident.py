@@ -1,0 +1,121 @@
+"""A tool resident: it alone sees the operations, and its caller gets a short answer with its source."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.policy import Policy
+from residents.domain.wording import clip, listed
+from residents.families.dialogue import Dialogue, opening_for
+from residents.families.file.surroundings import Surroundings
+from residents.families.prompting import fenced, render
+from residents.families.specialist import Question
+from residents.families.tool.arguments import InvalidArgumentsError, object_in
+from residents.families.tool.calling import Calls, StopError
+from residents.families.tool.excerpts import excerpt
+from residents.families.tool.operation import Connector, Operation, Result
+from residents.families.tool.schemas import signature
+from residents.families.tool.stepwise import Stepwise
+from residents.library.entry import Entry
+from residents.library.ranking import Ranking
+
+_FORM = re.compile(r"""<call\s+name\s*=\s*["']([^"']+)["']\s*(?:/>|>(.*?)</call>)|<(search|find)>(.*?)</\3>""", re.S)
+_CANNOT = "CANNOT"
+_UNREADABLE = Stumble(Lapse.UNREADABLE, "That is no whole <call>.")
+_NO_SOURCE = Stumble(Lapse.NO_SOURCE, "No call has succeeded, so that answer has no source.")
+_MOST_REPLY_TOKENS = 2_048
+_MOST_REPLIES, _MOST_AT_ONCE, _MOST_STUMBLES = 12, 6, 4
+_MOST_SHOWN, _MOST_NAMED = 6, 40
+_SHOWN_CHARACTERS = 8_000
+
+
+class ToolResident:
+    def __init__(
+        self, entry: Entry, operations: Sequence[Operation], connector: Connector, world: Surroundings
+    ) -> None:
+        self._entry, self._connector, self._world = entry, connector, world
+        self._operations = {operation.name: operation for operation in operations}
+        self._ranking = Ranking({one.name: _words_of(one) for one in operations})
+
+    async def answer(self, question: Question) -> Answer:
+        calls = Calls(self._entry, self._connector, self._world, question)
+        policy = await self._world.steering.model_policy(self._world.gateway, "resident")
+        try:
+            if policy.small_questions:
+                scores = self._ranking.scores(question.text)
+                return await Stepwise(calls).answer([(self._operations[name], score) for name, score in scores.items()])
+            return await self._converse(calls, policy)
+        except StopError as error:
+            return calls.answer(problem=error.cause)
+
+    async def aclose(self) -> None:
+        await self._connector.aclose()
+
+    async def _converse(self, calls: Calls, policy: Policy) -> Answer:
+        dialogue, latest, retries = await self._dialogue(calls.question), Result(""), policy.retries
+        for left in reversed(range(_MOST_REPLIES)):
+            reply = await dialogue.reply()
+            forms = _FORM.findall(reply.text)[:_MOST_AT_ONCE]
+            if not forms and _CANNOT in reply.text:
+                return calls.answer(problem=f"It cannot: {reply.text.partition(_CANNOT)[2].strip(': ')}")
+            is_broken = reply.cut_off or "<call" in reply.text
+            if not forms and (is_broken or not calls.has_source) and (retries := retries - 1) >= 0:
+                calls.stumbles.append(_UNREADABLE if is_broken else _NO_SOURCE)
+                dialogue.answer(f"{calls.stumbles[-1].detail} Call an operation, or reply {_CANNOT}: and the reason.")
+                continue
+            if not forms:
+                return calls.answer(problem="Its reply could not be read.") if is_broken else calls.answer(reply.text)
+            if not left or len(calls.stumbles) > _MOST_STUMBLES:
+                break
+            room, said = min(dialogue.room // 2, _SHOWN_CHARACTERS) // len(forms), list[str]()
+            for name, arguments, verb, words in forms:
+                latest = await self._call(calls, name, arguments) if name else latest
+                shown = excerpt(latest, words or calls.question.text, room)
+                said.append(self._offer(words, room) if verb == "search" else _as_data(name or "find", latest, shown))
+                if name and latest.is_error:
+                    break  # the later ones may count on it
+            dialogue.answer("\n\n".join([*said, *["You can call no more. Give your answer."] * (left == 1)]))
+        last = f" The last fault: {calls.stumbles[-1].detail}" if calls.stumbles else ""
+        return calls.answer(problem=f"It came to no answer.{last}")
+
+    async def _call(self, calls: Calls, name: str, arguments: str) -> Result:
+        if not (operation := self._operations.get(name)):
+            nearest = listed(get_close_matches(name, self._operations, 3, 0))
+            return calls.stumble(Lapse.UNKNOWN_OPERATION, f"There is no operation {name}. The nearest: {nearest}.")
+        try:
+            return await calls.make(operation, object_in(arguments))
+        except InvalidArgumentsError as error:
+            return calls.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
+
+    async def _dialogue(self, question: Question) -> Dialogue:
+        def prompt(room: int) -> str:
+            offer = self._offer(question.text, min(room // 2, _SHOWN_CHARACTERS))
+            request = clip(question.text, room // 3)
+            return f"# Operations\n{offer}\n\nThe project's folder: {self._world.tree.root}\n\n# Request\n{request}"
+
+        values = {"description": self._entry.card.description, "instructions": question.instructions}
+        system, gateway = render("residents.families.tool", "system", **values), self._world.gateway
+        return Dialogue(
+            gateway, await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._entry.address)
+        )
+
+    def _offer(self, words: str, room: int) -> str:
+        """The likeliest in full, and the next by name."""
+        names = list(self._ranking.scores(words))
+        names, shown = sorted(names, key=lambda name: name != words.strip()), list[str]()
+        for text in (signature(self._operations[name]) for name in names[:_MOST_SHOWN]):
+            if shown and len("".join([*shown, text])) > room * 3 // 4:
+                break
+            shown.append(clip(text, room * 3 // 4))
+        rest = names[len(shown) :]
+        return "\n\n".join([*shown, *[f"Others: {clip(listed(rest, _MOST_NAMED), room // 4)}"] * bool(rest)])
+
+
+def _words_of(operation: Operation) -> str:
+    choices = (str(choice) for schema in operation.parameters.values() for choice in schema.get("enum", ())[:20])
+    return " ".join([operation.name, operation.name, operation.description[:600], *operation.parameters, *choices])
+
+
+def _as_data(name: str, result: Result, shown: str) -> str:
+    return f"{name} {'failed' if result.is_error else 'gave'}:\n{fenced(shown)}"

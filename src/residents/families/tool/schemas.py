@@ -1,0 +1,99 @@
+"""JSON Schemas of any dialect, brought into one plain form with no references, and shown in few words."""
+
+import json
+from typing import Any
+from urllib.parse import unquote
+
+from residents.domain.wording import first_line
+from residents.families.tool.operation import Operation, Schema, as_map
+from residents.models.backends.wire import dig, list_at
+
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
+_DEPTH = 5
+_MOST_NODES = 600  # of one schema: references and YAML aliases can multiply without end
+_MOST_CHOICES_SHOWN = 20
+
+
+def followed(node: Any, document: Any) -> dict[str, Any]:
+    """Only references within the document are followed. Any other is a schema that takes anything."""
+    fields = as_map(node)
+    for _ in range(_DEPTH * 2):
+        if not isinstance(reference := fields.pop("$ref", None), str):
+            break
+        steps = [unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:]]
+        fields = (as_map(dig(document, *steps)) if reference.startswith("#") else {}) | fields
+    return fields
+
+
+class Simplifier:
+    def __init__(self, document: Any) -> None:
+        self._document, self._nodes = document, 0
+
+    def plain(self, node: Any, depth: int = _DEPTH) -> Schema:
+        self._nodes += 1
+        if depth < 0 or self._nodes > _MOST_NODES:
+            return {}
+        given, schema = followed(node, self._document), Schema()
+        for part in (self.plain(part, depth - 1) for part in list_at(given, "allOf")):
+            schema = _merged(schema, part)
+        others = [self.plain(part, depth - 1) for key in ("anyOf", "oneOf") for part in list_at(given, key)]
+        if len(real := [part for part in others if part.get("type") != "null"]) == 1:
+            schema = _merged(schema, real[0])
+        elif real:
+            schema["anyOf"] = real
+        return _merged(schema, {**_own_keywords(given), **self._parts(given, depth)})
+
+    def _parts(self, given: dict[str, Any], depth: int) -> Schema:
+        parts: Schema = {"items": self.plain(given["items"], depth - 1)} if "items" in given else {}
+        if fields := as_map(given.get("properties")):
+            fields = {name: one for name, one in fields.items() if not followed(one, self._document).get("readOnly")}
+            parts["properties"] = {name: self.plain(one, depth - 1) for name, one in fields.items()}
+            parts["required"] = [name for name in fields if name in list_at(given, "required")]
+        return parts
+
+
+def signature(operation: Operation, names: list[str] | None = None) -> str:
+    lines = [f"{operation.name}: {first_line(' '.join(operation.description.split()), 400)}".rstrip(": ")]
+    for name in operation.parameters if names is None else names:
+        schema = operation.parameters[name]
+        facts = [_shape(schema), *(["required"] if name in operation.required else [])]
+        facts += [f"default {first_line(json.dumps(schema['default']), 40)}"] if "default" in schema else []
+        lines.append(f"  {name} ({', '.join(facts)}): {first_line(schema.get('description', ''), 200)}".rstrip(": "))
+    return "\n".join([*lines, *filter(None, [operation.route.get("help")])])
+
+
+def _shape(schema: Schema) -> str:
+    if choices := schema.get("enum"):
+        return " | ".join(map(json.dumps, choices[:_MOST_CHOICES_SHOWN]))
+    if fields := schema.get("properties"):
+        marked = (f"{name}{'?' * (name not in schema['required'])}: {_shape(one)}" for name, one in fields.items())
+        return f"{{{first_line(', '.join(marked), 400)}}}"
+    if "items" in schema:
+        return f"list of {_shape(schema['items'])}"
+    return " or ".join(map(_shape, schema.get("anyOf", ()))) or schema.get("format") or schema.get("type", "any")
+
+
+def _own_keywords(given: dict[str, Any]) -> Schema:
+    types = [one for one in list_at(given, "type") or [given.get("type")] if one in _TYPES and one != "null"]
+    schema: Schema = {"type": types[0]} if len(types) == 1 else {"type": "null"} if given.get("type") == "null" else {}
+    schema |= {
+        key: " ".join(given[key].split()) for key in ("description", "format") if isinstance(given.get(key), str)
+    }
+    schema |= {key: given[key] for key in _BOUNDS if type(given.get(key)) in (int, float)}
+    schema |= {"default": given["default"]} if _is_scalar(given.get("default")) else {}
+    choices = [given["const"]] if "const" in given else list_at(given, "enum")
+    schema |= {"enum": list(filter(_is_scalar, choices))} if any(map(_is_scalar, choices)) else {}
+    others = given.get("additionalProperties")
+    return schema | ({} if others is None else {"additionalProperties": others is not False})
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | int | float)
+
+
+def _merged(one: Schema, other: Schema) -> Schema:
+    if "properties" not in one or "properties" not in other:
+        return one | other
+    required = list(dict.fromkeys([*one["required"], *other["required"]]))
+    return one | other | {"properties": one["properties"] | other["properties"], "required": required}

@@ -1,0 +1,127 @@
+"""New instructions are admitted only if they mend a case and break none, and a person approves."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from residents.domain.consultation import Lapse
+from residents.domain.errors import SetupError
+from residents.domain.wording import counted
+from residents.episode.objects import digest_of
+from residents.library.cases import Case, as_lines, cases_of
+from residents.library.entry import Entry
+from residents.library.shelves import Library
+from residents.library.stored import Stored, load, save
+
+_CASES_FOR_A_HABIT = 2
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One case under the old and the new instructions. An empty fault is a pass."""
+
+    question: str
+    fault_before: str
+    fault_after: str
+
+
+@dataclass(frozen=True)
+class Validation:
+    subject: str  # the digest of all that was tried: both instructions and the cases
+    model: str
+    trials: tuple[Trial, ...]
+
+    @property
+    def mended(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.fault_before and not trial.fault_after]
+
+    @property
+    def broken(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.fault_after and not trial.fault_before]
+
+    @property
+    def objection(self) -> str:
+        if self.broken:
+            return f"It breaks {counted(len(self.broken), 'case')}."
+        return "" if self.mended else "It mends no case."
+
+
+@dataclass(frozen=True)
+class Revision:
+    instructions: str
+    reason: str
+    validation: Validation | None = None
+
+
+class _Docket(Stored):
+    pending: Revision | None = None
+    answered: tuple[str, ...] = ()  # digests of the cases that have led to a proposal
+
+
+@dataclass(frozen=True)
+class Revisions:
+    """Of one entry."""
+
+    library: Library
+    entry: Entry
+
+    @property
+    def cases(self) -> list[Case]:
+        return cases_of(self.entry, self._learnt)
+
+    @property
+    def pending(self) -> Revision | None:
+        return self._docket.pending
+
+    def habit(self) -> tuple[Lapse, list[Case]] | None:
+        """A lapse in several cases under today's instructions, for which nothing has been proposed."""
+        docket = self._docket
+        fresh = [one for one in self.cases if one.version == self.entry.version and _key(one) not in docket.answered]
+        lapses = Counter(lapse for case in fresh for lapse in dict.fromkeys(one.lapse for one in case.stumbles))
+        for lapse, count in lapses.most_common(0 if docket.pending else 1):
+            if count >= _CASES_FOR_A_HABIT:
+                return lapse, [case for case in fresh if any(one.lapse is lapse for one in case.stumbles)]
+        return None
+
+    def propose(self, revision: Revision, cases: tuple[Case, ...] = ()) -> None:
+        self._save(_Docket(pending=revision, answered=(*self._docket.answered, *map(_key, cases))[-200:]))
+
+    def subject(self, instructions: str) -> str:
+        return digest_of(ascii((self.entry.instructions, instructions)).encode() + as_lines(self.cases))
+
+    def required(self) -> Revision:
+        if not (pending := self.pending):
+            remedy = f"Propose one with `residents library validate {self.entry.address} --instructions FILE`."
+            raise SetupError(f"{self.entry.address} has no revision waiting.", remedy)
+        return pending
+
+    def approve(self) -> Entry:
+        revision, remedy = self.required(), f"Run `residents library validate {self.entry.address}`."
+        if not revision.validation:
+            raise SetupError("The revision has not been validated.", remedy)
+        if revision.validation.subject != self.subject(revision.instructions):
+            raise SetupError("The instructions or the cases have changed since it was validated.", remedy)
+        if objection := revision.validation.objection:
+            raise SetupError(f"The revision is refused. {objection}", "Reject it, or validate another.")
+        entry = self.library.admit(self.entry, revision.instructions, as_lines(self.cases))
+        self.drop()
+        return entry
+
+    def drop(self) -> None:
+        self.required()
+        self._save(_Docket(answered=self._docket.answered))
+
+    @property
+    def _learnt(self) -> Path:
+        return self.library.learnt(self.entry.address)
+
+    @property
+    def _docket(self) -> _Docket:
+        return load(_Docket, self._learnt / "revision.json") or _Docket()
+
+    def _save(self, docket: _Docket) -> None:
+        save(docket, self._learnt / "revision.json")
+
+
+def _key(case: Case) -> str:
+    return digest_of(ascii((case.question, case.version)).encode())[:16]
