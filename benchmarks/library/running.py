@@ -4,7 +4,7 @@ import json
 import os
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from residents.app import library
 from residents.app.orders import new_order
@@ -14,9 +14,28 @@ from residents.app.run import carry_out
 from residents.app.settings import Settings
 from residents.bench.stats import wilson
 from residents.families.specialist import Wanted
+from residents.models.channel import Channel
+from residents.models.choice import ModelChoice
+from residents.models.gateway import Gateway
+from residents.models.model import Backend
+from residents.models.opening import open_backend
 
 HERE = Path(__file__).parent
 _FLAGS = ("model", "base_url", "api_key_env", "policy")
+
+
+class KeptOpen(Gateway):
+    """Each model is loaded once for all tasks, and keeps its cached prompt between them."""
+
+    backends: ClassVar[dict[ModelChoice, Backend]] = {}
+
+    async def _open(self, choice: ModelChoice) -> Channel:
+        if choice not in self.backends:
+            self.backends[choice] = await open_backend(choice, self._log.record)
+        return Channel(choice, self.backends[choice], self._budget, self._log.record)
+
+    async def aclose(self) -> None:
+        pass
 
 
 def parser_for(about: str | None) -> ArgumentParser:
@@ -44,7 +63,7 @@ async def added(project: Project, source: str, kind: str, name: str) -> str:
 
 
 async def outcome_of(project: Project, job: Any, text: str, to: list[str], flags: dict[str, Any]) -> RunResult:
-    return await carry_out(project, new_order(project, job, text, to, flags))
+    return await carry_out(project, new_order(project, job, text, to, flags), gateway_type=KeptOpen)
 
 
 class Lines:

@@ -15,7 +15,7 @@ import shutil
 import subprocess
 import time
 from argparse import Namespace
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,17 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.types import Tool
 
-from benchmarks.library.running import HERE, Lines, added, model_flags, outcome_of, parser_for, project_in, share
+from benchmarks.library.running import (
+    HERE,
+    KeptOpen,
+    Lines,
+    added,
+    model_flags,
+    outcome_of,
+    parser_for,
+    project_in,
+    share,
+)
 from benchmarks.releases import rows_of
 from residents.app.project import Project
 from residents.app.settings import Settings
@@ -44,14 +54,15 @@ _SYSTEM = """You call functions to do what the user asks. You have these:
 
 Reply with one call in exactly this form, and nothing else:
 <tool_call>[{{"name": "function_name", "arguments": {{"argument": "value"}}}}]</tool_call>"""
+# The filesystem server's `tail` counts a final newline as a line, so the files that it is tried on have none.
 _HISTORY = {
     "Start the shop": {"cart.py": "def total(items):\n    return sum(items)\n", "notes.txt": "Order bags\n"},
     "Add the price list": {
-        "data/prices.csv": "name,price\ntea,3.49\ncoffee,4.2\ncocoa,3.9\n",
+        "data/prices.csv": "name,price\ntea,3.49\ncoffee,4.2\ncocoa,3.9",
         "data/stock.csv": "name,count\ntea,12\ncoffee,8\n",
-        "logs/app.log": "09:00 started\n12:00 sold tea\n18:00 shutting down\n",
+        "logs/app.log": "09:00 started\n12:00 sold tea\n18:00 shutting down",
     },
-    "Round the prices": {"data/prices.csv": "name,price\ntea,3.5\ncoffee,4.2\ncocoa,3.9\n"},
+    "Round the prices": {"data/prices.csv": "name,price\ntea,3.5\ncoffee,4.2\ncocoa,3.9"},
     "Explain the install": {"README.md": "Run make to install.\n"},
 }
 
@@ -123,26 +134,25 @@ def is_solved(row: dict[str, Any], reply: str, root: Path) -> bool:
 async def measure(given: Namespace) -> None:
     flags, project = model_flags(given), project_in(given.out, "shop")
     lines, rows = Lines(given.out / f"{given.set}.jsonl"), rows_of(HERE / f"tool_{given.set}.jsonl")
-    gateway = Gateway(Settings(**flags).model_choices(), Caps(), project.log("schemas"), project.secrets)
-    async with aclosing(gateway):  # one model for all of that arm, so that a server's schemas are read once
-        for arm in given.arm or ("resident", "schemas"):
-            for row in (row for row in rows if not lines.has(id=row["id"], arm=arm)):
-                lay_out(project.tree.root)
-                began, project = time.monotonic(), project_in(given.out, "shop")
-                work = (
-                    through_a_resident(project, row, flags)
-                    if arm == "resident"
-                    else with_all_schemas(project, row, gateway)
-                )
-                call, reply, usage = await work
-                lines.add(
-                    id=row["id"],
-                    arm=arm,
-                    solved=is_solved(row, reply, project.tree.root),
-                    tokens=usage.input_tokens + usage.output_tokens,
-                    seconds=round(time.monotonic() - began, 1),
-                    call=call.replace(str(project.tree.root), "PROJECT"),
-                )
+    gateway = KeptOpen(Settings(**flags).model_choices(), Caps(), project.log("schemas"), project.secrets)
+    for arm in given.arm or ("resident", "schemas"):
+        for row in (row for row in rows if not lines.has(id=row["id"], arm=arm)):
+            lay_out(project.tree.root)
+            began, project = time.monotonic(), project_in(given.out, "shop")
+            work = (
+                through_a_resident(project, row, flags)
+                if arm == "resident"
+                else with_all_schemas(project, row, gateway)
+            )
+            call, reply, usage = await work
+            lines.add(
+                id=row["id"],
+                arm=arm,
+                solved=is_solved(row, reply, project.tree.root),
+                tokens=usage.input_tokens + usage.output_tokens,
+                seconds=round(time.monotonic() - began, 1),
+                call=call.replace(str(project.tree.root), "PROJECT"),
+            )
     report(lines)
 
 

@@ -43,7 +43,7 @@ def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Special
 
 def _title_of(store: PageStore) -> str:
     names = store.names()
-    fronts = [name for name in names if name.lower().startswith(("index.", "readme"))]
+    fronts = [name for start in ("index.", "readme") for name in names if name.lower().startswith(start)]
     page = store.page((fronts or names)[0])
     lines = (line.strip("#= ") for line in (page.text if page else "").split("\n") if not line.startswith(".."))
     return first_line(next((line for line in lines if any(map(str.isalpha, line))), ""), 60)

@@ -8,7 +8,8 @@ from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Looked
 from residents.families.dialogue import Dialogue, opening_for
-from residents.families.docs.citations import Quotation, best_stretch
+from residents.families.docs.choosing import likeliest_passage
+from residents.families.docs.citations import Quotation
 from residents.families.docs.reading import Reading
 from residents.families.docs.shelf import Shelf
 from residents.families.file.surroundings import Surroundings
@@ -23,8 +24,6 @@ _NOTHING = "NOTHING HERE"
 _MOST_REPLY_TOKENS, _MOST_SMALL_TOKENS = 1_024, 60
 _SHOWN_CHARACTERS = 7_000
 _MOST_AT_ONCE = 3
-_SMALL_HITS, _SMALL_CHARACTERS = 2, 450
-_RELEVANT = 0.3  # a small model answers whatever it is shown, so it is shown nothing that holds less of the question
 
 
 class DocsResident:
@@ -38,7 +37,7 @@ class DocsResident:
         reading = await self._shelf.begin(question.text)
         policy = await self._world.steering.model_policy(self._world.gateway, "resident")
         if policy.small_questions:
-            return await self._from_excerpts(question, reading)
+            return await self._from_one_passage(question, reading)
         return await self._by_looking(question, reading, policy)
 
     async def _by_looking(self, question: Question, reading: Reading, policy: Policy) -> Answer:
@@ -75,24 +74,21 @@ class DocsResident:
         self._world.log.record(Looked(self._address, f"search {words}" if words else f"read {link} {section}", found))
         return found
 
-    async def _from_excerpts(self, question: Question, reading: Reading) -> Answer:
+    async def _from_one_passage(self, question: Question, reading: Reading) -> Answer:
         """The search finds the place. The model's words are kept only where that place bears them out."""
-        hits = reading.store.search(question.text, _SMALL_HITS)
-        if not (passages := [hit.passage for hit in hits if hit.coverage >= _RELEVANT]):
+        if not (found := await likeliest_passage(question.text, reading.store, self._world)):
             return self._nothing([])
-        weights = reading.store.weights(question.text)
-        excerpts = [best_stretch(one, weights, _SMALL_CHARACTERS)[1] for one in passages]
-        prompt = "\n\n".join([*excerpts, f"Question: {clip(question.text, 600)}"])
+        passage, prompt = found[0], f"{found[1]}\n\nQuestion: {clip(question.text, 600)}"
         system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
         reply = await self._world.gateway.ask(Request("resident", system, (prompt,), _MOST_SMALL_TOKENS, self._address))
         words = _CITE.sub("", reply.text).strip()
         if _NOTHING in words:
             return self._nothing([])
         words = re.sub(r"(?s)(?<=[.!?])\s[^.!?]*\Z", "", words) if reply.cut_off else words
-        reading.shown += passages
+        reading.shown.append(passage)
         if support := reading.support_for(words):
             return _answered(words, [support], reading, [])
-        return _answered("The nearest passage:", [reading.quotation(passages[0], question.text)], reading, [])
+        return _answered("The nearest passage:", [reading.quotation(passage, question.text)], reading, [])
 
     def _nothing(self, stumbles: list[Stumble]) -> Answer:
         return Answer(problem=f"{self._address} found nothing on this.", stumbles=tuple(stumbles))

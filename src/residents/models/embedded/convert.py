@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from residents.domain.errors import SetupError
 
-_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
 _ROWS_AT_ONCE = 2048
 _USE_GGUF = "Convert it with llama.cpp's convert_hf_to_gguf.py and pass the .gguf file."
 
@@ -100,7 +100,7 @@ def _add_vocabulary(
 def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj.weight": config["num_attention_heads"], "k_proj.weight": config["num_key_value_heads"]}
-    for source, stored in _tensors(folder):
+    for source, stored in tensors_in(folder):
         name = names.get_name(source, try_suffixes=(".weight",))
         if name is None:
             raise SetupError(f"{folder} holds a tensor that is not known: {source}.", _USE_GGUF)
@@ -116,7 +116,7 @@ def _add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path) 
         writer.add_tensor(name, np.concatenate(blocks), raw_dtype=kind)
 
 
-def _tensors(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
+def tensors_in(folder: Path) -> Iterator[tuple[str, NDArray[Any]]]:
     shards = sorted(folder.glob("*.safetensors"))
     if not shards:
         raise SetupError(f"{folder} holds no .gguf or .safetensors file.", "Name a whole model folder.")
