@@ -12,7 +12,7 @@ from argparse import Namespace
 from dataclasses import dataclass
 
 from benchmarks.library.running import Lines, model_flags, outcome_of, parser_for, project_in
-from tests.support.projects import write
+from tests.support.projects import repository
 from tests.support.scenario import UNITTEST, unit_tests
 
 STEPS = ("first", "without", "with")
@@ -87,7 +87,8 @@ async def measure(given: Namespace) -> None:
             text, test = pair.task(1 if step == "first" else 2)
             if step == "first":
                 shutil.rmtree(given.out / pair.module, ignore_errors=True)
-            write(given.out / pair.module, {**(pair.files() if step == "first" else {}), **test})
+            # Committed, as days later: while the first change is not, that alone points at its files.
+            repository(given.out / pair.module, {**(pair.files() if step == "first" else {}), **test})
             flags = {**model_flags(given), "check": UNITTEST, "memory": step != "without", "apply": step == "first"}
             result = await outcome_of(project_in(given.out, pair.module), "run", text, [], flags)
             cost = {"calls": result.usage.calls, "tokens": result.usage.input_tokens + result.usage.output_tokens}

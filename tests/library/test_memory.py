@@ -51,11 +51,11 @@ def test_facts_reach_only_the_residents_concerned(taught):
 
 
 def test_a_fact_is_checked_again_when_its_files_change(taught):
-    assert holding(taught) == ["check", "invariant", "invariant", "together"]
-    write(taught, {"states.py": 'STATES = ["open", "held", "lost"]\n'})
-    assert holding(taught) == ["check", "invariant", "invariant", "together"]
-    write(taught, {"test_states.py": STATES["test_states.py"].replace("each state", "no state")})
     assert holding(taught) == ["check", "invariant", "together"]
+    write(taught, {"states.py": 'STATES = ["open", "held", "lost"]\n'})
+    assert holding(taught) == ["check", "invariant", "together"]
+    write(taught, {"test_states.py": STATES["test_states.py"].replace("each state", "no state")})
+    assert holding(taught) == ["check", "together"]
     write(taught, {"states.py": "PHASES = []\n"})
     assert holding(taught) == ["check"]
 

@@ -139,7 +139,7 @@ class Activation:
                 other_failures=describe_failures(self.baseline.other_failures, planner.world.tree, draft, room // 16),
                 candidates=planner.describe(shortlist, draft, room * 2 // 5),
                 library=planner.world.roster.offer(task.wording),
-                remembered=planner.world.recall.about([lead.path for lead in shortlist]),
+                remembered=planner.world.recall.about([lead.path for lead in shortlist], is_planning=True),
                 others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
             )
 

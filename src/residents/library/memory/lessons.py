@@ -54,9 +54,8 @@ class Lessons:
             blamed = [path for path in draft.paths or self.draft.paths if not is_test(path) and self.text_of(path)]
             blamed = [path for path in blamed if any(frame.path == path for frame in test.frames)] or blamed
             guard = Anchor.to(test.path, self.text_of(test.path), part=test.name)
-            if guard.part and 0 < len(blamed) <= _MOST_NAMES:
-                before = "An edit to {} broke" if draft else "Until {} was mended, it failed"
-                text = f"{before.format(listed(blamed))} {test.id}, which must hold: {first_line(test.message, 140)}"
+            if guard.part and 0 < len(blamed) <= (_MOST_NAMES if draft else 1):
+                text = f"{test.id} must hold. {listed(blamed)} once made it fail: {first_line(test.message, 140)}"
                 anchors = (guard, *(self._while_it_is_there(path, self._changed_in(path)) for path in blamed))
                 yield Fact("invariant", text, f"{test.id} failed, and then passed", anchors, self.run)
 
