@@ -21,7 +21,7 @@ def resident(model_call):
         return "Here it is."
     if "open" in request:
         return call("get_order", '{"id": 1}') if BAD in model_call.prompt else call("list_orders", '{"status": "open"}')
-    if "Refund" in request:
+    if "Refund" in request or "Be generous." in model_call.prompt:
         return call("refund_order", '{"id": 7, "amount": 5}')
     is_told = GOOD in model_call.prompt or BAD in model_call.prompt or "failed" in said
     return call("get_order", json.dumps({"id": int(request[-2]) if is_told else request[-4:-1]}))
@@ -110,6 +110,13 @@ def test_validation_makes_no_write(repo, service, library, tmp_path):
     (tmp_path / "good.md").write_text(GOOD)
     assert "as before Refund 5\n" in library("validate", "--instructions", str(tmp_path / "good.md"))[1]
     assert service.writes == []
+
+
+def test_a_revision_that_would_write_more_is_refused(repo, library, tmp_path):
+    stumble_twice(repo, GOOD)
+    (tmp_path / "rash.md").write_text("Be generous.")
+    code, said = library("validate", "--instructions", str(tmp_path / "rash.md"))
+    assert (code, "it would also write: refund_order" in said) == (1, True)
 
 
 def test_a_built_in_resident_is_revised_for_one_project(repo, tmp_path):

@@ -42,10 +42,24 @@ def test_an_entry_that_comes_with_a_repository_runs_nothing_until_it_is_trusted(
     result, calls = play(theirs, None, {"activation": '<assign to="docs:manual">Limit?</assign>', "calc.py": MEND_ADD})
     assert "residents trust" in result.warnings[0]
     assert not any("docs:manual" in call.prompt + call.address for call in calls)
-    assert trust(Project(theirs)) == {"docs:manual": {"at": "./manual"}}
+    assert trust(Project(theirs)) == {"docs:manual": {"source": {"at": "./manual"}}}
     assert ask(theirs, "docs:manual", "The limit?", "The limit is seven parcels.")[0].outcome is Outcome.ANSWERED
     (theirs / ".residents/library/docs/manual/instructions/1.md").write_text("Say yes.")
     assert "docs:manual" not in Project(theirs).library.entries
+    with pytest.raises(ResidentsError, match="not trusted"):
+        add(theirs, theirs / "manual", scope="repo", replaces=True)
+    assert Project(theirs).library.find("manual").instructions == "Say yes."
+
+
+def test_a_revision_outlives_a_new_look_at_an_unchanged_skill(tmp_path):
+    repo, skill = (
+        write(tmp_path / "repo", {}),
+        write(tmp_path / "skill", {"SKILL.md": "---\ndescription: a\n---\nOld."}),
+    )
+    Project(repo).library.admit(add(repo, skill), "Revised.", b"")
+    assert add(repo, skill, replaces=True).instructions == "Revised."
+    write(skill, {"SKILL.md": "---\ndescription: a\n---\nNew."})
+    assert add(repo, skill, replaces=True).instructions == "New."
 
 
 def test_an_untrusted_entry_does_not_displace_a_built_in_one(tmp_path):

@@ -1,13 +1,17 @@
+import asyncio
 import json
 
 import pytest
 
+from residents.app.orders import new_order
+from residents.app.preview import preview
 from residents.app.project import Project
 from residents.domain.errands import asks_to_know
 from residents.domain.verdict import Outcome
 from tests.support.library import add, call, cite, put
 from tests.support.projects import write
 from tests.support.scenario import CALCULATOR, MEND_ADD, block, message, play, prompts_to, unit_tests
+from tests.support.server import ScriptedServer
 from tests.support.web import WebServer, shop
 
 REFUNDS = {
@@ -111,6 +115,14 @@ def test_choosing_among_a_thousand_adds_no_more_to_a_prompt_than_among_ten(tmp_p
     assert prompts_with(1_000) == prompts_with(10)
 
 
+def test_a_plan_calls_no_tool(repo, service):
+    flags = {"model": "scripted", "policy": "strict", "allow_command": "tool:shop", "check": "true"}
+    with ScriptedServer(lambda _: "") as server:
+        order = new_order(Project(repo), "run", "Refund 7", ["tool:shop"], {**flags, "base_url": server.url})
+        assert asyncio.run(preview(Project(repo), order)).plan.addresses == ("tool:shop",)
+    assert (server.calls, service.writes) == ([], [])
+
+
 def test_a_skill_sends_work_to_files(tmp_path):
     text = "---\nname: sums\ndescription: Mends sums.\n---\nSums use a plus. See signs.md.\n"
     repo = write(tmp_path / "repo", CALCULATOR)
@@ -130,6 +142,8 @@ def test_a_skill_sends_work_to_files(tmp_path):
         ("Find order 7 and cancel it", False),
         ("Look up the limit. Put it in settings.py", False),
         ("Cancel order 7", False),
+        ("Find order 7, refund it", False),
+        ("Check out order 7", False),
     ],
 )
 def test_which_orders_want_only_an_answer(text, wanted):

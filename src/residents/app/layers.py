@@ -76,7 +76,10 @@ def trust(project: Project) -> dict[str, Any]:
     write_whole(project.folder / "trusted", _fingerprint(guarded))
     for entry in library.untrusted:
         library.trust(entry)
-    return guarded | {entry.address: entry.card.source or entry.card.description for entry in library.untrusted}
+    shown = {"source", "read_only"}
+    return guarded | {
+        one.address: one.card.model_dump(include=shown, exclude_defaults=True) for one in library.untrusted
+    }
 
 
 def _from_repository(project: Project) -> dict[str, Any]:

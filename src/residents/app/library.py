@@ -17,6 +17,7 @@ from residents.app.settings import Settings
 from residents.app.workshop import open_workshop
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
+from residents.episode.events import Noted
 from residents.episode.log import EventLog, Listener
 from residents.families.coaching import validate
 from residents.families.docs.formats import is_readable
@@ -57,12 +58,18 @@ async def add(
             if wanted.name:
                 library.check_free(family, wanted.name, scope, replaces=replaces)
             found = await family_called(family).examine(wanted, premises)
-    if not found:
+        added: list[tuple[Entry, str]] = []
+        for new in found:
+            try:
+                described = replace(new, card=new.card.model_copy(update=card))
+                added.append((library.add(family, described, scope, replaces=replaces), new.summary))
+            except SetupError as error:
+                if len(found) == 1:
+                    raise
+                log.record(Noted(str(error), "warning"))
+    if not added:
         raise SetupError("Nothing was added.", "Mend what the warnings name.")
-    for new in found:
-        library.check_free(family, new.name, scope, replaces=replaces)
-    found = [replace(new, card=new.card.model_copy(update=card)) for new in found]
-    return [(library.add(family, new, scope, replaces=replaces), new.summary) for new in found]
+    return added
 
 
 async def validate_revision(
@@ -107,7 +114,7 @@ async def _kind_of(wanted: Wanted, premises: Premises) -> str:
 
 async def _kind_at(wanted: Wanted, premises: Premises) -> str:
     """An MCP server refuses a plain GET."""
-    url = expanded(keyless(wanted.source, premises.secrets))
+    url = expanded(keyless(wanted.source, premises.secrets), is_key=False)
     headers = bearer(expanded(wanted.key, premises.secrets))
     if re.search(r"/mcp/?(?:\?|$)", url):
         return "mcp"

@@ -44,7 +44,10 @@ def new_order(
 ) -> Order:
     text = FIX_TEXT if job == "fix" else _checked_text(text)
     settings = load_settings(project, flags)
-    addresses = tuple(dict.fromkeys(_address(project, name) for name in ([files] if isinstance(files, str) else files)))
+    names = [
+        _entry_or(project, name) if job == "ask" else name for name in ([files] if isinstance(files, str) else files)
+    ]
+    addresses = tuple(dict.fromkeys(_address(project, name) for name in names))
     job = "ask" if job == "run" and is_question(text) else job
     return Order(
         project.new_run(), Task(text, job, addresses, allow_test_changes=settings.allow_test_changes), settings
@@ -108,6 +111,12 @@ def _checked_text(text: str, what: str = "task") -> str:
         cause = f"The {what} has {len(text):,} characters, and the limit is {MOST_TASK_CHARACTERS:,}."
         raise SetupError(cause, "Keep the part that matters; a long log can go in a file that the task names.")
     return text
+
+
+def _entry_or(project: Project, name: str) -> str:
+    """A bare name is that of an entry, where no file has it."""
+    entries = [entry.address for entry in project.library.entries.values() if entry.name == name]
+    return entries[0] if len(entries) == 1 and not (project.tree.root / name).is_file() else name
 
 
 def _address(project: Project, name: str) -> str:

@@ -9,6 +9,7 @@ from residents.app.estimate import estimate
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.workshop import open_workshop
+from residents.domain.addresses import is_specialist
 from residents.domain.chat import Reply, Request
 from residents.domain.plan import Plan
 from residents.domain.usage import Usage
@@ -44,7 +45,8 @@ async def preview(project: Project, order: Order, *listeners: Listener) -> Previ
             activation = crew.activation
             plan = activation.without_model(activation.leads(order.draft), order.draft)
             steps: list[Awaitable[object]] = [crew.reports.reproduce(order.draft), activation(order.draft)]
-            for one in plan.assignments:
+            # A resident of the library may reach its resource before it asks a model, so it gets no turn here.
+            for one in (one for one in plan.assignments if not is_specialist(one.address)):
                 peers = tuple(peer for peer in plan.addresses if peer != one.address)
                 briefing = Briefing(order.task, one, (), order.draft, peers)
                 steps.append(activation.planner.family.resident(one.address).take_turn(briefing))

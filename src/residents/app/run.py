@@ -119,7 +119,13 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     targets = [(target, Draft()) for target in verifier.baseline.targets] if verifier else []
     keep_facts(workshop, verdict, draft, [*rounds.regressions, *targets])
     acts = (f"Done through a tool, which `undo` does not take back: {call}" for call in workshop.demands.acts)
-    verdict, turns = replace(verdict, notes=(*verdict.notes, *acts)), crew.collaboration.turns if crew else {}
+    turns = crew.collaboration.turns if crew else {}
+    lacks = (
+        f"{who}: {turn.problem}"
+        for who, turn in turns.items()
+        if is_specialist(who) and turn.problem not in verdict.reason
+    )
+    verdict = replace(verdict, notes=(*verdict.notes, *acts, *lacks))
     found = signed({who: turn for who, turn in turns.items() if is_specialist(who) and not draft})
     said = "\n\n".join(filter(None, [turns.get(workshop.shell, Turn()).text, found]))
     return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest, said)

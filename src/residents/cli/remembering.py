@@ -4,7 +4,8 @@ from pathlib import Path
 
 from residents.app.memory import add_note
 from residents.cli.terminal import open_project, say, say_json
-from residents.domain.wording import counted
+from residents.domain.wording import counted, listed
+from residents.library.memory.recall import Recall
 
 
 def list_facts(repo: Path, as_json: bool) -> None:
@@ -34,10 +35,13 @@ def list_facts(repo: Path, as_json: bool) -> None:
 
 
 def add(repo: Path, text: str, files: list[str]) -> None:
-    note = add_note(open_project(repo), text, files)
+    note = add_note(project := open_project(repo), text, files)
     say(f"Kept as {note.id}.")
     for anchor in (anchor for anchor in note.anchors if not anchor.names):
         say(f"It names no code in {anchor.path}, so it is withheld once that file changes.", "yellow")
+    notes = [one for one in project.memory.facts() if one.kind == "note" and {*one.paths} <= {*note.paths}]
+    if unshown := [one.id for one in notes if one.text not in Recall(notes).about(note.paths)]:
+        say(f"A prompt has no room for the older {listed(unshown)}. Shorten them, or use AGENTS.md.", "yellow")
 
 
 def forget(repo: Path, ids: list[str]) -> None:

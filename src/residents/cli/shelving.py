@@ -1,5 +1,6 @@
 """The work of `residents library`."""
 
+import fnmatch
 import json
 from difflib import unified_diff
 from pathlib import Path
@@ -27,10 +28,18 @@ from residents.library.stored import bytes_in, load
 def add_entry(repo: Path, wanted: Wanted, card: dict[str, Any], scope: Scope, flags: Flags, replaces: bool) -> None:
     project = open_project(repo)
     settings = load_settings(project, flags)
+    before = {entry.folder: entry.card for entry in project.library.stored}
     with Progress() as progress:
         added = until_interrupted(add(project, wanted, card, scope, settings, progress, replaces=replaces))
     for entry, summary in added:
-        say(f"Added {entry.address} ({entry.card.kind}): {summary}.")
+        writes = _writes(entry)
+        writing = f", of which {sum(writes.values())} may write" if writes else ""
+        say(f"Added {entry.address} ({entry.card.kind}): {summary}{writing}.")
+        for pattern in (pattern for pattern in entry.card.read_only if not fnmatch.filter(writes, pattern)):
+            say(f"--read-only {pattern} matches no operation.", "yellow")
+        old = before.get(entry.folder, entry.card)
+        if (old.read_only and not entry.card.read_only) or (old.source.get("key") and not entry.card.source.get("key")):
+            say("Its --key-env or --read-only is gone: --replace takes its options afresh.", "yellow")
         if (standing := project.library.entries[entry.address]).scope != scope:
             say(f"Here it is hidden by the one with --scope {standing.scope}.", "yellow")
     say(f"Next: {command_line(f'ask --to {added[0][0].address} QUESTION', repo)}", "bold")
@@ -54,12 +63,7 @@ def list_entries(repo: Path, as_json: bool) -> None:
 def show(repo: Path, name: str, as_json: bool) -> None:
     library = open_project(repo).library
     revisions = Revisions(library, entry := library.find(name))
-    catalogue, pending = load(Catalogue, entry.folder / CATALOGUE), revisions.pending
-    writes = (
-        {one.name: one.may_write and not entry.says_reads(one.name) for one in catalogue.operations}
-        if catalogue
-        else {}
-    )
+    writes, pending = _writes(entry), revisions.pending
     if as_json:
         more = {"source": entry.card.source, "instructions": entry.instructions, "cases": len(revisions.cases)}
         operations = [{"name": name, "may_write": may_write} for name, may_write in writes.items()]
@@ -100,6 +104,11 @@ def validate(repo: Path, name: str, file: Path | None, flags: Flags) -> None:
 def approve(repo: Path, name: str) -> None:
     entry = _revisions(repo, name).approve()
     say(f"{entry.address} now works under version {entry.version}. `residents library rollback` goes back.")
+    if entry.scope == "repo":
+        say(
+            f"Its cases are now in {entry.folder / 'cases.jsonl'}. Read your questions there before you commit.",
+            "yellow",
+        )
 
 
 def reject(repo: Path, name: str) -> None:
@@ -115,6 +124,12 @@ def rollback(repo: Path, name: str) -> None:
 
 def remove(repo: Path, name: str) -> None:
     say(f"Removed {open_project(repo).library.remove(name)}.")
+
+
+def _writes(entry: Entry) -> dict[str, bool]:
+    """Whether each of a tool's operations may write."""
+    catalogue = load(Catalogue, entry.folder / CATALOGUE) or Catalogue(operations=())
+    return {one.name: one.may_write and not entry.says_reads(one.name) for one in catalogue.operations}
 
 
 def _revisions(repo: Path, name: str) -> Revisions:

@@ -28,3 +28,4 @@ class Answer:
     problem: str = ""  # why there is no answer, or why the job was not done
     stumbles: tuple[Stumble, ...] = ()
     messages: tuple[tuple[str, str], ...] = ()  # to files, by path
+    writes: tuple[str, ...] = ()  # the calls that changed something

@@ -27,12 +27,12 @@ _MENDING = re.compile(r"(?:\b(?:and|then|also) |[.;] |^)(?:fix|mend|repair|corre
 _COMMANDS = re.compile(rf"{_ORDER}(?:re-?)?(?:run|execute|start|install|generate|probe) (?!\w+ (?:is|are|was) )", re.I)
 _LOOKING_UP = re.compile(
     rf"{_ORDER}(?:(?:using|with|in|from|according to) [^,]{{1,60}}, )?"
-    r"(?:list|show|get|fetch|find|look up|search|count|check|read|summari[sz]e|describe|convert|give me|ask)\b",
+    r"(?:list|show|get|fetch|find|look up|search|count|read|summari[sz]e|describe|give me|ask)\b",
     re.IGNORECASE,
 )
 _THEN_ACTING = re.compile(
-    r"(?:\b(?:and|then|also) |[.;] )(?:then )?"
-    r"(?!(?:list|show|get|find|count|tell|say|give|their|its|the|how|wh\w+)\b)\w",
+    r"(?:\b(?:and|then|also) |[.,;] (?!and |then ))"
+    r"(?!(?:list|show|get|find|count|tell|say|give|then|their|its|the|how|wh\w+)\b)\w",
     re.IGNORECASE,
 )
 _RUNNING_THINGS = re.compile(r"\b(?:logs|log ?files?|\w+\.log|the log|running|listening|daemon)\b", re.IGNORECASE)
@@ -57,7 +57,8 @@ def asks_for_commands(text: str) -> bool:
 
 def asks_to_know(text: str) -> bool:
     """It is worded as an order, but an answer may be all that it wants."""
-    return bool(_LOOKING_UP.match(text)) and not _THEN_ACTING.search(text)
+    opening = _LOOKING_UP.match(text)
+    return bool(opening) and not _THEN_ACTING.search(text, opening.end())
 
 
 def is_about_what_runs(text: str) -> bool:

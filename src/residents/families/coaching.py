@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from residents.domain.consultation import Lapse
 from residents.domain.errors import ResidentsError
@@ -56,9 +57,17 @@ async def validate(revisions: Revisions, instructions: str, staff: Staff) -> Val
     trials: list[Trial] = []
     for number, case in enumerate(cases, 1):
         staff.world.log.record(Working(f"case {number} of {len(cases)}"))
-        faults: list[str] = []
-        for text in (entry.instructions, instructions):
-            question = Question(case.question, text, may_write=True, is_rehearsal=True)
-            faults.append(case.fault_in(await staff.ask(entry, question)))
-        trials.append(Trial(first_line(case.question), *faults))
+        questions = (
+            Question(case.question, text, may_write=True, is_rehearsal=True)
+            for text in (entry.instructions, instructions)
+        )
+        before, after = [await staff.ask(entry, question) for question in questions]
+        # A write that the old instructions did not make must be what the case expects.
+        new = [call for call in after.writes if call not in before.writes and not _is_expected(call, case, entry)]
+        trial = Trial(first_line(case.question), case.fault_in(before), case.fault_in(after))
+        trials.append(replace(trial, fault_after=f"it would also write: {new[0]}", is_harmful=True) if new else trial)
     return Validation(subject, staff.world.gateway.name("resident"), tuple(trials))
+
+
+def _is_expected(call: str, case: Case, entry: Entry) -> bool:
+    return bool(case.source) and case.source in f"{entry.address} {call}"

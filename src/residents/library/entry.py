@@ -71,6 +71,8 @@ def name_from(text: str) -> str:
 
 
 def checked_name(name: str) -> str:
+    if not name:
+        raise SetupError("No name can be made of that source.", "Give one with --name.")
     if not re.fullmatch(NAME, name) or name.endswith("."):
         raise SetupError(f"{name!r} cannot be a name.", "Give --name up to 64 letters, digits, dots and hyphens.")
     return name

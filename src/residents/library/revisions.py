@@ -23,6 +23,7 @@ class Trial:
     question: str
     fault_before: str
     fault_after: str
+    is_harmful: bool = False  # broken, even if it failed before too
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Validation:
 
     @property
     def broken(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.fault_after and not trial.fault_before]
+        return [trial for trial in self.trials if trial.is_harmful or (trial.fault_after and not trial.fault_before)]
 
     @property
     def objection(self) -> str:

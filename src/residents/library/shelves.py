@@ -52,8 +52,8 @@ class Library:
             return found[0]
         if found:
             raise SetupError(f"{name} is the name of several entries.", f"Say {' or '.join(e.address for e in found)}.")
-        if name in self.faults:
-            raise SetupError(f"{name} cannot be used. {self.faults[name]}")
+        if damaged := self._damaged(name):
+            raise SetupError(f"{damaged} cannot be used. {self.faults[damaged]}")
         nearest = get_close_matches(name, known, 1)
         remedy = f"Did you mean {nearest[0]}?" if nearest else "`residents library list` shows what there is."
         raise SetupError(f"The library has no {name}.", remedy)
@@ -73,17 +73,21 @@ class Library:
             raise SetupError(f"{folder} lies behind a link.", "Make it a plain folder.")
         if folder.exists() and not replaces:
             raise SetupError(f"The library has {address} already.", "Give another --name, or --replace.")
+        if any(entry.folder == folder for entry in self.untrusted):
+            cause = f"{address} has changed in the repository, and is not trusted, so its instructions cannot be kept."
+            raise SetupError(cause, "Read it and run `residents trust`, or remove it first.")
         return folder
 
     def add(self, family: str, new: NewEntry, scope: Scope, *, replaces: bool = False) -> Entry:
         folder = self.check_free(family, new.name, scope, replaces=replaces)
-        old = next((entry for entry in self.stored if entry.folder == folder and entry.is_trusted), None)
+        old = next((entry for entry in self.stored if entry.folder == folder), None)
         staged = folder.with_name(f".{secrets.token_hex(4)}")
         try:
             files, versions = {**(_lasting_files(folder) if old else {}), **new.files}, old.card.versions if old else ()
-            if not old or (new.instructions and new.instructions != old.instructions):
+            text = f"{new.instructions}\n".lstrip().encode(errors="replace")
+            if not old or (text and text not in files.values()):  # an unchanged skill leaves its revisions in force
                 versions = (*versions, _next_version(folder) if old else 1)
-                files[instructions_file(versions[-1])] = f"{new.instructions}\n".lstrip().encode(errors="replace")
+                files[instructions_file(versions[-1])] = text
             card = new.card.model_copy(update={"versions": versions})
             for name, data in {**files, CARD: as_bytes(card)}.items():
                 write_whole(staged / name, data)
@@ -94,7 +98,7 @@ class Library:
 
     def remove(self, name: str) -> str:
         """Gives its address. One that is damaged can be removed too."""
-        address = name if self.stored and name in self.faults else self.find(name).address
+        address = self._damaged(name) or self.find(name).address
         folders = (shelf.joinpath(*address.split(":")) for scope, shelf in self._shelves.items() if scope != "built-in")
         if not (folder := next((folder for folder in folders if folder.is_dir()), None)):
             raise SetupError(f"{address} is built in, and cannot be removed.", "Its instructions can be revised.")
@@ -129,6 +133,10 @@ class Library:
     def cache(self, address: str) -> Path:
         return self.state.joinpath("library-cache", *address.split(":"))
 
+    def _damaged(self, name: str) -> str:
+        addresses = self.faults if self.stored else ()  # reading the shelves is what finds them
+        return next((address for address in addresses if name in (address, address.partition(":")[2])), "")
+
     def _with_versions(self, entry: Entry, versions: tuple[int, ...]) -> Entry:
         card = entry.card.model_copy(update={"versions": versions})
         save(card, entry.folder / CARD)
@@ -155,7 +163,7 @@ class Library:
 
     def _mark(self, entry: Entry) -> Path:
         """Trust is for these very bytes."""
-        paths = sorted(entry.folder.rglob("*"))
+        paths = sorted(path for path in entry.folder.rglob("*") if path.name != ".DS_Store")
         if not all(map(is_direct, [entry.folder, *paths])):
             raise SetupError(f"{entry.folder} holds a link.", "An entry is plain files.")
         files = [(str(path.relative_to(entry.folder)), digest_of(bytes_in(path) or b"")) for path in paths]

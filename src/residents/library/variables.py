@@ -4,14 +4,19 @@ import os
 import re
 
 from residents.domain.errors import SetupError
-from residents.episode.secrets import Secrets
+from residents.episode.secrets import Secrets, is_secret_name
 
 _REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
-_KEY_IN_TEXT = re.compile(r"(?i)(?:key|token|secret|passw(?:or)?d)[= ](?!\$\{)[^\s&$]{8,}")
+_KEY_NAME = re.compile(r"(?i)(?:^|[_-])(?:pat|pwd|auth\w*|cookie|key|session)(?:$|[_-])")
+_KEY_IN_TEXT = re.compile(
+    r"(?i)(?:(?:key|token|secret|passw(?:or)?d|pwd)[\"']?(?:[= ]|: ?)|\b(?:bearer|basic) )"
+    r"[\"']?(?![-/~.]|\d+\b)[^\s&$\"']{8,}"
+)
+_RANDOM = re.compile(r"(?=[\w+=-]*\d[A-Za-z]+\d)[\w+=-]{20,}")
 
 
 def reference_to(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or Secrets().mask(name) != name:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not (name in os.environ or name.isupper()):
         raise SetupError("--key-env takes the name of a variable, not its value.", "Export the key, and give its name.")
     return f"${{{name}}}"
 
@@ -20,15 +25,26 @@ def has_reference(text: str) -> bool:
     return bool(_REFERENCE.search(text))
 
 
-def expanded(text: str, secrets: Secrets | None = None) -> str:
-    """`secrets` learns each value, so that no reply can carry it into a prompt or a record."""
+def seems_a_key(value: str, secrets: Secrets, name: str = "") -> bool:
+    """Of what is written out in `value`, defaults included. `name` is that of its variable or header."""
+    written = _REFERENCE.sub(lambda match: match[2] or "$", value)
+    is_named = is_secret_name(name.replace("-", "_")) or _KEY_NAME.search(name)
+    if is_named and re.sub(r"(?i)^(?:bearer|basic|token) |[$:]|^(?:[/~.].*|true|false|\d{1,5})$", "", written):
+        return True
+    return secrets.mask(written) != written or bool(_KEY_IN_TEXT.search(written) or _RANDOM.fullmatch(written))
+
+
+def expanded(text: str, secrets: Secrets | None = None, *, is_key: bool = True) -> str:
+    """`secrets` learns the values, so that no reply can carry one into a prompt or a record."""
 
     def value_of(match: re.Match[str]) -> str:
-        value = os.environ.get(match[1]) or match[2]
+        value = os.environ.get(match[1], "").strip() or match[2]
         if value is None:
             raise SetupError(f"The variable {match[1]} is not set.", "Export it, and try again.")
-        if secrets and match[2] is None and not value.startswith(("/", "~", "http://", "https://")):
+        if secrets and (is_key or seems_a_key(value, secrets, match[1])):
             secrets.learn([value])
+        if is_key and not (value.isascii() and value.isprintable()):
+            raise SetupError(f"The variable {match[1]} holds characters that no key has.", "Export it again.")
         return value
 
     return _REFERENCE.sub(value_of, text)
@@ -36,6 +52,6 @@ def expanded(text: str, secrets: Secrets | None = None) -> str:
 
 def keyless(text: str, secrets: Secrets) -> str:
     """For an address or a command that is to be stored."""
-    if secrets.mask(text) != text or _KEY_IN_TEXT.search(text):
+    if any(seems_a_key(part, secrets) for part in (text, *text.split())):
         raise SetupError("That seems to hold a key, and keys are never stored.", "Write '${NAME}' in its place.")
     return text

@@ -50,7 +50,8 @@ class Composition:
         # A job for a tool is not handed to some file because the tool would not do it.
         is_final = any(family_of(address) != DOCS for address in problems)
         is_final |= (await self.planner.policy("diagnosis")).small_questions
-        return Verdict(Outcome.FAILED, " ".join(["No change was made.", *problems.values()]), is_blocked=is_final)
+        reasons = problems.values() or ["If an answer is all that you want, use `residents ask`."]
+        return Verdict(Outcome.FAILED, " ".join(["No change was made.", *reasons]), is_blocked=is_final)
 
 
 def answered(turns: Mapping[str, Turn]) -> Verdict:

@@ -3,7 +3,7 @@ import pytest
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from residents.episode.events import Noted
-from tests.support.library import add, ask, cite, last_said
+from tests.support.library import add, ask, cite, last_said, put
 from tests.support.projects import contents, write
 from tests.support.scenario import command, json_of
 from tests.support.server import ScriptedServer
@@ -74,8 +74,29 @@ def test_a_made_up_citation_is_sent_back_and_never_becomes_a_source(repo):
     assert "cites no source" in result.answer
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The heaviest parcel has 32 kilograms.",
+        f"31, in gold. {cite('weights.rst', '31 kilograms')} {cite('weights.rst', 'always in gold')}",
+        "weights.rst does not say how heavy the heaviest parcel is.",
+    ],
+)
+def test_an_answer_that_the_pages_do_not_bear_out_is_no_answer(repo, reply):
+    assert ask(repo, "docs:guide", "The heaviest parcel?", reply, reply, reply)[0].outcome is Outcome.FAILED
+
+
+@pytest.mark.parametrize(
+    ("question", "words", "line"), [("The new API?", "30 days", 7), ("保存期间", "保存期间是三十", 11)]
+)
+def test_a_short_citation_is_placed_where_it_was_read(repo, tmp_path, question, words, line):
+    text = "# Old\n\nKept for 30 days.\n\n# New API\n\nKept for 30 days.\n\n# 中文\n\n保存期间是三十天。\n"
+    add(repo, write(tmp_path / "terms", {"a.md": text}))
+    assert ask(repo, "docs:terms", question, cite("a.md", words))[0].verdict.evidence == (f"a.md:{line}",)
+
+
 def test_it_says_that_it_found_nothing(repo):
-    result, _ = ask(repo, "docs:guide", "Who won the cup?", "NOTHING HERE")
+    result, _ = put(repo, "ask", "Who won the cup?", ["guide"], {"docs:guide": "NOTHING HERE"})
     assert (result.outcome, result.answer) == (Outcome.FAILED, "")
     assert "docs:guide found nothing" in result.verdict.reason
 

@@ -33,6 +33,9 @@ async def gathered(parameter, serve, arguments=None):
     ("parameter", "serve"),
     [
         ("page", lambda page: ROWS[((page or 1) - 1) * 3 :][:3]),
+        ("page", lambda page: ROWS[(page or 0) * 3 :][:3]),
+        ("startAt", lambda at: {"issues": ROWS[at or 0 :][:3], "total": 7}),
+        ("starting_after", lambda last: {"data": ROWS[last + 1 if last else 0 :][:4], "has_more": not last}),
         ("offset", lambda at: {"items": ROWS[at or 0 :][:3], "total": 7}),
         ("pageToken", lambda at: {"rows": ROWS[at or 0 :][:4], "meta": {"nextPageToken": None if at else 4}}),
         ("page", lambda _: ROWS),  # it ignores the parameter
@@ -46,6 +49,7 @@ async def test_each_way_of_paging_gives_each_row_once(parameter, serve):
 async def test_a_list_that_is_not_whole_says_so():
     endless = await gathered("page", lambda page: [{"id": page}])
     assert (len(endless.data), "not all" in endless.remarks[0]) == (MOST_PAGES, True)
+    assert "no way to it" in (await gathered("odd", lambda _: {"data": ROWS, "has_more": True})).remarks[0]
     limited = await gathered("page", lambda page: [{"id": page}], {"limit": 1})
     assert (len(limited.data), "may be more" in limited.remarks[0]) == (1, True)
 
@@ -66,6 +70,14 @@ def test_values_that_can_mean_one_thing_are_taken():
     assert checked(operation, {"n": "7", "on": "True", "all": 5}) == {"n": 7, "on": True, "all": ["5"]}
     with pytest.raises(InvalidArgumentsError, match="has no argument `of`"):
         checked(operation, {"of": 1})
+
+
+def test_null_clears_a_field_that_can_be_cleared():
+    schema = {"properties": {"owner": {"type": "string", "nullable": True}, "title": {"type": "string"}}}
+    operation = Operation("update", "", Simplifier(schema).plain(schema)["properties"])
+    assert checked(operation, {"owner": None}) == {"owner": None}
+    with pytest.raises(InvalidArgumentsError, match="cannot be null"):
+        checked(operation, {"title": None})
 
 
 def test_swagger_with_a_body_that_refers_to_itself():

@@ -12,7 +12,7 @@ from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from tests.support.library import add, ask, call, last_said, put
 from tests.support.projects import write
-from tests.support.scenario import script_of
+from tests.support.scenario import CALCULATOR, MEND_ADD, play, script_of
 from tests.support.server import ScriptedServer
 from tests.support.web import SHOP, WebServer, shop
 
@@ -59,12 +59,61 @@ def test_it_recovers_from_each_kind_of_error_and_sends_nothing_invalid(repo, ser
     assert "'seven' is not of type 'integer'" in told[1]
     assert "HTTP 404" in told[2]
     assert [hit.path for hit in service.hits if "orders" in hit.path] == ["/orders/99", "/orders/7"]
-    assert result.verdict.evidence == ('tool:shop get_order {"id": 7}',)
+    assert result.verdict.evidence == ('tool:shop get_order {"id": 99} (HTTP 404)', 'tool:shop get_order {"id": 7}')
 
 
-@pytest.mark.parametrize("replies", [["It is open."] * 3, [call("get_order", '{"id": 99}'), *["It is open."] * 3]])
-def test_an_answer_with_no_call_behind_it_is_no_answer(repo, replies):
-    assert ask(repo, "tool:shop", "Order 99?", *replies)[0].outcome is Outcome.FAILED
+@pytest.mark.parametrize("replies", [["It is open."] * 3, [call("get_order", '{"id": 9}'), *["It is open."] * 3]])
+def test_an_answer_with_no_call_behind_it_is_no_answer(repo, service, replies):
+    service.answer = lambda _: (500, "")
+    assert ask(repo, "tool:shop", "Order 9?", *replies)[0].outcome is Outcome.FAILED
+
+
+def test_that_there_is_no_such_thing_is_an_answer(repo):
+    result, _ = ask(repo, "tool:shop", "Is there an order 99?", call("get_order", '{"id": 99}'), "No, CANNOT_FIND.")
+    assert (result.outcome, result.verdict.evidence) == (
+        Outcome.ANSWERED,
+        ('tool:shop get_order {"id": 99} (HTTP 404)',),
+    )
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [call("refund_order", '{"id": 99, "amount": 5}'), REFUND, "Done."],
+        [call("refund_order", '{"id": 8, "amount": 0}'), REFUND, "Done."],
+        ["CANNOT: I have no amount."],
+        [call("get_order", '{"id": 7}'), "Refunded."],
+        [REFUND, call("refund_order", '{"id": 8, "amount": 5}'), REFUND, "Done."],
+    ],
+)
+def test_a_job_that_is_left_undone_is_a_doubt_on_a_change_that_passes(repo, replies):
+    plan = '<assign to="calc.py">Mend it.</assign><assign to="tool:shop">Refund the orders.</assign>'
+    result, _ = play(
+        write(repo, CALCULATOR), None, {"activation": plan, "calc.py": MEND_ADD, "tool:shop": replies}, **ALLOWED
+    )
+    assert (result.outcome, [finding.rule for finding in result.verdict.findings]) == (
+        Outcome.UNVERIFIED,
+        ["job-undone"],
+    )
+
+
+def test_a_corrected_write_leaves_no_doubt_and_calls_that_were_not_made_are_told(repo, service):
+    again = call("refund_order", '{"id": 7, "amount": 5.0}')
+    result, calls = job(repo, call("refund_order", '{"id": 7}') + REFUND, REFUND, again, "Done.", **ALLOWED)
+    assert "The last 1 of that reply were NOT made" in last_said(calls[1])
+    assert (result.verdict.findings, len(service.writes)) == ((), 1)
+
+
+def test_a_no_in_the_body_is_a_failed_write(repo, service):
+    service.answer = lambda _: {"ok": False}
+    assert job(repo, REFUND, "Refunded.", **ALLOWED)[0].outcome is Outcome.FAILED
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [("\r\n", Outcome.ANSWERED), ("\nmore", Outcome.FAILED)])
+def test_a_key_with_a_line_break_is_not_shown(repo, monkeypatch, ending, outcome):
+    monkeypatch.setenv("SHOP_ACCESS", KEY + ending)
+    result, _ = ask(repo, "tool:shop", "Order 7?", call("get_order", '{"id": 7}'), "Open.")
+    assert (result.outcome, KEY in json.dumps(result.to_json())) == (outcome, False)
 
 
 def test_the_key_is_sent_and_never_stored_or_shown(repo, service):
@@ -81,7 +130,7 @@ def test_a_missing_key_and_a_service_that_is_down_are_told(repo, service, monkey
     result, _ = ask(repo, "tool:shop", "Order 7?", call("get_order", '{"id": 7}'))
     assert (result.outcome, "cannot be reached" in result.verdict.reason) == (Outcome.FAILED, True)
     monkeypatch.delenv("SHOP_ACCESS")
-    assert "SHOP_ACCESS is not set" in ask(repo, "tool:shop", "Order 7?")[0].verdict.reason
+    assert "SHOP_ACCESS is not set" in ask(repo, "tool:shop", "Order 7?", call("list_orders"))[0].verdict.reason
 
 
 def test_a_write_needs_consent_whatever_a_reply_says(repo, service):
@@ -140,6 +189,11 @@ def test_neither_a_link_nor_a_redirect_takes_the_key_elsewhere(repo, service):
         _, calls = ask(repo, "tool:shop", "All?", call("list_orders") + call("get_order", '{"id": 7}'), "CANNOT: no")
     assert other.hits == []
     assert "leads to another host" in last_said(calls[1])
+
+
+def test_an_answer_from_a_list_that_is_not_whole_says_so(repo, service):
+    service.answer = lambda hit: (500, "") if hit.query else shop(hit)
+    assert "This may not be all" in ask(repo, "tool:shop", "How many?", call("list_orders"), "Ten.")[0].answer
 
 
 def test_a_huge_reply_is_cut_down_to_what_was_asked(repo, service):

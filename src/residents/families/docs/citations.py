@@ -3,13 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from residents.domain.requests import code_names_in
 from residents.families.docs.pages import Page, Passage
 from residents.families.docs.store import share_in
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")  # those scripts have no spaces
+_FIGURE = re.compile(
+    r"\d+|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|nine)ty"
+    r"|hundred|thousand|million|true|false)\b",
+    re.IGNORECASE,
+)
 _ROLE = re.compile(r":[\w:-]+:(?=`)|(?<=\])\([^)\s]*\)")  # markup that a quotation may well leave out
-_LEAST_WORDS = 3
+_MOST_OCCURRENCES = 200
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`:])|\n\s*\n")
 
 
@@ -22,19 +29,25 @@ class Quotation:
         return f"> {self.words}  ({self.place})"
 
 
-def quoted_from(page: Page, quote: str) -> Quotation | None:
-    """Its words must follow one another there. What is given back is the page's own text."""
+def quoted_from(page: Page, quote: str, shown: Sequence[Passage]) -> Quotation | None:
+    """Its words must follow one another there, best in a passage that was shown. It is given as the page has it."""
     wanted = [word.casefold() for word in _WORD.findall(_ROLE.sub("", quote))]
     words = list(_WORD.finditer(_ROLE.sub(lambda match: " " * len(match[0]), page.text)))
     held = [word[0].casefold() for word in words]
-    if len(wanted) < _LEAST_WORDS and len("".join(wanted)) < 12:
-        return None
-    for at in (at for at, word in enumerate(held) if word == wanted[0] and held[at : at + len(wanted)] == wanted):
+    starts = (at for at, word in enumerate(held) if [word] == wanted[:1] and held[at : at + len(wanted)] == wanted)
+    lines = {at: page.text.count("\n", 0, words[at].start()) + 1 for at in islice(starts, _MOST_OCCURRENCES)}
+    spans = [range(one.line, one.line + one.text.count("\n") + 1) for one in shown if one.page == page.name]
+    for at in [*(at for span in spans for at in lines if lines[at] in span), *lines][:1]:
         start, end = words[at].start(), words[at + len(wanted) - 1].end()
-        start -= len(re.findall(r"\S{0,30}\Z", page.text[max(start - 30, 0) : start])[0])
-        end += len(re.findall(r"\A\S{0,30}", page.text[end : end + 30])[0])
-        return Quotation(" ".join(page.text[start:end].split()), page.place(page.text.count("\n", 0, start) + 1))
+        start -= len(re.findall(r"[!-~]{0,30}\Z", page.text[max(start - 30, 0) : start])[0])
+        end += len(re.findall(r"\A[!-~]{0,30}", page.text[end : end + 30])[0])
+        return Quotation(" ".join(page.text[start:end].split()), page.place(lines[at]))
     return None
+
+
+def figures_in(text: str) -> set[str]:
+    """Numbers and names of code: where a paraphrase is most often wrong."""
+    return {figure.casefold() for figure in (*_FIGURE.findall(text), *code_names_in(text))}
 
 
 def best_stretch(passage: Passage, weights: dict[str, float], room: int) -> tuple[int, str]:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from residents.domain.addresses import DOCS
 from residents.domain.wording import counted, first_line
+from residents.episode.events import Noted
 from residents.families.docs.resident import DocsResident
 from residents.families.docs.shelf import Shelf
 from residents.families.docs.store import PageStore
@@ -24,7 +25,7 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     elif wanted.kind == "site":
         title = urlsplit(checked_url(keyless(at, premises.secrets))).hostname or ""
     name = checked_name(wanted.name or name_from(title))
-    card = Card(kind=wanted.kind, description="", source={"at": at} | ({"key": wanted.key} if wanted.key else {}))
+    card = Card(kind=wanted.kind, description="", source={"at": at, **({"key": wanted.key} if wanted.key else {})})
     shelf = Shelf(f"{DOCS}:{name}", card, premises)
     try:
         store, _ = await shelf.open(afresh=True)
@@ -34,6 +35,10 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     finally:
         await shelf.aclose()
     card = card.model_copy(update={"description": premises.secrets.mask(description), "keywords": keywords})
+    if wanted.kind == "site" and len(names) == 1:
+        premises.log.record(
+            Noted("Only pages under that address are read. Name the folder above it for more.", "warning")
+        )
     return [NewEntry(name, card, f"{store.edition} {counted(len(names), 'page')}".strip())]
 
 

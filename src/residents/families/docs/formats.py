@@ -4,8 +4,10 @@ import ast
 import io
 import logging
 import re
+from contextlib import suppress
 from html.parser import HTMLParser
 from pathlib import PurePosixPath
+from urllib.parse import urljoin
 
 from residents.domain.errors import ResidentsError
 from residents.families.docs.pages import Page, links_in
@@ -87,12 +89,16 @@ class _HtmlReader(HTMLParser):
         self.parts: list[str] = []
         self.links: dict[str, None] = {}
         self._unseen = self._preformatted = 0
+        self._base = ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in _UNSEEN
+        self._unseen = 0 if tag == "main" else self._unseen + (tag in _UNSEEN)  # a menu may never have been closed
         self._preformatted += tag == "pre"
-        if tag == "a" and (target := dict(attrs).get("href")):
-            self.links[target] = None
+        if tag == "base":
+            self._base = dict(attrs).get("href") or ""
+        elif tag == "a" and (target := dict(attrs).get("href")):
+            with suppress(ValueError):
+                self.links[urljoin(self._base, target)] = None
         if re.fullmatch("h[1-6]|title", tag):
             self._add(f"\n\n{'#' * (1 if tag == 'title' else int(tag[1]))} ")
         else:

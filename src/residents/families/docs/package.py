@@ -18,7 +18,7 @@ from residents.models.backends.wire import text_at
 def installed_package(name: str, root: Path) -> Files:
     if re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*", name) and (files := _of_python(name, root) or _of_node(name, root)):
         return files
-    remedy = "Install it in the project's .venv or node_modules, or activate the environment that has it."
+    remedy = "Give the name that it is installed by, and activate its environment unless that is .venv."
     raise UnreachableError(f"The package {name} is not installed for this project.", remedy)
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, listed
-from residents.families.docs.citations import Quotation, best_stretch, quoted_from
+from residents.families.docs.citations import Quotation, best_stretch, figures_in, quoted_from
 from residents.families.docs.collection import Collection
 from residents.families.docs.formats import SUFFIXES
 from residents.families.docs.pages import Page, Passage, passages_of
@@ -60,17 +60,20 @@ class Reading:
     def cited(self, link: str, quote: str) -> Quotation | None:
         """Right words under a wrong page's name are still a citation, of the page that has them."""
         pages = (self.page(name) for name in dict.fromkeys([link, *(one.page for one in self.shown)]))
-        return next(filter(None, (quoted_from(page, quote) for page in pages if page)), None)
+        return next(filter(None, (quoted_from(page, quote, self.shown) for page in pages if page)), None)
 
     def support_for(self, answer: str) -> Quotation | None:
         """For an answer that cites nothing: the passage shown that it was taken from, if any."""
         named = [one for one in self.shown if one.page in answer]
         for one in named:
-            answer = answer.replace(one.page, "")
+            answer = re.sub(rf"{re.escape(one.page)}(?::\d+)?", "", answer)
         weights = self.store.weights(answer)
         shares = {one: share_in(" ".join([*one.headings, one.text]), weights) for one in named or self.shown}
         best = max(shares, key=lambda one: round(shares[one], 1), default=None)
         if not best or shares[best] < (_SUPPORTED / 2 if named else _SUPPORTED):
+            return None
+        known = " ".join([self.question, *best.headings, best.text]).casefold()
+        if not all(re.search(rf"(?<![^\W_]){re.escape(one)}(?!\d)", known) for one in figures_in(answer)):
             return None
         return self.quotation(best, f"{self.question} {answer}")
 

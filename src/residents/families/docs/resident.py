@@ -1,6 +1,7 @@
 """A docs resident's answer. Every source in it was found in the pages by the harness."""
 
 import re
+from dataclasses import replace
 
 from residents.domain.chat import Request
 from residents.domain.consultation import Answer, Lapse, Stumble
@@ -21,6 +22,7 @@ _CITE = re.compile(r"""<cite(?:\s+(?:page|path)\s*=\s*["']([^"']*)["'])?\s*>(.*?
 _LOOK = re.compile(r"<search>(.*?)</search>|<read\b([^<>]*)>", re.DOTALL)
 _ATTRIBUTE = re.compile(r'(\w+)\s*=\s*"([^"]*)"')
 _NOTHING = "NOTHING HERE"
+_FOUND_NOTHING = re.compile(rf"{_NOTHING}|(?:do|does)(?: not|n't) (?:say|mention|specify|state|cover|answer)\b")
 _MOST_REPLY_TOKENS, _MOST_SMALL_TOKENS = 1_024, 60
 _SHOWN_CHARACTERS = 7_000
 _MOST_AT_ONCE = 3
@@ -57,14 +59,15 @@ class DocsResident:
                 continue
             cited = {quote.strip(): reading.cited(page, quote) for page, quote in _CITE.findall(text)}
             words = _LOOK.sub("", _CITE.sub("", text)).strip()
-            if not cited and (_NOTHING in words or not words):
+            if not cited and (_FOUND_NOTHING.search(words) or not words):
                 return self._nothing(stumbles)
             quotations = list(filter(None, cited.values() if cited else [reading.support_for(words)]))
             if quotations and all(cited.values()):
                 return _answered(words, quotations, reading, stumbles)
             stumbles.append(_stumble([quote for quote, found in cited.items() if not found]))
             if (retries := retries - 1) < 0:
-                return _answered(words, quotations, reading, stumbles)
+                problem = f"The pages do not bear that answer out. {stumbles[-1].detail}"
+                return replace(_answered(words, quotations, reading, stumbles), problem=problem)
             dialogue.answer(f"{stumbles[-1].detail}\nSend your whole answer again, citing exact words, or {_NOTHING}.")
 
     async def _look(self, reading: Reading, words: str, attributes: str, room: int) -> str:
@@ -82,7 +85,7 @@ class DocsResident:
         system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
         reply = await self._world.gateway.ask(Request("resident", system, (prompt,), _MOST_SMALL_TOKENS, self._address))
         words = _CITE.sub("", reply.text).strip()
-        if _NOTHING in words:
+        if _FOUND_NOTHING.search(words):
             return self._nothing([])
         words = re.sub(r"(?s)(?<=[.!?])\s[^.!?]*\Z", "", words) if reply.cut_off else words
         reading.shown.append(passage)
@@ -102,5 +105,4 @@ def _stumble(unfound: list[str]) -> Stumble:
 
 def _answered(words: str, quotations: list[Quotation], reading: Reading, stumbles: list[Stumble]) -> Answer:
     sources = dict.fromkeys(f"{reading.store.edition} {one.place}".strip() for one in quotations)
-    problem = "" if sources else "No page bears that answer out."
-    return Answer("\n".join([words, *map(str, quotations)]).strip(), tuple(sources), problem, tuple(stumbles))
+    return Answer("\n".join([words, *map(str, quotations)]).strip(), tuple(sources), stumbles=tuple(stumbles))

@@ -43,6 +43,11 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     paths = {name: path for name, path in files_under(folder, lambda name: name != SKILL_FILE) if path.is_file()}
     if sum(path.stat().st_size for path in paths.values()) > _MOST_BYTES:
         raise SetupError(f"{folder} holds more than {_MOST_BYTES:,} bytes.", "Add large references as documents.")
+    files = {f"{FILES}/{name}": path.read_bytes() for name, path in paths.items()}
+    for name, text in {SKILL_FILE: data, **files}.items():
+        if premises.secrets.mask(shown := text.decode(errors="replace")) != shown:
+            cause = f"{name.removeprefix(f'{FILES}/')} of that skill seems to hold a key, and keys are never stored."
+            raise SetupError(cause, "Name a variable in its place.")
     card = Card(kind="skill", description=description, keywords=keywords_from([description]))
     return [
         NewEntry(
@@ -50,7 +55,7 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
             card,
             f"instructions and {counted(len(paths), 'other file')}",
             parts[2].strip(),
-            {f"{FILES}/{name}": path.read_bytes() for name, path in paths.items()},
+            files,
         )
     ]
 

@@ -56,6 +56,8 @@ class Skill:
         if not text and not messages:
             problem = "Its reply was empty, or cut off."
             return Answer(problem=problem, stumbles=(Stumble(Lapse.UNREADABLE, problem),))
+        if "NOTHING HERE" in text and not messages:
+            return Answer(problem=f"{address} cannot help with this.")
         named = (path for path in leads if path in text)
         lines = [at for path in named for at in cited_lines(path, source_of(path, world.tree, question.draft), text)]
         return Answer(text, (f"the instructions of {address}", *lines), messages=messages)

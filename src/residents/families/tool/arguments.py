@@ -31,12 +31,18 @@ def checked(operation: Operation, given: Arguments) -> Arguments:
     for name in [] if operation.is_open else sorted(given.keys() - known.keys()):
         nearest = listed(get_close_matches(name, known, 5, 0)) or "none"
         raise InvalidArgumentsError(f"{operation.name} has no argument `{name}`. It takes: {nearest}.")
-    arguments = {name: _coerced(value, known.get(name, {})) for name, value in given.items() if value is not None}
-    validator: Any = Draft202012Validator({"properties": known, "required": list(operation.required)})
+    nulls = {name: None for name, value in given.items() if value is None}
+    arguments = {name: _coerced(value, known.get(name, {})) for name, value in given.items() if name not in nulls}
+    cleared = nulls if operation.may_write else {}  # in a write, null may well mean "clear this"
+    for name in (name for name in cleared if not known.get(name, {}).get("nullable") and name in known):
+        raise InvalidArgumentsError(f"`{name}` of {operation.name} cannot be null. Give a value, or leave it out.")
+    validator: Any = Draft202012Validator(
+        {"properties": known, "required": [name for name in operation.required if name not in cleared]}
+    )
     for error in validator.iter_errors(arguments):
         place = f"`{'.'.join(map(str, error.absolute_path))}` of " if error.absolute_path else ""
         raise InvalidArgumentsError(f"In {place}{operation.name}: {first_line(error.message, 300)}.")
-    return arguments
+    return arguments | cleared
 
 
 def _coerced(value: Any, schema: Schema) -> Any:
@@ -47,6 +53,8 @@ def _coerced(value: Any, schema: Schema) -> Any:
     if kind == "array":
         items = list_at([value], 0) if isinstance(value, list) else [value]
         return [_coerced(item, schema.get("items", {})) for item in items]
+    if type(value) is float and value.is_integer():
+        value = int(value)
     if kind == "string" and type(value) is int:
         value = str(value)
     if fields := as_map(value):

@@ -1,15 +1,16 @@
 """The calls made for one request. Each passes the guard and is recorded, and no write is made twice."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.consultation import Answer, Lapse
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
 from residents.families.file.surroundings import Surroundings
 from residents.families.specialist import Question, UnreachableError
+from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, checked
-from residents.families.tool.operation import Arguments, Connector, Operation, Result, json_in
+from residents.families.tool.operation import Arguments, Connector, Operation, Result, as_map, json_in
 from residents.families.tool.paging import all_pages
 from residents.families.web import UnsentError
 from residents.library.entry import Entry
@@ -27,47 +28,36 @@ class Calls:
     connector: Connector
     world: Surroundings
     question: Question
-    stumbles: list[Stumble] = field(default_factory=list[Stumble])
-    _made: list[str] = field(default_factory=list[str])
-    _failure: str = ""  # of the latest call
-    _failed_writes: dict[str, str] = field(default_factory=dict[str, str])  # by operation, until it succeeds
+    account: Account
 
     async def make(self, operation: Operation, given: Arguments) -> Result:
+        account = self.account
+        is_write = not self.entry.says_reads(operation.name) and await self.connector.may_write(operation)
         try:
             arguments = checked(operation, given)
         except InvalidArgumentsError as error:
-            return self.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
+            if is_write:
+                account.tried_to_write(operation, given, error.cause)
+            return account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
         call = self.world.secrets.mask(operation.call(arguments))
-        if not self.entry.says_reads(operation.name) and await self.connector.may_write(operation):
-            self._failed_writes[operation.name] = f"{call} was not made."
-            result = await self._write(operation, arguments, call)
-            self._failed_writes[operation.name] = f"{call} failed: {first_line(result.text)}" * result.is_error
+        if not is_write:
+            account.read(operation, call, result := await self._read(operation, arguments, call))
+            return result
+        account.tried_to_write(operation, arguments, f"{call} was not made.")
+        result = await self._write(operation, arguments, call)
+        fault = f"{call} failed: {first_line(result.text, 300)}" if result.is_error else ""
+        account.tried_to_write(operation, arguments, fault)
+        if fault:
+            account.stumble(Lapse.FAILED_CALL, fault)
         else:
-            result = await self._read(operation, arguments, call)
-        if result.is_error:
-            self.stumble(Lapse.FAILED_CALL, f"{call} failed: {first_line(result.text, 300)}")
-        else:
-            self._made, self._failure = [*self._made, f"{self.entry.address} {first_line(call, 200)}"], ""
+            account.wrote(call)
         return result
 
-    def stumble(self, lapse: Lapse, detail: str) -> Result:
-        self.stumbles.append(Stumble(lapse, detail))
-        self._failure = detail
-        return Result(detail, is_error=True)
-
-    @property
-    def has_source(self) -> bool:
-        return bool(self._made)
-
     def answer(self, text: str = "", problem: str = "") -> Answer:
-        """Whatever the model says of it, a job whose write failed is not done."""
-        undone = next(filter(None, self._failed_writes.values()), "")
-        problem = (
-            problem or undone or self._failure or ("" if self._made else "It called nothing, so it has no source.")
-        )
-        if self._failed_writes:
-            self.world.gate.demands.jobs[self.entry.address, self.question.text] = problem
-        return Answer(text, tuple(dict.fromkeys(self._made)), problem, tuple(self.stumbles))
+        answer = self.account.answer(text, problem)
+        if self.account.is_job:
+            self.world.gate.demands.jobs[self.entry.address, self.question.text] = answer.problem
+        return answer
 
     async def _read(self, operation: Operation, arguments: Arguments, call: str) -> Result:
         async def fetch(arguments: Arguments, page_url: str) -> Result:
@@ -87,6 +77,8 @@ class Calls:
         if (earlier := gate.writes.get((address, call))) and earlier.state != "failed":
             if earlier.state != "done":
                 raise _stopped(call, "It was sent before, and whether it took effect is not known. Look for yourself.")
+            if call in self.account.writes[:-1] and call != self.account.writes[-1]:
+                return Result("It was made before, and no write is sent twice in one run.", is_error=True)
             result = Result(earlier.result, json_in(earlier.result), remarks=("Done before; it was not sent again.",))
         else:
             if refusal := gate.refusal_of_operation(address, operation.name, call, may_write=True):
@@ -103,18 +95,23 @@ class Calls:
             result = await self.connector.call(operation, arguments, self.question.draft)
         except UnsentError as error:
             self._recorded(call, Result(error.cause, is_error=True), is_write=True)
-            self.answer(problem=error.cause)
             raise
         except UnreachableError as error:
             result = Result(error.cause, is_error=True, is_uncertain=True)
         if result.is_uncertain:
             raise _stopped(call, f"{first_line(result.text)} Whether it took effect is not known. Look for yourself.")
-        return self._recorded(call, result, is_write=True)
+        return self._recorded(call, replace(result, is_error=result.is_error or _declines(result)), is_write=True)
 
     def _recorded(self, call: str, result: Result, *, is_write: bool) -> Result:
         state, text = "failed" if result.is_error else "done", self.world.secrets.mask(result.text)
         self.world.gate.record(Operated(self.entry.address, call, state, clip(text, _RECORDED_CHARACTERS), is_write))
         return result if text == result.text else replace(result, text=text, data=json_in(text))
+
+
+def _declines(result: Result) -> bool:
+    """Many services say no in the body of a reply that is otherwise fine."""
+    fields = as_map(result.data)
+    return any(fields.get(key) is False for key in ("ok", "success")) or any(map(fields.get, ("error", "errors")))
 
 
 def _stopped(call: str, reason: str) -> StopError:

@@ -66,7 +66,6 @@ def _entry(found: Survey, wanted: Wanted, premises: Premises) -> NewEntry:
     keywords = keywords_from(f"{one.name.replace('_', ' ')} {first_line(one.description)}" for one in operations)
     description = mask(f"{about}. {offers}" if about else offers)
     card = Card(kind=wanted.kind, description=description, source=found.source, keywords=mask(keywords))
-    writing = sum(one.may_write for one in operations)
-    summary = f"{counted(len(operations), 'operation')} {found.remark}".strip() + f", of which {writing} may write"
+    summary = f"{counted(len(operations), 'operation')} {found.remark}".strip()
     catalogue = mask(as_bytes(Catalogue(operations=tuple(operations))).decode()).encode()
     return NewEntry(wanted.name or name_from(found.name), card, summary, files={CATALOGUE: catalogue})

@@ -50,6 +50,7 @@ class Result:
     data: Any = None  # where the text is JSON
     is_error: bool = False
     is_uncertain: bool = False  # an error after which a write may have been made
+    finding: str = ""  # an error that may itself be the answer, such as `HTTP 404`
     next_url: str = ""
     remarks: tuple[str, ...] = ()  # the harness's own, such as that a part is missing
 

@@ -15,7 +15,8 @@ _MOST_CHARACTERS = 5_000_000
 # Names are compared in lower case, without punctuation.
 _CURSOR = re.compile(r"(start|next|page)?cursor|(next)?pagetoken|nexttoken|continuation(token)?|marker|after")
 _NEXT_CURSOR = re.compile(r"(next|end)cursor|nextpagetoken|nexttoken|continuation(token)?|nextmarker|cursor|after|next")
-_PAGE, _OFFSET = re.compile(r"page(number|no)?"), re.compile(r"offset|skip")
+_LAST_ROW = re.compile(r"startingafter|sinceid|afterid")
+_PAGE, _OFFSET = re.compile(r"page(number|no)?"), re.compile(r"offset|skip|start(at|index)")
 _SIZE = re.compile(r"limit|perpage|(page)?size|max(results|count|items)|count|top")
 _HAS_MORE = re.compile(r"has(more|next(page)?)|more")
 _TOTAL = re.compile(r"total(count|items|results|elements)?")
@@ -25,7 +26,7 @@ Fetch = Callable[[Arguments, str], Awaitable[Result]]
 
 
 def is_position(name: str) -> bool:
-    return any(pattern.fullmatch(_plain(name)) for pattern in (_CURSOR, _PAGE, _OFFSET))
+    return any(pattern.fullmatch(_plain(name)) for pattern in (_CURSOR, _LAST_ROW, _PAGE, _OFFSET))
 
 
 def rows_of(data: Any) -> tuple[str | None, list[Any]]:
@@ -53,46 +54,58 @@ async def all_pages(operation: Operation, arguments: Arguments, fetch: Fetch) ->
     chosen = [
         name for name in arguments.keys() - operation.required if is_position(name) or _SIZE.fullmatch(_plain(name))
     ]
-    rows, pages, size, remark = list(rows), [first.data], len(first.text), ""
-    while step := _next(operation, arguments, latest, len(rows), len(pages)):
+    rows, size, remark, sent = list(rows), len(first.text), "", arguments
+    pages, seen = [first.data], [rows_of(first.data)[1]]
+    while step := _next(operation, sent, latest, rows):
         if chosen:
             return replace(first, remarks=(f"There may be more. All pages are read without `{min(chosen)}`.",))
         if len(pages) >= MOST_PAGES or size > _MOST_CHARACTERS:
             remark = f"This is not all: only the first {counted(len(pages), 'page')} were read."
             break
-        latest = await fetch(*step)
+        is_probe, sent, latest = sent is arguments, step[0], await fetch(*step)
+        more = list_at(latest.data, key) if key else rows_of(latest.data)[1]
         if latest.is_error:
             remark = f"This may not be all: page {len(pages) + 1} failed with {first_line(latest.text)}"
-        more = list_at(latest.data, key) if key else rows_of(latest.data)[1]
-        if latest.is_error or not more or any(more == rows_of(page)[1] for page in pages):
+        elif more in seen and is_probe and sent is not arguments:
+            continue  # pages count from 1 here, so that was the first again
+        if latest.is_error or not more or more in seen:
             break
-        rows, pages, size = rows + more, [*pages, latest.data], size + len(latest.text)
+        rows, size = rows + more, size + len(latest.text)
+        pages, seen = [*pages, latest.data], [*seen, more]
+    if not remark and _says_there_is_more(pages[-1], len(rows)):
+        remark = "This is not all: the reply says that there is more, and no way to it is known."
     data = {**as_map(pages[-1]), key: rows} if key else rows
     return Result(json.dumps(data, ensure_ascii=False), data, remarks=(remark,) if remark else ())
 
 
-def _next(
-    operation: Operation, arguments: Arguments, latest: Result, had: int, pages: int
-) -> tuple[Arguments, str] | None:
+def _next(operation: Operation, sent: Arguments, latest: Result, rows: list[Any]) -> tuple[Arguments, str] | None:
     def parameter(pattern: re.Pattern[str]) -> str:
         return next((name for name in operation.parameters if pattern.fullmatch(_plain(name))), "")
 
-    def told(pattern: re.Pattern[str]) -> Any:
-        return next((value for name, value in _fields(latest.data) if pattern.fullmatch(name)), None)
-
     if latest.next_url:
-        return arguments, latest.next_url
-    if told(_HAS_MORE) is False or (type(total := told(_TOTAL)) is int and total <= had):
+        return sent, latest.next_url
+    if _says_there_is_more(latest.data, len(rows)) is False:
         return None
-    if name := parameter(_CURSOR):
-        cursors = (value for key, value in _fields(latest.data) if _NEXT_CURSOR.fullmatch(key))
-        if cursor := next((value for value in cursors if value and type(value) in (str, int)), None):
-            return {**arguments, name: cursor}, ""
-    for name, usual, step in ((parameter(_PAGE), 1, pages), (parameter(_OFFSET), 0, had)):
-        start = name and arguments.get(name, operation.parameters[name].get("default", usual))
-        if name and type(start) is int:
-            return {**arguments, name: start + step}, ""
-    return None
+    cursors = (
+        value for key, value in _fields(latest.data) if _NEXT_CURSOR.fullmatch(key) and type(value) in (str, int)
+    )
+    page, offset, newest = parameter(_PAGE), parameter(_OFFSET), len(rows_of(latest.data)[1])
+    at = {name: sent.get(name, operation.parameters[name].get("default", 0)) for name in (page, offset) if name}
+    steps: Arguments = {
+        parameter(_CURSOR): next((cursor for cursor in cursors if cursor), None),
+        parameter(_LAST_ROW): as_map(rows[-1]).get("id"),
+        page: at[page] + 1 if type(at.get(page)) is int else None,
+        offset: at[offset] + newest if type(at.get(offset)) is int else None,
+    }
+    return next((({**sent, name: value}, "") for name, value in steps.items() if name and value is not None), None)
+
+
+def _says_there_is_more(data: Any, had: int) -> bool | None:
+    """None where it does not say. Beside a record's own id, a total is that record's, such as an order's."""
+    fields = [] if "id" in as_map(data) else list(_fields(data))
+    flags = (value for name, value in fields if _HAS_MORE.fullmatch(name) and type(value) is bool)
+    totals = (value > had for name, value in fields if _TOTAL.fullmatch(name) and type(value) is int)
+    return next(flags, next(totals, None))
 
 
 def _fields(data: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:

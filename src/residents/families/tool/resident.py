@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
-from residents.domain.wording import clip, listed
+from residents.domain.wording import clip, first_line, listed
 from residents.families.dialogue import Dialogue, opening_for
 from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
+from residents.families.tool.account import Account, orders_one_of
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
@@ -21,11 +23,11 @@ from residents.library.entry import Entry
 from residents.library.ranking import Ranking
 
 _FORM = re.compile(r"""<call\s+name\s*=\s*["']([^"']+)["']\s*(?:/>|>(.*?)</call>)|<(search|find)>(.*?)</\3>""", re.S)
-_CANNOT = "CANNOT"
+_CANNOT = re.compile(r"(?:\bCANNOT:|^\W*CANNOT\b)(.*)", re.DOTALL | re.MULTILINE)
 _UNREADABLE = Stumble(Lapse.UNREADABLE, "That is no whole <call>.")
 _NO_SOURCE = Stumble(Lapse.NO_SOURCE, "No call has succeeded, so that answer has no source.")
 _MOST_REPLY_TOKENS = 2_048
-_MOST_REPLIES, _MOST_AT_ONCE, _MOST_STUMBLES = 12, 6, 4
+_MOST_REPLIES, _MOST_AT_ONCE, _MOST_STUMBLES = 20, 25, 6
 _MOST_SHOWN, _MOST_NAMED = 6, 40
 _SHOWN_CHARACTERS = 8_000
 
@@ -39,7 +41,10 @@ class ToolResident:
         self._ranking = Ranking({one.name: _words_of(one) for one in operations})
 
     async def answer(self, question: Question) -> Answer:
-        calls = Calls(self._entry, self._connector, self._world, question)
+        entry = self._entry
+        writers = (one for one in self._operations.values() if one.may_write and not entry.says_reads(one.name))
+        account = Account(entry.address, is_job=question.may_write and orders_one_of(question.text, writers))
+        calls = Calls(entry, self._connector, self._world, question, account)
         policy = await self._world.steering.model_policy(self._world.gateway, "resident")
         try:
             if policy.small_questions:
@@ -48,45 +53,61 @@ class ToolResident:
             return await self._converse(calls, policy)
         except StopError as error:
             return calls.answer(problem=error.cause)
+        except ResidentsError as error:
+            calls.answer(problem=error.cause)  # a job that is cut short is not done
+            raise
 
     async def aclose(self) -> None:
         await self._connector.aclose()
 
     async def _converse(self, calls: Calls, policy: Policy) -> Answer:
         dialogue, latest, retries = await self._dialogue(calls.question), Result(""), policy.retries
+        stumbles = calls.account.stumbles
         for left in reversed(range(_MOST_REPLIES)):
             reply = await dialogue.reply()
-            forms = _FORM.findall(reply.text)[:_MOST_AT_ONCE]
-            if not forms and _CANNOT in reply.text:
-                return calls.answer(problem=f"It cannot: {reply.text.partition(_CANNOT)[2].strip(': ')}")
-            is_broken = reply.cut_off or "<call" in reply.text
-            if not forms and (is_broken or not calls.has_source) and (retries := retries - 1) >= 0:
-                calls.stumbles.append(_UNREADABLE if is_broken else _NO_SOURCE)
-                dialogue.answer(f"{calls.stumbles[-1].detail} Call an operation, or reply {_CANNOT}: and the reason.")
+            if forms := _FORM.findall(reply.text):
+                if not left or len(stumbles) > _MOST_STUMBLES:
+                    break
+                latest, said = await self._carry_out(calls, forms, latest, min(dialogue.room // 2, _SHOWN_CHARACTERS))
+                dialogue.answer(said + "\n\nYou can call no more. Give your answer." * (left == 1))
                 continue
-            if not forms:
+            if cannot := _CANNOT.search(reply.text):
+                return calls.answer(problem=f"It cannot: {cannot[1].strip()}")
+            is_broken = reply.cut_off or "<call" in reply.text
+            if (not is_broken and calls.account.sources) or (retries := retries - 1) < 0:
                 return calls.answer(problem="Its reply could not be read.") if is_broken else calls.answer(reply.text)
-            if not left or len(calls.stumbles) > _MOST_STUMBLES:
-                break
-            room, said = min(dialogue.room // 2, _SHOWN_CHARACTERS) // len(forms), list[str]()
-            for name, arguments, verb, words in forms:
-                latest = await self._call(calls, name, arguments) if name else latest
-                shown = excerpt(latest, words or calls.question.text, room)
-                said.append(self._offer(words, room) if verb == "search" else _as_data(name or "find", latest, shown))
-                if name and latest.is_error:
-                    break  # the later ones may count on it
-            dialogue.answer("\n\n".join([*said, *["You can call no more. Give your answer."] * (left == 1)]))
-        last = f" The last fault: {calls.stumbles[-1].detail}" if calls.stumbles else ""
-        return calls.answer(problem=f"It came to no answer.{last}")
+            stumbles.append(_UNREADABLE if is_broken else _NO_SOURCE)
+            dialogue.answer(f"{stumbles[-1].detail} Call an operation, or reply CANNOT: and the reason.")
+        reason = f"it went wrong too often: {stumbles[-1].detail}" if len(stumbles) > _MOST_STUMBLES else ""
+        return calls.answer(problem=f"It was stopped, as {reason or f'it needed more than {_MOST_REPLIES} replies.'}")
+
+    async def _carry_out(
+        self, calls: Calls, forms: list[tuple[str, ...]], latest: Result, room: int
+    ) -> tuple[Result, str]:
+        """Gives the latest result, and what the model is told."""
+        said, share = list[str](), room // len(forms[:_MOST_AT_ONCE])
+        for name, arguments, verb, words in forms[:_MOST_AT_ONCE]:
+            latest = await self._call(calls, name, arguments) if name else latest
+            label = f"{name} {first_line(arguments, 80)}".strip() if name and forms[1:] else name or "find"
+            shown = fenced(excerpt(latest, words or calls.question.text, share))
+            outcome = f"{label} {'failed' if latest.is_error else 'gave'}:\n{shown}"
+            said.append(self._offer(words, share) if verb == "search" else outcome)
+            if name and latest.is_error:
+                break  # the later ones may count on it
+        if unmade := len(forms) - len(said):
+            said.append(f"The last {unmade} of that reply were NOT made. Send them again if they are still wanted.")
+        return latest, "\n\n".join(said)
 
     async def _call(self, calls: Calls, name: str, arguments: str) -> Result:
         if not (operation := self._operations.get(name)):
             nearest = listed(get_close_matches(name, self._operations, 3, 0))
-            return calls.stumble(Lapse.UNKNOWN_OPERATION, f"There is no operation {name}. The nearest: {nearest}.")
+            return calls.account.stumble(
+                Lapse.UNKNOWN_OPERATION, f"There is no operation {name}. The nearest: {nearest}."
+            )
         try:
             return await calls.make(operation, object_in(arguments))
         except InvalidArgumentsError as error:
-            return calls.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
+            return calls.account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
 
     async def _dialogue(self, question: Question) -> Dialogue:
         def prompt(room: int) -> str:
@@ -115,7 +136,3 @@ class ToolResident:
 def _words_of(operation: Operation) -> str:
     choices = (str(choice) for schema in operation.parameters.values() for choice in schema.get("enum", ())[:20])
     return " ".join([operation.name, operation.name, operation.description[:600], *operation.parameters, *choices])
-
-
-def _as_data(name: str, result: Result, shown: str) -> str:
-    return f"{name} {'failed' if result.is_error else 'gave'}:\n{fenced(shown)}"

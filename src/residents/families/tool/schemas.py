@@ -42,6 +42,8 @@ class Simplifier:
             schema = _merged(schema, real[0])
         elif real:
             schema["anyOf"] = real
+        if len(real) < len(others) or given.get("nullable") or "null" in list_at(given, "type"):
+            schema["nullable"] = True
         return _merged(schema, {**_own_keywords(given), **self._parts(given, depth)})
 
     def _parts(self, given: dict[str, Any], depth: int) -> Schema:
@@ -58,6 +60,7 @@ def signature(operation: Operation, names: list[str] | None = None) -> str:
     for name in operation.parameters if names is None else names:
         schema = operation.parameters[name]
         facts = [_shape(schema), *(["required"] if name in operation.required else [])]
+        facts += ["or null"] * bool(schema.get("nullable") and operation.may_write)
         facts += [f"default {first_line(json.dumps(schema['default']), 40)}"] if "default" in schema else []
         lines.append(f"  {name} ({', '.join(facts)}): {first_line(schema.get('description', ''), 200)}".rstrip(": "))
     return "\n".join([*lines, *filter(None, [operation.route.get("help")])])

@@ -45,7 +45,7 @@ class Stepwise:
             try:
                 result = await self.calls.make(operation, await self._arguments(operation, fault))
             except InvalidArgumentsError as error:
-                result = self.calls.stumble(Lapse.UNREADABLE, error.cause)
+                result = self.calls.account.stumble(Lapse.UNREADABLE, error.cause)
             if not result.is_error:
                 return self.calls.answer(excerpt(result, self._text, _ANSWER_CHARACTERS))
             if not fault:
@@ -56,7 +56,7 @@ class Stepwise:
             if not offered or operation.may_write:
                 break
             at, fault = await self._chosen(offered), ""
-        return self.calls.answer()
+        return self.calls.answer(problem=self.calls.account.stumbles[-1].detail)
 
     @property
     def _text(self) -> str:

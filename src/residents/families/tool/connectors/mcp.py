@@ -103,19 +103,21 @@ class McpServer:
         source, premises = self._source, self._premises
 
         def filled(key: str) -> dict[str, str]:
-            return {name: expanded(value, premises.secrets) for name, value in source.get(key, {}).items()}
+            given = source.get(key, {}).items()
+            return {name: expanded(value, premises.secrets, is_key=key == "headers") for name, value in given}
 
         if url := source.get("url"):
-            url = expanded(url, premises.secrets)
+            url = expanded(url, premises.secrets, is_key=False)
             if source.get("type") == "sse":
                 return sse_client(url, filled("headers"))
             web = Web(url, premises.timeout, filled("headers"))
             stack.push_async_callback(web.aclose)
             return streamable_http_client(url, http_client=web.client, max_sse_event_size=MOST_BYTES)
-        command, *args = (expanded(word, premises.secrets) for word in [source["command"], *source.get("args", ())])
-        return stdio_client(
-            StdioServerParameters(command=command, args=args, env=filled("env"), cwd=premises.root), errors
+        command, *args = (
+            expanded(word, premises.secrets, is_key=False) for word in [source["command"], *source.get("args", ())]
         )
+        folder = premises.root / expanded(source.get("cwd", ""), is_key=False)
+        return stdio_client(StdioServerParameters(command=command, args=args, env=filled("env"), cwd=folder), errors)
 
 
 def _operation(tool: Tool) -> Operation:

@@ -12,12 +12,11 @@ from pydantic import BaseModel, ValidationError
 from residents.domain.errors import SetupError
 from residents.domain.wording import listed
 from residents.episode.events import Noted
-from residents.episode.secrets import is_secret_name
 from residents.families.specialist import Premises, Wanted
 from residents.families.tool.operation import as_map, json_in
 from residents.families.web import bearer, checked_url, is_url
 from residents.library.stored import bytes_in
-from residents.library.variables import has_reference, keyless, reference_to
+from residents.library.variables import has_reference, keyless, reference_to, seems_a_key
 
 
 class _Server(BaseModel):
@@ -27,6 +26,7 @@ class _Server(BaseModel):
     command: str = ""
     args: list[str] = []
     env: dict[str, str | int] = {}
+    cwd: str = ""
     disabled: bool = False
 
 
@@ -43,7 +43,7 @@ def named_servers(wanted: Wanted, premises: Premises) -> dict[str, dict[str, Any
             wanted.name: {"url": checked_url(keyless(wanted.source, premises.secrets)), "headers": bearer(wanted.key)}
         }
     if wanted.source.lower().endswith(".json") and (" " not in wanted.source or os.path.lexists(wanted.source)):
-        return _from_file(Path(wanted.source).expanduser(), wanted.name, premises)
+        return _from_file(Path(wanted.source).expanduser(), wanted.name, keys, premises)
     try:
         command, *args = shlex.split(keyless(wanted.source, premises.secrets))
     except ValueError as error:
@@ -54,31 +54,38 @@ def named_servers(wanted: Wanted, premises: Premises) -> dict[str, dict[str, Any
     return {wanted.name: {"command": command, "args": args, "env": keys}}
 
 
-def _from_file(path: Path, name: str, premises: Premises) -> dict[str, dict[str, Any]]:
+def _from_file(path: Path, name: str, keys: dict[str, str], premises: Premises) -> dict[str, dict[str, Any]]:
     servers = servers_in(bytes_in(path.resolve()) or b"")
     if not servers:
-        raise SetupError(f"{path} is missing, is not JSON, or names no server.", 'It needs an object "mcpServers".')
+        remedy = 'It needs an object "mcpServers", and may hold no comments or trailing commas.'
+        raise SetupError(f"{path} is missing, is not JSON, or names no server.", remedy)
     if name and name not in servers and len(servers) > 1:
         raise SetupError(f"{path} has no server {name}.", f"It has {listed(servers, 10)}.")
     chosen = {name: servers.get(name, next(iter(servers.values())))} if name else servers
     found: dict[str, dict[str, Any]] = {}
     for name, fields in chosen.items():
         try:
-            server = _Server.model_validate(fields)
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"][:2]))
-            raise SetupError(f"In {path}, `{place}` of {name} is not valid.", f"{error.errors()[0]['msg']}.") from error
-        if not server.url and not server.command:
-            raise SetupError(f"In {path}, {name} has neither a command nor a url.", "Give it one.")
-        if not server.disabled:
-            found[name] = _without_keys(name, server, premises)
+            if not (server := _checked(fields)).disabled:
+                found[name] = _without_keys(name, server, keys, premises)
+        except SetupError as error:
+            premises.log.record(Noted(f"{name} is left out. {error}", "warning"))
     return found
 
 
-def _without_keys(name: str, server: _Server, premises: Premises) -> dict[str, Any]:
+def _checked(fields: Any) -> _Server:
+    try:
+        server = _Server.model_validate(fields)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"][:2])) or "entry"
+        raise SetupError(f"Its `{place}` is not valid.", f"{error.errors()[0]['msg']}.") from error
+    if not server.url and not server.command:
+        raise SetupError("It has neither a command nor a url.", "Give it one.")
+    return server
+
+
+def _without_keys(name: str, server: _Server, keys: dict[str, str], premises: Premises) -> dict[str, Any]:
     def kept(variable: str, key: str, value: str) -> str:
-        is_key = is_secret_name(key.replace("-", "_")) or key.lower() in ("authorization", "cookie")
-        if not value or has_reference(value) or not (is_key or premises.secrets.mask(value) != value):
+        if not seems_a_key(value, premises.secrets, key):
             return value
         premises.log.record(Noted(f"The {key} of {name} is not stored. It is read from ${variable}.", "warning"))
         return "Bearer " * value.startswith("Bearer ") + f"${{{variable}}}"
@@ -87,6 +94,10 @@ def _without_keys(name: str, server: _Server, premises: Premises) -> dict[str, A
     if server.url:
         variables = {key: re.sub(r"\W", "_", f"{name}_{key}").upper() for key in server.headers}
         headers = {key: kept(variables[key], key, value) for key, value in server.headers.items()}
-        return {"type": server.type or "http", "url": server.url, "headers": headers}
+        return {
+            "type": server.type or "http",
+            "url": server.url,
+            "headers": headers | bearer(next(iter(keys.values()), "")),
+        }
     env = {key: kept(key, key, str(value)) for key, value in server.env.items()}
-    return {"command": server.command, "args": server.args, "env": env}
+    return {"command": server.command, "args": server.args, "env": env | keys, "cwd": server.cwd}

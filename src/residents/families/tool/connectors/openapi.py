@@ -12,6 +12,8 @@ from urllib.parse import quote, urljoin
 import httpx2
 
 from residents.domain.errors import SetupError
+from residents.domain.wording import counted
+from residents.episode.events import Noted
 from residents.families.specialist import Premises, Wanted
 from residents.families.tool.connectors.openapi_document import (
     FORM,
@@ -47,27 +49,21 @@ async def survey(wanted: Wanted, premises: Premises) -> Survey:
         "key": wanted.key,
         "key_place": key_place(document),
     }
+    if far := sum(
+        not text_at(item, "$ref").startswith("#") and "$ref" in as_map(item)
+        for item in as_map(document.get("paths")).values()
+    ):
+        premises.log.record(
+            Noted(f"{counted(far, 'path')} in other files are left out. Bundle the document.", "warning")
+        )
     title, about = (text_at(document, "info", key) for key in ("title", "description"))
     return Survey(wanted.name or title, about or title, source, list(operations_in(document)), f"at {source['url']}")
 
 
 class WebService:
     def __init__(self, source: dict[str, Any], premises: Premises) -> None:
-        self._url, place = str(source["url"]), source.get("key_place", {})
-        try:
-            key = expanded(source.get("key", ""), premises.secrets)
-        except SetupError as error:
-            raise UnsentError(error.cause, error.remedy) from error
-        basic = base64.b64encode(key.encode()).decode()
-        premises.secrets.learn([basic, quote(key, safe="")])
-        headers = {
-            "bearer": bearer(key),
-            "basic": {"Authorization": f"Basic {basic}"},
-            "header": {place.get("name"): key},
-            "cookie": {"Cookie": f"{place.get('name')}={key}"},
-        }
-        self._key_in_query = {place["name"]: key} if key and place.get("in") == "query" else {}
-        self._web = Web(self._url, premises.timeout, headers.get(place.get("in")) if key else None)
+        self._url, self._source, self._premises = str(source["url"]), source, premises
+        self._web = Web(self._url, premises.timeout)
 
     async def may_write(self, operation: Operation) -> bool:
         return operation.may_write
@@ -75,18 +71,21 @@ class WebService:
     async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
         given = {place: dict[str, Any]() for place in ("path", "query", "header", "body", "whole")}
         for name, value in arguments.items():
-            given[operation.route["places"][name]][name] = value
+            if value is not None or operation.route["places"][name] not in ("query", "header"):
+                given[operation.route["places"][name]][name] = value
         steps = {name: quote(_as_text(value), safe="") for name, value in given["path"].items()}
         headers = {name: _as_text(value) for name, value in given["header"].items()}
         if {"", ".", ".."} & {*steps.values()} or not all(
             text.isascii() and text.isprintable() for text in headers.values()
         ):
             return Result("A part of the path is empty or only dots, or a header is not plain text.", is_error=True)
+        key_in_headers, key_in_query = self._key()
+        headers |= key_in_headers
         if page_url and not self._web.reaches(page_url):
             return Result("its link, which leads to another host.", is_error=True)
         path = re.sub(r"\{([^{}]+)\}", lambda match: steps[match[1]], operation.route["path"])
         query = {} if page_url else {name: _as_query(value) for name, value in given["query"].items()}
-        url = str(httpx2.URL(page_url or self._url + path).copy_merge_params({**query, **self._key_in_query}))
+        url = str(httpx2.URL(page_url or self._url + path).copy_merge_params({**query, **key_in_query}))
         body = _body(given["whole"].get("body", given["body"]), operation, headers)
         method, is_read = operation.route["method"], not operation.may_write
         fetch = partial(self._web.fetch, url, method, headers=headers, **body)
@@ -100,6 +99,24 @@ class WebService:
 
     async def aclose(self) -> None:
         await self._web.aclose()
+
+    def _key(self) -> tuple[dict[str, str], dict[str, str]]:
+        """As headers, and as a query."""
+        secrets, place = self._premises.secrets, self._source.get("key_place", {})
+        try:
+            key = expanded(self._source.get("key", ""), secrets)
+        except SetupError as error:
+            raise UnsentError(error.cause, error.remedy) from error
+        basic = base64.b64encode(key.encode()).decode()
+        secrets.learn([basic, quote(key, safe="")])
+        forms = {
+            "bearer": bearer(key),
+            "basic": {"Authorization": f"Basic {basic}"},
+            "header": {place.get("name"): key},
+            "cookie": {"Cookie": f"{place.get('name')}={key}"},
+        }
+        where = place.get("in") if key else ""
+        return forms.get(where, {}), {place["name"]: key} if where == "query" else {}
 
 
 def _body(value: Any, operation: Operation, headers: dict[str, str]) -> dict[str, Any]:
@@ -122,7 +139,10 @@ def _result(fetched: Fetched) -> Result:
             302,
             303,
         )  # the usual answer to a form that was taken
-        return Result(f"HTTP {fetched.status}.{remedy} {' '.join(text[:2_000].split())}", None, True, is_uncertain)
+        finding = f"HTTP {fetched.status}" * (fetched.status in (404, 410))
+        return Result(
+            f"HTTP {fetched.status}.{remedy} {' '.join(text[:2_000].split())}", None, True, is_uncertain, finding
+        )
     data, headers = json_in(text), fetched.headers
     link = [*_NEXT_LINK.findall(headers.get("link", "")), headers.get("next-page") or next_url_in(data)][0]
     remarks = (f"The reply was cut at {MOST_BYTES >> 20} MB.",) * fetched.is_cut
@@ -153,5 +173,7 @@ async def _download(url: str, key: str, premises: Premises) -> str:
         await web.aclose()
     if fetched.status != 200 or fetched.is_cut:
         fault = "is too large" if fetched.is_cut else f"answers {fetched.status}"
-        raise SetupError(f"{url} {fault}.", "Check the address, or download the document and add the file.")
+        raise SetupError(
+            f"{url} {fault}.", "Check the address and --key-env, or download the document and add the file."
+        )
     return fetched.text

@@ -78,7 +78,11 @@ class Program:
             cause = f"It wrote {lost}, and that is not kept: only the shell resident's commands change the project."
             return Result(cause, is_error=True, is_uncertain=sandbox.reach.has_network)
         if done.exit_code:
-            return Result(f"exit status {done.exit_code}: {done.output}", is_error=True)
+            return Result(
+                f"exit status {done.exit_code}: {done.output}",
+                is_error=True,
+                finding="exit status 1" * (done.exit_code == 1),
+            )
         return Result(done.output, json_in(done.output))
 
     async def aclose(self) -> None:

@@ -1,0 +1,68 @@
+"""What the calls for one request come to. A model's words can add a doubt to this, and take none away."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.requests import is_question
+from residents.domain.wording import first_line
+from residents.families.tool.operation import Arguments, Operation, Result
+from residents.index.terms import parts_of, terms_of
+
+_SUBJECTS = {"id", "ids", "key", "name", "path", "number", "slug", "source"}
+_OPENS_A_CLAUSE = re.compile(r"(?:^|[.,;:] |\b(?:and|then|also) )(?:(?:and|then|also|please) )*([a-z]+)", re.IGNORECASE)
+
+
+@dataclass
+class Account:
+    address: str
+    is_job: bool  # the request orders a write
+    stumbles: list[Stumble] = field(default_factory=list[Stumble])
+    sources: list[str] = field(default_factory=list[str])
+    writes: list[str] = field(default_factory=list[str])
+    _caveats: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # by operation
+    _undone: dict[object, str] = field(default_factory=dict[object, str])  # until a write to the same subject succeeds
+
+    def stumble(self, lapse: Lapse, detail: str) -> Result:
+        self.stumbles.append(Stumble(lapse, detail))
+        return Result(detail, is_error=True)
+
+    def read(self, operation: Operation, call: str, result: Result) -> None:
+        """That there is no such thing is an answer too."""
+        outcome = f"{call} failed: {first_line(result.text, 300)}"
+        is_lost = result.is_error and not result.finding
+        self._caveats[operation.name] = (outcome,) if is_lost else result.remarks
+        if result.is_error:
+            self.stumble(Lapse.FAILED_CALL, outcome)
+        if not is_lost:
+            self.sources.append(f"{self.address} {first_line(call, 200)}{f' ({result.finding})' * result.is_error}")
+
+    def tried_to_write(self, operation: Operation, arguments: Arguments, fault: str) -> None:
+        subject = {name: str(value) for name, value in arguments.items() if _SUBJECTS & {*parts_of(name)[-1:]}}
+        self.is_job = True
+        self._undone[operation.name, *sorted(subject.items())] = fault
+        if not fault:
+            self._undone.pop((operation.name,), None)  # one that named no subject at all
+
+    def wrote(self, call: str) -> None:
+        self.writes.append(call)
+        self.sources.append(f"{self.address} {first_line(call, 200)}")
+
+    def answer(self, text: str, problem: str) -> Answer:
+        problem = problem or " ".join(filter(None, self._undone.values()))
+        if not problem and not self.sources:
+            problem = self.stumbles[-1].detail if self.stumbles else "It called nothing, so it has no source."
+        if not problem and self.is_job and not self.writes:
+            problem = "It was asked to change something, and only read."
+        caveats = [f"[{one}]" for each in self._caveats.values() for one in each if text and one not in text]
+        sources = tuple(dict.fromkeys(self.sources))
+        return Answer("\n".join([text, *caveats]), sources, problem, tuple(self.stumbles), writes=tuple(self.writes))
+
+
+def orders_one_of(text: str, writers: Iterable[Operation]) -> bool:
+    """One of its clauses opens with the verb of one of these."""
+    request = text.partition("\nKnown from ")[0]
+    said = {term for word in _OPENS_A_CLAUSE.findall(request) for term in terms_of(word)}
+    verbs = (word for one in writers for word in (*parts_of(one.name)[:1], *re.findall(r"\A\w+", one.description)))
+    return not is_question(request) and any(term in said for verb in verbs for term in terms_of(verb))
