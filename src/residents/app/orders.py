@@ -13,10 +13,11 @@ from residents.domain.conduct import Conduct
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.requests import is_question
 from residents.domain.task import FIX_TEXT, Task
-from residents.domain.verdict import Outcome, Requirement
+from residents.domain.verdict import Finding, Outcome, Requirement
 from residents.domain.wording import clip, listed
-from residents.episode.events import Called, Operated, Planned, Recalled, Required, Started
+from residents.episode.events import Called, Judged, Operated, Planned, Recalled, Required, Started
 from residents.episode.secrets import MASK
+from residents.verify.demands import JOB_UNDONE
 from residents.workspace.document import Document
 from residents.workspace.draft import Draft
 from residents.workspace.patch import readable_diff
@@ -37,6 +38,7 @@ class Order:
     recalled: Mapping[str, Conduct] = field(default_factory=dict[str, Conduct])  # as its first start found them
     stated: tuple[Requirement, ...] = ()  # the requirements that its draft was made for
     writes: tuple[Operated, ...] = ()  # through tools, before it was resumed
+    undone: tuple[Finding, ...] = ()  # tools' jobs that going on from its draft will not take up again
 
 
 def new_order(
@@ -93,7 +95,11 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         )
     calls = tuple(call for call in last.all(Called) if call.request.role == "activation")
     draft = _still_usable(project, last)
-    return Order(last.run, task, settings, draft, calls, True, carried, recalled, stated if draft else (), writes)
+    findings = (finding for judged in last.all(Judged)[-1:] for finding in judged.verdict.findings)
+    undone = tuple(finding for finding in findings if finding.rule == JOB_UNDONE and draft)
+    return Order(
+        last.run, task, settings, draft, calls, True, carried, recalled, stated if draft else (), writes, undone
+    )
 
 
 def task_from_bytes(data: bytes) -> str:

@@ -1,7 +1,7 @@
 """The main job: carry out an order, and apply what may be applied."""
 
 import asyncio
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -118,17 +118,19 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     verdict, tested = await _for_the_tree_as_it_is(workshop, draft, verdict, tested)
     targets = [(target, Draft()) for target in verifier.baseline.targets] if verifier else []
     keep_facts(workshop, verdict, draft, [*rounds.regressions, *targets])
+    finished = Finished(verdict, draft.store(log.objects), rounds.count, tested.digest)
+    return _with_last_words(finished, crew.collaboration.turns if crew else {}, workshop)
+
+
+def _with_last_words(finished: Finished, turns: Mapping[str, Turn], workshop: Workshop) -> Finished:
+    """What residents without a file have done and found is in no diff."""
+    verdict, library = finished.verdict, {who: turn for who, turn in turns.items() if is_specialist(who)}
     acts = (f"Done through a tool, which `undo` does not take back: {call}" for call in workshop.demands.acts)
-    turns = crew.collaboration.turns if crew else {}
-    lacks = (
-        f"{who}: {turn.problem}"
-        for who, turn in turns.items()
-        if is_specialist(who) and turn.problem not in verdict.reason
-    )
+    told = " ".join([verdict.reason, *(finding.text for finding in verdict.findings)])
+    lacks = (f"{who}: {turn.problem}" for who, turn in library.items() if turn.problem not in told)
+    said = [turns.get(workshop.shell, Turn()).text, "" if finished.draft else signed(library)]
     verdict = replace(verdict, notes=(*verdict.notes, *acts, *lacks))
-    found = signed({who: turn for who, turn in turns.items() if is_specialist(who) and not draft})
-    said = "\n\n".join(filter(None, [turns.get(workshop.shell, Turn()).text, found]))
-    return Finished(verdict, draft.store(log.objects), rounds.count, tested.digest, said)
+    return replace(finished, verdict=verdict, answer="\n\n".join(filter(None, said)))
 
 
 async def _for_the_tree_as_it_is(

@@ -172,7 +172,7 @@ async def open_workshop(
             checks,
             variant,
             steering,
-            Demands(list(order.stated)),
+            Demands(list(order.stated), jobs={(one.path, one.text): one.text for one in order.undone}),
             shell,
             the_sandbox,
             facts,

@@ -50,7 +50,7 @@ class Staff:
                 gone[address] = f"{address} cannot be used. {error}"
                 log.record(Noted(f"{gone[address]} The run goes on without it.", "warning"))
             else:
-                self.world.consulted(address, question.text, answer)
+                self.world.consulted(address, question.in_full, answer)
                 return answer
         return Answer(problem=gone[address])
 
@@ -68,12 +68,10 @@ class LibraryResident:
         """Each question is put on its own, so that each has its own sources."""
         address, may_write = self.entry.address, briefing.task.job != "ask"
         asked = [one.text for one in briefing.inbox if one.kind == "note"] or [briefing.assignment.objective]
-        known = "".join(f"\nKnown from {one.sender}: {one.text}" for one in briefing.answers)
-        known += "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
-        questions = [
-            Question(clip(text + known, _LONGEST_QUESTION), self.entry.instructions, briefing.draft, may_write)
-            for text in dict.fromkeys(asked)
-        ]
+        known = clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.answers), _LONGEST_ANSWER)
+        hints = "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
+        texts = (clip(text + hints, _LONGEST_QUESTION) for text in dict.fromkeys(asked))
+        questions = [Question(text, self.entry.instructions, briefing.draft, may_write, known=known) for text in texts]
         answers = [await self.staff.consult(self.entry, question) for question in questions]
         return Turn(
             messages=tuple(Message(address, path, text) for one in answers for path, text in one.messages),

@@ -13,6 +13,8 @@ from residents.workspace.document import Document, text_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
+JOB_UNDONE = "job-undone"
+
 
 @dataclass(frozen=True)
 class OldForm:
@@ -97,11 +99,7 @@ class Demands:
             findings=(
                 *facts.findings,
                 *(at for words in left if words not in required for at in left[words]),
-                *(
-                    Finding("suspect", "job-undone", tool, problem)
-                    for (tool, _), problem in self.jobs.items()
-                    if problem
-                ),
+                *(Finding("suspect", JOB_UNDONE, tool, problem) for (tool, _), problem in self.jobs.items() if problem),
             ),
         )
 

@@ -97,6 +97,13 @@ def test_a_job_that_is_left_undone_is_a_doubt_on_a_change_that_passes(repo, repl
     )
 
 
+def test_resuming_does_not_forget_a_job_that_was_left_undone(repo):
+    plan = '<assign to="calc.py">Mend it.</assign><assign to="tool:shop">Refund order 7.</assign>'
+    play(write(repo, CALCULATOR), None, {"activation": plan, "calc.py": MEND_ADD, "tool:shop": REFUND}, apply=False)
+    result = asyncio.run(carry_out(Project(repo), resumption(Project(repo), None, None, {})))
+    assert (result.outcome, "needs a person's yes" in result.verdict.reason) == (Outcome.UNVERIFIED, True)
+
+
 def test_a_corrected_write_leaves_no_doubt_and_calls_that_were_not_made_are_told(repo, service):
     again = call("refund_order", '{"id": 7, "amount": 5.0}')
     result, calls = job(repo, call("refund_order", '{"id": 7}') + REFUND, REFUND, again, "Done.", **ALLOWED)

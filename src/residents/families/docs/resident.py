@@ -45,7 +45,7 @@ class DocsResident:
     async def _by_looking(self, question: Question, reading: Reading, policy: Policy) -> Answer:
         def prompt(room: int) -> str:
             found = reading.search(question.text, min(room * 2 // 3, _SHOWN_CHARACTERS))
-            return f"# Found so far\n{found}\n\n# Question\n{clip(question.text, room // 4)}"
+            return f"# Found so far\n{found}\n\n# Question\n{clip(question.in_full, room // 4)}"
 
         gateway, system = self._world.gateway, render(_PROMPTS, "system", instructions=question.instructions)
         opening = await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._address)

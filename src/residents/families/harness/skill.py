@@ -44,7 +44,7 @@ class Skill:
                 references=self._references(question.text, room // 3),
                 files=listed(leads, _MOST_LEADS),
                 diff=clip(readable_diff(question.draft), room // 3),
-                question=clip(question.text, room // 3),
+                question=clip(question.in_full, room // 3),
             )
 
         values = {"instructions": question.instructions, "explores": policy.explores, "asking": not question.may_write}

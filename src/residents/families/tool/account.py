@@ -60,9 +60,8 @@ class Account:
         return Answer("\n".join([text, *caveats]), sources, problem, tuple(self.stumbles), writes=tuple(self.writes))
 
 
-def orders_one_of(text: str, writers: Iterable[Operation]) -> bool:
+def orders_one_of(request: str, writers: Iterable[Operation]) -> bool:
     """One of its clauses opens with the verb of one of these."""
-    request = text.partition("\nKnown from ")[0]
     said = {term for word in _OPENS_A_CLAUSE.findall(request) for term in terms_of(word)}
     verbs = (word for one in writers for word in (*parts_of(one.name)[:1], *re.findall(r"\A\w+", one.description)))
     return not is_question(request) and any(term in said for verb in verbs for term in terms_of(verb))

@@ -112,7 +112,7 @@ class ToolResident:
     async def _dialogue(self, question: Question) -> Dialogue:
         def prompt(room: int) -> str:
             offer = self._offer(question.text, min(room // 2, _SHOWN_CHARACTERS))
-            request = clip(question.text, room // 3)
+            request = clip(question.in_full, room // 3)
             return f"# Operations\n{offer}\n\nThe project's folder: {self._world.tree.root}\n\n# Request\n{request}"
 
         values = {"description": self._entry.card.description, "instructions": question.instructions}

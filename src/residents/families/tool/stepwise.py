@@ -38,7 +38,9 @@ class Stepwise:
     async def answer(self, ranked: Sequence[tuple[Operation, float]]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [pair for pair in ranked if not pair[0].may_write]
-        offered = dict(enumerate((readers if readers and is_question(self._text) else ranked)[:_MOST_OFFERED]))
+        offered = dict(
+            enumerate((readers if readers and is_question(self.calls.question.text) else ranked)[:_MOST_OFFERED])
+        )
         at, fault = await self._chosen(offered), ""
         for _ in range(_ATTEMPTS):
             operation = offered[at][0]
@@ -60,7 +62,7 @@ class Stepwise:
 
     @property
     def _text(self) -> str:
-        return clip(self.calls.question.text, 800)
+        return clip(self.calls.question.in_full, 800)
 
     async def _chosen(self, offered: dict[int, tuple[Operation, float]]) -> int:
         first, *rest = offered
