@@ -72,6 +72,8 @@ Attempt = tuple[str, str, Usage]  # the last call, its reply if it succeeded, an
 def lay_out(root: Path) -> None:
     shutil.rmtree(root, ignore_errors=True)
     git(write(root, {}), "init", "-qb", "main")
+    git(root, "config", "user.name", "Bench")
+    git(root, "config", "user.email", "bench@example.invalid")
     for message, files in _HISTORY.items():
         git(write(root, files), "add", "-A")
         git(root, "commit", "-qm", message)

@@ -228,6 +228,12 @@ def test_a_small_model_is_asked_only_for_what_the_request_does_not_settle(repo, 
     assert service.writes == [("POST", "/orders/7/refunds")]
 
 
+def test_a_small_model_gets_no_second_guess_at_a_write(repo, service):
+    guesses = {"tool:shop": ['{"id": 99, "amount": 5}', '{"id": 5, "amount": 99}']}
+    result, _ = put(repo, "run", "Refund 5 on 99", ["tool:shop"], guesses, policy="strict", **ALLOWED)
+    assert (result.outcome, service.writes) == (Outcome.FAILED, [("POST", "/orders/99/refunds")])
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [

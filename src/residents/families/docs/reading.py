@@ -44,9 +44,8 @@ class Reading:
         sections = listed(dict.fromkeys(one.headings[-1] for one in passages if one.headings), 40)
         links = [link for link in page.links if not link.startswith("#")]
         links = sorted(links, key=lambda link: -share_in(link, weights))
-        around = f"\nIts sections: {sections}" * bool(sections) + f"\nIts links: {listed(links, _MOST_LINKS)}" * bool(
-            links
-        )
+        lists = {"sections": sections, "links": listed(links, _MOST_LINKS)}
+        around = "".join(f"\nIts {title}: {items}" for title, items in lists.items() if items)
         return self._show(ranked, room * 3 // 4, in_order=True) + clip(around, room // 4)
 
     def page(self, link: str) -> Page | None:

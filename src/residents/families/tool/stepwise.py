@@ -38,9 +38,7 @@ class Stepwise:
     async def answer(self, ranked: Sequence[tuple[Operation, float]]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [pair for pair in ranked if not pair[0].may_write]
-        offered = dict(
-            enumerate((readers if readers and is_question(self.calls.question.text) else ranked)[:_MOST_OFFERED])
-        )
+        offered = dict(enumerate((readers if readers and is_question(self._order) else ranked)[:_MOST_OFFERED]))
         at, fault = await self._chosen(offered), ""
         for _ in range(_ATTEMPTS):
             operation = offered[at][0]
@@ -50,6 +48,8 @@ class Stepwise:
                 result = self.calls.account.stumble(Lapse.UNREADABLE, error.cause)
             if not result.is_error:
                 return self.calls.answer(excerpt(result, self._text, _ANSWER_CHARACTERS))
+            if operation.may_write and self.calls.account.stumbles[-1].lapse is Lapse.FAILED_CALL:
+                break  # its next guess might be taken, for the wrong thing
             if not fault:
                 fault = first_line(result.text, 200)
                 continue
@@ -61,7 +61,12 @@ class Stepwise:
         return self.calls.answer(problem=self.calls.account.stumbles[-1].detail)
 
     @property
+    def _order(self) -> str:
+        return self.calls.question.text
+
+    @property
     def _text(self) -> str:
+        """With what others have found, from which a value may come."""
         return clip(self.calls.question.in_full, 800)
 
     async def _chosen(self, offered: dict[int, tuple[Operation, float]]) -> int:
@@ -80,7 +85,7 @@ class Stepwise:
         root, has_path = str(self.calls.world.tree.root), re.search(r"(?<!\S)[/~]\w", self._text)
         given: Arguments = {name: root for name in operation.required if _PROJECT.fullmatch(name) and not has_path}
         optional = [name for name in operation.parameters if name not in operation.required and not is_position(name)]
-        named = [name for name in optional if _is_named(name, operation.parameters[name], self._text)]
+        named = [name for name in optional if _is_named(name, operation.parameters[name], self._order)]
         wanted = [name for name in (*operation.required, *named) if name not in given]
         filled = await self._filled(operation, wanted, {}, fault)
         if more := self._takers(operation, [name for name in optional if name not in wanted], filled):
@@ -91,15 +96,15 @@ class Stepwise:
         """For each sort of literal in the request that no argument holds yet, the likeliest that could."""
         used, schemas = json.dumps(filled, ensure_ascii=False), operation.parameters
         literals = {
-            ("integer", "number"): _numbers_in(self._text),
-            ("string", "array"): ["".join(groups) for groups in _LITERAL.findall(self._text)],
+            ("integer", "number"): _numbers_in(self._order),
+            ("string", "array"): ["".join(groups) for groups in _LITERAL.findall(self._order)],
         }
         takers: list[str] = []
         for kinds, found in literals.items():
             fitting = [name for name in free if schemas[name].get("type") in kinds and "enum" not in schemas[name]]
             if any(not mentions(used, literal) for literal in found):
                 ranking = Ranking({name: f"{name} {schemas[name].get('description', '')}" for name in fitting})
-                takers += list(ranking.scores(self._text))[:1]
+                takers += list(ranking.scores(self._order))[:1]
         return takers
 
     async def _filled(self, operation: Operation, names: list[str], known: Arguments, fault: str) -> Arguments:
@@ -119,6 +124,8 @@ class Stepwise:
             reply = await self._ask(
                 prompt, opening, ('",', '"}', '"\n') * is_text, tuple(f"{opening} {c}" for c in choices)
             )
+            if reply.cut_off:
+                raise InvalidArgumentsError(f"The value of {name} was cut off.")
             if not reply.prefilled:
                 return values | {key: value for key, value in object_in(reply.text).items() if key in names}
             values[name] = _value_in(reply.text[len(opening) :], is_text=is_text)
