@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from residents.app.memory import add_note
 from residents.app.orders import new_order
 from residents.app.project import Project
 from residents.app.run import carry_out
@@ -160,3 +161,42 @@ def test_a_definition_that_moves_follows_its_label():
 def test_what_was_cut_off_is_dropped_and_what_came_before_it_stands():
     reply = f"prices.py\n{fence(NEW_PRICE)}cart.py\n```python\ndef total(n):\n    return price"
     assert placed(reply, cut_off=True) == {"prices.py": NEW_PRICE.strip()}
+
+
+@pytest.mark.parametrize("variant", ["h0", "minimal-wrapper"])
+def test_the_lowest_rung_is_asked_once_and_sees_every_file_and_no_result(tmp_path, variant):
+    write(tmp_path, {**CALCULATOR, "notes.md": "Unrelated\n"})
+    result, (call,) = play(variant, tmp_path, "Make add add", {"editor": [WRONG, MEND_ADD]})
+    assert all(text in call.prompt for text in ("Unrelated", "return a - b", "Make add add"))
+    assert "!= 5" not in call.prompt
+    assert ("<task>" in call.prompt) is (variant == "minimal-wrapper")
+    assert (result.outcome, result.rounds) == ("failed", 1)
+
+
+@pytest.mark.parametrize(("variant", "chooses"), [("h1", False), ("h2", True)])
+def test_h1_adds_the_checks_and_h2_chosen_context_memory_and_state(tmp_path, variant, chooses):
+    write(tmp_path, {**CALCULATOR, "notes.md": "Unrelated\n"})
+    add_note(Project(tmp_path), "Sums are exact.", [])
+    replies = {"editor": [WRONG, block("a * b", "a + b")], "activation": '<file path="calc.py">Add.</file>'}
+    result, calls = play(variant, tmp_path, "Make add add", replies)
+    first, second = prompts_to(calls, "editor")
+    assert "-1 != 5" in first
+    assert "6 != 5" in second
+    seen = ["Unrelated" not in first, "Sums are exact." in first, "Round 1 changed calc.py" in second]
+    assert seen == [chooses] * 3
+    assert not prompts_to(calls, "diagnosis")
+    assert (result.outcome, result.rounds) == (VERIFIED, 2)
+
+
+def test_without_planning_no_model_chooses_and_a_failure_is_still_diagnosed(tmp_path):
+    replies = {"calc.py": [WRONG, block("a * b", "a + b")]}
+    result, calls = play("no-planning", write(tmp_path, CALCULATOR), "Make add add", replies)
+    assert {call.role for call in calls} == {"resident", "diagnosis"}
+    assert result.outcome == VERIFIED
+
+
+def test_without_recovery_the_first_failure_is_the_end(tmp_path):
+    replies = {"calc.py": [WRONG, block("a * b", "a + b")]}
+    result, calls = play("no-recovery", write(tmp_path, CALCULATOR), "Make add add", replies)
+    assert [call.role for call in calls] == ["activation", "resident"]
+    assert (result.outcome, result.rounds) == ("failed", 1)

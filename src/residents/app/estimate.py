@@ -7,7 +7,7 @@ from residents.app.settings import Settings
 from residents.domain.chat import Role
 from residents.domain.policy import LIGHT
 from residents.domain.usage import Usage
-from residents.episode.events import Noted
+from residents.episode.events import Asked, Noted
 from residents.families.file.surroundings import Surroundings
 from residents.models.gateway import Gateway
 
@@ -39,6 +39,8 @@ class Consent:
             usage += await estimate(world.gateway, "resident", shown + _BESIDE_THE_FILE)
         question = f"{reach} Estimate: {usage}."
         is_given = self.settings.yes or self.confirm(question)
+        if not self.settings.yes:
+            world.log.record(Asked(question, is_given))
         refusal = f"{question} The rest get no resident. Add --yes to go on past the cap."
         world.log.record(Noted(question) if is_given else Noted(refusal, "warning"))
         return is_given

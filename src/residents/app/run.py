@@ -90,7 +90,7 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     order, tree, log = workshop.order, workshop.project.tree, workshop.log
     for path in order.draft.paths:
         tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
-    tested, rounds, crew = tree.snapshot(), Rounds(order.settings.rounds), None
+    tested, rounds, crew = tree.snapshot(), Rounds(workshop.most_rounds), None
     ending, verifier = "", None
     try:
         async with asyncio.timeout(order.settings.max_minutes and order.settings.max_minutes * 60):

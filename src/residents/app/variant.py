@@ -15,9 +15,14 @@ if TYPE_CHECKING:
 class Variant:
     """Changes nothing, and so is the whole harness. One object serves many runs, so it keeps no state."""
 
+    most_rounds: int | None = None  # in place of the setting
+
     async def crew(self, workshop: "Workshop", verifier: Verifier, confirm: "Confirm") -> "Crew":
         """Whatever verifier the crew works with, the last verdict is given by this one."""
         return workshop.crew(verifier, confirm)
+
+    def world(self, world: Surroundings) -> Surroundings:
+        return world
 
     def family(self, family: Family, world: Surroundings) -> Family:
         return family

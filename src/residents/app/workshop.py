@@ -79,6 +79,10 @@ class Workshop:
     recall: Recall
     stack: AsyncExitStack  # closes what is opened on the way
 
+    @property
+    def most_rounds(self) -> int:
+        return self.variant.most_rounds or self.order.settings.rounds
+
     async def verifier(self, tree: Tree) -> Verifier:
         """Takes the baseline of `tree`, as it is now."""
         task, settings = self.order.task, self.order.settings
@@ -106,6 +110,7 @@ class Workshop:
             trial=Trials(verifier) if self.checks else None,
             targets=frozenset(target.id for target in verifier.baseline.targets),
         )
+        world = self.variant.world(world)
         reproducer = Reproducer(world, verifier)
         others = {REPRODUCER: reproducer, self.shell: ShellResident(world, self.open_sandbox, settings.timeout)}
         staff = Staff(premises_of(self.project, settings, self.log, self.stack), world)
@@ -121,7 +126,7 @@ class Workshop:
         diagnostician = Diagnostician(planner, verifier, activation, experiments, collaboration.turns)
         reports, oversight = (
             Reports(activation, collaboration, reproducer),
-            Oversight(world, collaboration, settings.rounds),
+            Oversight(world, collaboration, self.most_rounds),
         )
         return Crew(
             self.order, verifier, reports, activation, collaboration, diagnostician, oversight, staff, self.variant

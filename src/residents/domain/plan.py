@@ -1,6 +1,6 @@
 """Who works on what, and how a diagnosis changes that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from residents.domain.evidence import Result
 from residents.domain.turn import Message
@@ -13,6 +13,7 @@ class Assignment:
     focus: tuple[str, ...] = ()  # the definitions that matter, likeliest first
     failures: tuple[Result, ...] = ()  # the evidence that implicates it
     after: tuple[str, ...] = ()  # residents that must go first, though it does not import them yet
+    why: str = field(default="", compare=False)  # what led the harness to this file; for the record alone
 
 
 @dataclass(frozen=True)

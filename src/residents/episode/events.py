@@ -35,6 +35,8 @@ class Started:
     task: Task
     settings: dict[str, Any]
     draft: tuple[StoredChange, ...] = ()  # what it began from
+    commit: str = ""  # git's HEAD, where there is one
+    command: str = ""  # of `residents exec`, which then does the work in place of residents
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Working:
 class Checked:
     purpose: str
     run: CheckRun
+    draft: str = ""  # the digest of what it ran on; empty where only some tests were asked for
 
 
 @dataclass(frozen=True)
@@ -136,8 +139,16 @@ class Guarded:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """A person was asked whether a change may outgrow the cap on residents."""
+
+    question: str
+    is_approved: bool
+
+
+@dataclass(frozen=True)
 class Ran:
-    """A command of the shell resident."""
+    """A command of the shell resident, or that of `residents exec`."""
 
     address: str
     command: str
@@ -215,6 +226,7 @@ class Stopped:
     """The run ended before its verdict, and can be resumed."""
 
     reason: str
+    cause: Literal["model", "setup", "interrupt"] = "interrupt"
 
 
 Event = (
@@ -231,6 +243,7 @@ Event = (
     | Steered
     | Looked
     | Guarded
+    | Asked
     | Ran
     | Operated
     | Consulted

@@ -10,6 +10,7 @@ from typing import Any, cast, get_args
 from pydantic import TypeAdapter
 
 from residents.domain.errors import SetupError
+from residents.domain.wording import first_line
 from residents.episode.events import Event, Working
 from residents.episode.objects import ObjectStore
 from residents.episode.secrets import Secrets
@@ -39,20 +40,34 @@ class EventLog:
             listener(event)
 
     def read(self) -> list[Event]:
-        events: list[Event] = []
+        return [event for _, event in self.read_with_times()]
+
+    def read_with_times(self) -> list[tuple[float, Event]]:
+        events: list[tuple[float, Event]] = []
         for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
             try:
                 record = json.loads(line)
             except ValueError:
                 continue  # torn by a crash or a full disk
-            if record["format"] > FORMAT:
-                raise SetupError(
-                    f"Run {self.folder.name} is stored in format {record['format']}; this version reads {FORMAT}.",
-                    "Upgrade Residents.",
-                )
-            stored = {name: json.loads(self.objects.get(digest)) for name, digest in record["stored"].items()}
-            events.append(_adapter(_TYPES[record["type"]]).validate_python(record["fields"] | stored))
+            self._check_format(record)
+            try:
+                events.append((float(record["at"]), self._event_in(record)))
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                cause = f"The log of run {self.folder.name} is damaged: {first_line(line.decode(errors='replace'), 60)}"
+                raise SetupError(cause, f"Take that line out of {self._path}.") from error
         return events
+
+    def _event_in(self, record: dict[str, Any]) -> Event:
+        stored = {name: json.loads(self.objects.get(digest)) for name, digest in record["stored"].items()}
+        return _adapter(_TYPES[record["type"]]).validate_python(record["fields"] | stored)
+
+    def _check_format(self, record: Any) -> None:
+        match record:
+            case {"format": int(found)} if found > FORMAT:
+                cause = f"Run {self.folder.name} is stored in format {found}; this version reads {FORMAT}."
+                raise SetupError(cause, "Upgrade Residents.")
+            case _:
+                pass
 
     def _masked(self, value: Any) -> Any:
         match value:

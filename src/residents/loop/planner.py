@@ -71,7 +71,8 @@ class Planner:
     def joined(self, facts: Sequence[Assignment], picked: Lead, failures: Sequence[Result]) -> tuple[Assignment, ...]:
         """The pick comes second in its file, or brings that file in."""
         plan = {one.address: one for one in facts}
-        known = plan.get(picked.path) or Assignment(picked.path, self.task.text, (), _for(picked.path, failures))
+        fresh = Assignment(picked.path, self.task.text, (), _for(picked.path, failures), why=picked.why)
+        known = plan.get(picked.path, fresh)
         focus = dict.fromkeys([*known.focus[:1], *picked.definitions, *known.focus])
         return tuple({**plan, picked.path: replace(known, focus=tuple(focus))}.values())
 
@@ -126,8 +127,9 @@ class Planner:
             # What is listed after the shell or a tool may need its output. Documents are of use only beforehand.
             docs = [other for other in objectives if family_of(other) == DOCS and is_file(address)]
             after = tuple(dict.fromkeys([*filterfalse(is_file, assignments), *docs]))
+            why = known[address].why if address in known else ""
             assignments[address] = Assignment(
-                address, objective or self.task.text, tuple(focus), _for(address, failures), after
+                address, objective or self.task.text, tuple(focus), _for(address, failures), after, why
             )
         return tuple(assignments.values())
 

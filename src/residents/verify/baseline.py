@@ -57,7 +57,7 @@ async def _first_run(task: Task, tree: Tree, executor: Executor, cache: Baseline
     key = cache.key(tree)
     if evidence := cache.get(key):
         for run in evidence.runs:
-            log.record(Checked("cached baseline", run))
+            log.record(Checked("cached baseline", run, Draft().digest))
         return evidence
     evidence = await executor.run(Draft(), "baseline")
     for run in evidence.runs:

@@ -34,7 +34,7 @@ class Executor:
         self._log.record(Working(f"running the checks ({purpose})"))
         evidence = await self._checker.run(draft, only=only, trace=trace, lines_of=lines_of, timeout=timeout)
         for run in evidence.runs:
-            self._log.record(Checked(purpose, run))
+            self._log.record(Checked(purpose, run, "" if only else draft.digest))
             self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)
         return evidence
 

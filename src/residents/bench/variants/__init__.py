@@ -1,11 +1,14 @@
-"""The harness with one mechanism taken out, as in the ablations of HERMES."""
+"""Other makes of the harness: the ablations of HERMES and of Cho, and the ladder of AI Harness Engineering."""
 
 from residents.app.variant import FULL, Variant
 from residents.bench.variants.central_editor import CentralEditor
+from residents.bench.variants.ladder import H0, H1, H2, MinimalWrapper
 from residents.bench.variants.no_activation import NoActivation
 from residents.bench.variants.no_diagnosis import NoDiagnosis
 from residents.bench.variants.no_execution import NoExecution
 from residents.bench.variants.no_messages import NoMessages
+from residents.bench.variants.no_planning import NoPlanning
+from residents.bench.variants.no_recovery import NoRecovery
 
 __all__ = ["VARIANTS", "Variant"]
 
@@ -16,4 +19,11 @@ VARIANTS: dict[str, Variant] = {
     "no-execution": NoExecution(),
     "no-diagnosis": NoDiagnosis(),
     "no-activation": NoActivation(),
+    "h0": H0(),
+    "h1": H1(),
+    "h2": H2(),
+    "h3": FULL,
+    "minimal-wrapper": MinimalWrapper(),
+    "no-planning": NoPlanning(),
+    "no-recovery": NoRecovery(),
 }

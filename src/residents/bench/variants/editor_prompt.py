@@ -19,19 +19,17 @@ _SMALL_FAILURES, _FAILURES = 900, 10_000
 
 def opening(briefings: Sequence[Briefing], world: Surroundings, room: int, *, is_small: bool) -> str:
     """The task comes last, where a small model heeds it most."""
-    task, draft = briefings[0].task, briefings[0].draft
-    failures = list(dict.fromkeys(failure for one in briefings for failure in one.assignment.failures))
-    failing = describe_failures(failures, world.tree, draft, min(room // 5, _SMALL_FAILURES if is_small else _FAILURES))
+    task = briefings[0].task
     objectives = [
         (one.assignment.address, one.assignment.objective.replace(task.text, "").strip()) for one in briefings
     ]
     parts = [
         house_rules("", world.tree, room // 12),
-        failing and f"Failing:\n{failing}",
+        shown_failures(briefings, world, min(room // 5, _SMALL_FAILURES if is_small else _FAILURES)),
         f"Task: {clip(task.wording, room // 4)}",
         clip("\n".join(f"In {path}: {objective}" for path, objective in objectives if objective), room // 8),
     ]
-    return _joined([_files(briefings, world, room - sum(map(len, parts))), *parts])
+    return joined([shown_files(briefings, world, room - sum(map(len, parts))), *parts])
 
 
 def following_up(faults: Sequence[str], users: Sequence[Briefing], world: Surroundings, room: int) -> str:
@@ -40,14 +38,20 @@ def following_up(faults: Sequence[str], users: Sequence[Briefing], world: Surrou
         clip(f"{changes} Update the files above to match.", room // 4) if users else "",
         clip("\n".join([*faults, "Send that again, mended."]), room // 4) if faults else "",
     ]
-    return _joined([_files(users, world, room - sum(map(len, parts))), *parts])
+    return joined([shown_files(users, world, room - sum(map(len, parts))), *parts])
 
 
 def prefill_for(path: str) -> str:
     return f"{path}\n```{language_of(path)}"
 
 
-def _files(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str:
+def shown_failures(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str:
+    failures = list(dict.fromkeys(failure for one in briefings for failure in one.assignment.failures))
+    failing = describe_failures(failures, world.tree, briefings[0].draft, room)
+    return failing and f"Failing:\n{failing}"
+
+
+def shown_files(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str:
     """In the form that the reply should have, since a small model copies what it sees."""
     shown: list[str] = []
     for number, briefing in enumerate(briefings):
@@ -60,8 +64,8 @@ def _files(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str
             shown.append(f"{path} does not exist yet.")
         else:
             shown.append(f"{path}{' (read-only)' if world.is_read_only(path, briefing) else ''}\n{text}")
-    return _joined(shown)
+    return joined(shown)
 
 
-def _joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str]) -> str:
     return "\n\n".join(filter(None, parts))

@@ -1,0 +1,100 @@
+"""The lower rungs of the harness ladder. Each has one editor, and asks it once a round. H3 is the whole harness."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from residents.app.crew import Crew
+from residents.app.settings import DEFAULT_RESIDENTS
+from residents.app.variant import Variant
+from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
+from residents.bench.variants.no_execution import NoExecution
+from residents.bench.variants.sitting import edit_with
+from residents.domain.plan import Assignment, Diagnosis, Plan
+from residents.domain.verdict import Verdict
+from residents.domain.wording import clip, listed
+from residents.families.file.surroundings import Surroundings
+from residents.families.prompting import house_rules
+from residents.families.resident import Briefing
+from residents.loop.rounds import Round
+from residents.loop.run import Stages
+from residents.workspace.draft import Draft
+
+
+class H1(Variant):
+    """The task and the files. The checks run, and what fails is shown as it came."""
+
+    def stages(self, stages: Stages, crew: Crew) -> Stages:
+        world, done = crew.activation.planner.world, list[Round]()
+
+        async def as_it_is(draft: Draft) -> Draft:
+            return draft
+
+        async def activate(draft: Draft) -> Plan:
+            return await self.first_plan(stages, crew, draft)
+
+        def prompt(briefings: list[Briefing], room: int) -> str:
+            return self.prompt(briefings, world, room, done)
+
+        async def edit(plan: Plan, draft: Draft) -> Draft:
+            return await edit_with(lambda sitting: sitting.ask_once(prompt), crew, plan, draft)
+
+        async def by_the_checks_alone(latest: Round) -> Verdict:
+            return replace(latest.verdict, unmet=())
+
+        async def go_again(latest: Round) -> Diagnosis:
+            done.append(latest)
+            paths = dict.fromkeys([*latest.plan.addresses, *latest.draft.paths])
+            standing = (path for path in paths if path not in latest.draft.moves)
+            again = (Assignment(path, crew.order.task.text, failures=latest.verdict.problems) for path in standing)
+            return Diagnosis(latest.verdict.reason, "", "Not diagnosed in this variant.", tuple(again))
+
+        return Stages(as_it_is, activate, edit, stages.judge, by_the_checks_alone, go_again, lambda _: False)
+
+    async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
+        planner, order = crew.activation.planner, crew.order
+        files = [path for path in planner.world.tree.files() if planner.address(path, draft)]
+        paths = files[: order.settings.max_residents or DEFAULT_RESIDENTS]
+        failures = crew.verifier.baseline.targets
+        return Plan(tuple(Assignment(path, order.task.text, failures=failures, why="every file") for path in paths))
+
+    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
+        parts = [shown_failures(briefings, world, room // 8), f"Task: {clip(briefings[0].task.wording, room // 4)}"]
+        return joined([shown_files(briefings, world, room - sum(map(len, parts))), *parts])
+
+
+class H0(NoExecution, H1):
+    """The task and the files, once."""
+
+    most_rounds = 1
+
+
+class MinimalWrapper(H0):
+    """Cho's: the prompt of H0, in tags."""
+
+    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
+        task = f"<task>\n{clip(briefings[0].task.wording, room // 4)}\n</task>\n<output>\nThe changed code.\n</output>"
+        return f"<input>\n{shown_files(briefings, world, room - len(task) - 20)}\n</input>\n{task}"
+
+
+class H2(H1):
+    """Only the files that activation chose, with the project's rules, its memory, and what has been tried."""
+
+    async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
+        plan = await stages.activate(draft)
+        chosen = dict.fromkeys([*(notice.recipient for notice in plan.notices), *_users(plan, crew)])
+        added = (Assignment(path, crew.order.task.text, why="it imports a chosen file") for path in chosen)
+        return Plan((*plan.assignments, *(one for one in added if one.address not in plan.addresses)), plan.by_model)
+
+    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
+        remembered = world.recall.about([one.assignment.address for one in briefings])
+        state = "\n".join(
+            f"Round {one.number} changed {listed(one.draft.paths) or 'nothing'}. {one.verdict.reason}" for one in done
+        )
+        known = joined([house_rules("", world.tree, room // 12), remembered and f"Known:\n{remembered}", state])
+        return joined([known, super().prompt(briefings, world, room - len(known), done)])
+
+
+def _users(plan: Plan, crew: Crew) -> list[str]:
+    """No message will wake them at this level, so they are part of the context from the start."""
+    index = crew.activation.planner.world.index
+    return [user for path in plan.addresses for user in sorted(index.importers(path))]
