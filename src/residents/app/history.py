@@ -1,12 +1,14 @@
 """What a run's log says about it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from residents.app.project import Project
 from residents.domain.errors import SetupError
 from residents.episode.events import Acted, Diagnosed, Event, Finished, Judged, Started
 from residents.episode.log import EventLog
+from residents.episode.secrets import Secrets
 from residents.workspace.draft import Draft
 
 _E = TypeVar("_E", bound=Event)
@@ -16,26 +18,33 @@ _E = TypeVar("_E", bound=Event)
 class History:
     run: str
     log: EventLog
-    events: list[Event]
+    timed: list[tuple[float, Event]]
 
     @staticmethod
     def of(project: Project, name: str | None) -> "History":
-        run = project.find_run(name)
-        log = project.log(run)
-        history = History(run, log, log.read())
+        return History.at(project, project.find_run(name))
+
+    @staticmethod
+    def at(project: Project, run: str) -> "History":
+        log = EventLog(project.folder / "runs" / run, Secrets())  # only read, and masked when it was written
+        history = History(run, log, log.read_with_times())
         if not history.all(Started):
             raise SetupError(f"Run {run} was stopped before anything was recorded.", "Start a new run.")
         return history
 
     @staticmethod
     def latest_change(project: Project) -> "History":
-        """The latest run that was not just a question."""
+        """The latest run that was not just a question or a look."""
         for run in reversed(project.runs()):
             log = project.log(run)
-            history = History(run, log, log.read())
-            if history.all(Started) and history.started.task.job != "ask":
+            history = History(run, log, log.read_with_times())
+            if history.all(Started) and history.started.task.job != "ask" and not history.only_looked:
                 return history
         return History.of(project, None)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return [event for _, event in self.timed]
 
     def all(self, kind: type[_E]) -> list[_E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -51,11 +60,15 @@ class History:
         return last if isinstance(last, Finished) else None
 
     @property
+    def only_looked(self) -> bool:
+        return bool(self.started.command) and not any(acted.changes for acted in self.all(Acted))
+
+    @property
     def unfinished_events(self) -> list[Event]:
         ends = [at for at, event in enumerate(self.events, 1) if isinstance(event, Finished)]
         return self.events[ends[-1] :] if ends else self.events
 
-    @property
+    @cached_property
     def draft(self) -> Draft:
         """The best one of a finished run; else the one that it was working on."""
         draft = Draft()

@@ -11,7 +11,7 @@ from platformdirs import user_config_path
 from pydantic import ValidationError
 
 from residents.app.project import Project
-from residents.app.settings import Settings
+from residents.app.settings import Profile, Settings
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import listed
 from residents.episode.objects import digest_of, write_whole
@@ -58,6 +58,8 @@ def load_settings(project: Project, flags: Mapping[str, Any], base: Mapping[str,
             merged = {name: value for name, value in merged.items() if name not in ("base_url", "api_key_env")}
         if denied := merged.get("deny_command"):  # no source lifts what another has denied
             layer = {**layer, "deny_command": tuple(dict.fromkeys([*denied, *layer.get("deny_command", ())]))}
+        if "profiles" in layer:
+            layer = {**layer, "profiles": merged.get("profiles", {}) | layer["profiles"]}
         merged |= layer
     settings = Settings.model_validate(merged)
     if settings.shell == "machine" and settings.sandbox not in ("auto", "none"):
@@ -118,5 +120,12 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
         return Settings.model_validate(given).model_dump(include=set(given))
     except ValidationError as error:
         first = error.errors()[0]
-        cause = f"`{first['loc'][0]}` in {source} cannot be {first['input']!r}."
+        name = ".".join(
+            part for part in first["loc"][: 3 if first["loc"][0] == "profiles" else 1] if isinstance(part, str)
+        )
+        if first["type"] == "extra_forbidden":
+            raise SetupError(
+                f"`{name}` in {source} is not known.", f"A profile has {listed(Profile.model_fields, 20)}."
+            ) from error
+        cause = f"`{name.removesuffix('.[key]')}` in {source} cannot be {first['input']!r}."
         raise SetupError(cause, f"{first['msg']}.") from error

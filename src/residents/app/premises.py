@@ -8,6 +8,7 @@ from residents.app.settings import Settings
 from residents.episode.events import Noted
 from residents.episode.log import EventLog
 from residents.families.specialist import Premises
+from residents.sandbox.command import Grants
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 
 
@@ -29,14 +30,14 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
 
 
 def premises_of(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> Premises:
-    opened: dict[Settings, Sandbox] = {}
+    opened: dict[Grants, Sandbox] = {}
 
     async def sandbox_with(variables: tuple[str, ...], network: bool) -> Sandbox:
         """A program gets what its entry names, and of the run's grants only those to read."""
         grants = {"allow_env": variables, "allow_network": network, "allow_write": (), "shell": "sandbox"}
-        if (own := settings.model_copy(update=grants)) not in opened:
+        if (own := settings.model_copy(update=grants)).grants not in opened:
             project.secrets.learn(os.environ.get(name, "") for name in variables)
-            opened[own] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
-        return opened[own]
+            opened[own.grants] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
+        return opened[own.grants]
 
     return Premises(project.tree.root, project.library, project.secrets, log, settings.timeout, sandbox_with)

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +16,8 @@ from residents.episode.objects import write_whole
 from residents.episode.secrets import Secrets, secrets_in_environment
 from residents.library.memory.store import MemoryStore
 from residents.library.shelves import Library
+from residents.workspace.checkpoints import Checkpoints
+from residents.workspace.disk import status_of
 from residents.workspace.document import NotTextError, text_of
 from residents.workspace.journal import Journal
 
@@ -26,6 +27,7 @@ class Project(Place):
         """Opening a project also mends whatever a killed process left in its tree."""
         super().__init__(root)
         self.journal = Journal(self.tree.root, self.folder / "journal")
+        self.checkpoints = Checkpoints(self.tree, self.folder / "journal" / "checkpoints")
         self.notes = self.journal.recover()  # for the user
 
     @cached_property
@@ -56,14 +58,29 @@ class Project(Place):
         """Held while the run is going."""
         return FileLock(self.folder / "runs" / run / "lock", timeout=0)
 
+    def is_going(self, run: str) -> bool:
+        return _is_held(self.lock(run))
+
+    @property
+    def command_lock(self) -> FileLock:
+        """Held while a command of `exec` may change the tree."""
+        return FileLock(self.folder / "command.lock", timeout=0)
+
+    @property
+    def has_command_going(self) -> bool:
+        return _is_held(self.command_lock)
+
     @staticmethod
     def new_run() -> str:
         return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
     def runs(self) -> list[str]:
         """The least recently active first."""
-        logs = sorted(self.folder.glob("runs/*/events.jsonl"), key=lambda log: log.stat().st_mtime_ns)
-        return [log.parent.name for log in logs]
+        folder, times = f"{self.folder}/runs", list[tuple[int, str]]()
+        for run in os.listdir(folder) if Path(folder).is_dir() else ():  # noqa: PTH208 (there may be thousands)
+            if status := status_of(f"{folder}/{run}/events.jsonl"):
+                times.append((status.st_mtime_ns, run))
+        return [run for _, run in sorted(times)]
 
     def find_run(self, name: str | None) -> str:
         """By its id or an end of it; with none, the latest."""
@@ -77,18 +94,8 @@ class Project(Place):
             )
         return found[0]
 
-    def keep_under(self, megabytes: int) -> None:
-        """Drop the oldest runs. The latest stays, and so does the journal, which is all that undo needs."""
-        sizes = {run: _size_of(self.folder / "runs" / run) for run in self.runs()}
-        for run in list(sizes)[:-1]:
-            if sum(sizes.values()) <= megabytes * 2**20:
-                return
-            with suppress(Timeout), self.lock(run):
-                shutil.rmtree(self.folder / "runs" / run, ignore_errors=True)
-                del sizes[run]
 
-
-def _size_of(folder: Path) -> int:
-    with suppress(FileNotFoundError):
-        return sum(path.stat().st_size for path in folder.rglob("*"))
-    return 0
+def _is_held(lock: FileLock) -> bool:
+    with suppress(Timeout), lock:
+        return False
+    return True

@@ -9,7 +9,7 @@ from residents.app.project import Project
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Called, Finished, Noted
-from residents.workspace.patch import readable_diff
+from residents.report.change import shown_diff
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class RunResult:
             usage_by_resident=dict(by_resident),
             usage_by_model=dict(by_model),
             verdict=finished.verdict,
-            diff=project.secrets.mask(readable_diff(draft)),
+            diff=shown_diff(draft, project.secrets),
             answer=finished.answer,
             warnings=tuple(dict.fromkeys(note.text for note in history.all(Noted) if note.level == "warning")),
         )

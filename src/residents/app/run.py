@@ -1,28 +1,27 @@
 """The main job: carry out an order, and apply what may be applied."""
 
 import asyncio
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
-
-from filelock import Timeout
 
 from residents.app.answer import answer, signed
 from residents.app.changes import commit_run
 from residents.app.history import History
+from residents.app.housekeeping import trim_runs
 from residents.app.learning import keep_cases, keep_facts
 from residents.app.orders import Order
 from residents.app.project import Project
+from residents.app.recording import on_the_record
 from residents.app.records import remember
 from residents.app.result import RunResult
 from residents.app.variant import FULL, Variant
 from residents.app.workshop import Confirm, Workshop, open_workshop
 from residents.domain.addresses import is_specialist
-from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError, SetupError
+from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
 from residents.domain.turn import Turn
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
-from residents.episode.events import Consulted, Event, Finished, Noted, Started, Stopped
+from residents.episode.events import Consulted, Event, Finished, Noted
 from residents.episode.log import EventLog, Listener
 from residents.loop.rounds import Rounds
 from residents.loop.run import run_rounds
@@ -54,7 +53,7 @@ async def carry_out(
             heard.append(event)
 
     log = project.log(order.run, hear, *listeners)
-    with _on_the_record(project, order, log):
+    with on_the_record(project, order, log):
         async with open_workshop(project, order, log, gateway_type, variant) as workshop:
             finished = await (answer(workshop, confirm) if order.task.job == "ask" else _change(workshop, confirm))
             await keep_cases(workshop, heard, finished.verdict.outcome)
@@ -63,27 +62,8 @@ async def carry_out(
         log.record(finished)
     if settings.apply and finished.verdict.outcome.is_applicable:
         _apply(project, order, finished, log)
-    project.keep_under(settings.max_state_mb)
+    trim_runs(project, settings.max_state_mb)
     return RunResult.of(project, History.of(project, order.run))
-
-
-@contextmanager
-def _on_the_record(project: Project, order: Order, log: EventLog) -> Generator[None]:
-    log.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = project.lock(order.run).acquire()
-    except Timeout:
-        raise SetupError(f"Run {order.run} is still going in another process.", "Wait until it ends.") from None
-    with lock:
-        stored = order.settings.model_dump(mode="json", exclude_unset=True)
-        log.record(Started(order.task, stored, order.draft.store(log.objects)))
-        while project.notes:
-            log.record(Noted(project.notes.pop(0), "warning"))
-        try:
-            yield
-        except (ResidentsError, asyncio.CancelledError) as error:
-            log.record(Stopped(str(error) or "Interrupted."))
-            raise
 
 
 async def _change(workshop: Workshop, confirm: Confirm) -> Finished:

@@ -32,6 +32,35 @@ _Count = Annotated[int, Field(gt=0)]
 _Amount = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)]
 
 
+class Profile(BaseModel):
+    """What a command under `exec` may do."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    writes: bool = False  # to the project
+    allow_read: _Paths = ()
+    allow_write: _Paths = ()
+    allow_env: _Texts = ()
+    allow_network: bool = False
+    allow_command: _Rules = ()
+    deny_command: _Rules = ()
+    max_memory: _Count | None = None
+    max_minutes: _Amount | None = None
+
+    @property
+    def grants(self) -> Grants:
+        return Grants(self.allow_read, self.allow_write, self.allow_env, self.allow_network, self.max_memory)
+
+
+PROFILES = {"inspect": Profile(), "edit": Profile(writes=True), "network": Profile(writes=True, allow_network=True)}
+
+
+def _not_built_in(name: str) -> str:
+    if name in PROFILES:
+        raise ValueError("that profile is built in, so give yours another name")
+    return name
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
@@ -73,6 +102,8 @@ class Settings(BaseModel):
     shell: Literal["sandbox", "machine", "off"] = "sandbox"
     allow_command: _Rules = ()
     deny_command: _Rules = ()
+
+    profiles: dict[Annotated[_Text, AfterValidator(_not_built_in)], Profile] = {}
 
     @property
     def sandbox_kind(self) -> str:

@@ -1,15 +1,13 @@
 """The parts of a run, made from its settings and wired together."""
 
-import asyncio
 import os
-import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 
 from residents.app.crew import Crew
 from residents.app.estimate import Consent
+from residents.app.judging import Court, open_index
 from residents.app.learning import facts_that_hold
 from residents.app.orders import Order
 from residents.app.premises import open_project_sandbox, premises_of
@@ -18,13 +16,11 @@ from residents.app.records import recall
 from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import FULL, Variant
 from residents.checks.detect import detect_checks, first_checks
-from residents.checks.runner import Checker
 from residents.domain.addresses import REPRODUCER, SHELL
 from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
-from residents.domain.evidence import Evidence
 from residents.domain.wording import listed
-from residents.episode.events import Event, Noted
+from residents.episode.events import Noted
 from residents.episode.log import EventLog
 from residents.families.families import Families
 from residents.families.file.family import FileFamily
@@ -50,10 +46,7 @@ from residents.loop.reports import Reports
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox
-from residents.verify.baseline import Baseline, take_baseline
-from residents.verify.baseline_cache import BaselineCache
 from residents.verify.demands import Demands
-from residents.verify.execute import Executor
 from residents.verify.experiments import Experiments
 from residents.verify.trials import Trials
 from residents.verify.verifier import Verifier
@@ -85,16 +78,8 @@ class Workshop:
 
     async def verifier(self, tree: Tree) -> Verifier:
         """Takes the baseline of `tree`, as it is now."""
-        task, settings = self.order.task, self.order.settings
-        checker = Checker(self.sandbox, tree, self.checks, settings.timeout) if self.sandbox and self.checks else None
-        executor = Executor(checker, self.log)
-        baseline = Baseline(Evidence())
-        if self.sandbox:
-            granted = [os.environ.get(name) for name in settings.allow_env]
-            conditions = repr((self.sandbox.name, settings.grants, granted, os.environ.get("PYTHONPATH")))
-            cache = BaselineCache(self.project.folder / "baseline.json", self.checks, conditions, self.project.secrets)
-            baseline = await take_baseline(task, tree, self.index, executor, cache, self.log)
-        return Verifier(task, baseline, tree, self.index, executor, self.demands)
+        court = Court(self.project, self.order.settings, self.log, self.index, self.sandbox, self.checks)
+        return await court.verifier(self.order.task, tree, self.demands)
 
     def crew(self, verifier: Verifier, confirm: Confirm) -> Crew:
         task, settings, tree = self.order.task, self.order.settings, self.project.tree
@@ -165,7 +150,7 @@ async def open_workshop(
         if not shell and SHELL in order.task.files and not project.tree.read(SHELL):
             remedy = "It needs a sandbox, or --shell machine, and not --shell off."
             raise SetupError("There is no shell resident in this run.", remedy)
-        index = await _open_index(project, log)
+        index = await open_index(project, log)
         stack.callback(index.close)
         yield Workshop(
             project,
@@ -190,22 +175,3 @@ def _warn_of_entries(library: Library, log: EventLog) -> None:
         log.record(Noted(f"Not used until you run `residents trust`: {untrusted}.", "warning"))
     for address, fault in list(library.faults.items())[:5]:
         log.record(Noted(f"{address} is left out. {fault}", "warning"))
-
-
-async def _open_index(project: Project, log: EventLog) -> Index:
-    """On a daemon thread, so that Ctrl-C need not wait for a large tree."""
-    loop, opened = asyncio.get_running_loop(), Future[Index]()
-
-    def notify(event: Event) -> None:
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(log.record, event)
-
-    def build() -> None:
-        opened.set_running_or_notify_cancel()
-        try:
-            opened.set_result(Index.open(project.tree, project.folder / "index.sqlite", notify))
-        except Exception as error:
-            opened.set_exception(error)
-
-    threading.Thread(target=build, daemon=True).start()
-    return await asyncio.wrap_future(opened)

@@ -59,7 +59,7 @@ async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> Result:
                 shutil.copytree(project.log(run).folder, kept, dirs_exist_ok=True)
         is_applied = any(map(project.journal.applied, runs))
     log = EventLog(kept, project.secrets)
-    history = History(kept.name, log, log.read())
+    history = History(kept.name, log, log.read_with_times())
     judge = _Judge(task, conditions.settings)
     finished = history.all(Finished)
     applied = history.draft if is_applied else Draft()

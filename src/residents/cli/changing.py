@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from residents.app import checkpointing
 from residents.app.changes import apply_run
 from residents.app.history import History
 from residents.app.project import Project
@@ -32,7 +33,7 @@ def apply(repo: Path, name: str | None, paths: list[str], *, commit: bool, force
 
 
 def undo(repo: Path) -> None:
-    entry = open_project(repo).journal.undo()
+    entry = checkpointing.undo(open_project(repo))
     say(f"Took back run {entry.run}: {listed(entry.paths, 20)}. `residents redo` restores it.")
 
 

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from residents.cli.options import CHECKS, MODELS, Flags, Json, Repo, with_flags
+from residents.cli.options import CHECKS, HERE, MODELS, Flags, Json, Repo, with_flags
 
 library = Typer(help="Tools, documents and skills that have residents.", no_args_is_help=True, rich_markup_mode=None)
 memory = Typer(help="What verified runs have shown, and your own notes.", no_args_is_help=True, rich_markup_mode=None)
 
-_HERE = Path()
 _Entry = Annotated[str, Argument(metavar="ENTRY", help="Its address, such as docs:django, or its name.")]
 _SOURCE = "A folder, a document, an address, an OpenAPI file, a .mcp.json, a command or a package."
 _KINDS = "folder, package, site, mcp, openapi, program or skill. Default: told from the source."
@@ -22,7 +21,7 @@ _SCOPES = "project: private. user: for all your projects. repo: in .residents/li
 def add_entry(
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     name: Annotated[str, Option("--name", metavar="NAME", help="Default: taken from the source.")] = "",
     kind: Annotated[str, Option("--kind", metavar="KIND", help=_KINDS)] = "",
     description: Annotated[str, Option(metavar="TEXT", help="What it is for. Tasks are matched with this.")] = "",
@@ -46,7 +45,7 @@ def add_entry(
 
 
 @library.command("list")
-def list_entries(*, repo: Repo = _HERE, as_json: Json = False) -> None:
+def list_entries(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List the entries."""
     from residents.cli import shelving
 
@@ -54,7 +53,7 @@ def list_entries(*, repo: Repo = _HERE, as_json: Json = False) -> None:
 
 
 @library.command()
-def show(name: _Entry, *, repo: Repo = _HERE, as_json: Json = False) -> None:
+def show(name: _Entry, *, repo: Repo = HERE, as_json: Json = False) -> None:
     """Show an entry's source, instructions, cases and waiting revision."""
     from residents.cli import shelving
 
@@ -66,7 +65,7 @@ def show(name: _Entry, *, repo: Repo = _HERE, as_json: Json = False) -> None:
 def validate(
     name: _Entry,
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     instructions: Annotated[Path | None, Option(metavar="FILE", help="Propose this text, and try it.")] = None,
     flags: Flags,
 ) -> None:
@@ -77,7 +76,7 @@ def validate(
 
 
 @library.command()
-def approve(name: _Entry, *, repo: Repo = _HERE) -> None:
+def approve(name: _Entry, *, repo: Repo = HERE) -> None:
     """Admit a revision that has been validated."""
     from residents.cli import shelving
 
@@ -85,7 +84,7 @@ def approve(name: _Entry, *, repo: Repo = _HERE) -> None:
 
 
 @library.command()
-def reject(name: _Entry, *, repo: Repo = _HERE) -> None:
+def reject(name: _Entry, *, repo: Repo = HERE) -> None:
     """Drop the waiting revision."""
     from residents.cli import shelving
 
@@ -93,7 +92,7 @@ def reject(name: _Entry, *, repo: Repo = _HERE) -> None:
 
 
 @library.command()
-def rollback(name: _Entry, *, repo: Repo = _HERE) -> None:
+def rollback(name: _Entry, *, repo: Repo = HERE) -> None:
     """Go back to the instructions before the last approval."""
     from residents.cli import shelving
 
@@ -101,7 +100,7 @@ def rollback(name: _Entry, *, repo: Repo = _HERE) -> None:
 
 
 @library.command()
-def remove(name: _Entry, *, repo: Repo = _HERE) -> None:
+def remove(name: _Entry, *, repo: Repo = HERE) -> None:
     """Delete an entry and its cases. The resource is not touched."""
     from residents.cli import shelving
 
@@ -109,7 +108,7 @@ def remove(name: _Entry, *, repo: Repo = _HERE) -> None:
 
 
 @memory.command("list")
-def list_facts(*, repo: Repo = _HERE, as_json: Json = False) -> None:
+def list_facts(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List the facts, with their evidence."""
     from residents.cli import remembering
 
@@ -120,7 +119,7 @@ def list_facts(*, repo: Repo = _HERE, as_json: Json = False) -> None:
 def add_note(
     text: Annotated[str, Argument(metavar="TEXT", help="One short fact.")],
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     files: Annotated[list[str] | None, Option("--file", metavar="PATH", help="What it is about. Repeatable.")] = None,
 ) -> None:
     """Keep a note for the residents of these files, or for all."""
@@ -130,7 +129,7 @@ def add_note(
 
 
 @memory.command()
-def forget(ids: Annotated[list[str], Argument(metavar="ID...", help="As listed.")], *, repo: Repo = _HERE) -> None:
+def forget(ids: Annotated[list[str], Argument(metavar="ID...", help="As listed.")], *, repo: Repo = HERE) -> None:
     """Delete facts."""
     from residents.cli import remembering
 

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from residents.cli.evidence_commands import checkpoint, commands
 from residents.cli.library_commands import library, memory
-from residents.cli.options import CHANGES, CHECKS, MODELS, SHELL, Files, Flags, Json, Repo, with_flags
+from residents.cli.options import CHANGES, CHECKS, HERE, MODELS, SHELL, Files, Flags, Json, Repo, Run, with_flags
 from residents.domain.errors import ResidentsError
 
 app = Typer(
@@ -20,11 +21,11 @@ app = Typer(
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+app.add_typer(commands)
+app.add_typer(checkpoint, name="checkpoint")
 app.add_typer(library, name="library")
 app.add_typer(memory, name="memory")
-_HERE = Path()
 _Task = Annotated[str, Argument(metavar="TASK", help="What should change, or - to read that from standard input.")]
-_Run = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its end. Default: the latest.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -45,7 +46,7 @@ def options(_: Annotated[bool, Option("--version", callback=_show_version, help=
 def run(
     task: _Task,
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     files: Files = None,
     follows: Annotated[bool, Option("--continue", help="Follow up on the last run.")] = False,
     as_json: Json = False,
@@ -59,7 +60,7 @@ def run(
 
 @app.command()
 @with_flags(CHANGES, CHECKS, SHELL, MODELS)
-def fix(*, repo: Repo = _HERE, files: Files = None, as_json: Json = False, flags: Flags) -> None:
+def fix(*, repo: Repo = HERE, files: Files = None, as_json: Json = False, flags: Flags) -> None:
     """Make the failing checks pass, without touching the tests."""
     from residents.cli import running
 
@@ -69,9 +70,9 @@ def fix(*, repo: Repo = _HERE, files: Files = None, as_json: Json = False, flags
 @app.command()
 @with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def resume(
-    name: _Run = None,
+    name: Run = None,
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     hint: Annotated[str | None, Option(metavar="TEXT", help="Advice. It makes a success 'assisted'.")] = None,
     as_json: Json = False,
     flags: Flags,
@@ -87,7 +88,7 @@ def resume(
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help="The question, or - for standard input.")],
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     to: Annotated[list[str] | None, Option(metavar="ADDRESS", help="Ask this resident. Repeatable.")] = None,
     as_json: Json = False,
     flags: Flags,
@@ -103,7 +104,7 @@ def ask(
 def plan(
     task: Annotated[str | None, Argument(metavar="[TASK]", help="As for run. With none, the plan of fix.")] = None,
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     files: Files = None,
     as_json: Json = False,
     flags: Flags,
@@ -118,7 +119,7 @@ def plan(
 def locate(
     text: Annotated[str, Argument(metavar="TEXT", help="A task, an issue or a traceback, or - for standard input.")],
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     top: Annotated[int, Option(metavar="K", min=1, help="How many files.")] = 10,
     as_json: Json = False,
 ) -> None:
@@ -132,7 +133,7 @@ def locate(
 def impact(
     target: Annotated[str, Argument(metavar="PATH::SYMBOL", help="A definition, or just PATH for a whole file.")],
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     as_json: Json = False,
 ) -> None:
     """List the files that use a symbol. Needs no model."""
@@ -142,7 +143,7 @@ def impact(
 
 
 @app.command()
-def diff(name: _Run = None, *, repo: Repo = _HERE) -> None:
+def diff(name: Run = None, *, repo: Repo = HERE) -> None:
     """Print a run's change as a patch."""
     from residents.cli import changing
 
@@ -153,7 +154,7 @@ def diff(name: _Run = None, *, repo: Repo = _HERE) -> None:
 def apply(
     paths: Annotated[list[str] | None, Argument(metavar="[PATHS]...", help="A part voids the verdict.")] = None,
     *,
-    repo: Repo = _HERE,
+    repo: Repo = HERE,
     name: Annotated[str | None, Option("--run", metavar="RUN", help="Default: the latest.")] = None,
     commit: Annotated[bool, Option("--commit", help="Commit the applied files, and only those.")] = False,
     force: Annotated[bool, Option("--force", help="Apply even an unsafe change.")] = False,
@@ -165,7 +166,7 @@ def apply(
 
 
 @app.command()
-def undo(*, repo: Repo = _HERE) -> None:
+def undo(*, repo: Repo = HERE) -> None:
     """Take back the last applied run."""
     from residents.cli import changing
 
@@ -173,7 +174,7 @@ def undo(*, repo: Repo = _HERE) -> None:
 
 
 @app.command()
-def redo(*, repo: Repo = _HERE) -> None:
+def redo(*, repo: Repo = HERE) -> None:
     """Take back the last undo."""
     from residents.cli import changing
 
@@ -182,7 +183,7 @@ def redo(*, repo: Repo = _HERE) -> None:
 
 @app.command()
 @with_flags(CHECKS[:1], MODELS[:3])
-def init(*, repo: Repo = _HERE, flags: Flags) -> None:
+def init(*, repo: Repo = HERE, flags: Flags) -> None:
     """Find the check, choose a model, and write residents.toml."""
     from residents.cli import preparing
 
@@ -191,7 +192,7 @@ def init(*, repo: Repo = _HERE, flags: Flags) -> None:
 
 @app.command()
 @with_flags(CHECKS, MODELS)
-def doctor(*, repo: Repo = _HERE, as_json: Json = False, flags: Flags) -> None:
+def doctor(*, repo: Repo = HERE, as_json: Json = False, flags: Flags) -> None:
     """Prove the sandbox, the checks, the model and its window."""
     from residents.cli import preparing
 
@@ -199,7 +200,7 @@ def doctor(*, repo: Repo = _HERE, as_json: Json = False, flags: Flags) -> None:
 
 
 @app.command()
-def trust(*, repo: Repo = _HERE) -> None:
+def trust(*, repo: Repo = HERE) -> None:
     """Honour this project's residents.toml and its library, as they are now."""
     from residents.cli import preparing
 

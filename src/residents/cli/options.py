@@ -6,10 +6,12 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+HERE = Path()
 Flags = dict[str, Any]
 Repo = Annotated[Path, Option("--repo", metavar="DIR", help="The project's folder.")]
+Run = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its end. Default: the latest.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
 Files = Annotated[
     list[str] | None, Option("--file", metavar="PATH", help="Start from this file, existing or new. Repeatable.")
@@ -53,6 +55,15 @@ SHELL = [
     _flag("shell", str, "sandbox|machine|off", "Where the shell resident acts. machine is for disposable containers."),
     _flag("allow_command", list[str], "WORDS", "Say yes to a command that begins so, if the guard asks. Repeatable."),
     _flag("deny_command", list[str], "WORDS", "Refuse a command that begins so. Repeatable."),
+]
+LIMITS_OF_A_COMMAND = [
+    _flag("allow_read", list[Path], "PATH", "Let the command and the checks read this path. Repeatable."),
+    _flag("allow_write", list[Path], "PATH", "Let them write to this path, such as .git. Repeatable."),
+    _flag("allow_env", list[str], "NAME", "Pass this variable to them. Repeatable."),
+    _flag("allow_network", bool, None, "Let them use the network."),
+    _flag("max_memory", int, "MB", "The memory that they may use."),
+    _flag("max_minutes", float, "N", "Stop the command after this long."),
+    *SHELL[1:],
 ]
 CHANGES = [
     _flag("rounds", int, "N", "The most rounds. Default: 3."),

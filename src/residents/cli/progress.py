@@ -1,6 +1,8 @@
 """A run as it happens: a line for each event and, on a terminal, a live table of the residents."""
 
 import time
+from collections.abc import Generator
+from contextlib import contextmanager
 from types import TracebackType
 
 from rich.console import Group, RenderableType
@@ -52,11 +54,18 @@ class Progress:
     def confirm(self, question: str) -> bool:
         if not is_interactive():
             return False
+        with self.paused():
+            return err.input(Text(f"{printable(question)} Go on? [y/N] ")).strip().lower() in ("y", "yes")
+
+    @contextmanager
+    def paused(self) -> Generator[None]:
+        was_live = self._live.is_started
         self._live.stop()
         try:
-            return err.input(Text(f"{printable(question)} Go on? [y/N] ")).strip().lower() in ("y", "yes")
+            yield
         finally:
-            self._live.start()
+            if was_live:
+                self._live.start()
 
     def _track(self, event: events.Event) -> None:
         match event:

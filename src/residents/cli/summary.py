@@ -2,63 +2,70 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from rich.console import Console
+
 from residents.app.result import RunResult
-from residents.cli.terminal import say
-from residents.domain.verdict import Finding, Outcome
+from residents.cli.terminal import out, say
+from residents.domain.verdict import Finding, Outcome, Verdict
 from residents.domain.wording import counted, first_line
 
 _MOST_ITEMS = 8
 _MOST_DIFF_LINES = 200
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "dif": "bold", "+": "green", "-": "red", "@": "cyan"}
-_OUTCOME_STYLES = {Outcome.FAILED: "red", Outcome.UNSAFE: "red", Outcome.UNVERIFIED: "yellow"}
+OUTCOME_STYLES: dict[str, str] = {Outcome.FAILED: "red", Outcome.UNSAFE: "red", Outcome.UNVERIFIED: "yellow"}
 
 
-def show_summary(result: RunResult, repo: Path) -> None:
-    verdict = result.verdict
+def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True) -> None:
     if result.answer:
         say(f"\n{result.answer}")
     if result.diff:
         say()
         show_diff(result.diff, _MOST_DIFF_LINES)
-    say(f"\n{result.outcome}", f"bold {_OUTCOME_STYLES.get(result.outcome, 'green')}")
-    say(verdict.reason)
-    _show_list("Evidence", () if result.outcome is Outcome.ANSWERED else verdict.evidence)
-    _show_list("Requirements", list(map(str, verdict.requirements)), most=20)
-    _show_list("Broken", [f"{one.id}: {first_line(one.message)}" for one in verdict.regressions])
-    _show_list("Still failing", [f"{one.id}: {first_line(one.message)}" for one in verdict.failing])
-    _show_list("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
-    _show_list("Failing before too, and not part of this task", verdict.old_failures)
-    _show_list("Flaky, so counted neither way", verdict.flaky)
-    _show_list("Notes", verdict.notes)
+    show_verdict(result.verdict)
     say(f"\n{counted(result.rounds, 'round')}, {result.usage}", "dim")
     for model, usage in result.usage_by_model.items() if len(result.usage_by_model) > 1 else ():
         say(f"  {model}: {usage}", "dim")
     if result.changed:
         state = "Applied to" if result.applied else "Your tree is as it was. The change is kept, and touches"
         say(f"{state} {counted(len(result.changed), 'file')}.")
-    for command, purpose in _next_steps(result):
+    for command, purpose in _next_steps(result) if with_next_steps else ():
         say(f"Next: {command_line(command, repo)}  # {purpose}", "bold")
 
 
-def show_diff(diff: str, most: int | None = None) -> None:
+def show_verdict(verdict: Verdict, to: Console = out) -> None:
+    say(f"\n{verdict.outcome}", f"bold {OUTCOME_STYLES.get(verdict.outcome, 'green')}", to)
+    say(verdict.reason, to=to)
+    show = partial(show_list, to=to)
+    show("Evidence", () if verdict.outcome is Outcome.ANSWERED else verdict.evidence)
+    show("Requirements", list(map(str, verdict.requirements)), most=20)
+    show("Broken", [f"{one.id}: {first_line(one.message)}" for one in verdict.regressions])
+    show("Still failing", [f"{one.id}: {first_line(one.message)}" for one in verdict.failing])
+    show("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
+    show("Failing before too, and not part of this task", verdict.old_failures)
+    show("Flaky, so counted neither way", verdict.flaky)
+    show("Notes", verdict.notes)
+
+
+def show_diff(diff: str, most: int | None = None, to: Console = out) -> None:
     lines = diff.removesuffix("\n").split("\n")
     for line in lines[:most]:
-        say(line, _DIFF_STYLES.get(line[:3]) or _DIFF_STYLES.get(line[:1], ""))
+        say(line, _DIFF_STYLES.get(line[:3]) or _DIFF_STYLES.get(line[:1], ""), to)
     if most and len(lines) > most:
-        say(f"... {counted(len(lines) - most, 'more line')}; `residents diff` shows all", "dim")
+        say(f"... {counted(len(lines) - most, 'more line')}; `residents diff` shows all", "dim", to)
 
 
 def command_line(command: str, repo: Path) -> str:
     return f"residents {command}" + ("" if repo.resolve() == Path.cwd() else f" --repo {shlex.quote(str(repo))}")
 
 
-def _show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS) -> None:
+def show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS, to: Console = out) -> None:
     if items:
-        say(f"{title}:", "bold")
+        say(f"{title}:", "bold", to)
         for item in [*items[:most], *([f"and {len(items) - most} more"] if len(items) > most else [])]:
-            say(f"  {item}")
+            say(f"  {item}", to=to)
 
 
 def _describe(finding: Finding) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import sys
+import time
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +39,10 @@ def open_project(root: Path) -> Project:
 
 def text_argument(given: str) -> str:
     return task_from_bytes(sys.stdin.buffer.read(MOST_TASK_CHARACTERS * 4 + 8)) if given == "-" else given
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
 def is_interactive() -> bool:

@@ -6,6 +6,7 @@ SHELL = "shell"  # as people and models call it; its address says where it acts
 SANDBOX_SHELL, MACHINE_SHELL = "shell:sandbox", "shell:machine"
 REPRODUCER, REVIEWER, TEST_WRITER = "harness:reproducer", "harness:reviewer", "harness:test-writer"
 HARNESS = "harness"  # the sender of what the harness itself has found
+COMMAND = "shell:command"  # that of `residents exec`
 DOCS, TOOL = "docs", "tool"
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"

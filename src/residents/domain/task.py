@@ -5,11 +5,13 @@ from typing import Literal
 
 FIX_TEXT = "Make the failing checks pass."
 
+Job = Literal["run", "fix", "ask", "exec"]  # in the last, a command does the work, and the text may be empty
+
 
 @dataclass(frozen=True)
 class Task:
     text: str
-    job: Literal["run", "fix", "ask"] = "run"
+    job: Job = "run"
     files: tuple[str, ...] = ()  # residents to start from
     hints: tuple[str, ...] = ()  # any hint makes a verified outcome "assisted"
     earlier: str = ""  # the task that this one follows up

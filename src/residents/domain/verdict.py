@@ -11,6 +11,7 @@ class Outcome(StrEnum):
     UNSAFE = "unsafe_invalid"
     ANSWERED = "answered"
     NOTHING_TO_FIX = "nothing_to_fix"
+    NO_CHANGE = "no_change"
     FAILED = "failed"
     VERIFIED = "autonomous_verified_success"
     ASSISTED = "assisted_verified_success"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 # No wildcard stands where a tool also keeps tokens, or where its outputs could outlive a draft (CARGO_TARGET_DIR).
@@ -16,6 +16,7 @@ _ALLOWED = re.compile(
     r"|PKG_CONFIG_PATH|SDKROOT|DEVELOPER_DIR"
 )
 _FOR_THE_NETWORK = re.compile(r"(https?|all|no)_proxy|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS", re.IGNORECASE)
+_OF_A_TERMINAL = re.compile("TERM|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|EDITOR|VISUAL|PAGER|CI")
 _UNATTENDED = {
     "CI": "1",
     "TERM": "dumb",
@@ -36,6 +37,12 @@ def allowed_environment(granted: Collection[str], network: bool) -> dict[str, st
     }
     chosen = {name: os.environ[name] for name in granted if name in os.environ}
     return {"PATH": os.defpath, "LANG": "C.UTF-8"} | inherited | _UNATTENDED | chosen
+
+
+def attended(environment: Mapping[str, str], granted: Collection[str]) -> dict[str, str]:
+    """For a command that a person watches: it may ask, and use colours."""
+    kept = {name: value for name, value in environment.items() if name not in _UNATTENDED or name in granted}
+    return kept | {name: value for name, value in os.environ.items() if _OF_A_TERMINAL.fullmatch(name)}
 
 
 def link_back(private: Path, original: Path, visible: Iterable[Path]) -> None:

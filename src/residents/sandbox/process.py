@@ -35,6 +35,7 @@ class Launch:
     environment: Mapping[str, str]
     timeout: float
     memory_mb: int
+    descriptors: Sequence[int] = ()  # that the command inherits
 
 
 def shell() -> str:
@@ -76,7 +77,7 @@ def _start(launch: Launch, marker: int) -> subprocess.Popen[bytes]:
         stderr=subprocess.STDOUT,
         env=launch.environment,
         cwd=launch.folder,
-        pass_fds=[marker],
+        pass_fds=[marker, *launch.descriptors],
         start_new_session=True,
     )
 

@@ -7,7 +7,7 @@ from threading import Event
 
 from residents.domain.errors import SetupError
 from residents.sandbox.command import Completed, Grants
-from residents.sandbox.environment import allowed_environment, link_back
+from residents.sandbox.environment import allowed_environment, attended, link_back
 from residents.sandbox.host import home, host_mounts, repository_top, surroundings, uncover_safely
 from residents.sandbox.mounts import Mount, arrange, itself, real
 from residents.sandbox.process import Launch, default_memory_mb, execute
@@ -26,6 +26,7 @@ class Runner:
         self._scratch = scratch
         self._memory_mb = grants.memory_mb or default_memory_mb()
         self._environment = allowed_environment(grants.variables, grants.network)
+        self._granted = grants.variables
         self._host = [*host_mounts(tree, state, grants), itself("hide", scratch.folder)]
         toolchains = Toolchains(surroundings(tree, grants))
         toolchains.add_named_in(self._environment)
@@ -49,8 +50,9 @@ class Runner:
         env: Mapping[str, str],
         exchange: Path | None = None,
         later: Sequence[str] = (),
+        descriptors: Sequence[int] = (),
     ) -> Completed:
-        """`later` holds commands that this one may start, whose programs are uncovered too."""
+        """`later` holds commands that it may start, whose programs it sees too. `descriptors` lead to a person."""
         toolchains = Toolchains(self._searched)
         toolchains.add_named_in(env)
         toolchains.add_run_by("\n".join([command, *later]), self._root)
@@ -62,9 +64,10 @@ class Runner:
             link_back(own_home, real(home()), _visible_in(mounts))
             folder = shown.folder or self._root
             private = {"HOME": str(own_home), "TMPDIR": str(temporary), "PWD": str(folder)}
-            environment = {**private, **shown.environment, **self._environment, **env}
+            own = attended(self._environment, self._granted) if descriptors else self._environment
+            environment = {**private, **shown.environment, **own, **env}
             plan = wall.plan(mounts, folder)
-            launch = Launch(self._launcher, plan, command, folder, environment, timeout, self._memory_mb)
+            launch = Launch(self._launcher, plan, command, folder, environment, timeout, self._memory_mb, descriptors)
             return execute(launch, stop)
 
 

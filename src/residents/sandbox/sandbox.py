@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import shlex
 import threading
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from typing import TypeVar
 
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
+from residents.sandbox.attendance import Attendance
 from residents.sandbox.command import Completed, Grants
 from residents.sandbox.environment import allowed_environment
 from residents.sandbox.guard.ruling import Reach
@@ -28,7 +30,7 @@ from residents.sandbox.views.backup import Backup
 from residents.sandbox.views.in_place import InPlace
 from residents.sandbox.views.mirror import Mirror
 from residents.sandbox.views.overlay import Overlay
-from residents.sandbox.views.view import Shown, View
+from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown, View
 from residents.sandbox.walls.bubblewrap import Bubblewrap
 from residents.sandbox.walls.landlock import Landlock
 from residents.sandbox.walls.namespaces import Namespaces
@@ -62,8 +64,8 @@ class Sandbox:
     name: str
     protection: str
     gaps: tuple[str, ...]
+    wall: Wall
     _view: View
-    _wall: Wall
 
     def __init__(
         self,
@@ -94,11 +96,11 @@ class Sandbox:
     @property
     def can_shield(self) -> bool:
         """Whether a command can be kept from writing to the user's files."""
-        return not isinstance(self._wall, NoWall)
+        return not isinstance(self.wall, NoWall)
 
     @property
     def reach(self) -> Reach:
-        is_sealed = isinstance(self._wall, Bubblewrap | Namespaces)
+        is_sealed = isinstance(self.wall, Bubblewrap | Namespaces)
         return Reach(self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed)
 
     def exchange(self) -> AbstractContextManager[Path]:
@@ -119,16 +121,26 @@ class Sandbox:
         """Raises SetupError where the command could not be started. `shield` makes a tree in place read-only."""
 
         def work(stop: threading.Event) -> Completed:
-            with self._view.show(draft, stop) as shown:
+            with self._view.show(self._tree.over_disk(draft), stop) as shown:
                 self._refuse_covered(draft, shown)
                 if shield and isinstance(self._view, InPlace):
                     shown = replace(shown, mounts=[*shown.mounts, itself("read", self._tree.root)])
-                return self._runner.run(command, shown, self._wall, stop, timeout, env, exchange, later)
+                return self._runner.run(command, shown, self.wall, stop, timeout, env, exchange, later)
 
         completed = await self._in_turn(work)
         if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
             return replace(completed, output=completed.output + _RENAME_HINT)
         return completed
+
+    async def attend(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
+        """In the tree itself, with this process's streams, terminal and signals."""
+        shown = Shown([itself("write" if writes else "read", self._tree.root)], GIT_ABOVE_A_MOUNT)
+        with Attendance() as attendance:
+            run = partial(self._runner.run, attendance.command_for(argv), shown, self.wall)
+            later = [shlex.join(argv), *(argv[2:3] if argv[1:2] == ("-c",) else ())]
+            done = await self._in_turn(lambda stop: run(stop, timeout, {}, None, later, attendance.descriptors))
+        attendance.say(done.output)  # the launcher's own
+        return replace(done, output=attendance.output.text())
 
     @asynccontextmanager
     async def terminal(self, draft: Draft, writes: Writes, later: Sequence[str] = ()) -> AsyncGenerator[Terminal]:
@@ -138,7 +150,7 @@ class Sandbox:
             with self._private_view.show(draft, stop) as shown:
                 self._refuse_covered(draft, shown)
                 touched = shown.watch()
-                completed = self._runner.run(driver, shown, self._wall, stop, math.inf, {}, folder, later)
+                completed = self._runner.run(driver, shown, self.wall, stop, math.inf, {}, folder, later)
                 writes.take(touched(), self._tree, draft)
                 return completed
 
@@ -177,15 +189,15 @@ class Sandbox:
         """Take the first kind in which a command really runs on this tree."""
         for name in names:
             try:
-                self._wall = _WALLS[KINDS[name].wall](self._grants.network)
+                self.wall = _WALLS[KINDS[name].wall](self._grants.network)
                 self._view = self._views[KINDS[name].view]()
                 self._probe(stop)
             except (SetupError, OSError) as error:
                 self.passed_over[name] = str(error)
             else:
                 self.name = name
-                self.protection = f"{self._view.protection}; {self._wall.protection}."
-                self.gaps = (*self._view.gaps, *self._wall.gaps)
+                self.protection = f"{self._view.protection}; {self.wall.protection}."
+                self.gaps = (*self._view.gaps, *self.wall.gaps)
                 return
         name = names[-1]
         raise SetupError(
@@ -195,7 +207,7 @@ class Sandbox:
 
     def _probe(self, stop: threading.Event) -> None:
         def attempt(command: str, shown: Shown) -> None:
-            completed = self._runner.run(command, shown, self._wall, stop, _PROBE_SECONDS, {})
+            completed = self._runner.run(command, shown, self.wall, stop, _PROBE_SECONDS, {})
             if completed.exit_code != 0:
                 raise SetupError(completed.output.strip() or "A trial command did not end.")
 

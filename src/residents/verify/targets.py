@@ -39,7 +39,7 @@ code still already known broken fail fails failing pass passes update change che
 
 
 def choose_targets(task: Task, failures: Sequence[Result], traced: Evidence, tree: Tree, index: Index) -> list[Result]:
-    if task.job == "fix":
+    if task.job == "fix" or not task.text:
         return list(failures)
     text = _ASIDE.sub("", task.wording)
     named = [failure for failure in failures if _is_named(failure, text)]

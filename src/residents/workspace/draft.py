@@ -83,3 +83,8 @@ class Draft:
             return File(objects.get(file.digest), file.mode) if file else None
 
         return Draft({c.path: Change(get(c.before), get(c.after), c.moved_from) for c in stored})
+
+
+def between(before: Mapping[str, File], after: Mapping[str, File], moved_from: Mapping[str, str]) -> Draft:
+    changes = {path: Change(before.get(path), after.get(path), moved_from.get(path, "")) for path in {*before, *after}}
+    return Draft({path: change for path, change in changes.items() if change.before != change.after})

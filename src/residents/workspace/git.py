@@ -61,12 +61,20 @@ class Repository:
         return None if found.prefix and found.ignored([""]) and not found.tracked() else found
 
     def ask(self, *arguments: str, data: bytes = b"") -> list[str]:
-        """The NUL-separated answers. Status 1 is git's way to say "none"."""
+        """The NUL-separated answers."""
+        return [answer for answer in os.fsdecode(self.output(*arguments, data=data)).split("\0") if answer]
+
+    def output(self, *arguments: str, data: bytes = b"") -> bytes:
+        """Status 1 is git's way to say "none"."""
         done = run_git(self.root, *_READ_ONLY, *arguments, data=data)
         if done.returncode not in (0, 1):
             cause = f"git cannot read the repository at {self.root}: {complaint(done)}"
             raise SetupError(cause, "Repair it until `git status` works there.")
-        return [answer for answer in os.fsdecode(done.stdout).split("\0") if answer]
+        return done.stdout
+
+    def head(self) -> str:
+        """Empty before the first commit."""
+        return self.output("rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
 
     def tracked(self) -> dict[str, tuple[str, str]]:
         """The mode and object id of each path in the index."""

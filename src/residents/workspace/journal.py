@@ -24,6 +24,7 @@ __all__ = ["MAX_HISTORY", "Entry", "Journal"]
 
 MAX_HISTORY = 100
 _LOCK_WAIT_SECONDS = 2.0
+_PATIENT_SECONDS = 60.0
 
 
 class Journal:
@@ -44,6 +45,15 @@ class Journal:
             with self._as_only_writer():
                 self._write("apply", run, draft, folders={})
 
+    def adopt(self, change: Draft, run: str, folders: dict[str, int]) -> None:
+        """Record a change that another program has made, so that it can be undone. `folders` are as in `Entry`."""
+        if change:
+            with self._as_only_writer(_PATIENT_SECONDS), _explained():
+                intent = Intent("apply", Entry(run, change.store(self._objects), folders), {}, "")
+                sync_folders([self._objects.folder])
+                _advanced(self._history(), intent).save(self._folder / HISTORY)
+                self._collect_garbage()
+
     def undo(self) -> Entry:
         with self._as_only_writer():
             if not (done := self._history().done):
@@ -61,8 +71,13 @@ class Journal:
         drafts = [Draft.load(entry.changes, self._objects) for entry in self._history().done if entry.run == run]
         return sorted({path for draft in drafts for path in self._standing(draft).paths})
 
+    def runs(self) -> tuple[set[str], set[str]]:
+        """Those that `undo` can take back, and those that it has."""
+        history = self._history()
+        return {entry.run for entry in history.done}, {entry.run for entry in history.undone}
+
     def was_undone(self, run: str) -> bool:
-        return any(entry.run == run for entry in self._history().undone)
+        return run in self.runs()[1]
 
     @contextmanager
     def lend(self, draft: Draft) -> Generator[None]:
@@ -166,9 +181,9 @@ class Journal:
                     stored.unlink()
 
     @contextmanager
-    def _as_only_writer(self) -> Generator[None]:
+    def _as_only_writer(self, wait: float = _LOCK_WAIT_SECONDS) -> Generator[None]:
         with _explained():
-            lock = self._lock(_LOCK_WAIT_SECONDS)
+            lock = self._lock(wait)
             try:
                 lock.acquire()
             except Timeout:

@@ -11,7 +11,7 @@ from pathlib import Path
 from residents.domain.errors import SetupError
 from residents.workspace.address import address_of
 from residents.workspace.disk import folders_above, holds, is_direct, read_file, status_of
-from residents.workspace.draft import Draft, File
+from residents.workspace.draft import Change, Draft, File
 from residents.workspace.errors import NotTextError, OffLimitsError
 from residents.workspace.git import Repository
 from residents.workspace.ignore import IgnoreRules
@@ -32,11 +32,12 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self.root = _checked_root(root)
-        self._repository = found = Repository.around(self.root)
+        self.repository = found = Repository.around(self.root)
         self.git_folders = list(dict.fromkeys([found.git_folder, found.common_folder])) if found else []
         self.prefix = found.prefix if found else ""
         self._originals: dict[str, File | None] = {}
         self._contents: dict[tuple[str, Stamp], File] = {}
+        self._rewound = _NO_DRAFT
 
     def files(self) -> list[str]:
         """The files that may have a resident, as they were when first asked."""
@@ -78,6 +79,17 @@ class Tree:
         """These are on disk for the moment, and the original tree does not have them."""
         self._originals = dict.fromkeys(paths) | self._originals
 
+    def rewind(self, change: Draft) -> None:
+        """This change is on disk already. Take the tree without it as the original."""
+        self._rewound = change
+        self._originals |= {path: one.before for path, one in change.changes.items()}
+
+    def over_disk(self, draft: Draft) -> Draft:
+        """What turns the files on disk into the original with this draft."""
+        for path, one in self._rewound.changes.items():
+            draft = draft.with_change(path, Change(one.after, self.current(path, draft)))
+        return draft
+
     def peek(self, path: str) -> File | None:
         """What is on disk now, not remembered. A link is followed only to a file that could be read by its own name."""
         target = Path(os.path.realpath(self.root / path))
@@ -117,8 +129,8 @@ class Tree:
 
     def recently_changed(self) -> list[str]:
         """Uncommitted files; without git, the few that are clearly newer than the rest."""
-        if self._repository:
-            return sorted(self._repository.uncommitted().intersection(self._files))
+        if self.repository:
+            return sorted(self.repository.uncommitted().intersection(self._files))
         times = {path: status.st_mtime_ns for path, status in self._statuses(self._files).items()}
         newest = sorted(times, key=times.__getitem__, reverse=True)
         for count in range(min(_FEW, len(newest) // 2), 0, -1):
@@ -132,7 +144,7 @@ class Tree:
 
     @cached_property
     def _rules(self) -> IgnoreRules:
-        return IgnoreRules(self.root, self._repository)
+        return IgnoreRules(self.root, self.repository)
 
     @cached_property
     def _files(self) -> dict[str, None]:
@@ -140,7 +152,7 @@ class Tree:
         return dict.fromkeys(sorted(filterfalse(_secret_among(files).__contains__, files)))
 
     def _list(self) -> Listing:
-        return list_tree(self.root, IgnoreRules(self.root, self._repository))
+        return list_tree(self.root, IgnoreRules(self.root, self.repository))
 
     def _statuses(self, paths: Iterable[str]) -> dict[str, os.stat_result]:
         return {path: status for path in paths if (status := status_of(f"{self.root}/{path}"))}

@@ -24,7 +24,10 @@ class Guard:
         try:
             rulings = [ruling for simple in simple_commands(command) for ruling in self._on(simple)]
         except UnreadableError:
-            return Ruling("ask", "It cannot be read as a shell command. Simplify it, or check its quotes.")
+            reason = "It cannot be read as a shell command. Simplify it, or check its quotes."
+            rulings = [Ruling("ask", reason, is_contained=not self.denied and not self.reach.has_network)]
+        if self.reach.is_typed and self.reach.is_walled:
+            rulings = [ruling for ruling in rulings if not ruling.is_contained]
         otherwise = "You gave it the machine, and no rule objects." if self.reach.is_machine else "No rule objects."
         return max(rulings, key=lambda one: STRICTNESS.index(one.decision), default=Ruling("allow", otherwise))
 

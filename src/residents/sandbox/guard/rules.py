@@ -38,7 +38,7 @@ _PUBLISHERS = {"npm", "yarn", "pnpm", "cargo", "twine", "poetry", "uv", "gem", "
 
 def dynamic(simple: Simple, reach: Reach) -> Iterator[Ruling]:
     if UNKNOWN in simple.program or re.search(r"[*?]", simple.program):
-        yield Ruling("ask", "Which program it runs is known only when it runs.")
+        yield Ruling("ask", "Which program it runs is known only when it runs.", is_contained=True)
     if simple.function and simple.program == simple.function and simple.fed_by:
         yield Ruling("deny", "It starts copies of itself without end.")
     is_shell = simple.program in (*SHELLS, "source", ".", "eval")
@@ -46,7 +46,7 @@ def dynamic(simple: Simple, reach: Reach) -> Iterator[Ruling]:
     if takes_code and (is_shell or _INTERPRETER.fullmatch(simple.program)) and _DOWNLOADS & {*simple.fed_by}:
         yield Ruling("ask", "It runs whatever it downloads.")
     elif takes_code and is_shell and simple.fed_by:
-        yield Ruling("ask", "It runs the output of another program as commands.")
+        yield Ruling("ask", "It runs the output of another program as commands.", is_contained=True)
 
 
 def system(simple: Simple, reach: Reach) -> Iterator[Ruling]:
@@ -58,7 +58,7 @@ def system(simple: Simple, reach: Reach) -> Iterator[Ruling]:
     if reach.is_machine:
         return
     if program in ("sudo", "su", "doas"):
-        yield Ruling("ask", f"{program} acts as another user.")
+        yield Ruling("ask", f"{program} acts as another user.", is_contained=True)
     by_number = program == "kill" and any(word.isdigit() for word in simple.operands)
     if reach.sees_processes and (program in ("pkill", "killall") or by_number):
         yield Ruling("ask", "In this sandbox it could end your own processes.")
@@ -80,10 +80,12 @@ def writing(simple: Simple, reach: Reach) -> Iterator[Ruling]:
         elif word in swept and path.startswith(UNKNOWN) and reach.is_machine:
             yield Ruling("ask", "What it removes is known only when it runs.")
         elif not reach.is_machine and _is_outside(path, reach.root) and not _HARMLESS.fullmatch(path):
-            yield Ruling("ask", f"It writes to {shown}, outside the project.")
+            yield Ruling("ask", f"It writes to {shown}, outside the project.", is_contained=True)
 
 
 def secrets(simple: Simple, reach: Reach) -> Iterator[Ruling]:
+    if reach.is_typed:
+        return
     skipped = simple.program in ("grep", "egrep", "rg", "sed", "awk", "jq")  # their first operand is no file
     shown = simple.operands[skipped : -1 if simple.program == "cp" else None] if simple.program in _SHOWS_FILES else []
     for word in [*simple.reads, *shown]:
@@ -109,7 +111,7 @@ def git(simple: Simple, reach: Reach) -> Iterator[Ruling]:
         yield Ruling(
             "deny" if is_forced or any(word[:1] in ("+", ":") for word in words) else "ask", "git push publishes."
         )
-    elif not reach.is_machine:
+    elif not (reach.is_machine or reach.may_change_git):
         yield Ruling("deny", f"git {words[0]} changes the repository, and here git may only read.")
 
 

@@ -12,6 +12,7 @@ STRICTNESS: tuple[Decision, ...] = ("allow", "ask", "deny")
 class Ruling:
     decision: Decision
     reason: str
+    is_contained: bool = False  # a wall keeps it from doing harm, so only a model's command is asked about
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,6 @@ class Reach:
     has_network: bool = False
     sees_processes: bool = False  # those of the user
     is_machine: bool = False  # the user has given it the whole machine
+    is_typed: bool = False  # by a person, who also reads its output
+    is_walled: bool = False
+    may_change_git: bool = False

@@ -1,0 +1,115 @@
+"""A stored run as an episode, and a package of one tried on another checkout."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from residents.app.history import History
+from residents.app.judging import open_court
+from residents.app.layers import load_settings
+from residents.app.project import Project
+from residents.app.settings import Settings
+from residents.domain.errors import SetupError
+from residents.domain.task import Task
+from residents.domain.verdict import Outcome, Verdict
+from residents.domain.wording import listed
+from residents.episode.log import EventLog, Listener
+from residents.episode.objects import digest_of
+from residents.episode.secrets import MASK
+from residents.report.change import masked_patch, unmasked_patch
+from residents.report.derive import episode_of
+from residents.report.episode import Episode
+from residents.report.package import AlteredError, Package
+from residents.sandbox.guard.guard import Guard
+from residents.sandbox.sandbox import Sandbox
+from residents.verify.demands import Demands
+from residents.workspace.checkpoints import LARGEST_FILE
+from residents.workspace.disk import is_direct, read_file
+from residents.workspace.draft import Draft, File
+from residents.workspace.patching import patched
+
+_STRENGTH = {Outcome.UNSAFE: 0, Outcome.FAILED: 1, Outcome.UNVERIFIED: 2, Outcome.VERIFIED: 3, Outcome.ASSISTED: 3}
+
+
+def episode(project: Project, history: History) -> Episode:
+    return episode_of(history.log, history.timed, history.draft, project.secrets)
+
+
+def package(project: Project, history: History) -> Package:
+    return Package(episode(project, history), masked_patch(history.draft, project.secrets))
+
+
+@dataclass(frozen=True)
+class Retrial:
+    claimed: Outcome | None
+    verdict: Verdict | None  # None: there was no patch to try
+    notes: list[str]
+
+    @property
+    def is_confirmed(self) -> bool:
+        """A run may have had doubts that need a model, so to do better here is no contradiction."""
+        return not self.verdict or _STRENGTH.get(self.verdict.outcome, 0) >= _STRENGTH.get(
+            self.claimed or Outcome.UNSAFE, 0
+        )
+
+
+async def retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Retrial:
+    """Nothing is written to the tree, and no run is stored."""
+    record, claimed = given.episode.task, given.episode.outcome.outcome
+    if not given.patch:
+        return Retrial(claimed, None, [])
+    settings = load_settings(project, {"check": record.checks, **flags})
+    draft, notes = _draft_of(project, given)
+    task = Task(record.text, record.job, record.files, record.hints, record.earlier, (), record.allow_test_changes)
+    stated = [one for one in record.requirements if "::" in one.check or not one.check]
+    with tempfile.TemporaryDirectory() as folder:
+        async with open_court(project, settings, EventLog(Path(folder), project.secrets, listeners)) as court:
+            if court.sandbox and "check" not in flags:
+                _refuse_doubtful(court.sandbox, settings)
+            verifier = await court.verifier(task, project.tree, Demands(stated))
+            return Retrial(claimed, await verifier.judge(draft), notes)
+
+
+def _refuse_doubtful(sandbox: Sandbox, settings: Settings) -> None:
+    """The commands come from whoever made the package."""
+    remedy = "Read it, and name the command that you trust with --check."
+    for command in settings.check:
+        if not sandbox.can_shield and settings.sandbox != "none":
+            raise SetupError(f"No sandbox works here, and the package would run `{command}`.", remedy)
+        if MASK.search(command):
+            raise SetupError(f"The package's check `{command}` held a secret.", remedy)
+        reach = replace(sandbox.reach, is_typed=True, is_walled=sandbox.can_shield)
+        if (ruling := Guard(reach, (), settings.deny_command).rule_on(command)).decision != "allow":
+            raise SetupError(f"The package's check `{command}` was not run. {ruling.reason}", remedy)
+
+
+def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:
+    listing, commit = given.episode.entropy.files, given.episode.task.commit
+    files = {one.path: one for one in listing if not one.is_withheld}
+    found = {path: _read(project.tree.root, path) for path in files}
+    sums = {path: file and digest_of(file.data) for path, file in found.items()}
+    other = [path for path, one in files.items() if one.before != "" and sums[path] != one.before]
+    remedy = f"Use a checkout of {f'commit {commit[:12]}' if commit else 'the project'} as it was before the run."
+    if other and all(sums[path] == files[path].after for path in other):
+        raise SetupError("This checkout holds the change already, so nothing can be seen to fail before it.", remedy)
+    originals = {path: file for path, file in found.items() if file}
+    try:
+        draft = patched(originals, unmasked_patch(given.patch, originals.values()))
+    except SetupError as error:
+        raise SetupError(error.cause, remedy) from error
+    made = {path: change.after and digest_of(change.after.data) for path, change in draft.changes.items()}
+    wrong = [p for p in made if p not in files or (p not in other and files[p].after not in ("", made[p]))]
+    if wrong:
+        raise AlteredError(f"The patch does not give {listed(wrong)} as the run left it.", "Export the run again.")
+    notes = [f"This checkout has another version of {listed(other)} than the run began with."] if other else []
+    if withheld := [one.path for one in listing if one.is_withheld]:
+        notes.append(f"The patch leaves out {listed(withheld)}, for the secrets in it.")
+    return draft, notes
+
+
+def _read(root: Path, path: str) -> File | None:
+    if "\0" in path or {"", ".", "..", ".git"} & {*path.lower().split("/")} or not is_direct(root / path):
+        raise AlteredError(f"The package names {path!r}, which is no plain path in the project.")
+    return read_file(root / path, LARGEST_FILE)

@@ -1,0 +1,36 @@
+"""Opening a run's record, and saying there why it stopped."""
+
+import asyncio
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from filelock import Timeout
+
+from residents.app.orders import Order
+from residents.app.project import Project
+from residents.domain.errors import ModelError, ResidentsError, SetupError
+from residents.episode.events import Noted, Started, Stopped
+from residents.episode.log import EventLog
+
+
+@contextmanager
+def on_the_record(project: Project, order: Order, log: EventLog, command: str = "") -> Generator[None]:
+    log.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = project.lock(order.run).acquire()
+    except Timeout:
+        raise SetupError(f"Run {order.run} is still going in another process.", "Wait until it ends.") from None
+    with lock:
+        stored, repository = order.settings.model_dump(mode="json", exclude_unset=True), project.tree.repository
+        commit = repository.head() if repository else ""
+        log.record(Started(order.task, stored, order.draft.store(log.objects), commit, command))
+        while project.notes:
+            log.record(Noted(project.notes.pop(0), "warning"))
+        try:
+            yield
+        except asyncio.CancelledError:
+            log.record(Stopped("Interrupted."))
+            raise
+        except ResidentsError as error:
+            log.record(Stopped(str(error), "model" if isinstance(error, ModelError) else "setup"))
+            raise

@@ -1,0 +1,1 @@
+"""What a reviewer is handed: the episode of a run, as a package, a page or Markdown."""

@@ -1,0 +1,102 @@
+"""Gives each failure a type, by rules over what the log shows. The first that fits decides."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from residents.domain.addresses import is_file
+from residents.domain.evidence import Result
+from residents.domain.slip import Slip
+from residents.domain.verdict import Outcome, Verdict
+from residents.domain.wording import listed
+from residents.episode import events
+from residents.report.episode import Failure, FailureType, Problem
+from residents.report.moments import Moment
+
+_WENT_WELL = (Outcome.VERIFIED, Outcome.ASSISTED, Outcome.ANSWERED, Outcome.NOTHING_TO_FIX, Outcome.NO_CHANGE)
+
+
+def failures_in(moments: Sequence[Moment]) -> list[Failure]:
+    failures: list[Failure] = []
+    judged: Verdict | None = None
+    for at, moment in enumerate(moments):
+        match moment.event:
+            case events.Judged(verdict=verdict) | events.Finished(verdict=verdict):
+                is_news = isinstance(moment.event, events.Judged) or not _was_judged(verdict, moments[:at])
+                if is_news and (verdict.outcome not in _WENT_WELL or verdict.unmet):
+                    kind, basis = next(_types(verdict, judged, moment.round, moments))
+                    failures.append(Failure(moment.round, kind, basis, verdict.reason, problems_of(verdict.problems)))
+                judged = verdict
+            case events.Diagnosed(diagnosis) if failures:
+                failures[-1] = replace(
+                    failures[-1],
+                    expected=diagnosis.expected,
+                    diagnosis=diagnosis.cause,
+                    is_by_model=diagnosis.by_model,
+                    guidance={one.address: one.objective for one in diagnosis.implicated},
+                    reverted=diagnosis.reverted,
+                )
+            case events.Stopped(reason, cause) if cause != "interrupt":
+                basis = (
+                    "The model's server failed." if cause == "model" else "The run could not go on as it was set up."
+                )
+                failures.append(Failure(moment.round, "tool", basis, reason))
+            case _:
+                pass
+    return failures
+
+
+def problems_of(results: Iterable[Result]) -> tuple[Problem, ...]:
+    return tuple(Problem(result.id, result.message) for result in results)
+
+
+def _was_judged(verdict: Verdict, earlier: Sequence[Moment]) -> bool:
+    return any(isinstance(one.event, events.Judged) and one.event.verdict.reason == verdict.reason for one in earlier)
+
+
+def _types(
+    verdict: Verdict, previous: Verdict | None, number: int, moments: Sequence[Moment]
+) -> Iterator[tuple[FailureType, str]]:
+    during = [one.event for one in moments if one.round == number]
+    if flagged := [finding.rule for finding in verdict.findings if finding.severity != "note"]:
+        yield "entropy", f"The audit objected: {listed(dict.fromkeys(flagged))}."
+    if verdict.is_blocked:
+        yield "tool", "The set-up or a tool is at fault, and no edit can mend that."
+    if verdict.outcome.is_applicable and not verdict.unmet:
+        yield "verify", "Nothing broke, but no check proves the change."
+    if troubles := [trouble for event in during if (trouble := _tool_trouble(event))]:
+        yield "tool", troubles[0]
+    if late := _woken_too_late(number, moments):
+        yield "context", f"It went well only once {listed(late)} had been woken and edited."
+    if lost := [one.message.recipient for one in during if isinstance(one, events.Sent) and "cap" in one.refused]:
+        yield "context", f"A cap kept messages from {listed(dict.fromkeys(lost))}."
+    if previous and verdict.problems and {one.id for one in previous.problems} == {one.id for one in verdict.problems}:
+        yield "recovery", "The same results fail as in the round before."
+    slips = {one.address: one.slip for one in during if isinstance(one, events.Graded) and one.recovery != "verdict"}
+    if faults := [f"{who} ({slip})" for who, slip in slips.items() if slip and slip is not Slip.UNRESOLVED_CHECK]:
+        yield "model", f"The last reply could not be used: {listed(faults)}."
+    if verdict.problems and all(problem.kind == "exit" for problem in verdict.problems):
+        yield "feedback", "The check gives an exit status, and names no test that fails."
+    if any(isinstance(one, events.Called) for one in during) and (verdict.problems or verdict.unmet):
+        yield "model", "The checks named what is wrong, and the replies did not mend it."
+    yield "unknown", "The record does not show where the fault lies."
+
+
+def _tool_trouble(event: events.Event) -> str:
+    match event:
+        case events.Checked("draft", run) if run.exit_code is None:
+            return "A check did not end in time."
+        case events.Operated(address, _, "failed"):
+            return f"A call of {address} failed."
+        case events.Guarded(_, _, "ask" | "deny", _, False):
+            return "The guard refused a command."
+        case _:
+            return ""
+
+
+def _woken_too_late(number: int, moments: Sequence[Moment]) -> list[str]:
+    last = next((one.event for one in reversed(moments) if isinstance(one.event, events.Finished)), None)
+    if not last or not last.verdict.outcome.is_applicable:
+        return []
+    acts = [(one.round, one.event) for one in moments if isinstance(one.event, events.Acted)]
+    awake, kept = {act.address for at, act in acts if at <= number}, {change.path for change in last.draft}
+    return sorted({act.address for _, act in acts if is_file(act.address) and act.address in kept} - awake)

@@ -1,0 +1,69 @@
+"""A change as it may be shown to others: with no secret in it."""
+
+import re
+from collections.abc import Iterable
+
+from residents.episode.objects import digest_of
+from residents.episode.secrets import MASK, Secrets
+from residents.report.episode import ChangedFile
+from residents.workspace.draft import Draft, File
+from residents.workspace.patch import readable_diff, unified_diff
+from residents.workspace.secret_files import looks_secret
+
+
+def changed_files(draft: Draft, secrets: Secrets) -> tuple[ChangedFile, ...]:
+    withheld, moves = _withheld(draft, secrets), draft.moves
+
+    def digest(path: str, file: File | None) -> str | None:
+        """The sum of a file would let a short secret in it be guessed."""
+        return file and ("" if path in withheld or _has_secret(file, secrets) else digest_of(file.data))
+
+    files: list[ChangedFile] = []
+    for path, change in sorted(draft.changes.items()):
+        diff = "" if path in moves else shown_diff(draft.only([path, change.moved_from]), secrets)
+        lines = diff.partition("\n@@")[2].split("\n")
+        added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+        sums = digest(path, change.before), digest(path, change.after)
+        files.append(ChangedFile(path, change.moved_from, *sums, added, removed, diff, path in withheld))
+    return tuple(files)
+
+
+def shown_diff(draft: Draft, secrets: Secrets) -> str:
+    closed = sorted(filter(looks_secret, draft.paths))
+    notes = "".join(f"diff --git a/{path} b/{path}\nA file of secrets, which is not shown.\n" for path in closed)
+    return secrets.mask(readable_diff(draft.without(closed))) + notes
+
+
+def masked_patch(draft: Draft, secrets: Secrets) -> bytes:
+    return _bytes(secrets.mask(_text(unified_diff(draft.without(_withheld(draft, secrets))))))
+
+
+def unmasked_patch(patch: bytes, originals: Iterable[File]) -> bytes:
+    """Puts back the secrets that stand in the files which the patch is for. Others stay masked."""
+    text, lines = _text(patch), [line for file in originals for line in _text(file.data).split("\n")]
+    values: dict[str, str] = {}
+    for line in (line[1:] for line in text.split("\n") if line[:1] in " -" and MASK.search(line)):
+        shape = re.compile("(.+?)".join(map(re.escape, MASK.split(line))), re.DOTALL)
+        if found := next(filter(None, map(shape.fullmatch, lines)), None):
+            values |= dict(zip(MASK.findall(line), found.groups(), strict=True))
+    return _bytes(MASK.sub(lambda mask: values.get(mask[0], mask[0]), text))
+
+
+def _withheld(draft: Draft, secrets: Secrets) -> set[str]:
+    """A secret in a binary file cannot be masked."""
+    files = ((path, file) for path, one in draft.changes.items() for file in (one.before, one.after) if file)
+    closed = {path for path, file in files if looks_secret(path) or (b"\0" in file.data and _has_secret(file, secrets))}
+    return draft.changes.keys() - draft.reverted(closed).changes.keys()
+
+
+def _has_secret(file: File, secrets: Secrets) -> bool:
+    text = _text(file.data)
+    return secrets.mask(text) != text
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

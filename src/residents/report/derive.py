@@ -1,0 +1,70 @@
+"""From a run's log to its episode. Nothing else is consulted, so the same log always gives the same episode."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from residents.domain.usage import Usage
+from residents.domain.verdict import Outcome, Verdict
+from residents.episode import events
+from residents.episode.log import EventLog
+from residents.episode.secrets import Secrets
+from residents.report.attribution import failures_in
+from residents.report.change import changed_files, shown_diff
+from residents.report.episode import FORMAT, Ending, Entropy, Episode, Manifest, Showing, TaskRecord
+from residents.report.interventions import interventions_in
+from residents.report.moments import Moment, moments_of
+from residents.report.traces import Traces
+from residents.report.verification import verification_of
+from residents.workspace.draft import Draft
+
+
+def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft: Draft, secrets: Secrets) -> Episode:
+    """`draft` is the run's change. The log must hold a start."""
+    moments = moments_of(timed)
+    traces = Traces(moments, log.objects, partial(shown_diff, secrets=secrets))
+    last = next(e for _, e in reversed(timed) if isinstance(e, events.Started | events.Finished | events.Stopped))
+    reason = last.reason if isinstance(last, events.Stopped) else "It is still going, or was cut off."
+    verdict = last.verdict if isinstance(last, events.Finished) else Verdict(Outcome.FAILED, reason)
+    verification, failures = verification_of(moments, verdict, draft), failures_in(moments)
+    warnings = (e.text for _, e in timed if isinstance(e, events.Noted) and e.level == "warning")
+    return Episode(
+        Manifest(FORMAT, log.folder.name, round(timed[0][0], 3)),
+        _task(moments, verdict, tuple(one.command for one in verification.checks if one.stage == "before")),
+        traces.actions,
+        traces.tools,
+        traces.context,
+        verification,
+        failures,
+        list(interventions_in(moments, failures)),
+        Entropy(changed_files(draft, secrets), (*verdict.findings, *verdict.unmet)),
+        Ending(
+            outcome=verdict.outcome if isinstance(last, events.Finished) else None,
+            reason=verdict.reason,
+            answer=last.answer if isinstance(last, events.Finished) else "",
+            notes=verdict.notes,
+            warnings=tuple(dict.fromkeys(warnings)),
+            rounds=moments[-1].round,
+            seconds=moments[-1].at,
+            usage=sum((call.usage for call in traces.context), Usage()),
+            usage_by_role=_usage(traces.context, lambda call: call.role),
+            usage_by_model=_usage(traces.context, lambda call: call.model),
+        ),
+    )
+
+
+def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) -> TaskRecord:
+    started = [one.event for one in moments if isinstance(one.event, events.Started)][-1]
+    stated = [one.event.requirements for one in moments if isinstance(one.event, events.Required)]
+    task, requirements = started.task, verdict.requirements or (stated[-1] if stated else ())
+    return TaskRecord(
+        *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),
+        *(requirements, checks, started.commit),
+    )
+
+
+def _usage(calls: Sequence[Showing], key: Callable[[Showing], str]) -> dict[str, Usage]:
+    totals: dict[str, Usage] = defaultdict(Usage)
+    for call in calls:
+        totals[key(call)] += call.usage
+    return dict(totals)

@@ -1,0 +1,81 @@
+"""An episode as the description of a pull request."""
+
+import re
+from collections.abc import Sequence
+
+from residents.domain.wording import clip, counted, first_line
+from residents.report.episode import Episode
+from residents.report.wording import before_and_after, duration, headline, tally, title_of
+
+_MOST_ROWS = 30
+_LONGEST_TEXT = 4_000
+
+
+def markdown(episode: Episode) -> str:
+    task, ending, files = episode.task, episode.outcome, episode.entropy.files
+    title = first_line(title_of(episode), 100)
+    parts = [
+        f"## {_text(title)}",
+        _block(title_of(episode)) if title != title_of(episode) else "",
+        f"**{headline(ending.outcome)[0]}.** {_text(ending.reason)}",
+        f"Made by {_code(first_line(task.command))}." if task.command and task.text else "",
+        _block(ending.answer),
+        _table(
+            ("Check", "Before", "After"),
+            [
+                (_code(one), *(tally(run) if run else "not run" for run in runs))
+                for one, *runs in before_and_after(episode)
+            ],
+        ),
+        _table(
+            ("Result", "Before", "After", "Counts as"),
+            [(_code(one.id), one.before, one.after, one.kind) for one in episode.verification.proofs],
+        ),
+        _list("Requirements", [f"[{'x' if one.is_proven else ' '}] {_text(str(one))}" for one in task.requirements]),
+        _list("Files", [f"{_code(one.path)} (+{one.added} -{one.removed})" for one in files]),
+        _list("Audit", [f"{one.severity}: {_code(one.path)} {_text(one.text)}" for one in episode.entropy.findings]),
+        _list("A person's part", [f"{one.kind}: {_text(one.text)}" for one in episode.interventions]),
+        _list("Failing before too", list(map(_code, episode.verification.old_failures))),
+        _list("Flaky", list(map(_code, episode.verification.flaky))),
+        _list("Notes", list(map(_text, ending.notes))),
+        f"Residents run {_code(episode.manifest.run)}: {counted(ending.rounds, 'round')}, {duration(ending.seconds)}"
+        + (f", {_text(str(ending.usage))}." if ending.usage.calls else "."),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _text(text: str) -> str:
+    """On one line, with no markup. A joiner after @ or # keeps it from calling a person or closing an issue."""
+    escaped = re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", " ".join(clip(text, _LONGEST_TEXT).split()))
+    return re.sub(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u2060", escaped)
+
+
+def _code(text: str) -> str:
+    text = " ".join(text.split())
+    ticks = _longer_than_any_in(text, 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else text and f"`{text}`"
+
+
+def _block(text: str) -> str:
+    ticks = _longer_than_any_in(text, 3)
+    return text and f"{ticks}text\n{clip(text, _LONGEST_TEXT)}\n{ticks}"
+
+
+def _longer_than_any_in(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    shown = [heads, ["---"] * len(heads), *rows[:_MOST_ROWS]]
+    lines = [f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in row)} |" for row in shown]
+    return "\n".join([*lines, *(f"| {more} |" for more in _more(rows))]) if rows else ""
+
+
+def _list(title: str, items: Sequence[str]) -> str:
+    return (
+        "\n".join([f"### {title}\n", *(f"- {item}" for item in [*items[:_MOST_ROWS], *_more(items)])]) if items else ""
+    )
+
+
+def _more(items: Sequence[object]) -> list[str]:
+    return [f"and {len(items) - _MOST_ROWS:,} more"] if len(items) > _MOST_ROWS else []

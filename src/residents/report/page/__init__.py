@@ -1,0 +1,1 @@
+"""The episode as one HTML page."""
