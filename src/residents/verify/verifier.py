@@ -170,7 +170,7 @@ class Verifier:
             frozenset(tool for run in runs for tool in run.tools),
             any(not run.tools for run in runs),
             tuple(dict.fromkeys(tests))[:_MOST_TEST_FILES_AUDITED],
-            frozenset(self.related | near | draft.moves.keys() | set(draft.moves.values())),
+            frozenset(self.related and self.related | near | draft.moves.keys() | set(draft.moves.values())),
         )
         return audit(self._tree, self.demands.as_audited(draft), scope)
 

@@ -1,6 +1,7 @@
 """What goes where on the page: the graph's rounds and waves, and the timeline's bars."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from residents.domain.addresses import HARNESS
 from residents.domain.wording import counted
 from residents.report.episode import Episode, Failure, Mail, RoundVerdict, Showing, ToolUse, Turn
 
+_GAP_SECONDS = 2
 CROWD = 12  # a wave with more turns is drawn as one box
 
 
@@ -49,6 +51,11 @@ class Bar:
     kind: str
     start: float
     end: float
+    busy: float | None = None  # where it was not at work all that time
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start if self.busy is None else self.busy
 
 
 def rounds_of(episode: Episode) -> list[Round]:
@@ -90,6 +97,15 @@ def bars_of(episode: Episode) -> list[Bar]:
     for (_, purpose), same in groupby(episode.verification.checks, lambda check: (check.round, check.purpose)):
         checks = list(same)
         label = f"check: {purpose}" + (f" (\u00d7{len(checks)})" if len(checks) > 1 else "")
-        took = 0 if purpose.startswith("cached") else checks[0].seconds
-        bars.append(Bar(label, "check", max(checks[0].at - took, 0), checks[-1].at))
-    return sorted(bars, key=lambda bar: bar.start)
+        took = [0 if purpose.startswith("cached") else check.seconds for check in checks]
+        bars.append(Bar(label, "check", max(checks[0].at - took[0], 0), checks[-1].at, sum(took)))
+    return list(_with_gaps(sorted(bars, key=lambda bar: bar.start)))
+
+
+def _with_gaps(bars: list[Bar]) -> Iterator[Bar]:
+    reached = 0.0
+    for bar in bars:
+        if bar.start - reached > _GAP_SECONDS:
+            yield Bar("other work, such as loading", "plan", reached, bar.start)
+        yield bar
+        reached = max(reached, bar.end)

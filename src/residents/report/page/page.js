@@ -30,6 +30,8 @@ function bundles(graph) {
   return [...found.values()];
 }
 
+const curve = (x1, y1, x2, y2) => `C${x1} ${(y1 + y2) / 2} ${x2} ${(y1 + y2) / 2} ${x2} ${y2}`;
+
 function draw(graph) {
   const svg = graph.querySelector("svg");
   const frame = graph.getBoundingClientRect();
@@ -39,16 +41,21 @@ function draw(graph) {
   svg.replaceChildren();
   for (const { from, to, kind, count, turns, a, b } of edges) {
     const [x1, y1] = [a.left + a.width / 2 - frame.left, a.bottom - frame.top];
-    // An edge that skips a wave bows out, so that it does not seem to end there.
-    const skips = level(to) - level(from) > 1;
-    const side = skips ? (b.left + b.width / 2 - frame.left < x1 - 1 ? -1 : 1) : 0;
-    const [x2, y2] = [b.left + b.width / 2 + side * Math.min(b.width / 4, 60) - frame.left, b.top - frame.top - 1];
-    const bow = side * Math.min(frame.width / 4, 170);
-    const middle = (y1 + y2) / 2;
+    const [x2, y2] = [b.left + b.width / 2 - frame.left, b.top - frame.top - 1];
+    // An edge that skips waves goes round them, so that it does not seem to end there.
+    const skipped = waves.slice(level(from) + 1, level(to)).flatMap((wave) => (wave.matches(".crowd") ? [wave] : all(".node", wave)));
+    const boxes = skipped.map((one) => one.getBoundingClientRect()).filter((box) => box.width);
+    let path = `M${x1} ${y1}${curve(x1, y1, x2, y2 - 5)}`;
+    if (boxes.length) {
+      const edge = (pick, side) => pick(...boxes.map((box) => box[side]));
+      const x = (x1 + x2 < frame.width - 2 ? edge(Math.min, "left") - 9 : edge(Math.max, "right") + 9) - frame.left;
+      const [top, bottom] = [edge(Math.min, "top") - frame.top, edge(Math.max, "bottom") - frame.top];
+      path = `M${x1} ${y1}${curve(x1, y1, x, top)}V${bottom}${curve(x, bottom, x2, y2 - 5)}`;
+    }
     const group = add(svg, "g", { class: kind, "data-turns": [...turns].join(" ") });
-    add(group, "path", { d: `M${x1} ${y1}C${x1 + bow} ${skips ? y1 + 20 : middle} ${x2 + bow} ${skips ? y2 - 50 : middle} ${x2} ${y2 - 5}V${y2}` });
+    add(group, "path", { d: `${path}V${y2}` });
     add(group, "path", { d: `M${x2 - 4} ${y2 - 6}L${x2} ${y2}L${x2 + 4} ${y2 - 6}` });
-    if (count > 1 && kind === "mail") add(group, "text", { x: x2 + 10, y: y2 - 14 }).textContent = `${count} messages`;
+    if (count > 1 && kind === "mail") add(group, "text", { x: x2 - 10, y: y2 - 8, "text-anchor": "end" }).textContent = `${count} messages`;
   }
 }
 
