@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -183,8 +184,8 @@ def test_after_a_kill_undo_points_to_the_checkpoint(root):
     with started(root, "rm earlier.txt calc.py; echo ready; sleep 60") as process:
         process.stdout.readline()
         process.kill()
-    assert "checkpoint restore" in command("undo", "--repo", root).err
-    assert command("checkpoint", "restore", "--repo", root).returncode == 0
+    (way_back,) = re.findall("`residents (checkpoint restore .+?)`", command("undo", "--repo", root).err)
+    assert command(*way_back.split(), "--repo", root).returncode == 0
     assert contents(root) == before
 
 
@@ -207,7 +208,7 @@ def test_the_command_gets_a_terminal_with_its_size_keys_and_ctrl_c(root):
         os.write(ours, b"Ada\r")
         wait_for(b"hello Ada xterm")
         os.write(ours, b"\x03")
-        wait_for(b"changed no file")
+        wait_for(b"nothing to undo")
         assert process.wait(60) == 5
     assert termios.tcgetattr(theirs) == modes
     os.close(ours)
@@ -240,3 +241,21 @@ def test_real_aider_is_audited_verified_and_undone(root):
     assert ".aider.chat.history.md" in result["notes"][0]
     command("undo", "--repo", root)
     assert {path: file for path, file in contents(root).items() if not path.startswith(".aider")} == before
+
+
+def test_a_file_that_a_link_has_replaced_comes_back(root):
+    before = contents(write(root, {"notes.md": "the only copy"}))
+    execute(root, "mkdir docs; mv notes.md docs; ln -s docs/notes.md notes.md")
+    assert "to docs/notes.md, has made way" in command("undo", "--repo", root).err
+    assert contents(root) == before
+    assert not (root / "notes.md").is_symlink()
+
+
+def test_a_change_that_is_in_no_diff_is_checked_and_never_verified(root):
+    write(
+        root,
+        {"calc.py": CALCULATOR["calc.py"] + "from build.fix import *\n", "build/fix.py": "", "build/__init__.py": ""},
+    )
+    assert execute(root, "echo 'add = lambda a, b: 5' > build/fix.py", "--check", UNITTEST).returncode == 3
+    assert "in no diff and were not audited: build" in shown(root)["reason"]
+    assert execute(root, "rm -r build", "--check", UNITTEST).returncode == 1

@@ -41,14 +41,17 @@ def test_runs_are_listed_filtered_and_summed_up(tmp_path):
 def test_a_failure_is_open_until_a_later_run_mends_it_and_a_hint_counts_as_a_person(tmp_path):
     episodes.failed(tmp_path)
     add_note(Project(tmp_path), "Money is in cents.", [])
+    run = Project(tmp_path).find_run(None)
+    episodes.execute(tmp_path, "grep -q zebra calc.py", profile="inspect")
     told = command("context", "--repo", tmp_path).out
+    assert "zebra" not in told
     assert "Failing: test_calc.py::Tests::test_add" in told
     assert "- Money is in cents." in told
     mend = "```python\ndef add(a, b):\n    return a + b\n```"
     with ScriptedServer(script_of({"calc.py": mend})) as server:
-        assert command("resume", "--hint", "Add them.", *flags_for(server, tmp_path)).returncode == 0
+        assert command("resume", run, "--hint", "Add them.", *flags_for(server, tmp_path)).returncode == 0
     assert brief(Project(tmp_path))["open_failures"] == []
-    assert "Needed a person: 1 of 1 (100%)" in command("stats", "--repo", tmp_path).out
+    assert "Needed a person: 1 of 2 (50%)" in command("stats", "--repo", tmp_path).out
 
 
 def test_a_torn_log_opens_and_a_newer_one_is_refused_by_name(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -121,3 +122,33 @@ def test_moves_binary_files_and_modes_travel_but_a_file_of_secrets_does_not(tmp_
 def test_export_never_writes_over_other_files(sound, tmp_path):
     assert "no episode package" in command("export", "--repo", tmp_path / "project", "--out", sound[1]).err
     assert command("export", "--repo", tmp_path / "project", "--out", sound[0]).returncode == 0
+
+
+def test_a_secret_stays_masked_when_its_source_is_gone(tmp_path):
+    root = repository(tmp_path / "project", CALCULATOR)
+    (root / ".env").write_text("DB_PASSWORD=hunter2hunter2\n")
+    script = "cp .env old.txt; rm .env; echo $PAT > new.txt"
+    episodes.execute(root, script, "--allow-env", "PAT", env=os.environ | {"PAT": "Zq81kfjw0PLm"})
+    package, _ = exported(root)
+    told = command("show", "--repo", root).out + "".join(file.read_text() for file in package.iterdir())
+    assert "old.txt" in told
+    assert "hunter2" not in told and "Zq81" not in told
+
+
+def test_the_patch_of_a_sub_folder_verifies_there_and_applies_at_the_top(tmp_path):
+    top = repository(tmp_path / "top", {f"s/{path}": text for path, text in {**CALCULATOR, "a": "a"}.items()})
+    episodes.execute(top / "s", "sed -i.bak 's/a - b/a + b/' calc.py; rm *.bak; mv a b", "--check", UNITTEST)
+    package = tmp_path / "package"
+    command("export", "--repo", top / "s", "--out", package)
+    command("undo", "--repo", top / "s")
+    assert "its folder s/" in command("verify", package, "--repo", top).err
+    assert command("verify", package, "--repo", top / "s").returncode == 0
+    git(top, "apply", package / "patch.diff")
+    assert "a + b" in (top / "s/calc.py").read_text()
+
+
+def test_a_report_replaces_only_a_report(sound):
+    root = sound[0].parent / "project"
+    assert "is no report" in command("report", "--repo", root, "--out", root / "calc.py").err
+    for flags in (["--markdown"], [], []):
+        assert command("report", "--repo", root, "--out", root / "report", *flags).returncode == 0

@@ -78,13 +78,15 @@ def test_bytes_that_git_status_passes_over_come_back_exactly(tmp_path, hidden_by
     assert contents(root) == before
 
 
-def test_links_are_left_alone_and_named(tmp_path):
+def test_a_link_makes_way_for_files_and_is_never_written_through(tmp_path):
     root = repository(tmp_path / "project", FILES)
     outside = write(tmp_path / "outside", {"b.py": "theirs\n"})
     checkpoint = Project(root).checkpoints.create()
     shutil.rmtree(root / "pkg")
     (root / "pkg").symlink_to(outside)
-    assert "pkg, pkg/b.py" in go_back(root, checkpoint)[-1]
+    (root / "new").symlink_to("a.py")
+    assert go_back(root, checkpoint)[-1].endswith("covers them: new.")
+    assert (root / "pkg/b.py").read_text() == "b = 1\n"
     assert (outside / "b.py").read_text() == "theirs\n"
 
 

@@ -15,6 +15,7 @@ from residents.domain.verdict import Outcome
 from residents.domain.wording import clip, first_line
 from residents.episode.secrets import Secrets
 from residents.report.derive import episode_of
+from residents.report.wording import before_and_after, title_of
 from residents.workspace.disk import status_of
 
 GOING, STOPPED, UNREADABLE = "going", "stopped", "unreadable"
@@ -37,6 +38,8 @@ class Summary:
     changed: tuple[str, ...] = ()
     failing: tuple[str, ...] = ()
     mended: tuple[str, ...] = ()
+    was_checked: bool = False
+    is_green: bool = False  # every check passed on what it left
     failures: tuple[str, ...] = ()  # their types
     interventions: tuple[str, ...] = ()  # their kinds
     by_role: tuple[tuple[str, Usage], ...] = ()
@@ -78,12 +81,15 @@ def _from_the_log(history: History) -> Summary:
     episode = episode_of(history.log, history.timed, history.draft, Secrets())
     ending, task = episode.outcome, episode.task
     failing = [proof.id for proof in episode.verification.proofs if proof.kind != "evidence"]
+    last = [after if episode.entropy.files else before for _, before, after in before_and_after(episode)]
     return Summary(
         *(history.run, episode.manifest.started, ending.outcome or STOPPED, first_line(ending.reason, 400)),
-        *(task.job, clip(task.text or task.command, _LONGEST_TASK), ending.seconds, ending.rounds),
+        *(task.job, clip(title_of(episode), _LONGEST_TASK), ending.seconds, ending.rounds),
         changed=tuple(file.path for file in episode.entropy.files),
         failing=tuple(failing[:_MOST_FAILING]),
         mended=tuple(proof.id for proof in episode.verification.proofs if proof.kind == "evidence")[:_MOST_FAILING],
+        was_checked=bool(task.checks),
+        is_green=bool(last) and all(one and one.exit_code == 0 for one in last),
         failures=tuple(failure.type for failure in episode.attribution),
         interventions=tuple(one.kind for one in episode.interventions),
         by_role=tuple(ending.usage_by_role.items()),

@@ -16,6 +16,8 @@ def apply_run(project: Project, history: History, paths: Sequence[str], *, force
     """Gives what the user should be told."""
     whole, finished = history.draft, history.finished
     verdict = finished.verdict if finished else Verdict(Outcome.FAILED, "It was interrupted before its verdict.")
+    if history.started.task.job == "verify":
+        raise SetupError(f"Run {history.run} judged edits that were in the tree already.", "There is nothing to apply.")
     if not whole:
         raise SetupError(f"Run {history.run} made no change.", "There is nothing to apply.")
     if verdict.outcome is Outcome.UNSAFE and not force:

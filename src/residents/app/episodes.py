@@ -2,28 +2,25 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from residents.app.history import History
-from residents.app.judging import open_court
+from residents.app.judging import open_court, refuse_doubtful_checks
 from residents.app.layers import load_settings
 from residents.app.project import Project
-from residents.app.settings import Settings
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
 from residents.episode.log import EventLog, Listener
 from residents.episode.objects import digest_of
-from residents.episode.secrets import MASK
-from residents.report.change import masked_patch, unmasked_patch
+from residents.report.change import adds_masks, masked_patch, unmasked_patch
 from residents.report.derive import episode_of
 from residents.report.episode import Episode
 from residents.report.package import AlteredError, Package
-from residents.sandbox.guard.guard import Guard
-from residents.sandbox.sandbox import Sandbox
 from residents.verify.demands import Demands
 from residents.workspace.checkpoints import LARGEST_FILE
 from residents.workspace.disk import is_direct, read_file
@@ -34,11 +31,13 @@ _STRENGTH = {Outcome.UNSAFE: 0, Outcome.FAILED: 1, Outcome.UNVERIFIED: 2, Outcom
 
 
 def episode(project: Project, history: History) -> Episode:
-    return episode_of(history.log, history.timed, history.draft, project.secrets)
+    return episode_of(history.log, history.timed, history.draft, history.secrets(project))
 
 
 def package(project: Project, history: History) -> Package:
-    return Package(episode(project, history), masked_patch(history.draft, project.secrets))
+    return Package(
+        episode(project, history), masked_patch(history.draft, history.secrets(project), history.started.folder)
+    )
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,15 @@ class Retrial:
 
 async def retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Retrial:
     """Nothing is written to the tree, and no run is stored."""
+    with suppress(*([AlteredError] if adds_masks(given.patch) else [])):
+        retrial = await _retry(project, given, flags, *listeners)
+        if retrial.is_confirmed or not adds_masks(given.patch):
+            return retrial
+    cause = "The patch adds text that was masked as a secret, and does not hold up without it."
+    raise SetupError(cause, "Try it by hand: `residents diff`, where the run was made, gives it unmasked.")
+
+
+async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Retrial:
     record, claimed = given.episode.task, given.episode.outcome.outcome
     if not given.patch:
         return Retrial(claimed, None, [])
@@ -67,22 +75,9 @@ async def retry(project: Project, given: Package, flags: Mapping[str, Any], *lis
     with tempfile.TemporaryDirectory() as folder:
         async with open_court(project, settings, EventLog(Path(folder), project.secrets, listeners)) as court:
             if court.sandbox and "check" not in flags:
-                _refuse_doubtful(court.sandbox, settings)
+                refuse_doubtful_checks(court.sandbox, settings, "Read it, and name one that you trust with --check.")
             verifier = await court.verifier(task, project.tree, Demands(stated))
             return Retrial(claimed, await verifier.judge(draft), notes)
-
-
-def _refuse_doubtful(sandbox: Sandbox, settings: Settings) -> None:
-    """The commands come from whoever made the package."""
-    remedy = "Read it, and name the command that you trust with --check."
-    for command in settings.check:
-        if not sandbox.can_shield and settings.sandbox != "none":
-            raise SetupError(f"No sandbox works here, and the package would run `{command}`.", remedy)
-        if MASK.search(command):
-            raise SetupError(f"The package's check `{command}` held a secret.", remedy)
-        reach = replace(sandbox.reach, is_typed=True, is_walled=sandbox.can_shield)
-        if (ruling := Guard(reach, (), settings.deny_command).rule_on(command)).decision != "allow":
-            raise SetupError(f"The package's check `{command}` was not run. {ruling.reason}", remedy)
 
 
 def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:
@@ -92,11 +87,13 @@ def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:
     sums = {path: file and digest_of(file.data) for path, file in found.items()}
     other = [path for path, one in files.items() if one.before != "" and sums[path] != one.before]
     remedy = f"Use a checkout of {f'commit {commit[:12]}' if commit else 'the project'} as it was before the run."
+    if (folder := given.episode.task.folder) != project.tree.prefix:
+        remedy += f" The project is its folder {folder or '.'}: name that with --repo."
     if other and all(sums[path] == files[path].after for path in other):
         raise SetupError("This checkout holds the change already, so nothing can be seen to fail before it.", remedy)
     originals = {path: file for path, file in found.items() if file}
     try:
-        draft = patched(originals, unmasked_patch(given.patch, originals.values()))
+        draft = patched(originals, unmasked_patch(given.patch, originals.values()), folder)
     except SetupError as error:
         raise SetupError(error.cause, remedy) from error
     made = {path: change.after and digest_of(change.after.data) for path, change in draft.changes.items()}

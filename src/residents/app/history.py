@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from residents.app.project import Project
 from residents.domain.errors import SetupError
+from residents.domain.task import BY_OTHERS
 from residents.episode.events import Acted, Diagnosed, Event, Finished, Judged, Started
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
@@ -28,7 +29,7 @@ class History:
     def at(project: Project, run: str) -> "History":
         log = EventLog(project.folder / "runs" / run, Secrets())  # only read, and masked when it was written
         history = History(run, log, log.read_with_times())
-        if not history.all(Started):
+        if not history.has_begun:
             raise SetupError(f"Run {run} was stopped before anything was recorded.", "Start a new run.")
         return history
 
@@ -38,7 +39,7 @@ class History:
         for run in reversed(project.runs()):
             log = project.log(run)
             history = History(run, log, log.read_with_times())
-            if history.all(Started) and history.started.task.job != "ask" and not history.only_looked:
+            if history.has_begun and not history.only_looked:
                 return history
         return History.of(project, None)
 
@@ -46,8 +47,16 @@ class History:
     def events(self) -> list[Event]:
         return [event for _, event in self.timed]
 
+    def secrets(self, project: Project) -> Secrets:
+        project.secrets.learn(self.log.secrets_in_files())
+        return project.secrets
+
     def all(self, kind: type[_E]) -> list[_E]:
         return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.all(Started))
 
     @property
     def started(self) -> Started:
@@ -61,7 +70,8 @@ class History:
 
     @property
     def only_looked(self) -> bool:
-        return bool(self.started.command) and not any(acted.changes for acted in self.all(Acted))
+        job = self.started.task.job
+        return job == "ask" or (job in BY_OTHERS and not any(acted.changes for acted in self.all(Acted)))
 
     @property
     def unfinished_events(self) -> list[Event]:

@@ -6,17 +6,20 @@ import threading
 from collections.abc import AsyncGenerator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from residents.app.premises import open_project_sandbox
 from residents.app.project import Project
 from residents.app.settings import Settings
 from residents.checks.runner import Checker
+from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence
 from residents.domain.task import Task
 from residents.episode.events import Event
 from residents.episode.log import EventLog
+from residents.episode.secrets import MASK
 from residents.index.index import Index
+from residents.sandbox.guard.guard import Guard
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.baseline import Baseline, take_baseline
 from residents.verify.baseline_cache import BaselineCache
@@ -56,9 +59,21 @@ async def open_court(project: Project, settings: Settings, log: EventLog) -> Asy
     with ExitStack() as stack:
         sandbox = None
         if settings.check:
-            sandbox = stack.enter_context(closing(await open_project_sandbox(project, settings, log)))
+            sandbox = stack.enter_context(closing(await open_project_sandbox(project, settings, log, " of the checks")))
         index = stack.enter_context(closing(await open_index(project, log)))
         yield Court(project, settings, log, index, sandbox, settings.check)
+
+
+def refuse_doubtful_checks(sandbox: Sandbox, settings: Settings, remedy: str) -> None:
+    """For commands that come from someone other than the user."""
+    reach = replace(sandbox.reach, is_walled=sandbox.can_shield, is_typed=True)
+    for command in settings.check:
+        ruling = Guard(reach, (), settings.deny_command).rule_on(command)
+        objection = "" if ruling.decision == "allow" else ruling.reason
+        if not sandbox.can_shield and settings.sandbox != "none":
+            objection = "No sandbox works here."
+        if objection or MASK.search(command):
+            raise SetupError(f"The check `{command}` was not run. {objection or 'It held a secret.'}", remedy)
 
 
 async def open_index(project: Project, log: EventLog) -> Index:

@@ -43,12 +43,21 @@ def user_file() -> Path:
 
 def load_settings(project: Project, flags: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
     """`base` holds a resumed run's settings, which only flags override."""
+    return _merged(_from_repository(project), base or {}, flags)
+
+
+def own_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the user has set, apart from any project."""
+    return _merged({}, {}, flags).model_dump(exclude_unset=True)
+
+
+def _merged(of_the_project: dict[str, Any], base: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
     variables = {name: os.environ.get(f"RESIDENTS_{name.upper()}") or None for name in Settings.model_fields}
     layers = [
         _from_file(user_file()),
-        _from_repository(project),
+        of_the_project,
         _checked(variables, "the RESIDENTS_* variables"),
-        base or {},
+        base,
         _checked(flags, "the options"),
     ]
     merged: dict[str, Any] = {}

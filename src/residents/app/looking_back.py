@@ -12,6 +12,7 @@ from itertools import islice
 from residents.app.catalogue import GOING, STATES, STOPPED, UNREADABLE, Summary, summaries
 from residents.app.project import Project
 from residents.domain.errors import SetupError
+from residents.domain.task import BY_OTHERS
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line, listed
@@ -85,15 +86,14 @@ def _totals(pairs: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
 
 def standing(project: Project) -> Callable[[Summary], str]:
     """Says where a run's change is now."""
-    done, undone = project.journal.runs()
-    return lambda one: (
-        "applied" if one.run in done else "undone" if one.run in undone else "not applied" * bool(one.changed)
-    )
+    done = project.journal.runs()
+    return lambda one: "" if not one.changed or one.job == "verify" else "applied" if one.run in done else "not applied"
 
 
 def brief(project: Project) -> dict[str, list[str]]:
     runs, where = list(islice(summaries(project), _SEARCHED_FOR_FAILURES)), standing(project)
     work = [one for one in runs if one.outcome not in (UNREADABLE, Outcome.NO_CHANGE)]
+    work = [one for one in work if one.job not in BY_OTHERS or one.changed or one.was_checked]
 
     def line(one: Summary) -> str:
         files = f"; {where(one)}: {listed(one.changed, 4)}" if one.changed else ""
@@ -107,7 +107,7 @@ def brief(project: Project) -> dict[str, list[str]]:
     facts.sort(key=lambda fact: fact.kind not in ("note", "check"))
     return {
         "recent_work": list(map(line, work[:_RECENT])),
-        "open_failures": list(map(trouble, islice(_still_open(work, where), _MOST_OPEN))),
+        "open_failures": list(map(trouble, islice(_still_open(runs, where), _MOST_OPEN))),
         "memory": [
             project.secrets.mask(f"This check works: {one.text}" if one.kind == "check" else one.text)
             + (f" ({listed(one.paths, 3)})" if one.kind == "note" and one.paths else "")
@@ -117,12 +117,16 @@ def brief(project: Project) -> dict[str, list[str]]:
 
 
 def _still_open(newest_first: Sequence[Summary], where: Callable[[Summary], str]) -> Iterator[Summary]:
-    """A later run closes a failure if it had the same task, or was seen to mend every test that was left failing."""
-    tasks, mended = set[str](), set[str]()
+    """A later run closes a failure if it had the same task, or saw every test pass that was left failing."""
+    tasks, mended, is_green = set[str](), set[str](), False
     for one in newest_first:
         is_failure = one.outcome in (Outcome.FAILED, Outcome.UNSAFE, STOPPED)
-        if is_failure and one.task not in tasks and not (one.failing and mended.issuperset(one.failing)):
+        is_idle = one.job in BY_OTHERS and not one.failing and one.outcome != Outcome.UNSAFE
+        is_mended = one.failing and (is_green or mended.issuperset(one.failing))
+        if is_failure and not is_idle and one.task not in tasks and not is_mended:
             yield one
-        if is_failure or (one.outcome != GOING and where(one) in ("applied", "")):
+        if one.outcome != GOING and where(one) != "not applied":
+            mended.update(one.mended)
+            is_green |= one.is_green
+        if is_failure or where(one) != "not applied":
             tasks.add(one.task)
-            mended.update(() if is_failure else one.mended)

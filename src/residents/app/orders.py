@@ -12,7 +12,7 @@ from residents.domain.addresses import MACHINE_SHELL, is_specialist
 from residents.domain.conduct import Conduct
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.requests import is_question
-from residents.domain.task import FIX_TEXT, Job, Task
+from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
 from residents.domain.wording import clip, listed
 from residents.episode.events import Called, Judged, Operated, Planned, Recalled, Required, Started
@@ -42,7 +42,7 @@ class Order:
 
 
 def new_order(project: Project, job: Job, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> Order:
-    text = FIX_TEXT if job == "fix" else "" if job == "exec" and not text else _checked_text(text)
+    text = FIX_TEXT if job == "fix" else "" if job in BY_OTHERS and not text else _checked_text(text)
     settings = load_settings(project, flags)
     names = [
         _entry_or(project, name) if job == "ask" else name for name in ([files] if isinstance(files, str) else files)
@@ -73,8 +73,8 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
 
 def resumption(project: Project, name: str | None, hint: str | None, flags: Mapping[str, Any]) -> Order:
     last = History.of(project, name)
-    if last.started.command:
-        raise SetupError(f"Run {last.run} was a command, which cannot be resumed.", "Run the command again.")
+    if last.started.task.job in BY_OTHERS:
+        raise SetupError(f"Run {last.run} was not the work of residents, so it cannot be resumed.", "Start it again.")
     if project.journal.applied(last.run):
         raise SetupError(f"Run {last.run} is applied already.", 'Follow it up with `residents run --continue "..."`.')
     settings = load_settings(project, flags, _lasting(last))

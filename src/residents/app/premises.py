@@ -12,7 +12,7 @@ from residents.sandbox.command import Grants
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 
 
-async def open_project_sandbox(project: Project, settings: Settings, log: EventLog) -> Sandbox:
+async def open_project_sandbox(project: Project, settings: Settings, log: EventLog, purpose: str = "") -> Sandbox:
     scratch = project.folder / "scratch"
     sandbox = await open_sandbox(
         project.tree,
@@ -23,7 +23,7 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
         grants=settings.grants,
         notify=log.record,
     )
-    log.record(Noted(f"Sandbox ({sandbox.name}): {sandbox.protection}"))
+    log.record(Noted(f"Sandbox ({sandbox.name}){purpose}: {sandbox.protection}"))
     for gap in sandbox.gaps:
         log.record(Noted(gap, "warning"))
     return sandbox

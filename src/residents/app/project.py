@@ -72,7 +72,7 @@ class Project(Place):
 
     @staticmethod
     def new_run() -> str:
-        return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
 
     def runs(self) -> list[str]:
         """The least recently active first."""

@@ -12,18 +12,20 @@ from residents.domain.errors import ModelError, ResidentsError, SetupError
 from residents.episode.events import Noted, Started, Stopped
 from residents.episode.log import EventLog
 
+_MOMENT_SECONDS = 0.5  # for which one who asks whether it is going may hold the lock
+
 
 @contextmanager
 def on_the_record(project: Project, order: Order, log: EventLog, command: str = "") -> Generator[None]:
     log.folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = project.lock(order.run).acquire()
+        lock = project.lock(order.run).acquire(_MOMENT_SECONDS)
     except Timeout:
         raise SetupError(f"Run {order.run} is still going in another process.", "Wait until it ends.") from None
     with lock:
         stored, repository = order.settings.model_dump(mode="json", exclude_unset=True), project.tree.repository
-        commit = repository.head() if repository else ""
-        log.record(Started(order.task, stored, order.draft.store(log.objects), commit, command))
+        commit = repository.commit_of("HEAD") if repository else ""
+        log.record(Started(order.task, stored, order.draft.store(log.objects), commit, project.tree.prefix, command))
         while project.notes:
             log.record(Noted(project.notes.pop(0), "warning"))
         try:

@@ -50,7 +50,7 @@ class RunResult:
             usage_by_resident=dict(by_resident),
             usage_by_model=dict(by_model),
             verdict=finished.verdict,
-            diff=shown_diff(draft, project.secrets),
+            diff=shown_diff(draft, history.secrets(project)),
             answer=finished.answer,
             warnings=tuple(dict.fromkeys(note.text for note in history.all(Noted) if note.level == "warning")),
         )

@@ -28,9 +28,8 @@ from residents.loop.run import run_rounds
 from residents.models.gateway import Gateway
 from residents.workspace.commit import check_can_commit
 from residents.workspace.draft import Draft
+from residents.workspace.ignore import OUTPUT_SUFFIXES
 from residents.workspace.tree import Snapshot, Tree
-
-_OUTPUT_SUFFIXES = (".log", ".out", ".err", ".swp", ".tmp", "~")
 
 
 async def carry_out(
@@ -126,7 +125,7 @@ async def _for_the_tree_as_it_is(
         now = tree.snapshot()
         # In place, a check's writes cannot be told from the user's, but for this: they happen again.
         outputs = edited & written
-        edited = {path for path in now.changed_since(tested) if not path.endswith(_OUTPUT_SUFFIXES)} - outputs
+        edited = {path for path in now.changed_since(tested) if not path.endswith(OUTPUT_SUFFIXES)} - outputs
         if not edited or not verdict.outcome.is_applicable:
             return verdict, now
         if is_last_look:

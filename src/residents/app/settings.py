@@ -25,7 +25,7 @@ def _as_words(rule: str) -> str:
 
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
-_Texts = Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)]
+Texts = Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)]
 _Rules = Annotated[tuple[Annotated[_Text, AfterValidator(_as_words)], ...], BeforeValidator(_one_or_many)]
 _Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_many)]
 _Count = Annotated[int, Field(gt=0)]
@@ -40,7 +40,7 @@ class Profile(BaseModel):
     writes: bool = False  # to the project
     allow_read: _Paths = ()
     allow_write: _Paths = ()
-    allow_env: _Texts = ()
+    allow_env: Texts = ()
     allow_network: bool = False
     allow_command: _Rules = ()
     deny_command: _Rules = ()
@@ -64,7 +64,7 @@ def _not_built_in(name: str) -> str:
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
-    check: _Texts = ()
+    check: Texts = ()
     timeout: _Amount = 600
     rounds: _Count = 3
     policy: PolicyName = "auto"
@@ -95,7 +95,7 @@ class Settings(BaseModel):
     sandbox: _Text = "auto"
     allow_read: _Paths = ()
     allow_write: _Paths = ()
-    allow_env: _Texts = ()
+    allow_env: Texts = ()
     allow_network: bool = False
     max_memory: _Count | None = None
 

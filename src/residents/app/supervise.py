@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import Timeout
 
+from residents.app.checkpointing import cut_off, way_back
 from residents.app.history import History
 from residents.app.housekeeping import trim_runs
 from residents.app.judging import open_court
@@ -19,10 +20,10 @@ from residents.app.project import Project
 from residents.app.recording import on_the_record
 from residents.app.result import RunResult
 from residents.app.settings import Profile
-from residents.app.watch import Watch
+from residents.app.watch import Watch, may_sway_checks
 from residents.domain.addresses import COMMAND
 from residents.domain.errors import ConflictError, SetupError
-from residents.domain.verdict import Outcome, Verdict
+from residents.domain.verdict import Finding, Outcome, Verdict
 from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Acted, Finished, Guarded, Judged, Noted, Ran, Woke
 from residents.episode.log import EventLog, Listener
@@ -56,7 +57,8 @@ class Errand:
 
     @property
     def command(self) -> str:
-        return shlex.join(self.argv)
+        """As one would type it: `shlex` would spell each ' with five characters."""
+        return " ".join(f'"{w}"' if "'" in w and not {*'"$`\\!'} & {*w} else shlex.quote(w) for w in self.argv)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Supervision:
     async def carry_out(self) -> tuple[RunResult, int]:
         """Gives the exit status too: the command's, or the verdict's if the command went well and was checked."""
         project, errand, settings = self.project, self.errand, self.errand.order.settings
+        project.notes += map(way_back, cut_off(project))
         project.secrets.learn(os.environ.get(name, "") for name in errand.profile.allow_env)
         with (
             closing(await self._open_sandbox()) as sandbox,
@@ -114,7 +117,7 @@ class Supervision:
     async def _run_and_judge(self, sandbox: Sandbox, demands: Demands) -> tuple[int, Draft, Verdict]:
         project, order, profile = self.project, self.errand.order, self.errand.profile
         may_write = profile.writes or not sandbox.can_shield or bool(profile.allow_write)
-        unchanged = Verdict(Outcome.NO_CHANGE, "The command changed no file of the project.")
+        unchanged = Verdict(Outcome.NO_CHANGE, "The command changed no file that a checkpoint covers.")
         if not may_write and not order.settings.check:
             status = await self._run(sandbox)
             self.log.record(Acted(COMMAND, "no edit"))
@@ -131,7 +134,14 @@ class Supervision:
                     summary = f"changed {counted(len(change.paths), 'file')}" if change else "no edit"
                     self.log.record(Acted(COMMAND, summary, change.store(self.log.objects)))
                 project.tree.rewind(change)
-                verdict = await verifier.judge(change) if change or verifier.baseline.targets else unchanged
+                if unseen := list(filter(may_sway_checks, uncovered)) if order.settings.check else []:
+                    demands.effects += 1
+                    doubt = f"The checks also saw changes that are in no diff and were not audited: {listed(unseen)}."
+                    demands.objections[change.digest] = (Finding("suspect", "unseen-change", "", doubt),)
+                is_due = change or unseen or verifier.baseline.targets
+                verdict = await verifier.judge(change) if is_due else unchanged
+        if verdict.outcome is Outcome.UNVERIFIED and not order.settings.check:
+            verdict = replace(verdict, reason="No check was run, so nothing proves the change. --check runs one.")
         lost = [f"Changed too, and `undo` does not take that back: {listed(uncovered, 12)}."] if uncovered else []
         return status, change, _with_status(replace(verdict, notes=(*lost, *verdict.notes)), status)
 

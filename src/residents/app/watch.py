@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from residents.app.project import Project
 from residents.workspace.checkpoints import LARGEST_FILE
 from residents.workspace.disk import folders_above, status_of
 from residents.workspace.draft import Draft
-from residents.workspace.ignore import is_junk
+from residents.workspace.ignore import OUTPUT_SUFFIXES, is_junk
 from residents.workspace.snapshot import Stamp
 
 _MOST_ENTRIES_OF_A_FOLDER = 2_000
@@ -33,18 +34,27 @@ class Watch:
         around = {name for path in change.paths for name in folders_above(path)} & self._folders.keys()
         project.journal.adopt(change, self._run, {name: stat.S_IMODE(self._folders[name].st_mode) for name in around})
         project.checkpoints.close(self.checkpoint)
-        now, apart = project.tree.snapshot().stamps, self._stamps_apart()
+        now, apart = project.tree.snapshot().stamps, self._stamps_apart(self._apart)
         # A file that was only touched has a new stamp too, so only one that no checkpoint holds is told of.
         touched = {path for path, _ in now.items() ^ stamps.items() if not _is_covered(stamps.get(path), now.get(path))}
-        touched |= {name for name in apart.keys() | self._apart.keys() if apart.get(name) != self._apart.get(name)}
-        return change, sorted(touched - change.changes.keys())
+        others = {name for name in apart if apart[name] != self._apart.get(name, [])}
+        others -= {name for name in others if name in change.changes or name in stamps or name in self._folders}
+        return change, sorted(touched | others)
 
-    def _stamps_apart(self) -> dict[str, list[tuple[str, Stamp]]]:
-        """Of what is ignored, but for caches, and of git."""
+    def _stamps_apart(self, known: Iterable[str] = ()) -> dict[str, list[tuple[str, Stamp]]]:
+        """Of what is or was ignored, but for caches, and of git."""
         tree = self._project.tree
-        places = {name: [tree.root / name] for name in tree.ignored() if not _is_cache(name)}
-        places[".git"] = [folder / name for folder in tree.git_folders for name in _STATE_OF_GIT]
+        places = {name: [tree.root / name] for name in [*known, *tree.ignored()] if not _is_cache(name)}
+        places[".git"] = [
+            folder / name for folder in tree.git_folders or [tree.root / ".git"] for name in _STATE_OF_GIT
+        ]
         return {name: [stamp for path in paths for stamp in _stamps_in(path)] for name, paths in places.items()}
+
+
+def may_sway_checks(name: str) -> bool:
+    """Of a change that no checkpoint covers. Logs and the hidden files of tools are taken not to."""
+    is_of_a_tool = name.startswith(".") and not name.startswith((".venv", ".env", ".tox"))
+    return not is_of_a_tool and not name.endswith(OUTPUT_SUFFIXES)
 
 
 def _is_covered(*stamps: Stamp | None) -> bool:

@@ -8,7 +8,7 @@ from residents.app.changes import apply_run
 from residents.app.history import History
 from residents.app.project import Project
 from residents.cli.summary import show_diff
-from residents.cli.terminal import err, open_project, out, say
+from residents.cli.terminal import err, open_project, out, say, say_notes
 from residents.domain.wording import listed
 from residents.workspace.patch import readable_diff, unified_diff
 
@@ -33,7 +33,8 @@ def apply(repo: Path, name: str | None, paths: list[str], *, commit: bool, force
 
 
 def undo(repo: Path) -> None:
-    entry = checkpointing.undo(open_project(repo))
+    entry = checkpointing.undo(project := open_project(repo))
+    say_notes(project)
     say(f"Took back run {entry.run}: {listed(entry.paths, 20)}. `residents redo` restores it.")
 
 

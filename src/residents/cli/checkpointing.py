@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from residents.app.checkpointing import restore
-from residents.cli.terminal import local_time, open_project, say, say_json
+from residents.cli.terminal import local_time, open_project, say, say_json, say_notes
 from residents.domain.wording import counted, first_line
 from residents.workspace.checkpoints import NOT_COVERED, Checkpoint
 
@@ -32,8 +32,10 @@ def list_all(repo: Path, as_json: bool) -> None:
 
 def restore_one(repo: Path, name: str | None) -> None:
     project = open_project(repo)
-    for sentence in restore(project, project.checkpoints.find(name)):
+    found = project.checkpoints.find(name)
+    for sentence in [f"Checkpoint {found.id}, of {local_time(found.at)}. {found.name}", *restore(project, found)]:
         say(sentence)
+    say_notes(project)
 
 
 def remove(repo: Path, name: str) -> None:

@@ -142,7 +142,7 @@ def list_checkpoints(*, repo: Repo = HERE, as_json: Json = False) -> None:
 
 @checkpoint.command()
 def restore(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Or an id. Default: the latest.")] = None,
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Or an id. Default: your latest.")] = None,
     *,
     repo: Repo = HERE,
 ) -> None:

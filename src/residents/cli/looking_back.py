@@ -1,23 +1,25 @@
 """The work of `runs`, `show`, `stats`, `context` and `gc`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
 from rich.filesize import decimal
 
 from residents.app.catalogue import UNREADABLE
+from residents.app.checkpointing import cut_off, way_back
 from residents.app.episodes import episode
 from residents.app.history import History
 from residents.app.housekeeping import collect_garbage
 from residents.app.layers import load_settings
 from residents.app.looking_back import Statistics, brief, chosen_runs, standing
 from residents.app.result import RunResult
-from residents.cli.summary import OUTCOME_STYLES, show_list, show_summary
+from residents.cli.summary import OUTCOME_STYLES, show_diff, show_list, show_summary
 from residents.cli.terminal import local_time, open_project, say, say_json
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
+from residents.report.wording import last_output
 
 _SHORT: dict[str, str] = {
     Outcome.VERIFIED: "verified",
@@ -63,10 +65,18 @@ def show(repo: Path, name: str | None, as_json: bool) -> None:
     show_list(
         "A person was needed", [f"{one.kind}: {first_line(one.text)} ({one.reason})" for one in told.interventions]
     )
+    show_list("The end of its output", last_output(told).splitlines(), 30)
     if result:
-        show_summary(result, repo, with_next_steps=False)
-    else:
-        say(f"\nNo verdict. {told.outcome.reason}", "yellow")
+        show_summary(replace(result, rounds=told.outcome.rounds), repo, with_next_steps=False)
+        return
+    if files := told.entropy.files:
+        show_diff("".join(file.diff for file in files), 200)
+        say("That is in your tree." if project.journal.applied(history.run) else "That is a draft, and not applied.")
+    ways = (way_back(one) for one in cut_off(project) if one.run == history.run)
+    say(
+        f"\nNo verdict. {'It is still going.' if project.is_going(history.run) else next(ways, told.outcome.reason)}",
+        "yellow",
+    )
 
 
 def stats(repo: Path, words: str, since: str, as_json: bool) -> None:

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from residents.cli.evidence_commands import checkpoint, commands
+from residents.cli import evidence_commands, serving_commands
+from residents.cli.groups import Grouped
 from residents.cli.library_commands import library, memory
 from residents.cli.options import CHANGES, CHECKS, HERE, MODELS, SHELL, Files, Flags, Json, Repo, Run, with_flags
 from residents.domain.errors import ResidentsError
@@ -18,11 +19,12 @@ app = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    add_completion=False,
+    cls=Grouped,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.add_typer(commands)
-app.add_typer(checkpoint, name="checkpoint")
+app.add_typer(evidence_commands.commands)
+app.add_typer(serving_commands.commands)
+app.add_typer(evidence_commands.checkpoint, name="checkpoint")
 app.add_typer(library, name="library")
 app.add_typer(memory, name="memory")
 _Task = Annotated[str, Argument(metavar="TASK", help="What should change, or - to read that from standard input.")]

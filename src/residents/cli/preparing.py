@@ -8,6 +8,7 @@ from typer import Exit
 
 from residents.app.doctor import Examined, examine
 from residents.app.initialise import settings_path, write_settings
+from residents.app.interruption import until_interrupted
 from residents.app.layers import load_settings, trust
 from residents.app.orders import new_order
 from residents.app.preview import Preview, preview
@@ -23,7 +24,6 @@ from residents.cli.terminal import (
     say_json,
     say_notes,
     text_argument,
-    until_interrupted,
 )
 from residents.domain.chat import Request
 from residents.domain.wording import first_line, listed

@@ -1,17 +1,20 @@
 """The work of `report`, `export` and `verify`."""
 
+import re
 from pathlib import Path
 
 from typer import Exit
 
 from residents.app.episodes import Retrial, episode, package, retry
 from residents.app.history import History
+from residents.app.interruption import until_interrupted
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
 from residents.cli.summary import show_verdict
-from residents.cli.terminal import err, open_project, printable, say, say_json, until_interrupted
+from residents.cli.terminal import err, open_project, printable, say, say_json
 from residents.domain.errors import SetupError
 from residents.domain.wording import listed
+from residents.report.change import adds_masks
 from residents.report.markdown import markdown
 from residents.report.package import AlteredError, Package
 from residents.report.page.render import page
@@ -25,8 +28,9 @@ def report(repo: Path, name: str | None, out: Path | None, as_markdown: bool) ->
         print(printable(text), end="")
         return
     out = out or history.log.folder / "report.html"
-    if out.is_dir():
-        raise SetupError(f"{out} is a folder.", "Name a file with --out.")
+    earlier = out.read_bytes() if out.is_file() else b""
+    if out.is_dir() or (earlier.strip() and not re.search(rb"Residents( \xc2\xb7)? run `?\d{8}-", earlier)):
+        raise SetupError(f"{out} exists, and is no report.", "Name another file with --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(text, encoding="utf-8", errors="backslashreplace")
     say(str(out))
@@ -37,6 +41,8 @@ def export(repo: Path, name: str | None, out: Path) -> None:
     made = package(project, History.of(project, name))
     made.write(out)
     say(f"Exported run {made.episode.manifest.run} to {out}. It holds prompts and code; secrets are masked.")
+    if adds_masks(made.patch):
+        say("The patch adds text that is masked as a secret, so it may not verify elsewhere.", "yellow", err)
     if withheld := [file.path for file in made.episode.entropy.files if file.is_withheld]:
         say(f"The patch leaves out {listed(withheld)}, for the secrets in it.", "yellow", err)
 

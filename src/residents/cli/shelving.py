@@ -8,13 +8,14 @@ from typing import Any
 
 from typer import Exit
 
+from residents.app.interruption import until_interrupted
 from residents.app.layers import load_settings
 from residents.app.library import add, validate_revision
 from residents.app.orders import task_from_bytes
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_diff
-from residents.cli.terminal import err, open_project, say, say_json, say_notes, until_interrupted
+from residents.cli.terminal import err, open_project, say, say_json, say_notes
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted, first_line
 from residents.families.specialist import Wanted

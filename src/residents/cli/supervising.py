@@ -4,11 +4,12 @@ from pathlib import Path
 
 from typer import Exit
 
+from residents.app.interruption import until_interrupted
 from residents.app.supervise import Errand, supervise
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_diff, show_verdict
-from residents.cli.terminal import err, open_project, say, until_interrupted
+from residents.cli.terminal import err, open_project, say
 from residents.domain.verdict import Outcome
 from residents.domain.wording import listed
 from residents.episode import events
@@ -45,7 +46,7 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
         or (errand.order.settings.check and result.outcome is not Outcome.NO_CHANGE)
     ):
         show_verdict(result.verdict, err)
-    say(f"Run {result.run} changed {listed(result.changed) or 'no file that it covers'}.", "dim", err)
+    say(f"Run {result.run} has {listed(result.changed) or 'nothing'} to undo.", "dim", err)
     if result.changed:
         say(f"Next: {command_line('undo', repo)}  # takes it back", "bold", err)
     raise Exit(status)

@@ -1,12 +1,8 @@
 """Reading from and writing to a terminal, or whatever stands in for one."""
 
-import asyncio
-import signal
 import sys
 import time
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.text import Text
@@ -15,8 +11,6 @@ from residents.app.orders import MOST_TASK_CHARACTERS, task_from_bytes
 from residents.app.project import Project
 from residents.cli.plain import printable as printable
 from residents.cli.plain import say_json as say_json
-
-_T = TypeVar("_T")
 
 out = Console(highlight=False, soft_wrap=True)
 err = Console(highlight=False, soft_wrap=True, stderr=True)
@@ -47,19 +41,3 @@ def local_time(moment: float) -> str:
 
 def is_interactive() -> bool:
     return sys.stdin.isatty() and err.is_terminal
-
-
-def until_interrupted(work: Coroutine[Any, Any, _T]) -> _T:
-    """Ctrl-C, a closed terminal and `kill` all cancel the work, and let it clean up."""
-
-    async def guarded() -> _T:
-        task = asyncio.ensure_future(work)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        return await task
-
-    try:
-        return asyncio.run(guarded())
-    except asyncio.CancelledError:
-        raise KeyboardInterrupt from None

@@ -5,7 +5,8 @@ from typing import Literal
 
 FIX_TEXT = "Make the failing checks pass."
 
-Job = Literal["run", "fix", "ask", "exec"]  # in the last, a command does the work, and the text may be empty
+Job = Literal["run", "fix", "ask", "exec", "verify"]
+BY_OTHERS = ("exec", "verify")  # no resident does the work, and the text may be empty
 
 
 @dataclass(frozen=True)

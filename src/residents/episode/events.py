@@ -36,6 +36,7 @@ class Started:
     settings: dict[str, Any]
     draft: tuple[StoredChange, ...] = ()  # what it began from
     commit: str = ""  # git's HEAD, where there is one
+    folder: str = ""  # of the project, within its repository
     command: str = ""  # of `residents exec`, which then does the work in place of residents
 
 

@@ -11,12 +11,13 @@ from pydantic import TypeAdapter
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
-from residents.episode.events import Event, Working
-from residents.episode.objects import ObjectStore
+from residents.episode.events import Acted, Event, Finished, StoredChange, Working
+from residents.episode.objects import ObjectStore, write_whole
 from residents.episode.secrets import Secrets
 
 FORMAT = 1
 _INLINE_CHARACTERS = 2_000
+_MASKED = "masked"
 _TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in get_args(Event)}
 
 Listener = Callable[[Event], None]
@@ -32,12 +33,26 @@ class EventLog:
 
     def record(self, event: Event) -> None:
         """Store the event with its secrets masked, and show it, masked too, to the listeners."""
+        if isinstance(event, Acted | Finished):
+            self._keep_secrets_of(event.changes if isinstance(event, Acted) else event.draft)
         if not isinstance(event, Working):
             fields = self._masked(_adapter(type(event)).dump_python(event))
             self._append({"format": FORMAT, "type": type(event).__name__, "at": time.time(), **self._stowed(fields)})
             event = _adapter(type(event)).validate_python(fields)
         for listener in self._listeners:
             listener(event)
+
+    def secrets_in_files(self) -> set[str]:
+        """Those that the run's stored files hold. They must stay masked when the variable or the .env is long gone."""
+        names = _names_in(self.folder / _MASKED)
+        return {self.objects.get(name).decode(errors="surrogateescape") for name in names}
+
+    def _keep_secrets_of(self, changes: Iterable[StoredChange]) -> None:
+        files = (self.objects.get(file.digest) for one in changes for file in (one.before, one.after) if file)
+        found = {secret for data in files for secret in self._secrets.found_in(data.decode(errors="surrogateescape"))}
+        if found:
+            names = {self.objects.put(secret.encode(errors="surrogateescape")) for secret in found}
+            write_whole(self.folder / _MASKED, "\n".join(sorted(names | _names_in(self.folder / _MASKED))).encode())
 
     def read(self) -> list[Event]:
         return [event for _, event in self.read_with_times()]
@@ -92,6 +107,10 @@ class EventLog:
             file.seek(max(file.tell() - 1, 0))
             torn = file.read(1) not in (b"", b"\n")
             file.write(b"\n" * torn + json.dumps(record).encode() + b"\n")
+
+
+def _names_in(path: Path) -> set[str]:
+    return set(path.read_text().split()) if path.exists() else set()
 
 
 @cache

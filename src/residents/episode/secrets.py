@@ -54,6 +54,9 @@ class Secrets:
             text = text.replace(secret, self._masks[secret])
         return text
 
+    def found_in(self, text: str) -> set[str]:
+        return {secret for secret in self._masks if secret in text}
+
     def unmask(self, text: str, original: str) -> str:
         """Put back the secrets that `original` holds. No other secret can be drawn into a file this way."""
         for secret, mask in self._masks.items():

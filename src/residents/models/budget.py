@@ -16,7 +16,8 @@ class Caps:
 
 
 class Budget:
-    def __init__(self, caps: Caps) -> None:
+    def __init__(self, caps: Caps, flag: str = "--max") -> None:
+        self._flag = flag
         self.caps = caps
         self.spent = Usage()
         self._reserved: list[Usage] = []
@@ -25,8 +26,8 @@ class Budget:
     @asynccontextmanager
     async def reserve(self, most: Usage) -> AsyncGenerator[None]:
         """Waits while calls in flight hold what is needed: they seldom spend all that they set aside."""
-        while self._refusal(sum(self._reserved, self.spent + most)):
-            if refusal := self._refusal(self.spent + most):
+        while self.refusal(sum(self._reserved, self.spent + most)):
+            if refusal := self.refusal(self.spent + most):
                 raise refusal
             self._released.clear()
             await self._released.wait()
@@ -40,12 +41,12 @@ class Budget:
     def spend(self, usage: Usage) -> None:
         self.spent += usage
 
-    def _refusal(self, total: Usage) -> BudgetSpentError | None:
+    def refusal(self, total: Usage) -> BudgetSpentError | None:
         if self.caps.tokens is not None and total.input_tokens + total.output_tokens > self.caps.tokens:
             spent = self.spent.input_tokens + self.spent.output_tokens
             cause = f"The next call could pass the cap of {self.caps.tokens:,} tokens; {spent:,} are spent."
-            return BudgetSpentError(cause, "Raise --max-tokens.")
+            return BudgetSpentError(cause, f"Raise {self._flag}-tokens.")
         if self.caps.cost is not None and (total.cost or 0) > self.caps.cost:
             cause = f"The next call could pass the cap of ${self.caps.cost:g}; ${self.spent.cost or 0:.4f} is spent."
-            return BudgetSpentError(cause, "Raise --max-cost.")
+            return BudgetSpentError(cause, f"Raise {self._flag}-cost.")
         return None

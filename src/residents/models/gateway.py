@@ -34,7 +34,7 @@ class Gateway:
         earlier: Iterable[Called] = (),
     ) -> None:
         self._choices: Mapping[Role, ModelChoice] = choices
-        self._budget = Budget(caps)
+        self._budget = self.budget_for(caps)
         self._log = log
         self._secrets = secrets
         self._channels: dict[ModelChoice, Channel | ResidentsError] = {}
@@ -43,6 +43,9 @@ class Gateway:
         for call in earlier:
             if call.reply.text:  # an empty reply is worth asking for again
                 self._earlier[call.key].append(call.reply)
+
+    def budget_for(self, caps: Caps) -> Budget:
+        return Budget(caps)
 
     def with_resident(self, choice: ModelChoice) -> Self:
         """The same gateway, with one budget, log and set of open models, but another model for residents."""

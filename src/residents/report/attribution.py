@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from residents.domain.addresses import is_file
+from residents.domain.addresses import COMMAND, is_file
 from residents.domain.evidence import Result
 from residents.domain.slip import Slip
 from residents.domain.verdict import Outcome, Verdict
@@ -85,6 +85,8 @@ def _tool_trouble(event: events.Event) -> str:
     match event:
         case events.Checked("draft", run) if run.exit_code is None:
             return "A check did not end in time."
+        case events.Ran(address, _, exit_code) if address == COMMAND and exit_code != 0:
+            return "The command failed."
         case events.Operated(address, _, "failed"):
             return f"A call of {address} failed."
         case events.Guarded(_, _, "ask" | "deny", _, False):

@@ -34,8 +34,8 @@ def shown_diff(draft: Draft, secrets: Secrets) -> str:
     return secrets.mask(readable_diff(draft.without(closed))) + notes
 
 
-def masked_patch(draft: Draft, secrets: Secrets) -> bytes:
-    return _bytes(secrets.mask(_text(unified_diff(draft.without(_withheld(draft, secrets))))))
+def masked_patch(draft: Draft, secrets: Secrets, folder: str) -> bytes:
+    return _bytes(secrets.mask(_text(unified_diff(draft.without(_withheld(draft, secrets)), folder))))
 
 
 def unmasked_patch(patch: bytes, originals: Iterable[File]) -> bytes:
@@ -47,6 +47,13 @@ def unmasked_patch(patch: bytes, originals: Iterable[File]) -> bytes:
         if found := next(filter(None, map(shape.fullmatch, lines)), None):
             values |= dict(zip(MASK.findall(line), found.groups(), strict=True))
     return _bytes(MASK.sub(lambda mask: values.get(mask[0], mask[0]), text))
+
+
+def adds_masks(patch: bytes) -> bool:
+    """Masks that no checkout can fill, since the files did not hold their values before."""
+    lines = _text(patch).split("\n")
+    old, new = ({mask for line in lines if line[:1] in signs for mask in MASK.findall(line)} for signs in (" -", "+"))
+    return not new <= old
 
 
 def _withheld(draft: Draft, secrets: Secrets) -> set[str]:

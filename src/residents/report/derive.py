@@ -24,7 +24,7 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
     moments = moments_of(timed)
     traces = Traces(moments, log.objects, partial(shown_diff, secrets=secrets))
     last = next(e for _, e in reversed(timed) if isinstance(e, events.Started | events.Finished | events.Stopped))
-    reason = last.reason if isinstance(last, events.Stopped) else "It is still going, or was cut off."
+    reason = last.reason if isinstance(last, events.Stopped) else "Its log has no end."
     verdict = last.verdict if isinstance(last, events.Finished) else Verdict(Outcome.FAILED, reason)
     verification, failures = verification_of(moments, verdict, draft), failures_in(moments)
     warnings = (e.text for _, e in timed if isinstance(e, events.Noted) and e.level == "warning")
@@ -59,7 +59,7 @@ def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) 
     task, requirements = started.task, verdict.requirements or (stated[-1] if stated else ())
     return TaskRecord(
         *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),
-        *(requirements, checks, started.commit),
+        *(requirements, checks, started.commit, started.folder),
     )
 
 

@@ -13,10 +13,10 @@ FailureType = Literal["context", "tool", "feedback", "verify", "recovery", "entr
 
 @dataclass(frozen=True)
 class TaskRecord:
-    """What was asked, and what was to judge it. `command` is that of `residents exec`."""
+    """What was asked, and what was to judge it. `command` is that of `exec`; `folder` is the project's, in git."""
 
     text: str
-    job: Literal["run", "fix", "ask", "exec"]
+    job: Literal["run", "fix", "ask", "exec", "verify"]
     command: str
     files: tuple[str, ...]
     hints: tuple[str, ...]
@@ -25,6 +25,7 @@ class TaskRecord:
     requirements: tuple[Requirement, ...]
     checks: tuple[str, ...]
     commit: str
+    folder: str
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from residents.domain.wording import clip, counted, first_line
-from residents.report.episode import Episode
-from residents.report.wording import before_and_after, duration, headline, tally, title_of
+from residents.report.episode import ChangedFile, Episode
+from residents.report.wording import before_and_after, duration, fate_of, headline, last_output, tally, title_of
 
 _MOST_ROWS = 30
 _LONGEST_TEXT = 4_000
@@ -32,8 +32,9 @@ def markdown(episode: Episode) -> str:
             [(_code(one.id), one.before, one.after, one.kind) for one in episode.verification.proofs],
         ),
         _list("Requirements", [f"[{'x' if one.is_proven else ' '}] {_text(str(one))}" for one in task.requirements]),
-        _list("Files", [f"{_code(one.path)} (+{one.added} -{one.removed})" for one in files]),
+        _list("Files", [_file(one) for one in files if one.diff]),
         _list("Audit", [f"{one.severity}: {_code(one.path)} {_text(one.text)}" for one in episode.entropy.findings]),
+        last_output(episode) and f"### The end of its output\n\n{_block(last_output(episode))}",
         _list("A person's part", [f"{one.kind}: {_text(one.text)}" for one in episode.interventions]),
         _list("Failing before too", list(map(_code, episode.verification.old_failures))),
         _list("Flaky", list(map(_code, episode.verification.flaky))),
@@ -42,6 +43,11 @@ def markdown(episode: Episode) -> str:
         + (f", {_text(str(ending.usage))}." if ending.usage.calls else "."),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _file(file: ChangedFile) -> str:
+    counts = f"+{file.added} -{file.removed}" if file.added or file.removed else ""
+    return f"{_code(file.path)} ({', '.join(filter(None, [_text(fate_of(file)), counts]))})"
 
 
 def _text(text: str) -> str:

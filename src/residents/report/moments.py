@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from residents.domain.task import BY_OTHERS
 from residents.episode.events import Event, Planned, Started
 
 
@@ -19,6 +20,6 @@ def moments_of(timed: Sequence[tuple[float, Event]]) -> list[Moment]:
     for at, event in timed:
         if isinstance(event, Started) or not moments:
             began = at - (moments[-1].at if moments else 0)
-        number += isinstance(event, Planned) or (isinstance(event, Started) and bool(event.command))
+        number += isinstance(event, Planned) or (isinstance(event, Started) and event.task.job in BY_OTHERS)
         moments.append(Moment(round(at - began, 3), number, event))
     return moments

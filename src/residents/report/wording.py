@@ -1,7 +1,8 @@
 """How outcomes, counts and times read in a report."""
 
+from residents.domain.addresses import COMMAND
 from residents.domain.verdict import Outcome
-from residents.report.episode import Check, Episode
+from residents.report.episode import ChangedFile, Check, Episode
 
 _HEADLINES = {
     Outcome.VERIFIED: ("Verified", "good"),
@@ -22,7 +23,7 @@ def headline(outcome: Outcome | None) -> tuple[str, str]:
 
 
 def title_of(episode: Episode) -> str:
-    return episode.task.text or episode.task.command
+    return episode.task.text or episode.task.command or "Edits that were in the tree"
 
 
 def tally(check: Check) -> str:
@@ -34,6 +35,27 @@ def tally(check: Check) -> str:
 def before_and_after(episode: Episode) -> list[tuple[str, Check | None, Check | None]]:
     staged = {(check.command, check.stage): check for check in episode.verification.checks}
     return [(one, staged.get((one, "before")), staged.get((one, "after"))) for one in episode.task.checks]
+
+
+def last_output(episode: Episode, lines: int = 20) -> str:
+    """Of the command of `exec`."""
+    said = [use.output for use in episode.tools if use.actor == COMMAND and use.kind == "command"]
+    return "\n".join("".join(said).strip().split("\n")[-lines:])
+
+
+def fate_of(file: ChangedFile) -> str:
+    """What the counts of its lines do not tell."""
+    if file.moved_from:
+        return f"moved from {file.moved_from}"
+    return (
+        "new"
+        if file.before is None
+        else "deleted"
+        if file.after is None
+        else ""
+        if file.added or file.removed
+        else "changed"
+    )
 
 
 def duration(seconds: float) -> str:

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from residents.domain.evidence import Evidence
 from residents.episode.objects import digest_of, write_whole
 from residents.episode.secrets import Secrets
+from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 _FORMAT = 1
@@ -31,6 +32,7 @@ class BaselineCache:
 
     def key(self, tree: Tree) -> str:
         parts = [_FORMAT, self._commands, self._conditions, tree.snapshot().digest, self._toolchain(tree)]
+        parts.append(tree.over_disk(Draft()).digest)
         return digest_of(json.dumps(parts).encode())
 
     def get(self, key: str) -> Evidence | None:

@@ -67,12 +67,26 @@ class Checkpoints:
         return sorted(map(_load, self._folder.glob("*.json")), key=lambda one: one.at)
 
     def find(self, name: str | None) -> Checkpoint:
-        """The latest with this id or name; with none, the latest."""
-        found = [one for one in self.all() if name is None or name in (one.id, one.name, one.run)]
+        """The latest with this id or name; with none, the latest that a person made or a cut-off command left."""
+        found = [
+            one for one in self.all() if (name in (one.id, one.name, one.run) if name else one.is_open or not one.run)
+        ]
         if not found:
-            cause = "There is no checkpoint here." if name is None else f"There is no checkpoint {name!r} here."
+            cause = "You have made no checkpoint here." if not name else f"There is no checkpoint {name!r} here."
             raise SetupError(cause, "`residents checkpoint list` shows them, and `checkpoint create` makes one.")
         return found[-1]
+
+    def named_or_committed(self, name: str) -> Checkpoint:
+        """A commit serves as a checkpoint that is not stored."""
+        repository = self._tree.repository
+        commit = repository.commit_of(name) if repository else ""
+        if commit:
+            return Checkpoint("", name, 0, commit, {}, tuple(Departures.of(self._tree.root, repository).ignored))
+        if not any(name in (one.id, one.name) for one in self.all()):
+            raise SetupError(
+                f"{name!r} is neither a commit nor a checkpoint here.", "Name one to compare the tree with."
+            )
+        return self.find(name)
 
     def changes_since(self, checkpoint: Checkpoint, modes: Mapping[str, int] | None = None) -> tuple[Draft, list[str]]:
         """With the paths that may have changed and cannot be put back. `modes` are those that the files had then."""
@@ -93,14 +107,16 @@ class Checkpoints:
         links = {path for path in paths if path in old and not old[path]}
         files, unreadable = self._read(paths - links | checkpoint.files.keys())
         changes: dict[str, Change] = {}
-        for path, after in files.items():
+        # Where a link has taken a file's place, the file is gone.
+        displaced = {path: None for path in unreadable if not is_direct(self._tree.root / path)}
+        for path, after in (files | displaced).items():
             stored = checkpoint.files.get(path)
             before = File(self._objects.get(stored.digest), stored.mode) if stored else None
             if path not in checkpoint.files and (before := old.get(path)):
                 before = File(before.data, (modes or {}).get(path) or _likely_mode(before, after))
             if before != after:
                 changes[path] = Change(before, after)
-        return _with_moves(changes), sorted(links | unreadable)
+        return _with_moves(changes), sorted(links | unreadable - changes.keys())
 
     def close(self, checkpoint: Checkpoint) -> None:
         with self._lock():

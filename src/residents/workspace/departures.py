@@ -82,7 +82,7 @@ def _blobs(batch: bytes) -> Iterator[bytes]:
 
 
 def _require(repository: Repository, commit: str) -> None:
-    if not repository.ask("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}"):
+    if not repository.commit_of(commit):
         raise SetupError(f"The checkpoint rests on commit {commit[:12]}, which git no longer has.", "Fetch it again.")
 
 

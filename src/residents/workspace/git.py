@@ -72,9 +72,10 @@ class Repository:
             raise SetupError(cause, "Repair it until `git status` works there.")
         return done.stdout
 
-    def head(self) -> str:
-        """Empty before the first commit."""
-        return self.output("rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+    def commit_of(self, name: str) -> str:
+        """Empty where there is none."""
+        question = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}".replace("\0", " "))
+        return run_git(self.root, *_READ_ONLY, *question).stdout.decode().strip()
 
     def tracked(self) -> dict[str, tuple[str, str]]:
         """The mode and object id of each path in the index."""

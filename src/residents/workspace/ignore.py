@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 STAGED_PREFIX = ".residents-staged-"
+OUTPUT_SUFFIXES = (".log", ".out", ".err", ".swp", ".tmp", "~")
 _SUBMODULE = "160000"
 _JUNK_FOLDER = re.compile(
     r"__pycache__|node_modules|.*\.egg-info"

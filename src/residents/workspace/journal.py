@@ -71,13 +71,17 @@ class Journal:
         drafts = [Draft.load(entry.changes, self._objects) for entry in self._history().done if entry.run == run]
         return sorted({path for draft in drafts for path in self._standing(draft).paths})
 
-    def runs(self) -> tuple[set[str], set[str]]:
-        """Those that `undo` can take back, and those that it has."""
-        history = self._history()
-        return {entry.run for entry in history.done}, {entry.run for entry in history.undone}
+    @property
+    def last(self) -> Entry | None:
+        """What `undo` would take back."""
+        return next(reversed(self._history().done), None)
+
+    def runs(self) -> set[str]:
+        """Those that `undo` can take back."""
+        return {entry.run for entry in self._history().done}
 
     def was_undone(self, run: str) -> bool:
-        return run in self.runs()[1]
+        return any(entry.run == run for entry in self._history().undone)
 
     @contextmanager
     def lend(self, draft: Draft) -> Generator[None]:

@@ -13,7 +13,8 @@ from residents.workspace.git import complaint, run_git
 _LINK = re.compile(rb"^(?:new file mode|new mode|index \S+) 1[26]0000$", re.MULTILINE)
 
 
-def patched(originals: Mapping[str, File], patch: bytes) -> Draft:
+def patched(originals: Mapping[str, File], patch: bytes, prefix: str) -> Draft:
+    """The paths in the patch begin with `prefix`, and those of the files do not."""
     if _LINK.search(patch):
         raise SetupError("The patch makes a link or a submodule.")
     with tempfile.TemporaryDirectory() as name:
@@ -28,13 +29,19 @@ def patched(originals: Mapping[str, File], patch: bytes) -> Draft:
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
         }
-        done = run_git(folder, "apply", "--whitespace=nowarn", data=patch, variables=plain)
+        done = run_git(
+            folder, "apply", "--whitespace=nowarn", f"-p{prefix.count('/') + 1}", data=patch, variables=plain
+        )
         if done.returncode:
             raise SetupError(f"The patch does not apply: {' '.join(complaint(done).split())}.")
         results = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
         after = {path: _as_file(place, originals.get(path)) for path, place in results.items()}
+
+    def inside(path: bytes) -> str:
+        return os.fsdecode(path).removeprefix(prefix)
+
     moves = dict(re.findall(rb"^rename from ([^\"\n]+)\nrename to (.+)$", patch, re.MULTILINE))
-    return between(originals, after, {os.fsdecode(new): os.fsdecode(old) for old, new in moves.items()})
+    return between(originals, after, {inside(new): inside(old) for old, new in moves.items()})
 
 
 def _as_file(place: Path, original: File | None) -> File:

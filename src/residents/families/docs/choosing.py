@@ -11,6 +11,7 @@ from residents.families.docs.pages import Passage
 from residents.families.docs.store import PageStore
 from residents.families.file.surroundings import Surroundings
 from residents.models.embedded.background import in_background
+from residents.models.embedded.extra import require_tensors
 
 _CANDIDATES = 12
 _CHARACTERS = 600
@@ -26,9 +27,10 @@ async def likeliest_passage(question: str, store: PageStore, world: Surroundings
     )
     texts = [_MARKUP.sub("", text).lstrip(". ") for text in stretches]
     if hits and world.gateway.label("resident").startswith("local:"):
-        from residents.models.embedded.reranker import relevance
-
         try:
+            require_tensors("The reranker")
+            from residents.models.embedded.reranker import relevance
+
             scores = await in_background(partial(relevance, question, texts), world.log.record)
         except SetupError as error:
             world.log.record(Noted(f"{error.cause} Passages are ranked by their words alone.", "warning"))

@@ -14,6 +14,7 @@ from residents.episode.events import Event, Noted, Working
 from residents.episode.objects import digest_of
 from residents.models.choice import is_hub_id
 from residents.models.embedded import hub
+from residents.models.embedded.extra import require_tensors
 
 DEFAULTS = (
     "unsloth/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf",
@@ -99,6 +100,7 @@ def _download(name: str, notify: Notify) -> Path:
     paths: list[Path] = []
     for each, size in sizes.items():
         if not gguf and len(paths) == len(_DESCRIPTIONS):
+            require_tensors(f"Converting {name}")
             from residents.models.embedded.convert import require_convertible
 
             require_convertible(paths[0].parent)
@@ -107,9 +109,10 @@ def _download(name: str, notify: Notify) -> Path:
 
 
 def _convert(folder: Path, target: Path, notify: Notify) -> Path:
-    from residents.models.embedded.convert import convert
-
     if not target.exists():
+        require_tensors(f"Converting {folder.name}")
+        from residents.models.embedded.convert import convert
+
         notify(Working("Converting the model to GGUF, once"))
         hub.require_space(_cache(), sum(p.stat().st_size for p in folder.glob("*.safetensors")), "XDG_CACHE_HOME")
         _cache().mkdir(parents=True, exist_ok=True)

@@ -164,7 +164,11 @@ class _Reader:
                 )
             case "raw_string":
                 return text[1:-1]
-            case "string" | "concatenation" | "command_name":
+            case "string":  # its line breaks lie between its parts
+                parts, rows = node.children[1:], [child.end_point.row for child in node.children]
+                breaks = ("\n" * (part.start_point.row - row) for part, row in zip(parts, rows, strict=False))
+                return "".join(gap + self._word(one) * one.is_named for gap, one in zip(breaks, parts, strict=True))
+            case "concatenation" | "command_name":
                 return "".join(self._word(child) for child in node.named_children)
             case "simple_expansion" | "expansion":
                 return self._variables.get(text.strip("${}"), UNKNOWN)

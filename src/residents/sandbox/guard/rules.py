@@ -74,7 +74,7 @@ def writing(simple: Simple, reach: Reach) -> Iterator[Ruling]:
         if _DISK.fullmatch(path):
             yield Ruling("deny", f"It writes to the disk {shown}.")
         elif word in swept and _holds_everything(whole, reach.root, is_removed=simple.program == "rm"):
-            yield Ruling("deny", f"It would take all of {shown}.")
+            yield Ruling("deny", f"It would take all of {'the project' if shown == '.' else shown}.")
         elif ".git" in path.split("/"):
             yield Ruling("deny", "Only git may change .git.")
         elif word in swept and path.startswith(UNKNOWN) and reach.is_machine:

@@ -1,0 +1,1 @@
+"""Many tasks over many repositories, on this machine or a Ray cluster."""

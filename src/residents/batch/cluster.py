@@ -1,0 +1,58 @@
+"""A Ray cluster. Nothing here counts on a disk that its machines share."""
+
+import asyncio
+import os
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from residents.batch.engine import WorkerLostError
+from residents.batch.ledger import Ledger, Remote, Terms
+from residents.batch.worker import Reply, Ticket, work
+from residents.domain.errors import SetupError
+from residents.domain.wording import first_line
+
+
+class RayEngine:
+    shares_disk = False
+
+    def __init__(self, terms: Terms | None, address: str | None) -> None:
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        try:
+            self._ray: Any = import_module("ray")
+            self._ray.init(address or "auto", logging_level="error", log_to_driver=False)
+        except ImportError as error:
+            raise SetupError("Ray is not installed.", "Install Residents with the extra `ray`.") from error
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = f"No Ray cluster answers: {first_line(str(error), 200)}"
+            raise SetupError(cause, "Start one with `ray start --head`, or give its --address.") from error
+        self.usual_workers = max(int(self._ray.cluster_resources().get("CPU", 1)), 1)
+        self._work = self._ray.remote(work).options(max_retries=0)  # the batch retries, and keeps the count
+        self.ledger: Remote | None = None
+        if terms:
+            # Beside the batch, so that no worker's machine takes the ledger with it.
+            strategies = import_module("ray.util.scheduling_strategies")
+            here = strategies.NodeAffinitySchedulingStrategy(self._ray.get_runtime_context().get_node_id(), soft=True)
+            actor = self._ray.remote(Ledger).options(num_cpus=0, scheduling_strategy=here).remote(terms)
+            self.ledger = partial(_call, actor)
+
+    async def run(self, ticket: Ticket) -> Reply:
+        pending, faults = self._work.remote(ticket, self.ledger), self._ray.exceptions
+        try:
+            return await pending
+        except asyncio.CancelledError:
+            self._ray.cancel(pending)
+            raise
+        except faults.RayTaskError as error:
+            if isinstance(error.cause, Exception) and not isinstance(error.cause, faults.RayError):
+                raise error.cause from None
+            raise WorkerLostError from None
+        except faults.RayError as error:
+            raise WorkerLostError from error
+
+    def close(self) -> None:
+        self._ray.shutdown()
+
+
+def _call(actor: Any, method: str, *arguments: object) -> Any:
+    return getattr(actor, method).remote(*arguments).future().result()

@@ -1,0 +1,77 @@
+"""Processes of this machine. Each serves many tasks in turn, and one that dies takes only its own task with it."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import partial
+from multiprocessing.managers import BaseManager
+from typing import Any
+
+from residents.batch.engine import WorkerLostError
+from residents.batch.ledger import Ledger, Remote, Terms
+from residents.batch.worker import Reply, Ticket, work
+
+_CONTEXT = multiprocessing.get_context("spawn")
+
+
+class _Manager(BaseManager):
+    pass
+
+
+_Manager.register("Ledger", Ledger)
+
+
+class LocalEngine:
+    shares_disk = True
+    usual_workers = 4
+
+    def __init__(self, terms: Terms | None) -> None:
+        self.ledger: Remote | None = None
+        self._idle: list[tuple[ProcessPoolExecutor, int]] = []
+        self._manager: Any = _Manager(ctx=_CONTEXT) if terms else None
+        if terms:
+            self._manager.start(_follow_the_parent)
+            self.ledger = partial(_call, self._manager.Ledger(terms))
+
+    async def run(self, ticket: Ticket) -> Reply:
+        pool, number = self._idle.pop() if self._idle else (ProcessPoolExecutor(1, _CONTEXT, _follow_the_parent), 0)
+        try:
+            number = number or await asyncio.wrap_future(pool.submit(os.getpid))
+            reply = await asyncio.wrap_future(pool.submit(work, ticket, self.ledger))
+        except BaseException as error:
+            with suppress(ProcessLookupError):
+                if number and not isinstance(error, BrokenProcessPool):
+                    os.kill(number, signal.SIGTERM)  # it cancels its run, and cleans up
+            await asyncio.to_thread(pool.shutdown)
+            if isinstance(error, BrokenProcessPool | KeyboardInterrupt):
+                raise WorkerLostError from error
+            raise
+        self._idle.append((pool, number))
+        return reply
+
+    def close(self) -> None:
+        for pool, _ in self._idle:
+            pool.shutdown()
+        if self._manager:
+            self._manager.shutdown()
+
+
+def _call(ledger: Any, method: str, *arguments: object) -> Any:
+    return getattr(ledger, method)(*arguments)
+
+
+def _follow_the_parent() -> None:
+    """Ctrl-C is for the batch to pass on, and no worker outlives it."""
+    os.setsid()
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,112 @@
+"""A file of tasks: ours, or SWE-bench instances. A bad line spoils only itself."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+
+from residents.app.settings import Texts
+from residents.domain.errors import SetupError
+from residents.episode.objects import digest_of
+from residents.sandbox.mounts import real
+
+_URL = re.compile(r"[a-z][a-z+]*://.+|[\w.-]+@[\w.-]+:.+")
+_Name = Annotated[str, StringConstraints(min_length=1, pattern=r"^[^\x00]*$")]
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: Annotated[_Name, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+    repo: _Name
+    task: str | None = None  # None: make the failing checks pass
+    check: Annotated[Texts, BeforeValidator(lambda given: given or ())] = ()
+    files: Texts = ()
+    commit: Annotated[str, StringConstraints(pattern=r"^(\w[\w./~^-]*)?$")] = ""
+
+
+class BatchTask(_Line):
+    is_instance: bool = False  # of SWE-bench
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(_URL.fullmatch(self.repo))
+
+    @property
+    def is_cloned(self) -> bool:
+        return self.is_remote or bool(self.commit)
+
+    @property
+    def digest(self) -> str:
+        """Without the repository's place, so that a batch can be moved."""
+        return digest_of(json.dumps(self.model_dump(exclude={"repo"})).encode())[:16]
+
+
+@dataclass(frozen=True)
+class BadLine:
+    id: str
+    error: str
+
+
+def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
+    """`repo` is for instances, and for lines that name none."""
+    found: dict[str, BatchTask | BadLine] = {}
+    for number, row in _rows(path):
+        try:
+            one = _task(
+                json.loads(row) if isinstance(row, str) else row, path.resolve().parent, repo and repo.resolve()
+            )
+            if one.id in found:
+                raise ValueError(f"its id {one.id!r} is used by an earlier line")
+        except (ValueError, RuntimeError) as error:
+            one = BadLine(f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
+        while isinstance(one, BadLine) and one.id in found:
+            one = BadLine(f"{one.id}'", one.error)
+        found[one.id] = one
+    if not found:
+        raise SetupError(f"{path} holds no task.", 'Write one a line: {"id": "a", "repo": "DIR", "task": "..."}')
+    return list(found.values())
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Any]]:
+    try:
+        data = path.read_bytes()
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        text = data.decode(
+            "utf-16" if is_wide else "utf-8-sig", errors="surrogatepass" if is_wide else "surrogateescape"
+        )
+        if path.suffix == ".json" and text.lstrip().startswith("["):
+            rows: list[Any] = json.loads(text)
+            return enumerate(rows, 1)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"{path} cannot be read: {error}.", "Name a file with one JSON object a line.") from error
+    return ((number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip())
+
+
+def _task(row: Any, folder: Path, repo: Path | None) -> BatchTask:
+    match row:
+        case {"instance_id": str(name), "problem_statement": str(text), "repo": str(home), "base_commit": str(commit)}:
+            # Nothing else of an instance is read: the rest holds its solution.
+            place = {"repo": str(repo)} if repo else {"repo": f"https://github.com/{home}.git", "commit": commit}
+            return BatchTask.model_validate({"id": name, "task": text, "is_instance": True, **place})
+        case {**fields}:
+            task = BatchTask(**_Line.model_validate(({"repo": str(repo)} if repo else {}) | fields).model_dump())
+            return (
+                task
+                if task.is_remote
+                else task.model_copy(update={"repo": str(real(folder / Path(task.repo).expanduser()))})
+            )
+        case _:
+            raise ValueError("it is not a JSON object")
+
+
+def _fault(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return f"it is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else str(error)
+    first = error.errors()[0]
+    known = f"; the keys are {', '.join(_Line.model_fields)}" if first["type"] == "extra_forbidden" else ""
+    return f"`{''.join(map(str, first['loc'][:1]))}`: {first['msg'].lower()}{known}"

@@ -1,0 +1,122 @@
+"""One task, wherever it runs. All that it needs comes in its ticket, and all that it made goes back in its reply."""
+
+import gc
+import tempfile
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from residents.app.episodes import package
+from residents.app.history import History
+from residents.app.interruption import until_interrupted
+from residents.app.orders import Order, new_order, resumption
+from residents.app.project import Project
+from residents.app.result import RunResult
+from residents.app.run import carry_out
+from residents.batch.checkouts import clone, commit_all, packed, unpack
+from residents.batch.ledger import Remote, SharedBudget
+from residents.batch.tasks import BatchTask
+from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.verdict import Outcome
+from residents.models.budget import Budget, Caps
+from residents.models.gateway import Gateway
+from residents.report.package import Package
+from residents.sandbox.scratch import remove
+from residents.workspace.patch import unified_diff
+
+
+@dataclass(frozen=True)
+class Ticket:
+    task: BatchTask
+    run: str
+    flags: dict[str, Any]
+    version: str
+    total_cost: float | None
+    files: bytes = b""  # the repository, packed, where the worker cannot reach it
+
+
+@dataclass(frozen=True)
+class Reply:
+    result: dict[str, Any] | None = None  # as `--json` gives it
+    package: Package | None = None
+    patch: bytes = b""  # exact, and not masked
+    log: bytes = b""  # the run's folder, packed, where the files were carried
+    error: str = ""
+    shortage: str = ""  # of the batch's budget, so the task is not finished
+
+
+def work(ticket: Ticket, ledger: Remote | None) -> Reply:
+    gc.set_threshold(100_000)
+    try:
+        if (own := version("residents")) != ticket.version:
+            raise SetupError(
+                f"A worker has Residents {own}, and the batch {ticket.version}.", "Install the same on all."
+            )
+        with _project_for(ticket) as project:
+            return _carry_out(project, ticket, ledger)
+    except (ResidentsError, OSError) as error:
+        return Reply(error=str(error))
+
+
+@contextmanager
+def _project_for(ticket: Ticket) -> Generator[Project]:
+    if not ticket.files and not ticket.task.is_cloned:
+        yield Project(Path(ticket.task.repo))
+        return
+    with tempfile.TemporaryDirectory(prefix="residents-batch-", ignore_cleanup_errors=True) as name:
+        root = Path(name, "project")
+        if ticket.files:
+            unpack(ticket.files, root)
+            commit_all(root)
+        else:
+            clone(ticket.task.repo, ticket.task.commit, root)
+        project = Project(root)
+        try:
+            yield project
+        finally:
+            remove(project.folder)
+
+
+def _carry_out(project: Project, ticket: Ticket, ledger: Remote | None) -> Reply:
+    budgets: list[SharedBudget] = []
+
+    class Sharing(Gateway):
+        def budget_for(self, caps: Caps) -> Budget:
+            assert ledger
+            # Any cap on cost makes the gateway insist on knowing the prices.
+            budgets.append(SharedBudget(replace(caps, cost=caps.cost or ticket.total_cost), ledger, ticket.run))
+            return budgets[-1]
+
+    error = ""
+    try:
+        if order := _order(project, ticket):
+            until_interrupted(carry_out(project, order, gateway_type=Sharing if ledger else Gateway))
+    except ResidentsError as fault:
+        if not _history(project, ticket.run):
+            raise
+        error = str(fault)
+    history = History.at(project, ticket.run)
+    result = None if error else RunResult.of(project, history)
+    if budgets and budgets[0].shortage and not (result and result.outcome.is_verified):
+        return Reply(shortage=budgets[0].shortage)
+    patch = b"" if not result or result.outcome is Outcome.UNSAFE else unified_diff(history.draft, project.tree.prefix)
+    log = packed(history.log.folder, ["."]) if ticket.files else b""
+    return Reply(result and result.to_json(), package(project, history), patch, log, error)
+
+
+def _order(project: Project, ticket: Ticket) -> Order | None:
+    """None where an earlier try got as far as its verdict. One that was cut off replays the calls that it paid for."""
+    task, flags = ticket.task, {**ticket.flags, "apply": False, "commit": False}
+    if earlier := _history(project, ticket.run):
+        return None if earlier.finished else resumption(project, ticket.run, None, flags)
+    job = "fix" if task.task is None else "run"
+    return replace(new_order(project, job, task.task or "", task.files, flags), run=ticket.run)
+
+
+def _history(project: Project, run: str) -> History | None:
+    with suppress(SetupError):
+        return History.at(project, run)
+    return None

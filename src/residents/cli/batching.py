@@ -1,0 +1,94 @@
+"""The work of `residents batch`."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from typer import Exit
+
+from residents.app.interruption import until_interrupted
+from residents.app.layers import own_settings
+from residents.app.settings import Settings
+from residents.batch.books import RESULTS, Books, Line
+from residents.batch.cluster import RayEngine
+from residents.batch.fleet import Fleet
+from residents.batch.ledger import Terms
+from residents.batch.local import LocalEngine
+from residents.batch.tasks import BadLine, BatchTask, read_tasks
+from residents.cli.options import Flags
+from residents.cli.summary import OUTCOME_STYLES
+from residents.cli.terminal import err, say, say_json
+from residents.domain.errors import SetupError
+from residents.domain.verdict import Outcome
+from residents.domain.wording import counted, first_line, listed
+from residents.models.budget import Caps
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Path
+    out: Path
+    repo: Path | None
+    only: list[str]
+    engine: str
+    address: str | None
+    workers: int | None
+    caps: Caps
+    rate: float | None
+    flags: Flags
+
+    def run(self, as_json: bool) -> None:
+        settings, entries = Settings.model_validate(own_settings(self.flags)), self._entries()
+        tasks, books = {one.id: one for one in entries if isinstance(one, BatchTask)}, Books(self.out)
+
+        def tell(line: Line) -> None:
+            done = sum(one.id in books.lines for one in entries)
+            said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 100)}"
+            say(
+                f"[{done}/{len(entries)}] {line['id']}: {said}",
+                OUTCOME_STYLES.get(line["outcome"] or Outcome.FAILED, ""),
+                err,
+            )
+
+        with books.opened(tasks):
+            for bad in (one for one in entries if isinstance(one, BadLine) and one.id not in books.lines):
+                books.add({"id": bad.id, "outcome": None, "applied": False, "error": bad.error, "digest": ""})
+                tell(books.lines[bad.id])
+            due = [task for task in tasks.values() if task.id not in books.lines]
+            try:
+                shortage = self._work_on(due, books, settings, tell) if due else ""
+            except KeyboardInterrupt:
+                say("Interrupted. The same command goes on from here.", "red", err)
+                raise Exit(130) from None
+        lines = [books.lines[one.id] for one in entries if one.id in books.lines]
+        counts, left = Counter(line["outcome"] or "error" for line in lines), len(entries) - len(lines)
+        if shortage:
+            say(f"{counted(left, 'task')} not finished. {shortage}", "red", err)
+        if as_json:
+            say_json({"tasks": len(entries), "unfinished": left, "outcomes": counts, "usage": asdict(books.spent)})
+        else:
+            say(f"{', '.join(f'{count} {name}' for name, count in counts.items()) or 'No result'}; {books.spent}.")
+            say(f"The results are in {self.out / RESULTS}.")
+        accepts = settings.accept_unverified
+        is_short = left or any(one == "error" or Outcome(one).exit_code(accept_unverified=accepts) for one in counts)
+        raise Exit(1 if is_short else 0)
+
+    def _entries(self) -> list[BatchTask | BadLine]:
+        if self.engine not in ("local", "ray") or (self.address and self.engine != "ray"):
+            raise SetupError(f"--engine cannot be {self.engine!r} here.", "Give local, or ray, which takes --address.")
+        entries = read_tasks(self.source, self.repo)
+        if unknown := sorted({*self.only} - {one.id for one in entries}):
+            raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")
+        return [one for one in entries if not self.only or one.id in self.only]
+
+    def _work_on(self, due: list[BatchTask], books: Books, settings: Settings, tell: Callable[[Line], None]) -> str:
+        is_embedded = settings.model_choices()["resident"].provider == "local"
+        terms = Terms(self.caps, self.rate, books.spent) if self.rate or self.caps != Caps() else None
+        with closing(RayEngine(terms, self.address) if self.engine == "ray" else LocalEngine(terms)) as engine:
+            workers = self.workers or (1 if is_embedded and engine.shares_disk else engine.usual_workers)
+            say(f"{counted(len(due), 'task')} to do, {workers} at a time.", "dim", err)
+            fleet = Fleet(engine, books, self.flags, self.caps.cost, tell)
+            until_interrupted(fleet.run(due, workers))
+        return fleet.shortage

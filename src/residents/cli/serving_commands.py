@@ -1,0 +1,54 @@
+"""The commands that take work from other programs, and their arguments."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from residents.cli.options import CHANGES, CHECKS, HERE, MODELS, SHELL, Flags, Json, with_flags
+
+commands = Typer()
+
+
+@commands.command()
+@with_flags(CHANGES[:1], CHANGES[4:], CHECKS, SHELL, MODELS)
+def mcp(
+    *,
+    repos: Annotated[list[Path] | None, Option("--repo", metavar="DIR", help="One to serve. Repeatable.")] = None,
+    port: Annotated[int | None, Option("--http", metavar="PORT", min=0, max=65535, help="Listen on loopback.")] = None,
+    flags: Flags,
+) -> None:
+    """Serve Claude Code, Codex or another MCP client."""
+    from residents.cli import serving
+
+    serving.serve(repos or [HERE], port, flags)
+
+
+@commands.command()
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+def batch(
+    source: Annotated[Path, Argument(metavar="TASKS.jsonl", help="One a line, or SWE-bench instances.")],
+    *,
+    out: Annotated[Path, Option(metavar="DIR", help="For results and episodes. It goes on from there.")],
+    engine: Annotated[str, Option(metavar="local|ray", help="Where the tasks run.")] = "local",
+    address: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="The Ray cluster. Default: this machine's.")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", min=1, help="Tasks at once. Default: 4, or Ray's CPUs.")] = None,
+    total_cost: Annotated[
+        float | None, Option(metavar="DOLLARS", min=1e-9, help="A cap for all tasks together.")
+    ] = None,
+    total_tokens: Annotated[int | None, Option(metavar="N", min=1, help="A cap for all tasks together.")] = None,
+    rate: Annotated[float | None, Option(metavar="N", min=1e-3, help="The most model calls a minute, in all.")] = None,
+    repo: Annotated[Path | None, Option(metavar="DIR", help="For instances, and lines that name none.")] = None,
+    only: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    as_json: Json = False,
+    flags: Flags,
+) -> None:
+    """Carry out many tasks over many repositories. Other limits hold for each task."""
+    from residents.cli.batching import Batch
+    from residents.models.budget import Caps
+
+    Batch(source, out, repo, only or [], engine, address, workers, Caps(total_cost, total_tokens), rate, flags).run(
+        as_json
+    )

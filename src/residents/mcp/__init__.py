@@ -1,0 +1,1 @@
+"""The MCP server: other agents hand work to residents."""

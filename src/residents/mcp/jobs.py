@@ -1,0 +1,112 @@
+"""Jobs, as their logs tell of them. The server keeps nothing, so a new one knows all that the last one did."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from residents.app.detached import Detached
+from residents.app.history import History
+from residents.app.project import Project
+from residents.app.result import RunResult
+from residents.domain.errors import SetupError
+from residents.domain.verdict import Outcome
+from residents.domain.wording import counted, first_line
+from residents.episode.events import Acted, Called, Planned, Stopped
+from residents.mcp.results import Change, Status, brief, paged, pieces
+
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Job:
+    project: Project
+    run: str
+
+    @property
+    def is_going(self) -> bool:
+        """A run of the command line has no process on record, only its lock."""
+        detached = Detached.of(self.project, self.run)
+        return bool(detached.process) or self.project.is_going(self.run)
+
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.is_going and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def cancel(self) -> None:
+        process = Detached.of(self.project, self.run).process
+        if not process and self.is_going:
+            raise SetupError(f"Run {self.run} was not started through MCP.", "The user can stop it with Ctrl-C.")
+        with suppress(psutil.Error):
+            if process:
+                process.terminate()
+
+    def status(self, page: int = 1) -> Status:
+        is_going, log = self.is_going, self.project.log(self.run)
+        history = History(self.run, log, log.read_with_times())
+        if is_going or not history.has_begun or not history.finished:
+            return self._unfinished(history, is_going)
+        result = RunResult.of(self.project, history)
+        change, advice = self._standing(history, result)
+        details, more = paged([piece for line in _details(result) for piece in pieces(line)], page)
+        said = brief(result.verdict.reason)
+        return Status(
+            verdict=result.outcome,
+            reason=said,
+            job=self.run,
+            change=change,
+            next=advice,
+            details=details,
+            next_page=more,
+        )
+
+    def _unfinished(self, history: History, is_going: bool) -> Status:
+        if is_going:
+            rounds, calls = len(history.all(Planned)), counted(len(history.all(Called)), "model call")
+            reason = f"Round {rounds}, after {calls}." if rounds else "Getting ready, and running the checks."
+        else:
+            said = [stop.reason for stop in history.all(Stopped)] or [Detached.of(self.project, self.run).error]
+            reason = self.project.secrets.mask(said[-1]) or "Its process was killed."
+        return Status(
+            verdict="running" if is_going else "stopped",
+            reason=brief(reason),
+            job=self.run,
+            change="none",
+            next="Call `status` again: it waits for the job." if is_going else "Nothing was written. Start it again.",
+            details=[brief(f"{turn.address}: {turn.summary}") for turn in history.all(Acted)[-3:]],
+            next_page=None,
+        )
+
+    def _standing(self, history: History, result: RunResult) -> tuple[Change, str]:
+        if not result.changed:
+            return "none", "There is nothing to apply."
+        if history.started.task.job == "verify":
+            return (
+                "in the tree",
+                "Mend what the details name." if result.outcome.exit_code() else "Nothing is left to do.",
+            )
+        if result.applied:
+            return "applied", "`undo` takes it back."
+        change = "undone" if self.project.journal.was_undone(self.run) else "not applied"
+        if result.outcome is Outcome.UNVERIFIED:
+            return change, "No check proves it. Read `diff` before you `apply`."
+        if result.outcome.is_verified:
+            return change, "`apply` writes it to the tree; `diff` shows it."
+        return change, "`diff` shows the best attempt. Start again with a more exact task, or make the change yourself."
+
+
+def _details(result: RunResult) -> list[str]:
+    verdict = result.verdict
+    return [
+        *filter(None, [result.answer]),
+        *(f"broken: {one.id}: {first_line(one.message)}" for one in verdict.regressions),
+        *(f"failing: {one.id}: {first_line(one.message)}" for one in (*verdict.failing, *verdict.failing_new_tests)),
+        *(f"audit, {one.severity}: {one.path}: {one.text}" for one in (*verdict.findings, *verdict.unmet)),
+        *(f"requirement: {one}" for one in verdict.requirements),
+        *(f"note: {one}" for one in (*verdict.notes, *result.warnings)),
+        *(f"evidence: {one}" for one in verdict.evidence),
+        *(f"changed: {path}" for path in result.changed),
+        f"cost: {result.usage}",
+    ]
