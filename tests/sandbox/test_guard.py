@@ -80,6 +80,10 @@ def test_each_command_gets_its_decision_and_a_reason():
     assert wrong == []
 
 
+def test_each_line_of_a_quoted_script_is_a_command():
+    assert SEALED.rule_on('sh -c "echo a\nrm -rf /"').decision == "deny"
+
+
 def test_a_here_document_is_commands_only_for_a_shell():
     assert SEALED.rule_on("cat > notes.txt <<'END'\nrm -rf /\nEND").decision == "allow"
     assert SEALED.rule_on("bash <<'END'\nrm -rf /\nEND").decision == "deny"
