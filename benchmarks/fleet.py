@@ -53,7 +53,7 @@ def throughput(folder: Path, given: Namespace) -> None:
 
 def ray(folder: Path, given: Namespace) -> None:
     with prepared(folder, 100, given.seconds) as server, two_nodes(3) as (address, second):
-        began, words = time.monotonic(), batch_command(folder, server, "--engine", "ray", "--address", address)
+        began, words = time.monotonic(), batch_command(folder, server, "--engine", "ray", "--ray-address", address)
         with subprocess.Popen(words, stderr=subprocess.DEVNULL) as batch:
             while len(results_in(folder)) < 50 and batch.poll() is None:
                 time.sleep(0.2)

@@ -90,7 +90,7 @@ def jedi_files(root: Path, symbol: Symbol) -> set[str]:
 
 
 def answers(root: Path, symbols: list[Symbol]) -> Iterator[Answer]:
-    with tempfile.TemporaryDirectory() as state, closing(Index.open(Tree(root), Path(state, "db"), _ignore)) as index:
+    with tempfile.TemporaryDirectory() as state, closing(Index(Tree(root), Path(state, "db"), _ignore)) as index:
         for symbol in symbols:
             leads = [lead for lead in index.users(symbol.path, symbol.name) if lead.path.endswith(".py")]
             yield Answer(symbol, jedi_files(root, symbol), leads)

@@ -44,7 +44,7 @@ class Trial:
 
 def trials_of(data: Path, checkouts: Path | None, indexes: Path) -> Iterator[Trial]:
     for root, issues in trees_with_issues(data, checkouts):
-        with closing(Index.open(Tree(root), indexes / f"{root.name}.db", lambda _: None)) as index:
+        with closing(Index(Tree(root), indexes / f"{root.name}.db", lambda _: None)) as index:
             for issue in issues:
                 began = time.perf_counter()
                 located = [lead.path for lead in locate(index, issue.text, TOP)]

@@ -13,7 +13,8 @@ from harbor.environments.base import BaseEnvironment
 from harbor.models.agent.context import AgentContext
 from pydantic import Field
 
-from residents.models.choice import HOSTED, PREFIXES
+from residents.models.choice import PREFIXES
+from residents.models.providers import HOSTED
 from residents.report.package import MANIFEST, Package
 from residents.report.trajectory import trajectory
 

@@ -1,10 +1,10 @@
 import pytest
 
-from residents.app.catalogue import summaries
 from residents.app.housekeeping import collect_garbage
 from residents.app.looking_back import brief, chosen_runs
 from residents.app.memory import add_note
 from residents.app.project import Project
+from residents.app.run_summaries import summaries
 from residents.domain.errors import SetupError
 from tests.support import episodes
 from tests.support.projects import contents, write

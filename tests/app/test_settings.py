@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 import residents
-from residents.app.layers import load_settings, trust, user_file
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings, trust, user_file
 from residents.domain.errors import SetupError
 from tests.support.projects import write
 from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, play, script_of

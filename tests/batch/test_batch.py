@@ -147,7 +147,7 @@ def test_on_ray_a_lost_node_loses_no_task_and_changes_come_home(tmp_path):
         tmp_path, [{"id": root.name, "repo": root.as_uri() if root is roots[1] else str(root)} for root in roots]
     )
     with two_nodes(1) as (address, second), ScriptedServer(mending) as server:
-        flags = ["--engine", "ray", "--address", address, "--total-tokens", 10**6]
+        flags = ["--engine", "ray", "--ray-address", address, "--total-tokens", 10**6]
         with subprocess.Popen(batch_command(tmp_path, server, *flags)) as batch:
             while len(server.calls) < 3 and batch.poll() is None:
                 time.sleep(0.02)

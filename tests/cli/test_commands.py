@@ -176,7 +176,7 @@ def test_plan_sends_nothing_and_shows_exactly_what_a_run_sends(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
     with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
         plan = json_of(command("plan", "Fix add()", *flags_for(server, tmp_path), "--json"))
-        assert (server.calls, contents(tmp_path), plan["residents"][0]["path"]) == ([], before, "calc.py")
+        assert (server.calls, contents(tmp_path), plan["residents"][0]["address"]) == ([], before, "calc.py")
         command("run", "Fix add()", *flags_for(server, tmp_path))
     sent = ["\n\n".join(one["content"] for one in call.body["messages"]) for call in server.calls]
     assert [request["text"] for request in plan["requests"]] == sent

@@ -87,7 +87,7 @@ def indexed(tmp_path):
     opened = []
 
     def index(files, notify=lambda event: None):
-        opened.append(Index.open(Tree(write(tmp_path / "project", files)), tmp_path / "state/index.db", notify))
+        opened.append(Index(Tree(write(tmp_path / "project", files)), tmp_path / "state/index.db", notify))
         return opened[-1]
 
     yield index

@@ -41,5 +41,5 @@ CPP = {"c.cpp": '#include "c.hpp"\nint shop::Cart::weigh() { return 1; }\n'}
     ],
 )
 def test_a_user_is_found_though_it_never_imports_the_name(tmp_path, files, target, user, text):
-    index = Index.open(Tree(write(tmp_path / "repo", {**files, user: text})), tmp_path / "index", lambda _: None)
+    index = Index(Tree(write(tmp_path / "repo", {**files, user: text})), tmp_path / "index", lambda _: None)
     assert [lead.path for lead in index.users(*target.split("::"))] == [user]

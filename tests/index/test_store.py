@@ -30,7 +30,7 @@ from residents.workspace.document import Document
 from residents.workspace.tree import Tree
 
 print("began")
-index = Index.open(Tree(Path.cwd()), Path(sys.argv[1]), lambda event: None)
+index = Index(Tree(Path.cwd()), Path(sys.argv[1]), lambda event: None)
 print([path for path, _ in index.definers("f319")])
 """
 
@@ -47,7 +47,7 @@ def test_only_what_changed_is_indexed_again(indexed, tmp_path):
 def test_an_updated_index_ranks_as_a_fresh_one(indexed, tmp_path):
     for number in range(4):
         updated = indexed(FILES | {"a.py": f"def apple(): return pear({number})\n"})
-    with closing(Index.open(Tree(tmp_path / "project"), tmp_path / "fresh.db", lambda event: None)) as fresh:
+    with closing(Index(Tree(tmp_path / "project"), tmp_path / "fresh.db", lambda event: None)) as fresh:
         for within in ("file", "definition"):
             assert updated.search(within, "apple pear day") == fresh.search(within, "apple pear day") != []
 

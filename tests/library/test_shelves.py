@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from residents.app.layers import trust
 from residents.app.project import Project
+from residents.app.setting_sources import trust
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from tests.support.library import add, ask

@@ -2,8 +2,8 @@
 
 import pytest
 
-from residents.app.layers import load_settings
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
 from residents.models.backends.chat import ChatServer
 from tests.support.projects import write

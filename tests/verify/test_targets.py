@@ -45,6 +45,6 @@ def test_a_folder_called_testing_holds_tests_only_at_the_top():
 )
 def test_the_targets_are_the_failures_that_the_task_concerns(tmp_path, text, files, expected):
     tree = Tree(write(tmp_path / "repo", FILES))
-    index = Index.open(tree, tmp_path / "index", lambda _: None)
+    index = Index(tree, tmp_path / "index", lambda _: None)
     targets = choose_targets(Task(text, files=files), FAILURES, Evidence(), tree, index)
     assert [target.name for target in targets] == expected

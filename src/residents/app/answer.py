@@ -7,10 +7,10 @@ from dataclasses import replace
 from residents.app.workshop import Confirm, Workshop
 from residents.domain.addresses import SHELL, is_file
 from residents.domain.errors import BudgetSpentError, SetupError
-from residents.domain.turn import Turn
+from residents.domain.turn import NOTHING_HERE, Turn
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Finished, Planned
-from residents.loop.composition import answered
+from residents.loop.specialists import answered
 from residents.workspace.draft import Draft
 
 
@@ -21,14 +21,14 @@ async def answer(workshop: Workshop, confirm: Confirm) -> Finished:
     crew = workshop.crew(await workshop.verifier(tree), confirm)
     reason = "No resident had an answer."
     try:
-        async with asyncio.timeout(order.settings.max_minutes and order.settings.max_minutes * 60):
+        async with asyncio.timeout(order.settings.max_seconds):
             plan = await crew.activation(Draft())
             workshop.log.record(Planned(1, plan))
             await crew.collaboration(plan, Draft())
     except (TimeoutError, BudgetSpentError) as error:
         reason = str(error) or "The time limit was reached."
     turns = crew.collaboration.turns
-    said = {who: turn for who, turn in turns.items() if turn.text and (turn.sources or "NOTHING HERE" not in turn.text)}
+    said = {who: turn for who, turn in turns.items() if turn.text and (turn.sources or NOTHING_HERE not in turn.text)}
     problems = tuple(dict.fromkeys(turn.problem for turn in turns.values() if turn.problem))
     if sound := {who: turn for who, turn in said.items() if not turn.problem}:
         return Finished(replace(answered(sound), notes=problems), (), 1, answer=signed(said))

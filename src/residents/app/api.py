@@ -11,9 +11,10 @@ from residents.app.project import Project
 from residents.app.result import RunResult
 from residents.app.run import carry_out
 from residents.domain.errors import ResidentsError
+from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 
-__all__ = ["Outcome", "ResidentsError", "RunResult", "fix", "fix_async", "run", "run_async"]
+__all__ = ["Outcome", "ResidentsError", "RunResult", "Usage", "fix", "fix_async", "run", "run_async"]
 
 
 def run(task: str, *, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:

@@ -9,10 +9,10 @@ from residents.domain.plan import Plan
 from residents.domain.verdict import Verdict
 from residents.families.staff import Staff
 from residents.loop.activate import Activation
+from residents.loop.bug_reports import BugReports
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnostician
 from residents.loop.oversight import Oversight
-from residents.loop.reports import Reports
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
 from residents.verify.verifier import Verifier
@@ -23,7 +23,7 @@ from residents.workspace.draft import Draft
 class Crew:
     order: Order
     verifier: Verifier
-    reports: Reports
+    reports: BugReports
     activation: Activation
     collaboration: Collaboration
     diagnostician: Diagnostician

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from residents.app.history import History
-from residents.app.judging import open_court, refuse_doubtful_checks
-from residents.app.layers import load_settings
+from residents.app.judging import open_judging, refuse_doubtful_checks
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.domain.verdict import Outcome, Verdict
@@ -70,13 +70,13 @@ async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *li
         return Retrial(claimed, None, [])
     settings = load_settings(project, {"check": record.checks, **flags})
     draft, notes = _draft_of(project, given)
-    task = Task(record.text, record.job, record.files, record.hints, record.earlier, (), record.allow_test_changes)
+    task = Task(record.text, record.kind, record.files, record.hints, record.earlier, (), record.allow_test_changes)
     stated = [one for one in record.requirements if "::" in one.check or not one.check]
     with tempfile.TemporaryDirectory() as folder:
-        async with open_court(project, settings, EventLog(Path(folder), project.secrets, listeners)) as court:
-            if court.sandbox and "check" not in flags:
-                refuse_doubtful_checks(court.sandbox, settings, "Read it, and name one that you trust with --check.")
-            verifier = await court.verifier(task, project.tree, Demands(stated))
+        async with open_judging(project, settings, EventLog(Path(folder), project.secrets, listeners)) as judging:
+            if judging.sandbox and "check" not in flags:
+                refuse_doubtful_checks(judging.sandbox, settings, "Read it, and name one that you trust with --check.")
+            verifier = await judging.verifier(task, project.tree, Demands(stated))
             return Retrial(claimed, await verifier.judge(draft), notes)
 
 

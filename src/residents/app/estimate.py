@@ -8,7 +8,7 @@ from residents.domain.chat import Role
 from residents.domain.policy import LIGHT
 from residents.domain.usage import Usage
 from residents.episode.events import Asked, Noted
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.models.gateway import Gateway
 
 _CHARACTERS_A_TOKEN = 3.5

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from residents.app.layers import FILE_NAME, trust
 from residents.app.project import Project
+from residents.app.setting_sources import FILE_NAME, trust
 from residents.domain.errors import SetupError
 
 

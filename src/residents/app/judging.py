@@ -30,7 +30,7 @@ from residents.workspace.tree import Tree
 
 
 @dataclass(frozen=True)
-class Court:
+class Judging:
     project: Project
     settings: Settings
     log: EventLog
@@ -53,15 +53,15 @@ class Court:
 
 
 @asynccontextmanager
-async def open_court(project: Project, settings: Settings, log: EventLog) -> AsyncGenerator[Court]:
+async def open_judging(project: Project, settings: Settings, log: EventLog) -> AsyncGenerator[Judging]:
     """For a change that no resident makes. With no check in the settings, only the audit speaks."""
-    project.secrets.learn(os.environ.get(name, "") for name in settings.allow_env)
+    project.mask_variables(settings.allow_env)
     with ExitStack() as stack:
         sandbox = None
         if settings.check:
             sandbox = stack.enter_context(closing(await open_project_sandbox(project, settings, log, " of the checks")))
         index = stack.enter_context(closing(await open_index(project, log)))
-        yield Court(project, settings, log, index, sandbox, settings.check)
+        yield Judging(project, settings, log, index, sandbox, settings.check)
 
 
 def refuse_doubtful_checks(sandbox: Sandbox, settings: Settings, remedy: str) -> None:
@@ -87,7 +87,7 @@ async def open_index(project: Project, log: EventLog) -> Index:
     def build() -> None:
         opened.set_running_or_notify_cancel()
         try:
-            opened.set_result(Index.open(project.tree, project.index_file, notify))
+            opened.set_result(Index(project.tree, project.index_file, notify))
         except Exception as error:
             opened.set_exception(error)
 

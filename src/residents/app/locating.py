@@ -39,7 +39,7 @@ def files_using(root: Path, target: str, notify: Callable[[Event], None]) -> lis
 
 def _opened(root: Path, notify: Callable[[Event], None]) -> closing[Index]:
     place = Place(root)
-    return closing(Index.open(place.tree, place.index_file, notify))
+    return closing(Index(place.tree, place.index_file, notify))
 
 
 def _file(index: Index, name: str) -> str:

@@ -2,18 +2,18 @@
 
 import re
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from residents.app.catalogue import GOING, STATES, STOPPED, UNREADABLE, Summary, summaries
 from residents.app.project import Project
+from residents.app.run_summaries import GOING, STATES, STOPPED, UNREADABLE, Summary, summaries
 from residents.domain.errors import SetupError
 from residents.domain.task import BY_OTHERS
-from residents.domain.usage import Usage
+from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line, listed
 
@@ -68,20 +68,13 @@ class Statistics:
             _commonest((test for run in runs for test in run.failing), 5),
             sum(bool(run.interventions) for run in runs),
             sum((run.usage for run in runs), Usage()),
-            _totals(pair for run in runs for pair in run.by_model),
-            _totals(pair for run in runs for pair in run.by_role),
+            totals(pair for run in runs for pair in run.by_model),
+            totals(pair for run in runs for pair in run.by_role),
         )
 
 
 def _commonest(items: Iterable[str], most: int | None = None) -> dict[str, int]:
     return dict(Counter(items).most_common(most))
-
-
-def _totals(pairs: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
-    totals: dict[str, Usage] = defaultdict(Usage)
-    for name, usage in pairs:
-        totals[name] += usage
-    return dict(totals)
 
 
 def standing(project: Project) -> Callable[[Summary], str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from residents.app.history import History
-from residents.app.layers import load_settings
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
 from residents.domain.addresses import MACHINE_SHELL, is_specialist
 from residents.domain.conduct import Conduct

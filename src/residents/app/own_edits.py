@@ -1,6 +1,6 @@
 """A verdict on edits that are in the tree already, whoever made them."""
 
-from residents.app.judging import open_court
+from residents.app.judging import open_judging
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.recording import on_the_record
@@ -19,8 +19,8 @@ async def judge_own_edits(project: Project, order: Order, base: str) -> None:
         if change:
             tree.rewind(change)  # first, so that the edits cannot choose their own checks
             settings = order.settings.model_copy(update={"check": order.settings.check or tuple(detect_checks(tree))})
-            async with open_court(project, settings, log) as court:
-                verdict = await (await court.verifier(order.task, tree, Demands())).judge(change)
+            async with open_judging(project, settings, log) as judging:
+                verdict = await (await judging.verifier(order.task, tree, Demands())).judge(change)
         stored = change.store(log.objects)
         log.record(Judged(1, verdict, stored))
         log.record(Finished(verdict, stored, 1))

@@ -1,6 +1,5 @@
 """Opening sandboxes for a project: the one for its checks, and those that programs of the library need."""
 
-import os
 from contextlib import AsyncExitStack, closing
 
 from residents.app.project import Project
@@ -36,7 +35,7 @@ def premises_of(project: Project, settings: Settings, log: EventLog, stack: Asyn
         """A program gets what its entry names, and of the run's grants only those to read."""
         grants = {"allow_env": variables, "allow_network": network, "allow_write": (), "shell": "sandbox"}
         if (own := settings.model_copy(update=grants)).grants not in opened:
-            project.secrets.learn(os.environ.get(name, "") for name in variables)
+            project.mask_variables(variables)
             opened[own.grants] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
         return opened[own.grants]
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +37,9 @@ class Project(Place):
         if not salt.exists():
             write_whole(salt, secrets.token_bytes(16))
         return Secrets([*secrets_in_environment(os.environ), *self.tree.secret_values()], salt.read_bytes())
+
+    def mask_variables(self, names: Iterable[str | None]) -> None:
+        self.secrets.learn(os.environ.get(name, "") for name in names if name)
 
     @cached_property
     def library(self) -> Library:

@@ -1,12 +1,11 @@
 """How a run ended: a view of its log."""
 
-from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from residents.app.history import History
 from residents.app.project import Project
-from residents.domain.usage import Usage
+from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Called, Finished, Noted
 from residents.report.change import shown_diff
@@ -31,14 +30,8 @@ class RunResult:
     @staticmethod
     def of(project: Project, history: History) -> "RunResult":
         finished, draft = history.all(Finished)[-1], history.draft
-        by_role: dict[str, Usage] = defaultdict(Usage)
-        by_resident: dict[str, Usage] = defaultdict(Usage)
-        by_model: dict[str, Usage] = defaultdict(Usage)
-        for call in history.all(Called):
-            by_model[call.model] += call.reply.usage
-            by_role[call.request.role] += call.reply.usage
-            if call.request.address:
-                by_resident[call.request.address] += call.reply.usage
+        calls = history.all(Called)
+        by_role = totals((call.request.role, call.reply.usage) for call in calls)
         return RunResult(
             run=history.run,
             outcome=finished.verdict.outcome,
@@ -46,14 +39,20 @@ class RunResult:
             changed=tuple(draft.paths),
             rounds=finished.rounds,
             usage=sum(by_role.values(), Usage()),
-            usage_by_role=dict(by_role),
-            usage_by_resident=dict(by_resident),
-            usage_by_model=dict(by_model),
+            usage_by_role=by_role,
+            usage_by_resident=totals(
+                (call.request.address, call.reply.usage) for call in calls if call.request.address
+            ),
+            usage_by_model=totals((call.model, call.reply.usage) for call in calls),
             verdict=finished.verdict,
             diff=shown_diff(draft, history.secrets(project)),
             answer=finished.answer,
             warnings=tuple(dict.fromkeys(note.text for note in history.all(Noted) if note.level == "warning")),
         )
+
+    @property
+    def reason(self) -> str:
+        return self.verdict.reason
 
     def to_json(self) -> dict[str, Any]:
         verdict = self.verdict

@@ -9,10 +9,10 @@ from residents.app.changes import commit_run
 from residents.app.history import History
 from residents.app.housekeeping import trim_runs
 from residents.app.learning import keep_cases, keep_facts
+from residents.app.model_records import remember
 from residents.app.orders import Order
 from residents.app.project import Project
 from residents.app.recording import on_the_record
-from residents.app.records import remember
 from residents.app.result import RunResult
 from residents.app.variant import FULL, Variant
 from residents.app.workshop import Confirm, Workshop, open_workshop
@@ -41,8 +41,7 @@ async def carry_out(
     gateway_type: type[Gateway] = Gateway,
 ) -> RunResult:
     settings = order.settings
-    settings.model_choices()
-    settings.stronger_choice()
+    settings.check_models()
     if settings.commit:
         check_can_commit(project.tree.root)
     heard: list[Consulted] = []
@@ -72,7 +71,7 @@ async def _change(workshop: Workshop, confirm: Confirm) -> Finished:
     tested, rounds, crew = tree.snapshot(), Rounds(workshop.most_rounds), None
     ending, verifier = "", None
     try:
-        async with asyncio.timeout(order.settings.max_minutes and order.settings.max_minutes * 60):
+        async with asyncio.timeout(order.settings.max_seconds):
             verifier = await workshop.verifier(tree)
             if order.task.job == "fix" and not verifier.baseline.targets:
                 flaky = tuple(sorted(verifier.baseline.flaky))

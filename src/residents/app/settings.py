@@ -12,7 +12,7 @@ from residents.domain.policy import PolicyName
 from residents.models.choice import ModelChoice, parse_choice
 from residents.sandbox.command import Grants
 
-DEFAULT_RESIDENTS = 25
+_DEFAULT_RESIDENTS = 25
 
 
 def _one_or_many(value: Any) -> Any:
@@ -106,6 +106,14 @@ class Settings(BaseModel):
     profiles: dict[Annotated[_Text, AfterValidator(_not_built_in)], Profile] = {}
 
     @property
+    def max_seconds(self) -> float | None:
+        return self.max_minutes and self.max_minutes * 60
+
+    @property
+    def most_residents(self) -> int:
+        return self.max_residents or _DEFAULT_RESIDENTS
+
+    @property
     def sandbox_kind(self) -> str:
         """Checks must see what the shell resident has done to the machine."""
         return "none" if self.shell == "machine" else self.sandbox
@@ -123,6 +131,11 @@ class Settings(BaseModel):
             self.allow_network or self.shell == "machine",
             self.max_memory,
         )
+
+    def check_models(self) -> None:
+        """Raises for a model that is misnamed or has no key."""
+        self.model_choices()
+        self.stronger_choice()
 
     def model_choices(self) -> dict[Role, ModelChoice]:
         return {

@@ -1,7 +1,6 @@
 """Any command, under the care that residents get: guard, checkpoint, sandbox, record, audit and verdict."""
 
 import math
-import os
 import shlex
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -13,7 +12,7 @@ from filelock import Timeout
 from residents.app.checkpointing import cut_off, way_back
 from residents.app.history import History
 from residents.app.housekeeping import trim_runs
-from residents.app.judging import open_court
+from residents.app.judging import open_judging
 from residents.app.orders import Order, new_order
 from residents.app.profiles import chosen_profile, with_its_script
 from residents.app.project import Project
@@ -73,7 +72,7 @@ class Supervision:
         """Gives the exit status too: the command's, or the verdict's if the command went well and was checked."""
         project, errand, settings = self.project, self.errand, self.errand.order.settings
         project.notes += map(way_back, cut_off(project))
-        project.secrets.learn(os.environ.get(name, "") for name in errand.profile.allow_env)
+        project.mask_variables(errand.profile.allow_env)
         with (
             closing(await self._open_sandbox()) as sandbox,
             on_the_record(project, errand.order, self.log, errand.command),
@@ -123,8 +122,8 @@ class Supervision:
             self.log.record(Acted(COMMAND, "no edit"))
             return status, Draft(), _with_status(unchanged, status)
         with self._as_only_command():
-            async with open_court(project, order.settings, self.log) as court:
-                verifier = await court.verifier(order.task, project.tree, demands)
+            async with open_judging(project, order.settings, self.log) as judging:
+                verifier = await judging.verifier(order.task, project.tree, demands)
                 watch = Watch(project, order.run, first_line(project.secrets.mask(self.errand.command), 80))
                 self.log.record(Noted(f"Checkpoint {watch.checkpoint.id}. It does not cover {NOT_COVERED}."))
                 try:

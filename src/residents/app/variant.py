@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Family
+from residents.families.surroundings import Surroundings
 from residents.loop.run import Stages
 from residents.verify.verifier import Verifier
 

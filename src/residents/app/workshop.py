@@ -1,19 +1,17 @@
 """The parts of a run, made from its settings and wired together."""
 
-import os
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 
 from residents.app.crew import Crew
 from residents.app.estimate import Consent
-from residents.app.judging import Court, open_index
+from residents.app.judging import Judging, open_index
 from residents.app.learning import facts_that_hold
+from residents.app.model_records import recall
 from residents.app.orders import Order
 from residents.app.premises import open_project_sandbox, premises_of
 from residents.app.project import Project
-from residents.app.records import recall
-from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import FULL, Variant
 from residents.checks.detect import detect_checks, first_checks
 from residents.domain.addresses import REPRODUCER, SHELL
@@ -24,17 +22,18 @@ from residents.episode.events import Noted
 from residents.episode.log import EventLog
 from residents.families.families import Families
 from residents.families.file.family import FileFamily
-from residents.families.file.surroundings import Surroundings
 from residents.families.gate import Gate
 from residents.families.harness.reproducer import Reproducer
 from residents.families.roster import Roster
 from residents.families.shell.resident import ShellResident
 from residents.families.staff import Staff
 from residents.families.steering import Steering
+from residents.families.surroundings import Surroundings
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
 from residents.library.shelves import Library
 from residents.loop.activate import Activation
+from residents.loop.bug_reports import BugReports
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnostician
 from residents.loop.examples import Examples
@@ -42,7 +41,6 @@ from residents.loop.mailroom import Allowance
 from residents.loop.oversight import Oversight
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
-from residents.loop.reports import Reports
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox
@@ -78,8 +76,8 @@ class Workshop:
 
     async def verifier(self, tree: Tree) -> Verifier:
         """Takes the baseline of `tree`, as it is now."""
-        court = Court(self.project, self.order.settings, self.log, self.index, self.sandbox, self.checks)
-        return await court.verifier(self.order.task, tree, self.demands)
+        judging = Judging(self.project, self.order.settings, self.log, self.index, self.sandbox, self.checks)
+        return await judging.verifier(self.order.task, tree, self.demands)
 
     def crew(self, verifier: Verifier, confirm: Confirm) -> Crew:
         task, settings, tree = self.order.task, self.order.settings, self.project.tree
@@ -101,16 +99,14 @@ class Workshop:
         staff = Staff(premises_of(self.project, settings, self.log, self.stack), world)
         self.stack.push_async_callback(staff.aclose)
         family = self.variant.family(Families(FileFamily(task, world), others, staff, world), world)
-        allowance = Allowance(
-            settings.max_residents or DEFAULT_RESIDENTS, settings.max_messages, Consent(world, settings, confirm)
-        )
+        allowance = Allowance(settings.most_residents, settings.max_messages, Consent(world, settings, confirm))
         experiments = Experiments(verifier, self.index)
         collaboration = Collaboration(task, family, allowance, Examples(world, experiments), self.log)
         planner = Planner(task, family, world)
         activation = Activation(planner, Patterns(task, world, self.demands), verifier.baseline)
         diagnostician = Diagnostician(planner, verifier, activation, experiments, collaboration.turns)
         reports, oversight = (
-            Reports(activation, collaboration, reproducer),
+            BugReports(activation, collaboration, reproducer),
             Oversight(world, collaboration, self.most_rounds),
         )
         return Crew(
@@ -123,7 +119,7 @@ async def open_workshop(
     project: Project, order: Order, log: EventLog, gateway_type: type[Gateway] = Gateway, variant: Variant = FULL
 ) -> AsyncGenerator[Workshop]:
     settings, runs_checks = order.settings, order.task.job != "ask"
-    project.secrets.learn(os.environ.get(name or "", "") for name in [settings.api_key_env, *settings.allow_env])
+    project.mask_variables([settings.api_key_env, *settings.allow_env])
     caps = Caps(settings.max_cost, settings.max_tokens)
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, order.paid_for)
     steering = Steering(settings.policy, recall(project, order, log), settings.stronger_choice(), log)

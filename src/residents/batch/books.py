@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from residents.app.project import Project
 from residents.batch.tasks import BatchTask
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.usage import Usage
 from residents.episode.objects import digest_of, write_whole
 
@@ -83,10 +83,8 @@ class Books:
         lines = _lines_in(self.folder / RESULTS)
         if (lines or (self.folder / PREDICTIONS).exists()) and not state:
             raise SetupError(f"{self.folder} holds results that are not a batch's.", "Name another folder with --out.")
-        if state and state["format"] > FORMAT:
-            cause = f"{self.folder} is stored in format {state['format']}; this version reads {FORMAT}."
-            raise SetupError(cause, "Upgrade Residents.")
         if state:
+            refuse_newer(self.folder, state["format"], FORMAT)
             self.spent, self._begun = Usage(**state["spent"]), state["begun"]
         self.lines = {line["id"]: line for line in lines}
 

@@ -25,7 +25,7 @@ class RayEngine:
             raise SetupError("Ray is not installed.", "Install Residents with the extra `ray`.") from error
         except (OSError, ValueError, RuntimeError) as error:
             cause = f"No Ray cluster answers: {first_line(str(error), 200)}"
-            raise SetupError(cause, "Start one with `ray start --head`, or give its --address.") from error
+            raise SetupError(cause, "Start one with `ray start --head`, or give its --ray-address.") from error
         self.usual_workers = max(int(self._ray.cluster_resources().get("CPU", 1)), 1)
         self._work = self._ray.remote(work).options(max_retries=0)  # the batch retries, and keeps the count
         self.ledger: Remote | None = None

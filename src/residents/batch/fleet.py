@@ -13,8 +13,8 @@ from typing import Any
 
 from residents.app.changes import commit_run
 from residents.app.history import History
-from residents.app.layers import load_settings, own_settings
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings, own_settings
 from residents.app.settings import Settings
 from residents.batch.books import Books, Line
 from residents.batch.checkouts import clone, packed, unpack

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import shutil
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +24,7 @@ from residents.domain.addresses import is_file
 from residents.domain.errors import ModelError
 from residents.domain.paths import is_test
 from residents.domain.slip import Slip
-from residents.domain.usage import Usage
+from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line
 from residents.episode.events import Acted, Called, Finished, Graded, Judged, Planned, Woke
@@ -146,7 +145,4 @@ def _activated(history: History) -> list[str]:
 
 
 def _usage_by(history: History, name_of: Callable[[Called], str]) -> dict[str, Usage]:
-    totals: dict[str, Usage] = defaultdict(Usage)
-    for call in history.all(Called):
-        totals[name_of(call)] += call.reply.usage
-    return dict(totals)
+    return totals((name_of(call), call.reply.usage) for call in history.all(Called))

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from residents.bench.arms import Arm
 from residents.bench.tasks import BenchTask
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 
@@ -101,8 +101,8 @@ class Results:
         except ValueError:
             return None  # torn by a crash or a full disk
         version = cast("dict[str, Any]", record).get("format") if isinstance(record, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise SetupError(f"{self._path} is in format {version}; this version reads {FORMAT}.", "Upgrade Residents.")
+        if isinstance(version, int):
+            refuse_newer(self._path, version, FORMAT)
         try:
             return Result.model_validate(record)
         except ValidationError as error:

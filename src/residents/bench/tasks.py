@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.paths import is_test
 from residents.domain.wording import listed
 from residents.episode.objects import digest_of
@@ -174,8 +174,8 @@ def _tasks_in(file: Path) -> Iterator[BenchTask]:
 
 def _task(record: Any, file: Path, place: str) -> BenchTask:
     version = cast("dict[str, Any]", record).get("format") if isinstance(record, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise SetupError(f"{place} is in format {version}; this version reads {FORMAT}.", "Upgrade Residents.")
+    if isinstance(version, int):
+        refuse_newer(place, version, FORMAT)
     json.dumps(record, ensure_ascii=False, default=str).encode()  # JSON can spell half a character; no file can hold it
     task = BenchTask(Spec.model_validate(record), file.resolve())
     if task.repo and not task.repo.is_dir():

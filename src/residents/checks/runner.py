@@ -8,9 +8,9 @@ from typing import cast
 
 from residents.checks import readers
 from residents.checks.job import Job, Reader
+from residents.checks.junit import read_other_reports, with_trailer
 from residents.checks.output import exit_result
 from residents.checks.probes.recorder import SWITCH
-from residents.checks.reports import read_other_reports, with_trailer
 from residents.checks.sources import Sources
 from residents.domain.evidence import CheckRun, Evidence
 from residents.sandbox.sandbox import Sandbox

@@ -9,7 +9,7 @@ from pathlib import Path
 from typer import Exit
 
 from residents.app.interruption import until_interrupted
-from residents.app.layers import own_settings
+from residents.app.setting_sources import own_settings
 from residents.app.settings import Settings
 from residents.batch.books import RESULTS, Books, Line
 from residents.batch.cluster import RayEngine
@@ -18,8 +18,9 @@ from residents.batch.ledger import Terms
 from residents.batch.local import LocalEngine
 from residents.batch.tasks import BadLine, BatchTask, read_tasks
 from residents.cli.options import Flags
+from residents.cli.plain import say_json
 from residents.cli.summary import OUTCOME_STYLES
-from residents.cli.terminal import err, say, say_json
+from residents.cli.terminal import err, say
 from residents.domain.errors import SetupError
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
@@ -77,7 +78,9 @@ class Batch:
 
     def _entries(self) -> list[BatchTask | BadLine]:
         if self.engine not in ("local", "ray") or (self.address and self.engine != "ray"):
-            raise SetupError(f"--engine cannot be {self.engine!r} here.", "Give local, or ray, which takes --address.")
+            raise SetupError(
+                f"--engine cannot be {self.engine!r} here.", "Give local, or ray, which takes --ray-address."
+            )
         entries = read_tasks(self.source, self.repo)
         if unknown := sorted({*self.only} - {one.id for one in entries}):
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")

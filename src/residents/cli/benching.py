@@ -16,8 +16,9 @@ from residents.bench.summary import Summary
 from residents.bench.tables import preface, tables_of
 from residents.bench.tasks import load_tasks
 from residents.cli.options import Flags
+from residents.cli.plain import printable, say_json
 from residents.cli.progress import Progress
-from residents.cli.terminal import err, out, printable, say, say_json
+from residents.cli.terminal import err, out, say
 from residents.domain.errors import ResidentsError
 
 _WIDTH_OF_A_FILE = 200

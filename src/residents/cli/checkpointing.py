@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from residents.app.checkpointing import restore
-from residents.cli.terminal import local_time, open_project, say, say_json, say_notes
+from residents.cli.plain import say_json
+from residents.cli.terminal import local_time, open_project, say, say_notes
 from residents.domain.wording import counted, first_line
 from residents.workspace.checkpoints import NOT_COVERED, Checkpoint
 

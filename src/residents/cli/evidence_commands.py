@@ -5,7 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from residents.cli.options import CHANGES, CHECKS, HERE, LIMITS_OF_A_COMMAND, Flags, Json, Repo, Run, with_flags
+from residents.cli.options import (
+    CHECKS,
+    HERE,
+    LIMITS_OF_A_COMMAND,
+    Flags,
+    Json,
+    Repo,
+    Run,
+    only,
+    with_flags,
+)
 
 commands = Typer()
 checkpoint = Typer(help="Keep a state of the tree, and go back to it.", no_args_is_help=True)
@@ -17,7 +27,11 @@ _Outcomes = Annotated[
 
 
 @commands.command("exec", context_settings={"allow_interspersed_args": False})
-@with_flags(CHECKS[:3], LIMITS_OF_A_COMMAND, CHANGES[3:5])
+@with_flags(
+    only("check", "timeout", "sandbox"),
+    LIMITS_OF_A_COMMAND,
+    only("allow_command", "deny_command", "accept_unverified", "allow_test_changes"),
+)
 def execute(
     argv: Annotated[list[str] | None, Argument(metavar="-- COMMAND...", help="A program and its arguments.")] = None,
     *,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from residents.cli.options import CHECKS, HERE, MODELS, Flags, Json, Repo, with_flags
+from residents.cli.options import HERE, MODELS, Flags, Json, Repo, only, with_flags
 
 library = Typer(help="Tools, documents and skills that have residents.", no_args_is_help=True, rich_markup_mode=None)
 memory = Typer(help="What verified runs have shown, and your own notes.", no_args_is_help=True, rich_markup_mode=None)
@@ -17,7 +17,7 @@ _SCOPES = "project: private. user: for all your projects. repo: in .residents/li
 
 
 @library.command("add")
-@with_flags(CHECKS[1:4])
+@with_flags(only("timeout", "sandbox", "allow_read"))
 def add_entry(
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     *,
@@ -26,12 +26,14 @@ def add_entry(
     kind: Annotated[str, Option("--kind", metavar="KIND", help=_KINDS)] = "",
     description: Annotated[str, Option(metavar="TEXT", help="What it is for. Tasks are matched with this.")] = "",
     scope: Annotated[Literal["project", "user", "repo"], Option(help=_SCOPES)] = "project",
-    key_env: Annotated[list[str] | None, Option(metavar="NAME", help="The variable that holds its key.")] = None,
+    key_env: Annotated[
+        list[str] | None, Option("--api-key-env", metavar="NAME", help="The variable that holds its key.")
+    ] = None,
     base_url: Annotated[str, Option(metavar="URL", help="Where an OpenAPI service is.")] = "",
     read_only: Annotated[
         list[str] | None, Option(metavar="OPERATION", help="This writes nothing. May hold *. Repeatable.")
     ] = None,
-    network: Annotated[bool, Option("--network", help="Let a program use the network.")] = False,
+    network: Annotated[bool, Option("--allow-network", help="Let a program use the network.")] = False,
     replaces: Annotated[bool, Option("--replace", help="Look at it afresh. Its instructions stay.")] = False,
     flags: Flags,
 ) -> None:
@@ -61,7 +63,7 @@ def show(name: _Entry, *, repo: Repo = HERE, as_json: Json = False) -> None:
 
 
 @library.command()
-@with_flags(CHECKS[1:4], MODELS)
+@with_flags(only("timeout", "sandbox", "allow_read"), MODELS)
 def validate(
     name: _Entry,
     *,

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from residents.app.catalogue import UNREADABLE
 from residents.app.checkpointing import cut_off, way_back
 from residents.app.episodes import episode
 from residents.app.history import History
 from residents.app.housekeeping import collect_garbage
-from residents.app.layers import load_settings
 from residents.app.looking_back import Statistics, brief, chosen_runs, standing
 from residents.app.result import RunResult
+from residents.app.run_summaries import UNREADABLE
+from residents.app.setting_sources import load_settings
+from residents.cli.plain import say_json
 from residents.cli.summary import OUTCOME_STYLES, show_diff, show_list, show_summary
-from residents.cli.terminal import local_time, open_project, say, say_json
+from residents.cli.terminal import local_time, open_project, say
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
 from residents.report.wording import last_output
@@ -33,9 +34,10 @@ def runs(repo: Path, words: str, outcomes: list[str], since: str, limit: int, as
     project = open_project(repo)
     found, where = list(islice(chosen_runs(project, words, outcomes, since), limit)), standing(project)
     if as_json:
-        keys = ("run", "started", "job", "task", "outcome", "reason", "changed", "rounds", "seconds")
+        keys = ("run", "started", "task", "outcome", "reason", "changed", "rounds", "seconds")
         rows = [
-            {key: getattr(one, key) for key in keys} | {"applied": where(one) == "applied", "usage": asdict(one.usage)}
+            {key: getattr(one, key) for key in keys}
+            | {"kind": one.job, "applied": where(one) == "applied", "usage": asdict(one.usage)}
             for one in found
         ]
         say_json({"runs": rows})

@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,23 @@ from typer import Argument, Exit, Option, Typer
 from residents.cli import evidence_commands, serving_commands
 from residents.cli.groups import Grouped
 from residents.cli.library_commands import library, memory
-from residents.cli.options import CHANGES, CHECKS, HERE, MODELS, SHELL, Files, Flags, Json, Repo, Run, with_flags
+from residents.cli.options import (
+    AFTER_THE_VERDICT,
+    CHANGES,
+    CHECKS,
+    HERE,
+    MODELS,
+    SHELL,
+    Files,
+    Flags,
+    Json,
+    Repo,
+    Run,
+    only,
+    with_flags,
+    without,
+)
+from residents.cli.plain import printable, say_json
 from residents.domain.errors import ResidentsError
 
 app = Typer(
@@ -86,7 +103,7 @@ def resume(
 
 
 @app.command()
-@with_flags(CHECKS[1:], SHELL, MODELS)
+@with_flags(without(CHECKS, "check"), SHELL, MODELS)
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help="The question, or - for standard input.")],
     *,
@@ -102,7 +119,7 @@ def ask(
 
 
 @app.command()
-@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+@with_flags(without(CHANGES, *AFTER_THE_VERDICT), CHECKS, SHELL, MODELS)
 def plan(
     task: Annotated[str | None, Argument(metavar="[TASK]", help="As for run. With none, the plan of fix.")] = None,
     *,
@@ -184,7 +201,7 @@ def redo(*, repo: Repo = HERE) -> None:
 
 
 @app.command()
-@with_flags(CHECKS[:1], MODELS[:3])
+@with_flags(only("check", "model", "base_url", "api_key_env"))
 def init(*, repo: Repo = HERE, flags: Flags) -> None:
     """Find the check, choose a model, and write residents.toml."""
     from residents.cli import preparing
@@ -210,14 +227,14 @@ def trust(*, repo: Repo = HERE) -> None:
 
 
 @app.command()
-@with_flags(CHANGES[:1], CHECKS[1:], SHELL, MODELS)
+@with_flags(only("rounds"), without(CHECKS, "check"), SHELL, MODELS)
 def bench(
     sources: Annotated[list[Path], Argument(metavar="TASKS...", help="A .jsonl, a .toml, or a folder of them.")],
     *,
     out: Annotated[Path, Option(metavar="DIR", help="For results, logs and the report. It goes on from there.")],
     variant: Annotated[list[str] | None, Option(metavar="NAME", help="An ablation. Repeatable. Default: full.")] = None,
     first: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N tasks of each set.")] = None,
-    only: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    chosen: Annotated[list[str] | None, Option("--only", metavar="ID", help="Only this task. Repeatable.")] = None,
     fresh: Annotated[bool, Option("--no-reuse", help="Ask the model even what it has answered before.")] = False,
     as_json: Json = False,
     flags: Flags,
@@ -225,7 +242,7 @@ def bench(
     """Measure a model and the harness on tasks. Limits hold for each task."""
     from residents.cli import benching
 
-    benching.bench(sources, out, variant or [], first, only or [], flags, reuse=not fresh, as_json=as_json)
+    benching.bench(sources, out, variant or [], first, chosen or [], flags, reuse=not fresh, as_json=as_json)
 
 
 def main() -> None:
@@ -236,8 +253,8 @@ def main() -> None:
     try:
         app(prog_name="residents")
     except (ResidentsError, OSError) as error:
-        from residents.cli.terminal import printable
-
         remedy = " Check the disk's free space and the permissions." if isinstance(error, OSError) else ""
         print(printable(f"error: {error}{remedy}"), file=sys.stderr)
+        if "--json" in takewhile(lambda word: word != "--", sys.argv):
+            say_json({"error": f"{error}{remedy}"})
         sys.exit(2)

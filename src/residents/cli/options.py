@@ -63,7 +63,6 @@ LIMITS_OF_A_COMMAND = [
     _flag("allow_network", bool, None, "Let them use the network."),
     _flag("max_memory", int, "MB", "The memory that they may use."),
     _flag("max_minutes", float, "N", "Stop the command after this long."),
-    *SHELL[1:],
 ]
 CHANGES = [
     _flag("rounds", int, "N", "The most rounds. Default: 3."),
@@ -74,6 +73,16 @@ CHANGES = [
     _flag("yes", bool, None, "Accept an estimate without asking."),
     _flag("memory", bool, None, "Use and keep facts from verified runs. Default: yes.", "--memory/--no-memory"),
 ]
+AFTER_THE_VERDICT = ("apply", "commit", "accept_unverified")
+
+
+def only(*names: str) -> list[inspect.Parameter]:
+    known = {flag.name: flag for flag in (*CHECKS, *MODELS, *SHELL, *CHANGES)}
+    return [known[name] for name in names]
+
+
+def without(group: list[inspect.Parameter], *names: str) -> list[inspect.Parameter]:
+    return [flag for flag in group if flag.name not in names]
 
 
 def with_flags(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -9,22 +9,15 @@ from typer import Exit
 from residents.app.doctor import Examined, examine
 from residents.app.initialise import settings_path, write_settings
 from residents.app.interruption import until_interrupted
-from residents.app.layers import load_settings, trust
 from residents.app.orders import new_order
 from residents.app.preview import Preview, preview
+from residents.app.setting_sources import load_settings, trust
 from residents.checks.detect import detect_checks
 from residents.cli.options import Flags
+from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line
-from residents.cli.terminal import (
-    err,
-    is_interactive,
-    open_project,
-    say,
-    say_json,
-    say_notes,
-    text_argument,
-)
+from residents.cli.terminal import err, is_interactive, open_project, say, say_notes, text_argument
 from residents.domain.chat import Request
 from residents.domain.wording import first_line, listed
 from residents.episode.events import Event, Working
@@ -103,7 +96,7 @@ def _offer_models() -> dict[str, str | None]:
 
 def _as_json(seen: Preview) -> dict[str, object]:
     return {
-        "residents": [{"path": one.address, "objective": one.objective} for one in seen.plan.assignments],
+        "residents": [{"address": one.address, "objective": one.objective} for one in seen.plan.assignments],
         "targets": seen.targets,
         "estimate": asdict(seen.estimate),
         "requests": [{"role": one.role, "address": one.address, "text": _prompt_of(one)} for one in seen.requests],

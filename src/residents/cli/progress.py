@@ -13,7 +13,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from residents.cli.terminal import err, is_interactive, printable, say
+from residents.cli.plain import printable
+from residents.cli.terminal import err, is_interactive, say
 from residents.domain.addresses import HARNESS
 from residents.domain.evidence import CheckRun, Status
 from residents.domain.plan import Plan

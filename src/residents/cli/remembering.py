@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from residents.app.memory import add_note
-from residents.cli.terminal import open_project, say, say_json
+from residents.cli.plain import say_json
+from residents.cli.terminal import open_project, say
 from residents.domain.wording import counted, listed
 from residents.library.memory.recall import Recall
 

@@ -9,9 +9,10 @@ from residents.app.episodes import Retrial, episode, package, retry
 from residents.app.history import History
 from residents.app.interruption import until_interrupted
 from residents.cli.options import Flags
+from residents.cli.plain import printable, say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import show_verdict
-from residents.cli.terminal import err, open_project, printable, say, say_json
+from residents.cli.terminal import err, open_project, say
 from residents.domain.errors import SetupError
 from residents.domain.wording import listed
 from residents.report.change import adds_masks

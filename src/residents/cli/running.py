@@ -11,9 +11,10 @@ from residents.app.orders import Order, follow_up, new_order, resumption
 from residents.app.project import Project
 from residents.app.run import carry_out
 from residents.cli.options import Flags
+from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_summary
-from residents.cli.terminal import err, open_project, say, say_json, text_argument
+from residents.cli.terminal import err, open_project, say, text_argument
 from residents.domain.errors import ModelError, ResidentsError
 
 

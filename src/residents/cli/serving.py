@@ -7,8 +7,8 @@ from pathlib import Path
 
 import uvicorn
 
-from residents.app.layers import load_settings
 from residents.app.project import Project
+from residents.app.setting_sources import load_settings
 from residents.cli.options import Flags
 from residents.cli.terminal import err, say, say_notes
 from residents.domain.errors import SetupError

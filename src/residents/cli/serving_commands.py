@@ -5,13 +5,24 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from residents.cli.options import CHANGES, CHECKS, HERE, MODELS, SHELL, Flags, Json, with_flags
+from residents.cli.options import (
+    AFTER_THE_VERDICT,
+    CHANGES,
+    CHECKS,
+    HERE,
+    MODELS,
+    SHELL,
+    Flags,
+    Json,
+    with_flags,
+    without,
+)
 
 commands = Typer()
 
 
 @commands.command()
-@with_flags(CHANGES[:1], CHANGES[4:], CHECKS, SHELL, MODELS)
+@with_flags(without(CHANGES, *AFTER_THE_VERDICT), CHECKS, SHELL, MODELS)
 def mcp(
     *,
     repos: Annotated[list[Path] | None, Option("--repo", metavar="DIR", help="One to serve. Repeatable.")] = None,
@@ -32,7 +43,7 @@ def batch(
     out: Annotated[Path, Option(metavar="DIR", help="For results and episodes. It goes on from there.")],
     engine: Annotated[str, Option(metavar="local|ray", help="Where the tasks run.")] = "local",
     address: Annotated[
-        str | None, Option(metavar="HOST:PORT", help="The Ray cluster. Default: this machine's.")
+        str | None, Option("--ray-address", metavar="HOST:PORT", help="Default: this machine's cluster.")
     ] = None,
     workers: Annotated[int | None, Option(metavar="N", min=1, help="Tasks at once. Default: 4, or Ray's CPUs.")] = None,
     total_cost: Annotated[

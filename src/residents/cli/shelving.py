@@ -9,13 +9,14 @@ from typing import Any
 from typer import Exit
 
 from residents.app.interruption import until_interrupted
-from residents.app.layers import load_settings
 from residents.app.library import add, validate_revision
 from residents.app.orders import task_from_bytes
+from residents.app.setting_sources import load_settings
 from residents.cli.options import Flags
+from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_diff
-from residents.cli.terminal import err, open_project, say, say_json, say_notes
+from residents.cli.terminal import err, open_project, say, say_notes
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted, first_line
 from residents.families.specialist import Wanted
@@ -40,7 +41,7 @@ def add_entry(repo: Path, wanted: Wanted, card: dict[str, Any], scope: Scope, fl
             say(f"--read-only {pattern} matches no operation.", "yellow")
         old = before.get(entry.folder, entry.card)
         if (old.read_only and not entry.card.read_only) or (old.source.get("key") and not entry.card.source.get("key")):
-            say("Its --key-env or --read-only is gone: --replace takes its options afresh.", "yellow")
+            say("Its --api-key-env or --read-only is gone: --replace takes its options afresh.", "yellow")
         if (standing := project.library.entries[entry.address]).scope != scope:
             say(f"Here it is hidden by the one with --scope {standing.scope}.", "yellow")
     say(f"Next: {command_line(f'ask --to {added[0][0].address} QUESTION', repo)}", "bold")

@@ -9,8 +9,7 @@ from rich.text import Text
 
 from residents.app.orders import MOST_TASK_CHARACTERS, task_from_bytes
 from residents.app.project import Project
-from residents.cli.plain import printable as printable
-from residents.cli.plain import say_json as say_json
+from residents.cli.plain import printable
 
 out = Console(highlight=False, soft_wrap=True)
 err = Console(highlight=False, soft_wrap=True, stderr=True)

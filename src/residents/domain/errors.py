@@ -24,3 +24,9 @@ class ConflictError(ResidentsError):
 
 class BudgetSpentError(ResidentsError):
     """A cap was reached. The run ends with its best round."""
+
+
+def refuse_newer(what: object, found: int, known: int) -> None:
+    """For everything that is stored with the number of its format."""
+    if found > known:
+        raise SetupError(f"{what} is in format {found}; this version reads {known}.", "Upgrade Residents.")

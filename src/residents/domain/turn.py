@@ -5,6 +5,8 @@ from typing import Literal
 
 from residents.domain.addresses import is_specialist
 
+NOTHING_HERE = "NOTHING HERE"  # what a resident is told to say when it has no answer
+
 
 @dataclass(frozen=True)
 class InterfaceChange:

@@ -1,5 +1,7 @@
 """Tokens and money."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from residents.domain.wording import counted
@@ -23,3 +25,10 @@ class Usage:
             self.output_tokens + other.output_tokens,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
+
+
+def totals(named: Iterable[tuple[str, Usage]]) -> dict[str, Usage]:
+    sums: dict[str, Usage] = defaultdict(Usage)
+    for name, usage in named:
+        sums[name] += usage
+    return dict(sums)

@@ -9,7 +9,7 @@ from typing import Any, cast, get_args
 
 from pydantic import TypeAdapter
 
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.wording import first_line
 from residents.episode.events import Acted, Event, Finished, StoredChange, Working
 from residents.episode.objects import ObjectStore, write_whole
@@ -78,9 +78,8 @@ class EventLog:
 
     def _check_format(self, record: Any) -> None:
         match record:
-            case {"format": int(found)} if found > FORMAT:
-                cause = f"Run {self.folder.name} is stored in format {found}; this version reads {FORMAT}."
-                raise SetupError(cause, "Upgrade Residents.")
+            case {"format": int(found)}:
+                refuse_newer(f"Run {self.folder.name}", found, FORMAT)
             case _:
                 pass
 

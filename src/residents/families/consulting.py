@@ -9,7 +9,7 @@ from residents.episode.events import Working
 from residents.families.dialogue import Dialogue
 from residents.families.file.lookups import look_up
 from residents.families.file.reply import Lookup, parse_reply
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.models.model import TooLongError
 from residents.workspace.draft import Draft
 

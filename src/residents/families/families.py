@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from residents.domain.addresses import SHELL, is_file, is_specialist
 from residents.domain.errors import ResidentsError
 from residents.domain.turn import Message, Proposal, Turn
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing, Family, Resident
 from residents.families.staff import Staff
+from residents.families.surroundings import Surroundings
 from residents.workspace.draft import Draft
 
 

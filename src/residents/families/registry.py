@@ -2,13 +2,18 @@
 
 from importlib import import_module
 from importlib.metadata import entry_points
+from pkgutil import iter_modules
 from typing import cast
 
-from residents.domain.addresses import DOCS, HARNESS, SHELL, TOOL
+from residents import families
+from residents.domain.addresses import SHELL
 from residents.families.specialist import LibraryFamily, UnreachableError
 
 GROUP = "residents.families"
-_OWN = {DOCS: ("folder", "package", "site"), TOOL: ("mcp", "openapi", "program"), HARNESS: ("skill",)}
+_PACKAGES = (import_module(f"{families.__name__}.{one.name}") for one in iter_modules(families.__path__) if one.ispkg)
+_OWN: dict[str, tuple[str, ...]] = {
+    one.__name__.rpartition(".")[2]: one.KINDS for one in _PACKAGES if "KINDS" in vars(one)
+}
 
 
 def families_by_kind() -> dict[str, str]:

@@ -9,7 +9,7 @@ from residents.domain.consultation import Answer
 from residents.domain.errors import ResidentsError
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.library.entry import Entry, NewEntry
 from residents.library.shelves import Library
 from residents.library.variables import reference_to

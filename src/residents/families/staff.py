@@ -7,10 +7,10 @@ from residents.domain.errors import ResidentsError
 from residents.domain.turn import Message, Turn
 from residents.domain.wording import clip
 from residents.episode.events import Noted
-from residents.families.file.surroundings import Surroundings
 from residents.families.registry import family_called
 from residents.families.resident import Briefing
 from residents.families.specialist import Premises, Question, Specialist, UnreachableError
+from residents.families.surroundings import Surroundings
 from residents.library.entry import Entry
 from residents.models.model import TooLongError
 

@@ -1,20 +1,12 @@
 """The index of one tree."""
 
-from collections.abc import Callable
-from pathlib import Path
-
-from residents.episode.events import Event
 from residents.index.facts import Facts
 from residents.index.lead import Lead
 from residents.index.users import users_of
-from residents.workspace.tree import Tree
 
 
 class Index(Facts):
-    @staticmethod
-    def open(tree: Tree, database: Path, notify: Callable[[Event], None]) -> "Index":
-        """Brings the database up to date with the files on disk."""
-        return Index(tree, database, notify)
+    """Making one brings its database up to date with the files on disk."""
 
     def users(self, path: str, symbol: str = "", *, most: int | None = None) -> list[Lead]:
         """The other files that use a symbol of this file, or the file at all. Certain ones come first.

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.episode.objects import write_whole
 from residents.workspace.disk import read_file
 
@@ -30,8 +30,7 @@ _S = TypeVar("_S", bound=Stored)
 def parsed(kind: type[_S], data: bytes, place: str) -> _S:
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        if (version := _Head.model_validate_json(data).format) > FORMAT:
-            raise SetupError(f"{place} is in format {version}, and this version reads {FORMAT}.", "Upgrade Residents.")
+        refuse_newer(place, _Head.model_validate_json(data).format, FORMAT)
         return kind.model_validate_json(data)
     except ValidationError as error:
         first = error.errors()[0]

@@ -17,7 +17,9 @@ _RANDOM = re.compile(r"(?=[\w+=-]*\d[A-Za-z]+\d)[\w+=-]{20,}")
 
 def reference_to(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not (name in os.environ or name.isupper()):
-        raise SetupError("--key-env takes the name of a variable, not its value.", "Export the key, and give its name.")
+        raise SetupError(
+            "--api-key-env takes the name of a variable, not its value.", "Export the key, and give its name."
+        )
     return f"${{{name}}}"
 
 

@@ -1,1 +1,1 @@
-"""Activate, collaborate, verify, diagnose."""
+"""Activate, collaborate, judge, diagnose."""

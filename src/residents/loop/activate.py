@@ -15,9 +15,9 @@ from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.index.outline import outline_of
 from residents.index.suspects import suspects
-from residents.loop.composition import Composition
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
+from residents.loop.specialists import Composition
 from residents.loop.spread import with_likeliest
 from residents.verify.baseline import Baseline
 from residents.verify.sources import source_of

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from residents.domain.addresses import is_file
 from residents.domain.wording import clip
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.verify.experiments import Experiments
 from residents.workspace.draft import Draft
 from residents.workspace.patch import readable_diff

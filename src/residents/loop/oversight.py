@@ -9,7 +9,7 @@ from residents.domain.slip import Slip
 from residents.domain.turn import Turn
 from residents.domain.verdict import Verdict
 from residents.domain.wording import counted, first_line
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.loop.collaborate import Collaboration
 from residents.loop.rounds import Round
 from residents.workspace.draft import Draft

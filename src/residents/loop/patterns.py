@@ -15,7 +15,7 @@ from residents.domain.wording import counted, listed
 from residents.episode.events import Noted
 from residents.families.file.notices import describe
 from residents.families.file.relocation import relocated
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.index.borrowed import borrowings, parsed
 from residents.index.missing import IN_MODULE
 from residents.verify.demands import Demands, OldForm

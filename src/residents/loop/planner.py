@@ -18,10 +18,10 @@ from residents.domain.wording import clip
 from residents.episode.events import Noted
 from residents.families.consulting import consult
 from residents.families.dialogue import opening_for
-from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import Span, matching_lines, show_outline, show_regions
 from residents.families.prompting import fenced, render
 from residents.families.resident import Family
+from residents.families.surroundings import Surroundings
 from residents.index.lead import Lead
 from residents.index.outline import Definition, language_of, outline_of
 from residents.index.suspects import suspects

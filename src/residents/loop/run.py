@@ -1,8 +1,8 @@
 """The loop.
 
-baseline -> reproduce -> activate -> collaborate -> execute -> verdict -> review
-                            ^                                               |
-                            +------------------- diagnose <-----------------+
+baseline -> reproduce -> activate -> collaborate -> judge -> review
+                            ^                                  |
+                            +------------ diagnose <-----------+
 """
 
 from collections.abc import Awaitable, Callable

@@ -151,7 +151,7 @@ class Tools:
         project, flags = Project(self._root(repo)), self._flags | ({"check": [check]} if check.strip() else {})
         order = new_order(project, job, text, files, flags)
         if job != "verify":
-            order.settings.model_choices()
+            order.settings.check_models()
         if len(going := [run for run in project.runs()[-50:] if Job(project, run).is_going]) >= _MOST_JOBS:
             raise SetupError(f"These jobs are running already: {listed(going)}.", "Wait for one, or cancel it.")
         request = Request(str(project.tree.root), order.run, job, text, [*files], flags, bool(check.strip()), base)

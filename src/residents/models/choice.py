@@ -8,30 +8,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from residents.domain.errors import SetupError
+from residents.models.providers import HOSTED
 
 KEY_VARIABLE = "RESIDENTS_API_KEY"
 SMALLEST_WINDOW = 512
 _OLLAMA_PORT = 11434
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(/.+\.gguf)?", re.ASCII)
-
-
-@dataclass(frozen=True)
-class Provider:
-    url: str
-    key_variables: tuple[str, ...]
-    example: str
-
-
-HOSTED = {
-    "openai": Provider("https://api.openai.com/v1", ("OPENAI_API_KEY",), "gpt-6.1-terra"),
-    "anthropic": Provider("https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "claude-sonnet-5-5"),
-    "google": Provider(
-        "https://generativelanguage.googleapis.com", ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "gemini-3.8-flash"
-    ),
-    "openrouter": Provider("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), "qwen/qwen3-coder"),
-}
 PREFIXES = ("local", "ollama", *HOSTED)
-_LIKELY_PROVIDER = {r"gpt-\d|o\d": "openai", "claude": "anthropic", "gemini": "google"}
 
 
 @dataclass(frozen=True)
@@ -124,7 +107,8 @@ def _split(model: str | None, base_url: str | None) -> tuple[str, str]:
 
 def _suggestions(model: str) -> str:
     prefix, colon, name = model.partition(":")
-    guess = next((f"{known}:{model}" for start, known in _LIKELY_PROVIDER.items() if re.match(start, model)), "")
+    likely = (known for known, one in HOSTED.items() if one.usual_names and re.match(one.usual_names, model))
+    guess = next((f"{known}:{model}" for known in likely), "")
     if colon and (near := get_close_matches(prefix.lower(), PREFIXES, 1, cutoff=0.75)):
         guess = f"{near[0]}:{name}"
     elif not guess:

@@ -9,9 +9,10 @@ from typing import Any
 from residents.domain.errors import SetupError
 from residents.models.backends.probe import look
 from residents.models.backends.wire import client_for, list_at, text_at
-from residents.models.choice import HOSTED, checked_url, ollama_url
+from residents.models.choice import checked_url, ollama_url
 from residents.models.embedded.weights import DEFAULTS, converted_models, is_cached
 from residents.models.faults import Fault
+from residents.models.providers import HOSTED
 
 _MOST_FROM_A_SERVER = 8
 

@@ -6,9 +6,10 @@ from itertools import count
 
 from residents.episode.events import Event
 from residents.models.backoff import Backoff
-from residents.models.choice import HOSTED, ModelChoice
+from residents.models.choice import ModelChoice
 from residents.models.faults import Fault
 from residents.models.model import Backend
+from residents.models.providers import HOSTED
 from residents.models.remedies import explained
 
 

@@ -1,17 +1,16 @@
 """From a run's log to its episode. Nothing else is consulted, so the same log always gives the same episode."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from residents.domain.usage import Usage
+from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode import events
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.report.attribution import failures_in
 from residents.report.change import changed_files, shown_diff
-from residents.report.episode import FORMAT, Ending, Entropy, Episode, Manifest, Showing, TaskRecord
+from residents.report.episode import FORMAT, Ending, Entropy, Episode, Manifest, TaskRecord
 from residents.report.interventions import interventions_in
 from residents.report.moments import Moment, moments_of
 from residents.report.traces import Traces
@@ -47,8 +46,8 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
             rounds=moments[-1].round,
             seconds=moments[-1].at,
             usage=sum((call.usage for call in traces.context), Usage()),
-            usage_by_role=_usage(traces.context, lambda call: call.role),
-            usage_by_model=_usage(traces.context, lambda call: call.model),
+            usage_by_role=totals((call.role, call.usage) for call in traces.context),
+            usage_by_model=totals((call.model, call.usage) for call in traces.context),
         ),
     )
 
@@ -61,10 +60,3 @@ def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) 
         *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),
         *(requirements, checks, started.commit, started.folder),
     )
-
-
-def _usage(calls: Sequence[Showing], key: Callable[[Showing], str]) -> dict[str, Usage]:
-    totals: dict[str, Usage] = defaultdict(Usage)
-    for call in calls:
-        totals[key(call)] += call.usage
-    return dict(totals)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.errors import ResidentsError, SetupError, refuse_newer
 from residents.domain.wording import listed
 from residents.episode.objects import digest_of, write_whole
 from residents.report.episode import FORMAT, Episode
@@ -71,9 +71,7 @@ def _manifest_in(folder: Path) -> dict[str, Any]:
         raise SetupError(f"{folder} has no {MANIFEST}, so it is no episode package.", "`residents export` makes one.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            cause = f"The package {folder} is in format {manifest['format']}; this version reads {FORMAT}."
-            raise SetupError(cause, "Upgrade Residents.")
+        refuse_newer(f"The package {folder}", manifest["format"], FORMAT)
         return manifest | {"files": dict(manifest["files"])}
     except (ValueError, LookupError, TypeError) as error:
         raise AlteredError(f"{MANIFEST} is damaged.", "Export the run again.") from error

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.episode.events import StoredFile
 from residents.episode.objects import ObjectStore, write_whole
 from residents.workspace.departures import Departures, changed_between, committed, is_among
@@ -195,9 +195,7 @@ def _with_moves(changes: dict[str, Change]) -> Draft:
 def _load(path: Path) -> Checkpoint:
     try:
         fields = json.loads(path.read_bytes())
-        if fields["format"] > FORMAT:
-            cause = f"The checkpoint {path} is stored in format {fields['format']}; this version reads {FORMAT}."
-            raise SetupError(cause, "Upgrade Residents.")
+        refuse_newer(f"The checkpoint {path}", fields["format"], FORMAT)
         return _ADAPTER.validate_python(fields)
     except (ValueError, LookupError, TypeError) as error:
         raise SetupError(f"The checkpoint {path} is damaged.", "Restore it from a backup, or delete it.") from error

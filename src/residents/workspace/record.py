@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from residents.domain.errors import SetupError
+from residents.domain.errors import SetupError, refuse_newer
 from residents.episode.events import StoredChange
 from residents.episode.objects import write_whole
 
@@ -53,9 +53,7 @@ class Record:
     def load(path: Path) -> "Record":
         try:
             fields = json.loads(path.read_bytes())
-            if fields["format"] > FORMAT:
-                cause = f"The journal {path} is stored in format {fields['format']}; this version reads {FORMAT}."
-                raise SetupError(cause, "Upgrade Residents.")
+            refuse_newer(f"The journal {path}", fields["format"], FORMAT)
             return _ADAPTER.validate_python(fields)
         except FileNotFoundError:
             return Record()

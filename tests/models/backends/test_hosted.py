@@ -11,8 +11,9 @@ import pytest
 from residents.domain.chat import Request
 from residents.domain.errors import BudgetSpentError, ModelError, SetupError
 from residents.models.budget import Caps
-from residents.models.choice import HOSTED, parse_choice
+from residents.models.choice import parse_choice
 from residents.models.model import TooLongError
+from residents.models.providers import HOSTED
 from tests.models.asking import request
 from tests.support.server import Dropped, Raw, Status, chunk, event
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from residents.domain.wording import clip
-from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import show_file
 from residents.families.prompting import describe_failures, house_rules
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.index.outline import language_of
 
 SYSTEM = (

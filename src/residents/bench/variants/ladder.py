@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from residents.app.crew import Crew
-from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import Variant
 from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
 from residents.bench.variants.no_execution import NoExecution
@@ -12,9 +11,9 @@ from residents.bench.variants.sitting import edit_with
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
 from residents.workspace.draft import Draft
@@ -53,7 +52,7 @@ class H1(Variant):
     async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
         planner, order = crew.activation.planner, crew.order
         files = [path for path in planner.world.tree.files() if planner.address(path, draft)]
-        paths = files[: order.settings.max_residents or DEFAULT_RESIDENTS]
+        paths = files[: order.settings.most_residents]
         failures = crew.verifier.baseline.targets
         return Plan(tuple(Assignment(path, order.task.text, failures=failures, why="every file") for path in paths))
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from residents.app.crew import Crew
-from residents.app.settings import DEFAULT_RESIDENTS
 from residents.app.variant import Variant
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.index.lead import Lead
@@ -32,7 +31,7 @@ class NoActivation(Variant):
 def _everyone(crew: Crew, draft: Draft, latest: Round | None) -> tuple[Assignment, ...]:
     """The index's ranking decides only who is left out past the cap, and where in its file each looks first."""
     planner, order = crew.activation.planner, crew.order
-    most = order.settings.max_residents or DEFAULT_RESIDENTS
+    most = order.settings.most_residents
     leads = crew.activation.leads(draft)
     for path in sorted(planner.world.tree.files()):
         if len(leads) >= most:

@@ -9,8 +9,8 @@ from residents.domain.plan import Plan
 from residents.domain.turn import Message, Proposal, Turn
 from residents.episode.events import Sent
 from residents.episode.log import EventLog
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing, Family, Resident
+from residents.families.surroundings import Surroundings
 from residents.loop.run import Stages
 from residents.workspace.draft import Draft
 

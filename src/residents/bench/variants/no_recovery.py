@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from residents.app.variant import Variant
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 
 
 class NoRecovery(Variant):

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from residents.app.crew import Crew
-from residents.app.settings import DEFAULT_RESIDENTS
 from residents.bench.variants.editor_prompt import SYSTEM, following_up, opening, prefill_for
 from residents.bench.variants.labelled import edits_by_file
 from residents.domain.chat import Reply, Request
@@ -46,7 +45,7 @@ class Sitting:
         self.draft = draft
         self._crew, self._policy = crew, policy
         self._world, self._family = crew.activation.planner.world, crew.activation.planner.family
-        self._most_files = crew.order.settings.max_residents or DEFAULT_RESIDENTS
+        self._most_files = crew.order.settings.most_residents
         self._shown = {one.address: one for one in plan.assignments[: self._most_files]}
 
     async def ask_once(self, prompt: Callable[[list[Briefing], int], str]) -> None:

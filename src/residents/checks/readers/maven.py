@@ -4,7 +4,7 @@ import re
 
 from residents.checks.declared import compiled_reading
 from residents.checks.job import Job, Reading
-from residents.checks.reports import results_in, written_reports
+from residents.checks.junit import results_in, written_reports
 from residents.checks.shims import shim
 from residents.sandbox.command import Completed
 

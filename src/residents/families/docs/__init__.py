@@ -1,1 +1,3 @@
 """Residents that answer from documents, with citations."""
+
+KINDS = ("folder", "package", "site")

@@ -9,7 +9,7 @@ from residents.episode.events import Noted
 from residents.families.docs.citations import best_stretch
 from residents.families.docs.pages import Passage
 from residents.families.docs.store import PageStore
-from residents.families.file.surroundings import Surroundings
+from residents.families.surroundings import Surroundings
 from residents.models.embedded.background import in_background
 from residents.models.embedded.extra import require_tensors
 

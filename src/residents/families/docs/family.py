@@ -9,8 +9,8 @@ from residents.episode.events import Noted
 from residents.families.docs.resident import DocsResident
 from residents.families.docs.shelf import Shelf
 from residents.families.docs.store import PageStore
-from residents.families.file.surroundings import Surroundings
 from residents.families.specialist import Premises, Specialist, Wanted
+from residents.families.surroundings import Surroundings
 from residents.families.web import checked_url
 from residents.library.entry import Card, Entry, NewEntry, checked_name, name_from
 from residents.library.ranking import keywords_from

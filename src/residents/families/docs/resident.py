@@ -6,6 +6,7 @@ from dataclasses import replace
 from residents.domain.chat import Request
 from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.policy import Policy
+from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Looked
 from residents.families.dialogue import Dialogue, opening_for
@@ -13,16 +14,15 @@ from residents.families.docs.choosing import likeliest_passage
 from residents.families.docs.citations import Quotation
 from residents.families.docs.reading import Reading
 from residents.families.docs.shelf import Shelf
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import render
 from residents.families.specialist import Question
+from residents.families.surroundings import Surroundings
 
 _PROMPTS = "residents.families.docs"
 _CITE = re.compile(r"""<cite(?:\s+(?:page|path)\s*=\s*["']([^"']*)["'])?\s*>(.*?)</cite>""", re.DOTALL)
 _LOOK = re.compile(r"<search>(.*?)</search>|<read\b([^<>]*)>", re.DOTALL)
 _ATTRIBUTE = re.compile(r'(\w+)\s*=\s*"([^"]*)"')
-_NOTHING = "NOTHING HERE"
-_FOUND_NOTHING = re.compile(rf"{_NOTHING}|(?:do|does)(?: not|n't) (?:say|mention|specify|state|cover|answer)\b")
+_FOUND_NOTHING = re.compile(rf"{NOTHING_HERE}|(?:do|does)(?: not|n't) (?:say|mention|specify|state|cover|answer)\b")
 _MOST_REPLY_TOKENS, _MOST_SMALL_TOKENS = 1_024, 60
 _SHOWN_CHARACTERS = 7_000
 _MOST_AT_ONCE = 3
@@ -68,7 +68,9 @@ class DocsResident:
             if (retries := retries - 1) < 0:
                 problem = f"The pages do not bear that answer out. {stumbles[-1].detail}"
                 return replace(_answered(words, quotations, reading, stumbles), problem=problem)
-            dialogue.answer(f"{stumbles[-1].detail}\nSend your whole answer again, citing exact words, or {_NOTHING}.")
+            dialogue.answer(
+                f"{stumbles[-1].detail}\nSend your whole answer again, citing exact words, or {NOTHING_HERE}."
+            )
 
     async def _look(self, reading: Reading, words: str, attributes: str, room: int) -> str:
         given = dict(_ATTRIBUTE.findall(attributes))

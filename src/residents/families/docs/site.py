@@ -87,7 +87,7 @@ class Site:
         if target := fetched.headers.get("location"):
             raise ResidentsError(f"{url} leads out of the site, to {target}.", "Name that address, if you mean it.")
         if fetched.status != 200 or fetched.is_cut:
-            remedy = "Name its key with --key-env." * (fetched.status in (401, 403))
+            remedy = "Name its key with --api-key-env." * (fetched.status in (401, 403))
             raise ResidentsError(f"{url} {'is too large' if fetched.is_cut else f'answers {fetched.status}'}.", remedy)
         if not (suffix := _SUFFIXES.get(fetched.media_type)):
             raise ResidentsError(f"{url} is no document, but {fetched.media_type or 'of no known type'}.")

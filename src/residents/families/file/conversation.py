@@ -26,10 +26,10 @@ from residents.families.file.slips import (
     with_strays_passed_on,
 )
 from residents.families.file.strays import Strays
-from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import show_file
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.index.outline import outline_of
 from residents.workspace.document import EditError
 from residents.workspace.patch import readable_diff

@@ -15,8 +15,8 @@ from residents.families.file.notices import notices
 from residents.families.file.slips import NO_CHANGE
 from residents.families.file.strict.asking.asker import Memory
 from residents.families.file.strict.turn import StrictTurn
-from residents.families.file.surroundings import Surroundings, with_proposal
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings, with_proposal
 from residents.models.model import TooLongError
 from residents.workspace.draft import Draft
 

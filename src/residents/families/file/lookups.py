@@ -8,8 +8,8 @@ from residents.domain.policy import Policy
 from residents.domain.wording import clip
 from residents.episode.events import Looked
 from residents.families.file.reply import Lookup
-from residents.families.file.surroundings import Surroundings
 from residents.families.file.view import show_file, show_regions
+from residents.families.surroundings import Surroundings
 from residents.index.outline import outline_of
 from residents.verify.sources import source_of
 from residents.workspace.draft import Draft

@@ -3,8 +3,8 @@
 from residents.domain.paths import is_test
 from residents.domain.requests import mentions
 from residents.domain.wording import listed
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.index.outline import Definition, outline_of
 from residents.verify.seeding import subjects_named_in
 from residents.verify.sources import lines_of, source_of

@@ -6,9 +6,9 @@ from dataclasses import replace
 from residents.domain.turn import Turn
 from residents.families.file.reply import ParsedReply
 from residents.families.file.strays import Strays
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import describe_failures
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.workspace.document import EditError
 
 NO_CHANGE = "The reply leaves the file as it was."

@@ -7,8 +7,8 @@ from textwrap import dedent
 from residents.domain.errors import ResidentsError
 from residents.families.file.placing import outermost
 from residents.families.file.reply import Code, Replacement
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.index.outline import outline_of, snippet_outline
 from residents.verify.sources import source_of
 

@@ -1,1 +1,3 @@
 """Residents that speak for a part of the method, not for a resource."""
+
+KINDS = ("skill",)

@@ -9,10 +9,10 @@ from residents.domain.addresses import is_specialist
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted
 from residents.families.docs.collection import files_under
-from residents.families.file.surroundings import Surroundings
 from residents.families.harness.rehearsal import Rehearsal
 from residents.families.harness.skill import FILES, Skill
 from residents.families.specialist import Premises, Specialist, Wanted
+from residents.families.surroundings import Surroundings
 from residents.library.entry import Card, Entry, NewEntry, name_from
 from residents.library.ranking import keywords_from
 from residents.library.stored import bytes_in

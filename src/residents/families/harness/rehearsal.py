@@ -9,9 +9,9 @@ from residents.domain.errors import ResidentsError
 from residents.families.advice import assigned_in
 from residents.families.dialogue import opening_for
 from residents.families.file.reply import parse_reply
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import render
 from residents.families.specialist import Question
+from residents.families.surroundings import Surroundings
 
 _MOST_REPLY_TOKENS = 4_096
 

@@ -15,11 +15,11 @@ from residents.families.dialogue import Dialogue, opening_for
 from residents.families.file.conversation import read_reply
 from residents.families.file.lookups import look_up
 from residents.families.file.reply import ParsedReply
-from residents.families.file.surroundings import Surroundings, with_proposal
 from residents.families.file.view import show_file
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import house_rules, render
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings, with_proposal
 from residents.models.model import TooLongError
 from residents.verify.compare import without_parameters
 from residents.verify.reproduction import Reproduction, reproduce

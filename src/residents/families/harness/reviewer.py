@@ -10,10 +10,10 @@ from residents.domain.wording import clip
 from residents.families.advice import assigned_in
 from residents.families.consulting import consult
 from residents.families.dialogue import opening_for
-from residents.families.file.surroundings import Surroundings
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.workspace.patch import readable_diff
 
 _PROMPTS = "residents.families.harness"

@@ -4,14 +4,15 @@ import re
 from dataclasses import dataclass
 
 from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, listed
 from residents.families.advice import assigned_in
 from residents.families.consulting import consult
 from residents.families.dialogue import opening_for
 from residents.families.file.conversation import cited_lines
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import render
 from residents.families.specialist import Question
+from residents.families.surroundings import Surroundings
 from residents.index.locate import locate
 from residents.library.entry import Entry
 from residents.library.ranking import Ranking
@@ -56,7 +57,7 @@ class Skill:
         if not text and not messages:
             problem = "Its reply was empty, or cut off."
             return Answer(problem=problem, stumbles=(Stumble(Lapse.UNREADABLE, problem),))
-        if "NOTHING HERE" in text and not messages:
+        if NOTHING_HERE in text and not messages:
             return Answer(problem=f"{address} cannot help with this.")
         named = (path for path in leads if path in text)
         lines = [at for path in named for at in cited_lines(path, source_of(path, world.tree, question.draft), text)]

@@ -4,9 +4,9 @@ from residents.domain.addresses import MACHINE_SHELL
 from residents.domain.chat import Request
 from residents.domain.wording import clip, listed
 from residents.families.dialogue import opening_for
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
+from residents.families.surroundings import Surroundings
 from residents.sandbox.guard.ruling import Reach
 
 _PROMPTS = "residents.families.shell"

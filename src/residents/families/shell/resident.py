@@ -12,10 +12,10 @@ from residents.episode.events import Noted, Ran, Working
 from residents.families.dialogue import Dialogue
 from residents.families.file.conversation import read_reply
 from residents.families.file.reply import Code, ParsedReply
-from residents.families.file.surroundings import Surroundings
 from residents.families.resident import Briefing
 from residents.families.shell import citations
 from residents.families.shell.prompt import opening
+from residents.families.surroundings import Surroundings
 from residents.models.model import TooLongError
 from residents.sandbox.sandbox import Sandbox
 from residents.sandbox.terminals.terminal import Terminal

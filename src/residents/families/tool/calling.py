@@ -6,8 +6,8 @@ from residents.domain.consultation import Answer, Lapse
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
-from residents.families.file.surroundings import Surroundings
 from residents.families.specialist import Question, UnreachableError
+from residents.families.surroundings import Surroundings
 from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, checked
 from residents.families.tool.operation import Arguments, Connector, Operation, Result, as_map, json_in

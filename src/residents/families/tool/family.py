@@ -6,8 +6,8 @@ from typing import Any
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Noted
-from residents.families.file.surroundings import Surroundings
 from residents.families.specialist import Premises, Specialist, UnreachableError, Wanted
+from residents.families.surroundings import Surroundings
 from residents.families.tool.connectors import openapi, program
 from residents.families.tool.connectors.mcp_settings import named_servers
 from residents.families.tool.operation import CATALOGUE, Catalogue, Connector, Survey

@@ -9,9 +9,9 @@ from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line, listed
 from residents.families.dialogue import Dialogue, opening_for
-from residents.families.file.surroundings import Surroundings
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
+from residents.families.surroundings import Surroundings
 from residents.families.tool.account import Account, orders_one_of
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError

@@ -1,15 +1,15 @@
 """The languages that the index understands. Any other text file is searched as text."""
 
-from residents.index.languages.by_name import CSHARP, PHP, RUBY, SHELL
-from residents.index.languages.c import C_HEADER, CPP, C
-from residents.index.languages.go import GO
-from residents.index.languages.java import JAVA
-from residents.index.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
-from residents.index.languages.language import Language
-from residents.index.languages.python import PYTHON
-from residents.index.languages.rust import RUST
+from importlib import import_module
+from pkgutil import iter_modules
 
-LANGUAGES = (PYTHON, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, JAVA, C, C_HEADER, CPP, CSHARP, RUBY, PHP, SHELL)
+from residents.index import languages
+from residents.index.languages.language import Language
+
+# A language is found by being in a module of this folder.
+_MODULES = (import_module(f"{languages.__name__}.{found.name}") for found in iter_modules(languages.__path__))
+_FOUND = {one.suffixes: one for module in _MODULES for one in [*vars(module).values()] if isinstance(one, Language)}
+LANGUAGES = tuple(_FOUND.values())
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 

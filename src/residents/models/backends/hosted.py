@@ -1,24 +1,21 @@
-"""OpenAI, Anthropic, Google and OpenRouter, through pydantic-ai's direct API."""
+"""Hosted providers, through pydantic-ai's direct API."""
 
-import re
 import warnings
 from collections.abc import AsyncGenerator, Collection
 from typing import Any, cast
 
 import genai_prices
-import httpx2
 import pydantic_ai
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 
 from residents.domain.chat import Request
-from residents.domain.errors import SetupError
 from residents.models.backends.wire import attribution, client_for, fault_in, transport_fault
-from residents.models.choice import HOSTED, ModelChoice
+from residents.models.choice import ModelChoice
 from residents.models.faults import Fault, Kind
 from residents.models.model import DEFAULT_WINDOW, Finish, ModelInfo, Piece
+from residents.models.providers import HOSTED, Access
 
 _SLOTS = 8
 _PATIENCE_SECONDS = 600
@@ -44,10 +41,12 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"pydantic_ai\.")
 
 class Hosted:
     def __init__(self, choice: ModelChoice) -> None:
-        url = choice.base_url or HOSTED[choice.provider].url  # always given, or each SDK would read its own variable
+        provider = HOSTED[choice.provider]
+        url = choice.base_url or provider.url  # always given, or each SDK would read its own variable
         self._choice = choice
         self._client = client_for(url, read_timeout=_PATIENCE_SECONDS)
-        self._model = _model(choice, url.partition("?")[0], self._client)
+        access = Access(choice.name, url.partition("?")[0], choice.key or "none", self._client, bool(choice.base_url))
+        self._model, self._own_settings = provider.model(access), provider.settings(access)
         window = choice.context_window or self._model.context_window or DEFAULT_WINDOW
         profile, slots = self._model.profile, choice.concurrency or _SLOTS
         reasons = profile.get("thinking_always_enabled", False) or profile.get("thinking_enabled_by_default", False)
@@ -88,52 +87,9 @@ class Hosted:
             "max_tokens": max(request.max_tokens, _FEWEST_TOKENS),
             "temperature": request.temperature,
             "extra_headers": attribution(request),
+            **self._own_settings,
         }
-        if self._choice.provider == "openai" and not self._choice.base_url:
-            settings["openai_store"] = False  # the Responses API keeps every prompt unless told not to
-        if self._choice.provider == "openrouter":
-            settings["extra_body"] = {"transforms": []}  # or it cuts the middle out of a long prompt
         return cast("ModelSettings", {name: value for name, value in settings.items() if name not in refused})
-
-
-def _model(choice: ModelChoice, url: str, client: httpx2.AsyncClient) -> Model:
-    """The SDKs' own retries are off: the back-off that all callers share takes their place."""
-    key = choice.key or "none"
-    if choice.provider == "anthropic":
-        from anthropic import AsyncAnthropic
-        from pydantic_ai.models.anthropic import AnthropicModel
-        from pydantic_ai.providers.anthropic import AnthropicProvider
-
-        sdk = AsyncAnthropic(api_key=key, base_url=url.removesuffix("/v1"), http_client=client, max_retries=0)
-        return AnthropicModel(choice.name, provider=AnthropicProvider(anthropic_client=sdk))
-    if choice.provider == "google":
-        return _google(choice.name, re.sub(r"/v1(beta)?$", "", url), key, client)
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-    from pydantic_ai.models.openrouter import OpenRouterModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai import OpenAIProvider
-    from pydantic_ai.providers.openrouter import OpenRouterProvider
-
-    sdk = AsyncOpenAI(api_key=key, base_url=url, http_client=client, max_retries=0)
-    # Otherwise a stream that merely ends is taken for a whole reply.
-    profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    if choice.provider == "openrouter":
-        return OpenRouterModel(choice.name, provider=OpenRouterProvider(openai_client=sdk), profile=profile)
-    # OpenAI serves some models by the Responses API alone, and most gateways serve only the other.
-    kind = OpenAIChatModel if choice.base_url else OpenAIResponsesModel
-    return kind(choice.name, provider=OpenAIProvider(openai_client=sdk), profile=profile)
-
-
-def _google(name: str, url: str, key: str, client: httpx2.AsyncClient) -> Model:
-    try:
-        from google.genai.types import HttpRetryOptions
-        from pydantic_ai.models.google import GoogleModel
-        from pydantic_ai.providers.google import GoogleProvider
-    except ImportError as error:
-        raise SetupError("Google's models need an extra package.", 'Run: pip install "residents[google]"') from error
-    once = HttpRetryOptions(attempts=1)
-    return GoogleModel(name, provider=GoogleProvider(api_key=key, base_url=url, http_client=client, retry_options=once))
 
 
 def _messages(request: Request) -> list[messages.ModelMessage]:

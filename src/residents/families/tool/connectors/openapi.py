@@ -134,7 +134,7 @@ def _result(fetched: Fetched) -> Result:
     is_binary = b"\0" in fetched.data[:1_000]
     text = f"{len(fetched.data):,} bytes of {fetched.media_type}" if is_binary else fetched.text[:MOST_BYTES]
     if fetched.status >= 300:
-        remedy = " It needs a valid key: add the tool with --key-env." * (fetched.status == 401)
+        remedy = " It needs a valid key: add the tool with --api-key-env." * (fetched.status == 401)
         is_uncertain = fetched.status >= 500 or fetched.status in (
             302,
             303,
@@ -174,6 +174,6 @@ async def _download(url: str, key: str, premises: Premises) -> str:
     if fetched.status != 200 or fetched.is_cut:
         fault = "is too large" if fetched.is_cut else f"answers {fetched.status}"
         raise SetupError(
-            f"{url} {fault}.", "Check the address and --key-env, or download the document and add the file."
+            f"{url} {fault}.", "Check the address and --api-key-env, or download the document and add the file."
         )
     return fetched.text

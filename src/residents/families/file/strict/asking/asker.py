@@ -15,8 +15,8 @@ from residents.families.file.reply import Code
 from residents.families.file.strict.asking.questions import Question
 from residents.families.file.strict.code.loose_names import with_needed_imports
 from residents.families.file.strict.reading.sites import Site
-from residents.families.file.surroundings import with_proposal
 from residents.families.prompting import house_rules
+from residents.families.surroundings import with_proposal
 from residents.index.outline import outline_of
 from residents.verify.sources import source_of
 from residents.workspace.draft import Draft

@@ -24,7 +24,7 @@ _MOST_TEST_FILES = 12
 
 
 @dataclass
-class Reports:
+class BugReports:
     activation: Activation
     collaboration: Collaboration
     reproducer: Reproducer

@@ -18,7 +18,7 @@ from residents.report.derive import episode_of
 from residents.report.wording import before_and_after, title_of
 from residents.workspace.disk import status_of
 
-GOING, STOPPED, UNREADABLE = "going", "stopped", "unreadable"
+GOING, STOPPED, UNREADABLE = "running", "stopped", "unreadable"
 STATES = (*(outcome.value for outcome in Outcome), GOING, STOPPED, UNREADABLE)
 _FORMAT = 1
 _LONGEST_TASK = 2_000
@@ -84,7 +84,7 @@ def _from_the_log(history: History) -> Summary:
     last = [after if episode.entropy.files else before for _, before, after in before_and_after(episode)]
     return Summary(
         *(history.run, episode.manifest.started, ending.outcome or STOPPED, first_line(ending.reason, 400)),
-        *(task.job, clip(title_of(episode), _LONGEST_TASK), ending.seconds, ending.rounds),
+        *(task.kind, clip(title_of(episode), _LONGEST_TASK), ending.seconds, ending.rounds),
         changed=tuple(file.path for file in episode.entropy.files),
         failing=tuple(failing[:_MOST_FAILING]),
         mended=tuple(proof.id for proof in episode.verification.proofs if proof.kind == "evidence")[:_MOST_FAILING],
