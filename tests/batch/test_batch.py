@@ -94,6 +94,18 @@ def test_the_budget_is_shared_and_lasts_across_a_resume(tmp_path):
     assert outcomes(tmp_path) == [("0", VERIFIED), ("1", VERIFIED)]
 
 
+def test_a_changed_repository_is_a_new_task_and_folders_within_each_other_take_turns(tmp_path):
+    top = repository(tmp_path / "top", {**CALCULATOR, **{f"in/{path}": text for path, text in CALCULATOR.items()}})
+    repository(top, {"later": ""})
+    with ScriptedServer(mending) as server:
+        write_tasks(tmp_path, [{"id": "a", "repo": "top", "commit": "HEAD~1"}])
+        assert command(*batch_words(tmp_path, server)).returncode == 0
+        inner = {"repo": "top", "check": f"cd in && {UNITTEST}", "files": "in/calc.py"}
+        write_tasks(tmp_path, [{"id": "a", "repo": "top/in"}, {"id": "b", **inner}])
+        assert command(*batch_words(tmp_path, server)).returncode == 0
+    assert outcomes(tmp_path) == [("a", VERIFIED), ("b", "nothing_to_fix")]
+
+
 def test_the_ledger_spaces_calls_and_counts_those_of_a_lost_worker():
     ledger, most = Ledger(Terms(Caps(tokens=250), 0.01, Usage())), Usage(1, 60, 40)
     assert ledger.reserve("a", most) == 0
@@ -125,12 +137,19 @@ def test_a_bad_line_is_named(tmp_path, line, said, encoding):
 
 def test_an_instance_gives_a_prediction_with_new_files_and_its_solution_is_not_read(tmp_path):
     root = repository(tmp_path / "testbed", CALCULATOR)
-    instance = {"instance_id": "o__r-1", "repo": "o/r", "base_commit": "abc", "problem_statement": "Fix the tests."}
+    instance = {
+        "instance_id": "o__r-1",
+        "repo": "o/r",
+        "base_commit": git(root, "rev-parse", "HEAD").strip(),
+        "problem_statement": "Fix the tests.",
+    }
     write_tasks(tmp_path, [json.dumps(instance | {"patch": "GOLD", "hints_text": "GOLD", "FAIL_TO_PASS": "GOLD"})])
     assert read_tasks(tmp_path / "tasks.jsonl", None)[0].repo == "https://github.com/o/r.git"
     plan = '<assign to="calc.py">Mend add.</assign><assign to="extra.py">Write it.</assign>'
     with ScriptedServer(script_of({"activation": plan, "calc.py": MEND_ADD, "extra.py": fence("x = 1")})) as server:
         assert command(*batch_words(tmp_path, server, "--repo", root, "--check", UNITTEST)).returncode == 0
+        other = repository(tmp_path / "other", {"a": ""})
+        assert "has no commit" in command(*batch_words(tmp_path, server, "--repo", other, "--out", other / "o")).err
     assert not [call for call in server.calls if "GOLD" in call.prompt]
     (prediction,) = results_in(tmp_path, "predictions.jsonl")
     assert list(prediction) == ["instance_id", "model_name_or_path", "model_patch"]

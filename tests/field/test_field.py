@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from tests.support.batches import batch_words, write_tasks
-from tests.support.projects import repository
+from tests.support.projects import git, repository
 from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, command, script_of
 from tests.support.server import ScriptedServer
 
@@ -83,7 +83,12 @@ def test_swe_bench_reads_the_instances_that_we_read_and_our_predictions(tmp_path
     from swebench.types import SWEbenchInstance
 
     root = repository(tmp_path / "testbed", CALCULATOR)
-    known = {"instance_id": "o__r-1", "repo": "o/r", "problem_statement": "Fix the failing tests in calc.py."}
+    known = {
+        "instance_id": "o__r-1",
+        "repo": "o/r",
+        "base_commit": git(root, "rev-parse", "HEAD").strip(),
+        "problem_statement": "Fix the failing tests in calc.py.",
+    }
     write_tasks(tmp_path, [json.dumps(dict.fromkeys(SWEbenchInstance.__annotations__, "") | known)])
     with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
         command(*batch_words(tmp_path, server, "--repo", root, "--check", UNITTEST))

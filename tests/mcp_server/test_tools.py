@@ -72,6 +72,7 @@ async def test_what_needs_no_model_works_with_none_and_only_in_the_named_reposit
         assert all(tool.description and tool.output_schema for tool in tools)
         assert (await call("locate", text="add two numbers", repo="shop"))["files"][0]["path"] == "calc.py"
         assert (await call("impact", target="calc.py::add", repo=str(root)))["files"][0]["path"] == "test_calc.py"
+        assert "takes no prompt. It takes task" in await call("start", prompt="Rename add", repo="shop")
         assert "Say which" in await call("locate", text="b")
         for place in (str(secret), "../secret", f"{root}/../secret"):
             assert "not among" in await call("locate", text="c", repo=place)
@@ -111,6 +112,7 @@ async def test_a_job_is_cancelled_and_long_results_come_in_pages(root):
             answer = await ended(call, await call("ask", question="What is tested?", to=["test_calc.py"]))
             assert answer["verdict"] == "answered"
             assert "It adds" in answer["details"][0]
+            assert (await call("diff"))["job"] == pages[0]["job"]
 
 
 @pytest.mark.parametrize("unit", ["a", '"', "\\", "\0", "😀"])

@@ -66,6 +66,10 @@ class Detached:
             (self.folder / _PROCESS).write_text(json.dumps([process.pid, process.create_time()]))
 
     @property
+    def exists(self) -> bool:
+        return (self.folder / _ERRORS).exists()
+
+    @property
     def process(self) -> psutil.Process | None:
         """While it lives. Its time of birth tells it from a later process with the same number."""
         with suppress(OSError, ValueError, psutil.Error):

@@ -42,7 +42,13 @@ class Order:
 
 
 def new_order(project: Project, job: Job, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> Order:
-    text = FIX_TEXT if job == "fix" else "" if job in BY_OTHERS and not text else _checked_text(text)
+    text = (
+        FIX_TEXT
+        if job == "fix"
+        else ""
+        if job in BY_OTHERS and not text
+        else _checked_text(text, "question" if job == "ask" else "task")
+    )
     settings = load_settings(project, flags)
     names = [
         _entry_or(project, name) if job == "ask" else name for name in ([files] if isinstance(files, str) else files)
@@ -112,7 +118,7 @@ def task_from_bytes(data: bytes) -> str:
 def _checked_text(text: str, what: str = "task") -> str:
     text = text.encode(errors="replace").decode().replace("\r\n", "\n").strip("\ufeff \t\n")
     if not text:
-        raise SetupError(f"The {what} is empty.", "Say in words what should change.")
+        raise SetupError(f"The {what} is empty.", "Say in words what you want.")
     if len(text) > MOST_TASK_CHARACTERS:
         cause = f"The {what} has {len(text):,} characters, and the limit is {MOST_TASK_CHARACTERS:,}."
         raise SetupError(cause, "Keep the part that matters; a long log can go in a file that the task names.")

@@ -41,7 +41,7 @@ class Books:
         with lock:
             self._load()
             for name, line in list(self.lines.items()):
-                is_due = line["error"] if name in tasks else not line["digest"]
+                is_due = line["error"] and (name in tasks or not line["digest"])
                 if is_due or (name in tasks and line["digest"] != tasks[name].digest):
                     del self.lines[name]
             self._save_state()

@@ -3,10 +3,10 @@
 import asyncio
 import tempfile
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from residents.batch.checkouts import clone, packed, unpack
 from residents.batch.engine import Engine, WorkerLostError
 from residents.batch.tasks import BatchTask
 from residents.batch.worker import Reply, Ticket
-from residents.domain.errors import ResidentsError
+from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.usage import Usage
 from residents.sandbox.sandbox import KINDS, open_sandbox
 from residents.workspace.tree import Tree
@@ -38,14 +38,16 @@ class Fleet:
     total_cost: float | None
     tell: Callable[[Line], None]
     shortage: str = ""
-    _turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
     async def run(self, tasks: Sequence[BatchTask], workers: int) -> None:
-        free, folders = asyncio.Semaphore(workers), [task.repo for task in tasks if not task.is_cloned]
-        in_turn = {repo for repo, count in Counter(folders).items() if count > 1 and await self._takes_turns(repo)}
+        free, folders = asyncio.Semaphore(workers), {Path(task.repo) for task in tasks if not task.is_cloned}
+        own = (task for task in tasks if not task.is_cloned)
+        tops = {task.id: str(min(folders & {Path(task.repo), *Path(task.repo).parents})) for task in own}
+        shared = (top for top, count in Counter(tops.values()).items() if count > 1)
+        turns = {top: asyncio.Lock() for top in shared if await self._takes_turns(top)}
 
         async def see_to(task: BatchTask) -> None:
-            async with self._turns[task.repo] if task.repo in in_turn and not task.is_cloned else nullcontext(), free:
+            async with turns.get(tops.get(task.id, "")) or nullcontext(), free:
                 if not self.shortage:
                     await self._see_to(task)
 
@@ -68,10 +70,18 @@ class Fleet:
             reply = Reply(error=str(error) if isinstance(error, ResidentsError) else f"It crashed: {error!r}")
         if reply.shortage:
             self.shortage = reply.shortage
-            self.books.forget_run(task)
+            self._tally()
             return
         result = reply.result or {"run": reply.package and run, "outcome": None, "applied": False}
-        line = {"id": task.id, **result, "error": reply.error or None, "episode": None, "digest": task.digest}
+        line = {
+            "id": task.id,
+            "repo": task.written,
+            **result,
+            "error": reply.error or None,
+            "problem": None,
+            "episode": None,
+            "digest": task.digest,
+        }
         if reply.package:
             line["episode"] = self.books.episode_of(task.id)
             reply.package.write(self.books.folder / line["episode"])
@@ -95,6 +105,7 @@ class Fleet:
     def _ticket(self, task: BatchTask, run: str) -> Ticket:
         """A worker elsewhere knows neither this user's settings nor what they trust, so it is told the result."""
         flags, files = self._flags_for(task), b""
+        _check_place(task)
         if not self.engine.shares_disk:
             flags = own_settings(flags) if task.is_cloned else _resolved(load_settings(Project(Path(task.repo)), flags))
             files = b"" if task.is_remote else _packed_repository(task)
@@ -126,6 +137,25 @@ class Fleet:
         self.books.note_spending(self.engine.ledger("spent") if self.engine.ledger else self.books.spent + more)
 
 
+def _check_place(task: BatchTask) -> None:
+    if task.is_remote:
+        return
+    if not Path(task.repo).is_dir():
+        raise SetupError(f"{task.repo} is not a folder.", "Correct the line's `repo`.")
+    repository, wanted = Tree(Path(task.repo)).repository, task.commit or task.base_commit
+    if task.commit and repository and repository.prefix:
+        raise SetupError(f"{task.repo} is only a part of a repository.", "With `commit`, name its top.")
+    if wanted and not (repository and repository.commit_of(wanted)):
+        raise SetupError(f"{task.repo} has no commit {wanted}.", "Name the repository that has it.")
+    # An instance's image may hold one commit more, with its set-up.
+    if (
+        task.base_commit
+        and repository
+        and repository.commit_of(wanted) not in map(repository.commit_of, ("HEAD", "HEAD~"))
+    ):
+        raise SetupError(f"{task.repo} is not at the instance's commit, {wanted}.", "Check that out first.")
+
+
 def _resolved(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(exclude_unset=True)
 
@@ -151,7 +181,7 @@ def _bring_home(task: BatchTask, run: str, reply: Reply, flags: Mapping[str, Any
             if settings.commit and history.draft:
                 commit_run(project, history.started.task, verdict, history.draft)
     except ResidentsError as error:
-        line["warnings"] = [*(reply.result or {})["warnings"], str(error)]
+        line["problem"] = str(error)
     return line | {"applied": bool(project.journal.applied(run))}
 
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from residents.domain.errors import BudgetSpentError
+from residents.domain.errors import ModelError
 from residents.domain.usage import Usage
 from residents.models.budget import Budget, Caps
 
@@ -38,7 +38,7 @@ class Ledger:
         """The seconds to wait before the call; or why it cannot be made; or None to ask again."""
         with self._lock:
             if refusal := self._budget.refusal(self._budget.spent + most):
-                return str(refusal)
+                return f"{refusal} It must leave room for {most.input_tokens + most.output_tokens:,} more tokens."
             if self._budget.refusal(sum((usage for _, usage in self._held), self._budget.spent + most)):
                 return None
             self._held.append((holder, most))
@@ -77,7 +77,7 @@ class SharedBudget(Budget):
             await asyncio.sleep(_RETRY_SECONDS)
         if isinstance(answer, str):
             self.shortage = answer
-            raise BudgetSpentError(answer)
+            raise ModelError(answer)  # the run stops without a verdict, so that it can go on from here
         try:
             async with super().reserve(most):
                 await asyncio.sleep(answer)

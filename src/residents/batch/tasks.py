@@ -30,7 +30,9 @@ class _Line(BaseModel):
 
 
 class BatchTask(_Line):
+    written: str = ""  # its repository, as the line has it
     is_instance: bool = False  # of SWE-bench
+    base_commit: str = ""  # that an instance's folder must hold
 
     @property
     def is_remote(self) -> bool:
@@ -42,7 +44,7 @@ class BatchTask(_Line):
 
     @property
     def digest(self) -> str:
-        """Without the repository's place, so that a batch can be moved."""
+        """By what the line says, so that a batch can be moved."""
         return digest_of(json.dumps(self.model_dump(exclude={"repo"})).encode())[:16]
 
 
@@ -57,13 +59,13 @@ def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
     found: dict[str, BatchTask | BadLine] = {}
     for number, row in _rows(path):
         try:
-            one = _task(
-                json.loads(row) if isinstance(row, str) else row, path.resolve().parent, repo and repo.resolve()
-            )
+            row = json.loads(row) if isinstance(row, str) else row
+            one = _task(row, path.resolve().parent, repo and repo.resolve())
             if one.id in found:
                 raise ValueError(f"its id {one.id!r} is used by an earlier line")
         except (ValueError, RuntimeError) as error:
-            one = BadLine(f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
+            name = _id_in(row) if _id_in(row) not in found else ""
+            one = BadLine(name or f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
         while isinstance(one, BadLine) and one.id in found:
             one = BadLine(f"{one.id}'", one.error)
         found[one.id] = one
@@ -92,9 +94,14 @@ def _task(row: Any, folder: Path, repo: Path | None) -> BatchTask:
         case {"instance_id": str(name), "problem_statement": str(text), "repo": str(home), "base_commit": str(commit)}:
             # Nothing else of an instance is read: the rest holds its solution.
             place = {"repo": str(repo)} if repo else {"repo": f"https://github.com/{home}.git", "commit": commit}
-            return BatchTask.model_validate({"id": name, "task": text, "is_instance": True, **place})
+            return BatchTask.model_validate(
+                {"id": name, "task": text, "is_instance": True, "written": home, "base_commit": commit, **place}
+            )
+        case {"instance_id": _}:
+            raise ValueError("an instance needs instance_id, repo, base_commit and problem_statement, as text")
         case {**fields}:
-            task = BatchTask(**_Line.model_validate(({"repo": str(repo)} if repo else {}) | fields).model_dump())
+            line = _Line.model_validate(({"repo": str(repo)} if repo else {}) | fields)
+            task = BatchTask(**line.model_dump(), written=line.repo)
             return (
                 task
                 if task.is_remote
@@ -102,6 +109,14 @@ def _task(row: Any, folder: Path, repo: Path | None) -> BatchTask:
             )
         case _:
             raise ValueError("it is not a JSON object")
+
+
+def _id_in(row: Any) -> str:
+    match row:
+        case {"id": str(name) | int(name)} | {"instance_id": str(name)}:
+            return str(name)
+        case _:
+            return ""
 
 
 def _fault(error: Exception) -> str:

@@ -1,9 +1,9 @@
 """One task, wherever it runs. All that it needs comes in its ticket, and all that it made goes back in its reply."""
 
 import gc
+import os
 import tempfile
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ from residents.app.episodes import package
 from residents.app.history import History
 from residents.app.interruption import until_interrupted
 from residents.app.orders import Order, new_order, resumption
+from residents.app.place import Place
 from residents.app.project import Project
 from residents.app.result import RunResult
 from residents.app.run import carry_out
@@ -55,29 +56,36 @@ def work(ticket: Ticket, ledger: Remote | None) -> Reply:
             raise SetupError(
                 f"A worker has Residents {own}, and the batch {ticket.version}.", "Install the same on all."
             )
-        with _project_for(ticket) as project:
-            return _carry_out(project, ticket, ledger)
+        if not ticket.files and not ticket.task.is_cloned:
+            return _carry_out(Project(Path(ticket.task.repo)), ticket, ledger)
+        return _in_a_copy(ticket, ledger)
     except (ResidentsError, OSError) as error:
         return Reply(error=str(error))
 
 
-@contextmanager
-def _project_for(ticket: Ticket) -> Generator[Project]:
-    if not ticket.files and not ticket.task.is_cloned:
-        yield Project(Path(ticket.task.repo))
-        return
-    with tempfile.TemporaryDirectory(prefix="residents-batch-", ignore_cleanup_errors=True) as name:
-        root = Path(name, "project")
-        if ticket.files:
-            unpack(ticket.files, root)
-            commit_all(root)
-        else:
-            clone(ticket.task.repo, ticket.task.commit, root)
-        project = Project(root)
-        try:
-            yield project
-        finally:
-            remove(project.folder)
+def _in_a_copy(ticket: Ticket, ledger: Remote | None) -> Reply:
+    """Its place goes by the run, so that a later try on this machine finds it, with the calls that were paid for."""
+    place = Path(tempfile.gettempdir(), f"residents-batch-{os.getuid()}-{ticket.run}")
+    root, partial = place / "project", place / "partial"
+    place.mkdir(mode=0o700, exist_ok=True)
+    if place.lstat().st_uid != os.getuid():
+        raise SetupError(f"{place} belongs to another user.", "Set TMPDIR to a folder of your own.")
+    try:
+        if not root.exists():
+            remove(partial)
+            if ticket.files:
+                unpack(ticket.files, partial)
+                commit_all(partial)
+            else:
+                clone(ticket.task.repo, ticket.task.commit, partial)
+            partial.rename(root)
+        reply = _carry_out(Project(root), ticket, ledger)
+    except ResidentsError as error:
+        reply = Reply(error=str(error))
+    if not reply.shortage:
+        for folder in ([Place(root).folder] if root.exists() else []) + [place]:
+            remove(folder)
+    return reply
 
 
 def _carry_out(project: Project, ticket: Ticket, ledger: Remote | None) -> Reply:
@@ -100,7 +108,7 @@ def _carry_out(project: Project, ticket: Ticket, ledger: Remote | None) -> Reply
         error = str(fault)
     history = History.at(project, ticket.run)
     result = None if error else RunResult.of(project, history)
-    if budgets and budgets[0].shortage and not (result and result.outcome.is_verified):
+    if budgets and budgets[0].shortage and error:
         return Reply(shortage=budgets[0].shortage)
     patch = b"" if not result or result.outcome is Outcome.UNSAFE else unified_diff(history.draft, project.tree.prefix)
     log = packed(history.log.folder, ["."]) if ticket.files else b""

@@ -47,6 +47,7 @@ class Batch:
         def tell(line: Line) -> None:
             done = sum(one.id in books.lines for one in entries)
             said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 100)}"
+            said += " Applied." * line["applied"] + (f" {line['problem']}" if line.get("problem") else "")
             say(
                 f"[{done}/{len(entries)}] {line['id']}: {said}",
                 OUTCOME_STYLES.get(line["outcome"] or Outcome.FAILED, ""),
@@ -71,16 +72,19 @@ class Batch:
             say_json({"tasks": len(entries), "unfinished": left, "outcomes": counts, "usage": asdict(books.spent)})
         else:
             say(f"{', '.join(f'{count} {name}' for name, count in counts.items()) or 'No result'}; {books.spent}.")
-            say(f"The results are in {self.out / RESULTS}.")
+            if lines:
+                say(f"{sum(line['applied'] for line in lines)} applied. The results are in {self.out / RESULTS}.")
         accepts = settings.accept_unverified
-        is_short = left or any(one == "error" or Outcome(one).exit_code(accept_unverified=accepts) for one in counts)
+        is_short = (
+            left
+            or any(line.get("problem") for line in lines)
+            or any(one == "error" or Outcome(one).exit_code(accept_unverified=accepts) for one in counts)
+        )
         raise Exit(1 if is_short else 0)
 
     def _entries(self) -> list[BatchTask | BadLine]:
-        if self.engine not in ("local", "ray") or (self.address and self.engine != "ray"):
-            raise SetupError(
-                f"--engine cannot be {self.engine!r} here.", "Give local, or ray, which takes --ray-address."
-            )
+        if self.address and self.engine != "ray":
+            raise SetupError("--ray-address names a cluster.", "Add --engine ray.")
         entries = read_tasks(self.source, self.repo)
         if unknown := sorted({*self.only} - {one.id for one in entries}):
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")

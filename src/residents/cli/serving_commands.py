@@ -1,7 +1,7 @@
 """The commands that take work from other programs, and their arguments."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -25,8 +25,12 @@ commands = Typer()
 @with_flags(without(CHANGES, *AFTER_THE_VERDICT), CHECKS, SHELL, MODELS)
 def mcp(
     *,
-    repos: Annotated[list[Path] | None, Option("--repo", metavar="DIR", help="One to serve. Repeatable.")] = None,
-    port: Annotated[int | None, Option("--http", metavar="PORT", min=0, max=65535, help="Listen on loopback.")] = None,
+    repos: Annotated[
+        list[Path] | None, Option("--repo", metavar="DIR", help="A project to serve. Repeatable. Default: here.")
+    ] = None,
+    port: Annotated[
+        int | None, Option("--http", metavar="PORT", min=0, max=65535, help="Listen on loopback, with a token.")
+    ] = None,
     flags: Flags,
 ) -> None:
     """Serve Claude Code, Codex or another MCP client."""
@@ -41,7 +45,7 @@ def batch(
     source: Annotated[Path, Argument(metavar="TASKS.jsonl", help="One a line, or SWE-bench instances.")],
     *,
     out: Annotated[Path, Option(metavar="DIR", help="For results and episodes. It goes on from there.")],
-    engine: Annotated[str, Option(metavar="local|ray", help="Where the tasks run.")] = "local",
+    engine: Annotated[Literal["local", "ray"], Option(help="Where the tasks run.")] = "local",
     address: Annotated[
         str | None, Option("--ray-address", metavar="HOST:PORT", help="Default: this machine's cluster.")
     ] = None,

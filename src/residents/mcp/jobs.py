@@ -50,12 +50,19 @@ class Job:
             return self._unfinished(history, is_going)
         result = RunResult.of(self.project, history)
         change, advice = self._standing(history, result)
-        details, more = paged([piece for line in _details(result) for piece in pieces(line)], page)
+        is_stale = (
+            result.changed
+            and not result.applied
+            and history.finished.tree not in ("", self.project.tree.snapshot().digest)
+        )
+        lines = ["note: Files were touched since the checks ran."] * bool(is_stale) + _details(result)
+        details, more = paged([piece for line in lines for piece in pieces(line)], page)
         said = brief(result.verdict.reason)
         return Status(
             verdict=result.outcome,
             reason=said,
             job=self.run,
+            task=_task_of(history),
             change=change,
             next=advice,
             details=details,
@@ -68,13 +75,16 @@ class Job:
             reason = f"Round {rounds}, after {calls}." if rounds else "Getting ready, and running the checks."
         else:
             said = [stop.reason for stop in history.all(Stopped)] or [Detached.of(self.project, self.run).error]
-            reason = self.project.secrets.mask(said[-1]) or "Its process was killed."
+            reason = self.project.secrets.mask(said[-1]) or "Its process was ended before it had a verdict."
         return Status(
             verdict="running" if is_going else "stopped",
             reason=brief(reason),
             job=self.run,
+            task=_task_of(history),
             change="none",
-            next="Call `status` again: it waits for the job." if is_going else "Nothing was written. Start it again.",
+            next="Call `status` again: it waits for the job."
+            if is_going
+            else "Nothing was written. Mend what the reason names before you try again.",
             details=[brief(f"{turn.address}: {turn.summary}") for turn in history.all(Acted)[-3:]],
             next_page=None,
         )
@@ -95,6 +105,10 @@ class Job:
         if result.outcome.is_verified:
             return change, "`apply` writes it to the tree; `diff` shows it."
         return change, "`diff` shows the best attempt. Start again with a more exact task, or make the change yourself."
+
+
+def _task_of(history: History) -> str:
+    return brief(first_line(history.started.task.text, 100), 300) if history.has_begun else ""
 
 
 def _details(result: RunResult) -> list[str]:

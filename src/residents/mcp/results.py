@@ -11,7 +11,7 @@ from residents.domain.errors import SetupError
 
 Change = Literal["none", "not applied", "applied", "undone", "in the tree"]
 _T = TypeVar("_T")
-_PAGE_BYTES = 5_400
+_PAGE_BYTES = 5_000
 _SENTENCE_BYTES = 1_100
 _NEXT_PAGE = Field(None, description="Pass this as `page` to get more. Null on the last page.")
 
@@ -31,6 +31,7 @@ class Status(BaseModel):
     verdict: str = Field(description="`running`, `stopped`, or the outcome.")
     reason: str
     job: str
+    task: str = Field(description="Its beginning.")
     change: Change
     next: str = Field(description="What to do now.")
     details: list[str] = Field(description="The answer, changed files, evidence, failures and the audit's findings.")

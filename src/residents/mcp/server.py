@@ -27,9 +27,18 @@ pass after it. To hand over work: `start`, then `status` until it is not `runnin
 `verify` judges your own edits. Jobs go on if you disconnect. Repositories: {}."""
 
 
+class _Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        """The SDK drops an argument that it does not know, and `start` would then do another job than was meant."""
+        known = next((tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name), None)
+        if known is not None and (unknown := arguments.keys() - known.keys()):
+            return _error(f"`{name}` takes no {listed(sorted(unknown))}. It takes {listed(known, 10)}.")
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
 def server_for(tools: Tools) -> MCPServer:
     about = _INSTRUCTIONS.format(listed(map(str, tools.roots), 10))
-    server = MCPServer("residents", instructions=about, version=version("residents"), log_level="WARNING")
+    server = _Server("residents", instructions=about, version=version("residents"), log_level="WARNING")
     kinds: list[tuple[list[Callable[..., BaseModel]], bool, bool]] = [
         ([tools.locate, tools.impact, tools.ask, tools.status, tools.diff], True, False),
         ([tools.start, tools.verify, tools.cancel], False, False),
@@ -51,7 +60,7 @@ def _in_time(tool: Callable[..., BaseModel]) -> Callable[..., Any]:
             result = await asyncio.wait_for(asyncio.to_thread(tool, **arguments), _DEADLINE_SECONDS)
         except TimeoutError:
             return _error("This is taking long, and goes on. Call `status` for a job, or repeat a search in a minute.")
-        except (ResidentsError, OSError) as error:
+        except (ResidentsError, OSError, ValueError) as error:
             return _error(str(error))
         text = TextContent(type="text", text=result.model_dump_json())
         return CallToolResult(content=[text], structured_content=result.model_dump(mode="json"))

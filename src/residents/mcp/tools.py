@@ -1,5 +1,6 @@
 """The tools. Their names, docstrings and parameters are what a calling model reads."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +34,7 @@ _Check = Annotated[str, Field(description="The shell command that runs the tests
 class Tools:
     def __init__(self, roots: Sequence[Path], flags: Mapping[str, Any]) -> None:
         self.roots = list(dict.fromkeys(Project(root).tree.root for root in roots))
+        self._starting = threading.Lock()
         self._flags = {**flags, "apply": False, "commit": False}
 
     def locate(
@@ -119,7 +121,7 @@ class Tools:
         of its files has been edited since."""
         found = self._ended(repo, job)
         history = History.at(found.project, found.run)
-        if not history.finished or (history.draft and not history.finished.verdict.outcome.is_applicable):
+        if history.draft and not (history.finished and history.finished.verdict.outcome.is_applicable):
             status = found.status()
             cause = f"Job {found.run} is {status.verdict}: {status.reason}"
             raise SetupError(cause, "Only the user can apply it, with `residents apply`.")
@@ -135,6 +137,8 @@ class Tools:
         project = found.project if found else Project(self._root(repo))
         if found and not ((last := project.journal.last) and last.run == found.run):
             raise SetupError(f"Job {found.run} is not the last that was applied.", "Nothing was taken back.")
+        if not found and (last := project.journal.last) and not Detached.of(project, last.run).exists:
+            raise SetupError(f"The last change, {last.run}, is the user's own.", "If they want it undone, name it.")
         entry = checkpointing.undo(project)
         return Done(summary=brief(f"Took back job {entry.run}: {listed(entry.paths, 20)}.", 5_000))
 
@@ -152,10 +156,11 @@ class Tools:
         order = new_order(project, job, text, files, flags)
         if job != "verify":
             order.settings.check_models()
-        if len(going := [run for run in project.runs()[-50:] if Job(project, run).is_going]) >= _MOST_JOBS:
-            raise SetupError(f"These jobs are running already: {listed(going)}.", "Wait for one, or cancel it.")
         request = Request(str(project.tree.root), order.run, job, text, [*files], flags, bool(check.strip()), base)
-        Detached.of(project, order.run).start(request)
+        with self._starting:
+            if len(going := [run for run in project.runs()[-50:] if Job(project, run).is_going]) >= _MOST_JOBS:
+                raise SetupError(f"These jobs are running already: {listed(going)}.", "Wait for one, or cancel it.")
+            Detached.of(project, order.run).start(request)
         started = Job(project, order.run)
         started.wait(wait)
         return started.status()
@@ -172,11 +177,18 @@ class Tools:
     def _job(self, repo: str, name: str) -> Job:
         """An id is enough to tell the repository."""
         owners = [str(root) for root in self.roots if name and not repo and name in Project(root).runs()]
+        if name and not repo and not owners and len(self.roots) > 1:
+            raise SetupError(f"There is no job {name!r}.", "Give the whole id.")
         project = Project(self._root(owners[0] if owners else repo))
+        if not project.runs():
+            raise SetupError("There has been no job here.", "`start` begins one.")
         return Job(project, project.find_run(name or None))
 
     def _ended(self, repo: str, name: str) -> Job:
-        if (job := self._job(repo, name)).is_going:
+        job = self._job(repo, name)
+        if not name and not job.is_going:
+            job = Job(job.project, History.latest_change(job.project).run)
+        if job.is_going:
             raise SetupError(f"Job {job.run} is still running.", "Wait for it with `status`.")
         return job
 

@@ -98,7 +98,7 @@ class Gateway:
             for choice in self._choices.values():
                 if not choice.is_free and (await self._opened(choice)).backend.price(1, 1) is None:
                     cause = f"The price of {choice.label} is not known, so a cap on cost cannot be kept."
-                    raise SetupError(cause, "Use --max-tokens in place of --max-cost.")
+                    raise SetupError(cause, "Use --max-tokens in place of --max-cost, or in a batch --total-tokens.")
         return await self._opened(self._choices[role])
 
     async def _opened(self, choice: ModelChoice) -> Channel:

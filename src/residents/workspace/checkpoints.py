@@ -84,7 +84,8 @@ class Checkpoints:
             return Checkpoint("", name, 0, commit, {}, tuple(Departures.of(self._tree.root, repository).ignored))
         if not any(name in (one.id, one.name) for one in self.all()):
             raise SetupError(
-                f"{name!r} is neither a commit nor a checkpoint here.", "Name one to compare the tree with."
+                f"{name!r} is neither a commit nor a checkpoint here.",
+                "Without git, make a checkpoint before the edits.",
             )
         return self.find(name)
 
