@@ -52,6 +52,7 @@ def test_each_task_gets_a_line_and_an_episode_and_a_bad_one_costs_only_itself(tm
 
 
 @pytest.mark.parametrize("victim", ["worker", "batch", "interrupt"])
+@pytest.mark.full
 def test_a_kill_loses_no_task_and_repeats_none(tmp_path, victim):
     write_tasks(tmp_path, [{"id": name, "repo": str(repository(tmp_path / name, CALCULATOR))} for name in "ab"])
     asked, release = threading.Event(), threading.Event()
@@ -81,6 +82,7 @@ def test_a_kill_loses_no_task_and_repeats_none(tmp_path, victim):
     assert len(server.calls) == 3
 
 
+@pytest.mark.full
 def test_the_budget_is_shared_and_lasts_across_a_resume(tmp_path):
     repository(tmp_path / "one", CALCULATOR)
     write_tasks(tmp_path, [{"id": number, "repo": "one"} for number in range(2)])
@@ -94,6 +96,7 @@ def test_the_budget_is_shared_and_lasts_across_a_resume(tmp_path):
     assert outcomes(tmp_path) == [("0", VERIFIED), ("1", VERIFIED)]
 
 
+@pytest.mark.full
 def test_a_changed_repository_is_a_new_task_and_folders_within_each_other_take_turns(tmp_path):
     top = repository(tmp_path / "top", {**CALCULATOR, **{f"in/{path}": text for path, text in CALCULATOR.items()}})
     repository(top, {"later": ""})
@@ -135,6 +138,7 @@ def test_a_bad_line_is_named(tmp_path, line, said, encoding):
     assert isinstance(bad, BadLine) and "Line 3" in bad.error and said in bad.error
 
 
+@pytest.mark.full
 def test_an_instance_gives_a_prediction_with_new_files_and_its_solution_is_not_read(tmp_path):
     root = repository(tmp_path / "testbed", CALCULATOR)
     instance = {

@@ -83,6 +83,7 @@ def test_a_right_draft_that_was_not_applied_solves_nothing(tmp_path):
     assert strict.replies == strict.by_role["resident"].calls
 
 
+@pytest.mark.full
 def test_a_reused_call_costs_its_tokens_and_its_time(tmp_path):
     with replying(MEND_ADD) as server:
         [asked] = bench(tmp_path, server)
@@ -120,6 +121,7 @@ def test_a_model_that_refuses_stops_the_bench_and_records_nothing(tmp_path):
     assert Results(tmp_path / "out").read() == []
 
 
+@pytest.mark.full
 def test_an_interrupted_bench_keeps_what_is_done_and_reports_on_the_tasks_named(tmp_path):
     tasks = task_file(tmp_path, {}, {"id": "second", "task": "Make add() sum, as the second task."})
     started = []

@@ -44,6 +44,7 @@ def test_a_peer_is_confined_counted_and_judged(tmp_path):
     assert not (tmp_path / "venv/escaped").exists()
 
 
+@pytest.mark.full
 def test_the_tree_is_judged_as_it_stands_at_the_limit(tmp_path):
     [result] = play(tmp_path, "", "#!/bin/sh\necho right > value\nsleep 600\n", minutes=0.1)
     assert (result.solved, result.error) == (True, "")

@@ -104,6 +104,7 @@ def test_an_interrupted_run_leaves_the_tree_alone_and_resumes_without_paying_twi
     assert [call.address for call in server.calls] == ["", "calc.py", "notes.md", "notes.md"]
 
 
+@pytest.mark.full
 def test_a_server_that_goes_away_is_exit_2_and_the_run_can_be_resumed(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
     with ScriptedServer(script_of({"calc.py": lambda _: Dropped()})) as server:

@@ -69,8 +69,9 @@ def test_finding_nothing_is_no_error(shop):
 )
 def test_bad_input_is_named_with_its_remedy(shop, arguments, said):
     done = command(*arguments, "--repo", shop, "--json")
-    assert (done.returncode, done.out) == (2, "")
+    assert done.returncode == 2
     assert said in done.err
+    assert said in json_of(done)["error"]
 
 
 def test_a_terminal_shows_a_bar_only_while_there_is_much_to_index(tmp_path):

@@ -65,6 +65,7 @@ def test_one_slip_is_explained_and_moves_nothing(tmp_path):
     assert (slips(tmp_path), moves(tmp_path)) == ([("calc.py", "format_violation")], [])
 
 
+@pytest.mark.full
 def test_a_habit_of_breaking_the_format_tightens_step_by_step_and_the_next_run_starts_there(tmp_path):
     replies = {"calc.py": unless_strict(BROKEN)}
     result, calls = play(write(tmp_path / "first", CALCULATOR), None, replies)

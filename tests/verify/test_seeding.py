@@ -11,6 +11,7 @@ def written(statement):
     return fence(unit_tests("from fees import cap, fee", new=statement))
 
 
+@pytest.mark.full
 def test_weak_tests_are_told_the_faults_that_they_miss_and_count_once_they_catch_them(tmp_path):
     replies = {"test_new.py": [written("fee(3)"), written("self.assertEqual(fee(3), 6)")]}
     result, calls = play(write(tmp_path, FEES), "Write tests for `fee`", replies, files=["test_new.py"], check=())

@@ -177,6 +177,7 @@ def test_a_baseline_that_times_out_is_unknown(tmp_path):
         play(write(tmp_path, CALCULATOR), None, {}, check="sleep 60", timeout=0.5)
 
 
+@pytest.mark.full
 def test_a_test_that_hangs_on_its_own_is_a_target(tmp_path):
     write(tmp_path, {**SOUND, "calc.py": SOUND["calc.py"].replace("return n * 2", "while True:\n        pass")})
     replies = {"calc.py": fence("def double(n):\n    return n * 2")}
