@@ -12,6 +12,8 @@ from residents.batch.worker import Reply, Ticket, work
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
 
+_ON_THE_HEAD = {"node:__internal_head__": 0.001}  # the one node that a cluster cannot outlive
+
 
 class RayEngine:
     shares_disk = False
@@ -30,10 +32,7 @@ class RayEngine:
         self._work = self._ray.remote(work).options(max_retries=0)  # the batch retries, and keeps the count
         self.ledger: Remote | None = None
         if terms:
-            # Beside the batch, so that no worker's machine takes the ledger with it.
-            strategies = import_module("ray.util.scheduling_strategies")
-            here = strategies.NodeAffinitySchedulingStrategy(self._ray.get_runtime_context().get_node_id(), soft=True)
-            actor = self._ray.remote(Ledger).options(num_cpus=0, scheduling_strategy=here).remote(terms)
+            actor = self._ray.remote(Ledger).options(num_cpus=0, resources=_ON_THE_HEAD).remote(terms)
             self.ledger = partial(_call, actor)
 
     async def run(self, ticket: Ticket) -> Reply:
@@ -55,4 +54,8 @@ class RayEngine:
 
 
 def _call(actor: Any, method: str, *arguments: object) -> Any:
-    return getattr(actor, method).remote(*arguments).future().result()
+    try:
+        return getattr(actor, method).remote(*arguments).future().result()
+    except import_module("ray").exceptions.RayActorError as error:
+        cause = "The cluster's head no longer holds the batch's budget."
+        raise SetupError(cause, "Check the cluster, and give the same command again to go on.") from error
