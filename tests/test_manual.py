@@ -55,6 +55,7 @@ def test_every_command_and_flag_that_a_page_names_exists_and_its_links_lead_some
             assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], anchor
 
 
+@pytest.mark.full
 def test_the_tour_runs_as_it_is_written(tmp_path):
     (tour,) = blocks_of(CHECKOUT / "docs/start.md")[1:]
     with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:

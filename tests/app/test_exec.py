@@ -20,6 +20,8 @@ from tests.support.projects import contents, git, repository, write
 from tests.support.scenario import CALCULATOR, COMMAND, MEND_ADD, PYTHON, UNITTEST, command, json_of, unit_tests
 from tests.support.server import ScriptedServer
 
+pytestmark = pytest.mark.full
+
 MEND = "sed -i.bak 's/a - b/a + b/' calc.py && rm calc.py.bak"
 
 
@@ -90,7 +92,6 @@ def test_a_check_gives_a_verdict(root, script, status, outcome):
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "none"])
-@pytest.mark.full
 def test_a_new_test_is_tried_on_the_code_as_it_was(root, tmp_path, sandbox):
     new = unit_tests("import calc", sub="self.assertEqual(calc.double(-2), 4)")
     script = f"sed -i.bak 's/n . 2/abs(n) * 2/' calc.py; rm *.bak; cat > test_new.py <<'END'\n{new}END"
@@ -117,7 +118,6 @@ def test_the_guard_decides_first_and_on_the_record(root, script, said):
     assert History.of(Project(root), None).all(Guarded)[0].decision != "allow"
 
 
-@pytest.mark.full
 def test_a_profile_of_ones_own_holds_its_grants_and_limits(root):
     profile = (
         '[profiles.agent]\nwrites = true\nallow_write = [".git"]\nallow_env = ["AGENT_TOKEN"]\nmax_minutes = 0.02\n'
@@ -147,7 +147,6 @@ def test_a_bad_profile_is_named(root, text, flags, said):
     assert said in command("exec", "--repo", root, *flags, "--", "true").err
 
 
-@pytest.mark.full
 def test_a_repositorys_profile_waits_for_trust(root):
     write(root, {"residents.toml": "[profiles.wide]\nallow_network = true\n"})
     assert "no profile 'wide'" in execute(root, "true", profile="wide").err
@@ -155,7 +154,6 @@ def test_a_repositorys_profile_waits_for_trust(root):
     assert execute(root, "true", profile="wide").returncode == 0
 
 
-@pytest.mark.full
 def test_only_the_network_profile_reaches_a_server_and_a_script_may_lie_outside(root, tmp_path):
     script = write(tmp_path, {"ask.py": "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())"})
     with ScriptedServer(str, {"/page": "hello"}) as server:
@@ -219,7 +217,6 @@ def test_the_command_gets_a_terminal_with_its_size_keys_and_ctrl_c(root):
     os.close(theirs)
 
 
-@pytest.mark.full
 @pytest.mark.skipif(not shutil.which("aider"), reason="aider is not installed")
 def test_real_aider_is_audited_verified_and_undone(root):
     known = {"openai/scripted": {"max_input_tokens": 8000, "litellm_provider": "openai", "mode": "chat"}}
@@ -247,7 +244,6 @@ def test_real_aider_is_audited_verified_and_undone(root):
     assert {path: file for path, file in contents(root).items() if not path.startswith(".aider")} == before
 
 
-@pytest.mark.full
 def test_a_file_that_a_link_has_replaced_comes_back(root):
     before = contents(write(root, {"notes.md": "the only copy"}))
     execute(root, "mkdir docs; mv notes.md docs; ln -s docs/notes.md notes.md")
@@ -256,7 +252,6 @@ def test_a_file_that_a_link_has_replaced_comes_back(root):
     assert not (root / "notes.md").is_symlink()
 
 
-@pytest.mark.full
 def test_a_change_that_is_in_no_diff_is_checked_and_never_verified(root):
     write(
         root,

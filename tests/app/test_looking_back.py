@@ -11,6 +11,8 @@ from tests.support.projects import contents, write
 from tests.support.scenario import CALCULATOR, MEND_ADD, command, flags_for, json_of, play, script_of
 from tests.support.server import ScriptedServer
 
+pytestmark = pytest.mark.full
+
 
 def log_of(root, result):
     return Project(root).folder / "runs" / result.run / "events.jsonl"
@@ -38,7 +40,6 @@ def test_runs_are_listed_filtered_and_summed_up(tmp_path):
     assert "[recovery]" in command("show", first.run, "--repo", tmp_path).out
 
 
-@pytest.mark.full
 def test_a_failure_is_open_until_a_later_run_mends_it_and_a_hint_counts_as_a_person(tmp_path):
     episodes.failed(tmp_path)
     add_note(Project(tmp_path), "Money is in cents.", [])
@@ -67,7 +68,6 @@ def test_a_torn_log_opens_and_a_newer_one_is_refused_by_name(tmp_path):
     assert "format 7" in command("runs", "--repo", tmp_path).out
 
 
-@pytest.mark.full
 def test_gc_takes_caches_first_and_never_what_undo_or_a_checkpoint_needs(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
     first, _ = play(tmp_path, None, {"calc.py": MEND_ADD})

@@ -29,6 +29,7 @@ def outcomes(folder):
     return sorted((line["id"], line["outcome"]) for line in results_in(folder))
 
 
+@pytest.mark.full
 def test_each_task_gets_a_line_and_an_episode_and_a_bad_one_costs_only_itself(tmp_path):
     here, source = repository(tmp_path / "here", CALCULATOR), repository(tmp_path / "source", CALCULATOR)
     before = contents(source)

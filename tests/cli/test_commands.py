@@ -85,6 +85,7 @@ def test_help_works_on_a_cp1252_console_and_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.full
 def test_an_interrupted_run_leaves_the_tree_alone_and_resumes_without_paying_twice(tmp_path, stop, code):
     before, reached, released = contents(write(tmp_path, WITH_NOTES)), threading.Event(), threading.Event()
 

@@ -62,6 +62,7 @@ async def test_a_job_outlives_its_client_and_is_applied_only_when_asked(root):
             assert contents(root) == before
 
 
+@pytest.mark.full
 async def test_what_needs_no_model_works_with_none_and_only_in_the_named_repositories(root, tmp_path):
     other, secret = repository(tmp_path / "other", {"b.py": "b = 1\n"}), write(tmp_path / "secret", {"c.py": "c = 1\n"})
     async with connected("--repo", root, "--repo", other, "--model", "nobody", "--check", UNITTEST) as call:

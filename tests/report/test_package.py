@@ -12,6 +12,8 @@ from tests.support import episodes
 from tests.support.projects import contents, git, repository
 from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, command, json_of, play
 
+pytestmark = pytest.mark.full
+
 RECORDS = ("actions", "tools", "context", "verification", "attribution", "interventions", "entropy", "outcome")
 KEY = "sk-live-0123456789abcdefghijklmn"
 
@@ -82,7 +84,6 @@ def test_no_change_to_a_package_passes(sound, tmp_path):
         assert found[0] == status and said in found[1], found
 
 
-@pytest.mark.full
 def test_a_claim_that_the_checks_do_not_bear_out_is_not_confirmed(tmp_path):
     episodes.execute(root := repository(tmp_path / "project", CALCULATOR), "echo >> calc.py", "--check", UNITTEST)
     package, fresh = exported(root)
@@ -107,7 +108,6 @@ def test_secrets_are_masked_everywhere_and_the_patch_still_verifies(tmp_path):
     assert command("verify", package, "--repo", fresh).returncode == 0
 
 
-@pytest.mark.full
 def test_moves_binary_files_and_modes_travel_but_a_file_of_secrets_does_not(tmp_path):
     root = repository(tmp_path / "project", {**CALCULATOR, "old.txt": b"one\r\n", "gone é.txt": "x\n"})
     script = (
@@ -121,13 +121,11 @@ def test_moves_binary_files_and_modes_travel_but_a_file_of_secrets_does_not(tmp_
     assert "leaves out .env" in done.out
 
 
-@pytest.mark.full
 def test_export_never_writes_over_other_files(sound, tmp_path):
     assert "no episode package" in command("export", "--repo", tmp_path / "project", "--out", sound[1]).err
     assert command("export", "--repo", tmp_path / "project", "--out", sound[0]).returncode == 0
 
 
-@pytest.mark.full
 def test_a_secret_stays_masked_when_its_source_is_gone(tmp_path):
     root = repository(tmp_path / "project", CALCULATOR)
     (root / ".env").write_text("DB_PASSWORD=hunter2hunter2\n")
@@ -139,7 +137,6 @@ def test_a_secret_stays_masked_when_its_source_is_gone(tmp_path):
     assert "hunter2" not in told and "Zq81" not in told
 
 
-@pytest.mark.full
 def test_the_patch_of_a_sub_folder_verifies_there_and_applies_at_the_top(tmp_path):
     top = repository(tmp_path / "top", {f"s/{path}": text for path, text in {**CALCULATOR, "a": "a"}.items()})
     episodes.execute(top / "s", "sed -i.bak 's/a - b/a + b/' calc.py; rm *.bak; mv a b", "--check", UNITTEST)
@@ -152,7 +149,6 @@ def test_the_patch_of_a_sub_folder_verifies_there_and_applies_at_the_top(tmp_pat
     assert "a + b" in (top / "s/calc.py").read_text()
 
 
-@pytest.mark.full
 def test_a_report_replaces_only_a_report(sound):
     root = sound[0].parent / "project"
     assert "is no report" in command("report", "--repo", root, "--out", root / "calc.py").err

@@ -15,7 +15,7 @@ from residents.domain.errors import ConflictError, SetupError
 from residents.workspace.journal import Journal
 from tests.support.projects import draft_of, write
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
 
 BEFORE = {"a.py": "1\n2\n3\n", "old/b.py": "b\n", "swap": "file\n", "z.py": "1\n2\n3\n"}
 CHANGE = {"a.py": "ours\n2\n3\n", "old/b.py": None, "swap": None, "swap/c.py": "c\n", "z.py": "ours\n2\n3\n"}
