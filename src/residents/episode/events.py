@@ -1,4 +1,4 @@
-"""Everything that can happen in a run. Class and field names are the stored format: see `log.FORMAT`."""
+"""All that can happen in a run. `TAGS`, field names and enum values are the stored format: see `log.FORMAT`."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -256,3 +256,31 @@ Event = (
     | Finished
     | Stopped
 )
+
+# The tags are in every stored log. A class may be renamed; its tag may not.
+TAGS: dict[str, type[Event]] = {
+    "Started": Started,
+    "Noted": Noted,
+    "Working": Working,
+    "Checked": Checked,
+    "Targeted": Targeted,
+    "Planned": Planned,
+    "Woke": Woke,
+    "Called": Called,
+    "Graded": Graded,
+    "Recalled": Recalled,
+    "Steered": Steered,
+    "Looked": Looked,
+    "Guarded": Guarded,
+    "Asked": Asked,
+    "Ran": Ran,
+    "Operated": Operated,
+    "Consulted": Consulted,
+    "Required": Required,
+    "Acted": Acted,
+    "Sent": Sent,
+    "Judged": Judged,
+    "Diagnosed": Diagnosed,
+    "Finished": Finished,
+    "Stopped": Stopped,
+}

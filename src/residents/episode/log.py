@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
 from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.wording import first_line
-from residents.episode.events import Acted, Event, Finished, StoredChange, Working
+from residents.episode.events import TAGS, Acted, Event, Finished, StoredChange, Working
 from residents.episode.objects import ObjectStore, write_whole
 from residents.episode.secrets import Secrets
 
 FORMAT = 1
 _INLINE_CHARACTERS = 2_000
 _MASKED = "masked"
-_TYPES: dict[str, type[Event]] = {kind.__name__: kind for kind in get_args(Event)}
+_TAG_OF = {kind: tag for tag, kind in TAGS.items()}
 
 Listener = Callable[[Event], None]
 
@@ -37,7 +37,7 @@ class EventLog:
             self._keep_secrets_of(event.changes if isinstance(event, Acted) else event.draft)
         if not isinstance(event, Working):
             fields = self._masked(_adapter(type(event)).dump_python(event))
-            self._append({"format": FORMAT, "type": type(event).__name__, "at": time.time(), **self._stowed(fields)})
+            self._append({"format": FORMAT, "type": _TAG_OF[type(event)], "at": time.time(), **self._stowed(fields)})
             event = _adapter(type(event)).validate_python(fields)
         for listener in self._listeners:
             listener(event)
@@ -74,7 +74,7 @@ class EventLog:
 
     def _event_in(self, record: dict[str, Any]) -> Event:
         stored = {name: json.loads(self.objects.get(digest)) for name, digest in record["stored"].items()}
-        return _adapter(_TYPES[record["type"]]).validate_python(record["fields"] | stored)
+        return _adapter(TAGS[record["type"]]).validate_python(record["fields"] | stored)
 
     def _check_format(self, record: Any) -> None:
         match record:
