@@ -19,6 +19,8 @@ from residents.workspace.tree import Tree
 
 
 class Checker:
+    reruns = 3  # of a result that may be flaky
+
     def __init__(self, sandbox: Sandbox, tree: Tree, commands: Sequence[str], timeout: float) -> None:
         self.commands = tuple(commands)
         self._sandbox, self._tree, self._timeout = sandbox, tree, timeout

@@ -8,7 +8,6 @@ from residents.episode.events import Checked, Working
 from residents.episode.log import EventLog
 from residents.workspace.draft import Draft
 
-_RERUNS = 3
 SLOW_SECONDS = 30
 
 
@@ -17,6 +16,7 @@ class Executor:
         self.commands = checker.commands if checker else ()
         self.seconds = 0.0  # of the slowest run that ended by itself
         self._checker = checker
+        self._reruns = checker.reruns if checker else 0
         self._log = log
 
     async def run(
@@ -63,7 +63,7 @@ class Executor:
 
     async def _repeat(self, draft: Draft, only: Collection[str]) -> list[Evidence]:
         runs = [await self.run(draft, "re-run", only=only)]
-        while len(runs) < _RERUNS and not is_slow(runs[0]):
+        while len(runs) < self._reruns and not is_slow(runs[0]):
             runs.append(await self.run(draft, "re-run", only=only))
         return runs
 
