@@ -48,5 +48,6 @@ def test_an_install_outside_the_checkout_does_the_main_job(tmp_path, way):
         tmp_path / "model",
         dict.fromkeys(("model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"), ""),
     )
+    # Only the converter gives this error, so a plain install has what it imports.
     words = [program, "run", "Change add", "--model", f"local:{tmp_path}/model", "--check", "true"]
-    assert "residents[tensors]" in subprocess.run(words, capture_output=True, text=True, **options).stderr
+    assert "Cannot read" in subprocess.run(words, capture_output=True, text=True, **options).stderr

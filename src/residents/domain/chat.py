@@ -23,6 +23,10 @@ class Request:
     choices: tuple[str, ...] = ()  # a grammar holds the reply to one of these
     banned: tuple[str, ...] = ()  # single tokens that the reply is kept from
     alternatives: int = 0  # with `choices`: for each token of the reply, this many that the model finds likeliest
+    grammar: str = ""  # GBNF for what follows the prefill; `choices` win over it
+    # With `system`, this many messages at the start of `conversation` are the same in every run and hold no user's
+    # text. The embedded model keeps its state after them on disk.
+    fixed_prefix: int = 0
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _EMPTY_RETRIES = 2
 _THINKING_TOKENS = 8_192
 _OPTIONAL = ("temperature", "seed", "stream_options", "stream", "max_tokens", "max_completion_tokens", "system")
 _PREFILL = ("prefill", "continue_final_message")
-_GRAMMAR = ("grammar", "structured_outputs", "guided_choice", "format")
+_GRAMMAR = ("grammar", "structured_outputs", "guided_choice", "guided_grammar", "format")
 _LIKELIHOODS = ("top_logprobs", "logprobs", "logit_bias")
 
 
@@ -94,9 +94,10 @@ class Channel:
     def _fitted(self, request: Request, *, thinks: bool) -> Request:
         """The request as this model can take it."""
         if not (request.prefill and self.info.can_prefill):
-            request = replace(request, prefill="", stop=())
+            # A grammar for what follows a prefill does not describe a whole reply.
+            request = replace(request, prefill="", stop=(), grammar="" if request.prefill else request.grammar)
         if not self.info.can_constrain:
-            request = replace(request, choices=())
+            request = replace(request, choices=(), grammar="")
         elif all(choice.startswith(request.prefill) for choice in request.choices):
             request = replace(request, choices=tuple(c.removeprefix(request.prefill) for c in request.choices))
         if "system" in self._refused:
@@ -121,7 +122,8 @@ class Channel:
             raise explained(fault, self._choice) from fault
 
     def _give_up_parameter(self, fault: Fault, sent: Request, refused: frozenset[str]) -> None:
-        suspects = {*_OPTIONAL, *(_PREFILL if sent.prefill else ()), *(_GRAMMAR if sent.choices else ())}
+        is_constrained = sent.choices or sent.grammar
+        suspects = {*_OPTIONAL, *(_PREFILL if sent.prefill else ()), *(_GRAMMAR if is_constrained else ())}
         suspects = suspects.union(_LIKELIHOODS if sent.alternatives or sent.banned else ()) - refused
         if limit := fault.stated_reply_limit(sent.max_tokens):
             if limit < self._reply_limit:

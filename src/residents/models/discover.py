@@ -10,7 +10,7 @@ from residents.domain.errors import SetupError
 from residents.models.backends.probe import look
 from residents.models.backends.wire import client_for, list_at, text_at
 from residents.models.choice import checked_url, ollama_url
-from residents.models.embedded.weights import DEFAULTS, converted_models, is_cached
+from residents.models.embedded.weights import DEFAULT, EARLIER_DEFAULTS, converted_models, is_cached
 from residents.models.faults import Fault
 from residents.models.providers import HOSTED
 
@@ -30,7 +30,7 @@ async def discover() -> list[Offer]:
 
 
 def _embedded() -> list[Offer]:
-    names = dict.fromkeys([*filter(is_cached, DEFAULTS), *converted_models()])
+    names = dict.fromkeys([*filter(is_cached, (DEFAULT, *EARLIER_DEFAULTS)), *converted_models()])
     return [Offer(f"local:{name}", None, "already downloaded; works offline") for name in names]
 
 

@@ -6,7 +6,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from typing import Self
 
 from residents.domain.chat import Reply, Request, Role
@@ -74,7 +74,7 @@ class Gateway:
 
     async def ask(self, request: Request) -> Reply:
         request = self._masked(request)
-        key = digest_of(json.dumps([self._choices[request.role].label, *astuple(request)]).encode())
+        key = _replay_key(self._choices[request.role].label, request)
         if replies := self._earlier.get(key):
             return replace(replies.popleft(), usage=Usage())
         channel = await self._channel(request.role)
@@ -133,4 +133,14 @@ class Gateway:
             conversation=tuple(map(clean, request.conversation)),
             prefill=clean(request.prefill),
             choices=tuple(map(clean, request.choices)),
+            grammar=clean(request.grammar),
         )
+
+
+def _replay_key(model: str, request: Request) -> str:
+    """Logs that were written before `grammar` and `fixed_prefix` existed must still be replayed."""
+    fields = asdict(request)
+    del fields["fixed_prefix"]  # changes no reply
+    if not request.grammar:
+        del fields["grammar"]
+    return digest_of(json.dumps([model, *fields.values()]).encode())

@@ -23,7 +23,7 @@ class ModelInfo:
     slots: int  # requests at once
     parameters: float | None = None
     can_prefill: bool = False
-    can_constrain: bool = False  # honours `Request.choices`
+    can_constrain: bool = False  # honours `Request.choices` and, except for Ollama, `Request.grammar`
     pool: int | None = None  # tokens that all requests in flight share
     patience: float = 3_900  # seconds until the first token: a local server may be loading, queueing or on a slow CPU
     reasons: bool = False  # thinks before it answers, unless told not to

@@ -26,6 +26,7 @@ def listening():
     return {each.laddr for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN}
 
 
+@pytest.mark.full
 async def test_the_embedded_model_writes_chooses_stops_and_closes(small_model, connect, capfd, monkeypatch):
     monkeypatch.setattr(engine, "usable_cores", lambda: 1)  # other tests are running beside this one
     before = listening()
@@ -62,6 +63,7 @@ async def test_a_llama_cpp_that_cannot_be_imported_is_one_clear_error(connect, m
         await connect(None, f"local:{SMALL_MODEL}").info("resident")
 
 
+@pytest.mark.full
 def test_the_shape_is_read_from_the_file(small_model):
     assert read_shape(small_model) == Shape(8_192, cache_bytes_a_token=30 * 3 * 64 * 2 * 2)
 
@@ -80,6 +82,7 @@ def test_the_window_is_what_memory_and_training_allow(shape, wanted, window):
     assert shape.window(wanted) == window
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "damage",
     [
@@ -100,6 +103,7 @@ async def test_a_damaged_file_is_one_clear_error(small_model, connect, tmp_path,
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.full
 async def test_a_folder_with_one_model_in_it_is_that_model(small_model, connect, tmp_path):
     (tmp_path / "my modèl").mkdir()
     (tmp_path / "my modèl/m.gguf").symlink_to(small_model)

@@ -18,7 +18,7 @@ from huggingface_hub import constants, hf_api
 from residents.domain.errors import SetupError
 from residents.episode.events import Working
 from residents.models.embedded.background import in_background
-from residents.models.embedded.weights import DEFAULTS, obtain
+from residents.models.embedded.weights import DEFAULT, EARLIER_DEFAULTS, obtain
 from tests.models.asking import notes
 from tests.support.projects import write
 
@@ -80,23 +80,38 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_the_first_default_that_can_be_had_is_fetched_and_then_needs_no_network(hub, events, capfd):
-    repo, _, file = DEFAULTS[1].rpartition("/")
-    hub.repos[repo] = {file: b"x" * 2_000_000}
+def test_a_file_is_fetched_and_then_needs_no_network(hub, events, capfd):
+    hub.repos["o/r"] = {"m.gguf": b"x" * 2_000_000}
 
-    name, path = obtain("", events.append)
+    name, path = obtain("o/r/m.gguf", events.append)
     hub.asked.clear()
 
-    assert (name, path.stat().st_size) == (DEFAULTS[1], 2_000_000)
-    assert "HTTP 403" in notes(events, "info")[0]
-    assert f"{DEFAULTS[1]} (2 MB)" in notes(events, "info")[1]
-    assert events[-1] == Working(f"Downloading {repo}", 2_000_000, 2_000_000, "bytes")
-    assert (obtain("", events.append), hub.asked) == ((name, path), [])
+    assert (name, path.stat().st_size) == ("o/r/m.gguf", 2_000_000)
+    assert "o/r/m.gguf (2 MB)" in notes(events, "info")[0]
+    assert events[-1] == Working("Downloading o/r", 2_000_000, 2_000_000, "bytes")
+    assert (obtain(name, events.append), hub.asked) == ((name, path), [])
     assert capfd.readouterr() == ("", "")
 
 
-def test_the_last_default_is_converted_once_though_two_ask_at_once(hub, events, tmp_path):
-    hub.repos[DEFAULTS[-1]] = tiny_model()
+def test_an_earlier_default_is_named_before_the_download_and_used_if_that_fails(hub, events):
+    earlier = EARLIER_DEFAULTS[-1]
+    hub.repos[earlier] = tiny_model()
+    kept = obtain(earlier, lambda event: None)
+
+    assert obtain("", events.append) == kept
+    assert f"Using {earlier} instead" in notes(events, "warning")[0]
+
+    hub.repos[DEFAULT] = tiny_model()
+    events.clear()
+    assert obtain("", events.append)[0] == DEFAULT
+    assert f"--model local:{earlier}" in events[0].text
+
+    events.clear()
+    assert (obtain("", events.append)[0], events) == (DEFAULT, [])
+
+
+def test_the_default_is_converted_once_though_two_ask_at_once(hub, events, tmp_path):
+    hub.repos[DEFAULT] = tiny_model()
 
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: obtain("", events.append), range(2))
@@ -125,7 +140,7 @@ def test_a_repository_gives_its_usual_size_with_every_shard(hub, events):
         ({}, "did not give o/r"),
         ({"README.md": b"x"}, "holds no .gguf"),
         ({"a.gguf": b"a", "b.gguf": b"b"}, "Name one: local:o/r/a.gguf"),
-        (tiny_model() | {"config.json": b'{"model_type": "qwen3"}'}, "not a model of the SmolLM2 family"),
+        (tiny_model() | {"config.json": b'{"model_type": "qwen3"}'}, "the only kinds converted here"),
     ],
     ids=["missing", "no model", "several", "another family"],
 )
@@ -137,11 +152,11 @@ def test_a_repository_that_will_not_do_is_refused_before_its_weights_are_fetched
     assert not [line for line in hub.asked if line.startswith("GET") and line.endswith((".gguf", ".safetensors"))]
 
 
-def test_without_a_network_the_first_failure_ends_it(hub, events):
+def test_without_a_network_the_default_is_one_clear_error(hub, events):
     hub.shutdown()
     hub.server_close()
 
-    with pytest.raises(SetupError, match=r"Could not download unsloth/Qwen3\.5.*Check the network"):
+    with pytest.raises(SetupError, match=r"Could not download ibm-granite/.*Check the network"):
         obtain("", events.append)
     assert events == []
 

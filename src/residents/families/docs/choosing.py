@@ -11,7 +11,6 @@ from residents.families.docs.pages import Passage
 from residents.families.docs.store import PageStore
 from residents.families.surroundings import Surroundings
 from residents.models.embedded.background import in_background
-from residents.models.embedded.extra import require_tensors
 
 _CANDIDATES = 12
 _CHARACTERS = 600
@@ -28,7 +27,6 @@ async def likeliest_passage(question: str, store: PageStore, world: Surroundings
     texts = [_MARKUP.sub("", text).lstrip(". ") for text in stretches]
     if hits and world.gateway.label("resident").startswith("local:"):
         try:
-            require_tensors("The reranker")
             from residents.models.embedded.reranker import relevance
 
             scores = await in_background(partial(relevance, question, texts), world.log.record)

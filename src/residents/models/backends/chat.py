@@ -59,16 +59,21 @@ class ChatServer:
             body["logit_bias"] = [[token, False] for token in request.banned]
         if request.alternatives and "logprobs" not in refused:
             body |= {"logprobs": True, "top_logprobs": request.alternatives}
-        if request.prefill or request.choices:
-            body["chat_template_kwargs"] = {"enable_thinking": False}  # neither aid leaves room to think first
+        if request.prefill or request.choices or request.grammar:
+            body["chat_template_kwargs"] = {"enable_thinking": False}  # no aid leaves room to think first
         if request.prefill and self._dialect == "vllm":
             body |= {"continue_final_message": True, "add_generation_prompt": False}
-        if request.choices and self._dialect == "vllm":
-            # The new name and the old one: each version ignores the other.
-            body |= {"structured_outputs": {"choice": request.choices}, "guided_choice": request.choices}
-        elif request.choices:
-            body["grammar"] = "root ::= " + " | ".join(json.dumps(c, ensure_ascii=False) for c in request.choices)
+        if request.choices or request.grammar:
+            body |= self._constraint(request)
         return {name: value for name, value in body.items() if name not in refused}
+
+    def _constraint(self, request: Request) -> dict[str, Any]:
+        if self._dialect == "vllm":
+            kind, value = ("choice", request.choices) if request.choices else ("grammar", request.grammar)
+            # The new name and the old one: each version ignores the other.
+            return {"structured_outputs": {kind: value}, f"guided_{kind}": value}
+        listed = " | ".join(json.dumps(choice, ensure_ascii=False) for choice in request.choices)
+        return {"grammar": f"root ::= {listed}" if listed else request.grammar}
 
 
 def _piece(record: Any) -> Piece:

@@ -23,10 +23,6 @@ constants.HF_HUB_DISABLE_TELEMETRY = True
 logging.set_verbosity_error()
 
 
-class UnavailableError(SetupError):
-    """The hub answers, but does not give this model."""
-
-
 def cached_folder(repo: str) -> Path | None:
     """Where the files of the repository's main branch lie, as far as they were fetched."""
     home = Path(constants.HF_HUB_CACHE) / f"models--{repo.replace('/', '--')}"
@@ -69,9 +65,8 @@ def _explained(repo: str) -> Generator[None]:
     try:
         yield
     except errors.HfHubHTTPError as error:
-        kind = UnavailableError if error.response.status_code in (401, 403, 404) else SetupError
         cause = f"The model hub did not give {repo} (HTTP {error.response.status_code})."
-        raise kind(cause, f"Check the name; a gated model needs HF_TOKEN. {_OTHER_WAYS}") from error
+        raise SetupError(cause, f"Check the name; a gated model needs HF_TOKEN. {_OTHER_WAYS}") from error
     except errors.HFValidationError as error:
         raise SetupError(f"{repo} is not the name of a model on the hub.", "Write it as OWNER/REPO.") from error
     except (httpx2.HTTPError, OSError, RuntimeError, ValueError, errors.XetDownloadError) as error:

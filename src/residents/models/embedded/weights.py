@@ -14,9 +14,9 @@ from residents.episode.events import Event, Noted, Working
 from residents.episode.objects import digest_of
 from residents.models.choice import is_hub_id
 from residents.models.embedded import hub
-from residents.models.embedded.extra import require_tensors
 
-DEFAULTS = (
+DEFAULT = "ibm-granite/granite-3.3-2b-instruct"
+EARLIER_DEFAULTS = (
     "unsloth/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf",
     "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
@@ -29,16 +29,18 @@ Notify = Callable[[Event], None]
 
 
 def obtain(name: str, notify: Notify) -> tuple[str, Path]:
-    """The model's name and its file. "" is the first default that is here already, else the first that can be had."""
+    """The model's name and its file. "" names the default."""
     if name:
         return name, _from_hub(name, notify) if is_hub_id(name) else _from_disk(Path(name), notify)
-    *preferred, last = [name for name in DEFAULTS if is_cached(name)][:1] or DEFAULTS
-    for name in preferred:
-        try:
-            return name, _from_hub(name, notify)
-        except hub.UnavailableError as error:
-            notify(Noted(f"{error.cause} Trying the next model."))
-    return last, _from_hub(last, notify)
+    earlier = None if is_cached(DEFAULT) else next(filter(is_cached, EARLIER_DEFAULTS), None)
+    if earlier is None:
+        return DEFAULT, _from_hub(DEFAULT, notify)
+    notify(Noted(f"The default model is now {DEFAULT}. To keep the one you have, pass --model local:{earlier}."))
+    try:
+        return DEFAULT, _from_hub(DEFAULT, notify)
+    except SetupError as error:  # an upgrade must not stop someone who works offline
+        notify(Noted(f"{error.cause} Using {earlier} instead.", "warning"))
+        return earlier, _from_hub(earlier, notify)
 
 
 def is_cached(name: str) -> bool:
@@ -100,7 +102,6 @@ def _download(name: str, notify: Notify) -> Path:
     paths: list[Path] = []
     for each, size in sizes.items():
         if not gguf and len(paths) == len(_DESCRIPTIONS):
-            require_tensors(f"Converting {name}")
             from residents.models.embedded.convert import require_convertible
 
             require_convertible(paths[0].parent)
@@ -110,7 +111,6 @@ def _download(name: str, notify: Notify) -> Path:
 
 def _convert(folder: Path, target: Path, notify: Notify) -> Path:
     if not target.exists():
-        require_tensors(f"Converting {folder.name}")
         from residents.models.embedded.convert import convert
 
         notify(Working("Converting the model to GGUF, once"))
