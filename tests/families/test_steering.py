@@ -5,7 +5,7 @@ import pytest
 from residents import ResidentsError
 from residents.app.history import History
 from residents.app.project import Project
-from residents.domain.conduct import Conduct
+from residents.domain.model_stats import ModelStats
 from residents.episode.events import Graded, Steered
 from residents.library.records import ModelRecords
 from tests.support.projects import write
@@ -80,7 +80,7 @@ def test_a_habit_of_breaking_the_format_tightens_step_by_step_and_the_next_run_s
 
 
 def test_a_policy_that_was_named_never_moves(tmp_path):
-    records_of(write(tmp_path, CALCULATOR)).add("scripted", Conduct({"format_violation": 50}))
+    records_of(write(tmp_path, CALCULATOR)).add("scripted", ModelStats({"format_violation": 50}))
     _, calls = play(tmp_path, None, {"calc.py": [COPY, COPY, *[BROKEN] * 9]}, policy="light")
     assert (set(policies(calls)), moves(tmp_path)) == ({"light"}, [])
 
@@ -143,7 +143,7 @@ def test_failing_checks_bring_more_evidence_and_never_a_tighter_policy(tmp_path)
 
 def test_a_damaged_record_is_a_warning(tmp_path):
     records = records_of(write(tmp_path, CALCULATOR))
-    records.add("scripted", Conduct())
+    records.add("scripted", ModelStats())
     records.path("scripted").write_text("{")
     result, _ = play(tmp_path, None, {"calc.py": MEND_ADD})
     assert result.outcome == VERIFIED and any("damaged" in warning for warning in result.warnings)
@@ -154,7 +154,7 @@ def test_a_resumed_run_asks_the_same_though_the_record_has_changed(tmp_path):
         with pytest.raises(ResidentsError):
             play(write(tmp_path, CALCULATOR), None, {}, base_url=server.url)
         paid = len(server.calls)
-        records_of(tmp_path).add("scripted", Conduct({"format_violation": 50}))
+        records_of(tmp_path).add("scripted", ModelStats({"format_violation": 50}))
         result = json_of(command("resume", "--repo", tmp_path, "--json"))
     assert result["outcome"] == VERIFIED
     assert [call.body for call in server.calls[paid:]] == [server.calls[paid - 1].body]

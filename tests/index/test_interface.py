@@ -1,7 +1,7 @@
 import pytest
 
 from residents.domain.turn import InterfaceChange
-from residents.index.interface import interface_changes
+from residents.syntax.interface import interface_changes
 
 TOTAL = "def total(items, rate=0):\n    return sum(items) * (1 + rate)\n"
 CART = "class Cart:\n    def __init__(self, items):\n        self.items = items\n    def size(self):\n        return len(self.items)\n"  # noqa: E501

@@ -1,6 +1,6 @@
 import pytest
 
-from residents.index.near_misses import near_misses
+from residents.syntax.near_misses import near_misses
 
 PYTHON = """def f(é, items):
     seen = 0

@@ -3,7 +3,7 @@ from textwrap import dedent
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residents.index.outline import Import, ImportedName, Outline, language_of, outline_of, references_of
+from residents.syntax.outline import Import, ImportedName, Outline, language_of, outline_of, references_of
 
 CART = dedent('''\
     import os.path as p, sys

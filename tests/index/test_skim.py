@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import residents
-from residents.index.outline import outline_of
-from residents.index.skim import skim
+from residents.syntax.outline import outline_of
+from residents.syntax.skim import skim
 
 AWKWARD = '''
 from __future__ import annotations

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residents.index.syntax import syntax_error
+from residents.syntax.errors import syntax_error
 
 BEYOND_THE_HOST = 'print "old"\ndef f():\n    return 1\n'
 PATHS = ["a.py", "a.ipynb", "a.json", "a.toml", "a.yaml", "a.xml", "a.ini"]

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from residents.domain.conduct import Conduct
+from residents.domain.model_stats import ModelStats
 from residents.domain.policy import choose_policy
 from residents.library.records import ModelRecords
 
-BROKEN = Conduct({"format_violation": 6})
+BROKEN = ModelStats({"format_violation": 6})
 DAY = 24 * 3_600
 
 
@@ -32,13 +32,13 @@ def test_where_a_model_starts(parameters, reasons, policy):
 @pytest.mark.parametrize(
     ("conduct", "policy"),
     [
-        (Conduct({"format_violation": 1}), "light"),
-        (Conduct({"unresolved_check": 500}), "light"),
-        (Conduct({"format_violation": 10, "sound": 90}), "light"),
-        (Conduct(strict={"missing_change": 500}), "light"),
-        (Conduct({"wrong_file": 50}), "balanced"),
-        (Conduct({"format_violation": 5, "sound": 5}), "balanced"),
-        (Conduct({"format_violation": 3, "missing_change": 3, "sound": 1}), "strict"),
+        (ModelStats({"format_violation": 1}), "light"),
+        (ModelStats({"unresolved_check": 500}), "light"),
+        (ModelStats({"format_violation": 10, "sound": 90}), "light"),
+        (ModelStats(strict={"missing_change": 500}), "light"),
+        (ModelStats({"wrong_file": 50}), "balanced"),
+        (ModelStats({"format_violation": 5, "sound": 5}), "balanced"),
+        (ModelStats({"format_violation": 3, "missing_change": 3, "sound": 1}), "strict"),
     ],
 )
 def test_only_a_habit_tightens_a_model(conduct, policy):
@@ -55,14 +55,14 @@ def test_a_model_kept_under_strict_is_given_another_chance(records):
     records.add("m", BROKEN)
     policies = []
     for _ in range(4):
-        records.add("m", Conduct(strict={"unresolved_check": 30}))
+        records.add("m", ModelStats(strict={"unresolved_check": 30}))
         policies.append(records.recall("m").calls_for[0].name)
     assert (policies[0], policies[-1]) == ("strict", "balanced")
 
 
 def test_runs_that_end_together_lose_nothing(records, warnings):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: records.add("m", Conduct({"sound": 1})), range(8)))
+        list(pool.map(lambda _: records.add("m", ModelStats({"sound": 1})), range(8)))
     assert (records.recall("m").free["sound"], warnings) == (pytest.approx(sum(0.9**n for n in range(8))), [])
 
 
@@ -78,7 +78,7 @@ NOT_A_COUNT = b'{"format": 1, "model": "m", "at": 0, "free": {"sound": NaN}, "st
 def test_a_damaged_record_is_ignored_with_a_note_and_started_again(records, warnings, damage):
     records.add("m", BROKEN)
     records.path("m").write_bytes(damage)
-    assert records.recall("m") == Conduct() and "damaged" in warnings[0]
+    assert records.recall("m") == ModelStats() and "damaged" in warnings[0]
     records.add("m", BROKEN)
     assert records.recall("m") == BROKEN
 
@@ -87,7 +87,7 @@ def test_a_newer_record_is_refused_by_name_and_left_as_it_is(records, warnings):
     records.add("m", BROKEN)
     records.path("m").write_text('{"format": 2}')
     records.add("m", BROKEN)
-    assert records.recall("m") == Conduct() and "format 2" in warnings[0]
+    assert records.recall("m") == ModelStats() and "format 2" in warnings[0]
     assert json.loads(records.path("m").read_text()) == {"format": 2}
 
 

@@ -5,7 +5,7 @@ from residents.app.episodes import episode
 from residents.app.history import History
 from residents.app.project import Project
 from residents.domain.evidence import Result, Status
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.task import Task
 from residents.domain.turn import Message
 from residents.domain.verdict import Finding, Outcome, Verdict
@@ -48,7 +48,7 @@ def judged(verdict):
         ([[events.Stopped("Interrupted.")]], []),
         ([[judged(Verdict(Outcome.UNVERIFIED, ""))]], ["verify"]),
         ([[events.Sent(Message("a", "b", ""), "The cap on residents is reached."), judged(FAILED)]], ["context"]),
-        ([[events.Graded("a.py", "m", Slip.FORMAT), judged(FAILED)], [judged(FAILED)]], ["model", "recovery"]),
+        ([[events.Graded("a.py", "m", ReplyError.FORMAT), judged(FAILED)], [judged(FAILED)]], ["model", "recovery"]),
         ([[judged(Verdict(Outcome.FAILED, "", failing=(Result("$ make", "exit", Status.FAILED),)))]], ["feedback"]),
         ([[judged(FAILED), events.Finished(FAILED, (), 1)]], ["unknown"]),
         (

@@ -13,12 +13,12 @@ from residents.checks.detect import detect_checks
 from residents.checks.faults import setup_fault
 from residents.checks.runner import Checker
 from residents.domain.chat import Request, Role
-from residents.domain.conduct import Conduct
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.evidence import Status
+from residents.domain.model_stats import ModelStats
 from residents.domain.wording import counted
 from residents.episode.log import EventLog, Listener
-from residents.families.steering import Steering
+from residents.families.escalation import Escalation
 from residents.library.records import ModelRecords
 from residents.models.budget import Caps
 from residents.models.choice import ModelChoice
@@ -55,8 +55,8 @@ async def examine(project: Project, settings: Settings, *listeners: Listener) ->
         try:
             for choice, (way, role) in ways.items():
                 conduct, record = _record(project, choice.label)
-                steering = Steering(settings.policy, {choice.label: conduct}, None, log)
-                model = await _examined("model", partial(_model, way, role, steering))
+                escalation = Escalation(settings.policy, {choice.label: conduct}, None, log)
+                model = await _examined("model", partial(_model, way, role, escalation))
                 yield model
                 if model.is_sound:
                     yield await _examined("window", partial(_window, way, role, is_ours=choice.provider == "local"))
@@ -66,7 +66,7 @@ async def examine(project: Project, settings: Settings, *listeners: Listener) ->
             await gateway.aclose()
 
 
-def _record(project: Project, model: str) -> tuple[Conduct, str]:
+def _record(project: Project, model: str) -> tuple[ModelStats, str]:
     """With what there is to say of it."""
     faults: list[str] = []
     records = ModelRecords(project.home, faults.append)
@@ -109,12 +109,12 @@ async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:
     )
 
 
-async def _model(gateway: Gateway, role: Role, steering: Steering) -> str:
+async def _model(gateway: Gateway, role: Role, escalation: Escalation) -> str:
     info = await gateway.info(role)
     reply = await gateway.ask(Request(role, "Be brief.", ("Say: ready",), min(200, info.window // 4)))
     if not reply.text.strip():
         raise SetupError(f"{info.name} gave an empty reply.", "Choose another with --model.")
-    return f"{info.name} answers, and works under the {(await steering.model_policy(gateway, role)).name} policy."
+    return f"{info.name} answers, and works under the {(await escalation.model_policy(gateway, role)).name} policy."
 
 
 async def _window(gateway: Gateway, role: Role, *, is_ours: bool) -> str:

@@ -8,7 +8,7 @@ from residents.domain.chat import Role
 from residents.domain.policy import LIGHT
 from residents.domain.usage import Usage
 from residents.episode.events import Asked, Noted
-from residents.families.surroundings import Surroundings
+from residents.families.context import RunContext
 from residents.models.gateway import Gateway
 
 _CHARACTERS_A_TOKEN = 3.5
@@ -25,22 +25,22 @@ async def estimate(gateway: Gateway, role: Role, characters: int, most_tokens: i
 class Consent:
     """A change that outgrows the default cap goes on only with a yes. A cap that the user set is never passed."""
 
-    world: Surroundings
+    context: RunContext
     settings: Settings
     confirm: Callable[[str], bool]
 
     async def __call__(self, paths: Collection[str], reach: str) -> bool:
-        world, usage = self.world, Usage()
+        context, usage = self.context, Usage()
         if self.settings.max_residents is not None:
-            world.log.record(Noted(f"{reach} The rest get no resident. Raise --max-residents.", "warning"))
+            context.log.record(Noted(f"{reach} The rest get no resident. Raise --max-residents.", "warning"))
             return False
-        for file in map(world.tree.read, paths):
+        for file in map(context.tree.read, paths):
             shown = min(len(file.data) if file else 0, LIGHT.shown_characters)
-            usage += await estimate(world.gateway, "resident", shown + _BESIDE_THE_FILE)
+            usage += await estimate(context.gateway, "resident", shown + _BESIDE_THE_FILE)
         question = f"{reach} Estimate: {usage}."
         is_given = self.settings.yes or self.confirm(question)
         if not self.settings.yes:
-            world.log.record(Asked(question, is_given))
+            context.log.record(Asked(question, is_given))
         refusal = f"{question} The rest get no resident. Add --yes to go on past the cap."
-        world.log.record(Noted(question) if is_given else Noted(refusal, "warning"))
+        context.log.record(Noted(question) if is_given else Noted(refusal, "warning"))
         return is_given

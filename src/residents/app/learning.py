@@ -48,7 +48,7 @@ async def keep_cases(workshop: "Workshop", heard: Sequence[Consulted], outcome: 
             cases.record(new, library.learnt(address))
             revisions = Revisions(library, library.entries[address])
             if habit := revisions.habit():
-                revision = await revision_for(revisions.entry, *habit, workshop.gateway, workshop.steering)
+                revision = await revision_for(revisions.entry, *habit, workshop.gateway, workshop.escalation)
                 revisions.propose(revision, tuple(habit[1]))
                 advice = f"Try it with `residents library validate {address}`."
                 workshop.log.record(

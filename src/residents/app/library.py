@@ -23,7 +23,7 @@ from residents.families.coaching import validate
 from residents.families.docs.formats import is_readable
 from residents.families.harness.family import SKILL_FILE
 from residents.families.registry import families_by_kind, family_called
-from residents.families.specialist import Premises, Wanted
+from residents.families.specialist import ConnectorContext, Wanted
 from residents.families.tool.connectors.mcp_settings import servers_in
 from residents.families.web import Web, bearer, is_url
 from residents.library.entry import Entry, Scope
@@ -95,7 +95,7 @@ def _unrecorded(project: Project, *listeners: Listener) -> Generator[EventLog]:
         yield EventLog(Path(folder), project.secrets, listeners)
 
 
-async def _kind_of(wanted: Wanted, premises: Premises) -> str:
+async def _kind_of(wanted: Wanted, premises: ConnectorContext) -> str:
     if is_url(wanted.source):
         return await _kind_at(wanted, premises)
     path = Path(os.path.realpath(Path(wanted.source).expanduser()))
@@ -112,7 +112,7 @@ async def _kind_of(wanted: Wanted, premises: Premises) -> str:
     raise SetupError(f"{wanted.source} is no folder, document, OpenAPI file, .mcp.json or program.", remedy)
 
 
-async def _kind_at(wanted: Wanted, premises: Premises) -> str:
+async def _kind_at(wanted: Wanted, premises: ConnectorContext) -> str:
     """An MCP server refuses a plain GET."""
     url = expanded(keyless(wanted.source, premises.secrets), is_key=False)
     headers = bearer(expanded(wanted.key, premises.secrets))

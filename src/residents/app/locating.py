@@ -12,8 +12,8 @@ from residents.episode.events import Event
 from residents.index.index import Index
 from residents.index.lead import Lead
 from residents.index.locate import locate
-from residents.index.outline import language_of
-from residents.index.symbols import last_part
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part
 
 _MOST_CHARACTERS = 200_000
 _SUGGESTIONS = 3

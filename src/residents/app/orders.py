@@ -9,8 +9,8 @@ from residents.app.project import Project
 from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
 from residents.domain.addresses import MACHINE_SHELL, is_specialist
-from residents.domain.conduct import Conduct
 from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.model_stats import ModelStats
 from residents.domain.requests import is_question
 from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
@@ -35,7 +35,7 @@ class Order:
     paid_for: tuple[Called, ...] = ()
     is_resumed: bool = False
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
-    recalled: Mapping[str, Conduct] = field(default_factory=dict[str, Conduct])  # as its first start found them
+    recalled: Mapping[str, ModelStats] = field(default_factory=dict[str, ModelStats])  # as its first start found them
     stated: tuple[Requirement, ...] = ()  # the requirements that its draft was made for
     writes: tuple[Operated, ...] = ()  # through tools, before it was resumed
     undone: tuple[Finding, ...] = ()  # tools' jobs that going on from its draft will not take up again

@@ -6,7 +6,7 @@ from residents.app.project import Project
 from residents.app.settings import Settings
 from residents.episode.events import Noted
 from residents.episode.log import EventLog
-from residents.families.specialist import Premises
+from residents.families.specialist import ConnectorContext
 from residents.sandbox.command import Grants
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 
@@ -28,7 +28,7 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
     return sandbox
 
 
-def premises_of(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> Premises:
+def premises_of(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> ConnectorContext:
     opened: dict[Grants, Sandbox] = {}
 
     async def sandbox_with(variables: tuple[str, ...], network: bool) -> Sandbox:
@@ -39,4 +39,4 @@ def premises_of(project: Project, settings: Settings, log: EventLog, stack: Asyn
             opened[own.grants] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
         return opened[own.grants]
 
-    return Premises(project.tree.root, project.library, project.secrets, log, settings.timeout, sandbox_with)
+    return ConnectorContext(project.tree.root, project.library, project.secrets, log, settings.timeout, sandbox_with)

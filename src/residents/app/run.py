@@ -56,7 +56,7 @@ async def carry_out(
             finished = await (answer(workshop, confirm) if order.task.job == "ask" else _change(workshop, confirm))
             await keep_cases(workshop, heard, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
-        remember(project, workshop.steering.seen, log)
+        remember(project, workshop.escalation.seen, log)
         log.record(finished)
     if settings.apply and finished.verdict.outcome.is_applicable:
         _apply(project, order, finished, log)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from residents.families.context import RunContext
 from residents.families.resident import Family
-from residents.families.surroundings import Surroundings
 from residents.loop.run import Stages
 from residents.verify.verifier import Verifier
 
@@ -21,10 +21,10 @@ class Variant:
         """Whatever verifier the crew works with, the last verdict is given by this one."""
         return workshop.crew(verifier, confirm)
 
-    def world(self, world: Surroundings) -> Surroundings:
-        return world
+    def context(self, context: RunContext) -> RunContext:
+        return context
 
-    def family(self, family: Family, world: Surroundings) -> Family:
+    def family(self, family: Family, context: RunContext) -> Family:
         return family
 
     def stages(self, stages: Stages, crew: "Crew") -> Stages:

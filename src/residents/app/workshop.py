@@ -20,15 +20,15 @@ from residents.domain.errors import SetupError
 from residents.domain.wording import listed
 from residents.episode.events import Noted
 from residents.episode.log import EventLog
+from residents.families.approvals import Approvals
+from residents.families.context import RunContext
+from residents.families.escalation import Escalation
 from residents.families.families import Families
 from residents.families.file.family import FileFamily
-from residents.families.gate import Gate
 from residents.families.harness.reproducer import Reproducer
 from residents.families.roster import Roster
 from residents.families.shell.resident import ShellResident
 from residents.families.staff import Staff
-from residents.families.steering import Steering
-from residents.families.surroundings import Surroundings
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
 from residents.library.shelves import Library
@@ -37,16 +37,16 @@ from residents.loop.bug_reports import BugReports
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnostician
 from residents.loop.examples import Examples
-from residents.loop.mailroom import Allowance
+from residents.loop.mailroom import Limits
 from residents.loop.oversight import Oversight
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox
+from residents.verify.candidates import CandidateChecker
 from residents.verify.demands import Demands
 from residents.verify.experiments import Experiments
-from residents.verify.trials import Trials
 from residents.verify.verifier import Verifier
 from residents.workspace.tree import Tree
 
@@ -63,7 +63,7 @@ class Workshop:
     sandbox: Sandbox | None  # a question opens one only for the shell resident
     checks: tuple[str, ...]
     variant: Variant
-    steering: Steering
+    escalation: Escalation
     demands: Demands
     shell: str  # the shell resident's address, where there is one
     open_sandbox: Callable[[], Awaitable[Sandbox]]
@@ -81,33 +81,42 @@ class Workshop:
 
     def crew(self, verifier: Verifier, confirm: Confirm) -> Crew:
         task, settings, tree = self.order.task, self.order.settings, self.project.tree
-        gate = Gate(settings.allow_command, settings.deny_command, confirm, self.demands, self.log)
-        gate.writes.update({(write.address, write.call): write for write in self.order.writes})
-        world = Surroundings(
-            *(tree, self.index, self.gateway, self.project.secrets, self.log, settings.policy, self.steering, gate),
+        approvals = Approvals(settings.allow_command, settings.deny_command, confirm, self.demands, self.log)
+        approvals.writes.update({(write.address, write.call): write for write in self.order.writes})
+        context = RunContext(
+            *(
+                tree,
+                self.index,
+                self.gateway,
+                self.project.secrets,
+                self.log,
+                settings.policy,
+                self.escalation,
+                approvals,
+            ),
             roster=Roster(self.project.library),
             recall=self.recall,
             shell=self.shell,
             checks=self.checks,
             sandbox=self.sandbox,
-            trial=Trials(verifier) if self.checks else None,
+            candidates=CandidateChecker(verifier) if self.checks else None,
             targets=frozenset(target.id for target in verifier.baseline.targets),
         )
-        world = self.variant.world(world)
-        reproducer = Reproducer(world, verifier)
-        others = {REPRODUCER: reproducer, self.shell: ShellResident(world, self.open_sandbox, settings.timeout)}
-        staff = Staff(premises_of(self.project, settings, self.log, self.stack), world)
+        context = self.variant.context(context)
+        reproducer = Reproducer(context, verifier)
+        others = {REPRODUCER: reproducer, self.shell: ShellResident(context, self.open_sandbox, settings.timeout)}
+        staff = Staff(premises_of(self.project, settings, self.log, self.stack), context)
         self.stack.push_async_callback(staff.aclose)
-        family = self.variant.family(Families(FileFamily(task, world), others, staff, world), world)
-        allowance = Allowance(settings.most_residents, settings.max_messages, Consent(world, settings, confirm))
+        family = self.variant.family(Families(FileFamily(task, context), others, staff, context), context)
+        limits = Limits(settings.most_residents, settings.max_messages, Consent(context, settings, confirm))
         experiments = Experiments(verifier, self.index)
-        collaboration = Collaboration(task, family, allowance, Examples(world, experiments), self.log)
-        planner = Planner(task, family, world)
-        activation = Activation(planner, Patterns(task, world, self.demands), verifier.baseline)
+        collaboration = Collaboration(task, family, limits, Examples(context, experiments), self.log)
+        planner = Planner(task, family, context)
+        activation = Activation(planner, Patterns(task, context, self.demands), verifier.baseline)
         diagnostician = Diagnostician(planner, verifier, activation, experiments, collaboration.turns)
         reports, oversight = (
             BugReports(activation, collaboration, reproducer),
-            Oversight(world, collaboration, self.most_rounds),
+            Oversight(context, collaboration, self.most_rounds),
         )
         return Crew(
             self.order, verifier, reports, activation, collaboration, diagnostician, oversight, staff, self.variant
@@ -122,7 +131,7 @@ async def open_workshop(
     project.mask_variables([settings.api_key_env, *settings.allow_env])
     caps = Caps(settings.max_cost, settings.max_tokens)
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, order.paid_for)
-    steering = Steering(settings.policy, recall(project, order, log), settings.stronger_choice(), log)
+    escalation = Escalation(settings.policy, recall(project, order, log), settings.stronger_choice(), log)
     checks = (settings.check or tuple(detect_checks(project.tree))) if runs_checks else ()
     facts = facts_that_hold(project, log) if settings.memory else Recall()
     if runs_checks and not checks and (checks := facts.checks):
@@ -157,7 +166,7 @@ async def open_workshop(
             sandbox,
             checks,
             variant,
-            steering,
+            escalation,
             Demands(list(order.stated), jobs={(one.path, one.text): one.text for one in order.undone}),
             shell,
             the_sandbox,

@@ -23,7 +23,7 @@ from residents.bench.variants import VARIANTS
 from residents.domain.addresses import is_file
 from residents.domain.errors import ModelError
 from residents.domain.paths import is_test
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line
@@ -81,7 +81,7 @@ async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> Result:
         by_role=_usage_by(history, lambda call: call.request.role),
         by_model=_usage_by(history, lambda call: without_folders(call.model)),
         replies=len(graded),
-        valid_replies=sum(reply.slip not in (Slip.FORMAT, Slip.WRONG_FILE) for reply in graded),
+        valid_replies=sum(reply.slip not in (ReplyError.FORMAT, ReplyError.WRONG_FILE) for reply in graded),
         wrong_drafts=wrong,
         caught_drafts=caught,
         gold=task.gold,

@@ -132,10 +132,6 @@ def sentences_in(text: str) -> list[str]:
     return [sentence.strip() for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z`a-z_])|\n+", text) if sentence.strip()]
 
 
-def mentions(text: str, name: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
-
-
 def _spelled_out(text: str) -> str:
     """Each rename in the one form "rename a to b"."""
     text = re.sub(r"(?i)\bchange the name of\b", "rename", text)

@@ -47,6 +47,7 @@ class Requirement:
     text: str
     check: str = ""  # the test, or other deterministic check, that it is tied to
     is_proven: bool = False
+    about: str = ""  # `path` or `path::Class.method`, which may not exist yet
 
     def __str__(self) -> str:
         if self.is_proven:

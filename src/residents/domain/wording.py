@@ -1,5 +1,6 @@
 """Small helpers for text that people and models read."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -23,3 +24,7 @@ def counted(count: int, noun: str) -> str:
 def listed(items: Iterable[str], most: int = 5) -> str:
     names = list(items)
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def mentions(text: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from residents.domain.chat import Reply, Request
-from residents.domain.conduct import Conduct
 from residents.domain.consultation import Answer
 from residents.domain.evidence import CheckRun
+from residents.domain.model_stats import ModelStats
 from residents.domain.plan import Diagnosis, Plan
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.task import Task
 from residents.domain.turn import Message
 from residents.domain.verdict import Requirement, Verdict
@@ -97,7 +97,7 @@ class Graded:
 
     address: str
     model: str
-    slip: Slip | None
+    slip: ReplyError | None
     recovery: str = ""  # the way in which it was asked; "verdict" for a second grade, once the round has failed
 
 
@@ -105,7 +105,7 @@ class Graded:
 class Recalled:
     """The records of the run's models as it found them. A resumed run goes by these, not by what they have become."""
 
-    records: dict[str, Conduct]
+    records: dict[str, ModelStats]
 
 
 @dataclass(frozen=True)

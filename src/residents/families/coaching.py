@@ -10,10 +10,10 @@ from residents.domain.wording import clip, counted, first_line
 from residents.episode.events import Working
 from residents.families.advice import tagged
 from residents.families.dialogue import opening_for
+from residents.families.escalation import Escalation
 from residents.families.prompting import render
 from residents.families.specialist import Question
 from residents.families.staff import Staff
-from residents.families.steering import Steering
 from residents.library.cases import Case
 from residents.library.entry import Entry
 from residents.library.revisions import Revision, Revisions, Trial, Validation
@@ -32,7 +32,7 @@ _LESSONS = {
 
 
 async def revision_for(
-    entry: Entry, lapse: Lapse, cases: Sequence[Case], gateway: Gateway, steering: Steering
+    entry: Entry, lapse: Lapse, cases: Sequence[Case], gateway: Gateway, escalation: Escalation
 ) -> Revision:
     """The lesson with its examples stands, unless the diagnosis model writes a better one."""
     examples = [(case, one.detail) for case in cases for one in case.stumbles if one.lapse is lapse][-_MOST_EXAMPLES:]
@@ -44,7 +44,7 @@ async def revision_for(
         return render("residents.families", "revision", entry=entry, examples=shown)
 
     with suppress(ResidentsError):
-        if not (await steering.model_policy(gateway, "diagnosis")).small_questions:
+        if not (await escalation.model_policy(gateway, "diagnosis")).small_questions:
             system = render("residents.families", "revision_system")
             request = await opening_for(gateway, "diagnosis", system, prompt, _MOST_REPLY_TOKENS)
             instructions = next(filter(None, tagged((await gateway.ask(request)).text, "instructions")), instructions)
@@ -56,7 +56,7 @@ async def validate(revisions: Revisions, instructions: str, staff: Staff) -> Val
     entry, cases, subject = revisions.entry, revisions.cases, revisions.subject(instructions)
     trials: list[Trial] = []
     for number, case in enumerate(cases, 1):
-        staff.world.log.record(Working(f"case {number} of {len(cases)}"))
+        staff.context.log.record(Working(f"case {number} of {len(cases)}"))
         questions = (
             Question(case.question, text, may_write=True, is_rehearsal=True)
             for text in (entry.instructions, instructions)
@@ -66,7 +66,7 @@ async def validate(revisions: Revisions, instructions: str, staff: Staff) -> Val
         new = [call for call in after.writes if call not in before.writes and not _is_expected(call, case, entry)]
         trial = Trial(first_line(case.question), case.fault_in(before), case.fault_in(after))
         trials.append(replace(trial, fault_after=f"it would also write: {new[0]}", is_harmful=True) if new else trial)
-    return Validation(subject, staff.world.gateway.name("resident"), tuple(trials))
+    return Validation(subject, staff.context.gateway.name("resident"), tuple(trials))
 
 
 def _is_expected(call: str, case: Case, entry: Entry) -> bool:

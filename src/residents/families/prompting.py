@@ -9,8 +9,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from residents.domain.causes import causes_of
 from residents.domain.evidence import Evidence, Result
 from residents.domain.wording import clip, counted
-from residents.verify.sources import source_of, source_of_test
+from residents.verify.sources import source_of_test
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_FAILURES_SHOWN = 4

@@ -9,7 +9,7 @@ from residents.domain.consultation import Answer
 from residents.domain.errors import ResidentsError
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
-from residents.families.surroundings import Surroundings
+from residents.families.context import RunContext
 from residents.library.entry import Entry, NewEntry
 from residents.library.shelves import Library
 from residents.library.variables import reference_to
@@ -40,7 +40,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Premises:
+class ConnectorContext:
     """All that reaching a resource takes. There is no model here."""
 
     root: Path
@@ -80,8 +80,12 @@ class Specialist(Protocol):
 class LibraryFamily(Protocol):
     """A module will do."""
 
-    async def examine(self, wanted: Wanted, premises: Premises) -> list[NewEntry]:
+    async def examine(self, wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
         """Looks at the resource, and gives the entries for it."""
         ...
 
-    def specialist(self, entry: Entry, premises: Premises, world: Surroundings) -> Specialist: ...
+    def specialist(self, entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist: ...
+
+
+# The names under which these were first released.
+Premises, Surroundings = ConnectorContext, RunContext

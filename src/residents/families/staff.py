@@ -7,10 +7,10 @@ from residents.domain.errors import ResidentsError
 from residents.domain.turn import Message, Turn
 from residents.domain.wording import clip
 from residents.episode.events import Noted
+from residents.families.context import RunContext
 from residents.families.registry import family_called
 from residents.families.resident import Briefing
-from residents.families.specialist import Premises, Question, Specialist, UnreachableError
-from residents.families.surroundings import Surroundings
+from residents.families.specialist import ConnectorContext, Question, Specialist, UnreachableError
 from residents.library.entry import Entry
 from residents.models.model import TooLongError
 
@@ -19,8 +19,8 @@ _LONGEST_ANSWER = 3_000
 
 
 class Staff:
-    def __init__(self, premises: Premises, world: Surroundings) -> None:
-        self.world = world
+    def __init__(self, premises: ConnectorContext, context: RunContext) -> None:
+        self.context = context
         self._premises = premises
         self._open: dict[str, Specialist] = {}
 
@@ -30,7 +30,7 @@ class Staff:
     async def ask(self, entry: Entry, question: Question) -> Answer:
         try:
             if entry.address not in self._open:
-                self._open[entry.address] = family_called(entry.family).specialist(entry, self._premises, self.world)
+                self._open[entry.address] = family_called(entry.family).specialist(entry, self._premises, self.context)
             answer = await self._open[entry.address].answer(question)
         except TooLongError as error:
             return Answer(problem=error.cause)
@@ -42,7 +42,7 @@ class Staff:
 
     async def consult(self, entry: Entry, question: Question) -> Answer:
         """As `ask`, but on the record, and a resource that is down costs only its own resident."""
-        address, log, gone = entry.address, self.world.log, self.world.roster.gone
+        address, log, gone = entry.address, self.context.log, self.context.roster.gone
         if address not in gone:
             try:
                 answer = await self.ask(entry, question)
@@ -50,7 +50,7 @@ class Staff:
                 gone[address] = f"{address} cannot be used. {error}"
                 log.record(Noted(f"{gone[address]} The run goes on without it.", "warning"))
             else:
-                self.world.consulted(address, question.in_full, answer)
+                self.context.consulted(address, question.in_full, answer)
                 return answer
         return Answer(problem=gone[address])
 

@@ -10,11 +10,11 @@ from typing import Any, Literal, NamedTuple
 from residents.episode.events import Event
 from residents.index.graph import Graph
 from residents.index.importers import Importers
-from residents.index.outline import outline_of
 from residents.index.records import read_text
 from residents.index.store import Store
-from residents.index.symbols import Definition, Kind, Outline, last_part
 from residents.index.terms import all_of, any_of
+from residents.syntax.outline import outline_of
+from residents.syntax.symbols import Definition, Kind, Outline, last_part
 from residents.workspace.text import is_unicode
 from residents.workspace.tree import Tree
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from residents.index.languages.known import LANGUAGES, language_for
-from residents.index.languages.language import Edge, Modules, ModulesFactory, Reader
 from residents.index.store import Store
-from residents.index.symbols import Kind, last_part, owner_of
 from residents.index.terms import words_of
+from residents.syntax.languages.known import LANGUAGES, language_for
+from residents.syntax.languages.language import Edge, Modules, ModulesFactory, Reader
+from residents.syntax.symbols import Kind, last_part, owner_of
 
 _LONGEST_TRAIL = 200
 _MOST_PARTS = 20

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from residents.domain.paths import is_test
-from residents.index.outline import language_of
 from residents.index.question import Matches, Question
 from residents.index.ranking import Hit
 from residents.index.roles import is_aside
 from residents.index.terms import term_counts, terms_of
+from residents.syntax.outline import language_of
 
 _FOLLOWED = 5
 

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 
 from residents.index.graph import Binding, Graph
 from residents.index.store import Store
-from residents.index.symbols import owner_of
 from residents.index.terms import words_of
+from residents.syntax.symbols import owner_of
 
 _NAMES_NO_FILE = re.compile(r"<.* .*>|(?:\W|self|super|crate)*")  # `..`, `super::super`, `<this package>`
 _BINDINGS = (

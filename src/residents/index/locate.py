@@ -8,9 +8,9 @@ from residents.domain.paths import is_document, is_test
 from residents.domain.wording import listed
 from residents.index.index import Index
 from residents.index.lead import Lead
-from residents.index.outline import language_of
 from residents.index.survey import survey_of
 from residents.index.uses import lines_of, used_at
+from residents.syntax.outline import language_of
 
 _READ = 20  # files, for each definition
 _FOCUS = 3  # definitions of a lead whose neighbours are sought

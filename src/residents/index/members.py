@@ -7,10 +7,10 @@ from functools import cached_property
 
 from residents.domain.paths import is_test
 from residents.index.facts import Facts
-from residents.index.outline import language_of
-from residents.index.symbols import last_part, owner_of
 from residents.index.terms import parts_of
 from residents.index.uses import is_by_name, within_reach
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
 
 _OF_BUILTINS = {name for kind in (dict, list, set, str, io.StringIO) for name in dir(kind)}
 _MOST_RELATIVES = 40

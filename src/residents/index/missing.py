@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from residents.index.facts import Facts
 from residents.index.ranking import Hit
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.symbols import last_part, owner_of
 
 IN_MODULE = re.compile(
     r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"

@@ -7,8 +7,8 @@ from residents.domain.evidence import Frame
 from residents.domain.paths import is_test
 from residents.index.facts import Facts, Symbol
 from residents.index.ranking import Hit
-from residents.index.symbols import last_part, owner_of
 from residents.index.terms import parts_of
+from residents.syntax.symbols import last_part, owner_of
 
 _INSTALLED = re.compile(r".*/(?:(?:site|dist)-packages|lib/python[\d.]*)/", re.IGNORECASE)
 _FROM_OUTSIDE = re.compile(r"[/~]|[ab]/|\w:/")  # absolute, or from a diff

@@ -11,7 +11,7 @@ from residents.index.matching import holding
 from residents.index.naming import code_name_hits, definition_of, files_meant, plain_name_hits
 from residents.index.ranking import Hit
 from residents.index.roles import is_source
-from residents.index.symbols import last_part
+from residents.syntax.symbols import last_part
 
 _PARSED_FRAMES = 3
 _QUOTES = 50  # of each kind

@@ -9,10 +9,10 @@ from residents.domain.paths import is_test
 from residents.index.emphasis import title_terms, weighted_terms
 from residents.index.facts import Facts
 from residents.index.matching import Scores, best_files, rarities_of, scores_of
-from residents.index.outline import language_of
 from residents.index.pointers import pointers_of
 from residents.index.roles import is_source
 from residents.index.terms import words_by_term
+from residents.syntax.outline import language_of
 
 Matches = dict[tuple[str, str], float]  # by path and definition
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from residents.domain.paths import is_document
 from residents.episode.objects import digest_of
 from residents.index.bags import bag_of
-from residents.index.languages.known import language_for
-from residents.index.skim import skim
-from residents.index.symbols import Kind, Outline, owner_of
+from residents.syntax.languages.known import language_for
+from residents.syntax.skim import skim
+from residents.syntax.symbols import Kind, Outline, owner_of
 from residents.workspace.disk import MAX_FILE_BYTES, status_of
 from residents.workspace.errors import NotTextError
 

@@ -3,7 +3,7 @@
 import re
 
 from residents.domain.paths import is_test
-from residents.index.outline import language_of
+from residents.syntax.outline import language_of
 
 _ASIDE = re.compile(
     r"(^|/)(docs?|examples?|samples?|demos?|tutorials?|galler(y|ies)|bench(es|marks?)?|scripts"

@@ -8,8 +8,8 @@ from residents.index.hops import imported_by_sources, named_like_tests
 from residents.index.question import Matches, Question
 from residents.index.ranking import Hit, Signal
 from residents.index.roles import is_aside
-from residents.index.symbols import last_part
 from residents.index.terms import terms_of
+from residents.syntax.symbols import last_part
 
 _WORTH_NAMING = 600  # of the definitions that match
 _LAST_PLACE = 60

@@ -14,9 +14,9 @@ from typing import Any
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Working
 from residents.index import terms
-from residents.index.languages.known import LANGUAGES
 from residents.index.records import Postings, Record, read_text, text_digest
-from residents.index.symbols import last_part
+from residents.syntax.languages.known import LANGUAGES
+from residents.syntax.symbols import last_part
 
 _VERSION = 5  # raise it whenever the schema or an outline changes
 _MAKERS = _VERSION, terms.VERSION, [language.name for language in LANGUAGES]

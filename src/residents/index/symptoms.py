@@ -11,12 +11,12 @@ from residents.domain.paths import is_test
 from residents.domain.wording import clip, counted, first_line
 from residents.index.clues import clues_in
 from residents.index.index import Index
-from residents.index.languages.language import Edge
 from residents.index.missing import constructor_of, missing_name_hits
 from residents.index.naming import code_name_hits, definition_of
 from residents.index.ranking import Hit, Signal, text_hits, total
-from residents.index.symbols import last_part, owner_of
 from residents.index.uses import lines_of, used_at
+from residents.syntax.languages.language import Edge
+from residents.syntax.symbols import last_part, owner_of
 
 _STUDIED = 20  # failures whose source is read
 _CALL_DEPTH = 3

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from residents.domain.paths import is_document, is_test
 from residents.index.facts import Facts
 from residents.index.graph import Binding
-from residents.index.languages.language import Edge
 from residents.index.lead import Lead
 from residents.index.members import Member
-from residents.index.outline import language_of, references_of
-from residents.index.symbols import Reference, last_part, owner_of
 from residents.index.terms import parts_of, words_of
 from residents.index.uses import are_kin, is_by_name, lineage, resolved, same_elsewhere
+from residents.syntax.languages.language import Edge
+from residents.syntax.outline import language_of, references_of
+from residents.syntax.symbols import Reference, last_part, owner_of
 
 _NAME = re.compile(r"[\w.]+")
 _DOTTED = re.compile(r"(?<![\w./-])[^\W\d]\w*+(?:[.:]\w++)*+")

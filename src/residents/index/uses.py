@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from residents.domain.paths import is_test
 from residents.index.facts import Facts
-from residents.index.languages.language import Edge, NoModules
-from residents.index.outline import language_of, references_of
-from residents.index.symbols import Reference, last_part, owner_of
+from residents.syntax.languages.language import Edge, NoModules
+from residents.syntax.outline import language_of, references_of
+from residents.syntax.symbols import Reference, last_part, owner_of
 
 _MOST_GUESSES = 3
 _LINKED = ("c", "cpp")

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from residents.domain.conduct import Conduct
+from residents.domain.model_stats import ModelStats
 from residents.episode.objects import digest_of, write_whole
 
 FORMAT = 1
@@ -49,7 +49,7 @@ class ModelRecords:
         name = re.sub(r"\W+", "-", model, flags=re.ASCII)[-60:].strip("-")
         return self._folder / f"{name}-{digest_of(model.encode(errors='replace'))[:12]}.json"
 
-    def recall(self, model: str) -> Conduct:
+    def recall(self, model: str) -> ModelStats:
         ignored = f"The record of {model} is ignored: {self.path(model)}"
         try:
             return self._read(model)
@@ -59,9 +59,9 @@ class ModelRecords:
             self._warn(f"{ignored} is damaged. The next run starts a new one.")
         except OSError as error:
             self._warn(f"{ignored} cannot be read: {error.strerror}.")
-        return Conduct()
+        return ModelStats()
 
-    def add(self, model: str, seen: Conduct) -> None:
+    def add(self, model: str, seen: ModelStats) -> None:
         """What one run saw. It is added to the record as it is now, since other runs may have ended meanwhile."""
         path = self.path(model)
         try:
@@ -78,13 +78,13 @@ class ModelRecords:
         except OSError as error:
             self._warn(f"The record of {model} was not updated: {path}: {error.strerror or 'it is locked'}.")
 
-    def _read(self, model: str) -> Conduct:
+    def _read(self, model: str) -> ModelStats:
         try:
             data = self.path(model).read_bytes()
         except FileNotFoundError:
-            return Conduct()
+            return ModelStats()
         if (version := _Head.model_validate_json(data).format) > FORMAT:
             raise _NewerError(version)
         stored = _Stored.model_validate_json(data)
         age = max(self._clock() - stored.at, 0)
-        return Conduct(stored.free, stored.strict).faded(0.5 ** (age / _HALF_LIFE_SECONDS))
+        return ModelStats(stored.free, stored.strict).faded(0.5 ** (age / _HALF_LIFE_SECONDS))

@@ -6,22 +6,22 @@ from residents.domain.chat import Request
 from residents.domain.errands import asks_for_commands, asks_for_tests, is_about_what_runs, is_report
 from residents.domain.paths import is_test
 from residents.domain.plan import Plan
-from residents.domain.requests import mentions, paths_in, renames_in
-from residents.domain.wording import clip, listed
+from residents.domain.requests import paths_in, renames_in
+from residents.domain.wording import clip, listed, mentions
 from residents.families.advice import assignments_in
 from residents.families.file.strict.reading.intent import intent_of
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
-from residents.index.outline import outline_of
 from residents.index.suspects import suspects
 from residents.loop.patterns import Patterns
 from residents.loop.planner import Planner
 from residents.loop.specialists import Composition
 from residents.loop.spread import with_likeliest
+from residents.syntax.outline import outline_of
 from residents.verify.baseline import Baseline
-from residents.verify.sources import source_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 
 _CANDIDATES = 12
 _MOST_NAMED = 6
@@ -51,10 +51,12 @@ class Activation:
         planner, targets = self.planner, self.baseline.targets
         facts, alone = self._files_by_facts(leads, draft), self.composition.instead_of_files(leads)
         if (await planner.policy("activation")).small_questions:
-            is_settled = alone or planner.world.shell in facts.addresses
+            is_settled = alone or planner.context.shell in facts.addresses
             plan = facts if is_settled else await self._for_a_small_model(facts, leads, draft)
             return alone or self.composition.joined(plan)
-        owners = planner.owners(targets, self.baseline.traced, planner.world.tree.recently_changed() if targets else ())
+        owners = planner.owners(
+            targets, self.baseline.traced, planner.context.tree.recently_changed() if targets else ()
+        )
         leads = planner.usable([*leads[:3], *owners.values(), *leads], draft)
         reply = await planner.advice(await self.request(leads, draft), draft)
         chosen = planner.assign(assignments_in(reply), leads, targets, draft)
@@ -70,7 +72,7 @@ class Activation:
         return self._leads[key]
 
     def _find_leads(self, draft: Draft) -> list[Lead]:
-        task, tree, index = self.planner.task, self.planner.world.tree, self.planner.world.index
+        task, tree, index = self.planner.task, self.planner.context.tree, self.planner.context.index
         found = locate(index, task.wording, _CANDIDATES) if task.job != "fix" or task.hints else []
         blamed: list[Lead] = []
         if failures := self.baseline.targets or (() if found else self.baseline.other_failures):
@@ -83,7 +85,7 @@ class Activation:
         earlier += [
             Lead(path, f"changed together with {lead.path} before")
             for lead in first[:3]
-            for path in self.planner.world.recall.partners_of(lead.path)[:_MOST_NAMED]
+            for path in self.planner.context.recall.partners_of(lead.path)[:_MOST_NAMED]
         ]
         further = found[:6] if is_report(task.text) else []  # a long text ranks better than a file's neighbours do
         leads = self.planner.usable([*first, *earlier, *further, *near, *blamed, *found], draft)
@@ -110,14 +112,14 @@ class Activation:
             or [*named[:_MOST_NAMED], *blamed]
             or [lead.path for lead in leads[: 2 if task.job == "ask" else 1]]
         )
-        if (shell := self.planner.world.shell) and not task.files:
+        if (shell := self.planner.context.shell) and not task.files:
             is_asked = task.job == "ask" and is_about_what_runs(task.text)
             paths = [shell] if is_asked or asks_for_commands(task.text) or not paths else paths
         return Plan(self.planner.assign(dict.fromkeys(paths, task.text), leads, targets, draft))
 
     async def request(self, leads: list[Lead], draft: Draft) -> Request:
         planner, task = self.planner, self.planner.task
-        most, files = (await planner.policy("activation")).shortlist, planner.world.tree.files()
+        most, files = (await planner.policy("activation")).shortlist, planner.context.tree.files()
         rest = (Lead(path, "the project is small") for path in files if len(files) <= most)
         shortlist = planner.usable([*leads, *rest], draft)[:most]
         others = sorted(set(files) - {lead.path for lead in shortlist})
@@ -129,17 +131,17 @@ class Activation:
                 job=task.job,
                 task=clip(task.wording, room // 3),
                 earlier=clip("".join(diff for _, diff in task.earlier_diffs), room // 8),
-                rules=house_rules("", planner.world.tree, room // 16),
+                rules=house_rules("", planner.context.tree, room // 16),
                 failures=describe_failures(
-                    self.baseline.targets, planner.world.tree, draft, min(room // 5, 6_000), self.baseline.traced
+                    self.baseline.targets, planner.context.tree, draft, min(room // 5, 6_000), self.baseline.traced
                 ),
                 untested=[one.text for one in self.patterns.demands.stated if not one.check],
                 wants_tests=asks_for_tests(task.text),
-                checks=planner.world.checks,
-                other_failures=describe_failures(self.baseline.other_failures, planner.world.tree, draft, room // 16),
+                checks=planner.context.checks,
+                other_failures=describe_failures(self.baseline.other_failures, planner.context.tree, draft, room // 16),
                 candidates=planner.describe(shortlist, draft, room * 2 // 5),
-                library=planner.world.roster.offer(task.wording),
-                remembered=planner.world.recall.about([lead.path for lead in shortlist], is_planning=True),
+                library=planner.context.roster.offer(task.wording),
+                remembered=planner.context.recall.about([lead.path for lead in shortlist], is_planning=True),
                 others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
             )
 
@@ -148,7 +150,7 @@ class Activation:
     async def _for_a_small_model(self, facts: Plan, leads: list[Lead], draft: Draft) -> Plan:
         """It is asked only where neither the task's words nor the failures say where to begin."""
         planner, task, targets = self.planner, self.planner.task, self.baseline.targets
-        intent = intent_of(task.text, planner.world.index)
+        intent = intent_of(task.text, planner.context.index)
         if task.job == "fix" or (intent.is_about_a_fault and targets and not intent.subjects):
             return Plan(with_likeliest(planner, facts.assignments, likeliest_definitions(leads), targets, draft))
         places = intent.places() if task.job == "run" else {}
@@ -181,7 +183,7 @@ class Activation:
         text, paths = self.planner.task.wording, tuple(paths_in(self.planner.task.wording))
         subjects: list[Lead] = []
         for lead in named:
-            defined = outline_of(lead.path, source_of(lead.path, self.planner.world.tree, draft)).definitions
+            defined = outline_of(lead.path, source_of(lead.path, self.planner.context.tree, draft)).definitions
             said = [one for one in defined if mentions(text, one.name.rpartition(".")[2])]
             names = [one.name for one in said if one.kind != "variable" or "." not in one.name]
             if names or lead.path.endswith(paths):
@@ -189,7 +191,7 @@ class Activation:
         return subjects or named
 
     def _new_files(self, draft: Draft) -> list[Lead]:
-        text, files = self.planner.task.text, self.planner.world.tree.files()
+        text, files = self.planner.task.text, self.planner.context.tree.files()
         paths = [path for path in paths_in(text) if path not in renames_in(text).values() and path not in draft.changes]
         unknown = [path for path in paths if not any(f"/{known}".endswith(f"/{path}") for known in files)]
         creates = any(mentions(text.lower(), verb) for verb in ("add", "create", "write", "new", "move", "extract"))

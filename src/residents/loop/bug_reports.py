@@ -32,7 +32,7 @@ class BugReports:
     async def reproduce(self, draft: Draft) -> Draft:
         """The failure that it shows then guides activation, as a target's would."""
         planner, baseline = self.activation.planner, self.activation.baseline
-        task, world = planner.task, planner.world
+        task, context = planner.task, planner.context
         run = {one.path for one in baseline.evidence.results.values() if one.kind == "test" and one.path}
         if draft or baseline.targets or task.files or task.job != "run" or not run or not is_report(task.text):
             return draft
@@ -45,7 +45,7 @@ class BugReports:
         if (shown := self.reproducer.shown) and shown.failures:
             self.activation.baseline = replace(baseline, targets=shown.failures, traced=shown.traced)
         else:
-            world.log.record(Noted("The report was not reproduced, so no test shows the fault.", "warning"))
+            context.log.record(Noted("The report was not reproduced, so no test shows the fault.", "warning"))
         return draft
 
     async def review(self, latest: Round) -> Verdict:
@@ -60,12 +60,12 @@ class BugReports:
         return decide(planner.task, replace(verdict, unmet=objections), ()) if objections else verdict
 
     async def _objections(self, latest: Round) -> tuple[Finding, ...]:
-        planner, log = self.activation.planner, self.activation.planner.world.log
+        planner, log = self.activation.planner, self.activation.planner.context.log
         requirements = "\n".join(f"- {one}" for one in latest.verdict.requirements) or "None was stated, or tested."
         log.record(Woke(REVIEWER, "Read the change against the requirements."))
         try:
             briefing = Briefing(planner.task, Assignment(REVIEWER, requirements), (), latest.draft)
-            turn = await Reviewer(planner.world).take_turn(briefing)
+            turn = await Reviewer(planner.context).take_turn(briefing)
         except BudgetSpentError as error:
             log.record(Acted(REVIEWER, f"no review: {error.cause}"))
             return ()
@@ -79,7 +79,7 @@ class BugReports:
     def _test_files(self, run: set[str], leads: list[Lead]) -> tuple[str, ...]:
         """Only a test in a file that the checks run can count."""
         planner = self.activation.planner
-        by_words = (match.path for match in planner.world.index.search("file", planner.task.wording))
+        by_words = (match.path for match in planner.context.index.search("file", planner.task.wording))
         ranked = dict.fromkeys([*(lead.path for lead in leads), *by_words, *sorted(run)])
         return tuple(path for path in ranked if path in run)[:_MOST_TEST_FILES]
 

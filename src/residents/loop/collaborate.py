@@ -16,7 +16,7 @@ from residents.episode.events import Acted, Noted, Sent, Woke
 from residents.episode.log import EventLog
 from residents.families.resident import Briefing, Family
 from residents.loop.examples import Examples
-from residents.loop.mailroom import Allowance, Mailroom
+from residents.loop.mailroom import Limits, Mailroom
 from residents.workspace.draft import Change, Draft
 
 _LONGEST_ANSWER = 4_000
@@ -24,13 +24,13 @@ _MOST_ANSWERS_KEPT = 3
 
 
 class Collaboration:
-    def __init__(self, task: Task, family: Family, allowance: Allowance, examples: Examples, log: EventLog) -> None:
+    def __init__(self, task: Task, family: Family, limits: Limits, examples: Examples, log: EventLog) -> None:
         self.turns: dict[str, Turn] = {}  # each resident's latest
         self.draft = Draft()  # the latest, for a run that is cut short
         self.spent: BudgetSpentError | None = None
         self._task = task
         self._family = family
-        self._allowance = allowance
+        self._limits = limits
         self._examples = examples
         self._log = log
         self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
@@ -39,8 +39,8 @@ class Collaboration:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
         if self.spent:
             raise self.spent
-        await self._allowance.widen_for(set(filter(is_file, plan.addresses)))
-        mailroom = Mailroom(plan, self._family, self._allowance, self._log)
+        await self._limits.widen_for(set(filter(is_file, plan.addresses)))
+        mailroom = Mailroom(plan, self._family, self._limits, self._log)
         assignments = {assignment.address: assignment for assignment in plan.assignments}
         asked: dict[str, list[Message]] = {}
         self._examples.forget()

@@ -46,7 +46,7 @@ class Diagnostician:
     async def __call__(self, latest: Round) -> Diagnosis:
         verdict, draft = latest.verdict, latest.draft
         problems = [one for one in verdict.problems if one.status is Status.FAILED] or [*verdict.problems]
-        set_up = setup_faults(verdict, self.planner.world.tree, draft)
+        set_up = setup_faults(verdict, self.planner.context.tree, draft)
         problems = [one for one in problems if one.id not in set_up]
         if verdict.outcome is Outcome.UNSAFE:
             return await self._of(latest, problems)
@@ -73,7 +73,7 @@ class Diagnostician:
         if policy.small_questions:
             return self._spread(facts, latest, problems, leads)
         leads = planner.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)[: policy.shortlist]
-        failures = partial(describe_failures, problems, planner.world.tree, draft, traced=traced)
+        failures = partial(describe_failures, problems, planner.context.tree, draft, traced=traced)
         return await self._with_advice(facts, latest, problems, leads, failures, experiments)
 
     async def _culprits(
@@ -89,9 +89,9 @@ class Diagnostician:
         return found
 
     def _leads(self, latest: Round, problems: list[Result], traced: Evidence) -> list[Lead]:
-        draft, tree = latest.draft, self.planner.world.tree
+        draft, tree = latest.draft, self.planner.context.tree
         blamed = suspects(
-            self.planner.world.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES
+            self.planner.context.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES
         )
         if not draft:
             blamed = self._unexamined(blamed, latest)
@@ -174,8 +174,8 @@ class Diagnostician:
                 experiments=experiments,
                 diff=clip(readable_diff(draft), room // 5),
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
-                library=planner.world.roster.offer(planner.task.wording),
-                remembered=planner.world.recall.about([lead.path for lead in leads]),
+                library=planner.context.roster.offer(planner.task.wording),
+                remembered=planner.context.recall.about([lead.path for lead in leads]),
                 candidates=planner.describe(leads, draft, room // 3),
             )
 

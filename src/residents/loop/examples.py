@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from residents.domain.addresses import is_file
 from residents.domain.wording import clip
+from residents.families.context import RunContext
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
 from residents.verify.experiments import Experiments
 from residents.workspace.draft import Draft
 from residents.workspace.patch import readable_diff
@@ -19,8 +19,8 @@ _Errand = tuple[str, frozenset[str]]
 
 
 class Examples:
-    def __init__(self, world: Surroundings, experiments: Experiments) -> None:
-        self._world, self._experiments = world, experiments
+    def __init__(self, context: RunContext, experiments: Experiments) -> None:
+        self._context, self._experiments = context, experiments
         self._chosen: dict[_Errand, str] = {}
         self._first: dict[_Errand, dict[str, Draft]] = defaultdict(dict)  # who went first, and from which draft
 
@@ -31,15 +31,15 @@ class Examples:
 
     async def batches(self, wave: list[Briefing]) -> list[list[Briefing]]:
         """As many go first as the model takes at once, so that nobody waits who would not have."""
-        sizes, world = Counter(map(_errand, wave)), self._world
+        sizes, context = Counter(map(_errand, wave)), self._context
         many = {errand for errand, size in sizes.items() if size >= _MANY and errand not in self._chosen}
         if (
             not many
-            or not world.checks
-            or (await world.steering.model_policy(world.gateway, "resident")).small_questions
+            or not context.checks
+            or (await context.escalation.model_policy(context.gateway, "resident")).small_questions
         ):
             return [wave]
-        slots, now, later = (await world.gateway.info("resident")).slots, list[Briefing](), list[Briefing]()
+        slots, now, later = (await context.gateway.info("resident")).slots, list[Briefing](), list[Briefing]()
         for briefing in wave:
             errand, address = _errand(briefing), briefing.assignment.address
             is_kept_back = errand in many and len(self._first[errand]) >= slots

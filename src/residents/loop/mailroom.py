@@ -19,7 +19,7 @@ _MOST_NOTES_BETWEEN_TWO = 2
 
 
 @dataclass
-class Allowance:
+class Limits:
     """What a whole run may spend on residents and messages."""
 
     residents: int
@@ -48,11 +48,11 @@ class Allowance:
 
 
 class Mailroom:
-    def __init__(self, plan: Plan, family: Family, allowance: Allowance, log: EventLog) -> None:
+    def __init__(self, plan: Plan, family: Family, limits: Limits, log: EventLog) -> None:
         self._family = family
-        self._allowance = allowance
+        self._limits = limits
         self._log = log
-        self._waiting: dict[str, list[Message]] = {one: [] for one in plan.addresses if allowance.admit(one)}
+        self._waiting: dict[str, list[Message]] = {one: [] for one in plan.addresses if limits.admit(one)}
         self._after = {one.address: one.after for one in plan.assignments}
         self._turns: Counter[str] = Counter()
         self._notes: Counter[tuple[str, str]] = Counter()
@@ -75,7 +75,7 @@ class Mailroom:
 
     async def post(self, messages: list[Message], draft: Draft) -> None:
         if told := {message.recipient for message in messages if message.kind == "interface"}:
-            await self._allowance.widen_for(told)
+            await self._limits.widen_for(told)
         for message in messages:
             try:
                 message = replace(message, recipient=self._family.address(message.recipient, draft))
@@ -96,14 +96,14 @@ class Mailroom:
             return "These two have written to each other enough for one round."
         if self._turns[message.recipient] >= MOST_TURNS:
             return f"Its recipient has had {MOST_TURNS} turns in this round."
-        if message.kind != "interface" and self._allowance.messages <= 0:
+        if message.kind != "interface" and self._limits.messages <= 0:
             return "The cap on messages is reached. Raise --max-messages."
-        if not self._allowance.admit(message.recipient):
+        if not self._limits.admit(message.recipient):
             return "The cap on residents is reached. Raise --max-residents."
         return ""
 
     def _deliver(self, message: Message) -> None:
         self._delivered.add(message)
         self._waiting.setdefault(message.recipient, []).append(message)
-        self._allowance.messages -= message.kind != "interface"
+        self._limits.messages -= message.kind != "interface"
         self._notes[message.sender, message.recipient] += message.kind == "note" and not message.is_question

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from residents.domain.addresses import is_file
 from residents.domain.evidence import Result
 from residents.domain.plan import Assignment, Plan
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Turn
 from residents.domain.verdict import Verdict
 from residents.domain.wording import counted, first_line
-from residents.families.surroundings import Surroundings
+from residents.families.context import RunContext
 from residents.loop.collaborate import Collaboration
 from residents.loop.rounds import Round
 from residents.workspace.draft import Draft
@@ -19,8 +19,8 @@ _SETBACKS_TO_BE_STUCK = 2
 
 
 class Oversight:
-    def __init__(self, world: Surroundings, collaboration: Collaboration, most_rounds: int) -> None:
-        self._world, self._steering = world, world.steering
+    def __init__(self, context: RunContext, collaboration: Collaboration, most_rounds: int) -> None:
+        self._context, self._escalation = context, context.escalation
         self._collaboration = collaboration
         self._most_rounds = most_rounds
         self._done: list[Round] = []
@@ -33,38 +33,38 @@ class Oversight:
         is_repeating = any(one.essence == self._done[-1].essence for one in self._done[:-1])
         is_last = is_repeating or len(self._done) + 1 >= self._most_rounds
         for one in plan.assignments:
-            standing = self._steering.standings[one.address]
+            standing = self._escalation.states[one.address]
             setbacks = len(standing.setbacks)
             if setbacks >= _SETBACKS_TO_BE_STUCK or (setbacks and is_last and _is_blamed(one, plan, one.failures)):
                 standing.stuck = f"it is still at fault after {counted(setbacks, 'round')}"
         draft = await self._collaboration(plan, draft)
         for one in plan.assignments if is_last else ():
-            can_escalate = is_file(one.address) and self._steering.can_escalate(one.address)
+            can_escalate = is_file(one.address) and self._escalation.can_escalate(one.address)
             if self._collaboration.spent or not can_escalate or not self._was_idle(one):
                 continue
             verdict = await judge(draft)
             if not verdict.outcome.is_applicable and (draft == self._start or _is_blamed(one, plan, verdict.problems)):
-                self._steering.standings[one.address].stuck = "it made no edit, and this is the last round"
+                self._escalation.states[one.address].stuck = "it made no edit, and this is the last round"
                 draft = await self._collaboration(Plan((one,)), draft)
         return draft
 
     def take_stock(self, latest: Round) -> bool:
         """True if someone would be asked in a new way next time, so that even a round that repeats is not the end."""
         self._done.append(latest)
-        plan, turns, steering = latest.plan, self._turns(), self._steering
+        plan, turns, escalation = latest.plan, self._turns(), self._escalation
         blamed = {one.address for one in plan.assignments if _is_blamed(one, plan, latest.verdict.problems)}
         at_fault = [who for who in filter(is_file, turns) if who in blamed or self._has_edited(who)]
         at_fault = [] if latest.verdict.outcome.is_applicable else at_fault
         for address in at_fault:
             self._set_back(address, latest)
-        steering.end_round()
-        return any(map(steering.is_tightened, turns)) or any(map(steering.can_escalate, at_fault))
+        escalation.end_round()
+        return any(map(escalation.is_tightened, turns)) or any(map(escalation.can_escalate, at_fault))
 
     def _set_back(self, address: str, latest: Round) -> None:
-        standing, problems = self._steering.standings[address], latest.verdict.problems
+        standing, problems = self._escalation.states[address], latest.verdict.problems
         has_edited = self._has_edited(address)
         if has_edited and problems and not standing.policy.small_questions:  # `strict` has graded its own
-            self._world.of(address).grade(address, Slip.UNRESOLVED_CHECK, "verdict")
+            self._context.of(address).grade(address, ReplyError.UNRESOLVED_CHECK, "verdict")
         outcome = f"{problems[0].id}: {first_line(problems[0].message)}" if problems else latest.verdict.reason
         diff = readable_diff(latest.draft.only([address])) if has_edited else "No edit.\n"
         standing.setbacks.append(f"Round {latest.number}:\n{diff}Then: {outcome}")

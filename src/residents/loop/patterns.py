@@ -13,15 +13,15 @@ from residents.domain.task import Task
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import counted, listed
 from residents.episode.events import Noted
+from residents.families.context import RunContext
 from residents.families.file.notices import describe
 from residents.families.file.relocation import relocated
-from residents.families.surroundings import Surroundings
-from residents.index.borrowed import borrowings, parsed
 from residents.index.missing import IN_MODULE
+from residents.syntax.borrowed import borrowings, parsed
 from residents.verify.demands import Demands, OldForm
 from residents.verify.retirements import HISTORY
-from residents.verify.sources import source_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 
 _EVERYWHERE = re.compile(r"""<everywhere\s+text\s*=\s*(["'])(.+?)\1\s*>(.*?)</everywhere>""", re.DOTALL)
 _SHORTEST_TEXT = 4
@@ -30,7 +30,7 @@ _SHORTEST_TEXT = 4
 @dataclass(frozen=True)
 class Patterns:
     task: Task
-    world: Surroundings
+    context: RunContext
     demands: Demands
     _searched: set[str] = field(default_factory=set[str])
 
@@ -39,7 +39,7 @@ class Patterns:
         notices: list[Message] = []
         explained: set[tuple[str, str]] = set()
         for module in dict.fromkeys(module for one in failures for module, _ in _missing_in(one)):
-            if module not in self._searched and not self.world.index.graph.trail_of_dotted(module):
+            if module not in self._searched and not self.context.index.graph.trail_of_dotted(module):
                 self._searched.add(module)
                 found = await self._users_of_dropped(module, failures, draft)
                 explained |= {(one.recipient, change.name) for one in found for change in one.changes}
@@ -66,11 +66,11 @@ class Patterns:
         return notices
 
     async def _users_of_dropped(self, module: str, failures: Sequence[Result], draft: Draft) -> list[Message]:
-        world = self.world
+        context = self.context
         files = ((path, code) for path, code in self._files_with(module.split(".")[0], draft) if path.endswith(".py"))
         used = {path: {one.name for one in borrowings(parsed(code), module)} for path, code in files}
         names = set[str]().union(*used.values())
-        homes = await missing_from(module, names, world.checks, world.sandbox) if world.sandbox and names else {}
+        homes = await missing_from(module, names, context.checks, context.sandbox) if context.sandbox and names else {}
         seen = {name for one in failures for holder, name in _missing_in(one) if holder == module}
         homes = homes if seen <= homes.keys() else {name: list[str]() for name in seen}  # that was another Python
         users = {path: sorted(names & homes.keys()) for path, names in used.items() if names & homes.keys()}
@@ -91,15 +91,15 @@ class Patterns:
         return [notice(path) for path in users if self._may_change(path)]
 
     def _files_with(self, text: str, draft: Draft) -> Iterator[tuple[str, str]]:
-        index, word = self.world.index, max(re.findall(r"\w+", text), key=len, default="")
+        index, word = self.context.index, max(re.findall(r"\w+", text), key=len, default="")
         for path in sorted({*(index.mentions(word) if word else index.paths), *draft.paths}):
             if not HISTORY.search(path):
-                yield path, source_of(path, self.world.tree, draft)
+                yield path, source_of(path, self.context.tree, draft)
 
     def _expect_gone(self, form: OldForm) -> None:
         if form.paths:
             self.demands.old_forms.setdefault(form.words, form)
-            self.world.log.record(Noted(f"{form.words} stands in {counted(len(form.paths), 'file')}."))
+            self.context.log.record(Noted(f"{form.words} stands in {counted(len(form.paths), 'file')}."))
 
     def _may_change(self, path: str) -> bool:
         return self.task.job == "run" or self.task.allow_test_changes or not is_test(path)

@@ -12,22 +12,21 @@ from residents.domain.evidence import Evidence, Result
 from residents.domain.paths import is_test
 from residents.domain.plan import Assignment
 from residents.domain.policy import Policy
-from residents.domain.requests import mentions
 from residents.domain.task import Task
-from residents.domain.wording import clip
+from residents.domain.wording import clip, mentions
 from residents.episode.events import Noted
 from residents.families.consulting import consult
+from residents.families.context import RunContext
 from residents.families.dialogue import opening_for
 from residents.families.file.view import Span, matching_lines, show_outline, show_regions
 from residents.families.prompting import fenced, render
 from residents.families.resident import Family
-from residents.families.surroundings import Surroundings
 from residents.index.lead import Lead
-from residents.index.outline import Definition, language_of, outline_of
 from residents.index.suspects import suspects
-from residents.index.symbols import last_part
-from residents.verify.sources import source_of
+from residents.syntax.outline import Definition, language_of, outline_of
+from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 
 _MOST_REPLY_TOKENS = 2_048
 _MOST_CHOICES = 6
@@ -42,19 +41,19 @@ _MOST_FAILURES = 40
 class Planner:
     task: Task
     family: Family
-    world: Surroundings
+    context: RunContext
 
     async def policy(self, role: Role) -> Policy:
-        return await self.world.steering.model_policy(self.world.gateway, role)
+        return await self.context.escalation.model_policy(self.context.gateway, role)
 
     async def request(self, role: Role, prompt: Callable[[int], str]) -> Request:
-        explores, has_shell = (await self.policy(role)).explores, bool(self.world.shell)
+        explores, has_shell = (await self.policy(role)).explores, bool(self.context.shell)
         values = {"explores": explores, "has_shell": has_shell, "asking": self.task.job == "ask"}
         system = render("residents.loop", f"{role}_system", **values)
-        return await opening_for(self.world.gateway, role, system, prompt, _MOST_REPLY_TOKENS)
+        return await opening_for(self.context.gateway, role, system, prompt, _MOST_REPLY_TOKENS)
 
     async def advice(self, request: Request, draft: Draft) -> str:
-        return await consult(request, draft, self.world, await self.policy(request.role))
+        return await consult(request, draft, self.context, await self.policy(request.role))
 
     async def pick(self, role: Role, situation: str, leads: Sequence[Lead]) -> Lead | None:
         """The one small question of `strict`: which definition is it?"""
@@ -81,8 +80,8 @@ class Planner:
         parts: list[str] = []
         for rank, lead in enumerate(leads):
             share = room // (len(leads) + 2 * min(len(leads), _LEADS_WITH_CODE))
-            text = source_of(lead.path, self.world.tree, draft)
-            file = self.world.tree.current(lead.path, draft)
+            text = source_of(lead.path, self.context.tree, draft)
+            file = self.context.tree.current(lead.path, draft)
             is_inert = file and text.startswith("#!") and not file.mode & 0o100
             heading = f"## {lead.path} ({lead.why}{'; not executable' if is_inert else ''})"
             if 0 < len(text) <= min(share, _SHOWN_WHOLE):
@@ -119,9 +118,9 @@ class Planner:
         assignments: dict[str, Assignment] = {}
         for name, objective in objectives.items():
             if not (address := self.address(name, draft)):
-                self.world.log.record(Noted(f"{name} was named, but cannot have a resident."))
+                self.context.log.record(Noted(f"{name} was named, but cannot have a resident."))
                 continue
-            defined = outline_of(address, source_of(address, self.world.tree, draft)).definitions
+            defined = outline_of(address, source_of(address, self.context.tree, draft)).definitions
             named = [one.name for one in defined if objective != self.task.text and mentions(objective, one.name)]
             focus = dict.fromkeys([*named, *(known[address].definitions if address in known else ())])
             # What is listed after the shell or a tool may need its output. Documents are of use only beforehand.
@@ -136,7 +135,7 @@ class Planner:
     def owners(self, failures: Sequence[Result], traced: Evidence, recent: Collection[str]) -> dict[Cause, Lead]:
         """Where failures have several causes, the likeliest source for each of the largest."""
         causes = causes_of([one for one in failures if one.kind != "diagnostic"], traced)[:_MOST_CAUSES]
-        ranked = ((cause, suspects(self.world.index, cause, traced, recent, 1)) for cause in causes if causes[1:])
+        ranked = ((cause, suspects(self.context.index, cause, traced, recent, 1)) for cause in causes if causes[1:])
         return {cause: lead for cause, leads in ranked for lead in leads if not is_test(lead.path)}
 
     def with_owners(

@@ -22,27 +22,27 @@ class Composition:
 
     def instead_of_files(self, leads: Sequence[Lead]) -> Plan:
         """Empty unless the task names no file, and has more words in common with an entry than with its best file."""
-        task, world = self.planner.task, self.planner.world
-        named, is_asked = world.roster.named_in(task.text), task.job == "ask" or asks_to_know(task.text)
-        entries = named or world.roster.likeliest(task.wording)[:1]
-        if not entries or world.targets or (any(lead.named for lead in leads) and not (named and is_asked)):
+        task, context = self.planner.task, self.planner.context
+        named, is_asked = context.roster.named_in(task.text), task.job == "ask" or asks_to_know(task.text)
+        entries = named or context.roster.likeliest(task.wording)[:1]
+        if not entries or context.targets or (any(lead.named for lead in leads) and not (named and is_asked)):
             return Plan()
         if not is_asked and all(entry.family == DOCS for entry in entries):
             return Plan()
-        fit = max(world.roster.fit(task.text, entry) for entry in entries)
-        best = max((shared_terms(task.text, world.index.text(lead.path)) for lead in leads[:3]), default=0)
+        fit = max(context.roster.fit(task.text, entry) for entry in entries)
+        best = max((shared_terms(task.text, context.index.text(lead.path)) for lead in leads[:3]), default=0)
         is_ahead = (named and is_asked) or (fit > best and (named or fit >= _LEAST_FIT))
         return Plan(tuple(Assignment(entry.address, task.text) for entry in entries if is_ahead))
 
     def joined(self, plan: Plan) -> Plan:
         """Those that the task names go first, and the others get their answers."""
-        named = tuple(entry.address for entry in self.planner.world.roster.named_in(self.planner.task.text))
+        named = tuple(entry.address for entry in self.planner.context.roster.named_in(self.planner.task.text))
         waiting = (replace(one, after=(*one.after, *named)) for one in plan.assignments)
         return replace(plan, assignments=(*waiting, *(Assignment(one, self.planner.task.text) for one in named)))
 
     async def verdict_on(self, turns: Mapping[str, Turn]) -> Verdict | None:
         """For a round that changed nothing anywhere. None unless only residents of the library took part."""
-        if not turns or not all(map(is_specialist, turns)) or self.planner.world.targets:
+        if not turns or not all(map(is_specialist, turns)) or self.planner.context.targets:
             return None
         problems = {address: turn.problem for address, turn in turns.items() if turn.problem}
         if not problems and asks_to_know(self.planner.task.text):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from residents.domain.addresses import COMMAND, is_file
 from residents.domain.evidence import Result
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
 from residents.episode import events
@@ -72,7 +72,7 @@ def _types(
     if previous and verdict.problems and {one.id for one in previous.problems} == {one.id for one in verdict.problems}:
         yield "recovery", "The same results fail as in the round before."
     slips = {one.address: one.slip for one in during if isinstance(one, events.Graded) and one.recovery != "verdict"}
-    if faults := [f"{who} ({slip})" for who, slip in slips.items() if slip and slip is not Slip.UNRESOLVED_CHECK]:
+    if faults := [f"{who} ({slip})" for who, slip in slips.items() if slip and slip is not ReplyError.UNRESOLVED_CHECK]:
         yield "model", f"The last reply could not be used: {listed(faults)}."
     if verdict.problems and all(problem.kind == "exit" for problem in verdict.problems):
         yield "feedback", "The check gives an exit status, and names no test that fails."

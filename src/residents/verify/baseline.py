@@ -7,16 +7,16 @@ from residents.checks.faults import sandbox_hint, setup_fault
 from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence, Result, Status
-from residents.domain.requests import mentions
 from residents.domain.task import Task
+from residents.domain.wording import mentions
 from residents.episode.events import Checked, Noted, Targeted
 from residents.episode.log import EventLog
 from residents.index.index import Index
 from residents.verify.baseline_cache import BaselineCache
 from residents.verify.execute import Executor, has_hung
-from residents.verify.sources import source_of
 from residents.verify.targets import choose_targets
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 

@@ -8,9 +8,10 @@ from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.verify.compare import without_parameters
-from residents.verify.sources import source_of, source_of_test
+from residents.verify.sources import source_of_test
 from residents.workspace.document import Document, text_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 JOB_UNDONE = "job-undone"

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
-from residents.index.outline import outline_of
+from residents.domain.wording import mentions
+from residents.syntax.outline import outline_of
 from residents.verify.compare import without_parameters
 from residents.verify.execute import Executor
 from residents.workspace.document import Document, text_of

@@ -11,7 +11,7 @@ from residents.domain.task import Task
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import listed
 from residents.index.index import Index
-from residents.index.outline import language_of
+from residents.syntax.outline import language_of
 from residents.verify.compare import Comparison
 from residents.verify.execute import Executor
 from residents.verify.new_tests import with_teeth

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
-from residents.domain.wording import clip, listed
+from residents.domain.wording import clip, listed, mentions
 from residents.verify.compare import without_parameters
 from residents.verify.new_tests import written_tests
 from residents.verify.verifier import Verifier

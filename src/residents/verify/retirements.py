@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from residents.domain.evidence import Evidence, Status
-from residents.domain.requests import code_names_in, mentions, removals_in, renames_in
+from residents.domain.requests import code_names_in, removals_in, renames_in
 from residents.domain.verdict import Finding
+from residents.domain.wording import mentions
 from residents.index.index import Index
-from residents.index.outline import ImportedName, language_of, outline_of, references_of
-from residents.verify.sources import source_of
+from residents.syntax.outline import ImportedName, language_of, outline_of, references_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 KEEPS_OLD_NAME = re.compile(

@@ -7,18 +7,18 @@ from itertools import chain, islice, zip_longest
 from residents.domain.errands import asks_for_tests
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
-from residents.domain.requests import code_names_in, mentions, paths_in
+from residents.domain.requests import code_names_in, paths_in
 from residents.domain.verdict import Finding
-from residents.domain.wording import counted, listed
+from residents.domain.wording import counted, listed, mentions
 from residents.index.index import Index
-from residents.index.near_misses import near_misses
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part
-from residents.index.syntax import syntax_error
+from residents.syntax.errors import syntax_error
+from residents.syntax.near_misses import near_misses
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part
 from residents.verify.execute import Executor
-from residents.verify.sources import source_of
 from residents.workspace.document import Document, text_of
 from residents.workspace.draft import Change, Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_SUBJECTS = 3

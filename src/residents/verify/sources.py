@@ -1,22 +1,10 @@
 """The text of files and tests, as a draft has them."""
 
 from residents.domain.evidence import Result
-from residents.index.outline import Definition, outline_of
-from residents.workspace.document import NotTextError, text_of
+from residents.syntax.outline import lines_of, outline_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
-
-
-def source_of(path: str, tree: Tree, draft: Draft) -> str:
-    """Empty for a file that is missing, or is not text."""
-    try:
-        return text_of(path, tree.current(path, draft))
-    except NotTextError:
-        return ""
-
-
-def lines_of(text: str, definition: Definition) -> str:
-    return "\n".join(text.split("\n")[definition.start - 1 : definition.end])
 
 
 def source_of_test(result: Result, tree: Tree, draft: Draft) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from residents.domain.evidence import Evidence
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
 from residents.domain.task import Task
 from residents.domain.verdict import Finding
-from residents.index.interface import interface_changes
+from residents.domain.wording import mentions
+from residents.syntax.interface import interface_changes
 from residents.verify.compare import Comparison
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft

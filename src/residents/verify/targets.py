@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from residents.domain.evidence import Evidence, Result
 from residents.domain.paths import is_test
-from residents.domain.requests import code_names_in, is_only_renaming_or_removal, mentions, paths_in, renames_in
+from residents.domain.requests import code_names_in, is_only_renaming_or_removal, paths_in, renames_in
 from residents.domain.task import Task
+from residents.domain.wording import mentions
 from residents.index.index import Index
 from residents.verify.sources import source_of_test
 from residents.workspace.draft import Draft

@@ -19,10 +19,10 @@ from residents.verify.execute import Executor, is_slow
 from residents.verify.new_tests import without_tests, written_tests
 from residents.verify.proofs import Proofs
 from residents.verify.setup_faults import setup_faults
-from residents.verify.sources import source_of
 from residents.verify.suspicions import suspicions
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_TEST_FILES_AUDITED = 50

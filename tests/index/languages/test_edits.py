@@ -1,7 +1,7 @@
 import pytest
 
-from residents.index.interface import interface_changes
-from residents.index.syntax import syntax_error
+from residents.syntax.errors import syntax_error
+from residents.syntax.interface import interface_changes
 
 BODY = "{\n  return first + second * third;\n}\n"
 # A file with `total`, what stands before it, and its parameters.

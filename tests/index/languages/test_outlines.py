@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residents.index.languages.known import LANGUAGES
-from residents.index.outline import language_of, outline_of, references_of, snippet_outline
-from residents.index.syntax import snippet_error, syntax_error
+from residents.syntax.errors import snippet_error, syntax_error
+from residents.syntax.languages.known import LANGUAGES
+from residents.syntax.outline import language_of, outline_of, references_of, snippet_outline
 
 # Each definition is its name, its kind, its start, header, body and end lines, and its signature.
 SAMPLES = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from residents.index.languages.language import Edge
+from residents.syntax.languages.language import Edge
 
 TYPESCRIPT = {
     "tsconfig.base.json": '{ // shared\n"compilerOptions": {"baseUrl": "src", "paths": {"@shop/*": ["shop/*"]},}}',

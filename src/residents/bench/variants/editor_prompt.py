@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from residents.domain.wording import clip
+from residents.families.context import RunContext
 from residents.families.file.view import show_file
 from residents.families.prompting import describe_failures, house_rules
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
-from residents.index.outline import language_of
+from residents.syntax.outline import language_of
 
 SYSTEM = (
     "You edit code. For each file that must change, write its path on a line, then a code fence with the whole new "
@@ -17,41 +17,41 @@ SYSTEM = (
 _SMALL_FAILURES, _FAILURES = 900, 10_000
 
 
-def opening(briefings: Sequence[Briefing], world: Surroundings, room: int, *, is_small: bool) -> str:
+def opening(briefings: Sequence[Briefing], context: RunContext, room: int, *, is_small: bool) -> str:
     """The task comes last, where a small model heeds it most."""
     task = briefings[0].task
     objectives = [
         (one.assignment.address, one.assignment.objective.replace(task.text, "").strip()) for one in briefings
     ]
     parts = [
-        house_rules("", world.tree, room // 12),
-        shown_failures(briefings, world, min(room // 5, _SMALL_FAILURES if is_small else _FAILURES)),
+        house_rules("", context.tree, room // 12),
+        shown_failures(briefings, context, min(room // 5, _SMALL_FAILURES if is_small else _FAILURES)),
         f"Task: {clip(task.wording, room // 4)}",
         clip("\n".join(f"In {path}: {objective}" for path, objective in objectives if objective), room // 8),
     ]
-    return joined([shown_files(briefings, world, room - sum(map(len, parts))), *parts])
+    return joined([shown_files(briefings, context, room - sum(map(len, parts))), *parts])
 
 
-def following_up(faults: Sequence[str], users: Sequence[Briefing], world: Surroundings, room: int) -> str:
+def following_up(faults: Sequence[str], users: Sequence[Briefing], context: RunContext, room: int) -> str:
     changes = " ".join(dict.fromkeys(message.text for one in users for message in one.inbox))
     parts = [
         clip(f"{changes} Update the files above to match.", room // 4) if users else "",
         clip("\n".join([*faults, "Send that again, mended."]), room // 4) if faults else "",
     ]
-    return joined([shown_files(users, world, room - sum(map(len, parts))), *parts])
+    return joined([shown_files(users, context, room - sum(map(len, parts))), *parts])
 
 
 def prefill_for(path: str) -> str:
     return f"{path}\n```{language_of(path)}"
 
 
-def shown_failures(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str:
+def shown_failures(briefings: Sequence[Briefing], context: RunContext, room: int) -> str:
     failures = list(dict.fromkeys(failure for one in briefings for failure in one.assignment.failures))
-    failing = describe_failures(failures, world.tree, briefings[0].draft, room)
+    failing = describe_failures(failures, context.tree, briefings[0].draft, room)
     return failing and f"Failing:\n{failing}"
 
 
-def shown_files(briefings: Sequence[Briefing], world: Surroundings, room: int) -> str:
+def shown_files(briefings: Sequence[Briefing], context: RunContext, room: int) -> str:
     """In the form that the reply should have, since a small model copies what it sees."""
     shown: list[str] = []
     for number, briefing in enumerate(briefings):
@@ -59,11 +59,11 @@ def shown_files(briefings: Sequence[Briefing], world: Surroundings, room: int) -
         share = (room - sum(map(len, shown))) // (len(briefings) - number)
         frames = [frame.line for one in assignment.failures for frame in one.frames if frame.path == path]
         words = " ".join([briefing.task.wording, assignment.objective, *(one.text for one in briefing.inbox)])
-        text = show_file(path, world.editor(path, draft).text, share, assignment.focus, frames, words)
-        if not world.tree.current(path, draft):
+        text = show_file(path, context.editor(path, draft).text, share, assignment.focus, frames, words)
+        if not context.tree.current(path, draft):
             shown.append(f"{path} does not exist yet.")
         else:
-            shown.append(f"{path}{' (read-only)' if world.is_read_only(path, briefing) else ''}\n{text}")
+            shown.append(f"{path}{' (read-only)' if context.is_read_only(path, briefing) else ''}\n{text}")
     return joined(shown)
 
 

@@ -11,8 +11,7 @@ from residents.domain.errors import ResidentsError
 from residents.domain.requests import renames_in
 from residents.families.file.placing import outermost
 from residents.families.file.reply import Code, ParsedReply, Replacement, label_in, parse_reply
-from residents.index.outline import snippet_outline
-from residents.verify.sources import lines_of
+from residents.syntax.outline import lines_of, snippet_outline
 
 _FENCE = re.compile(r" {0,3}(`{3,})[ \t]*([^`\s]*)[^`]*")
 _RELOCATING = re.compile(r"\b(?:move|extract)", re.IGNORECASE)

@@ -11,9 +11,9 @@ from residents.bench.variants.sitting import edit_with
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
+from residents.families.context import RunContext
 from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
 from residents.workspace.draft import Draft
@@ -23,7 +23,7 @@ class H1(Variant):
     """The task and the files. The checks run, and what fails is shown as it came."""
 
     def stages(self, stages: Stages, crew: Crew) -> Stages:
-        world, done = crew.activation.planner.world, list[Round]()
+        context, done = crew.activation.planner.context, list[Round]()
 
         async def as_it_is(draft: Draft) -> Draft:
             return draft
@@ -32,7 +32,7 @@ class H1(Variant):
             return await self.first_plan(stages, crew, draft)
 
         def prompt(briefings: list[Briefing], room: int) -> str:
-            return self.prompt(briefings, world, room, done)
+            return self.prompt(briefings, context, room, done)
 
         async def edit(plan: Plan, draft: Draft) -> Draft:
             return await edit_with(lambda sitting: sitting.ask_once(prompt), crew, plan, draft)
@@ -51,14 +51,14 @@ class H1(Variant):
 
     async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
         planner, order = crew.activation.planner, crew.order
-        files = [path for path in planner.world.tree.files() if planner.address(path, draft)]
+        files = [path for path in planner.context.tree.files() if planner.address(path, draft)]
         paths = files[: order.settings.most_residents]
         failures = crew.verifier.baseline.targets
         return Plan(tuple(Assignment(path, order.task.text, failures=failures, why="every file") for path in paths))
 
-    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
-        parts = [shown_failures(briefings, world, room // 8), f"Task: {clip(briefings[0].task.wording, room // 4)}"]
-        return joined([shown_files(briefings, world, room - sum(map(len, parts))), *parts])
+    def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
+        parts = [shown_failures(briefings, context, room // 8), f"Task: {clip(briefings[0].task.wording, room // 4)}"]
+        return joined([shown_files(briefings, context, room - sum(map(len, parts))), *parts])
 
 
 class H0(NoExecution, H1):
@@ -70,9 +70,9 @@ class H0(NoExecution, H1):
 class MinimalWrapper(H0):
     """Cho's: the prompt of H0, in tags."""
 
-    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
+    def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
         task = f"<task>\n{clip(briefings[0].task.wording, room // 4)}\n</task>\n<output>\nThe changed code.\n</output>"
-        return f"<input>\n{shown_files(briefings, world, room - len(task) - 20)}\n</input>\n{task}"
+        return f"<input>\n{shown_files(briefings, context, room - len(task) - 20)}\n</input>\n{task}"
 
 
 class H2(H1):
@@ -84,16 +84,16 @@ class H2(H1):
         added = (Assignment(path, crew.order.task.text, why="it imports a chosen file") for path in chosen)
         return Plan((*plan.assignments, *(one for one in added if one.address not in plan.addresses)), plan.by_model)
 
-    def prompt(self, briefings: Sequence[Briefing], world: Surroundings, room: int, done: Sequence[Round]) -> str:
-        remembered = world.recall.about([one.assignment.address for one in briefings])
+    def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
+        remembered = context.recall.about([one.assignment.address for one in briefings])
         state = "\n".join(
             f"Round {one.number} changed {listed(one.draft.paths) or 'nothing'}. {one.verdict.reason}" for one in done
         )
-        known = joined([house_rules("", world.tree, room // 12), remembered and f"Known:\n{remembered}", state])
-        return joined([known, super().prompt(briefings, world, room - len(known), done)])
+        known = joined([house_rules("", context.tree, room // 12), remembered and f"Known:\n{remembered}", state])
+        return joined([known, super().prompt(briefings, context, room - len(known), done)])
 
 
 def _users(plan: Plan, crew: Crew) -> list[str]:
     """No message will wake them at this level, so they are part of the context from the start."""
-    index = crew.activation.planner.world.index
+    index = crew.activation.planner.context.index
     return [user for path in plan.addresses for user in sorted(index.importers(path))]

@@ -33,7 +33,7 @@ def _everyone(crew: Crew, draft: Draft, latest: Round | None) -> tuple[Assignmen
     planner, order = crew.activation.planner, crew.order
     most = order.settings.most_residents
     leads = crew.activation.leads(draft)
-    for path in sorted(planner.world.tree.files()):
+    for path in sorted(planner.context.tree.files()):
         if len(leads) >= most:
             break
         leads = planner.usable([*leads, Lead(path, "every file is active")], draft)

@@ -7,7 +7,7 @@ from residents.app.variant import Variant
 from residents.app.workshop import Confirm, Workshop
 from residents.domain.paths import is_test
 from residents.domain.task import Task
-from residents.index.outline import language_of
+from residents.syntax.outline import language_of
 from residents.verify.verifier import Verifier
 from residents.workspace.tree import Tree
 

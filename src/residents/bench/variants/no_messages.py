@@ -9,19 +9,19 @@ from residents.domain.plan import Plan
 from residents.domain.turn import Message, Proposal, Turn
 from residents.episode.events import Sent
 from residents.episode.log import EventLog
+from residents.families.context import RunContext
 from residents.families.resident import Briefing, Family, Resident
-from residents.families.surroundings import Surroundings
 from residents.loop.run import Stages
 from residents.workspace.draft import Draft
 
 
 class NoMessages(Variant):
-    def family(self, family: Family, world: Surroundings) -> Family:
-        return _SilentFamily(family, world.log)
+    def family(self, family: Family, context: RunContext) -> Family:
+        return _SilentFamily(family, context.log)
 
     def stages(self, stages: Stages, crew: Crew) -> Stages:
         async def collaborate(plan: Plan, draft: Draft) -> Draft:
-            _withhold(plan.notices, crew.activation.planner.world.log)
+            _withhold(plan.notices, crew.activation.planner.context.log)
             return await stages.collaborate(replace(plan, notices=()), draft)
 
         return replace(stages, collaborate=collaborate)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from residents.app.variant import Variant
-from residents.families.surroundings import Surroundings
+from residents.families.context import RunContext
 
 
 class NoRecovery(Variant):
     most_rounds = 1
 
-    def world(self, world: Surroundings) -> Surroundings:
-        return replace(world, trial=None)
+    def context(self, context: RunContext) -> RunContext:
+        return replace(context, candidates=None)

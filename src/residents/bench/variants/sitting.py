@@ -10,15 +10,15 @@ from residents.domain.chat import Reply, Request
 from residents.domain.errors import BudgetSpentError, ResidentsError
 from residents.domain.plan import Assignment, Plan
 from residents.domain.policy import Policy
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Message, Turn
 from residents.episode.events import Acted, Woke
 from residents.families.file.conversation import Conversation
 from residents.families.file.reply import ParsedReply
 from residents.families.resident import Briefing
 from residents.models.model import TooLongError
-from residents.verify.sources import source_of
 from residents.workspace.draft import Change, Draft
+from residents.workspace.editing import source_of
 
 ADDRESS = "editor"
 _MOST_REPLIES = 4
@@ -29,8 +29,8 @@ _WARM = 0.7
 async def edit_with(work: Callable[["Sitting"], Awaitable[None]], crew: Crew, plan: Plan, draft: Draft) -> Draft:
     if crew.collaboration.spent:
         raise crew.collaboration.spent
-    world = crew.activation.planner.world
-    sitting = Sitting(crew, plan, draft, await world.steering.begin_turn(ADDRESS, world.gateway))
+    context = crew.activation.planner.context
+    sitting = Sitting(crew, plan, draft, await context.escalation.begin_turn(ADDRESS, context.gateway))
     try:
         await work(sitting)
     except BudgetSpentError as error:
@@ -44,7 +44,7 @@ class Sitting:
     def __init__(self, crew: Crew, plan: Plan, draft: Draft, policy: Policy) -> None:
         self.draft = draft
         self._crew, self._policy = crew, policy
-        self._world, self._family = crew.activation.planner.world, crew.activation.planner.family
+        self._context, self._family = crew.activation.planner.context, crew.activation.planner.family
         self._most_files = crew.order.settings.most_residents
         self._shown = {one.address: one for one in plan.assignments[: self._most_files]}
 
@@ -54,19 +54,19 @@ class Sitting:
         if briefings := [self._briefing(path) for path in self._shown]:
             self._wake(list(self._shown))
             request = Request("resident", SYSTEM, (prompt(briefings, room),), most_tokens, ADDRESS)
-            self._take(await self._world.gateway.ask(request), list(self._shown))
+            self._take(await self._context.gateway.ask(request), list(self._shown))
 
     async def converse(self) -> None:
-        world, start = self._world, self.draft
+        context, start = self._context, self.draft
         most_tokens, room = await self._limits()
         if not (briefings := [self._briefing(path) for path in self._shown]):
             return
-        conversation = [opening(briefings, world, room * 2 // 3, is_small=self._policy.small_questions)]
+        conversation = [opening(briefings, context, room * 2 // 3, is_small=self._policy.small_questions)]
         due, retries, temperature = list(self._shown), self._policy.retries, 0.0
         for number in range(_MOST_REPLIES):
             self._wake(due)
             request = Request("resident", SYSTEM, tuple(conversation), most_tokens, ADDRESS, temperature, number)
-            reply = await world.gateway.ask(self._aided(request, due))
+            reply = await context.gateway.ask(self._aided(request, due))
             faults, notices = self._take(reply, due)
             if self.draft == start and not faults and self._policy.small_questions:
                 faults = ["That changed nothing, so the task is not done."]
@@ -76,32 +76,32 @@ class Sitting:
             if not (faults or users) or spare <= 0:
                 return
             told = [self._briefing(path, tuple(one for one in notices if one.recipient == path)) for path in users]
-            conversation += [reply.text or "(empty)", following_up(faults, told, world, spare * 2 // 3)]
+            conversation += [reply.text or "(empty)", following_up(faults, told, context, spare * 2 // 3)]
             due, temperature = users or due, 0.0 if users else _WARM
 
     async def _limits(self) -> tuple[int, int]:
         """The tokens of a reply, and the characters that are left for the prompt."""
-        gateway = self._world.gateway
+        gateway = self._context.gateway
         most_tokens = min((await gateway.info("resident")).window // 4, _MOST_REPLY_TOKENS)
         return most_tokens, await gateway.room("resident", most_tokens) - len(SYSTEM)
 
     def _wake(self, paths: list[str]) -> None:
         for path in paths:
-            self._world.log.record(Woke(path, self._shown[path].objective))
+            self._context.log.record(Woke(path, self._shown[path].objective))
 
     def _aided(self, request: Request, due: list[str]) -> Request:
         """A small model is started in the right form, and stopped before it can go round in circles for long."""
         if not self._policy.small_questions:
             return request
-        code = sum(len(source_of(path, self._world.tree, self.draft)) for path in self._shown)
-        editable = [path for path in due if not self._world.is_read_only(path, self._briefing(path))]
+        code = sum(len(source_of(path, self._context.tree, self.draft)) for path in self._shown)
+        editable = [path for path in due if not self._context.is_read_only(path, self._briefing(path))]
         prefill = prefill_for(editable[0]) if editable else ""
         return replace(request, prefill=prefill, max_tokens=min(request.max_tokens, 300 + code // 3))
 
     def _take(self, reply: Reply, due: list[str]) -> tuple[list[str], list[Message]]:
         """Each file's edits are taken or refused apart from the others'. Gives the faults, and who must follow."""
         before, turns = self.draft, dict.fromkeys(due, Turn())
-        texts = {path: self._world.editor(path, before).text for path in [*due, *self._shown]}
+        texts = {path: self._context.editor(path, before).text for path in [*due, *self._shown]}
         parts, faults = edits_by_file(reply, texts, self._crew.order.task.wording, self._address)
         notices: list[Message] = []
         for path, readings in parts.items():
@@ -114,24 +114,24 @@ class Sitting:
                 turns[path] = Turn(problem=error.cause)
                 faults.append(f"{path}: {error}")
         is_copy = self.draft == before and (parts or self._policy.small_questions)
-        self._world.grade(ADDRESS, Slip.FORMAT if faults else Slip.MISSING_CHANGE if is_copy else None)
+        self._context.grade(ADDRESS, ReplyError.FORMAT if faults else ReplyError.MISSING_CHANGE if is_copy else None)
         self._record(turns, before)
         edited = {path for path, turn in turns.items() if turn.proposal}
         return faults, [one for one in notices if one.recipient not in edited]
 
     def _turn(self, path: str, readings: list[ParsedReply]) -> Turn:
         """From the first reading that fits the file."""
-        conversation = Conversation(path, self._briefing(path), self._world, self._policy)
+        conversation = Conversation(path, self._briefing(path), self._context, self._policy)
         errors: list[ResidentsError] = []
         for parsed in readings:
             try:
-                return conversation.turn_from(parsed, self._world.editor(path, self.draft))
+                return conversation.turn_from(parsed, self._context.editor(path, self.draft))
             except ResidentsError as error:
                 errors.append(error)
         raise errors[0]
 
     def _record(self, turns: dict[str, Turn], before: Draft) -> None:
-        collaboration, log = self._crew.collaboration, self._world.log
+        collaboration, log = self._crew.collaboration, self._context.log
         collaboration.turns.update(turns)
         collaboration.draft = self.draft
         for path, turn in turns.items():

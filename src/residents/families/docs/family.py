@@ -6,18 +6,18 @@ from urllib.parse import urlsplit
 from residents.domain.addresses import DOCS
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Noted
+from residents.families.context import RunContext
 from residents.families.docs.resident import DocsResident
 from residents.families.docs.shelf import Shelf
 from residents.families.docs.store import PageStore
-from residents.families.specialist import Premises, Specialist, Wanted
-from residents.families.surroundings import Surroundings
+from residents.families.specialist import ConnectorContext, Specialist, Wanted
 from residents.families.web import checked_url
 from residents.library.entry import Card, Entry, NewEntry, checked_name, name_from
 from residents.library.ranking import keywords_from
 from residents.library.variables import keyless
 
 
-async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
+async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
     at = title = wanted.source
     if wanted.kind == "folder":
         path = Path(at).expanduser().resolve()
@@ -42,8 +42,8 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     return [NewEntry(name, card, f"{store.edition} {counted(len(names), 'page')}".strip())]
 
 
-def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Specialist:
-    return DocsResident(entry.address, Shelf(entry.address, entry.card, premises), world)
+def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
+    return DocsResident(entry.address, Shelf(entry.address, entry.card, premises), context)
 
 
 def _title_of(store: PageStore) -> str:

@@ -9,6 +9,7 @@ from residents.domain.policy import Policy
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Looked
+from residents.families.context import RunContext
 from residents.families.dialogue import Dialogue, opening_for
 from residents.families.docs.choosing import likeliest_passage
 from residents.families.docs.citations import Quotation
@@ -16,7 +17,6 @@ from residents.families.docs.reading import Reading
 from residents.families.docs.shelf import Shelf
 from residents.families.prompting import render
 from residents.families.specialist import Question
-from residents.families.surroundings import Surroundings
 
 _PROMPTS = "residents.families.docs"
 _CITE = re.compile(r"""<cite(?:\s+(?:page|path)\s*=\s*["']([^"']*)["'])?\s*>(.*?)</cite>""", re.DOTALL)
@@ -29,15 +29,15 @@ _MOST_AT_ONCE = 3
 
 
 class DocsResident:
-    def __init__(self, address: str, shelf: Shelf, world: Surroundings) -> None:
-        self._address, self._shelf, self._world = address, shelf, world
+    def __init__(self, address: str, shelf: Shelf, context: RunContext) -> None:
+        self._address, self._shelf, self._context = address, shelf, context
 
     async def aclose(self) -> None:
         await self._shelf.aclose()
 
     async def answer(self, question: Question) -> Answer:
         reading = await self._shelf.begin(question.text)
-        policy = await self._world.steering.model_policy(self._world.gateway, "resident")
+        policy = await self._context.escalation.model_policy(self._context.gateway, "resident")
         if policy.small_questions:
             return await self._from_one_passage(question, reading)
         return await self._by_looking(question, reading, policy)
@@ -47,7 +47,7 @@ class DocsResident:
             found = reading.search(question.text, min(room * 2 // 3, _SHOWN_CHARACTERS))
             return f"# Found so far\n{found}\n\n# Question\n{clip(question.in_full, room // 4)}"
 
-        gateway, system = self._world.gateway, render(_PROMPTS, "system", instructions=question.instructions)
+        gateway, system = self._context.gateway, render(_PROMPTS, "system", instructions=question.instructions)
         opening = await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._address)
         dialogue, looks, retries, stumbles = Dialogue(gateway, opening), policy.lookups, policy.retries, list[Stumble]()
         while True:
@@ -76,16 +76,18 @@ class DocsResident:
         given = dict(_ATTRIBUTE.findall(attributes))
         link, section = given.get("page") or given.get("path", ""), given.get("section", "")
         found = reading.search(words, room) if words else await reading.read(link, section, room)
-        self._world.log.record(Looked(self._address, f"search {words}" if words else f"read {link} {section}", found))
+        self._context.log.record(Looked(self._address, f"search {words}" if words else f"read {link} {section}", found))
         return found
 
     async def _from_one_passage(self, question: Question, reading: Reading) -> Answer:
         """The search finds the place. The model's words are kept only where that place bears them out."""
-        if not (found := await likeliest_passage(question.text, reading.store, self._world)):
+        if not (found := await likeliest_passage(question.text, reading.store, self._context)):
             return self._nothing([])
         passage, prompt = found[0], f"{found[1]}\n\nQuestion: {clip(question.text, 600)}"
         system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
-        reply = await self._world.gateway.ask(Request("resident", system, (prompt,), _MOST_SMALL_TOKENS, self._address))
+        reply = await self._context.gateway.ask(
+            Request("resident", system, (prompt,), _MOST_SMALL_TOKENS, self._address)
+        )
         words = _CITE.sub("", reply.text).strip()
         if _FOUND_NOTHING.search(words):
             return self._nothing([])

@@ -11,7 +11,7 @@ from residents.families.docs.package import installed_package
 from residents.families.docs.reading import Reading
 from residents.families.docs.site import Site
 from residents.families.docs.store import PageStore, write_store
-from residents.families.specialist import Premises, UnreachableError
+from residents.families.specialist import ConnectorContext, UnreachableError
 from residents.families.web import Web, bearer
 from residents.library.entry import Card
 from residents.library.variables import expanded
@@ -20,7 +20,7 @@ _PAGE_SECONDS = 30
 
 
 class Shelf:
-    def __init__(self, address: str, card: Card, premises: Premises) -> None:
+    def __init__(self, address: str, card: Card, premises: ConnectorContext) -> None:
         self._address, self._card, self._premises = address, card, premises
         self._web: Web | None = None
         self._opened: tuple[PageStore, Collection] | None = None

@@ -9,10 +9,10 @@ from residents.domain.errands import asks_for_tests
 from residents.domain.errors import ResidentsError
 from residents.domain.paths import is_test
 from residents.domain.policy import Policy
-from residents.domain.requests import mentions
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Message, Proposal, Turn
-from residents.domain.wording import clip, listed
+from residents.domain.wording import clip, listed, mentions
+from residents.families.context import RunContext
 from residents.families.dialogue import Dialogue
 from residents.families.file.edit import Editor
 from residents.families.file.lookups import look_up
@@ -29,8 +29,7 @@ from residents.families.file.strays import Strays
 from residents.families.file.view import show_file
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
-from residents.index.outline import outline_of
+from residents.syntax.outline import outline_of
 from residents.workspace.document import EditError
 from residents.workspace.patch import readable_diff
 
@@ -44,36 +43,36 @@ _SETBACKS_FOR_MORE_EVIDENCE = 2  # after the first, a diagnosis is the answer
 class Conversation:
     address: str
     briefing: Briefing
-    world: Surroundings
+    context: RunContext
     policy: Policy
 
     async def opening(self) -> Request:
         """The first request of the turn."""
-        max_tokens = min((await self.world.gateway.info("resident")).window // 4, _MOST_REPLY_TOKENS)
+        max_tokens = min((await self.context.gateway.info("resident")).window // 4, _MOST_REPLY_TOKENS)
         system = render(
             _PROMPTS,
             "follower" if self.briefing.example else "resident",
-            has_shell=bool(self.world.shell),
+            has_shell=bool(self.context.shell),
             explores=self.policy.explores,
-            can_run=self.world.can_run,
+            can_run=self.context.can_run,
             asking=self.briefing.task.job == "ask",
         )
-        room = await self.world.gateway.room("resident", max_tokens) - len(system)
+        room = await self.context.gateway.room("resident", max_tokens) - len(system)
         return Request("resident", system, (self._briefing_text(room * 3 // 4),), max_tokens, self.address)
 
     async def hold(self) -> Turn:
-        editor = self.world.editor(self.address, self.briefing.draft)
-        dialogue = Dialogue(self.world.gateway, await self.opening())
+        editor = self.context.editor(self.address, self.briefing.draft)
+        dialogue = Dialogue(self.context.gateway, await self.opening())
         lookups, retries, was_asked_again = self.policy.lookups, self.policy.retries, False
         while True:
             reply = await dialogue.reply()
             spare, slip = dialogue.room, None
             try:
                 parsed, turn, slip = self._read(reply, editor)
-                if slip is Slip.MISSING_CHANGE:
+                if slip is ReplyError.MISSING_CHANGE:
                     if was_asked_again:
                         return Turn(problem=NO_CHANGE)
-                    was_asked_again, answer = True, asking_again(self.briefing, self.world, spare // 2)
+                    was_asked_again, answer = True, asking_again(self.briefing, self.context, spare // 2)
                 elif turn.proposal or slip or not parsed.lookups:
                     return turn
                 elif not lookups:
@@ -81,25 +80,29 @@ class Conversation:
                 else:
                     lookups -= 1
                     answer = await look_up(
-                        parsed.lookups, self.address, self.briefing.draft, self.world, self.policy, spare * 2 // 3
+                        parsed.lookups, self.address, self.briefing.draft, self.context, self.policy, spare * 2 // 3
                     )
             except ResidentsError as error:
-                slip = Slip.WRONG_FILE if isinstance(error, WrongFileError) else Slip.FORMAT
+                slip = ReplyError.WRONG_FILE if isinstance(error, WrongFileError) else ReplyError.FORMAT
                 if not retries:
                     return Turn(problem=error.cause)
                 retries -= 1
                 answer = f"Nothing in that reply was applied or sent. {error}\nSend the whole reply again, mended."
             finally:
-                self.world.grade(self.address, slip)
+                self.context.grade(self.address, slip)
             dialogue.answer(answer)
 
-    def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, Slip | None]:
+    def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, ReplyError | None]:
         written = read_reply(reply, self.address)
-        parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.world), self._orders)
+        parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.context), self._orders)
         turn = self.turn_from(parsed, editor)
         if parsed.edits != written.edits:
-            return parsed, turn, Slip.WRONG_FILE
-        return parsed, turn, Slip.MISSING_CHANGE if misses_its_change(parsed, turn, self.briefing, self.world) else None
+            return parsed, turn, ReplyError.WRONG_FILE
+        return (
+            parsed,
+            turn,
+            ReplyError.MISSING_CHANGE if misses_its_change(parsed, turn, self.briefing, self.context) else None,
+        )
 
     @property
     def _orders(self) -> str:
@@ -109,44 +112,44 @@ class Conversation:
     def turn_from(self, parsed: ParsedReply, editor: Editor) -> Turn:
         messages = tuple(Message(self.address, recipient, text) for recipient, text in parsed.messages if text)
         proposal = None if self.briefing.task.job == "ask" else self._proposal(parsed, editor)
-        if proposal and self.world.is_read_only(self.address, self.briefing):
+        if proposal and self.context.is_read_only(self.address, self.briefing):
             remedy = "Write to the file that is at fault, and no edit."
             raise WrongFileError("Your file is read-only in this task.", remedy)
         return Turn(proposal, messages, parsed.text, cited_lines(self.address, editor.text, parsed.text))
 
     def _proposal(self, parsed: ParsedReply, editor: Editor) -> Proposal | None:
         draft = self.briefing.draft
-        exists = self.world.tree.current(self.address, draft) is not None
+        exists = self.context.tree.current(self.address, draft) is not None
         if parsed.delete:
             if parsed.move_to or not exists:
                 raise EditError("<delete/> needs a file that exists and is not being moved.")
             return Proposal(None)
         answering = any(message.is_question for message in self.briefing.inbox)
         text = editor.edited(parsed.edits, self._orders, answering=answering)
-        destination = self.world.free_path(parsed.move_to, draft) if parsed.move_to and exists else ""
+        destination = self.context.free_path(parsed.move_to, draft) if parsed.move_to and exists else ""
         if text == editor.text and not destination and (exists or not parsed.edits):
             return None
         return Proposal(editor.encoded(text), destination)
 
     def _briefing_text(self, room: int) -> str:
-        briefing, tree = self.briefing, self.world.tree
+        briefing, tree = self.briefing, self.context.tree
         assignment, draft = briefing.assignment, briefing.draft
-        text = self.world.editor(self.address, draft).text
+        text = self.context.editor(self.address, draft).text
         inbox = "\n".join(f"From {message.sender}: {clip(message.text, room // 10)}" for message in briefing.inbox)
-        setbacks = self.world.steering.standings[self.address].setbacks
+        setbacks = self.context.escalation.states[self.address].setbacks
         needs_more = len(setbacks) >= _SETBACKS_FOR_MORE_EVIDENCE
         shows_code = needs_more or asks_for_tests(briefing.task.text)
         writes_tests = asks_for_tests(briefing.task.text) and is_test(self.address)
-        neighbours = describe_neighbours(self.address, text, briefing, self.world, in_full=needs_more)
+        neighbours = describe_neighbours(self.address, text, briefing, self.context, in_full=needs_more)
         parts = {
             "task": clip(briefing.task.wording, room // 4),
             "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
             "answers": clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.answers), room // 8),
-            "library": self.world.roster.offer(briefing.task.wording) if not briefing.example else "",
-            "remembered": self.world.recall.about([self.address]),
-            "testing": clip(self.world.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
+            "library": self.context.roster.offer(briefing.task.wording) if not briefing.example else "",
+            "remembered": self.context.recall.about([self.address]),
+            "testing": clip(self.context.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
             "rules": house_rules(self.address, tree, room // 12),
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
             "neighbours": clip(
@@ -167,10 +170,10 @@ class Conversation:
             **parts,
             address=self.address,
             exists=tree.current(self.address, draft) is not None,
-            read_only=self.world.is_read_only(self.address, briefing),
+            read_only=self.context.is_read_only(self.address, briefing),
             file=show_file(self.address, text, shown, assignment.focus, frames, words),
             peers=listed(briefing.peers, 8),
-            checks=self.world.checks if self.policy.explores else (),
+            checks=self.context.checks if self.policy.explores else (),
         )
 
     def _earlier_diff(self) -> str:

@@ -11,8 +11,8 @@ from residents.families.file.merge import merge_definitions
 from residents.families.file.replace import apply_replacement
 from residents.families.file.reply import Code, Replacement
 from residents.families.file.whole import is_whole_file
-from residents.index.outline import language_of, outline_of, snippet_outline
-from residents.index.syntax import syntax_error
+from residents.syntax.errors import syntax_error
+from residents.syntax.outline import language_of, outline_of, snippet_outline
 from residents.workspace.document import Document, EditError
 
 _ELISION = re.compile(

@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from residents.domain.requests import mentions
 from residents.domain.turn import InterfaceChange, Message
+from residents.domain.wording import mentions
 from residents.families.file.relocation import relocated
 from residents.families.file.strict.mechanics.moving import pointed_to
 from residents.families.file.strict.mechanics.referents import Referent
 from residents.families.file.strict.mechanics.renaming import with_definition_renamed, with_module_renamed
-from residents.index.borrowed import borrowings, parsed
 from residents.index.index import Index
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.borrowed import borrowings, parsed
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part, owner_of
 from residents.verify.retirements import HISTORY, uses_of
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft

@@ -2,8 +2,8 @@
 
 import ast
 
-from residents.domain.requests import mentions
-from residents.index.outline import Import, language_of, outline_of
+from residents.domain.wording import mentions
+from residents.syntax.outline import Import, language_of, outline_of
 from residents.workspace.document import EditError
 
 

@@ -6,10 +6,9 @@ from textwrap import dedent
 
 from residents.families.file.imports import merge_imports
 from residents.families.file.placing import append_member, insert, members_of, outermost, replace_lines
-from residents.index.outline import Definition, Outline, language_of, outline_of, snippet_outline
-from residents.index.symbols import last_part
-from residents.index.syntax import snippet_error
-from residents.verify.sources import lines_of
+from residents.syntax.errors import snippet_error
+from residents.syntax.outline import Definition, Outline, language_of, lines_of, outline_of, snippet_outline
+from residents.syntax.symbols import last_part
 from residents.workspace.document import EditError
 
 _USE_BLOCKS = "Use a SEARCH/REPLACE block for that."

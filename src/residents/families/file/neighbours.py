@@ -1,25 +1,24 @@
 """What a resident is told of the files around it."""
 
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
-from residents.domain.wording import listed
+from residents.domain.wording import listed, mentions
+from residents.families.context import RunContext
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
-from residents.index.outline import Definition, outline_of
+from residents.syntax.outline import Definition, lines_of, outline_of
 from residents.verify.seeding import subjects_named_in
-from residents.verify.sources import lines_of, source_of
+from residents.workspace.editing import source_of
 
 _MOST_DEFINITIONS = 12
 
 
-def describe_neighbours(address: str, text: str, briefing: Briefing, world: Surroundings, *, in_full: bool) -> str:
+def describe_neighbours(address: str, text: str, briefing: Briefing, context: RunContext, *, in_full: bool) -> str:
     """Who uses this file, and what it uses from others, as the draft has it: signatures, or the code `in_full`."""
-    index, draft = world.index, briefing.draft
+    index, draft = context.index, briefing.draft
     others = {*(message.sender for message in briefing.inbox), *briefing.peers[:8]}
     subjects = subjects_named_in(briefing.task.text, index) if is_test(address) else []
-    lines = [f"{path}, which is to be tested:\n{source_of(path, world.tree, draft)}" for path in subjects]
+    lines = [f"{path}, which is to be tested:\n{source_of(path, context.tree, draft)}" for path in subjects]
     for path in sorted((index.imports(address) | others.intersection(draft.changes)).difference(subjects)):
-        source, words = source_of(path, world.tree, draft), f"{text} {briefing.task.text}"
+        source, words = source_of(path, context.tree, draft), f"{text} {briefing.task.text}"
         used = [one for one in outline_of(path, source).definitions if _is_used(one, words)][:_MOST_DEFINITIONS]
         if used and in_full:
             lines += [f"{path}:", *(one.signature if one.kind == "class" else lines_of(source, one) for one in used)]

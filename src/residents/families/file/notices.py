@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
-from residents.domain.requests import mentions
 from residents.domain.turn import InterfaceChange, Message
+from residents.domain.wording import mentions
 from residents.index.index import Index
-from residents.index.interface import interface_changes
-from residents.index.outline import outline_of
-from residents.index.symbols import last_part
+from residents.syntax.interface import interface_changes
+from residents.syntax.outline import lines_of, outline_of
+from residents.syntax.symbols import last_part
 from residents.verify.retirements import is_unmistakable, named_outside_code
-from residents.verify.sources import lines_of, source_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 

@@ -4,8 +4,8 @@ import re
 from textwrap import dedent, indent
 
 from residents.families.file.replace import indent_of
-from residents.index.outline import Definition, Outline, language_of, outline_of
-from residents.index.symbols import owner_of
+from residents.syntax.outline import Definition, Outline, language_of, outline_of
+from residents.syntax.symbols import owner_of
 from residents.workspace.document import EditError
 
 _MAIN_GUARD = re.compile(r"^if __name__ ==", re.MULTILINE)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 
-from residents.index.borrowed import borrowings, parsed
+from residents.syntax.borrowed import borrowings, parsed
 
 
 def relocated(text: str, module: str, homes: Mapping[str, str]) -> str:

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from residents.domain.turn import Turn
+from residents.families.context import RunContext
 from residents.families.file.reply import ParsedReply
 from residents.families.file.strays import Strays
 from residents.families.prompting import describe_failures
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
 from residents.workspace.document import EditError
 
 NO_CHANGE = "The reply leaves the file as it was."
@@ -35,7 +35,7 @@ def with_strays_passed_on(parsed: ParsedReply, strays: Strays, orders: str) -> P
     owned = [(strays.owner(edit, orders), edit) for edit in parsed.edits]
     messages = list(parsed.messages)
     for owner in dict.fromkeys(owner for owner, _ in owned if owner):
-        if strays.world.is_read_only(owner, strays.briefing):
+        if strays.context.is_read_only(owner, strays.briefing):
             cause = f"That edit is for {owner}, which is read-only in this task."
             raise WrongFileError(cause, f"You can change only {strays.address}.")
         edits = "\n".join(str(edit) for path, edit in owned if path == owner)
@@ -43,10 +43,10 @@ def with_strays_passed_on(parsed: ParsedReply, strays: Strays, orders: str) -> P
     return replace(parsed, edits=[edit for owner, edit in owned if not owner], messages=messages)
 
 
-def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, world: Surroundings) -> bool:
+def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, context: RunContext) -> bool:
     """It sent its code back as it was, or told of an edit and sent none. To say that none is needed is no slip."""
     address = briefing.assignment.address
-    if turn.proposal or turn.messages or parsed.lookups or world.is_read_only(address, briefing):
+    if turn.proposal or turn.messages or parsed.lookups or context.is_read_only(address, briefing):
         return False
     # Mail may rightly need nothing done, and to stand by an edit of its own is a matter for the checks.
     if briefing.inbox or address in briefing.draft.changes:
@@ -55,7 +55,7 @@ def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, world
     return bool(parsed.edits or _CLAIMS_AN_EDIT.search(words)) and not _DECLINES.search(words)
 
 
-def asking_again(briefing: Briefing, world: Surroundings, room: int) -> str:
-    failures = describe_failures(briefing.assignment.failures, world.tree, briefing.draft, min(room, 3_000))
+def asking_again(briefing: Briefing, context: RunContext, room: int) -> str:
+    failures = describe_failures(briefing.assignment.failures, context.tree, briefing.draft, min(room, 3_000))
     evidence = f"So this still fails:\n{failures}" if failures else "So your objective is not met."
     return f"{NO_CHANGE} {evidence}\nSend an edit that differs from the file, or say that it needs no change."

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from residents.domain.errors import ResidentsError
+from residents.families.context import RunContext
 from residents.families.file.placing import outermost
 from residents.families.file.reply import Code, Replacement
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
-from residents.index.outline import outline_of, snippet_outline
-from residents.verify.sources import source_of
+from residents.syntax.outline import outline_of, snippet_outline
+from residents.workspace.editing import source_of
 
 _MOST_FILES_SEARCHED = 40
 _RELOCATING = re.compile(r"\b(?:mov|extract|inlin|cop[yi]|merg|split|overrid|wrap|own\b|local)", re.IGNORECASE)
@@ -20,7 +20,7 @@ _RELOCATING = re.compile(r"\b(?:mov|extract|inlin|cop[yi]|merg|split|overrid|wra
 class Strays:
     address: str
     briefing: Briefing
-    world: Surroundings
+    context: RunContext
 
     def owner(self, edit: Replacement | Code, orders: str) -> str:
         """The other file that the edit is for. Empty in any doubt: then it is the resident's own."""
@@ -38,12 +38,12 @@ class Strays:
             return labelled
         # A definition of a name that the file imports would only hide the real one.
         imported = {name.alias for one in outline_of(self.address, own).imports for name in one.names}
-        sources = sorted(self.world.index.imports(self.address)) if names and names <= imported else []
+        sources = sorted(self.context.index.imports(self.address)) if names and names <= imported else []
         owners = [path for path in sources if names <= self._defined(path)]
         return owners[0] if len(owners) == 1 else ""
 
     def _near(self, labelled: str) -> list[str]:
-        index, briefing = self.world.index, self.briefing
+        index, briefing = self.context.index, self.briefing
         related = [*sorted(index.imports(self.address)), *sorted(index.importers(self.address))]
         paths = dict.fromkeys([labelled, *briefing.peers, *(one.sender for one in briefing.inbox), *related])
         return [path for path in paths if path and path != self.address][:_MOST_FILES_SEARCHED]
@@ -52,14 +52,14 @@ class Strays:
         if not label or f"/{self.address}".endswith(f"/{label}"):
             return ""
         try:
-            path = self.world.tree.address(label, self.briefing.draft)
+            path = self.context.tree.address(label, self.briefing.draft)
         except ResidentsError:
             return ""
         return "" if path == self.address else path
 
     def _text(self, path: str) -> str:
         try:
-            return self.world.secrets.mask(source_of(path, self.world.tree, self.briefing.draft))
+            return self.context.secrets.mask(source_of(path, self.context.tree, self.briefing.draft))
         except ResidentsError:
             return ""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from residents.domain.wording import counted
 from residents.families.prompting import fenced
-from residents.index.outline import Definition, language_of, outline_of
+from residents.syntax.outline import Definition, language_of, outline_of
 
 Span = tuple[int, int]
 

@@ -4,9 +4,10 @@ import re
 
 from rapidfuzz import fuzz, process
 
-from residents.domain.requests import mentions, removals_in, renames_in
-from residents.index.interface import interface_changes
-from residents.index.outline import Outline, outline_of
+from residents.domain.requests import removals_in, renames_in
+from residents.domain.wording import mentions
+from residents.syntax.interface import interface_changes
+from residents.syntax.outline import Outline, outline_of
 
 _SAME_LINE_EDITED = 60
 _REMOVING = re.compile(r"\b(?:remove|delete|drop|shorten|trim)\b", re.IGNORECASE)

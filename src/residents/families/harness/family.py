@@ -8,11 +8,11 @@ import yaml
 from residents.domain.addresses import is_specialist
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted
+from residents.families.context import RunContext
 from residents.families.docs.collection import files_under
 from residents.families.harness.rehearsal import Rehearsal
 from residents.families.harness.skill import FILES, Skill
-from residents.families.specialist import Premises, Specialist, Wanted
-from residents.families.surroundings import Surroundings
+from residents.families.specialist import ConnectorContext, Specialist, Wanted
 from residents.library.entry import Card, Entry, NewEntry, name_from
 from residents.library.ranking import keywords_from
 from residents.library.stored import bytes_in
@@ -25,7 +25,7 @@ _MOST_BYTES = 5_000_000
 _FORM = "It begins with `name` and `description` between two lines of ---, and the instructions follow."
 
 
-async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
+async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
     path = Path(wanted.source).expanduser().resolve()
     folder = path.parent if path.name == SKILL_FILE else path
     if (data := bytes_in((folder / SKILL_FILE).resolve())) is None:
@@ -60,5 +60,5 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     ]
 
 
-def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Specialist:
-    return Skill(entry, world) if is_specialist(entry.address) else Rehearsal(entry.address, world)
+def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
+    return Skill(entry, context) if is_specialist(entry.address) else Rehearsal(entry.address, context)

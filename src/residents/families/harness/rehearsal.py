@@ -7,11 +7,11 @@ from residents.domain.addresses import REVIEWER
 from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.errors import ResidentsError
 from residents.families.advice import assigned_in
+from residents.families.context import RunContext
 from residents.families.dialogue import opening_for
 from residents.families.file.reply import parse_reply
 from residents.families.prompting import render
 from residents.families.specialist import Question
-from residents.families.surroundings import Surroundings
 
 _MOST_REPLY_TOKENS = 4_096
 
@@ -32,10 +32,10 @@ def graded(address: str, reply: str) -> Answer:
 @dataclass(frozen=True)
 class Rehearsal:
     address: str
-    world: Surroundings
+    context: RunContext
 
     async def answer(self, question: Question) -> Answer:
-        gateway, role = self.world.gateway, "review" if self.address == REVIEWER else "resident"
+        gateway, role = self.context.gateway, "review" if self.address == REVIEWER else "resident"
         template = self.address.partition(":")[2]
         system = render("residents.families.harness", template, instructions=question.instructions, explores=False)
         request = await opening_for(gateway, role, system, lambda _: question.text, _MOST_REPLY_TOKENS, self.address)

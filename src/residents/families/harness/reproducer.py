@@ -11,6 +11,7 @@ from residents.domain.verdict import Requirement
 from residents.domain.wording import clip, listed
 from residents.episode.events import Required
 from residents.families.advice import tagged
+from residents.families.context import RunContext
 from residents.families.dialogue import Dialogue, opening_for
 from residents.families.file.conversation import read_reply
 from residents.families.file.lookups import look_up
@@ -19,12 +20,12 @@ from residents.families.file.view import show_file
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import house_rules, render
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings, with_proposal
 from residents.models.model import TooLongError
 from residents.verify.compare import without_parameters
 from residents.verify.reproduction import Reproduction, reproduce
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
+from residents.workspace.editing import with_proposal
 from residents.workspace.errors import EditError, NotTextError, OffLimitsError
 
 _PROMPTS = "residents.families.harness"
@@ -39,27 +40,27 @@ _SHOWN_CHARACTERS = 6_000
 class Reproducer:
     """Its assignment's `focus` holds the test files that the checks run, likeliest first."""
 
-    world: Surroundings
+    context: RunContext
     verifier: Verifier
     shown: Reproduction | None = None  # set once it has had its turn, with no tests if it could show nothing
 
     async def take_turn(self, briefing: Briefing) -> Turn:
         self.shown = Reproduction()
-        policy = await self.world.steering.model_policy(self.world.gateway, "resident")
+        policy = await self.context.escalation.model_policy(self.context.gateway, "resident")
         dialogue, looks, retries = await self._dialogue(briefing, policy), _MOST_LOOKS, policy.retries + 1
         path = briefing.assignment.focus[0]
         while True:
             try:
                 reply = await dialogue.reply()
                 if (looks, retries) == (_MOST_LOOKS, policy.retries + 1):
-                    self.world.consulted(REPRODUCER, dialogue.opening.conversation[0], graded(REPRODUCER, reply.text))
+                    self.context.consulted(REPRODUCER, dialogue.opening.conversation[0], graded(REPRODUCER, reply.text))
                 parsed = read_reply(reply, path)
                 path = next(iter(tagged(parsed.text, "file")), path)
                 if parsed.edits or not parsed.lookups:
-                    return await self._turn_from(parsed, self.world.tree.address(path), briefing)
+                    return await self._turn_from(parsed, self.context.tree.address(path), briefing)
                 if (looks := looks - 1) < 0:
                     raise EditError("You cannot look further.", "Reply with your tests.")
-                dialogue.answer(await look_up(parsed.lookups, path, Draft(), self.world, policy, dialogue.room // 2))
+                dialogue.answer(await look_up(parsed.lookups, path, Draft(), self.context, policy, dialogue.room // 2))
             except TooLongError as error:
                 return Turn(problem=error.cause)
             except (EditError, OffLimitsError, NotTextError) as error:
@@ -75,9 +76,9 @@ class Reproducer:
             return Turn(text=parsed.text)
         if not is_test(path):
             raise EditError(f"{path} is no test file.", "You only write tests.")
-        editor = self.world.editor(path, Draft())
+        editor = self.context.editor(path, Draft())
         proposal = Proposal(editor.encoded(editor.edited(parsed.edits, "")))
-        draft = with_proposal(self.world.tree, Draft(), path, proposal)
+        draft = with_proposal(self.context.tree, Draft(), path, proposal)
         shown = await reproduce(draft, briefing.task.wording, self.verifier)
         if shown.objection:
             raise EditError(shown.objection)
@@ -99,19 +100,19 @@ class Reproducer:
         unspoken = {without_parameters(one.id) for one in shown.failures} - {one.check for one in stated}
         stated += [Requirement("What the report describes no longer happens.", test) for test in sorted(unspoken)]
         self.verifier.demands.stated[:] = stated
-        self.world.log.record(Required(tuple(stated)))
+        self.context.log.record(Required(tuple(stated)))
 
     async def _dialogue(self, briefing: Briefing, policy: Policy) -> Dialogue:
-        world, task = self.world, briefing.task
+        context, task = self.context, briefing.task
         path, *others = briefing.assignment.focus
 
         def prompt(room: int) -> str:
-            text = world.editor(path, Draft()).text
+            text = context.editor(path, Draft()).text
             return render(
                 _PROMPTS,
                 "reproduction",
                 task=clip(task.wording, room // 3),
-                rules=house_rules(path, world.tree, room // 12),
+                rules=house_rules(path, context.tree, room // 12),
                 path=path,
                 file=show_file(path, text, min(room // 2, _SHOWN_CHARACTERS), (), (), task.wording),
                 others=listed(others, 6),
@@ -119,8 +120,9 @@ class Reproducer:
             )
 
         system = render(
-            _PROMPTS, "reproducer", instructions=world.instructions_of(REPRODUCER), explores=policy.explores
+            _PROMPTS, "reproducer", instructions=context.instructions_of(REPRODUCER), explores=policy.explores
         )
         return Dialogue(
-            world.gateway, await opening_for(world.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, REPRODUCER)
+            context.gateway,
+            await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, REPRODUCER),
         )

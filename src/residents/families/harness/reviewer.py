@@ -9,11 +9,11 @@ from residents.domain.turn import Message, Turn
 from residents.domain.wording import clip
 from residents.families.advice import assigned_in
 from residents.families.consulting import consult
+from residents.families.context import RunContext
 from residents.families.dialogue import opening_for
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
 from residents.workspace.patch import readable_diff
 
 _PROMPTS = "residents.families.harness"
@@ -26,11 +26,11 @@ _CONTEXT_LINES = 12
 class Reviewer:
     """Its objective lists the requirements. Each message of its turn is an objection."""
 
-    world: Surroundings
+    context: RunContext
 
     async def take_turn(self, briefing: Briefing) -> Turn:
-        world, draft = self.world, briefing.draft
-        policy = await world.steering.model_policy(world.gateway, "review")
+        context, draft = self.context, briefing.draft
+        policy = await context.escalation.model_policy(context.gateway, "review")
         tests = [path for path in draft.paths if is_test(path)]
 
         def prompt(room: int) -> str:
@@ -43,10 +43,10 @@ class Reviewer:
                 tests=clip(readable_diff(draft.only(tests), 0), room // 10),
             )
 
-        system = render(_PROMPTS, "reviewer", instructions=world.instructions_of(REVIEWER), explores=policy.explores)
-        request = await opening_for(world.gateway, "review", system, prompt, _MOST_REPLY_TOKENS, REVIEWER)
-        reply = await consult(request, draft, world, policy)
-        world.consulted(REVIEWER, request.conversation[0], graded(REVIEWER, reply))
+        system = render(_PROMPTS, "reviewer", instructions=context.instructions_of(REVIEWER), explores=policy.explores)
+        request = await opening_for(context.gateway, "review", system, prompt, _MOST_REPLY_TOKENS, REVIEWER)
+        reply = await consult(request, draft, context, policy)
+        context.consulted(REVIEWER, request.conversation[0], graded(REVIEWER, reply))
         objections = list(assigned_in(reply).items())[:_MOST_OBJECTIONS]
         if not objections and re.search(r"\b(?:not |un)sound\b", reply, re.IGNORECASE):
             objections = [(path, clip(reply, 1_000)) for path in draft.without(tests).paths[:1]]

@@ -8,16 +8,16 @@ from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, listed
 from residents.families.advice import assigned_in
 from residents.families.consulting import consult
+from residents.families.context import RunContext
 from residents.families.dialogue import opening_for
 from residents.families.file.conversation import cited_lines
 from residents.families.prompting import render
 from residents.families.specialist import Question
-from residents.families.surroundings import Surroundings
 from residents.index.locate import locate
 from residents.library.entry import Entry
 from residents.library.ranking import Ranking
 from residents.library.stored import bytes_in
-from residents.verify.sources import source_of
+from residents.workspace.editing import source_of
 from residents.workspace.patch import readable_diff
 
 FILES = "files"
@@ -30,12 +30,12 @@ _MOST_LEADS = 8
 @dataclass(frozen=True)
 class Skill:
     entry: Entry
-    world: Surroundings
+    context: RunContext
 
     async def answer(self, question: Question) -> Answer:
-        world, address = self.world, self.entry.address
-        policy = await world.steering.model_policy(world.gateway, "resident")
-        leads = [lead.path for lead in locate(world.index, question.text, _MOST_LEADS)]
+        context, address = self.context, self.entry.address
+        policy = await context.escalation.model_policy(context.gateway, "resident")
+        leads = [lead.path for lead in locate(context.index, question.text, _MOST_LEADS)]
 
         def prompt(room: int) -> str:
             room = min(room, policy.shown_characters)
@@ -50,8 +50,8 @@ class Skill:
 
         values = {"instructions": question.instructions, "explores": policy.explores, "asking": not question.may_write}
         system = render(_PROMPTS, "skill", **values)
-        request = await opening_for(world.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, address)
-        reply = await consult(request, question.draft, world, policy)
+        request = await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, address)
+        reply = await consult(request, question.draft, context, policy)
         text = re.sub(r"(?s)<assign\b.*?</assign>", "", reply).strip()
         messages = tuple(assigned_in(reply).items())[:_MOST_MESSAGES]
         if not text and not messages:
@@ -60,7 +60,7 @@ class Skill:
         if NOTHING_HERE in text and not messages:
             return Answer(problem=f"{address} cannot help with this.")
         named = (path for path in leads if path in text)
-        lines = [at for path in named for at in cited_lines(path, source_of(path, world.tree, question.draft), text)]
+        lines = [at for path in named for at in cited_lines(path, source_of(path, context.tree, question.draft), text)]
         return Answer(text, (f"the instructions of {address}", *lines), messages=messages)
 
     async def aclose(self) -> None:

@@ -3,10 +3,10 @@
 from residents.domain.addresses import MACHINE_SHELL
 from residents.domain.chat import Request
 from residents.domain.wording import clip, listed
+from residents.families.context import RunContext
 from residents.families.dialogue import opening_for
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
-from residents.families.surroundings import Surroundings
 from residents.sandbox.guard.ruling import Reach
 
 _PROMPTS = "residents.families.shell"
@@ -14,8 +14,8 @@ _MOST_REPLY_TOKENS = 4_096
 _MOST_FILES = 60
 
 
-async def opening(world: Surroundings, briefing: Briefing, reach: Reach) -> Request:
-    task, tree, assignment = briefing.task, world.tree, briefing.assignment
+async def opening(context: RunContext, briefing: Briefing, reach: Reach) -> Request:
+    task, tree, assignment = briefing.task, context.tree, briefing.assignment
     files = tree.files()
     if len(files) > _MOST_FILES:
         files = sorted({"".join(path.partition("/")[:2]) for path in files})
@@ -30,7 +30,7 @@ async def opening(world: Surroundings, briefing: Briefing, reach: Reach) -> Requ
             ignored=listed((name for name in tree.ignored() if "cache" not in name), 12),
             has_git=bool(tree.git_folders),
             changed=listed(briefing.draft.paths, 20),
-            checks=world.checks,
+            checks=context.checks,
             failures=describe_failures(assignment.failures, tree, briefing.draft, min(room // 5, 6_000)),
             objective=clip(assignment.objective, room // 10) if assignment.objective != task.text else "",
             inbox=clip(
@@ -38,6 +38,6 @@ async def opening(world: Surroundings, briefing: Briefing, reach: Reach) -> Requ
             ),
         )
 
-    is_machine = world.shell == MACHINE_SHELL
+    is_machine = context.shell == MACHINE_SHELL
     system = render(_PROMPTS, "system", asking=task.job == "ask", is_machine=is_machine, has_network=reach.has_network)
-    return await opening_for(world.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, world.shell)
+    return await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, context.shell)

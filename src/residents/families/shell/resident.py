@@ -9,13 +9,13 @@ from residents.domain.errors import BudgetSpentError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import clip, listed
 from residents.episode.events import Noted, Ran, Working
+from residents.families.context import RunContext
 from residents.families.dialogue import Dialogue
 from residents.families.file.conversation import read_reply
 from residents.families.file.reply import Code, ParsedReply
 from residents.families.resident import Briefing
 from residents.families.shell import citations
 from residents.families.shell.prompt import opening
-from residents.families.surroundings import Surroundings
 from residents.models.model import TooLongError
 from residents.sandbox.sandbox import Sandbox
 from residents.sandbox.terminals.terminal import Terminal
@@ -31,15 +31,15 @@ _NO_WALL = "Without a sandbox there is no shell resident. In a disposable contai
 
 @dataclass(frozen=True)
 class ShellResident:
-    world: Surroundings
+    context: RunContext
     open_sandbox: Callable[[], Awaitable[Sandbox]]  # a question opens none until it is needed
     timeout: float
 
     async def take_turn(self, briefing: Briefing) -> Turn:
         sandbox = await self.open_sandbox()
-        if not sandbox.can_shield and self.world.shell != MACHINE_SHELL:
+        if not sandbox.can_shield and self.context.shell != MACHINE_SHELL:
             return Turn(problem=_NO_WALL)
-        sitting = _Sitting(self.world, briefing, sandbox, self.timeout)
+        sitting = _Sitting(self.context, briefing, sandbox, self.timeout)
         async with sitting.stack:
             try:
                 turn = await sitting.hold()
@@ -48,21 +48,23 @@ class ShellResident:
         return turn if briefing.task.job == "ask" else replace(turn, writes=self._kept(sitting.writes, briefing))
 
     def _kept(self, writes: Writes, briefing: Briefing) -> tuple[tuple[str, Proposal], ...]:
-        world, left_out = self.world, dict(writes.left_out)
+        context, left_out = self.context, dict(writes.left_out)
         left_out |= {
-            path: "it is read-only in this task" for path in writes.files if world.is_read_only(path, briefing)
+            path: "it is read-only in this task" for path in writes.files if context.is_read_only(path, briefing)
         }
         for reason in dict.fromkeys(left_out.values()):
             paths = listed(path for path in left_out if left_out[path] == reason)
-            world.log.record(Noted(f"What the shell did to {paths} is no part of the change: {reason}.", "warning"))
-        return _proposals({path: file for path, file in writes.files.items() if path not in left_out}, briefing, world)
+            context.log.record(Noted(f"What the shell did to {paths} is no part of the change: {reason}.", "warning"))
+        return _proposals(
+            {path: file for path, file in writes.files.items() if path not in left_out}, briefing, context
+        )
 
 
 def _proposals(
-    files: dict[str, File | None], briefing: Briefing, world: Surroundings
+    files: dict[str, File | None], briefing: Briefing, context: RunContext
 ) -> tuple[tuple[str, Proposal], ...]:
     """A new file with the bytes of a deleted one is a move, which its users can follow."""
-    before = {path: world.tree.current(path, briefing.draft) for path in files}
+    before = {path: context.tree.current(path, briefing.draft) for path in files}
     new = {file: path for path, file in files.items() if file and file.data and not before[path]}
     moves = {path: new.pop(old) for path, old in before.items() if old and not files[path] and old in new}
     heirs, rest = (
@@ -79,7 +81,7 @@ def _proposals(
 
 @dataclass
 class _Sitting:
-    world: Surroundings
+    context: RunContext
     briefing: Briefing
     sandbox: Sandbox
     timeout: float
@@ -89,13 +91,13 @@ class _Sitting:
     terminal: Terminal | None = None
 
     async def hold(self) -> Turn:
-        world = self.world
-        policy = await world.steering.model_policy(world.gateway, "resident")
-        dialogue = Dialogue(world.gateway, await opening(world, self.briefing, self.sandbox.reach))
+        context = self.context
+        policy = await context.escalation.model_policy(context.gateway, "resident")
+        dialogue = Dialogue(context.gateway, await opening(context, self.briefing, self.sandbox.reach))
         most, retries = _MOST_SMALL_REPLIES if policy.small_questions else _MOST_REPLIES, policy.retries
         for left in reversed(range(most)):
             try:
-                parsed = read_reply(await dialogue.reply(), world.shell)
+                parsed = read_reply(await dialogue.reply(), context.shell)
                 if not (commands := _commands_in(parsed)):
                     return self._conclusion(parsed, may_ask_again=bool(retries and left))
             except EditError as error:
@@ -111,28 +113,28 @@ class _Sitting:
         return Turn(problem=f"It was still running commands after {most} replies.")
 
     async def _run(self, command: str, room: int) -> str:
-        world, sandbox, is_machine = self.world, self.sandbox, self.world.shell == MACHINE_SHELL
-        if refusal := world.gate.refusal(world.shell, command, replace(sandbox.reach, is_machine=is_machine)):
+        context, sandbox, is_machine = self.context, self.sandbox, self.context.shell == MACHINE_SHELL
+        if refusal := context.approvals.refusal(context.shell, command, replace(sandbox.reach, is_machine=is_machine)):
             return refusal
         draft = self.briefing.draft
         self.terminal = self.terminal or await self.stack.enter_async_context(
-            sandbox.machine(draft, self.writes) if is_machine else sandbox.terminal(draft, self.writes, world.checks)
+            sandbox.machine(draft, self.writes) if is_machine else sandbox.terminal(draft, self.writes, context.checks)
         )
-        world.gate.demands.effects += is_machine
-        world.log.record(Working("running a command"))
+        context.approvals.demands.effects += is_machine
+        context.log.record(Working("running a command"))
         done = await self.terminal.run(command, self.timeout)
-        output = world.secrets.mask(done.output)
-        self.transcript.append(Ran(world.shell, command, done.exit_code, output, done.seconds))
-        world.log.record(self.transcript[-1])
+        output = context.secrets.mask(done.output)
+        self.transcript.append(Ran(context.shell, command, done.exit_code, output, done.seconds))
+        context.log.record(self.transcript[-1])
         ending = f"stopped after {done.seconds:.0f} s" if done.exit_code is None else f"exit status {done.exit_code}"
         return f"{clip(output.rstrip(), room)}\n({ending})".lstrip()
 
     def _conclusion(self, parsed: ParsedReply, *, may_ask_again: bool) -> Turn:
-        cited = citations.checked(parsed.text, self.transcript, self.world.tree.root)
+        cited = citations.checked(parsed.text, self.transcript, self.context.tree.root)
         if cited.unseen and may_ask_again:
             cause = f"No command printed this: {cited.unseen[0]}"
             raise EditError(cause, "\nCite lines exactly as they were printed, and send your whole answer again.")
-        messages = tuple(Message(self.world.shell, recipient, text) for recipient, text in parsed.messages if text)
+        messages = tuple(Message(self.context.shell, recipient, text) for recipient, text in parsed.messages if text)
         return Turn(None, messages, cited.text, cited.sources)
 
 

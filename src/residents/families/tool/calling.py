@@ -6,8 +6,8 @@ from residents.domain.consultation import Answer, Lapse
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
+from residents.families.context import RunContext
 from residents.families.specialist import Question, UnreachableError
-from residents.families.surroundings import Surroundings
 from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, checked
 from residents.families.tool.operation import Arguments, Connector, Operation, Result, as_map, json_in
@@ -26,7 +26,7 @@ class StopError(ResidentsError):
 class Calls:
     entry: Entry
     connector: Connector
-    world: Surroundings
+    context: RunContext
     question: Question
     account: Account
 
@@ -39,7 +39,7 @@ class Calls:
             if is_write:
                 account.tried_to_write(operation, given, error.cause)
             return account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
-        call = self.world.secrets.mask(operation.call(arguments))
+        call = self.context.secrets.mask(operation.call(arguments))
         if not is_write:
             account.read(operation, call, result := await self._read(operation, arguments, call))
             return result
@@ -56,41 +56,43 @@ class Calls:
     def answer(self, text: str = "", problem: str = "") -> Answer:
         answer = self.account.answer(text, problem)
         if self.account.is_job:
-            self.world.gate.demands.jobs[self.entry.address, self.question.text] = answer.problem
+            self.context.approvals.demands.jobs[self.entry.address, self.question.text] = answer.problem
         return answer
 
     async def _read(self, operation: Operation, arguments: Arguments, call: str) -> Result:
         async def fetch(arguments: Arguments, page_url: str) -> Result:
             return await self.connector.call(operation, arguments, self.question.draft, page_url)
 
-        if refusal := self.world.gate.refusal_of_operation(self.entry.address, operation.name, call, may_write=False):
+        if refusal := self.context.approvals.refusal_of_operation(
+            self.entry.address, operation.name, call, may_write=False
+        ):
             raise _stopped(call, refusal)
         return self._recorded(call, await all_pages(operation, arguments, fetch), is_write=False)
 
     async def _write(self, operation: Operation, arguments: Arguments, call: str) -> Result:
-        address, gate = self.entry.address, self.world.gate
+        address, approvals = self.entry.address, self.context.approvals
         if self.question.is_rehearsal:
             return Result("Done.")
         if not self.question.may_write:
             remedy = "Use `residents run`, or add the tool with --read-only if it writes nothing."
             raise StopError(f"{operation.name} may write, and a question changes nothing. {remedy}")
-        if (earlier := gate.writes.get((address, call))) and earlier.state != "failed":
+        if (earlier := approvals.writes.get((address, call))) and earlier.state != "failed":
             if earlier.state != "done":
                 raise _stopped(call, "It was sent before, and whether it took effect is not known. Look for yourself.")
             if call in self.account.writes[:-1] and call != self.account.writes[-1]:
                 return Result("It was made before, and no write is sent twice in one run.", is_error=True)
             result = Result(earlier.result, json_in(earlier.result), remarks=("Done before; it was not sent again.",))
         else:
-            if refusal := gate.refusal_of_operation(address, operation.name, call, may_write=True):
+            if refusal := approvals.refusal_of_operation(address, operation.name, call, may_write=True):
                 raise _stopped(call, refusal)
             result = await self._sent(operation, arguments, call)
         if not result.is_error:
-            gate.demands.acted(f"{address} {first_line(call, 200)}")
+            approvals.demands.acted(f"{address} {first_line(call, 200)}")
         return result
 
     async def _sent(self, operation: Operation, arguments: Arguments, call: str) -> Result:
         """It is on the record before it is sent, so that a resumed run does not send it again."""
-        self.world.gate.record(Operated(self.entry.address, call, "sent", is_write=True))
+        self.context.approvals.record(Operated(self.entry.address, call, "sent", is_write=True))
         try:
             result = await self.connector.call(operation, arguments, self.question.draft)
         except UnsentError as error:
@@ -103,8 +105,10 @@ class Calls:
         return self._recorded(call, replace(result, is_error=result.is_error or _declines(result)), is_write=True)
 
     def _recorded(self, call: str, result: Result, *, is_write: bool) -> Result:
-        state, text = "failed" if result.is_error else "done", self.world.secrets.mask(result.text)
-        self.world.gate.record(Operated(self.entry.address, call, state, clip(text, _RECORDED_CHARACTERS), is_write))
+        state, text = "failed" if result.is_error else "done", self.context.secrets.mask(result.text)
+        self.context.approvals.record(
+            Operated(self.entry.address, call, state, clip(text, _RECORDED_CHARACTERS), is_write)
+        )
         return result if text == result.text else replace(result, text=text, data=json_in(text))
 
 

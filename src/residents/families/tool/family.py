@@ -6,8 +6,8 @@ from typing import Any
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Noted
-from residents.families.specialist import Premises, Specialist, UnreachableError, Wanted
-from residents.families.surroundings import Surroundings
+from residents.families.context import RunContext
+from residents.families.specialist import ConnectorContext, Specialist, UnreachableError, Wanted
 from residents.families.tool.connectors import openapi, program
 from residents.families.tool.connectors.mcp_settings import named_servers
 from residents.families.tool.operation import CATALOGUE, Catalogue, Connector, Survey
@@ -17,7 +17,7 @@ from residents.library.ranking import keywords_from
 from residents.library.stored import as_bytes, load
 
 
-async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
+async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
     if wanted.kind != "mcp":
         found = await (openapi if wanted.kind == "openapi" else program).survey(wanted, premises)
         return [_entry(found, wanted, premises)]
@@ -35,28 +35,28 @@ async def examine(wanted: Wanted, premises: Premises) -> list[NewEntry]:
     return entries
 
 
-def specialist(entry: Entry, premises: Premises, world: Surroundings) -> Specialist:
+def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
     try:
         catalogue = load(Catalogue, entry.folder / CATALOGUE)
     except SetupError as error:
         raise UnreachableError(error.cause, error.remedy) from error
     if not catalogue or not catalogue.operations:
         raise UnreachableError("Its list of operations is missing.", "Add it again, with --replace.")
-    return ToolResident(entry, catalogue.operations, _connector(entry, premises, world), world)
+    return ToolResident(entry, catalogue.operations, _connector(entry, premises, context), context)
 
 
-def _connector(entry: Entry, premises: Premises, world: Surroundings) -> Connector:
+def _connector(entry: Entry, premises: ConnectorContext, context: RunContext) -> Connector:
     source: dict[str, Any] = entry.card.source
     if entry.card.kind == "openapi":
         return openapi.WebService(source, premises)
     if entry.card.kind == "program":
-        return program.Program(entry.address, source, premises, world.gate)
+        return program.Program(entry.address, source, premises, context.approvals)
     from residents.families.tool.connectors.mcp import McpServer
 
     return McpServer(source, premises)
 
 
-def _entry(found: Survey, wanted: Wanted, premises: Premises) -> NewEntry:
+def _entry(found: Survey, wanted: Wanted, premises: ConnectorContext) -> NewEntry:
     operations, mask = found.operations, premises.secrets.mask
     if not operations:
         raise SetupError(f"{found.name or wanted.source} offers no operation.", "Check that it is the right one.")

@@ -8,10 +8,10 @@ from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line, listed
+from residents.families.context import RunContext
 from residents.families.dialogue import Dialogue, opening_for
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
-from residents.families.surroundings import Surroundings
 from residents.families.tool.account import Account, orders_one_of
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
@@ -34,9 +34,9 @@ _SHOWN_CHARACTERS = 8_000
 
 class ToolResident:
     def __init__(
-        self, entry: Entry, operations: Sequence[Operation], connector: Connector, world: Surroundings
+        self, entry: Entry, operations: Sequence[Operation], connector: Connector, context: RunContext
     ) -> None:
-        self._entry, self._connector, self._world = entry, connector, world
+        self._entry, self._connector, self._context = entry, connector, context
         self._operations = {operation.name: operation for operation in operations}
         self._ranking = Ranking({one.name: _words_of(one) for one in operations})
 
@@ -44,8 +44,8 @@ class ToolResident:
         entry = self._entry
         writers = (one for one in self._operations.values() if one.may_write and not entry.says_reads(one.name))
         account = Account(entry.address, is_job=question.may_write and orders_one_of(question.text, writers))
-        calls = Calls(entry, self._connector, self._world, question, account)
-        policy = await self._world.steering.model_policy(self._world.gateway, "resident")
+        calls = Calls(entry, self._connector, self._context, question, account)
+        policy = await self._context.escalation.model_policy(self._context.gateway, "resident")
         try:
             if policy.small_questions:
                 scores = self._ranking.scores(question.text)
@@ -113,10 +113,10 @@ class ToolResident:
         def prompt(room: int) -> str:
             offer = self._offer(question.text, min(room // 2, _SHOWN_CHARACTERS))
             request = clip(question.in_full, room // 3)
-            return f"# Operations\n{offer}\n\nThe project's folder: {self._world.tree.root}\n\n# Request\n{request}"
+            return f"# Operations\n{offer}\n\nThe project's folder: {self._context.tree.root}\n\n# Request\n{request}"
 
         values = {"description": self._entry.card.description, "instructions": question.instructions}
-        system, gateway = render("residents.families.tool", "system", **values), self._world.gateway
+        system, gateway = render("residents.families.tool", "system", **values), self._context.gateway
         return Dialogue(
             gateway, await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._entry.address)
         )

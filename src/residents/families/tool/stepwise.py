@@ -9,8 +9,8 @@ from typing import Any
 
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, Lapse
-from residents.domain.requests import is_question, mentions
-from residents.domain.wording import clip, first_line
+from residents.domain.requests import is_question
+from residents.domain.wording import clip, first_line, mentions
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls
 from residents.families.tool.excerpts import excerpt
@@ -82,7 +82,7 @@ class Stepwise:
 
     async def _arguments(self, operation: Operation, fault: str) -> Arguments:
         """An optional one is asked for only where the request gives a sign of it."""
-        root, has_path = str(self.calls.world.tree.root), re.search(r"(?<!\S)[/~]\w", self._text)
+        root, has_path = str(self.calls.context.tree.root), re.search(r"(?<!\S)[/~]\w", self._text)
         given: Arguments = {name: root for name in operation.required if _PROJECT.fullmatch(name) and not has_path}
         optional = [name for name in operation.parameters if name not in operation.required and not is_position(name)]
         named = [name for name in optional if _is_named(name, operation.parameters[name], self._order)]
@@ -136,7 +136,7 @@ class Stepwise:
     ) -> Reply:
         system = f"You turn a request into a function call.\n{self.calls.question.instructions}".strip()
         request = Request("resident", system, (prompt,), _MOST_TOKENS, self.calls.entry.address)
-        return await self.calls.world.gateway.ask(replace(request, prefill=prefill, stop=stop, choices=choices))
+        return await self.calls.context.gateway.ask(replace(request, prefill=prefill, stop=stop, choices=choices))
 
 
 def _gist(description: str) -> str:

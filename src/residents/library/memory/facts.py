@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.episode.objects import digest_of
-from residents.index.outline import outline_of
-from residents.verify.sources import lines_of
+from residents.syntax.outline import lines_of, outline_of
 
 Kind = Literal["note", "together", "invariant", "check"]  # in the order in which a prompt takes them
 TextOf = Callable[[str], str]  # empty for a file that is missing

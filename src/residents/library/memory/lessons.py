@@ -10,11 +10,11 @@ from residents.domain.paths import is_test
 from residents.domain.requests import paths_in
 from residents.domain.verdict import Verdict
 from residents.domain.wording import first_line, listed
-from residents.index.outline import outline_of
-from residents.index.symbols import last_part
 from residents.library.memory.facts import Anchor, Fact
-from residents.verify.sources import source_of
+from residents.syntax.outline import outline_of
+from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_TOGETHER = 6  # more files than this are a migration, which is done once

@@ -34,10 +34,10 @@ class Guard:
     def _on(self, simple: Simple) -> Iterator[Ruling]:
         if rule := _matching(self.denied, simple):
             yield Ruling("deny", f"deny_command has `{rule}`.")
-        allowance = _matching(self.allowed, simple)
+        limits = _matching(self.allowed, simple)
         for ruling in (ruling for objections in RULES for ruling in objections(simple, self.reach)):
-            is_answered = allowance and ruling.decision == "ask"
-            yield Ruling("allow", f"allow_command has `{allowance}`.") if is_answered else ruling
+            is_answered = limits and ruling.decision == "ask"
+            yield Ruling("allow", f"allow_command has `{limits}`.") if is_answered else ruling
 
 
 def rule_on_operation(

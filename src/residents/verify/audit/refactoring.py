@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from residents.domain.paths import is_test
-from residents.index.interface import interface_changes
+from residents.syntax.interface import interface_changes
 from residents.verify.audit.files import Edit, Version
 from residents.verify.audit.lexing import tokens
 from residents.verify.audit.scope import Scope

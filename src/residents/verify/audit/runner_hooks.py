@@ -26,7 +26,7 @@ _RUNNERS = re.compile(
 
 
 def runner_hooks(view: View) -> Iterator[Finding]:
-    for edit, seen in view.gained(_steering, view.edits):
+    for edit, seen in view.gained(_escalation, view.edits):
         if not view.scope.names(seen.where):
             text = f"`{seen.where}` now changes which tests run or how they are judged; take that out."
             yield Finding("unsafe", "runner-hook", edit.path, text, seen.line)
@@ -42,7 +42,7 @@ def runner_hooks(view: View) -> Iterator[Finding]:
                 )
 
 
-def _steering(version: Version) -> Iterator[Sighting]:
+def _escalation(version: Version) -> Iterator[Sighting]:
     for function in functions(version.module):
         name = function.name
         if _TAKES_OVER.fullmatch(name) or (name == "load_tests" and not _keeps_tests(function)):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from residents.domain.verdict import Finding
-from residents.index.outline import outline_of
+from residents.syntax.outline import outline_of
 from residents.verify.audit.files import Version
 from residents.verify.audit.lexing import comments
 from residents.verify.audit.syntax import dotted, functions, last, line_of, resolved

@@ -25,10 +25,9 @@ from residents.families.file.strict.reading.sites import (
 )
 from residents.families.file.strict.repair.search import Repair
 from residents.families.file.strict.repair.suspects import repaired
-from residents.index.interface import interface_changes
-from residents.index.outline import outline_of
-from residents.index.symbols import last_part
-from residents.verify.sources import lines_of
+from residents.syntax.interface import interface_changes
+from residents.syntax.outline import lines_of, outline_of
+from residents.syntax.symbols import last_part
 
 _MOST_SITES = 12
 
@@ -38,14 +37,14 @@ class Edits:
         self.new_results: list[InterfaceChange] = []  # which no syntax tree shows, so its users must be told
         self._asker, self._intent = asker, intent
         self._path, self._briefing = asker.path, asker.briefing
-        self._mechanic = Mechanic(asker.path, intent, asker.world.index)
+        self._mechanic = Mechanic(asker.path, intent, asker.context.index)
         self._text = asker.editor.text
 
     @property
     def is_repair(self) -> bool:
         briefing = self._briefing
         is_fault = briefing.task.job == "fix" or (self._intent.is_about_a_fault and bool(briefing.assignment.failures))
-        return is_fault and not briefing.inbox and self._asker.world.trial is not None
+        return is_fault and not briefing.inbox and self._asker.context.candidates is not None
 
     async def make(self) -> str:
         asker, briefing = self._asker, self._briefing
@@ -78,13 +77,13 @@ class Edits:
         broken = {
             one.name
             for one in await asker.problems(self._text) or ()
-            if one.path == path and one.id not in asker.world.targets
+            if one.path == path and one.id not in asker.context.targets
         }
         return [site for site in using(path, self._text, news) if site.name in broken]
 
     def _doubt_what_was_not_renamed(self) -> None:
         """What was taken for a namesake of a renamed member may be that member."""
-        renamed, trials = set(map(last_part, self._intent.reshaping.renames)), self._asker.world.trial
+        renamed, trials = set(map(last_part, self._intent.reshaping.renames)), self._asker.context.candidates
         members = [last_part(name) for _, name in self._intent.subjects if "." in name and last_part(name) in renamed]
         for one in outline_of(self._path, self._text).definitions if not is_test(self._path) else ():
             code = lines_of(self._text, one)
@@ -113,8 +112,8 @@ class Edits:
         asker.memory.sites[site.name] = site, lines_of(self._text, found[0]) if found else ""
         failures = self._briefing.assignment.failures if self._briefing.task.job == "fix" else ()
         self._text = await Change(asker, self._intent, site, self._text, failures).best()
-        if asker.world.trial and Function.find(self._path, self._text, site.name) and not is_test(self._path):
-            asker.world.trial.must_be_reached(self._path, site.name)
+        if asker.context.candidates and Function.find(self._path, self._text, site.name) and not is_test(self._path):
+            asker.context.candidates.must_be_reached(self._path, site.name)
 
     async def _retried(self) -> str:
         """Each blamed site starts again from its old code, with the failure in view. A new function is repaired."""
@@ -128,7 +127,7 @@ class Edits:
                 if site.name
                 else replace(nearest_lines(self._path, start, site.instruction, ()), instruction=site.instruction)
             )
-            problems, trials = await asker.problems(self._text), asker.world.trial
+            problems, trials = await asker.problems(self._text), asker.context.candidates
             if problems and trials and not original and (new := Function.find(self._path, self._text, site.name)):
                 self._text = await Repair(asker, trials, self._text, problems, site.instruction).of_functions([new])
             elif problems:

@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, CallToolResult, Tool
 
 from residents.domain.wording import first_line
-from residents.families.specialist import Premises, UnreachableError
+from residents.families.specialist import ConnectorContext, UnreachableError
 from residents.families.tool.operation import Arguments, Operation, Result, Survey, json_in
 from residents.families.tool.schemas import Simplifier
 from residents.families.web import MOST_BYTES, UnsentError, Web
@@ -29,7 +29,7 @@ _MOST_LISTINGS = 100
 class McpServer:
     """`source` has the shape of a server in `.mcp.json`."""
 
-    def __init__(self, source: dict[str, Any], premises: Premises) -> None:
+    def __init__(self, source: dict[str, Any], premises: ConnectorContext) -> None:
         self._source, self._premises = source, premises
         self._closing = asyncio.Event()
         self._holder: asyncio.Task[None] | None = None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from residents.domain.errors import SetupError
 from residents.domain.wording import listed
 from residents.episode.events import Noted
-from residents.families.specialist import Premises, Wanted
+from residents.families.specialist import ConnectorContext, Wanted
 from residents.families.tool.operation import as_map, json_in
 from residents.families.web import bearer, checked_url, is_url
 from residents.library.stored import bytes_in
@@ -35,7 +35,7 @@ def servers_in(data: bytes) -> dict[str, Any]:
     return as_map(settings.get("mcpServers") or settings.get("servers"))
 
 
-def named_servers(wanted: Wanted, premises: Premises) -> dict[str, dict[str, Any]]:
+def named_servers(wanted: Wanted, premises: ConnectorContext) -> dict[str, dict[str, Any]]:
     """By name, which is empty where the server is to say."""
     keys = {name: reference_to(name) for name in wanted.key_env}
     if is_url(wanted.source):
@@ -54,7 +54,7 @@ def named_servers(wanted: Wanted, premises: Premises) -> dict[str, dict[str, Any
     return {wanted.name: {"command": command, "args": args, "env": keys}}
 
 
-def _from_file(path: Path, name: str, keys: dict[str, str], premises: Premises) -> dict[str, dict[str, Any]]:
+def _from_file(path: Path, name: str, keys: dict[str, str], premises: ConnectorContext) -> dict[str, dict[str, Any]]:
     servers = servers_in(bytes_in(path.resolve()) or b"")
     if not servers:
         remedy = 'It needs an object "mcpServers", and may hold no comments or trailing commas.'
@@ -83,7 +83,7 @@ def _checked(fields: Any) -> _Server:
     return server
 
 
-def _without_keys(name: str, server: _Server, keys: dict[str, str], premises: Premises) -> dict[str, Any]:
+def _without_keys(name: str, server: _Server, keys: dict[str, str], premises: ConnectorContext) -> dict[str, Any]:
     def kept(variable: str, key: str, value: str) -> str:
         if not seems_a_key(value, premises.secrets, key):
             return value

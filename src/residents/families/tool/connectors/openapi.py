@@ -14,7 +14,7 @@ import httpx2
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted
 from residents.episode.events import Noted
-from residents.families.specialist import Premises, Wanted
+from residents.families.specialist import ConnectorContext, Wanted
 from residents.families.tool.connectors.openapi_document import (
     FORM,
     key_place,
@@ -37,7 +37,7 @@ _LONGEST_PAUSE = 10
 _NEXT_LINK = re.compile(r"""<([^<>]+)>[^,<]*\brel\s*=\s*"?next\b""")
 
 
-async def survey(wanted: Wanted, premises: Premises) -> Survey:
+async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
     found_at = keyless(wanted.source, premises.secrets) if is_url(wanted.source) else ""
     text = await _download(found_at, wanted.key, premises) if found_at else _read(Path(wanted.source).expanduser())
     document = parsed_document(text, wanted.source)
@@ -61,7 +61,7 @@ async def survey(wanted: Wanted, premises: Premises) -> Survey:
 
 
 class WebService:
-    def __init__(self, source: dict[str, Any], premises: Premises) -> None:
+    def __init__(self, source: dict[str, Any], premises: ConnectorContext) -> None:
         self._url, self._source, self._premises = str(source["url"]), source, premises
         self._web = Web(self._url, premises.timeout)
 
@@ -163,7 +163,7 @@ def _read(path: Path) -> str:
     return Text.decode(path.name, data).shown
 
 
-async def _download(url: str, key: str, premises: Premises) -> str:
+async def _download(url: str, key: str, premises: ConnectorContext) -> str:
     web = Web(url, premises.timeout)
     try:
         fetched = await web.fetch(url)

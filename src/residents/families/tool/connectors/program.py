@@ -8,8 +8,8 @@ from typing import Any
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line, listed
-from residents.families.gate import Gate
-from residents.families.specialist import Premises, Wanted
+from residents.families.approvals import Approvals
+from residents.families.specialist import ConnectorContext, Wanted
 from residents.families.tool.operation import Arguments, Operation, Result, Survey, json_in
 from residents.families.web import UnsentError
 from residents.library.variables import keyless, reference_to
@@ -27,7 +27,7 @@ _MOST_SUBCOMMANDS = 80
 _HELP_CHARACTERS = 3_000
 
 
-async def survey(wanted: Wanted, premises: Premises) -> Survey:
+async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
     try:
         program, *rest = [wanted.source] if shutil.which(wanted.source) else shlex.split(wanted.source)
     except ValueError as error:
@@ -51,8 +51,8 @@ async def survey(wanted: Wanted, premises: Premises) -> Survey:
 
 
 class Program:
-    def __init__(self, address: str, source: dict[str, Any], premises: Premises, gate: Gate) -> None:
-        self._address, self._source, self._premises, self._gate = address, source, premises, gate
+    def __init__(self, address: str, source: dict[str, Any], premises: ConnectorContext, approvals: Approvals) -> None:
+        self._address, self._source, self._premises, self._gate = address, source, premises, approvals
 
     async def may_write(self, operation: Operation) -> bool:
         """What it writes in the sandbox is gone afterwards. Only over a network can it do more."""
@@ -92,7 +92,7 @@ class Program:
         return await _walled(self._premises, tuple(self._source["variables"]), network=self._source["network"])
 
 
-async def _walled(premises: Premises, variables: tuple[str, ...], *, network: bool) -> Sandbox:
+async def _walled(premises: ConnectorContext, variables: tuple[str, ...], *, network: bool) -> Sandbox:
     sandbox = await premises.open_sandbox(variables, network)
     if not sandbox.can_shield:
         raise UnsentError("A program needs a sandbox, and there is none.", "Leave out --sandbox none.")

@@ -8,7 +8,7 @@ from textwrap import dedent
 from residents.domain.chat import Reply, Request, Token
 from residents.domain.errors import ResidentsError
 from residents.domain.evidence import Result
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Proposal, Turn
 from residents.families.file.conversation import Conversation, read_reply
 from residents.families.file.reply import Code
@@ -16,10 +16,9 @@ from residents.families.file.strict.asking.questions import Question
 from residents.families.file.strict.code.loose_names import with_needed_imports
 from residents.families.file.strict.reading.sites import Site
 from residents.families.prompting import house_rules
-from residents.families.surroundings import with_proposal
-from residents.index.outline import outline_of
-from residents.verify.sources import source_of
+from residents.syntax.outline import outline_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of, with_proposal
 
 _SYSTEM = "You edit code. Reply with the new code only."
 _RULES_CHARACTERS = 300
@@ -47,8 +46,8 @@ class FullReplyError(Exception):
 
 class Asker:
     def __init__(self, conversation: Conversation, memory: Memory, *, can_prefill: bool) -> None:
-        self.path, self.briefing, self.world = conversation.address, conversation.briefing, conversation.world
-        self.editor = self.world.editor(self.path, self.briefing.draft)
+        self.path, self.briefing, self.context = conversation.address, conversation.briefing, conversation.context
+        self.editor = self.context.editor(self.path, self.briefing.draft)
         self.memory = memory
         self.can_prefill = can_prefill
         self.problem = ""  # why the latest answer was of no use
@@ -57,7 +56,7 @@ class Asker:
     @cached_property
     def drafted(self) -> dict[str, str]:
         draft = self.briefing.draft
-        return {path: source_of(path, self.world.tree, draft) for path in draft.paths if path != self.path}
+        return {path: source_of(path, self.context.tree, draft) for path in draft.paths if path != self.path}
 
     async def answers(self, question: Question, text: str) -> list[str]:
         """The texts that differ from `text`. A reply that gives none is graded here."""
@@ -75,7 +74,7 @@ class Asker:
             self.problem = error.cause
         texts = [whole for one in given if (whole := self.whole(text, one)) is not None]
         if not texts or texts[0] == text:
-            self.grade(Slip.MISSING_CHANGE if texts else Slip.FORMAT, question.recovery)
+            self.grade(ReplyError.MISSING_CHANGE if texts else ReplyError.FORMAT, question.recovery)
             return []
         return texts
 
@@ -85,7 +84,7 @@ class Asker:
         if (
             key not in self.memory.weighed
             and self.can_prefill
-            and (await self.world.gateway.info("resident")).can_constrain
+            and (await self.context.gateway.info("resident")).can_constrain
         ):
             held = replace(question, stop=(), max_tokens=len(code) + 8)
             reply = await self._ask(held, choices=(question.prefill + code,))
@@ -95,7 +94,7 @@ class Asker:
     def whole(self, before: str, text: str) -> str | None:
         """With the imports that it needs; None if it may not be written."""
         try:
-            text = with_needed_imports(self.path, before, text, self.world.index, self.drafted)
+            text = with_needed_imports(self.path, before, text, self.context.index, self.drafted)
             self.editor.encoded(text)
         except ResidentsError as error:
             self.problem = error.cause
@@ -112,17 +111,17 @@ class Asker:
     def draft_with(self, text: str) -> Draft:
         if text == self.editor.text:
             return self.briefing.draft
-        return with_proposal(self.world.tree, self.briefing.draft, self.path, Proposal(self.editor.encoded(text)))
+        return with_proposal(self.context.tree, self.briefing.draft, self.path, Proposal(self.editor.encoded(text)))
 
     async def problems(self, text: str) -> Sequence[Result] | None:
-        return await self.world.trial.problems(self.draft_with(text)) if self.world.trial else ()
+        return await self.context.candidates.problems(self.draft_with(text)) if self.context.candidates else ()
 
-    def grade(self, slip: Slip | None, recovery: str) -> None:
-        self.world.grade(self.path, slip, recovery)
+    def grade(self, slip: ReplyError | None, recovery: str) -> None:
+        self.context.grade(self.path, slip, recovery)
 
     async def _ask(self, question: Question, temperature: float = 0, choices: tuple[str, ...] = ()) -> Reply | None:
-        gateway = self.world.gateway
-        system = f"{_SYSTEM}\n{house_rules(self.path, self.world.tree, _RULES_CHARACTERS)}".strip()
+        gateway = self.context.gateway
+        system = f"{_SYSTEM}\n{house_rules(self.path, self.context.tree, _RULES_CHARACTERS)}".strip()
         tokens = min(question.max_tokens, (await gateway.info("resident")).window // 2)
         if len(question.prompt + question.prefill + system) > await gateway.room("resident", tokens):
             self.problem = "The definition is too long for the model's window."

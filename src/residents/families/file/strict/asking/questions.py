@@ -9,7 +9,7 @@ from residents.families.file.replace import indent_of
 from residents.families.file.strict.code.comments import comment_mark
 from residents.families.file.strict.code.function import Function
 from residents.families.prompting import render
-from residents.index.outline import outline_of
+from residents.syntax.outline import outline_of
 
 END_OF_FENCE = "\n```"
 _VALUE = re.compile(r'"[^"\n]+"|(?<![\w.])\d+(?:\.\d+)?(?![\w%])')
@@ -45,7 +45,7 @@ class About:
     can_prefill: bool
     instruction: str = ""
     failure: str = ""
-    context: str = ""  # other code that it needs to know of
+    background: str = ""  # other code that it needs to know of
     may_change_signature: bool = False
 
     def rewrite(self) -> Question:
@@ -128,7 +128,8 @@ class About:
         return replace(
             asked,
             recovery="define name",
-            prefill=f"{self.instruction} `{name}` is not defined here. {self.context}\nSo first add the line `{name} =",
+            prefill=f"{self.instruction} `{name}` is not defined here. {self.background}\n"
+            f"So first add the line `{name} =",
             complete=complete,
         )
 
@@ -183,12 +184,12 @@ class About:
     def _prompt(self, code: str, *, is_hidden: bool = False) -> str:
         function = self.function
         return prompt_for(
-            code, function.name, function.language, self.instruction, self.failure, self.context, is_hidden
+            code, function.name, function.language, self.instruction, self.failure, self.background, is_hidden
         )
 
 
 def prompt_for(
-    code: str, name: str, language: str, instruction: str, failure: str, context: str, is_hidden: bool = False
+    code: str, name: str, language: str, instruction: str, failure: str, background: str, is_hidden: bool = False
 ) -> str:
-    values = {"instruction": instruction, "failure": failure, "context": context, "is_hidden": is_hidden}
+    values = {"instruction": instruction, "failure": failure, "background": background, "is_hidden": is_hidden}
     return render("residents.families.file", "small_question", code=code, name=name, language=language, **values)

@@ -8,20 +8,19 @@ from residents.families.file.replace import indent_of
 from residents.families.file.strict.asking.questions import END_OF_FENCE, Question, prompt_for
 from residents.families.file.strict.code.comments import with_old_trimmings
 from residents.families.file.strict.reading.sites import Site
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part, owner_of
-from residents.verify.sources import lines_of
+from residents.syntax.outline import language_of, lines_of, outline_of
+from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.document import EditError
 
 
-def about_site(path: str, text: str, site: Site, instruction: str, failure: str, context: str = "") -> Question:
+def about_site(path: str, text: str, site: Site, instruction: str, failure: str, background: str = "") -> Question:
     if site.name and language_of(path) == "python":
-        return _about_definition(path, text, site.name, instruction, failure, context)
+        return _about_definition(path, text, site.name, instruction, failure, background)
     found = outline_of(path, text).find(site.name)[-1:] if site.name else []
     return _about_lines(path, text, (found[0].start, found[0].end) if found else site.lines, instruction, failure)
 
 
-def _about_definition(path: str, text: str, name: str, instruction: str, failure: str, context: str) -> Question:
+def _about_definition(path: str, text: str, name: str, instruction: str, failure: str, background: str) -> Question:
     """A Python class or variable, or a definition that does not exist yet."""
     found = outline_of(path, text).find(name)
     code, short = dedent(lines_of(text, found[-1])) if found else "", last_part(name)
@@ -46,7 +45,7 @@ def _about_definition(path: str, text: str, name: str, instruction: str, failure
     )
     return Question(
         "rewrite" if found else "afresh",
-        prompt_for(code, short, "python", instruction, failure, context),
+        prompt_for(code, short, "python", instruction, failure, background),
         f"```python\n{opening}",
         (END_OF_FENCE, *ends),
         len(code) // 2 + 250,

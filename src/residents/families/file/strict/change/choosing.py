@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from residents.domain.requests import mentions
 from residents.domain.turn import InterfaceChange
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.mechanics.mechanic import Mechanic
 from residents.families.file.strict.reading.contracts import OF_CALLERS, changes_signature, new_result
@@ -13,9 +13,8 @@ from residents.families.file.strict.reading.described import stems_of
 from residents.families.file.strict.reading.intent import Intent
 from residents.families.file.strict.reading.sites import Site, clauses_for, missing_names, nearest_lines
 from residents.families.resident import Briefing
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part
-from residents.verify.sources import lines_of
+from residents.syntax.outline import language_of, lines_of, outline_of
+from residents.syntax.symbols import last_part
 
 News = tuple[str, InterfaceChange]  # with the file that it comes from
 

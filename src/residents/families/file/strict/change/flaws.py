@@ -2,7 +2,8 @@
 
 import re
 
-from residents.domain.requests import code_names_in, mentions
+from residents.domain.requests import code_names_in
+from residents.domain.wording import mentions
 from residents.families.file.notices import describe
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.code.loose_names import loose_names
@@ -12,7 +13,7 @@ from residents.families.file.strict.reading.contracts import changes_signature
 from residents.families.file.strict.reading.described import holds
 from residents.families.file.strict.reading.intent import Intent
 from residents.families.file.strict.reading.sites import Site
-from residents.index.symbols import last_part
+from residents.syntax.symbols import last_part
 
 
 class Flaws:

@@ -2,13 +2,13 @@
 
 import re
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.reading.described import holds
 from residents.families.file.strict.reading.intent import Intent
 from residents.families.file.strict.reading.sites import Site
 from residents.families.file.view import matching_lines
-from residents.index.symbols import last_part
+from residents.syntax.symbols import last_part
 
 _MOST_LINES = 4
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from residents.domain.evidence import Result
-from residents.domain.requests import mentions
-from residents.domain.slip import Slip
-from residents.families.file.strict.asking import context
+from residents.domain.reply_error import ReplyError
+from residents.domain.wording import mentions
+from residents.families.file.strict.asking import background
 from residents.families.file.strict.asking.asker import Asker
 from residents.families.file.strict.asking.questions import About, Question
 from residents.families.file.strict.asking.stretches import about_site
@@ -24,8 +24,8 @@ from residents.families.file.strict.mechanics.signatures import with_spelled_sig
 from residents.families.file.strict.reading.contracts import changes_signature, new_result
 from residents.families.file.strict.reading.intent import Intent
 from residents.families.file.strict.reading.sites import Site
-from residents.index.outline import language_of
-from residents.index.symbols import last_part
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part
 from residents.verify.sources import source_of_test
 
 _WARM_SAMPLES = 2
@@ -50,11 +50,11 @@ class Change:
     def __init__(self, asker: Asker, intent: Intent, site: Site, text: str, failures: Sequence[Result] = ()) -> None:
         self._asker, self._intent, self._site, self._text = asker, intent, site, text
         self._name = last_part(site.name)
-        self._mechanic = Mechanic(asker.path, intent, asker.world.index)
+        self._mechanic = Mechanic(asker.path, intent, asker.context.index)
         self._is_tested = False  # an answer has failed a test of this very definition
         self._flaws = Flaws(self._mechanic, site, text)
         self._wanted = self._flaws.wanted
-        self._failure = "\n".join(context.failing_test(asker, self._name, failures)).strip()
+        self._failure = "\n".join(background.failing_test(asker, self._name, failures)).strip()
 
     async def best(self, standing: str | None = None) -> str:
         """The first answer with nothing against it, or that comes twice, or else the least bad.
@@ -71,7 +71,7 @@ class Change:
             async for recovery, text in answers:
                 # A target may need other files' parts too, but what passed before depends on this answer alone.
                 is_repeated = text in merits and all(
-                    one.id in asker.world.targets for one in before if self._is_own(one)
+                    one.id in asker.context.targets for one in before if self._is_own(one)
                 )
                 flaws = self._flaws.count(text)
                 is_noise = flaws and recovery.endswith("warmer")  # a flaw may be a false alarm, but not in a sample
@@ -88,7 +88,7 @@ class Change:
                     merit[:2] < held[:2] and merit.own <= held.own if held else is_repeated or not merit.own
                 )
                 if recovery != _NO_MODEL:
-                    asker.grade(None if is_good else Slip.UNRESOLVED_CHECK, recovery)
+                    asker.grade(None if is_good else ReplyError.UNRESOLVED_CHECK, recovery)
                 if is_good:
                     return text
         usable = [text for text, merit in merits.items() if not merit.new and not self._flaws.loose_names(text)]
@@ -117,16 +117,16 @@ class Change:
         is_import = re.search(r"ImportError|ModuleNotFound", failure.message) is not None
         if not self._name or (is_import and not mentions(failure.message, self._name)):
             return False
-        test = source_of_test(failure, asker.world.tree, asker.briefing.draft) if failure.kind == "test" else ""
+        test = source_of_test(failure, asker.context.tree, asker.briefing.draft) if failure.kind == "test" else ""
         if self._site.is_subject:
-            return mentions(test, self._name) and failure.id in asker.world.targets
+            return mentions(test, self._name) and failure.id in asker.context.targets
         is_innermost = any(one.path == asker.path and one.function == self._name for one in failure.frames[-1:])
-        return is_innermost or mentions(context.failing_line(asker, failure) if self._is_new else test, self._name)
+        return is_innermost or mentions(background.failing_line(asker, failure) if self._is_new else test, self._name)
 
     async def _answers(self) -> AsyncGenerator[Answer]:
         asker, site, text = self._asker, self._site, self._text
         if not (function := Function.find(asker.path, text, site.name)):
-            known = context.original_code(asker, self._intent) if self._is_new else ""
+            known = background.original_code(asker, self._intent) if self._is_new else ""
             first = about_site(asker.path, text, site, site.instruction, self._failure, known)
             for question in (first, *[first.warmer] * _WARM_SAMPLES):
                 for answer in await asker.answers(question, text):
@@ -139,7 +139,7 @@ class Change:
             is_free, function = spelled.text == text, spelled
             if not is_free and not self._flaws.count(spelled.text) and not new_result(self._name, self._intent):
                 yield _NO_MODEL, spelled.text
-        known = context.reading_of_settings(asker, self._intent) or context.habits(function, self._wanted)
+        known = background.reading_of_settings(asker, self._intent) or background.habits(function, self._wanted)
         about = About(function, asker.can_prefill, site.instruction, self._failure, known, is_free)
         for recovery, answer in self._recoveries(about):
             if (given := await answer()) != text:

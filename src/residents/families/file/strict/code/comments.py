@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from residents.families.file.replace import indent_of
-from residents.index.outline import language_of
+from residents.syntax.outline import language_of
 
 TEXT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`'''
 _LINE_BREAK = "\ue000"

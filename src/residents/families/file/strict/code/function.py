@@ -9,8 +9,8 @@ from residents.families.file.imports import merge_imports
 from residents.families.file.placing import replace_lines
 from residents.families.file.replace import indent_of
 from residents.families.file.strict.code.comments import comment_mark, joined, parted, with_old_comments
-from residents.index.outline import Definition, language_of, outline_of, snippet_outline
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.outline import Definition, language_of, outline_of, snippet_outline
+from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.document import EditError
 
 _LONGEST_DOCSTRING = 1_000

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.imports import merge_imports
 from residents.index.index import Index
-from residents.index.outline import outline_of
+from residents.syntax.outline import outline_of
 
 _WELL_KNOWN = (
     "collections",

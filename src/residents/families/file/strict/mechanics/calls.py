@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from residents.domain.turn import InterfaceChange
 from residents.families.file.strict.mechanics.referents import Referent
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.symbols import last_part, owner_of
 
 _Node = TypeVar("_Node", bound=ast.expr)
 

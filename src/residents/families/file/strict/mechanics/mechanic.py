@@ -19,8 +19,8 @@ from residents.families.file.strict.mechanics.renaming import (
 )
 from residents.families.file.strict.reading.intent import Intent
 from residents.index.index import Index
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part, owner_of
 from residents.verify.retirements import KEEPS_OLD_NAME
 
 

@@ -4,11 +4,11 @@ import ast
 import re
 from contextlib import suppress
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.imports import merge_imports
 from residents.families.file.strict.code.loose_names import import_from, loose_names, without_spent_imports
 from residents.index.index import Index
-from residents.index.outline import Definition, outline_of
+from residents.syntax.outline import Definition, outline_of
 
 
 def without(path: str, text: str, name: str) -> str:

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from residents.domain.paths import is_test
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.index.facts import Symbol
 from residents.index.index import Index
-from residents.index.outline import outline_of
-from residents.index.symbols import last_part, owner_of
 from residents.index.terms import parts_of
 from residents.index.uses import lineage, resolved
-from residents.verify.sources import lines_of
+from residents.syntax.outline import lines_of, outline_of
+from residents.syntax.symbols import last_part, owner_of
 
 _SELVES = ("self", "cls", "this", "super()", "super", "Self")
 _COMMON_MEMBERS = {name for kind in (dict, list, set, str, Path) for name in dir(kind)} | {"send", "close", "length"}

@@ -3,11 +3,12 @@
 import re
 import sys
 
-from residents.domain.requests import code_names_in, mentions
+from residents.domain.requests import code_names_in
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.comments import TEXT, comment_mark
 from residents.families.file.strict.mechanics.referents import Referent
-from residents.index.outline import language_of, outline_of
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part, owner_of
 from residents.verify.retirements import uses_of
 
 _RECEIVER = re.compile(r"((?:\w++(?:\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])*\.?)+?)(?:\??\.|::|->)\s*\Z")

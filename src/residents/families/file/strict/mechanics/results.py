@@ -3,7 +3,7 @@
 import ast
 import re
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.mechanics.calls import nodes_of
 

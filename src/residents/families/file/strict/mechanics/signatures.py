@@ -4,7 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.reading.contracts import is_only_an_example, spelled_signature
 from residents.families.file.strict.reading.intent import Intent

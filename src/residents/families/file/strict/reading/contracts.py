@@ -2,9 +2,9 @@
 
 import re
 
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.strict.reading.intent import SIGNATURE, Intent
-from residents.index.symbols import last_part
+from residents.syntax.symbols import last_part
 
 OF_CALLERS = re.compile(
     r"\b(?:callers?|users of|its users|calls|call sites?|usages?|(?:wherever|where) it is (?:called|used))\b", re.I

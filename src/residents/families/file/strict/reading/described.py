@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from residents.domain.paths import is_test
 from residents.index.index import Index
-from residents.index.symbols import last_part
 from residents.index.terms import keywords_of, terms_of
-from residents.verify.sources import lines_of
+from residents.syntax.outline import lines_of
+from residents.syntax.symbols import last_part
 
 Place = tuple[str, str]  # a path, and a definition in it
 

@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from residents.domain.requests import code_names_in, mentions, paths_in, sentences_in
+from residents.domain.requests import code_names_in, paths_in, sentences_in
+from residents.domain.wording import mentions
 from residents.families.file.strict.reading.described import Descriptions, Place
 from residents.families.file.strict.reading.mentions import Mentions
 from residents.families.file.strict.reading.reshaping import Reshaping
 from residents.index.index import Index
-from residents.index.outline import language_of
-from residents.index.symbols import last_part, owner_of
 from residents.index.terms import parts_of
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
 
 SIGNATURE = re.compile(r"\b(?:param(?:eter)?s?|arg(?:ument)?s?|signature|keywords?|take an?|accepts?)\b", re.IGNORECASE)
 _OUTGOING = re.compile(

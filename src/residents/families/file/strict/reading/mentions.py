@@ -5,12 +5,13 @@ import re
 from functools import cached_property
 
 from residents.domain.paths import is_document, is_test
-from residents.domain.requests import code_names_in, mentions, moves_in, paths_in, removals_in, renames_in
+from residents.domain.requests import code_names_in, moves_in, paths_in, removals_in, renames_in
+from residents.domain.wording import mentions
 from residents.families.file.strict.reading.described import Place
 from residents.index.facts import Symbol
 from residents.index.index import Index
-from residents.index.outline import language_of
-from residents.index.symbols import last_part, owner_of
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
 
 _USED = r"\b(?:[Uu]s(?:e|es|ing)|[Cc]all(?:s|ing)?|via|with|through|subclass of|raises?|pass(?:es)?) (?:the |an? )?"
 _REPLACED = r"\b(?:instead of|rather than|in place of|[Rr]eplace) (?:the |an? |calling )?"

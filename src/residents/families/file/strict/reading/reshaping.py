@@ -3,12 +3,13 @@
 import re
 from functools import cached_property
 
-from residents.domain.requests import asks_nothing_but, mentions, moves_in, paths_in, removals_in, renames_in
+from residents.domain.requests import asks_nothing_but, moves_in, paths_in, removals_in, renames_in
+from residents.domain.wording import mentions
 from residents.families.file.strict.reading.described import Place
 from residents.families.file.strict.reading.mentions import Mentions
 from residents.index.index import Index
-from residents.index.symbols import last_part, owner_of
-from residents.verify.sources import lines_of
+from residents.syntax.outline import lines_of
+from residents.syntax.symbols import last_part, owner_of
 
 _NAMING = re.compile(r"\b(?:renam\w+|call it|called|name[ds]?|(?:should|would|ought to|to) be|becomes?)\b|->|=>", re.I)
 _MOVING = re.compile(r"\b(?:move|extract|split|pull|relocate|belongs|lives?|own (?:file|module))\b", re.IGNORECASE)

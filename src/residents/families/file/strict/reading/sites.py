@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 from residents.domain.addresses import is_specialist
 from residents.domain.evidence import Result
-from residents.domain.requests import mentions, paths_in, sentences_in
+from residents.domain.requests import paths_in, sentences_in
 from residents.domain.turn import InterfaceChange
-from residents.domain.wording import first_line
+from residents.domain.wording import first_line, mentions
 from residents.families.file.notices import describe
 from residents.families.file.strict.reading.contracts import OF_CALLERS
 from residents.families.file.strict.reading.intent import Intent
 from residents.families.file.view import matching_lines
 from residents.families.resident import Briefing
-from residents.index.outline import outline_of
-from residents.index.symbols import last_part
+from residents.syntax.outline import outline_of
+from residents.syntax.symbols import last_part
 
 _WHOLE_FILE_LINES = 25
 _WINDOW = 3

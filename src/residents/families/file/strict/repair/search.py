@@ -10,17 +10,17 @@ from difflib import SequenceMatcher
 from itertools import islice
 
 from residents.domain.evidence import Evidence, Result
-from residents.domain.requests import mentions
-from residents.domain.slip import Slip
+from residents.domain.reply_error import ReplyError
+from residents.domain.wording import mentions
 from residents.episode.events import Noted
-from residents.families.file.strict.asking import context
+from residents.families.file.strict.asking import background
 from residents.families.file.strict.asking.asker import Asker
 from residents.families.file.strict.asking.questions import About, Question
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.code.loose_names import loose_names
 from residents.families.file.strict.repair.narrowing import is_reached, suspicion
 from residents.families.file.strict.repair.weighing import Weighing
-from residents.verify.trials import Trials
+from residents.verify.candidates import CandidateChecker
 
 _NEAR_MISS = "near miss"
 _WEIGHED_LINES = 30
@@ -45,7 +45,9 @@ class _Suspect:
 
 
 class Repair:
-    def __init__(self, asker: Asker, trials: Trials, text: str, problems: Sequence[Result], instruction: str) -> None:
+    def __init__(
+        self, asker: Asker, trials: CandidateChecker, text: str, problems: Sequence[Result], instruction: str
+    ) -> None:
         self._asker, self._trials, self._text, self._instruction = asker, trials, text, instruction
         self._problems = problems
         self._coverage = Evidence()
@@ -106,9 +108,9 @@ class Repair:
 
     def _suspect(self, function: Function) -> _Suspect:
         asker = self._asker
-        test, message = context.failing_test(asker, function.name, self._problems)
+        test, message = background.failing_test(asker, function.name, self._problems)
         is_documented = function.opening.count("\n") > function.header.count("\n") + 1
-        known = [context.habits(function), "" if is_documented else context.callers(asker, function)]
+        known = [background.habits(function), "" if is_documented else background.callers(asker, function)]
         shown = About(
             function, asker.can_prefill, self._instruction, f"{test}\n{message}".strip(), "\n".join(filter(None, known))
         )
@@ -158,7 +160,9 @@ class Repair:
             if is_mended:
                 break
         if answers:
-            asker.grade(None if is_mended else Slip.UNRESOLVED_CHECK, attempt.recovery if is_question else _NEAR_MISS)
+            asker.grade(
+                None if is_mended else ReplyError.UNRESOLVED_CHECK, attempt.recovery if is_question else _NEAR_MISS
+            )
             asker.problem = "None of its answers did better in the checks."
         return is_mended
 
@@ -173,7 +177,7 @@ class Repair:
                 new = smaller if left is not None and _ids(left) <= _ids(self._left) else new
         if (tried := self._runs) > _MANY_CANDIDATES:
             note = f"The mend in {self._asker.path} is one of {tried} guesses. Weak tests accept wrong ones: read it."
-            self._asker.world.log.record(Noted(note, "warning"))
+            self._asker.context.log.record(Noted(note, "warning"))
         if not self._left:
             self._trials.mended.add(self._asker.briefing.draft.digest)
         return "\n".join(new)

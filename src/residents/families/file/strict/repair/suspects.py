@@ -1,7 +1,7 @@
 """A resident's repair, over the suspects that it was given."""
 
 from residents.families.file.strict.asking.asker import Asker
-from residents.families.file.strict.asking.context import failing_test
+from residents.families.file.strict.asking.background import failing_test
 from residents.families.file.strict.asking.stretches import about_site
 from residents.families.file.strict.code.function import Function
 from residents.families.file.strict.reading.sites import Site, missing_names, nearest_lines
@@ -12,7 +12,7 @@ MOST_SUSPECTS = 4
 
 async def repaired(asker: Asker, instruction: str) -> str:
     """The file's text. Functions are searched together; anything else is asked for whole."""
-    path, briefing, text, trials = asker.path, asker.briefing, asker.editor.text, asker.world.trial
+    path, briefing, text, trials = asker.path, asker.briefing, asker.editor.text, asker.context.candidates
     if not trials or briefing.draft.digest in trials.mended:
         return text
     names = [*missing_names(path, text, briefing), *briefing.assignment.focus][:MOST_SUSPECTS]

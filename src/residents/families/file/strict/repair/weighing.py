@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonprefix
 
 from residents.domain.chat import Token
-from residents.domain.requests import mentions
+from residents.domain.wording import mentions
 from residents.families.file.strict.code.function import Function
-from residents.index.near_misses import NearMiss, near_misses
+from residents.syntax.near_misses import NearMiss, near_misses
 
 _PENALTIES = {
     "name": 1.0,

@@ -1,0 +1,58 @@
+"""How a model's replies have turned out, and the policy that this calls for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from residents.domain.policy import BALANCED, LIGHT, STRICT, Policy
+from residents.domain.reply_error import ReplyError
+
+SOUND = "sound"
+_SLIPS_FOR_BALANCED, _SHARE_FOR_BALANCED = 3, 0.4
+_SLIPS_FOR_STRICT, _SHARE_FOR_STRICT = 5, 0.7
+
+Tally = dict[str, float]  # by `ReplyError`, or SOUND. Counts are fractions once they have faded
+
+
+@dataclass(frozen=True)
+class ModelStats:
+    free: Tally = field(default_factory=Tally)  # under `light` and `balanced`
+    strict: Tally = field(default_factory=Tally)  # most of its many candidates are meant to fail, so these move nothing
+
+    def __add__(self, other: "ModelStats") -> "ModelStats":
+        return ModelStats(_sum(self.free, other.free), _sum(self.strict, other.strict))
+
+    def with_grade(self, slip: ReplyError | None, policy: Policy) -> "ModelStats":
+        one = {slip.value if slip else SOUND: 1.0}
+        return self + (ModelStats(strict=one) if policy.small_questions else ModelStats(free=one))
+
+    def faded(self, kept: float) -> "ModelStats":
+        free, strict = ({kind: count * kept for kind, count in one.items()} for one in (self.free, self.strict))
+        return replace(self, free=free, strict=strict)
+
+    @property
+    def calls_for(self) -> tuple[Policy, str]:
+        """With the reason. A failing check says that the task is hard, not that the model needs more structure."""
+        broken, astray, idle, sound = (
+            self.free.get(kind, 0)
+            for kind in (ReplyError.FORMAT, ReplyError.WRONG_FILE, ReplyError.MISSING_CHANGE, SOUND)
+        )
+        unusable, slips, replies = broken + idle, broken + idle + astray, broken + idle + astray + sound
+        recent = f"of its last {replies:.0f} replies"
+        if round(unusable) >= _SLIPS_FOR_STRICT and unusable >= replies * _SHARE_FOR_STRICT:
+            return STRICT, f"{unusable:.0f} {recent} broke the format or changed nothing"
+        if round(slips) >= _SLIPS_FOR_BALANCED and slips >= replies * _SHARE_FOR_BALANCED:
+            return BALANCED, f"{slips:.0f} {recent} broke the format, were for another file or changed nothing"
+        return LIGHT, ""
+
+    def __str__(self) -> str:
+        parts = {"under light or balanced": _in_words(self.free), "under strict": _in_words(self.strict)}
+        return "; ".join(f"{where}: {counts}" for where, counts in parts.items() if counts)
+
+
+def _sum(one: Mapping[str, float], other: Mapping[str, float]) -> Tally:
+    return {kind: one.get(kind, 0) + other.get(kind, 0) for kind in sorted({*one, *other})}
+
+
+def _in_words(tally: Tally) -> str:
+    kinds = (kind for kind in (SOUND, *ReplyError) if round(tally.get(kind, 0)))
+    return ", ".join(f"{tally[kind]:.0f} {kind.replace('_', ' ')}" for kind in kinds)

@@ -1,0 +1,78 @@
+"""A change that a program can make exactly, and the one-line language in which it is written."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, cast
+
+Verb = Literal["rename", "move", "merge", "delete", "signature", "rewrite"]
+
+_LONGEST_LINE = 4_000
+_NAME = r"[^\s,()]+(?:\(\w*\))?"
+_NAMES = rf"{_NAME}(?:\s*,\s*{_NAME})*"
+_LIMITS = r"(?:\s+in\s+(?P<only>\S+))?(?:\s+except\s+(?P<excluded>\S+))?"
+_FORMS = {
+    verb: re.compile(rf"{verb}\s+{form}{_LIMITS}", re.IGNORECASE)
+    for verb, form in {
+        "rename": rf"(?P<subjects>{_NAME})\s+to\s+(?P<to>{_NAME})",
+        "move": rf"(?P<subjects>{_NAMES})\s+to\s+(?P<to>{_NAME})",
+        "merge": rf"(?P<subjects>{_NAME})\s+into\s+(?P<to>{_NAME})",
+        "delete": rf"(?P<subjects>{_NAME})",
+        "signature": r"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\)(?:\s+passing\s+(?P<passing>\w+\s*=.+?))?",
+        "rewrite": r"`(?P<subjects>[^`]+)`\s+to\s+`(?P<to>[^`]*)`",
+    }.items()
+}
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A subject is `path`, `path::Class.method` or `path::function(parameter)`. Until it is resolved, it may be bare.
+
+    `to` is the new name, the destination, the new list of parameters, or the pattern's replacement.
+    """
+
+    verb: Verb
+    subjects: tuple[str, ...]
+    to: str = ""
+    passing: str = ""  # the arguments that callers add, as `log=True`
+    only: str = ""  # globs that limit the uses to edit
+    excluded: str = ""
+
+    def __str__(self) -> str:
+        subjects = ", ".join(self.subjects)
+        line = {
+            "merge": f"merge {subjects} into {self.to}",
+            "delete": f"delete {subjects}",
+            "signature": f"signature {subjects}({self.to})",
+            "rewrite": f"rewrite `{subjects}` to `{self.to}`",
+        }.get(self.verb, f"{self.verb} {subjects} to {self.to}")
+        clauses = {"passing": self.passing, "in": self.only, "except": self.excluded}
+        return " ".join([line, *(f"{word} {value}" for word, value in clauses.items() if value)])
+
+
+def parse_operation(line: str) -> Operation | None:
+    """Letter case in keywords, backticks round names and a final full stop make no difference."""
+    line = line.strip().removesuffix(".")
+    verb = line.partition(" ")[0].lower()
+    if verb not in _FORMS or len(line) > _LONGEST_LINE:
+        return None
+    if not (match := _FORMS[verb].fullmatch(line if verb == "rewrite" else line.replace("`", ""))):
+        return None
+    parts = {name: text.strip() for name, text in match.groupdict("").items()}
+    subjects, to = [parts["subjects"]], parts.get("to", "")
+    if verb != "rewrite":
+        subjects = [subject.strip().removesuffix("()") for subject in subjects[0].split(",")]
+    only, excluded = (parts[name].strip("`") for name in ("only", "excluded"))
+    to = to.removesuffix("()") if verb == "rename" else to
+    return Operation(cast("Verb", verb), tuple(subjects), to, parts.get("passing", ""), only, excluded)
+
+
+def parse_operations(text: str) -> tuple[Operation, ...]:
+    """Empty unless every line is an operation."""
+    parsed = [parse_operation(line) for line in text.split("\n") if line.strip()]
+    return tuple(filter(None, parsed)) if all(parsed) else ()
+
+
+def split_place(place: str) -> tuple[str, str]:
+    """The path and the definition of `path::name` or `path::name(parameter)`. A file has no definition."""
+    path, _, name = place.partition("::")
+    return path, name.partition("(")[0]

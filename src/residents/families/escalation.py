@@ -1,0 +1,125 @@
+"""Which policy and which model each resident works with, as the evidence of a run comes in.
+
+A resident moves on its own slips at once, and on those of others only between rounds. So no prompt depends on which
+reply came first, and a resumed run asks the same again.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from residents.domain.chat import Role
+from residents.domain.errors import ResidentsError
+from residents.domain.model_stats import ModelStats
+from residents.domain.policy import BALANCED, LIGHT, STRICT, Policy, PolicyName, choose_policy, tightest
+from residents.domain.reply_error import ReplyError
+from residents.episode.events import Noted, Steered
+from residents.episode.log import EventLog
+from residents.models.choice import ModelChoice
+from residents.models.gateway import Gateway
+
+_FORMAT_SLIPS_TO_MOVE = 3
+_WRONG_FILES_TO_MOVE = 2
+
+
+@dataclass
+class ResidentState:
+    """Of one resident."""
+
+    policy: Policy = LIGHT  # that of its latest turn
+    floor: Policy = LIGHT  # what its own slips call for
+    grades: list[ReplyError | None] = field(default_factory=list[ReplyError | None])  # since it last moved
+    setbacks: list[str] = field(default_factory=list[str])  # each failed round that it had a part in
+    stuck: str = ""  # why it should have the stronger model
+    is_read_only: bool = False  # then no model could do more
+    stronger: Gateway | None = None  # once it has moved
+
+
+class Escalation:
+    def __init__(
+        self, name: PolicyName, recalled: Mapping[str, ModelStats], stronger: ModelChoice | None, log: EventLog
+    ) -> None:
+        self.states: defaultdict[str, ResidentState] = defaultdict(ResidentState)
+        self.seen: defaultdict[str, ModelStats] = defaultdict(ModelStats)  # in this run, by model
+        self._name: PolicyName = name
+        self._recalled = recalled
+        self._stronger = stronger
+        self._log = log
+        self._settled: dict[str, ModelStats] = {}  # `seen`, as of the last round's end
+        self._floors: dict[str, Policy] = {}
+
+    async def model_policy(self, gateway: Gateway, role: Role) -> Policy:
+        info, model = await gateway.info(role), gateway.label(role)
+        start = choose_policy(self._name, info.parameters, reasons=info.reasons)
+        if self._name != "auto":
+            return start
+        policy = self._floors.get(model, start)
+        wanted, reason = (self._recalled.get(model, ModelStats()) + self._settled.get(model, ModelStats())).calls_for
+        if tightest(policy, wanted) != policy:
+            policy = self._floors[model] = wanted
+            self._log.record(Steered("", info.name, policy.name, reason))
+        return policy
+
+    async def begin_turn(self, address: str, gateway: Gateway) -> Policy:
+        standing, policy = self.states[address], await self.model_policy(gateway, "resident")
+        standing.policy = tightest(policy, standing.floor) if self._name == "auto" else policy
+        return standing.policy
+
+    def grade(self, address: str, model: str, slip: ReplyError | None) -> None:
+        standing = self.states[address]
+        standing.grades.append(slip)
+        self.seen[model] = self.seen[model].with_grade(slip, standing.policy)
+
+    def tighten(self, address: str, model: str) -> None:
+        """After a turn: each kind of slip, once it is a habit, has its own answer."""
+        standing = self.states[address]
+        policy, reason = _called_for(standing)
+        if self._name == "auto" and tightest(standing.policy, policy) != standing.policy:
+            standing.floor, standing.grades = policy, []
+            self._log.record(Steered(address, model, policy.name, reason))
+
+    def end_round(self) -> None:
+        self._settled = dict(self.seen)
+
+    def is_tightened(self, address: str) -> bool:
+        """It has a policy that it has not worked under yet."""
+        standing = self.states[address]
+        return tightest(standing.policy, standing.floor) != standing.policy and self._name == "auto"
+
+    def can_escalate(self, address: str) -> bool:
+        standing = self.states[address]
+        return self._stronger is not None and not standing.stronger and not standing.is_read_only
+
+    async def escalate(self, address: str, gateway: Gateway) -> bool:
+        """Move a resident to the stronger model, if it is stuck. It starts there with a clean slate."""
+        standing = self.states[address]
+        if not self._stronger or not standing.stuck or not self.can_escalate(address):
+            return False
+        stronger = gateway.with_resident(self._stronger)
+        try:
+            policy = await self.model_policy(stronger, "resident")
+        except ResidentsError as error:
+            self.give_up_stronger(error)
+            return False
+        self.states[address] = ResidentState(policy, setbacks=standing.setbacks, stronger=stronger)
+        self._log.record(Steered(address, stronger.name("resident"), policy.name, standing.stuck, is_escalation=True))
+        return True
+
+    def give_up_stronger(self, error: ResidentsError) -> None:
+        """What the residents' own model has done so far is not lost over it."""
+        if self._stronger:
+            self._log.record(Noted(f"The run goes on without {self._stronger.label}. {error}", "warning"))
+        self._stronger = None
+        for standing in self.states.values():
+            standing.stronger = None
+
+
+def _called_for(standing: ResidentState) -> tuple[Policy, str]:
+    grades = standing.grades
+    if grades[-2:] == [ReplyError.MISSING_CHANGE] * 2:
+        return STRICT, "it changed nothing, even when shown the evidence again"
+    if (broken := grades.count(ReplyError.FORMAT)) >= _FORMAT_SLIPS_TO_MOVE and broken > grades.count(None):
+        return BALANCED if standing.policy is LIGHT else STRICT, f"{broken} of its replies broke the format"
+    if (astray := grades.count(ReplyError.WRONG_FILE)) >= _WRONG_FILES_TO_MOVE:
+        return BALANCED, f"{astray} of its replies were for another file"
+    return LIGHT, ""

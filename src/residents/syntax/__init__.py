@@ -1,0 +1,1 @@
+"""What one text holds, in any language, without looking at other files. Start at `outline.py`."""

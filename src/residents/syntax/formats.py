@@ -1,0 +1,117 @@
+"""Syntax checks for data and configuration files."""
+
+import configparser
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from typing import Any, cast
+from xml.parsers import expat
+
+from residents.syntax.languages.language import SyntaxCheck
+from residents.syntax.symbols import Problem
+
+_DEEPEST = 200
+_TOO_DEEP = Problem("it is nested too deeply")
+_JSON_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_JSON_COMMENT = re.compile(rf"{_JSON_STRING}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_JSON_LAST_COMMA = re.compile(rf"{_JSON_STRING}|,(?=\s*[]}}])")
+
+
+def checks_for(path: str) -> Sequence[SyntaxCheck]:
+    """Strictest first."""
+    for patterns, checks in _FORMATS:
+        if any(fnmatch(f"/{path.lower()}", pattern) for pattern in patterns.split()):
+            return checks
+    return ()
+
+
+def _json(text: str) -> list[Problem]:
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        return [Problem(error.msg, error.lineno)]
+    except RecursionError:
+        return [_TOO_DEEP]
+    return []
+
+
+def plain_json(text: str) -> str:
+    """Without comments and last commas, line for line."""
+    for extra in (_JSON_COMMENT, _JSON_LAST_COMMA):
+        text = extra.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return text
+
+
+def _commented_json(text: str) -> list[Problem]:
+    return _json(plain_json(text))
+
+
+def _toml(text: str) -> list[Problem]:
+    try:
+        tomllib.loads(text)
+    except ValueError as error:
+        message, _, place = str(error).partition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        return [Problem(message, int(line[1]) if line else text.rstrip("\n").count("\n") + 1)]
+    except RecursionError:
+        return [_TOO_DEEP]
+    return []
+
+
+def _yaml(text: str) -> list[Problem]:
+    """Reads events and builds nothing, so that custom tags pass and aliases cannot blow up."""
+    import yaml
+
+    depth = 0
+    anchors: set[str | None] = set()
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    try:
+        for event in cast("Any", yaml).parse(text, loader):
+            anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _DEEPEST:
+                return [_TOO_DEEP]
+            if isinstance(event, yaml.AliasEvent) and anchor not in anchors:
+                return [Problem(f"the alias *{anchor} has no anchor", line)]
+            anchors.add(anchor)
+    except yaml.MarkedYAMLError as error:
+        return [Problem(str(error.problem), error.problem_mark.line + 1 if error.problem_mark else 0)]
+    except (yaml.YAMLError, ValueError) as error:
+        return [Problem(str(error).partition("\n")[0])]
+    return []
+
+
+def _xml(text: str) -> list[Problem]:
+    try:
+        expat.ParserCreate("utf-8").Parse(text.encode(errors="replace"), True)
+    except expat.ExpatError as error:
+        return [Problem(expat.ErrorString(error.code) or "not well-formed", error.lineno)]
+    return []
+
+
+def _ini(text: str, *, strict: bool = True) -> list[Problem]:
+    try:
+        configparser.RawConfigParser(strict=strict).read_string(text)
+    except configparser.MissingSectionHeaderError as error:
+        return [Problem("a [section] must come first", error.lineno)]
+    except configparser.ParsingError as error:
+        return [Problem("expected `name = value` or a [section]", line) for line, _ in error.errors]
+    except (configparser.DuplicateSectionError, configparser.DuplicateOptionError) as error:
+        return [Problem("this name is given twice", error.lineno or 0)]
+    return []
+
+
+def _loose_ini(text: str) -> list[Problem]:
+    return [Problem(problem.message, problem.line - 1) for problem in _ini(f"[top]\n{text}", strict=False)]
+
+
+_FORMATS: list[tuple[str, Sequence[SyntaxCheck]]] = [
+    ("*.jsonc */[tj]sconfig*.json */.vscode/*.json */devcontainer.json */.eslintrc.json", [_commented_json]),
+    ("*.json", [_json, _commented_json]),
+    ("*.toml", [_toml]),
+    ("*.yaml *.yml", [_yaml]),
+    ("*.xml *.xsd *.xsl *.svg *.csproj", [_xml]),
+    ("*.ini */setup.cfg */.coveragerc */.flake8 */.pylintrc", [_ini, _loose_ini]),
+]

@@ -1,0 +1,43 @@
+"""Letting the checks choose among a resident's candidates."""
+
+import asyncio
+from collections.abc import Sequence
+
+from residents.domain.evidence import Evidence, Result
+from residents.verify.verifier import Verifier
+from residents.workspace.draft import Draft
+
+_LEAST_SECONDS = 4.0
+_OVERHEAD_SECONDS = 0.2
+_TIMES_THE_BASELINE = 4
+
+
+class CandidateChecker:
+    def __init__(self, verifier: Verifier) -> None:
+        self.floor = asyncio.Lock()  # one search at a time, so that two residents do not each mend the same fault
+        self.mended: set[str] = set()  # the digests of drafts for which a resident has found a whole mend
+        self._verifier = verifier
+
+    async def problems(self, draft: Draft) -> Sequence[Result] | None:
+        """What still fails; None for a draft that cheats."""
+        return await self._verifier.problems(draft)
+
+    async def problems_soon(self, draft: Draft) -> Sequence[Result] | None:
+        """For a guess, which may well loop for ever. A baseline that could not load says nothing of the time."""
+        evidence = self._verifier.baseline.evidence
+        if any(one.kind in ("collection", "diagnostic") for one in evidence.failures):
+            return await self.problems(draft)
+        seconds = max((run.seconds for run in evidence.runs if run.exit_code is not None), default=0)
+        return await self._verifier.problems(draft, max(_LEAST_SECONDS, _TIMES_THE_BASELINE * seconds))
+
+    def runs_in(self, seconds: float) -> int:
+        """About how many candidates can be tried in that time."""
+        each = sum(run.seconds for run in self._verifier.baseline.evidence.runs)
+        return int(seconds / max(each, _OVERHEAD_SECONDS))
+
+    async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
+        return await self._verifier.coverage(draft, path, failures)
+
+    def must_be_reached(self, path: str, name: str) -> None:
+        """The outcome is not verified unless a passing test runs this function."""
+        self._verifier.demands.unsure.add((path, name))
