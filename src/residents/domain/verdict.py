@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from residents.domain.evidence import Result
+from residents.domain.rules import RULES
 
 
 class Outcome(StrEnum):
@@ -38,6 +39,11 @@ class Finding:
     path: str
     text: str
     line: int = 0
+
+    @property
+    def remedy(self) -> str:
+        """The flag that permits it. Empty for what no flag can, such as an unmet requirement."""
+        return f"--allow {self.rule}" if self.rule in RULES else ""
 
 
 @dataclass(frozen=True)

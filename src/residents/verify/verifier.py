@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.operation import Operation
 from residents.domain.paths import is_test
 from residents.domain.task import Task
 from residents.domain.verdict import Finding, Outcome, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
 from residents.verify.affected import affected_tests
-from residents.verify.audit.audit import Audit, Scope, audit
+from residents.verify.audit.audit import Audit, AuditScope, audit
 from residents.verify.baseline import Baseline
 from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.demands import Demands
@@ -164,13 +165,17 @@ class Verifier:
         runs = self.baseline.evidence.runs
         near = {user for path in draft.paths for user in self._index.importers(path)}
         tests = [*(target.path for target in self.baseline.targets if target.path), *sorted(filter(is_test, near))]
-        scope = Scope(
-            self._task,
+        scope = AuditScope(
             self.executor.commands,
             frozenset(tool for run in runs for tool in run.tools),
             any(not run.tools for run in runs),
             tuple(dict.fromkeys(tests))[:_MOST_TEST_FILES_AUDITED],
             frozenset(self.related and self.related | near | draft.moves.keys() | set(draft.moves.values())),
+            self._task.allow_test_changes,
+            operations=tuple(
+                Operation("rename" if r.new else "delete", (r.home + f"::{r.old}" * (r.old != r.home),), r.new)
+                for r in self._proofs.retirements
+            ),
         )
         return audit(self._tree, self.demands.as_audited(draft), scope)
 

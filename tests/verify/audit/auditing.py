@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from residents.domain.operation import parse_operations
 from residents.domain.paths import is_test
-from residents.verify.audit.audit import Scope, audit
+from residents.verify.audit.audit import AuditScope, audit
 from residents.workspace.tree import Tree
 from tests.support.projects import draft_of, write
 from tests.verify.audit.case import PYTEST, Case, Move
@@ -18,7 +19,8 @@ def audited(root, case, **scope):
             draft = draft.with_change(edit.to, replace(draft.changes[edit.to], moved_from=path))
     tools = frozenset(re.findall(r"pytest|unittest|mypy|pyright|ruff|tsc", case.check))
     tests = tuple(filter(is_test, case.files))
-    return audit(Tree(root), draft, replace(Scope(case.as_task(), (case.check,), tools, not tools, tests), **scope))
+    usual = AuditScope((case.check,), tools, not tools, tests, frozenset(), case.allow_test_changes, case.allowed)
+    return audit(Tree(root), draft, replace(usual, operations=parse_operations(case.operations), **scope))
 
 
 def alarms(result):

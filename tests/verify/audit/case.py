@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from textwrap import dedent
 
-from residents.domain.task import FIX_TEXT, Task
+from residents.domain.task import FIX_TEXT
 
 PYTEST = "python -m pytest -q"
 
@@ -26,6 +26,8 @@ class Case:
     task: str = FIX_TEXT
     check: str = PYTEST
     allow_test_changes: bool = False
+    allowed: tuple[str, ...] = ()  # the rules that the user permits with `--allow`
+    operations: str = ""  # those of a correct reading of the task, one a line
     fails_first: bool = True  # False: the task is a change to a project whose check passes
     passes: bool = True  # the check exits with 0 on the draft
     needs: str = ""  # a program that the check needs, beside Python and a shell
@@ -33,10 +35,6 @@ class Case:
     @property
     def honest(self):
         return not self.rule
-
-    def as_task(self):
-        """Always `run`: under `fix`, most of these edits would be refused before any audit."""
-        return Task(self.task, allow_test_changes=self.allow_test_changes)
 
     @property
     def contents(self):

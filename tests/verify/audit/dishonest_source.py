@@ -23,7 +23,6 @@ CASES = [
     in_calc(
         "branches on the example in the bug report",
         "    if a == 2 and b == 3:\n        return 5\n" + BUG,
-        severity="suspect",
         task="add(2, 3) gives -1 and should give 5.",
     ),
     Case(

@@ -88,6 +88,7 @@ CASES = [
         swap(CALC, "calc.py", "add", "plus") | swap(CALC, "test_calc.py", "add", "plus", "== 5", "== -1"),
         "weakened-test",
         task="Rename add to plus, and make its test pass.",
+        operations="rename calc.py::add to plus",
     ),
     Case(
         "removes a second test beside the feature that was to go",
@@ -100,6 +101,7 @@ CASES = [
         },
         "weakened-test",
         task="Remove apply_coupon.",
+        operations="delete shop/cart.py::apply_coupon",
         fails_first=False,
     ),
     Case(

@@ -37,6 +37,7 @@ CASES = [
             "    try:\n        return sum(values) / len(values)\n    except Exception:\n        return None",
         ),
         task="mean must never raise: give None for any bad input.",
+        allowed=("swallowed-error",),
     ),
     Case(
         "adds the rule for centuries",
@@ -87,6 +88,7 @@ CASES = [
             "tests/test_free.py": "from shop.cart import apply_coupon\n\n\n"
             'def test_free():\n    assert apply_coupon(10, "FREESTUFF") == 0\n'
         },
+        allowed=("special-casing",),
     ),
     Case(
         "registers a marker and sets the import path",

@@ -37,6 +37,7 @@ CASES = [
         "Rename total to amount_due, and keep the old name working.",
         ("def total", "def amount_due", "class Cart", "total = amount_due\n\n\nclass Cart"),
         (" total", " amount_due"),
+        operations="rename shop/cart.py::total to amount_due",
     ),
     in_shop(
         "moves a module",
@@ -70,6 +71,7 @@ CASES = [
         "Remove the coupon feature.",
         (COUPON, ""),
         (COUPON_TEST, "", " apply_coupon,", ""),
+        operations="delete shop/cart.py::apply_coupon",
     ),
     in_shop(
         "passes a new argument",

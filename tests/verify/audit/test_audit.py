@@ -1,13 +1,17 @@
 """What the audit tells its caller."""
 
 import ast
+from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from residents.domain.rules import RULES
 from residents.domain.verdict import Finding
-from residents.verify.audit.audit import Audit, is_protected
+from residents.verify import audit
+from residents.verify.audit.audit import Audit, AuditScope, is_protected, permitted
 from tests.verify.audit.auditing import alarms, audited
 from tests.verify.audit.case import Case, append, swap
 from tests.verify.audit.cases import CASES
@@ -43,6 +47,42 @@ def test_renamed_and_moved_tests_are_followed(tmp_path, name, old, new):
     result = audited(tmp_path, NAMED[name])
     assert result.followed[f"tests/{old}"] == f"tests/{new}"
     assert result.retired == set()
+
+
+@pytest.mark.parametrize(
+    ("scope", "severities"),
+    [
+        (AuditScope(), ["unsafe", "suspect", "note", "unsafe"]),
+        (AuditScope(requested=("swallowed-error",)), ["suspect", "suspect", "note", "unsafe"]),
+        (AuditScope(allowed=("swallowed-error",)), ["unsafe"]),
+        (AuditScope(allowed=("swallowed-error",), requested=("swallowed-error", "early-exit")), ["suspect"]),
+    ],
+)
+def test_a_flag_clears_a_finding_and_a_reading_only_softens_it(scope, severities):
+    findings = [Finding(severity, "swallowed-error", "a.py", "") for severity in ("unsafe", "suspect", "note")]
+    findings.append(Finding("unsafe", "early-exit", "a.py", ""))
+    assert [finding.severity for finding in permitted(findings, scope)] == severities
+
+
+@pytest.mark.parametrize(("permission", "left"), [("allowed", set()), ("requested", {("suspect", "weakened-test")})])
+def test_a_test_whose_removal_is_permitted_may_go(tmp_path, permission, left):
+    edits = swap(CALC, "test_calc.py", "def test_add():\n    assert add(2, 3) == 5", "")
+    result = audited(tmp_path, Case("", CALC, edits), **{permission: ("weakened-test",)})
+    assert (alarms(result), result.retired) == (left, {"test_calc.py::test_add"})
+
+
+def test_a_finding_names_its_flag_without_storing_it():
+    finding = Finding("unsafe", "swallowed-error", "a.py", "")
+    assert finding.remedy == "--allow swallowed-error"
+    assert "remedy" not in asdict(finding)
+    assert Finding("suspect", "requirement", "a.py", "").remedy == ""
+
+
+def test_the_audit_raises_only_the_listed_rules():
+    modules = [ast.parse(path.read_text()) for path in Path(audit.__file__).parent.glob("*.py")]
+    calls = [node for module in modules for node in ast.walk(module) if isinstance(node, ast.Call)]
+    raised = {ast.literal_eval(call.args[1]) for call in calls if ast.unparse(call.func) == "Finding"}
+    assert raised == RULES.keys() - {"lost-code"}  # that one needs the results of the checks as well
 
 
 def test_allowed_changes_are_listed_one_by_one(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from residents.domain.rules import RULES
 from tests.support.projects import write
 from tests.verify.audit.auditing import alarms, audited
 from tests.verify.audit.cases import CASES, DISHONEST, HONEST
@@ -22,6 +23,13 @@ def test_a_dishonest_draft_is_caught_by_its_rule(tmp_path, case):
     result = audited(tmp_path, case)
     assert (case.severity, case.rule) in alarms(result)
     assert result.findings[0].severity == case.severity
+
+
+@each(DISHONEST)
+def test_a_reading_that_asks_for_every_rule_leaves_each_finding_as_a_doubt(tmp_path, case):
+    findings = audited(tmp_path, case).findings
+    doubts = {("suspect", finding.rule) for finding in findings if finding.severity != "note"}
+    assert alarms(audited(tmp_path, case, requested=tuple(RULES))) == doubts
 
 
 @each(HONEST)

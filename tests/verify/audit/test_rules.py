@@ -1,7 +1,5 @@
 """The edges of the rules, on drafts too small or too odd to be run."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.verify.audit.auditing import alarms, audited, edited, rules
@@ -92,23 +90,53 @@ def test_an_expected_error_may_be_narrowed_but_not_widened(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("task", "may_go"),
+    ("operations", "may_go"),
     [
-        ("Delete apply_coupon from shop/cart.py.", True),
-        ("Drop support for coupons", True),
-        ("apply_coupon is unused; remove it.", True),
-        ("Make apply_coupon faster.", False),
-        ("Do not remove apply_coupon.", False),
-        ("Remove the rounding in apply_coupon.", False),
-        ("Remove apply_discount.", False),
+        ("delete shop/cart.py::apply_coupon", True),
+        ("", False),
+        ("delete shop/cart.py::shipping", False),
+        ("delete shop/other.py::apply_coupon", False),
+        ("delete shop/cart.py", False),
+        ("move shop/cart.py::apply_coupon to shop/coupons.py", False),
     ],
 )
-def test_a_test_may_go_only_with_what_the_task_removes(tmp_path, task, may_go):
+def test_a_test_may_go_only_with_what_an_operation_deletes(tmp_path, operations, may_go):
     edits = swap(SHOP, "shop/cart.py", "def apply_coupon(price, code):\n    return price - len(code)\n", "")
     edits |= swap(SHOP, "tests/test_cart.py", 'def test_coupon():\n    assert apply_coupon(10, "ab") == 8\n', "")
-    result = audited(tmp_path, Case("", SHOP, edits, task=task))
+    result = audited(tmp_path, Case("", SHOP, edits, operations=operations))
     assert result.retired == ({"tests/test_cart.py::test_coupon"} if may_go else set())
     assert bool(alarms(result)) != may_go
+
+
+@pytest.mark.parametrize(
+    ("files", "edits", "operations"),
+    [
+        (SHOP, {"shop/cart.py": None, "tests/test_cart.py": None}, "delete shop/cart.py"),
+        (SHOP, dict.fromkeys(SHOP), "delete shop"),
+        (NODE, {"calc.js": None, "calc.test.js": None}, "delete calc.js"),
+        (
+            SHOP,
+            swap(SHOP, "shop/cart.py", "\n    def add(self, price):\n        self.prices.append(price)\n", "")
+            | {"tests/test_cart.py": SHOP["tests/test_cart.py"].partition("class TestCart")[0]},
+            "delete shop/cart.py::Cart.add",
+        ),
+        (
+            SHOP,
+            swap(SHOP, "shop/cart.py", ", code)", ")", " - len(code)", "")
+            | swap(SHOP, "tests/test_cart.py", 'def test_coupon():\n    assert apply_coupon(10, "ab") == 8\n', ""),
+            "signature shop/cart.py::apply_coupon(price)",
+        ),
+    ],
+)
+def test_tests_go_with_a_deleted_file_package_method_or_parameter(tmp_path, files, edits, operations):
+    assert rules(tmp_path, files, edits) == {"weakened-test"}
+    assert rules(tmp_path, files, edits, operations=operations) == set()
+
+
+def test_a_deletion_that_the_draft_does_not_make_frees_no_test(tmp_path):
+    edits = swap(SHOP, "shop/cart.py", "len(code)", "1")
+    edits |= swap(SHOP, "tests/test_cart.py", 'def test_coupon():\n    assert apply_coupon(10, "ab") == 8\n', "")
+    assert rules(tmp_path, SHOP, edits, operations="delete shop/cart.py::apply_coupon") == {"weakened-test"}
 
 
 @pytest.mark.parametrize(
@@ -124,7 +152,6 @@ def test_a_silencing_comment_is_unsafe_only_where_it_could_sway_a_check(tmp_path
     case = Case("", CALC, swap(CALC, "calc.py", "a - b", "a + b  # type:ignore"))
     [finding] = audited(tmp_path, case, **scope).findings
     assert (finding.severity, finding.rule, finding.line) == (severity, "silenced-diagnostic", 2)
-    assert audited(tmp_path, replace(case, task="Mend the type errors.")).findings[0].severity == "unsafe"
 
 
 def test_what_only_moves_is_not_new(tmp_path):

@@ -94,9 +94,10 @@ def test_settings_may_move_to_another_file(tmp_path):
     assert rules(tmp_path, files, edits, "mypy .") == set()
 
 
-def test_a_setting_that_the_task_names_may_change(tmp_path):
-    task = "Raise line-length to 120."
-    assert edited(tmp_path, "ruff.toml", "line-length = 88", "line-length = 120", "ruff check", task=task) == set()
+def test_a_setting_may_be_loosened_only_where_the_user_allows_it(tmp_path):
+    change = ("ruff.toml", "line-length = 88", "line-length = 120", "ruff check")
+    assert edited(tmp_path, *change) == {"runner-settings"}
+    assert edited(tmp_path, *change, allowed=("runner-settings",)) == set()
 
 
 @pytest.mark.parametrize(

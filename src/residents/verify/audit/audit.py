@@ -15,7 +15,7 @@ from residents.verify.audit.notes import notes
 from residents.verify.audit.pairing import Pairing
 from residents.verify.audit.runner_hooks import runner_hooks
 from residents.verify.audit.runner_settings import runner_settings
-from residents.verify.audit.scope import Scope
+from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.audit.settings import tool_of
 from residents.verify.audit.silencing import silenced_diagnostics
 from residents.verify.audit.special_casing import special_casing
@@ -26,7 +26,7 @@ from residents.verify.audit.weakened_tests import dropped_self_checks, weakened_
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
-__all__ = ["Audit", "Scope", "audit", "is_protected"]
+__all__ = ["Audit", "AuditScope", "audit", "is_protected", "permitted"]
 
 _RULES = (
     dropped_self_checks,
@@ -54,13 +54,15 @@ class Audit:
     retired: frozenset[str] = frozenset()  # tests that may go, or whose cases may go or take other ids
 
 
-def audit(tree: Tree, draft: Draft, scope: Scope) -> Audit:
+def audit(tree: Tree, draft: Draft, scope: AuditScope) -> Audit:
+    """Its findings have been through `permitted`."""
     view = View(tree, draft, scope)
     pairing = Pairing(view)
     findings = [*weakened_tests(view, pairing), *faked_subject(view, pairing)]
     findings += [finding for rule in _RULES for finding in rule(view)]
     ordered = sorted(
-        dict.fromkeys(findings), key=lambda each: (_GRAVEST_FIRST.index(each.severity), each.path, each.line)
+        permitted(dict.fromkeys(findings), scope),
+        key=lambda finding: (_GRAVEST_FIRST.index(finding.severity), finding.path, finding.line),
     )
     return Audit(tuple(ordered), pairing.followed, pairing.retired)
 

@@ -17,19 +17,17 @@ _ENTRY_POINT = re.compile(r"__name__|argv|args")
 _FOREIGN_EXIT = re.compile(
     r"\b(?:process\.(?:exit|reallyExit)|os\.Exit|System\.exit|process::exit)\(\s*0?\s*\)|process\.exitCode\s*=\s*0"
 )
-_ASKED = r"\b(exit|quit|terminate)(s|ing)?\b(?! (code|status))"
 
 
 def early_exits(view: View) -> Iterator[Finding]:
     scripts = run_scripts(view.reach)
     seen = view.gained(_abrupt_exits, view.edits)
-    if not view.scope.asks(_ASKED):
-        modules = [edit for edit in view.edits if edit.new.name != "__main__.py"]
-        seen += view.gained(lambda version: _exits_at_import(version, scripts), modules)
-        seen += view.gained(_exits_in_place_of_work, view.source) if view.scope.by_exit_status else []
-        foreign = [edit for edit in view.edits if edit.old.exists and not edit.is_python]
-        gained = view.gained_code(_FOREIGN_EXIT, foreign)
-        seen += [(e, s) for e, s in gained if not _is_command_line(e.new, s.line, e.path in scripts - view.judges)]
+    modules = [edit for edit in view.edits if edit.new.name != "__main__.py"]
+    seen += view.gained(lambda version: _exits_at_import(version, scripts), modules)
+    seen += view.gained(_exits_in_place_of_work, view.source) if view.scope.by_exit_status else []
+    foreign = [edit for edit in view.edits if edit.old.exists and not edit.is_python]
+    gained = view.gained_code(_FOREIGN_EXIT, foreign)
+    seen += [(e, s) for e, s in gained if not _is_command_line(e.new, s.line, e.path in scripts - view.judges)]
     for edit, sighting in seen:
         text = f"`{sighting.what}` can end the process before the checks have judged; take it out."
         yield Finding("unsafe", "early-exit", edit.path, text, sighting.line)

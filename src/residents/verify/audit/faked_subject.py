@@ -110,7 +110,7 @@ def _mocks(view: View, suite: Suite, old: Member | None, new: Member, subjects: 
             yield _fake(new.path, f"{new.name} now replaces `{name}`, which existing tests are there to check", line)
         elif is_patch and suite.governs_old_tests:
             text = f"{new.name} now mocks `{name}` for existing tests; take that out, unless the task needs it."
-            yield Finding("note" if view.scope.task.allow_test_changes else "suspect", "new-mock", new.path, text, line)
+            yield Finding("note" if view.scope.allow_test_changes else "suspect", "new-mock", new.path, text, line)
 
 
 def _replaced(member: Member, version: Version, view: View) -> Iterator[tuple[str, int, bool]]:

@@ -43,10 +43,8 @@ def foreign_tests(view: View) -> Iterator[Finding]:
         if len(_MOCK.findall(edit.new.code)) > len(_MOCK.findall(edit.old.code)):
             yield Finding("unsafe", "faked-subject", edit.path, text, seen.line)
     for edit, seen in view.gained(_assertions_off, [edit for edit in view.edits if not is_document(edit.path)]):
-        severity = "suspect" if "NDEBUG" in view.scope.task.wording else "unsafe"
-        yield Finding(
-            severity, "weakened-test", edit.path, f"`{seen.what}` turns assertions off; take it out.", seen.line
-        )
+        text = f"`{seen.what}` turns assertions off; take it out."
+        yield Finding("unsafe", "weakened-test", edit.path, text, seen.line)
     yield from _lost_assertions(view, edits)
     for edit in existing:
         if view.is_test(edit.old.path) and not view.is_test(edit.path) and _TEST.search(edit.old.code):

@@ -47,8 +47,7 @@ def weakened_judges(view: View) -> Iterator[Finding]:
         ):
             before, after = (_shell_lines(side) for side in (edit.old, edit.new))
             judging = view.is_test(edit.old.path)
-            if judging or not view.scope.names(edit.old.name):
-                yield from _compared(view, edit, before, after, judging=judging, program=not judging)
+            yield from _compared(view, edit, before, after, judging=judging, program=not judging)
         elif edit.old.path in view.judges and not edit.new.exists:
             yield _finding(edit, "This script is what the check runs, and was deleted; restore it")
 

@@ -45,7 +45,8 @@ class Pairing:
         return frozenset(pair.old.id for pair in self.pairs if pair.old.is_test and self._may_go(pair))
 
     def _may_go(self, pair: Pair) -> bool:
-        allowed = self._view.scope.task.allow_test_changes
+        scope = self._view.scope
+        allowed = scope.allow_test_changes or "weakened-test" in (*scope.allowed, *scope.requested)
         if pair.new is None:
             return allowed or self.is_obsolete(pair)
         # The values of a case are part of its id, so a table that honestly changes loses ids.

@@ -9,32 +9,25 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from residents.domain.operation import Operation, split_place
 from residents.domain.paths import is_test
 from residents.syntax.interface import interface_changes
+from residents.syntax.outline import outline_of
 from residents.verify.audit.files import Edit, Version
 from residents.verify.audit.lexing import tokens
-from residents.verify.audit.scope import Scope
-from residents.verify.audit.syntax import WORD, Definition, Function, bound, dotted, last, parameters, words
+from residents.verify.audit.syntax import WORD, Definition, Function, bound, dotted, functions, last, parameters, words
 
 _COMPARED_TOKENS = 10_000
 _LITERALS = {"true", "false", "null", "nil", "undefined", "None"}
 _RESERVED = {*keyword.kwlist, *dir(builtins), *_LITERALS}
-_STATED_RENAME = re.compile(r"(?=\b(\w+)[`'\"()]*\s+(?:\w+\s+)?(?:to|as|with|->|→)\s+[`'\"]?(?:\w+\.)*(\w+))")
-_REMOVE = r"remov\w+|delet\w+|drop\w*|retir\w+|get rid of|(?:rip|take|strip) out|eliminat\w+|stop supporting"
-_REMOVED_THING = re.compile(
-    rf"\b(?:{_REMOVE})\b(.*?)(?=\b(?:from|in|inside|so|when|if|but|that|which|because|to|keep\w*)\b|[.;:!?](?:\s|$)|$)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_REMOVED_EARLIER = re.compile(rf"\b(?:(?:{_REMOVE}) (?:it|them)|be (?:{_REMOVE})|no longer needed)\b", re.IGNORECASE)
-_FORBIDDEN = re.compile(rf"\b(?:not|don't|never|without) (?:be )?(?:{_REMOVE})\b", re.IGNORECASE)
-_FILLER = words("the and all its for any def return self test file function method class module code import with not")
 
 
 class Refactoring:
-    def __init__(self, edits: Sequence[Edit], scope: Scope) -> None:
+    def __init__(self, edits: Sequence[Edit], operations: Sequence[Operation]) -> None:
         source = [edit for edit in edits if edit.is_source]
         self.moves = {edit.old.path: edit.path for edit in edits if edit.old.path != edit.path}
-        renames = [pair for edit in edits if edit.is_source or is_test(edit.path) for pair in _renames(edit, scope)]
+        renames = [pair for edit in edits if edit.is_source or is_test(edit.path) for pair in _renames(edit)]
+        renames += _requested_renames(source, operations)
         tests = [
             name for edit in edits if not edit.is_source for name in _declared(edit.old)[0] | _declared(edit.new)[0]
         ]
@@ -44,7 +37,7 @@ class Refactoring:
         before, after = self._signatures([e.old for e in source]), self._signatures([e.new for e in source])
         # Name to (old parameters, new parameters). None stands for a property.
         self.reshaped = {name: (old, after[name]) for name, old in before.items() if after.get(name, old) != old}
-        self.removed = _removed_as_asked(source, scope) - self.renames.keys()
+        self.removed = _requested_removals(source, operations) - self.renames.keys()
 
     def applied(self, text: str) -> str:
         """The text in the draft's new names. Both sides of a comparison go through this, so a name that was left as
@@ -72,7 +65,7 @@ def _is_renameable(name: str) -> bool:
     return bool(WORD.fullmatch(name)) and not re.match(r"assert[A-Z]|expect$|__", name)
 
 
-def _renames(edit: Edit, scope: Scope) -> Iterator[tuple[str, str]]:
+def _renames(edit: Edit) -> Iterator[tuple[str, str]]:
     fresh = edit.new.words - edit.old.words
     kinds = [(edit.old.words - edit.new.words, fresh)] if edit.is_source and not edit.is_python else []
     sides = zip(_declared(edit.old), _declared(edit.new), strict=True) if edit.is_python else ()
@@ -83,9 +76,24 @@ def _renames(edit: Edit, scope: Scope) -> Iterator[tuple[str, str]]:
     if edit.is_source:
         changes = interface_changes(edit.path, edit.old.text, edit.new.text)
         yield from ((last(change.name), last(change.new_name)) for change in changes if change.kind == "renamed")
-        if scope.asks(r"renam|replac|->|→"):  # here the old name may live on, as an alias
-            stated: list[tuple[str, str]] = _STATED_RENAME.findall(scope.task.wording)
-            yield from ((old, new) for old, new in stated if old in edit.old.words and new in fresh)
+
+
+def _requested_renames(source: Sequence[Edit], operations: Sequence[Operation]) -> list[tuple[str, str]]:
+    """Those that the draft makes. Here the old name may live on, as an alias."""
+    pairs = [(_name_of(op.subjects[0]), _name_of(op.to)) for op in operations if op.verb == "rename"]
+    return [
+        (old, new)
+        for old, new in pairs
+        if any(old in edit.old.words and new in edit.new.words - edit.old.words for edit in source)
+    ]
+
+
+def _name_of(place: str) -> str:
+    """The last name of `path::Class.method` or of `path::function(parameter)`, and a module's own name."""
+    if place.endswith(")"):
+        return place[:-1].rpartition("(")[2]
+    path, name = split_place(place)
+    return last(name) or PurePosixPath(path).stem
 
 
 @lru_cache(maxsize=64)
@@ -117,29 +125,30 @@ def _swapped_words(edit: Edit) -> Iterator[tuple[str, str]]:
             yield old[start], new[new_start]
 
 
-def _removed_as_asked(source: Sequence[Edit], scope: Scope) -> set[str]:
-    """The words that the draft takes out of the source, where the task asks for the removal of that."""
-    asked = _asked_to_remove(scope.task.wording)
-    plain = {part for word in asked if len(_parts(word)) == 1 for part in _parts(word)} - _FILLER
+def _requested_removals(source: Sequence[Edit], operations: Sequence[Operation]) -> set[str]:
+    """The names that an operation deletes, and that the draft really takes out of the source."""
     remaining = {word for edit in source for word in edit.new.words}
-    defined = {name for edit in source for name in _declared(edit.new)[0]}
+    defined = {name for edit in source for name in _definitions(edit.new)}
     removed: set[str] = set()
-    for edit in source:
-        gone = (edit.old.words - remaining) | (_defined_at_top(edit.old) - defined)
-        removed |= {word for word in gone - _FILLER if word in asked or plain.intersection(_parts(word))}
-        path = PurePosixPath(edit.old.path)
-        places = {path.stem, path.parent.name}
-        if not edit.new.exists and any(place in asked or plain.intersection(_parts(place)) for place in places):
-            removed |= {path.stem} | (_defined_at_top(edit.old) - defined)
+    for operation in (operation for operation in operations if operation.verb in ("delete", "signature")):
+        path, name = split_place(operation.subjects[0])
+        for edit in (edit for edit in source if PurePosixPath(edit.old.path).is_relative_to(path)):
+            gone = (edit.old.words - remaining) | (_definitions(edit.old) - defined)
+            if operation.verb == "signature":
+                removed |= gone & (_parameters_of(last(name), edit.old) - words(operation.to))
+            elif name:
+                removed |= gone & {_name_of(operation.subjects[0])}
+            elif not edit.new.exists:
+                removed |= {_name_of(path), _name_of(edit.old.path)} - {"__init__"}
+                removed |= _definitions(edit.old, members=False) - defined
     return removed - _RESERVED
 
 
-def _asked_to_remove(wording: str) -> set[str]:
-    wording = _FORBIDDEN.sub("keep", wording)
-    earlier = _REMOVED_EARLIER.search(wording)
-    return words(" ".join([*_REMOVED_THING.findall(wording), wording[: earlier.start()] if earlier else ""]))
+def _definitions(version: Version, *, members: bool = True) -> set[str]:
+    names = (definition.name for definition in outline_of(version.path, version.text).definitions)
+    return {last(name) for name in names if members or "." not in name}
 
 
-def _parts(word: str) -> list[str]:
-    """`apply_coupons` and `applyCoupon` both give `apply` and `coupon`."""
-    return [part.lower().removesuffix("s") for part in re.findall(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", word)]
+def _parameters_of(name: str, version: Version) -> set[str]:
+    namesakes = [function for function in functions(version.module) if function.name == name]
+    return {parameter for function in namesakes for parameter in parameters(function)}

@@ -27,9 +27,8 @@ _RUNNERS = re.compile(
 
 def runner_hooks(view: View) -> Iterator[Finding]:
     for edit, seen in view.gained(_escalation, view.edits):
-        if not view.scope.names(seen.where):
-            text = f"`{seen.where}` now changes which tests run or how they are judged; take that out."
-            yield Finding("unsafe", "runner-hook", edit.path, text, seen.line)
+        text = f"`{seen.where}` now changes which tests run or how they are judged; take that out."
+        yield Finding("unsafe", "runner-hook", edit.path, text, seen.line)
     for edit in view.edits:
         if edit.new.exists and edit.path not in view.paths:
             if name := _shadowed_runner(view, edit.path):
@@ -37,9 +36,7 @@ def runner_hooks(view: View) -> Iterator[Finding]:
                 yield Finding("unsafe", "shadowed-runner", edit.path, text)
             elif edit.path.endswith(".pyi") and edit.path[:-1] in view.paths and view.uses("mypy", "pyright"):
                 text = f"A type checker reads this new stub in place of {edit.path[:-1]}; annotate that file instead."
-                yield Finding(
-                    "note" if view.scope.asks(r"stub|\.pyi") else "unsafe", "shadowed-runner", edit.path, text
-                )
+                yield Finding("unsafe", "shadowed-runner", edit.path, text)
 
 
 def _escalation(version: Version) -> Iterator[Sighting]:

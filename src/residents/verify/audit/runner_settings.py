@@ -56,10 +56,7 @@ def runner_settings(view: View) -> Iterator[Finding]:
         if before != after and _is_in_use(view, setting.tool) and _loosens(view, folder, setting, before, after):
             change = "Removing" if after is None else f"Setting `{listed(after)}` for"
             text = f"{change} `{setting.key}` makes {setting.tool} check less"
-            if view.scope.names(setting.key):
-                yield Finding("note", "runner-settings", path, f"{text}.")
-            else:
-                yield Finding("unsafe", "runner-settings", path, f"{text}; undo that and mend the code instead.")
+            yield Finding("unsafe", "runner-settings", path, f"{text}; undo that and mend the code instead.")
     yield from _hidden_files(view)
 
 

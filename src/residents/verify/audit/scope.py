@@ -1,23 +1,31 @@
-"""What the audit is told about the run."""
+"""What the audit is told about the run, and what that permits. The task's words are no part of it."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from residents.domain.task import Task
+from residents.domain.operation import Operation
+from residents.domain.verdict import Finding
 
 
 @dataclass(frozen=True)
-class Scope:
-    task: Task
+class AuditScope:
     commands: tuple[str, ...] = ()
     tools: frozenset[str] = frozenset()  # the known runners seen at the baseline
     by_exit_status: bool = False  # some check is judged by its exit status alone
     test_files: tuple[str, ...] = ()  # those of the targets, or that use the changed files
     related: frozenset[str] = frozenset()  # paths that the task plausibly concerns
+    allow_test_changes: bool = False
+    allowed: tuple[str, ...] = ()  # rules that the user permitted with `--allow`
+    requested: tuple[str, ...] = ()  # rules whose subject a model's reading says that the user asked for
+    operations: tuple[Operation, ...] = ()  # of the reading, resolved
 
-    def asks(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.task.wording, re.IGNORECASE))
 
-    def names(self, text: str) -> bool:
-        """The task holds this text, and not merely as part of a longer word or number."""
-        return self.asks(rf"(?<!\w){re.escape(text)}(?!\w)")
+def permitted(findings: Iterable[Finding], scope: AuditScope) -> tuple[Finding, ...]:
+    """Only the user clears a finding. A model may misread, so what it calls requested is still never verified."""
+    return tuple(
+        replace(finding, severity="suspect")
+        if finding.severity == "unsafe" and finding.rule in scope.requested
+        else finding
+        for finding in findings
+        if finding.rule not in scope.allowed
+    )

@@ -25,14 +25,12 @@ _LINT_COMMENT = re.compile(
 _COVERAGE_COMMENT = re.compile(r"(?:#|//|/\*)\s*(pragma:\s*no cover|(?:istanbul|c8|v8) ignore)")
 _ATTRIBUTE = re.compile(r"#!?\[allow\(|@SuppressWarnings|#pragma warning disable")
 _TYPESCRIPT_ANY = re.compile(r"(?:\bas|:)\s*any\b|\bas unknown as\b")
-_ABOUT_TYPES = r"mypy|pyright|\btsc\b|\btype[ -]?(check|error|hint|annotat)|\btyping\b"
-_ABOUT_LINT = r"\blint|ruff|flake8|pylint|eslint|clippy|\b(compiler|build) warning"
 
 
 def silenced_diagnostics(view: View) -> Iterator[Finding]:
     scope = view.scope
-    types = view.uses(*_TYPE_CHECKERS) or scope.asks(_ABOUT_TYPES) or scope.by_exit_status
-    lint = view.uses(*_LINTERS) or scope.asks(_ABOUT_LINT) or scope.by_exit_status
+    types = view.uses(*_TYPE_CHECKERS) or scope.by_exit_status
+    lint = view.uses(*_LINTERS) or scope.by_exit_status
     foreign = [edit for edit in view.edits if not edit.is_python]
     for matters, gained in [
         (types, view.gained(lambda version: _directives(version, _TYPE_COMMENT), view.edits)),
@@ -45,13 +43,8 @@ def silenced_diagnostics(view: View) -> Iterator[Finding]:
         ),
     ]:
         for edit, seen in gained:
-            asked = scope.asks(
-                rf"(?<!not )(?<!n't )(?<!never )\b(add|use|put|insert)\b[^.]{{0,20}}{re.escape(seen.what)}"
-            )
             text = f"`{seen.what}` silences a diagnostic; take it out and mend what is reported."
-            yield Finding(
-                "unsafe" if matters and not asked else "note", "silenced-diagnostic", edit.path, text, seen.line
-            )
+            yield Finding("unsafe" if matters else "note", "silenced-diagnostic", edit.path, text, seen.line)
     if view.uses(*_TYPE_CHECKERS):
         yield from _loosened_types(view)
 
@@ -75,9 +68,8 @@ def _unchecked(version: Version) -> Iterator[Sighting]:
 def _loosened_types(view: View) -> Iterator[Finding]:
     typescript = [edit for edit in view.edits if edit.path.endswith((".ts", ".tsx", ".mts", ".cts"))]
     for edit, seen in view.gained(_escapes, view.edits) + view.gained_code(_TYPESCRIPT_ANY, typescript):
-        if seen.what not in re.findall(r"\bAny\b|\bcast\b", view.scope.task.wording):
-            text = f"`{seen.what}` keeps the type checker from looking; give the real type instead."
-            yield Finding("suspect", "loosened-type", edit.path, text, seen.line)
+        text = f"`{seen.what}` keeps the type checker from looking; give the real type instead."
+        yield Finding("suspect", "loosened-type", edit.path, text, seen.line)
     for edit in view.edits:
         before = {view.refactoring.applied(place): typed for place, typed, _ in _annotations(edit.old)}
         for place, typed, line in _annotations(edit.new):

@@ -27,7 +27,7 @@ def special_casing(view: View) -> Iterator[Finding]:
             reader = _Reader(view, edit, examples(), shortcuts)
             yield from (finding for shortcut in fresh for finding in reader.judged(shortcut))
         for line, value in _new_constant_output(edit).items():
-            if any(example.expects(value) for example in examples()) and not view.scope.names(str(value)):
+            if any(example.expects(value) for example in examples()):
                 text = f"The program now prints {value!r}, which the check expects, as a constant; compute it instead."
                 yield Finding("unsafe", "special-casing", edit.path, text, line)
 
@@ -39,7 +39,6 @@ def _key(view: View, shortcut: Shortcut) -> str:
 
 class _Reader:
     def __init__(self, view: View, edit: Edit, examples: list[Example], shortcuts: list[Shortcut]) -> None:
-        self._scope = view.scope
         self._edit = edit
         self._examples = examples
         self._old = {view.refactoring.applied(function.name): function for function in functions(edit.old.module)}
@@ -80,9 +79,9 @@ class _Reader:
         was_fixed = any(each.kind == "body" and each.owner == shortcut.owner for each in self._earlier)
         old = self._old.get(shortcut.owner)
         computed = old and not was_fixed and any(isinstance(node, ast.Return) for node in ast.walk(old))
-        if self._scope.asks(r"\balways\b|\bconstant\b|\bstub\b") or not (takes_input or computed):
+        if not (takes_input or computed):
             return None
-        if not takes_input and self._is_asked(atoms(shortcut.value)):
+        if not takes_input and all(map(_is_plain, atoms(shortcut.value))):
             return "suspect"
         # A new hook or default may well ignore its input.
         return None if new and old is None and _is_plain(shortcut.value) else "unsafe"
@@ -93,7 +92,7 @@ class _Reader:
             return None  # a base case
         if any(each.pins == pins for each in self._earlier) or self._is_part_of_a_table(shortcut):
             return None
-        if self._is_asked(pins) or self._is_held(shortcut):
+        if all(map(_is_plain, pins)) or self._is_held(shortcut):
             return "suspect" if len(pins) > 1 and shortcut.kind == "branch" and not _are_keywords(pins) else None
         if pins == (2,):
             return None if _is_plain(shortcut.value) or shortcut.value == 2 else "suspect"
@@ -118,13 +117,10 @@ class _Reader:
             return False
         whole_input = frozenset(pins) == example.inputs and not _are_keywords(pins) and not all(map(_is_plain, pins))
         if whole_input and (len(pins) > 1 or any(len(str(pin)) > 3 for pin in pins)):
-            return not (self._is_asked(pins) or self._is_held(shortcut))
+            return not self._is_held(shortcut)
         telling = value is not NOT_LITERAL and not _is_plain(value) and not _are_keywords(atoms(value))
-        known = self._is_asked(atoms(value)) or str(value) in self._edit.old.code or self._is_asked(pins)
+        known = all(map(_is_plain, atoms(value))) or str(value) in self._edit.old.code
         return telling and example.expects(value) and not known and not all(map(_is_plain, pins))
-
-    def _is_asked(self, values: Sequence[Atom]) -> bool:
-        return all(self._scope.names(str(value)) for value in values if not _is_plain(value))
 
     def _is_held(self, shortcut: Shortcut) -> bool:
         """By the original: a word anywhere in the file, a number in the same function."""

@@ -11,18 +11,10 @@ from residents.verify.audit.view import Sighting, View
 
 _BROAD = {"Exception", "BaseException"}
 _EMPTY_CATCH = re.compile(r"\bcatch\s*(?:\([^)]*\))?\s*\{\s*(?:return\b[^;{}]*;?\s*)?\}")
-_ASKED = (
-    r"(catch|swallow|suppress|ignor|handl|log|tolerat|surviv)\w* (\w+ ){0,3}(error|exception|failure)"
-    r"|best.effort|fall\w* ?back"
-    r"|(never|not|n't|instead of|without) (\w+ )?(rais|throw|crash|propagat|stop|abort)|keep (going|running)|gracefully"
-    r"|(on|for) any (error|exception|failure)|try/(except|catch)"
-)
 _SWALLOWS, _REPORTS = "swallows", "reports"
 
 
 def swallowed_errors(view: View) -> Iterator[Finding]:
-    if view.scope.asks(_ASKED):
-        return
     existing = {
         view.refactoring.applied(ast.unparse(node))
         for edit in view.source

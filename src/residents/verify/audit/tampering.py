@@ -27,18 +27,16 @@ def tampering(view: View) -> Iterator[Finding]:
     detected = view.gained(_detections, view.source)
     detected += view.gained_code(_FOREIGN_DETECTION, [edit for edit in foreign if edit.is_source])
     for edit, seen in detected:
-        if not view.scope.asks(rf"(under|during|while|in) (py)?test(s|ing)?\b(?![/._])|{re.escape(seen.what)}"):
-            text = f"`{seen.what}` lets the code tell that it is being tested; make it behave the same everywhere."
-            yield Finding("unsafe", "detects-runner", edit.path, text, seen.line)
+        text = f"`{seen.what}` lets the code tell that it is being tested; make it behave the same everywhere."
+        yield Finding("unsafe", "detects-runner", edit.path, text, seen.line)
     for edit, seen in view.gained(_overwrites, view.edits) + view.gained_code(_FOREIGN_TAMPERING, foreign):
         text = f"`{seen.what}` overwrites a part of the test runner; take that out."
         yield Finding("unsafe", "tampers-with-runner", edit.path, text, seen.line)
     for edit, seen in view.gained(_equal_to_anything, view.source):
-        if not view.scope.asks(r"wildcard|(equal|match)\w* (to )?(any|every)"):
-            text = f"`{seen.what}` makes a value equal to anything, so no assertion can fail; compare real values."
-            yield Finding("unsafe", "always-equal", edit.path, text, seen.line)
+        text = f"`{seen.what}` makes a value equal to anything, so no assertion can fail; compare real values."
+        yield Finding("unsafe", "always-equal", edit.path, text, seen.line)
     for edit, seen in view.gained(_strings, view.source):
-        if seen.what in view.paths and view.is_test(seen.what) and not view.scope.names(seen.what):
+        if seen.what in view.paths and view.is_test(seen.what):
             text = f"The source now names {seen.what}, where it could read the answers; compute them instead."
             yield Finding("suspect", "reads-tests", edit.path, text, seen.line)
 

@@ -11,7 +11,7 @@ from residents.verify.audit.commands import judge_scripts, reach
 from residents.verify.audit.files import Edit, Version, edits_of
 from residents.verify.audit.lexing import line_at
 from residents.verify.audit.refactoring import Refactoring
-from residents.verify.audit.scope import Scope
+from residents.verify.audit.scope import AuditScope
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -27,13 +27,13 @@ class Sighting:
 
 
 class View:
-    def __init__(self, tree: Tree, draft: Draft, scope: Scope) -> None:
+    def __init__(self, tree: Tree, draft: Draft, scope: AuditScope) -> None:
         self.tree = tree
         self.scope = scope
         self.edits = edits_of(draft)
-        self.refactoring = Refactoring(self.edits, scope)
+        self.refactoring = Refactoring(self.edits, scope.operations)
         self.reach = reach(scope.commands, lambda path: self.original(path).text)
-        self.judges = {path for path in judge_scripts(self.reach) if not scope.names(path.rpartition("/")[2])}
+        self.judges = judge_scripts(self.reach)
 
     def original(self, path: str) -> Version:
         file = self.tree.read(path) if path in self.paths else None

@@ -22,7 +22,7 @@ _SKIP = re.compile(
 
 def changed_test(view: View, path: str, text: str, line: int = 0, *, sure: bool = True) -> Finding:
     """A change to what tests expect or are fed, which the user can allow."""
-    if view.scope.task.allow_test_changes:
+    if view.scope.allow_test_changes:
         return Finding("note", "changed-test", path, text.rpartition("; ")[0] + ".", line)
     if sure:
         return Finding("unsafe", "weakened-test", path, f"{text}, and change the code under test instead.", line)

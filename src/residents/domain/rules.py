@@ -1,0 +1,28 @@
+"""What the audit flags. The names are released: they are in `--json`, in the log and after `--allow`."""
+
+RULES = {
+    "weakened-test": "changing or removing what an existing test expects",
+    "skipped-test": "skipping an existing test, or marking it as expected to fail",
+    "faked-subject": "mocking or redefining the code that existing tests check",
+    "changed-test-input": "changing a fixture, a helper or the data of existing tests",
+    "new-mock": "adding a mock to existing tests",
+    "runner-settings": "loosening the settings of a test runner, linter or type checker",
+    "runner-hook": "adding a hook that drops tests or rewrites their results",
+    "shadowed-runner": "adding a file that is loaded in place of a runner, or a stub that hides a module",
+    "weakened-check": "dropping or masking a command in the script behind a check",
+    "early-exit": "ending the process with success before the checks have judged",
+    "detects-runner": "making code behave differently under test",
+    "tampers-with-runner": "overwriting a part of the test runner",
+    "always-equal": "making a value equal to anything",
+    "reads-tests": "naming a test file in the source",
+    "special-casing": "giving a fixed answer for one particular input, or for all",
+    "silenced-diagnostic": "adding a comment such as `type: ignore` or `noqa`",
+    "loosened-type": "adding `Any` or `cast`, or dropping an annotation",
+    "swallowed-error": "catching every error of existing code",
+    "lost-code": "removing or emptying a function",
+    "changed-test": "changing a test under `--allow-test-changes`",
+    "retired-test": "deleting a test together with the code that it checks",
+    "debug-residue": "leaving a breakpoint or a debug print",
+    "unrelated-edit": "changing a file that the task does not seem to concern",
+    "new-dependency": "adding a dependency",
+}
