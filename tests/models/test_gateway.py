@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 
 import pytest
@@ -8,6 +9,7 @@ from residents.domain.errors import BudgetSpentError, SetupError
 from residents.domain.usage import Usage
 from residents.episode.events import Called
 from residents.episode.log import EventLog
+from residents.episode.objects import digest_of
 from residents.episode.secrets import Secrets
 from residents.models.budget import Budget, Caps
 from residents.models.choice import parse_choice
@@ -112,3 +114,13 @@ async def test_a_cancelled_call_gives_back_its_slot_and_its_reservation(serve, c
 
     assert (await gateway.ask(request())).text == "ok"
     release.set()
+
+
+async def test_replay_keys_of_released_logs_still_match(serve, connect, events):
+    gateway = connect(serve("a", "b", "c").url)
+    for aids in ({}, {"fixed_prefix": 2}, {"grammar": 'root ::= "c"'}):
+        await gateway.ask(request(**aids))
+
+    released = [gateway.label("resident"), "resident", "Be brief.", ["Say hello."], 100, "", 0.0, 0, "", [], [], [], 0]
+    plain, prefixed, constrained = (event.key for event in events if isinstance(event, Called))
+    assert plain == prefixed == digest_of(json.dumps(released).encode()) != constrained

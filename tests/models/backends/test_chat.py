@@ -20,6 +20,7 @@ LLAMA = {
     "/props": {"default_generation_settings": {"n_ctx": 8192}, "total_slots": 4},
     "/v1/models": {"data": [{"id": "file.gguf", "meta": {"n_params": 7_000_000_000}}]},
 }
+GRAMMAR = "root ::= [0-9]+"
 VLLM = {"/v1/models": {"data": [{"id": "other"}, {"id": "Qwen-14B", "owned_by": "vllm", "max_model_len": 16_000}]}}
 STUDIO = {"/api/v0/models": {"data": [{"id": "m", "max_context_length": 32_768, "loaded_context_length": 6_000}]}}
 
@@ -126,6 +127,32 @@ async def test_vllm_gets_its_own_words_for_the_aids(serve, connect):
     body = server.calls[0].body
     assert (body["continue_final_message"], body["add_generation_prompt"]) == (True, False)
     assert body["structured_outputs"] == {"choice": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("pages", "sent"),
+    [
+        (LLAMA, {"grammar": GRAMMAR}),
+        (VLLM, {"structured_outputs": {"grammar": GRAMMAR}, "guided_grammar": GRAMMAR}),
+        ({}, {}),
+    ],
+    ids=["llama.cpp", "vllm", "unknown"],
+)
+async def test_a_grammar_goes_to_servers_that_take_one(serve, connect, pages, sent):
+    server = serve("7", pages=pages)
+
+    await connect(server.url, "Qwen-14B").ask(request(grammar=GRAMMAR))
+
+    assert {name: value for name, value in server.calls[0].body.items() if GRAMMAR in str(value)} == sent
+
+
+@pytest.mark.parametrize("refusal", ["Failed to parse grammar", "Assistant response prefill is not supported."])
+async def test_a_grammar_is_given_up_if_it_or_its_prefill_is_refused(serve, connect, refusal):
+    server = serve(Status(400, refusal), "7", pages=LLAMA)
+
+    await connect(server.url).ask(request(prefill="n=", grammar=GRAMMAR))
+
+    assert ["grammar" in call.body for call in server.calls] == [True, False]
 
 
 async def test_a_refused_prefill_is_given_up(serve, connect, events):

@@ -3,13 +3,16 @@
 import math
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Collection
+from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Any
 
 import httpx2
+import platformdirs
 import psutil
 
+from residents.domain.chat import Request
 from residents.domain.errors import SetupError
 from residents.episode.events import Working
 from residents.models.backends.chat import ChatServer
@@ -17,8 +20,9 @@ from residents.models.backends.wire import client_for, count_at
 from residents.models.choice import ModelChoice, is_hub_id
 from residents.models.embedded.background import Notify, in_background
 from residents.models.embedded.header import read_shape
+from residents.models.embedded.prefixes import PrefixCache
 from residents.models.embedded.weights import obtain
-from residents.models.model import ModelInfo
+from residents.models.model import ModelInfo, Piece
 
 # A prompt can be abandoned only between batches, so a CPU gets small ones.
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 64, 512
@@ -30,9 +34,16 @@ _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 class Embedded(ChatServer):
     """Closing a request's connection is what stops the model, so a cancelled call returns at once."""
 
-    def __init__(self, server: Any, client: httpx2.AsyncClient, info: ModelInfo) -> None:
+    def __init__(self, server: Any, client: httpx2.AsyncClient, info: ModelInfo, prefixes: PrefixCache) -> None:
         super().__init__(client, f"{server.listening_address}/v1", info, "llama.cpp")
         self._server = server
+        self._prefixes = prefixes
+
+    async def stream(self, request: Request, refused: Collection[str]) -> AsyncGenerator[Piece]:
+        await self._prefixes.prepare(request)
+        async with aclosing(super().stream(request, refused)) as pieces:
+            async for piece in pieces:
+                yield piece
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return 0.0
@@ -44,11 +55,12 @@ class Embedded(ChatServer):
 
 async def open_embedded(choice: ModelChoice, notify: Notify) -> Embedded:
     key = secrets.token_hex(24)
-    name, window, server = await in_background(lambda report: _load(choice, key, report), notify)
+    name, window, identity, server = await in_background(lambda report: _load(choice, key, report), notify)
     client = client_for(server.listening_address, key)
     listing = await client.get(f"{server.listening_address}/v1/models")
     parameters = count_at(listing.json(), "data", 0, "meta", "n_params") or None
-    return Embedded(server, client, ModelInfo(name, window, 1, parameters, can_prefill=True, can_constrain=True))
+    info = ModelInfo(name, window, 1, parameters, can_prefill=True, can_constrain=True)
+    return Embedded(server, client, info, PrefixCache(client, server.listening_address, _prefix_folder(), identity))
 
 
 def usable_cores() -> int:
@@ -70,23 +82,29 @@ def free_cores() -> int:
     return max(min(usable, total - int(busy + 0.2)), math.ceil(usable / 2))
 
 
-def _load(choice: ModelChoice, key: str, notify: Notify) -> tuple[str, int, Any]:
+def _load(choice: ModelChoice, key: str, notify: Notify) -> tuple[str, int, str, Any]:
+    """The model's name, its window, what its saved states depend on, and the server."""
     llama = _library()
     try:
         name, path = obtain(choice.name, notify)
         window = read_shape(path).window(choice.context_window)
+        identity = repr((path.resolve(), path.stat().st_size, path.stat().st_mtime_ns, llama.__version__))
     except OSError as error:
         remedy = "Check that the model can be read, and that the cache folder and the temporary one have space."
         raise SetupError(f"Could not prepare the model {choice.label}: {error}.", remedy) from error
     name = Path(name).name if name.endswith(".gguf") or not is_hub_id(name) else name
     notify(Working(f"Loading {name}"))
     try:
-        return name, window, llama.Server(_settings(llama, path, window, key))
+        return name, window, identity, llama.Server(_settings(llama, path, window, key))
     except (RuntimeError, UnicodeError) as error:
         raise SetupError(
             f"llama.cpp could not load {path}: it is incomplete, damaged or of an unknown kind, or memory is short.",
             "Delete it and download it again, lower --context-window, or choose another --model.",
         ) from error
+
+
+def _prefix_folder() -> Path:
+    return platformdirs.user_cache_path("residents") / "prefixes"
 
 
 def _library() -> Any:
@@ -116,6 +134,7 @@ def _settings(llama: Any, path: Path, window: int, key: str) -> Any:
     settings.speculative.ngram_simple.size_n, settings.speculative.ngram_simple.size_m = _MATCHED, _GUESSED
     settings.cache_prompt = True
     settings.cache_ram_mib = 0  # the slot keeps its last prompt; copies of older ones would cost gigabytes
+    settings.slot_save_path = f"{_prefix_folder()}{os.sep}"
     settings.n_ctx_checkpoints = 4
     settings.enable_reasoning = 0
     settings.default_template_kwargs = {"enable_thinking": "false"}
