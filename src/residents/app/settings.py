@@ -141,6 +141,7 @@ class Settings(BaseModel):
         return {
             "resident": self._choice(self.model),
             "activation": self._choice(self.activation_model),
+            "task": self._choice(self.activation_model),
             "diagnosis": self._choice(self.diagnosis_model),
             "review": self._choice(self.diagnosis_model),
         }

@@ -5,7 +5,7 @@ from typing import Literal
 
 from residents.domain.usage import Usage
 
-Role = Literal["activation", "resident", "diagnosis", "review"]
+Role = Literal["task", "activation", "resident", "diagnosis", "review"]
 
 
 @dataclass(frozen=True)

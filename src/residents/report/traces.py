@@ -16,6 +16,7 @@ from residents.workspace.draft import Change, Draft
 
 _FOLLOWED = "a notice that needs no model"
 _WHY_ASKED = {
+    "task": "to read the task",
     "activation": "to choose the residents",
     "diagnosis": "to explain what fails",
     "review": "to read the change against the task",
