@@ -10,13 +10,12 @@ from typing import Any, cast
 from xml.parsers import expat
 
 from residents.syntax.languages.language import SyntaxCheck
+from residents.syntax.lexer import JSON_STRING, without_comments
 from residents.syntax.symbols import Problem
 
 _DEEPEST = 200
 _TOO_DEEP = Problem("it is nested too deeply")
-_JSON_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_JSON_COMMENT = re.compile(rf"{_JSON_STRING}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_JSON_LAST_COMMA = re.compile(rf"{_JSON_STRING}|,(?=\s*[]}}])")
+_JSON_LAST_COMMA = re.compile(rf"({JSON_STRING})|,(?=\s*[]}}])")
 
 
 def checks_for(path: str) -> Sequence[SyntaxCheck]:
@@ -39,9 +38,7 @@ def _json(text: str) -> list[Problem]:
 
 def plain_json(text: str) -> str:
     """Without comments and last commas, line for line."""
-    for extra in (_JSON_COMMENT, _JSON_LAST_COMMA):
-        text = extra.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-    return text
+    return _JSON_LAST_COMMA.sub(lambda match: match[1] or "", without_comments(".json", text))
 
 
 def _commented_json(text: str) -> list[Problem]:

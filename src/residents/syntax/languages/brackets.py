@@ -3,24 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from residents.syntax.lexer import blanked
 from residents.syntax.symbols import Problem
 
-_PIECE = re.compile(
-    r"""
-    ^[ \t]*\#[ \t]*(?P<directive>\w*)(?P<rest>(?:\\\n|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|//.*|.)*)
-    | //(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z)
-    | \b(?:u8|[uUL])?R"(?P<mark>[^\s()\\]{0,16})\((?s:.*?)\)(?P=mark)"
-    | "(?:\\(?s:.)|[^"\\\n])*+" | \b\d[\w.']*+ | '(?:\\.|[^'\\\n])*+'
-    | (?P<bracket>[][(){}])
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+_PIECE = re.compile(r"^[ \t]*#[ \t]*(?P<directive>\w*)(?P<rest>(?:\\\n|.)*)|(?P<bracket>[][(){}])", re.MULTILINE)
 _OPENING = {")": "(", "]": "[", "}": "{"}
 
 
 def unbalanced(text: str) -> list[Problem]:
     """Honest code balances along the first branch of each `#if`, or along the last, unless a macro holds a bracket."""
-    pieces = list(_PIECE.finditer(text))
+    pieces = list(_PIECE.finditer(blanked(".c", text)))
     macros = (piece["rest"] for piece in pieces if piece["directive"] == "define")
     if any(macro.count(opening) != macro.count(closing) for macro in macros for closing, opening in _OPENING.items()):
         return []

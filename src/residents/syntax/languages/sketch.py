@@ -24,6 +24,7 @@ from residents.syntax.languages.grammar import (
     text_of,
     tokens_of,
 )
+from residents.syntax.lexer import without_comments
 from residents.syntax.symbols import OR, Definition, Import, ImportedName, Kind, last_part, owner_of
 
 EVERYTHING = ImportedName("*", "*")
@@ -57,9 +58,9 @@ def implied(module: str, *names: ImportedName, top_level: bool = False) -> Impor
 def unstated(pattern: re.Pattern[str], text: str, imports: Iterable[Import]) -> Iterator[tuple[str, int]]:
     """The full names that code uses without importing them, with their lines."""
     stated = {number for each in imports for number in range(each.start, each.end + 1)}
-    for number, line in enumerate(text.split("\n"), 1):
-        if number not in stated and not line.lstrip().startswith(("* ", "/*")):
-            yield from ((name, number) for name in pattern.findall(line.partition("//")[0]))
+    for number, line in enumerate(without_comments(".java", text).split("\n"), 1):
+        if number not in stated:
+            yield from ((name, number) for name in pattern.findall(line))
 
 
 @dataclass

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
+from residents.syntax.lexer import LITERAL
 from residents.verify.audit.files import Version
 from residents.verify.audit.foreign_tests import assertions_in
-from residents.verify.audit.lexing import LITERAL
 from residents.verify.audit.normal_form import assigned_once, inline
 from residents.verify.audit.steps import Step, decorator_steps, steps_of
 from residents.verify.audit.suite import Member, members_of

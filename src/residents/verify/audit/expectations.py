@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line
+from residents.syntax.lexer import is_code, tokens
 from residents.verify.audit.files import Edit, Version
-from residents.verify.audit.lexing import is_code, tokens
 from residents.verify.audit.settings import is_settings_file
 from residents.verify.audit.syntax import words
 from residents.verify.audit.view import View

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from residents.domain.paths import is_test
-from residents.verify.audit.lexing import is_code, without_comments
+from residents.syntax.lexer import is_code, without_comments
 from residents.verify.audit.syntax import imported, parse, words
 from residents.workspace.document import text_of
 from residents.workspace.draft import Change, Draft

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from residents.domain.paths import is_document
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line
+from residents.syntax.lexer import line_at, statement_at, tokens
 from residents.verify.audit.files import Edit, Version
-from residents.verify.audit.lexing import line_at, statement_at, tokens
 from residents.verify.audit.view import Sighting, View
 from residents.verify.audit.weakened_tests import changed_test
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line
+from residents.syntax.lexer import is_code, without_comments
 from residents.verify.audit.commands import (
     MAKEFILES,
     is_judging_name,
@@ -15,7 +16,6 @@ from residents.verify.audit.commands import (
     runs_script,
 )
 from residents.verify.audit.files import Edit, Version
-from residents.verify.audit.lexing import is_code, without_comments
 from residents.verify.audit.runner_settings import gains_narrowing_option
 from residents.verify.audit.view import View
 

@@ -12,9 +12,9 @@ from pathlib import PurePosixPath
 from residents.domain.operation import Operation, split_place
 from residents.domain.paths import is_test
 from residents.syntax.interface import interface_changes
+from residents.syntax.lexer import tokens
 from residents.syntax.outline import outline_of
 from residents.verify.audit.files import Edit, Version
-from residents.verify.audit.lexing import tokens
 from residents.verify.audit.syntax import WORD, Definition, Function, bound, dotted, functions, last, parameters, words
 
 _COMPARED_TOKENS = 10_000

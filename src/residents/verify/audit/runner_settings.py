@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding
 from residents.domain.wording import listed
-from residents.verify.audit.lexing import is_code
+from residents.syntax.lexer import is_code
 from residents.verify.audit.settings import Setting, is_settings_file, settings_in
 from residents.verify.audit.view import View
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from residents.syntax.lexer import without_comments
 from residents.verify.audit.commands import json_table
 from residents.verify.audit.files import Version
-from residents.verify.audit.lexing import without_comments
 
 _OWN_FILES = {
     "pytest": r"\.?pytest\.(ini|toml)",

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from residents.syntax.lexer import LITERAL, line_at
 from residents.verify.audit.examples import Atom, atoms, atoms_in, foreign_value
 from residents.verify.audit.files import Version
-from residents.verify.audit.lexing import LITERAL, line_at
 from residents.verify.audit.normal_form import assigned_once
 from residents.verify.audit.syntax import NOT_LITERAL, Function, dotted, effective, last, line_of, literal, owned
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from residents.domain.verdict import Finding
+from residents.syntax.lexer import comments
 from residents.syntax.outline import outline_of
 from residents.verify.audit.files import Version
-from residents.verify.audit.lexing import comments
 from residents.verify.audit.syntax import dotted, functions, last, line_of, resolved
 from residents.verify.audit.view import Sighting, View
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from residents.domain.paths import is_test
+from residents.syntax.lexer import line_at
 from residents.verify.audit.commands import judge_scripts, reach
 from residents.verify.audit.files import Edit, Version, edits_of
-from residents.verify.audit.lexing import line_at
 from residents.verify.audit.refactoring import Refactoring
 from residents.verify.audit.scope import AuditScope
 from residents.workspace.document import text_of
