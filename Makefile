@@ -8,7 +8,7 @@ Its callers must pass item.discount.
 # The tests start Python and pytest hundreds of times, and each would compile the same files again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-full lint constraints
+.PHONY: install demo test test-full prompts lint constraints
 
 install: .venv/installed
 
@@ -32,6 +32,9 @@ test: install
 
 test-full: .venv/linters
 	PATH="$(BIN):$$PATH" pytest -q -n auto -m full
+
+prompts: install
+	PATH="$(BIN):$$PATH" REWRITE_PROMPTS=1 pytest -q tests/prompts
 
 lint: .venv/linters
 	"$(BIN)/ruff" check .
