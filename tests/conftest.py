@@ -1,10 +1,17 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from residents.checks.runner import Checker
+from tests.support.quick import use_quick_commands, use_quick_sandbox
+
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Tests in these folders are about the sandbox or the checks, or run code that a real model wrote.
+ALWAYS_SANDBOXED = {"sandbox", "checks", "models", "benchmarks", "field"}
 
 
 @pytest.fixture(autouse=True)
@@ -16,3 +23,16 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.delenv("OLLAMA_HOST", raising=False)
     monkeypatch.setenv("RESIDENTS_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture(autouse=True)
+def quick_checks(request, monkeypatch):
+    folder = request.path.relative_to(Path(__file__).parent).parts[0]
+    marks = {mark.name for mark in request.node.iter_markers()}
+    if "full" in marks:
+        return
+    if folder not in ALWAYS_SANDBOXED and "sandboxed" not in marks:
+        use_quick_sandbox(monkeypatch)
+    if "reruns" not in marks:
+        monkeypatch.setattr(Checker, "reruns", 1)
+        use_quick_commands(monkeypatch)

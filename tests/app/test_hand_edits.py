@@ -8,7 +8,7 @@ import pytest
 from tests.support.projects import contents, git, repository, write
 from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, block, play, unit_tests
 
-pytestmark = pytest.mark.parametrize("sandbox", ["auto", "none"])
+pytestmark = [pytest.mark.sandboxed, pytest.mark.parametrize("sandbox", ["auto", "none"])]
 
 
 def while_replying(repo, files):

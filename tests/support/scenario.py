@@ -76,8 +76,12 @@ def prompts_to(calls, key):
     return [call.prompt for call in calls if (call.address or call.role) == key]
 
 
+def run_process(words, stdin, **options):
+    return subprocess.run([*COMMAND, *words], input=stdin, capture_output=True, timeout=120, **options)
+
+
 def command(*arguments, stdin=b"", **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options)
+    done = run_process([*map(str, arguments)], stdin, **options)
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert "Traceback" not in done.err
     return done

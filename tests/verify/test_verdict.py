@@ -156,6 +156,7 @@ def coin(tmp_path):
     return state, f"open({log}, 'a').write('x'); self.assertTrue(len(open({log}).read()) % 2 == PARITY)"
 
 
+@pytest.mark.reruns
 @pytest.mark.parametrize("parity", [0, 1])
 def test_a_flaky_test_is_neither_evidence_nor_a_regression(tmp_path, parity):
     state, statement = coin(tmp_path)
