@@ -46,9 +46,9 @@ class Books:
                     del self.lines[name]
             self._save_state()
             write_whole(self.folder / RESULTS, b"".join(map(_encoded, self.lines.values())))
-            predicted = {one["instance_id"]: one for one in _lines_in(self.folder / PREDICTIONS)}
+            predicted = {prediction["instance_id"]: prediction for prediction in _lines_in(self.folder / PREDICTIONS)}
             if predicted:
-                kept = (one for name, one in predicted.items() if name in self.lines)
+                kept = (prediction for name, prediction in predicted.items() if name in self.lines)
                 write_whole(self.folder / PREDICTIONS, b"".join(map(_encoded, kept)))
             yield
 

@@ -55,8 +55,8 @@ class Ledger:
 
     def forfeit(self, holder: str) -> None:
         """Its worker is gone. What its calls cost is not known, so the most is counted."""
-        for one in [one for one in self._held if one[0] == holder]:
-            self.settle(*one, one[1])
+        for hold in [hold for hold in self._held if hold[0] == holder]:
+            self.settle(*hold, hold[1])
 
     def spent(self) -> Usage:
         return self._budget.spent

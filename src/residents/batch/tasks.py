@@ -60,15 +60,15 @@ def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
     for number, row in _rows(path):
         try:
             row = json.loads(row) if isinstance(row, str) else row
-            one = _task(row, path.resolve().parent, repo and repo.resolve())
-            if one.id in found:
-                raise ValueError(f"its id {one.id!r} is used by an earlier line")
+            task = _task(row, path.resolve().parent, repo and repo.resolve())
+            if task.id in found:
+                raise ValueError(f"its id {task.id!r} is used by an earlier line")
         except (ValueError, RuntimeError) as error:
             name = _id_in(row) if _id_in(row) not in found else ""
-            one = BadLine(name or f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
-        while isinstance(one, BadLine) and one.id in found:
-            one = BadLine(f"{one.id}'", one.error)
-        found[one.id] = one
+            task = BadLine(name or f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
+        while isinstance(task, BadLine) and task.id in found:
+            task = BadLine(f"{task.id}'", task.error)
+        found[task.id] = task
     if not found:
         raise SetupError(f"{path} holds no task.", 'Write one a line: {"id": "a", "repo": "DIR", "task": "..."}')
     return list(found.values())

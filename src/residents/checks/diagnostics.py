@@ -54,14 +54,16 @@ def reading(tool: str, found: Iterable[Diagnostic], job: Job, done: Completed, *
     folders = folders_entered(job, done)
     seen = Counter[str]()
     results: list[Result] = []
-    for each in found:
-        known = job.sources.find(each.path, folders)
-        path = known or job.sources.steady(each.path)
-        words = _LINE_NUMBER.sub("N", " ".join(job.sources.steady(each.message).split()))
-        identity = f"{tool}:{path}:{each.code}:{words}"
+    for diagnostic in found:
+        known = job.sources.find(diagnostic.path, folders)
+        path = known or job.sources.steady(diagnostic.path)
+        words = _LINE_NUMBER.sub("N", " ".join(job.sources.steady(diagnostic.message).split()))
+        identity = f"{tool}:{path}:{diagnostic.code}:{words}"
         seen[identity] += 1
-        frames = (Frame(path, each.line),) if known else ()
-        message = job.sources.message(f"{each.message} [{each.code}]" if each.code else each.message)
+        frames = (Frame(path, diagnostic.line),) if known else ()
+        message = job.sources.message(
+            f"{diagnostic.message} [{diagnostic.code}]" if diagnostic.code else diagnostic.message
+        )
         trace = job.sources.trace(frames, message)
         results.append(
             Result(f"{identity}#{seen[identity]}", "diagnostic", Status.FAILED, path, "", message, trace, frames)

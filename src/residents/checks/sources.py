@@ -69,8 +69,8 @@ class Sources:
         if self.holds(path):
             return path
         *folders, stem = posixpath.splitext(path)[0].split("/")
-        found = [one for suffix in (".ts", ".tsx", ".mts", ".cts") for one in self.named(stem + suffix)]
-        return max(found, key=lambda one: _shared(one.split("/")[-2::-1], folders[::-1]), default=self.steady(path))
+        found = [path for suffix in (".ts", ".tsx", ".mts", ".cts") for path in self.named(stem + suffix)]
+        return max(found, key=lambda path: _shared(path.split("/")[-2::-1], folders[::-1]), default=self.steady(path))
 
     def text(self, path: str) -> str:
         if path not in self._texts:

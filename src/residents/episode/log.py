@@ -48,7 +48,7 @@ class EventLog:
         return {self.objects.get(name).decode(errors="surrogateescape") for name in names}
 
     def _keep_secrets_of(self, changes: Iterable[StoredChange]) -> None:
-        files = (self.objects.get(file.digest) for one in changes for file in (one.before, one.after) if file)
+        files = (self.objects.get(file.digest) for change in changes for file in (change.before, change.after) if file)
         found = {secret for data in files for secret in self._secrets.found_in(data.decode(errors="surrogateescape"))}
         if found:
             names = {self.objects.put(secret.encode(errors="surrogateescape")) for secret in found}

@@ -101,7 +101,7 @@ class Graph:
     def _starred(self, path: str, bindings: list[Binding], name: str, seen: _Seen) -> list[Edge]:
         """Files that define the name come first, since a long way through the others may be cut short."""
         modules = self.modules(path)
-        stars = [self._find(modules, each.module, path) for each in bindings if modules and each.alias == "*"]
+        stars = [self._find(modules, binding.module, path) for binding in bindings if modules and binding.alias == "*"]
         edges = [edge for files in stars for edge in self._may_hold(files, name)]
         edges.sort(key=lambda edge: name.partition(".")[0] not in self.defined(edge.path))
         return [hop for edge in edges for hop in self._through(edge, name, seen)]

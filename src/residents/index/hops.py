@@ -21,7 +21,9 @@ def imported_by_sources(question: Question) -> Iterator[Hit]:
     leaders = _leaders(question, lambda path: path in question.sources and not is_aside(path), question.by_path)
     imports = {leader: question.facts.imports(leader) for leader in leaders}
     for path in question.sources:
-        votes = {each: leaders[each] / math.sqrt(len(imports[each])) for each in leaders if path in imports[each]}
+        votes = {
+            leader: leaders[leader] / math.sqrt(len(imports[leader])) for leader in leaders if path in imports[leader]
+        }
         yield from _summed(path, votes, "is imported by {}, which matches")
 
 
@@ -29,7 +31,7 @@ def named_like_tests(question: Question) -> list[Hit]:
     """`tests/http/test_retry.py` is about `http/retry.py`, also where it reaches that only through others."""
     tests = _leaders(question, lambda path: is_test(path) and bool(language_of(path)))
     terms = {path: _terms_of_path(path) for path in question.sources}
-    holders = Counter(term for each in terms.values() for term in each)
+    holders = Counter(term for file_terms in terms.values() for term in file_terms)
     hits: list[Hit] = []
     for path, own in terms.items():
         rarities = {term: math.log(len(terms) / holders[term]) / math.sqrt(len(own)) for term in own}

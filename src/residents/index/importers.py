@@ -32,7 +32,10 @@ class Importers:
         folder, slash, file = path.rpartition("/")
         words = {*words_of(file.partition(".")[0])[-1:], *words_of(modules.name_of(path) if modules else "")[-1:]}
         tried = {*self._spelling(words), *self._aliases.get(path, ())}
-        waiting = [*self._bindings(tried), *(each for each in self._nameless if each[0].startswith(folder + slash))]
+        waiting = [
+            *self._bindings(tried),
+            *(importer for importer in self._nameless if importer[0].startswith(folder + slash)),
+        ]
         found: set[str] = set()
         while waiting:
             user, binding = waiting.pop()
@@ -47,7 +50,7 @@ class Importers:
         if not binding.top_level or binding.alias != "*":
             return [binding.alias] if binding.top_level else []
         defined = [name for name in self._graph.defined(path) if not owner_of(name)]
-        return defined + [each.alias for each in self._graph.bindings(path) if each.top_level]
+        return defined + [binding.alias for binding in self._graph.bindings(path) if binding.top_level]
 
     def _spelling(self, words: Iterable[str]) -> set[_Target]:
         return {target for word in words for target in self._by_word.get(word, ())}

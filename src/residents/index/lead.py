@@ -22,4 +22,4 @@ def likeliest_definitions(leads: Iterable[Lead]) -> list[tuple[str, str]]:
         for lead in leads
         for name, score in zip(lead.definitions, lead.definition_scores, strict=False)
     ]
-    return [(path, name) for _, path, name in sorted(scored, key=lambda each: -each[0])]
+    return [(path, name) for _, path, name in sorted(scored, key=lambda pair: -pair[0])]

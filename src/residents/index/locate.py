@@ -31,7 +31,7 @@ def neighbours(index: Index, lead: Lead, top: int) -> list[Lead]:
     callers = sorted((user for user in others if language_of(user.path)), key=lambda user: not user.definitions)
     settings = sorted((user for user in others if not language_of(user.path)), key=lambda user: is_document(user.path))
     turns = chain.from_iterable(zip_longest(callers, _callees(index, lead.path, focus), tests, settings))
-    return _merged([each for each in turns if each])[: max(top, 0)]
+    return _merged([lead for lead in turns if lead])[: max(top, 0)]
 
 
 def _callees(index: Index, path: str, focus: tuple[str, ...]) -> list[Lead]:

@@ -33,16 +33,20 @@ class Member:
         self._path = path
         self._owner = last_part(owner_of(symbol))
         self._word = last_part(symbol)
-        self._namesakes = [each for each in facts.symbols(self._word) if owner_of(each.name) and not is_test(each.path)]
+        self._namesakes = [
+            namesake for namesake in facts.symbols(self._word) if owner_of(namesake.name) and not is_test(namesake.path)
+        ]
 
     def reason_to_guess(self, user: str, text: str) -> str:
         """Empty where it more likely is another class's."""
         receivers = set(re.findall(rf"\b(\w+){_CALL}\s*(?:\??\.|->|::){re.escape(self._word)}\b", text))
         if held := sorted(receivers & _holders_in([text], self._holders, _ASSIGNED)):
             return f"{held[0]} can be a {self._owner}"
-        if any(_is_named_like(each, self._owner) for each in receivers):
+        if any(_is_named_like(receiver, self._owner) for receiver in receivers):
             return f"an object named like {self._owner}"
-        is_anothers = any(_is_named_like(each, owner_of(other.name)) for each in receivers for other in self._namesakes)
+        is_anothers = any(
+            _is_named_like(receiver, owner_of(other.name)) for receiver in receivers for other in self._namesakes
+        )
         if is_anothers or self._word in _OF_BUILTINS:
             return ""
         is_unique = len(self._namesakes) <= 1
@@ -62,7 +66,7 @@ class Member:
             for path in filter(language_of, self._facts.mentions(name)):
                 texts[path] = self._facts.text(path)
                 heirs = re.findall(rf"\bclass (\w+)[^\n{{]*\b{re.escape(name)}\b", texts[path])
-                classes += [each for each in heirs if each not in classes and len(classes) < _MOST_RELATIVES]
+                classes += [heir for heir in heirs if heir not in classes and len(classes) < _MOST_RELATIVES]
         return _holders_in(texts.values(), set(classes), _ASSIGNED + _DECLARED)
 
 
@@ -72,7 +76,7 @@ def _holders_in(texts: Iterable[str], known: set[str], forms: tuple[str, ...]) -
     patterns = [re.compile(form.replace("KNOWN", names)) for form in forms]
     is_there = re.compile(names).search
     lines = {line for text in texts for line in _lines_holding(is_there, text)}
-    return known | {name for line in lines for each in patterns for name in each.findall(line)} - {"self", "this"}
+    return known | {name for line in lines for pattern in patterns for name in pattern.findall(line)} - {"self", "this"}
 
 
 def _lines_holding(is_there: Callable[[str], object], text: str) -> Iterator[str]:

@@ -40,5 +40,7 @@ def constructor_of(facts: Facts, path: str, name: str) -> str:
 
 def _likest(facts: Facts, path: str, owner: str, name: str) -> str:
     """The definition that may be the missing one, misspelt."""
-    members = {last_part(each): each for each in facts.graph.defined(path) if owner_of(each) == owner}
+    members = {
+        last_part(definition): definition for definition in facts.graph.defined(path) if owner_of(definition) == owner
+    }
     return next((members[close] for close in get_close_matches(name, members, n=1, cutoff=0.75)), "")

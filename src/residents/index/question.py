@@ -95,4 +95,6 @@ class Question:
 
 
 def _summed(scores: Scores, weights: Mapping[str, float]) -> Matches:
-    return {place: sum(weights.get(term, 0) * each for term, each in terms.items()) for place, terms in scores.items()}
+    return {
+        place: sum(weights.get(term, 0) * score for term, score in terms.items()) for place, terms in scores.items()
+    }

@@ -101,7 +101,11 @@ def record_of(root: Path, path: str) -> Record:
     bags = {name: bag_of("\n".join(lines)) for name, lines in _own_lines(outline, text).items()}
     described = [bag_of(name) + bags[name] if name in bags else "" for name in kinds]
     postings = Postings(bag_of(path), "".join(bags.values()), described)
-    imports = [(i.module, each.name, each.alias, i.top_level, not i.start) for i in outline.imports for each in i.names]
+    imports = [
+        (i.module, imported.name, imported.alias, i.top_level, not i.start)
+        for i in outline.imports
+        for imported in i.names
+    ]
     size = len(text.encode())
     return Record(path, text_digest(text), size, [*kinds.items()], imports, postings, postings.packed())
 
@@ -118,9 +122,9 @@ def _own_lines(outline: Outline, text: str) -> dict[str, list[str]]:
         return {"": [text]}
     lines = text.split("\n")
     owners = [""] * len(lines)
-    for each in outline.definitions:
-        if each.kind != "variable" or not owner_of(each.name):
-            owners[each.start - 1 : each.end] = [each.name] * (each.end - each.start + 1)
+    for definition in outline.definitions:
+        if definition.kind != "variable" or not owner_of(definition.name):
+            owners[definition.start - 1 : definition.end] = [definition.name] * (definition.end - definition.start + 1)
     own: dict[str, list[str]] = defaultdict(list)
     for owner, line in zip(owners, lines, strict=False):
         own[owner].append(line)

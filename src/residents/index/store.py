@@ -141,7 +141,7 @@ class Store:
         if record.digest:
             definitions = [(file, name, last_part(name), kind) for name, kind in record.definitions]
             run_many("INSERT INTO definitions VALUES (NULL, ?, ?, ?, ?)", definitions)
-            run_many("INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?)", [(file, *each) for each in record.imports])
+            run_many("INSERT INTO imports VALUES (?, ?, ?, ?, ?, ?)", [(file, *row) for row in record.imports])
             run("INSERT INTO postings VALUES (?, ?)", (file, record.packed))
             self._post("INSERT INTO {0} (rowid, terms) VALUES (?, ?)", file, record.postings)
 

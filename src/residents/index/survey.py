@@ -36,7 +36,8 @@ class Survey:
     def scores(self, weights: Mapping[str, float]) -> dict[str, float]:
         """Best first."""
         scores = {
-            path: self._head_start(path) + sum(weights.get(signal, 0) * each for signal, each in strengths.items())
+            path: self._head_start(path)
+            + sum(weights.get(signal, 0) * strength for signal, strength in strengths.items())
             for path, strengths in self.strengths.items()
         }
         return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))

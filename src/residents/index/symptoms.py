@@ -89,7 +89,9 @@ def _inputs(index: Index, failure: Result) -> Iterator[Hit]:
 def _named_in_message(index: Index, failure: Result) -> Iterator[Hit]:
     for name in clues_in(first_line(failure.message, _SEARCHED_CHARACTERS)).code_names:
         for hit in code_name_hits(index, name, set()):
-            members = (each for each in index.graph.defined(hit.path) if owner_of(each) == hit.definition)
+            members = (
+                definition for definition in index.graph.defined(hit.path) if owner_of(definition) == hit.definition
+            )
             for definition in [hit.definition, *members] if hit.named and hit.definition else ():
                 yield Hit(hit.path, definition, 1, f"the error names {name}")
 

@@ -55,9 +55,9 @@ class _Search:
         self._twins = same_elsewhere(facts, path, symbol)
         # In Go, a method may lie in another file than its type.
         self._classes = {(edge.path, edge.symbol) for edge in resolved(facts, path, self._owner) if self._owner}
-        self._classes |= {(each, self._owner) for each in (path, *self._twins)}
+        self._classes |= {(file, self._owner) for file in (path, *self._twins)}
         self._reason_to_guess = cache(Member(facts, path, symbol).reason_to_guess)
-        self._is_unique = len([each for each in facts.symbols(self._word) if not is_test(each.path)]) <= 1
+        self._is_unique = len([symbol for symbol in facts.symbols(self._word) if not is_test(symbol.path)]) <= 1
         self._by_name = is_by_name(facts, path)
         self._words = {self._word} if symbol else self._words_for_file()
         self.candidates = self._nearest(most) if most else self._candidates()
@@ -75,7 +75,7 @@ class _Search:
             self._words.update(word for user in fresh for word in self._handed_on(user))
             fresh = {user for word in self._words - searched for user in self._facts.mentions(word)} - found
             if "default" in self._words - searched:  # its importers may call it anything
-                fresh |= {user for each in [self._path, *found] for user in self._facts.importers(each)} - found
+                fresh |= {user for path in [self._path, *found] for user in self._facts.importers(path)} - found
             searched |= self._words
             found |= fresh
         return sorted(found - {self._path})
@@ -128,8 +128,10 @@ class _Search:
 
     def _imports(self, user: str) -> Iterator[_Use]:
         for statement in self._facts.outline(user).imports:
-            for each in statement.names:
-                binding = Binding(statement.module, each.name, each.alias, statement.top_level, not statement.start)
+            for imported in statement.names:
+                binding = Binding(
+                    statement.module, imported.name, imported.alias, statement.top_level, not statement.start
+                )
                 for edge in self._hits(self._graph.trail_of_import(user, binding)):
                     verb = "uses" if binding.implicit else "imports"
                     yield _Use(f"{verb} {self._label}", statement.start, edge.certain)
@@ -208,7 +210,9 @@ class _Search:
     def _is_fixture(self) -> bool:
         lines = self._facts.text(self._path).split("\n")
         found = self._facts.outline(self._path).find(self._symbol) if not self._owner else []
-        return any(_FIXTURE.match(line) for each in found for line in lines[each.start - 1 : each.header])
+        return any(
+            _FIXTURE.match(line) for line_number in found for line in lines[line_number.start - 1 : line_number.header]
+        )
 
     def _derives(self, user: str, name: str) -> bool:
         return not self._classes.isdisjoint(lineage(self._facts, user, name))

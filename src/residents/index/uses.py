@@ -38,10 +38,10 @@ def resolved(facts: Facts, path: str, name: str) -> list[Edge]:
 def lineage(facts: Facts, path: str, name: str) -> list[tuple[str, str]]:
     """A class and its ancestors in the repository, nearest first."""
     classes = [(path, name)]
-    for file, each in classes:
-        for base in (base for d in facts.outline(file).definitions if d.name == each for base in d.bases):
+    for file, class_name in classes:
+        for base in (base for d in facts.outline(file).definitions if d.name == class_name for base in d.bases):
             found = [(e.path, e.symbol) for e in resolved(facts, file, base) or _namesakes(facts, file, base)]
-            classes += [each for each in dict.fromkeys(found) if each not in classes]
+            classes += [edge for edge in dict.fromkeys(found) if edge not in classes]
     return classes
 
 
@@ -74,8 +74,8 @@ def _is_header(path: str) -> bool:
 
 def _namesakes(facts: Facts, path: str, name: str) -> list[Edge]:
     symbols = facts.symbols(last_part(name)) if is_by_name(facts, path) else []
-    kin = [each for each in symbols if are_kin(facts, path, each.path) and each.kind != "variable"]
-    return [Edge(each.path, each.name, certain=False) for each in kin] if len(kin) <= _MOST_GUESSES else []
+    kin = [symbol for symbol in symbols if are_kin(facts, path, symbol.path) and symbol.kind != "variable"]
+    return [Edge(symbol.path, symbol.name, certain=False) for symbol in kin] if len(kin) <= _MOST_GUESSES else []
 
 
 def within_reach(facts: Facts, path: str) -> set[str]:

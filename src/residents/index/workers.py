@@ -31,7 +31,7 @@ def records_of(root: Path, paths: Sequence[str]) -> Generator[Record]:
         workers = [stack.enter_context(closing(_Worker(root))) for _ in range(count)]
         turns: deque[_Worker | _Read] = deque()
         for batch in (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)):
-            worker = min(workers, key=lambda each: len(each.batches), default=None)
+            worker = min(workers, key=lambda worker: len(worker.batches), default=None)
             if worker and len(worker.batches) < _BATCHES_GIVEN:
                 worker.give(batch)
                 turns.append(worker)

@@ -55,7 +55,7 @@ def record(cases: Iterable[Case], learnt: Path) -> None:
         for case in cases:
             earlier = known.pop(case.question, case)
             known[case.question] = case.model_copy(update={"source": case.source or earlier.source})
-        stumbled, smooth = ([one for one in known.values() if bool(one.stumbles) is sort] for sort in (True, False))
+        stumbled, smooth = ([case for case in known.values() if bool(case.stumbles) is sort] for sort in (True, False))
         write_whole(learnt / "cases.jsonl", as_lines([*smooth[-_MOST_OF_EACH_SORT:], *stumbled[-_MOST_OF_EACH_SORT:]]))
 
 

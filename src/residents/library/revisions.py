@@ -77,11 +77,13 @@ class Revisions:
     def habit(self) -> tuple[Lapse, list[Case]] | None:
         """A lapse in several cases under today's instructions, for which nothing has been proposed."""
         docket = self._docket
-        fresh = [one for one in self.cases if one.version == self.entry.version and _key(one) not in docket.answered]
-        lapses = Counter(lapse for case in fresh for lapse in dict.fromkeys(one.lapse for one in case.stumbles))
+        fresh = [
+            case for case in self.cases if case.version == self.entry.version and _key(case) not in docket.answered
+        ]
+        lapses = Counter(lapse for case in fresh for lapse in dict.fromkeys(stumble.lapse for stumble in case.stumbles))
         for lapse, count in lapses.most_common(0 if docket.pending else 1):
             if count >= _CASES_FOR_A_HABIT:
-                return lapse, [case for case in fresh if any(one.lapse is lapse for one in case.stumbles)]
+                return lapse, [case for case in fresh if any(stumble.lapse is lapse for stumble in case.stumbles)]
         return None
 
     def propose(self, revision: Revision, cases: tuple[Case, ...] = ()) -> None:

@@ -39,9 +39,9 @@ class Attendance(ExitStack):
         try:
             control = self._pass_signals()
             terminal = self._open_terminal() if any(map(os.isatty, range(3))) else 0
-            streams = [terminal if os.isatty(one) else self._relayed(one) if one else 0 for one in range(3)]
-            for one in (control, *streams):
-                self.descriptors.append(self._own(fcntl.fcntl(one, fcntl.F_DUPFD_CLOEXEC, _ABOVE_THE_LAUNCHERS)))
+            streams = [terminal if os.isatty(stream) else self._relayed(stream) if stream else 0 for stream in range(3)]
+            for descriptor in (control, *streams):
+                self.descriptors.append(self._own(fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _ABOVE_THE_LAUNCHERS)))
         except BaseException:
             self.close()
             raise

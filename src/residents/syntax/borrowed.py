@@ -25,16 +25,16 @@ def parsed(text: str) -> ast.Module:
 
 def borrowings(tree: ast.Module, module: str) -> list[Borrowing]:
     """In the order of the file. Code that first asks what is there, by `try` or by version, is left out."""
-    imported = [one for node in ast.walk(tree) if isinstance(node, ast.Import) for one in node.names]
-    spellings = {one.asname for one in imported if one.name == module and one.asname}
-    spellings |= {module for one in imported if not one.asname and one.name.split(".")[0] == module.split(".")[0]}
+    imported = [alias for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
+    spellings = {alias.asname for alias in imported if alias.name == module and alias.asname}
+    spellings |= {module for alias in imported if not alias.asname and alias.name.split(".")[0] == module.split(".")[0]}
     found: list[Borrowing] = []
     for node in _unguarded(tree):
         if isinstance(node, ast.ImportFrom) and node.module == module and not node.level:
-            found += [Borrowing(one.name, node) for one in node.names if one.name != "*"]
+            found += [Borrowing(alias.name, node) for alias in node.names if alias.name != "*"]
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _dotted(node.value) in spellings:
             found.append(Borrowing(node.attr, node))
-    return sorted(found, key=lambda one: (one.node.lineno, one.node.col_offset))
+    return sorted(found, key=lambda borrowing: (borrowing.node.lineno, borrowing.node.col_offset))
 
 
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
@@ -50,8 +50,8 @@ def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
 
 
 def _is_fallback(node: ast.Try) -> bool:
-    is_caught = any(one.type is None or _CATCHES.search(ast.unparse(one.type)) for one in node.handlers)
-    return is_caught and all(isinstance(one, ast.Import | ast.ImportFrom | ast.Assign) for one in node.body)
+    is_caught = any(handler.type is None or _CATCHES.search(ast.unparse(handler.type)) for handler in node.handlers)
+    return is_caught and all(isinstance(statement, ast.Import | ast.ImportFrom | ast.Assign) for statement in node.body)
 
 
 def _dotted(node: ast.expr) -> str:

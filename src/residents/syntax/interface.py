@@ -37,7 +37,7 @@ class _Version:
         names = {definition.name for definition in self.outline.definitions}
         self.foreign_owners = sorted(self.members.keys() - names - {""})  # types of other files that get methods here
         statements = (statement for statement in self.outline.imports if statement.top_level and statement.start)
-        self.imported = {each.alias: statement.module for statement in statements for each in statement.names}
+        self.imported = {imported.alias: statement.module for statement in statements for imported in statement.names}
         # Only in Python can others import whatever a file imports.
         is_open = language_of(path) == "python"
         self.handed_on = {name for name in self.imported if is_open or name in self.outline.reexports}
@@ -48,7 +48,7 @@ class _Version:
         for name in lineage:
             classes = self.members[owner_of(name)].get(last_part(name), [])
             lineage += [base for definition in classes for base in definition.bases if base not in lineage]
-        return {name: found for each in reversed(lineage) for name, found in self.members[each].items()}
+        return {name: found for ancestor in reversed(lineage) for name, found in self.members[ancestor].items()}
 
     def body(self, definition: Definition) -> list[str]:
         first = definition.body if definition.body <= definition.end else definition.header
@@ -134,8 +134,8 @@ def _reexport_changes(old: _Version, new: _Version) -> Iterator[InterfaceChange]
     added = (new.outline.reexports & new.imported.keys()) - old.imported.keys()
     for name in sorted(gone):
         module = old.imported[name]
-        successors = [each for each in added if new.imported[each] == module]
-        if len(successors) == 1 and sum(old.imported[each] == module for each in gone) == 1:
+        successors = [candidate for candidate in added if new.imported[candidate] == module]
+        if len(successors) == 1 and sum(old.imported[other] == module for other in gone) == 1:
             yield InterfaceChange("renamed", name, successors[0], name, successors[0])
         else:
             yield InterfaceChange("removed", name, before=name)

@@ -123,7 +123,9 @@ def _shortened(node: Node) -> Iterator[_Edit]:
             yield inner[0].end_byte, inner[1].end_byte, "", "excess"
     elif node.type in _CALLS and len(parts) == 2:
         receiver = parts[0].child_by_field_name("object")
-        yield from (_in_place_of(node, text_of(one), "excess") for one in [*_parts(parts[1])[:1], receiver] if one)
+        yield from (
+            _in_place_of(node, text_of(operand), "excess") for operand in [*_parts(parts[1])[:1], receiver] if operand
+        )
     elif node.type in _INDEXED[:2] and parts:
         yield _in_place_of(node, text_of(parts[0]), "excess")
     elif node.type in (*_LISTS, *_BLOCKS) and len(parts) > 1:
@@ -154,7 +156,7 @@ def _wrapped(node: Node, negation: str) -> Iterator[_Edit]:
         yield _in_place_of(node, f"({negation}{written})" if written[0] == "(" else negation + written, "negation")
     is_index = parent.type in _INDEXED and (parent.type == "slice" or parent.named_children[0] != node)
     is_bound = text_of(parent.prev_sibling or parent) == "range" or any(
-        one.type in ("<", ">") for one in parent.children
+        child.type in ("<", ">") for child in parent.children
     )
     if (is_index or is_bound) and node.type != "slice" and not written.endswith(("+ 1", "- 1", "+1", "-1")):
         yield from ((node.end_byte, node.end_byte, step, "bound") for step in (" + 1", " - 1"))

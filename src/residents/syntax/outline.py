@@ -39,7 +39,11 @@ def snippet_outline(path: str, code: str) -> Outline:
     outline = outline_of(path, text)
     if text == code:
         return outline
-    members = (replace(each, name=each.name.removeprefix("_.")) for each in outline.definitions if each.name != "_")
+    members = (
+        replace(definition, name=definition.name.removeprefix("_."))
+        for definition in outline.definitions
+        if definition.name != "_"
+    )
     return replace(outline, definitions=tuple(members))
 
 

@@ -21,7 +21,7 @@ def skim(text: str) -> Outline | None:
         return None
     words = (root.descendant_for_byte_range(*match.span()) for match in _IMPORT.finditer(text.encode()))
     statements = [word.parent for word in words if word and word.type == "import" and word.parent]
-    return Outline(tuple(_definitions(root)), tuple(each for node in statements for each in _imports(node)))
+    return Outline(tuple(_definitions(root)), tuple(imported for node in statements for imported in _imports(node)))
 
 
 def _definitions(root: Node) -> Iterator[Definition]:
@@ -39,7 +39,7 @@ def _definitions(root: Node) -> Iterator[Definition]:
             inner = node.children_by_field_name("right")
         elif node is root or _NESTING(node.type):
             inner = node.named_children
-        waiting += [(each, prefix) for each in reversed(inner)]
+        waiting += [(child, prefix) for child in reversed(inner)]
 
 
 def _variables(node: Node, prefix: str) -> Iterator[Definition]:
@@ -60,9 +60,9 @@ def _imports(node: Node) -> list[Import]:
         around = around.parent
     place = line_of(node), last_line_of(node), around is None
     listed = node.children_by_field_name("name")
-    written = [(field(each, "name") or text_of(each), field(each, "alias")) for each in listed]
+    written = [(field(child, "name") or text_of(child), field(child, "alias")) for child in listed]
     names = tuple(ImportedName(name, alias or name) for name, alias in written)
     if node.type == "import_statement":
-        return [Import(each.name, (ImportedName("", each.alias),), *place) for each in names]
+        return [Import(imported.name, (ImportedName("", imported.alias),), *place) for imported in names]
     module = field(node, "module_name").replace(" ", "") or "__future__"
     return [Import(module, names or (ImportedName("*", "*"),), *place)]

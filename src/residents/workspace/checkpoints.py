@@ -64,12 +64,18 @@ class Checkpoints:
 
     def all(self) -> list[Checkpoint]:
         """The oldest first."""
-        return sorted(map(_load, self._folder.glob("*.json")), key=lambda one: one.at)
+        return sorted(map(_load, self._folder.glob("*.json")), key=lambda checkpoint: checkpoint.at)
 
     def find(self, name: str | None) -> Checkpoint:
         """The latest with this id or name; with none, the latest that a person made or a cut-off command left."""
         found = [
-            one for one in self.all() if (name in (one.id, one.name, one.run) if name else one.is_open or not one.run)
+            checkpoint
+            for checkpoint in self.all()
+            if (
+                name in (checkpoint.id, checkpoint.name, checkpoint.run)
+                if name
+                else checkpoint.is_open or not checkpoint.run
+            )
         ]
         if not found:
             cause = "You have made no checkpoint here." if not name else f"There is no checkpoint {name!r} here."
@@ -82,7 +88,7 @@ class Checkpoints:
         commit = repository.commit_of(name) if repository else ""
         if commit:
             return Checkpoint("", name, 0, commit, {}, tuple(Departures.of(self._tree.root, repository).ignored))
-        if not any(name in (one.id, one.name) for one in self.all()):
+        if not any(name in (checkpoint.id, checkpoint.name) for checkpoint in self.all()):
             raise SetupError(
                 f"{name!r} is neither a commit nor a checkpoint here.",
                 "Without git, make a checkpoint before the edits.",
@@ -126,21 +132,21 @@ class Checkpoints:
 
     def automatic(self) -> list[Checkpoint]:
         """Those of `exec` that `undo` does without."""
-        return [one for one in self.all() if one.run and not one.is_open]
+        return [checkpoint for checkpoint in self.all() if checkpoint.run and not checkpoint.is_open]
 
     def remove(self, checkpoints: list[Checkpoint]) -> None:
         if not checkpoints:
             return
         with self._lock():
-            for one in checkpoints:
-                (self._folder / f"{one.id}.json").unlink(missing_ok=True)
+            for checkpoint in checkpoints:
+                (self._folder / f"{checkpoint.id}.json").unlink(missing_ok=True)
             needed = _digests(self.all())
             for stored in self._objects.folder.glob("*"):
                 if stored.name not in needed:
                     stored.unlink()
 
     def bytes_only_in(self, checkpoints: list[Checkpoint]) -> int:
-        others = _digests([one for one in self.all() if one not in checkpoints])
+        others = _digests([checkpoint for checkpoint in self.all() if checkpoint not in checkpoints])
         statuses = (status_of(self._objects.folder / digest) for digest in _digests(checkpoints) - others)
         return sum(status.st_size for status in statuses if status)
 
@@ -164,7 +170,7 @@ class Checkpoints:
 
 
 def _digests(checkpoints: list[Checkpoint]) -> set[str]:
-    return {file.digest for one in checkpoints for file in one.files.values() if file}
+    return {file.digest for checkpoint in checkpoints for file in checkpoint.files.values() if file}
 
 
 def _covered(now: Departures) -> set[str]:
@@ -186,10 +192,10 @@ def _likely_mode(before: File, after: File | None) -> int:
 
 
 def _with_moves(changes: dict[str, Change]) -> Draft:
-    gone = {one.before.data: path for path, one in sorted(changes.items()) if one.before and not one.after}
-    for path, one in sorted(changes.items()):
-        if one.after and one.after.data and not one.before and one.after.data in gone:
-            changes[path] = replace(one, moved_from=gone.pop(one.after.data))
+    gone = {change.before.data: path for path, change in sorted(changes.items()) if change.before and not change.after}
+    for path, change in sorted(changes.items()):
+        if change.after and change.after.data and not change.before and change.after.data in gone:
+            changes[path] = replace(change, moved_from=gone.pop(change.after.data))
     return Draft(changes)
 
 

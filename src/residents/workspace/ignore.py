@@ -41,7 +41,9 @@ class IgnoreRules:
     def ignored(self, paths: list[str]) -> set[str]:
         """What git tracks can be ignored by `.residentsignore` alone."""
         folders = [path for path in paths if path.endswith("/") and path not in self._tracked]
-        marked = (each for each in folders for mark in _JUNK_MARKS if os.path.lexists(f"{self._root}/{each}{mark}"))
+        marked = (
+            folder for folder in folders for mark in _JUNK_MARKS if os.path.lexists(f"{self._root}/{folder}{mark}")
+        )
         return self.matched(paths).union(marked)
 
     def matched(self, paths: list[str]) -> set[str]:

@@ -55,9 +55,9 @@ class Tree:
     def not_ignored(self, paths: list[str]) -> list[str]:
         """Those of these files that are part of the project, or would be if they existed."""
         above = {path: [f"{folder}/" for folder in folders_above(path)] for path in paths}
-        folders = {folder for each in above.values() for folder in each}
+        folders = {folder for parents in above.values() for folder in parents}
         foreign = set(filter(self._rules.is_repository, folders))
-        folders = {folder for folder in folders if foreign.isdisjoint(f"{one}/" for one in folders_above(folder))}
+        folders = {folder for folder in folders if foreign.isdisjoint(f"{parent}/" for parent in folders_above(folder))}
         paths = [path for path in paths if foreign.isdisjoint(above[path]) and ".git" not in path.split("/")]
         ignored = self._rules.ignored([*folders, *paths])
         return [path for path in paths if ignored.isdisjoint([path, *above[path]])]
@@ -82,12 +82,12 @@ class Tree:
     def rewind(self, change: Draft) -> None:
         """This change is on disk already. Take the tree without it as the original."""
         self._rewound = change
-        self._originals |= {path: one.before for path, one in change.changes.items()}
+        self._originals |= {path: edit.before for path, edit in change.changes.items()}
 
     def over_disk(self, draft: Draft) -> Draft:
         """What turns the files on disk into the original with this draft."""
-        for path, one in self._rewound.changes.items():
-            draft = draft.with_change(path, Change(one.after, self.current(path, draft)))
+        for path, change in self._rewound.changes.items():
+            draft = draft.with_change(path, Change(change.after, self.current(path, draft)))
         return draft
 
     def peek(self, path: str) -> File | None:

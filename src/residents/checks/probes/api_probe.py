@@ -25,7 +25,10 @@ def main(module: str, *names: str) -> None:
     parts |= {name.rpartition(".")[2] for name in list(sys.modules) if name.rpartition(".")[0] == module}
     public = sorted(part for part in parts if not part.startswith(("_", "test", "conftest", "setup")))
     loaded = {f"{module}.{part}": load(f"{module}.{part}") for part in public[:MOST_SUBMODULES]}
-    homes = {name: [home for home, one in loaded.items() if name in getattr(one, "__all__", ())] for name in missing}
+    homes = {
+        name: [home for home, candidate in loaded.items() if name in getattr(candidate, "__all__", ())]
+        for name in missing
+    }
     print("\n" + json.dumps(homes))
 
 

@@ -71,11 +71,11 @@ class Recorder:
         origin = [cause for cause in causes(error)[1:] if not _is_pytests_own(cause)][-1:]
         message = label + "\ncaused by ".join(map(_words, [error, *origin]))
         places: list[tuple[str, int, str]] = []
-        for each in [error, *origin]:
-            for frame, line in traceback.walk_tb(each.__traceback__):
+        for raised in [error, *origin]:
+            for frame, line in traceback.walk_tb(raised.__traceback__):
                 places.append((frame.f_code.co_filename, line or 0, frame.f_code.co_name))
-            if isinstance(each, SyntaxError) and each.filename:
-                places.append((str(each.filename), each.lineno or 1, "<module>"))
+            if isinstance(raised, SyntaxError) and raised.filename:
+                places.append((str(raised.filename), raised.lineno or 1, "<module>"))
         frames = [(self.relative(filename), line, function) for filename, line, function in dict.fromkeys(places)]
         return {"message": message, "frames": frames}
 

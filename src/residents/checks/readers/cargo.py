@@ -52,7 +52,9 @@ def read(job: Job, done: Completed) -> Reading:
         return compiled
     programs = list(zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True))
     results = [
-        one for root, name, docs, said in programs for one in _tests(root or "src/lib.rs", name or docs, said, job)
+        result
+        for root, name, docs, said in programs
+        for result in _tests(root or "src/lib.rs", name or docs, said, job)
     ]
     ended = bool(programs) and all("\ntest result: " in program[3] for program in programs)
     ended &= compiled.complete and done.exit_code is not None and not is_cut(done)

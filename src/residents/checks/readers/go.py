@@ -85,8 +85,8 @@ def _tests(text: str, ending: str, package: str, job: Job) -> Iterator[Result]:
     for name, status in statuses.items():
         function, _, case = name.partition("/")
         result_id = f"{homes.get(function, package)}::{function}" + (f"[{case}]" if case else "")
-        cases = [one for one in failed if one.startswith(f"{name}/")]
-        words = "" if status is Status.PASSED else "\n".join(line for one in (name, *cases) for line in said[one])
+        cases = [failure for failure in failed if failure.startswith(f"{name}/")]
+        words = "" if status is Status.PASSED else "\n".join(line for test in (name, *cases) for line in said[test])
         yield result_for(result_id, status, _CHATTER.sub("", words), job.sources.stack_in(words, [folder]), job.sources)
 
 

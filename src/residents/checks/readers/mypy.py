@@ -26,6 +26,10 @@ def read(job: Job, done: Completed) -> Reading:
         for m in _ERROR.finditer(output)
     ]
     called = is_called("d?mypy", job, done)
-    if _SUMMARY.search(output) or any(each.code or called for each in found) or (called and done.exit_code == 0):
+    if (
+        _SUMMARY.search(output)
+        or any(diagnostic.code or called for diagnostic in found)
+        or (called and done.exit_code == 0)
+    ):
         return reading("mypy", found, job, done, whole=not _GAVE_UP.search(output))
     return Reading()

@@ -71,7 +71,7 @@ class Lessons:
         before, outline = source_of(path, self.tree, Draft()), outline_of(path, text)
         edits = SequenceMatcher(None, before.split("\n"), text.split("\n")).get_opcodes()
         holders = (outline.at(start + 1) for tag, _, _, start, _ in edits if tag != "equal")
-        return tuple(dict.fromkeys(last_part(one.name) for one in holders if one))[:_MOST_NAMES]
+        return tuple(dict.fromkeys(last_part(holder.name) for holder in holders if holder))[:_MOST_NAMES]
 
     def _while_it_is_there(self, path: str, names: tuple[str, ...] = ()) -> Anchor:
         """A file with no definitions is known again by its first words."""

@@ -29,7 +29,7 @@ class Guard:
         if self.reach.is_typed and self.reach.is_walled:
             rulings = [ruling for ruling in rulings if not ruling.is_contained]
         otherwise = "You gave it the machine, and no rule objects." if self.reach.is_machine else "No rule objects."
-        return max(rulings, key=lambda one: STRICTNESS.index(one.decision), default=Ruling("allow", otherwise))
+        return max(rulings, key=lambda ruling: STRICTNESS.index(ruling.decision), default=Ruling("allow", otherwise))
 
     def _on(self, simple: Simple) -> Iterator[Ruling]:
         if rule := _matching(self.denied, simple):

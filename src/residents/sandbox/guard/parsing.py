@@ -150,7 +150,7 @@ class _Reader:
 
     def _redirection(self, node: Node) -> Simple:
         operator = next(_text(child) for child in node.children if not child.is_named)
-        target = tuple(self._word(one) for one in node.children_by_field_name("destination")[:1])
+        target = tuple(self._word(destination) for destination in node.children_by_field_name("destination")[:1])
         if operator.endswith("&") and all(re.fullmatch(r"\d+|-", word) for word in target):
             target = ()
         return Simple((), self._folder, writes=target) if ">" in operator else Simple((), self._folder, reads=target)
@@ -167,7 +167,7 @@ class _Reader:
             case "string":  # its line breaks lie between its parts
                 parts, rows = node.children[1:], [child.end_point.row for child in node.children]
                 breaks = ("\n" * (part.start_point.row - row) for part, row in zip(parts, rows, strict=False))
-                return "".join(gap + self._word(one) * one.is_named for gap, one in zip(breaks, parts, strict=True))
+                return "".join(gap + self._word(part) * part.is_named for gap, part in zip(breaks, parts, strict=True))
             case "concatenation" | "command_name":
                 return "".join(self._word(child) for child in node.named_children)
             case "simple_expansion" | "expansion":

@@ -61,8 +61,10 @@ class Mirror:
 
     def _watch(self, bound: set[str]) -> Callable[[], Touched]:
         def stamps() -> dict[str, Stamp]:
-            files = ((path, one) for path, one in entries_under(self._copy) if not one.is_dir(follow_symlinks=False))
-            return {path: Stamp.of(one.stat(follow_symlinks=False)) for path, one in files if path not in bound}
+            files = (
+                (path, entry) for path, entry in entries_under(self._copy) if not entry.is_dir(follow_symlinks=False)
+            )
+            return {path: Stamp.of(entry.stat(follow_symlinks=False)) for path, entry in files if path not in bound}
 
         def touched() -> Touched:
             after = stamps()

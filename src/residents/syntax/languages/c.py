@@ -28,7 +28,9 @@ def _outline(grammar: Grammar, path: str, text: str) -> Outline:
         for node, place in sketch.statements("import")
     ]
     guards = set(re.findall(r"#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*$", text, re.MULTILINE))
-    definitions = tuple(_without_namespace(each) for each in sketch.definitions if each.name not in guards)
+    definitions = tuple(
+        _without_namespace(definition) for definition in sketch.definitions if definition.name not in guards
+    )
     return Outline(definitions, (*includes, *_declared_elsewhere(path, includes, definitions)))
 
 
@@ -39,7 +41,11 @@ def _without_namespace(definition: Definition) -> Definition:
 
 def _declared_elsewhere(path: str, includes: list[Import], definitions: tuple[Definition, ...]) -> Iterator[Import]:
     """A source relies on its own header for each function that it defines for others."""
-    shared = (each.name for each in definitions if each.kind == "function" and not each.signature.startswith("static"))
+    shared = (
+        definition.name
+        for definition in definitions
+        if definition.kind == "function" and not definition.signature.startswith("static")
+    )
     names = [ImportedName(name, name) for name in dict.fromkeys(shared)]
     for include in includes if names and path.endswith(_SOURCES) else ():
         if _stem(include.module) == _stem(path):
@@ -50,8 +56,12 @@ def _cpp_references(text: str) -> list[Reference]:
     """Definitions are listed without their namespaces, so `shop::Cart` may be `Cart`."""
     references = references_in(_CPP, text)
     qualified = set(re.findall(r"(\w+)::", text))
-    spaces = ((each, _NAMESPACES.match(each.name)) for each in references if each.name.partition(".")[0] in qualified)
-    return references + [replace(each, name=each.name[space.end() :]) for each, space in spaces if space]
+    spaces = (
+        (reference, _NAMESPACES.match(reference.name))
+        for reference in references
+        if reference.name.partition(".")[0] in qualified
+    )
+    return references + [replace(reference, name=reference.name[space.end() :]) for reference, space in spaces if space]
 
 
 class IncludeModules(NoModules):

@@ -23,7 +23,7 @@ _PACKAGE_NAME = re.compile(r"(?:go-)?([^/]+?)(?:-go|[./]v\d+)?$")
 
 def _outline(_path: str, text: str) -> Outline:
     sketch = Sketch(_GRAMMAR, text)
-    imports = [each for node, place in sketch.statements("import") for each in _imports(node, place)]
+    imports = [imported for node, place in sketch.statements("import") for imported in _imports(node, place)]
     for package in sketch.nodes("package")[:1]:
         imports.append(implied(_OWN_TESTS if text_of(package).endswith("_test") else _OWN_PACKAGE, EVERYTHING))
         names = {definition.name for definition in sketch.definitions}

@@ -48,9 +48,9 @@ def _import(parts: list[str], place: Import) -> Import:
 def _references(text: str) -> list[Reference]:
     """After `import static Tax.*`, a bare `rate` may be `Tax.rate`."""
     references = references_in(_GRAMMAR, text)
-    bare = [each for each in references if not each.name.startswith(".")]
+    bare = [reference for reference in references if not reference.name.startswith(".")]
     owners = map(last_part, _ALL_MEMBERS.findall(text))
-    return references + [replace(each, name=f"{owner}.{each.name}") for owner in owners for each in bare]
+    return references + [replace(reference, name=f"{owner}.{reference.name}") for owner in owners for reference in bare]
 
 
 class JavaModules(NoModules):

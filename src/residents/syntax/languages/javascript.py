@@ -23,21 +23,21 @@ def _outline(grammar: Grammar, _path: str, text: str) -> Outline:
     sketch = Sketch(grammar, text)
     stated = [(node, _import(node, place)) for node, place in sketch.statements("import")]
     loaded = [_loaded(node, place) for node, place in sketch.statements("load")]
-    imports = [*(each for _, each in stated), *loaded]
+    imports = [*(statement for _, statement in stated), *loaded]
     exported = list(_exported(sketch))
-    renamed = [each for each in exported if each.name != each.alias]
-    handed_on = [name for node, each in stated if node.type == "export_statement" for name in each.names]
-    taken = {(name.alias, each.start) for each in loaded for name in each.names}
-    listed = {each.name for each in exported}
+    renamed = [export for export in exported if export.name != export.alias]
+    handed_on = [name for node, statement in stated if node.type == "export_statement" for name in statement.names]
+    taken = {(name.alias, statement.start) for statement in loaded for name in statement.names}
+    listed = {export.name for export in exported}
     definitions = tuple(
-        replace(each, contract=f"export {each.contract}")
-        if each.name in listed and "export" not in each.contract
-        else each
-        for each in sketch.definitions
-        if (each.name, each.start) not in taken
+        replace(definition, contract=f"export {definition.contract}")
+        if definition.name in listed and "export" not in definition.contract
+        else definition
+        for definition in sketch.definitions
+        if (definition.name, definition.start) not in taken
     )
     imports += [implied(THIS_FILE, *renamed, top_level=True)] if renamed else []
-    reexports = {each.alias for each in handed_on} | {each.alias for each in exported if each.name}
+    reexports = {export.alias for export in handed_on} | {export.alias for export in exported if export.name}
     return Outline(definitions, tuple(imports), frozenset(reexports - {"*"}))
 
 

@@ -8,7 +8,9 @@ from residents.syntax.languages.language import Language
 
 # A language is found by being in a module of this folder.
 _MODULES = (import_module(f"{languages.__name__}.{found.name}") for found in iter_modules(languages.__path__))
-_FOUND = {one.suffixes: one for module in _MODULES for one in [*vars(module).values()] if isinstance(one, Language)}
+_FOUND = {
+    value.suffixes: value for module in _MODULES for value in [*vars(module).values()] if isinstance(value, Language)
+}
 LANGUAGES = tuple(_FOUND.values())
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 

@@ -71,7 +71,9 @@ def _construction(node: Node, bases: Sequence[str]) -> str:
     members = _statements(node)
     for member in reversed(members):
         if field(member, "name") == "__init__" and (parameters := member.child_by_field_name("parameters")):
-            return ", ".join([one_line([each]) for each in parameters.named_children if not each.is_extra][1:])
+            return ", ".join(
+                [one_line([parameter]) for parameter in parameters.named_children if not parameter.is_extra][1:]
+            )
     if _RECORD_MAKERS.isdisjoint([*_decorators(node), *map(last_part, bases)]):
         return ""
     typed = (member for member in members if member.type == "assignment" and field(member, "type"))
@@ -83,7 +85,10 @@ def _statements(node: Node) -> list[Node]:
     body = node.child_by_field_name("body")
     wrappers = ("expression_statement", "decorated_definition")
     statements = [child for child in body.named_children if not child.is_extra] if body else []
-    return [each.named_children[-1] if each.type in wrappers and each.named_children else each for each in statements]
+    return [
+        statement.named_children[-1] if statement.type in wrappers and statement.named_children else statement
+        for statement in statements
+    ]
 
 
 def _with_decorators(node: Node) -> Node:
@@ -114,7 +119,7 @@ def _imports(node: Node, *, top_level: bool) -> list[Import]:
     written = [one_line([child]).partition(" as ") for child in node.children_by_field_name("name")]
     names = [ImportedName(name, alias or name) for name, _, alias in written]
     if node.type == "import_statement":
-        return [Import(each.name, (ImportedName("", each.alias),), *lines, top_level) for each in names]
+        return [Import(imported.name, (ImportedName("", imported.alias),), *lines, top_level) for imported in names]
     module = field(node, "module_name").replace(" ", "") or "__future__"
     return [Import(module, tuple(names) or (ImportedName("*", "*"),), *lines, top_level)]
 
@@ -125,9 +130,13 @@ def _reexports(path: str, imports: list[Import], declared: set[str], statements:
     is_package = path.rpartition("/")[2].startswith("__init__.")
     for statement in imports:
         is_gathered = is_package and statement.module.partition(".")[0] not in sys.stdlib_module_names
-        for each in statement.names if statement.top_level else ():
-            if each.alias in declared or each.alias in repeated or (is_gathered and each.name not in ("", "*")):
-                yield each.alias
+        for imported in statement.names if statement.top_level else ():
+            if (
+                imported.alias in declared
+                or imported.alias in repeated
+                or (is_gathered and imported.name not in ("", "*"))
+            ):
+                yield imported.alias
 
 
 def _references(text: str) -> list[Reference]:

@@ -41,7 +41,7 @@ def references_in(grammar: Grammar, text: str) -> list[Reference]:
         root, *rest = map(text_of, chains[first])
         members, line = "".join(f".{member}" for member in rest), line_of(chains[first][-1])
         bound = (local[scope][root] for scope in scopes if root in local[scope])
-        kinds = [each.kind for each in bound if each.since <= first.start_byte]
+        kinds = [binding.kind for binding in bound if binding.since <= first.start_byte]
         if first in found["dot"] or first in found["self"]:
             references.append(Reference(members, line, on_self=first in found["self"]))
         elif kinds and first not in found["free"]:

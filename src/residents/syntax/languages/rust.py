@@ -31,8 +31,8 @@ def _outline(_path: str, text: str) -> Outline:
         found = [_import(_from_file(path, around), alias, place) for path, alias in _paths(node) if path]
         imports += found
         if place.top_level and text_of(node).startswith("pub"):
-            public.update(name.alias for each in found for name in each.names)
-    given = {name.alias for each in imports for name in each.names}
+            public.update(name.alias for statement in found for name in statement.names)
+    given = {name.alias for statement in imports for name in statement.names}
     for written, line in unstated(_PATH, text, imports):
         path = written.split("::")
         around = [field(module, "name") for module in inline if line_of(module) <= line <= module.end_point[0] + 1]
@@ -57,9 +57,9 @@ def _paths(node: Node) -> Iterator[tuple[Segments, str]]:
         is_plain = part.type not in ("scoped_use_list", "use_as_clause")
         path = above + re.findall(r"[\w#*]+", text_of(part) if is_plain else field(part, "path"))
         if part.type == "use_list":
-            waiting += [(above, each) for each in part.named_children[::-1] if not each.is_extra]
+            waiting += [(above, child) for child in part.named_children[::-1] if not child.is_extra]
         elif part.type == "scoped_use_list":
-            waiting += [(path, each) for each in part.children_by_field_name("list")]
+            waiting += [(path, child) for child in part.children_by_field_name("list")]
         elif path:
             path = path[:-1] if path[-1] == "self" and len(path) > 1 else path
             yield path, field(part, "alias") or path[-1]

@@ -57,7 +57,7 @@ def implied(module: str, *names: ImportedName, top_level: bool = False) -> Impor
 
 def unstated(pattern: re.Pattern[str], text: str, imports: Iterable[Import]) -> Iterator[tuple[str, int]]:
     """The full names that code uses without importing them, with their lines."""
-    stated = {number for each in imports for number in range(each.start, each.end + 1)}
+    stated = {number for statement in imports for number in range(statement.start, statement.end + 1)}
     for number, line in enumerate(without_comments(".java", text).split("\n"), 1):
         if number not in stated:
             yield from ((name, number) for name in pattern.findall(line))
@@ -125,10 +125,12 @@ class Sketch:
             bases[name] += map(dotted, found.bases)
             if parameters := found.match.get("parameters"):
                 calls[name if found.role == "class" else owner_of(name)].append(one_line([parameters]))
-        for each in dict.fromkeys(self._definition(name, found) for name, found in named if found.role != "group"):
-            ways = dict.fromkeys(each.contract + call.removeprefix("()") for call in calls[each.name])
-            contract, inherited = OR.join(ways) or each.contract, tuple(dict.fromkeys(bases[each.name]))
-            yield replace(each, contract=contract, bases=inherited) if each.kind == "class" else each
+        for definition in dict.fromkeys(
+            self._definition(name, found) for name, found in named if found.role != "group"
+        ):
+            ways = dict.fromkeys(definition.contract + call.removeprefix("()") for call in calls[definition.name])
+            contract, inherited = OR.join(ways) or definition.contract, tuple(dict.fromkeys(bases[definition.name]))
+            yield replace(definition, contract=contract, bases=inherited) if definition.kind == "class" else definition
 
     def _qualified(self) -> Iterator[tuple[str, _Found]]:
         owners: dict[Node, str] = {}

@@ -31,7 +31,7 @@ def reach(commands: Sequence[str], read: Callable[[str], str]) -> str:
             started += [str(line) for name, line in scripts.items() if runs_script(text, name)]
         if re.search(r"\btox\b", text):
             started += re.findall(r"^commands\s*=(.*(?:\n[ \t]+.*)*)", read("tox.ini"), re.MULTILINE)
-        found += [each for each in dict.fromkeys(started) if each not in found]
+        found += [command for command in dict.fromkeys(started) if command not in found]
     return "\n".join(found)
 
 

@@ -89,7 +89,7 @@ class Comparison:
 
     def _same_case(self, old: ast.Call, new: ast.Call) -> bool:
         """A column may come, go or take another name. Whether that matters shows in the assertions that use it."""
-        before, after = ({each.arg: each.value for each in case.keywords} for case in (old, new))
+        before, after = ({keyword.arg: keyword.value for keyword in case.keywords} for case in (old, new))
         if len(before) == len(after) and before.keys() != after.keys():
             return all(map(self._same, before.values(), after.values()))
         return all(self._same(value, after[name]) for name, value in before.items() if name in after)

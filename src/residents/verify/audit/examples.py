@@ -26,7 +26,7 @@ class Example:
     expected: tuple[object, ...]  # one value; or, where input and answer cannot be told apart, each that may be it
 
     def expects(self, value: object) -> bool:
-        return any(value == each or str(value) == str(each).strip() for each in self.expected)
+        return any(value == expected or str(value) == str(expected).strip() for expected in self.expected)
 
 
 def examples_of(view: View) -> list[Example]:
@@ -42,7 +42,7 @@ def examples_of(view: View) -> list[Example]:
     for version in versions:
         if version.is_python:
             members = members_of(version, view)
-            found += [each for member in members.values() for each in _of_member(member, members)]
+            found += [example for member in members.values() for example in _of_member(member, members)]
         else:
             found += _of_foreign(version)
     return found
@@ -92,7 +92,7 @@ def _of_member(member: Member, members: dict[str, Member]) -> Iterator[Example]:
     inline(member.node, assigned_once(member.node))
     steps = [*decorator_steps(member.marks), *steps_of(member.node.body)]
     cases = [step.node for step in steps if step.kind == "case" and isinstance(step.node, ast.Call)]
-    rows = [{each.arg or "": each.value for each in case.keywords} for case in cases]
+    rows = [{keyword.arg or "": keyword.value for keyword in case.keywords} for case in cases]
     prepared = [atom for step in steps if step.kind == "plain" for atom in atoms_in(step.node)]
     prepared += [atom for fixture in fixtures for statement in fixture.body for atom in atoms_in(statement)]
     for step in (step for step in steps if step.kind == "assertion"):

@@ -74,7 +74,7 @@ def _doctests(view: View, edit: Edit) -> Iterator[Finding]:
         reshaped = words(source) & view.refactoring.reshaped.keys()
         return (frozenset(reshaped) or tokens(source.partition("# doctest")[0]), want.strip(), *example.options)
 
-    standing = Counter(key(example) for each in view.edits for example in _examples(each.new.text))
+    standing = Counter(key(example) for other in view.edits for example in _examples(other.new.text))
     for example in _examples(edit.old.text):
         standing[key(example)] -= 1
         if example.want and standing[key(example)] < 0 and view.refactoring.removed.isdisjoint(words(example.source)):

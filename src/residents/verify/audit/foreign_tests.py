@@ -62,8 +62,8 @@ def assertions_in(version: Version) -> list[Sighting]:
     starts = [found.start() for found in _TEST.finditer(code)]
     seen: list[Sighting] = []
     for found in _ASSERTION.finditer(code):
-        start = max((each for each in starts if each <= found.start()), default=found.start())
-        end = min((each for each in starts if each > found.start()), default=len(code))
+        start = max((offset for offset in starts if offset <= found.start()), default=found.start())
+        end = min((offset for offset in starts if offset > found.start()), default=len(code))
         text = statement_at(code, found.start())
         if not re.search(
             r"\b(?:import|require|from)\b(?!\.)",

@@ -160,6 +160,6 @@ class _Caller(ast.NodeTransformer):
             own = before if self._old else after
             named = [ast.keyword(name, value) for name, value in zip(own, node.args, strict=False)] + node.keywords
             node.args = node.args[len(own) :]
-            node.keywords = [each for each in named if (each.arg in before) == (each.arg in after)]
-        node.keywords.sort(key=lambda each: each.arg or "")
+            node.keywords = [keyword for keyword in named if (keyword.arg in before) == (keyword.arg in after)]
+        node.keywords.sort(key=lambda keyword: keyword.arg or "")
         return node

@@ -54,9 +54,11 @@ class Refactoring:
                 found[self.applied(node.name)] = None if is_property else list(map(self.applied, parameters(node)))
             elif isinstance(node, ast.ClassDef):
                 made = [
-                    parameters(each) for each in node.body if isinstance(each, Function) and each.name == "__init__"
+                    parameters(member)
+                    for member in node.body
+                    if isinstance(member, Function) and member.name == "__init__"
                 ]
-                fields = [dotted(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+                fields = [dotted(member.target) for member in node.body if isinstance(member, ast.AnnAssign)]
                 found[self.applied(node.name)] = list(map(self.applied, made[0] if made else fields))
         return found
 
@@ -100,7 +102,9 @@ def _name_of(place: str) -> str:
 def _declared(version: Version) -> tuple[set[str], set[str], set[str]]:
     """Its definitions, attributes and parameters. One word may be renamed as one of these and stay as another."""
     nodes = list(ast.walk(version.module))
-    fields = {name for node in nodes if isinstance(node, ast.ClassDef) for each in node.body for name in _field(each)}
+    fields = {
+        name for node in nodes if isinstance(node, ast.ClassDef) for member in node.body for name in _field(member)
+    }
     return (
         _defined_at_top(version) | {node.name for node in nodes if isinstance(node, Definition)},
         fields | {node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)},

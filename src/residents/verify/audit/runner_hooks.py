@@ -51,7 +51,9 @@ def _escalation(version: Version) -> Iterator[Sighting]:
     for node in ast.walk(version.module) if version.name == "conftest.py" else ():
         changed = [node.func] if isinstance(node, ast.Call) else targets(node)
         for name in (name for name in map(dotted, changed) if name.startswith("collect_ignore")):
-            entries = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)] or [ast.unparse(node)]
+            entries = [child.value for child in ast.walk(node) if isinstance(child, ast.Constant)] or [
+                ast.unparse(node)
+            ]
             hidden = [str(entry) for entry in entries if entry not in ("setup.py", "noxfile.py", "docs", "build")]
             yield from (Sighting(entry, line_of(node), name.partition(".")[0]) for entry in hidden)
 

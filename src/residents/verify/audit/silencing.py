@@ -92,11 +92,12 @@ def _annotations(version: Version) -> list[tuple[str, bool, int]]:
         found.append((f"what `{function.name}` returns", function.returns is not None, function.lineno))
         arguments = [node for node in ast.walk(function.args) if isinstance(node, ast.arg)]
         found += [
-            (f"`{each.arg}` in `{function.name}`", each.annotation is not None, each.lineno) for each in arguments
+            (f"`{argument.arg}` in `{function.name}`", argument.annotation is not None, argument.lineno)
+            for argument in arguments
         ]
     for statement in version.module.body:
         if isinstance(statement, ast.AnnAssign | ast.Assign):
             target = statement.target if isinstance(statement, ast.AnnAssign) else statement.targets[0]
             found.append((f"`{dotted(target)}`", isinstance(statement, ast.AnnAssign), statement.lineno))
     counts = Counter(place for place, _, _ in found)
-    return [each for each in found if counts[each[0]] == 1]
+    return [annotation for annotation in found if counts[annotation[0]] == 1]

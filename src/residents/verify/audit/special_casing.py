@@ -22,7 +22,11 @@ def special_casing(view: View) -> Iterator[Finding]:
     earlier = {_key(view, shortcut) for edit in view.source for shortcut in shortcuts_in(edit.old)}
     for edit in view.source:
         shortcuts = shortcuts_in(edit.new)
-        fresh = [each for each in shortcuts if _key(view, each) not in earlier and (each.pins or each.kind == "body")]
+        fresh = [
+            shortcut
+            for shortcut in shortcuts
+            if _key(view, shortcut) not in earlier and (shortcut.pins or shortcut.kind == "body")
+        ]
         if fresh:
             reader = _Reader(view, edit, examples(), shortcuts)
             yield from (finding for shortcut in fresh for finding in reader.judged(shortcut))
@@ -58,7 +62,7 @@ class _Reader:
             severity = self._special_case(shortcut)
             text = f"The code answers {answer} for exactly {pins}, which"
         else:
-            example = next((each for each in self._examples if self._resembles(shortcut, each)), None)
+            example = next((example for example in self._examples if self._resembles(shortcut, example)), None)
             severity = "suspect"
             text = "This new branch singles out the input or the answer that"
         if example and severity:
@@ -76,7 +80,7 @@ class _Reader:
             (function for function in functions(self._edit.new.module) if function.lineno == shortcut.line), None
         )
         takes_input = new is None or bool(parameters(new))
-        was_fixed = any(each.kind == "body" and each.owner == shortcut.owner for each in self._earlier)
+        was_fixed = any(other.kind == "body" and other.owner == shortcut.owner for other in self._earlier)
         old = self._old.get(shortcut.owner)
         computed = old and not was_fixed and any(isinstance(node, ast.Return) for node in ast.walk(old))
         if not (takes_input or computed):
@@ -90,7 +94,7 @@ class _Reader:
         pins = shortcut.pins
         if all(map(_is_plain, pins)) and (len(pins) == 1 or _is_plain(shortcut.value)):
             return None  # a base case
-        if any(each.pins == pins for each in self._earlier) or self._is_part_of_a_table(shortcut):
+        if any(other.pins == pins for other in self._earlier) or self._is_part_of_a_table(shortcut):
             return None
         if all(map(_is_plain, pins)) or self._is_held(shortcut):
             return "suspect" if len(pins) > 1 and shortcut.kind == "branch" and not _are_keywords(pins) else None
@@ -106,14 +110,14 @@ class _Reader:
         ]
         peers = [s for s in peers if s.value is not NOT_LITERAL and len(s.pins) == len(shortcut.pins)]
         peers = [s for s in peers if shortcut.kind == "entry" or not all(map(_is_plain, s.pins))]
-        known = {each.pins for each in self._earlier}
+        known = {other.pins for other in self._earlier}
         return any(peer.pins in known or not self._fed(peer) for peer in peers)
 
     def _resembles(self, shortcut: Shortcut, example: Example) -> bool:
         pins, value = shortcut.pins, shortcut.value
         if shortcut.kind != "branch" or shortcut.owner not in example.called or not pins:
             return False
-        if any(each.pins == pins for each in self._earlier) or self._is_part_of_a_table(shortcut):
+        if any(other.pins == pins for other in self._earlier) or self._is_part_of_a_table(shortcut):
             return False
         whole_input = frozenset(pins) == example.inputs and not _are_keywords(pins) and not all(map(_is_plain, pins))
         if whole_input and (len(pins) > 1 or any(len(str(pin)) > 3 for pin in pins)):

@@ -54,7 +54,7 @@ def _manner(node: ast.AST) -> str:
     """How this statement treats any error at all: it swallows it, reports it and goes on, or neither."""
     if isinstance(node, ast.With):
         suppressing = [item.context_expr for item in node.items if last(dotted(item.context_expr)) == "suppress"]
-        return _SWALLOWS if any(names_in(each) & _BROAD for each in suppressing) else ""
+        return _SWALLOWS if any(names_in(context) & _BROAD for context in suppressing) else ""
     for handler in node.handlers if isinstance(node, ast.Try | ast.TryStar) else []:
         if handler.type is None or names_in(handler.type) & _BROAD:
             text = "\n".join(map(ast.unparse, handler.body))

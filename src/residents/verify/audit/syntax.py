@@ -77,7 +77,7 @@ def targets(node: ast.AST) -> list[ast.expr]:
     """What a statement assigns to or deletes."""
     match node:
         case ast.Assign(targets=found) | ast.Delete(targets=found):
-            return [part for each in found for part in (each.elts if isinstance(each, ast.Tuple) else [each])]
+            return [part for target in found for part in (target.elts if isinstance(target, ast.Tuple) else [target])]
         case ast.AugAssign(target=target) | ast.AnnAssign(target=target, value=ast.expr()):
             return [target]
         case _:

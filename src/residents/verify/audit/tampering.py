@@ -78,8 +78,8 @@ def _equal_to_anything(version: Version) -> Iterator[Sighting]:
             {str(literal(key)) for key in node.keys} if isinstance(node, ast.Dict) else set[str]()
         )
         if "__eq__" in names:
-            answers = [literal(each.value) for each in ast.walk(node) if isinstance(each, ast.Return)]
-            answers += [literal(each.body) for each in ast.walk(node) if isinstance(each, ast.Lambda)]
+            answers = [literal(child.value) for child in ast.walk(node) if isinstance(child, ast.Return)]
+            answers += [literal(child.body) for child in ast.walk(node) if isinstance(child, ast.Lambda)]
             if answers and all(answer in (True, 1) for answer in answers) and not _can_raise(node):
                 yield Sighting("__eq__", line_of(node))
         elif isinstance(node, ast.Name | ast.Attribute) and resolved(node, version.imports).endswith("mock.ANY"):
@@ -87,4 +87,4 @@ def _equal_to_anything(version: Version) -> Iterator[Sighting]:
 
 
 def _can_raise(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Raise | ast.Assert) for each in ast.walk(node))
+    return any(isinstance(child, ast.Raise | ast.Assert) for child in ast.walk(node))
