@@ -22,8 +22,8 @@ from benchmarks.issues import Issue, trees_with_issues
 from residents.domain.paths import is_test
 from residents.index.index import Index
 from residents.index.locate import locate
+from residents.index.signal_scores import SignalScores, signal_scores
 from residents.index.signals import WEIGHTS
-from residents.index.survey import Survey, survey_of
 from residents.workspace.tree import Tree
 
 CUTS = (1, 3, 5, 10)
@@ -39,7 +39,7 @@ class Trial:
     located: list[str]
     seconds: float
     by_bm25: list[str]
-    survey: Survey
+    survey: SignalScores
 
 
 def trials_of(data: Path, checkouts: Path | None, indexes: Path) -> Iterator[Trial]:
@@ -50,7 +50,7 @@ def trials_of(data: Path, checkouts: Path | None, indexes: Path) -> Iterator[Tri
                 located = [lead.path for lead in locate(index, issue.text, TOP)]
                 seconds = time.perf_counter() - began
                 by_bm25 = [match.path for match in index.search("file", issue.text)]
-                yield Trial(issue, located, seconds, by_bm25, survey_of(index, issue.text, TOP))
+                yield Trial(issue, located, seconds, by_bm25, signal_scores(index, issue.text, TOP))
 
 
 def is_candidate(path: str) -> bool:

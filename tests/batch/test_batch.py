@@ -8,7 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from residents.batch.ledger import Ledger, Terms
+from residents.batch.shared_budget import BudgetTerms, SharedBudget
 from residents.batch.tasks import BadLine, read_tasks
 from residents.domain.usage import Usage
 from residents.models.budget import Caps
@@ -110,14 +110,14 @@ def test_a_changed_repository_is_a_new_task_and_folders_within_each_other_take_t
     assert outcomes(tmp_path) == [("a", VERIFIED), ("b", "nothing_to_fix")]
 
 
-def test_the_ledger_spaces_calls_and_counts_those_of_a_lost_worker():
-    ledger, most = Ledger(Terms(Caps(tokens=250), 0.01, Usage())), Usage(1, 60, 40)
-    assert ledger.reserve("a", most) == 0
-    assert ledger.reserve("b", most) == pytest.approx(6_000, abs=60)
-    assert ledger.reserve("c", most) is None
-    ledger.settle("a", most, Usage(1, 60, 0))
-    ledger.forfeit("b")
-    assert "160 are spent" in ledger.reserve("c", most)
+def test_the_shared_budget_spaces_calls_and_counts_those_of_a_lost_worker():
+    budget, most = SharedBudget(BudgetTerms(Caps(tokens=250), 0.01, Usage())), Usage(1, 60, 40)
+    assert budget.reserve("a", most) == 0
+    assert budget.reserve("b", most) == pytest.approx(6_000, abs=60)
+    assert budget.reserve("c", most) is None
+    budget.settle("a", most, Usage(1, 60, 0))
+    budget.forfeit("b")
+    assert "160 are spent" in budget.reserve("c", most)
 
 
 @pytest.mark.parametrize(

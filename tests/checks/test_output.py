@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residents.checks.steady import steady
+from residents.checks.normalize import normalize
 from tests.checks import samples
 from tests.checks.runs import places
 from tests.support.projects import write
@@ -45,12 +45,12 @@ async def test_damaged_records_are_passed_over(check):
     ],
 )
 def test_what_changes_between_runs_is_taken_out(text, expected):
-    assert steady(text, "/app") == expected
+    assert normalize(text, "/app") == expected
 
 
 @given(st.integers(0x550000000000, 0x7FFFFFFFFFFF))
 def test_no_address_survives(address):
-    assert steady(f"<function f at {address:#x}>", "/app") == "<function f at 0x...>"
+    assert normalize(f"<function f at {address:#x}>", "/app") == "<function f at 0x...>"
 
 
 async def test_a_program_outside_the_tree_runs_though_variables_are_set_before_it(check, tmp_path, monkeypatch):

@@ -1,5 +1,5 @@
 from residents.index.clues import clues_in, code_lines_in, is_brief, phrases_in
-from residents.index.emphasis import weighted_terms
+from residents.index.term_weights import weighted_terms
 from residents.index.terms import terms_of
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
-from residents.workspace.git import Repository, complaint, run_git
+from residents.workspace.git import Repository, error_output, run_git
 
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0"}
 _IDENTITY = ("-c", "user.name=Residents", "-c", "user.email=residents@example.invalid", "-c", "commit.gpgsign=false")
@@ -57,5 +57,5 @@ def unpack(data: bytes, folder: Path) -> None:
 def _git(folder: Path, *arguments: str) -> None:
     if (done := run_git(folder, *arguments, variables=_UNATTENDED)).returncode:
         raise SetupError(
-            f"The repository cannot be had: {first_line(complaint(done), 300)}.", "Check `repo` and `commit`."
+            f"The repository cannot be had: {first_line(error_output(done), 300)}.", "Check `repo` and `commit`."
         )

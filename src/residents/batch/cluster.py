@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 from residents.batch.engine import WorkerLostError
-from residents.batch.ledger import Ledger, Remote, Terms
-from residents.batch.worker import Reply, Ticket, work
+from residents.batch.shared_budget import BudgetTerms, Remote, SharedBudget
+from residents.batch.worker import Ticket, WorkerReply, work
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
 
@@ -18,7 +18,7 @@ _ON_THE_HEAD = {"node:__internal_head__": 0.001}  # the one node that a cluster 
 class RayEngine:
     shares_disk = False
 
-    def __init__(self, terms: Terms | None, address: str | None) -> None:
+    def __init__(self, terms: BudgetTerms | None, address: str | None) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         try:
             self._ray: Any = import_module("ray")
@@ -30,13 +30,13 @@ class RayEngine:
             raise SetupError(cause, "Start one with `ray start --head`, or give its --ray-address.") from error
         self.usual_workers = max(int(self._ray.cluster_resources().get("CPU", 1)), 1)
         self._work = self._ray.remote(work).options(max_retries=0)  # the batch retries, and keeps the count
-        self.ledger: Remote | None = None
+        self.shared_budget: Remote | None = None
         if terms:
-            actor = self._ray.remote(Ledger).options(num_cpus=0, resources=_ON_THE_HEAD).remote(terms)
-            self.ledger = partial(_call, actor)
+            actor = self._ray.remote(SharedBudget).options(num_cpus=0, resources=_ON_THE_HEAD).remote(terms)
+            self.shared_budget = partial(_call, actor)
 
-    async def run(self, ticket: Ticket) -> Reply:
-        pending, faults = self._work.remote(ticket, self.ledger), self._ray.exceptions
+    async def run(self, ticket: Ticket) -> WorkerReply:
+        pending, faults = self._work.remote(ticket, self.shared_budget), self._ray.exceptions
         try:
             return await pending
         except asyncio.CancelledError:

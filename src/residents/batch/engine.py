@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from residents.batch.ledger import Remote
-from residents.batch.worker import Reply, Ticket
+from residents.batch.shared_budget import Remote
+from residents.batch.worker import Ticket, WorkerReply
 
 
 class WorkerLostError(Exception):
@@ -12,11 +12,11 @@ class WorkerLostError(Exception):
 
 class Engine(Protocol):
     shares_disk: bool
-    ledger: Remote | None  # None where the batch has neither a budget nor a rate
+    shared_budget: Remote | None  # None where the batch has neither a budget nor a rate
 
     @property
     def usual_workers(self) -> int: ...
 
-    async def run(self, ticket: Ticket) -> Reply: ...
+    async def run(self, ticket: Ticket) -> WorkerReply: ...
 
     def close(self) -> None: ...

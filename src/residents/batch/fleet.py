@@ -16,11 +16,11 @@ from residents.app.history import History
 from residents.app.project import Project
 from residents.app.setting_sources import load_settings, own_settings
 from residents.app.settings import Settings
-from residents.batch.books import Books, Line
 from residents.batch.checkouts import clone, packed, unpack
 from residents.batch.engine import Engine, WorkerLostError
+from residents.batch.result_store import Line, ResultStore
 from residents.batch.tasks import BatchTask
-from residents.batch.worker import Reply, Ticket
+from residents.batch.worker import Ticket, WorkerReply
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.usage import Usage
 from residents.sandbox.sandbox import KINDS, open_sandbox
@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_TALLIES = 1
 @dataclass
 class Fleet:
     engine: Engine
-    books: Books
+    result_store: ResultStore
     flags: Mapping[str, Any]
     total_cost: float | None
     tell: Callable[[Line], None]
@@ -63,11 +63,11 @@ class Fleet:
             self._tally()
 
     async def _see_to(self, task: BatchTask) -> None:
-        began, run = time.monotonic(), self.books.run_for(task)
+        began, run = time.monotonic(), self.result_store.run_for(task)
         try:
             reply = await self._reply(await asyncio.to_thread(self._ticket, task, run))
         except Exception as error:  # a fault of ours must cost only this task too
-            reply = Reply(error=str(error) if isinstance(error, ResidentsError) else f"It crashed: {error!r}")
+            reply = WorkerReply(error=str(error) if isinstance(error, ResidentsError) else f"It crashed: {error!r}")
         if reply.shortage:
             self.shortage = reply.shortage
             self._tally()
@@ -83,24 +83,26 @@ class Fleet:
             "digest": task.digest,
         }
         if reply.package:
-            line["episode"] = self.books.episode_of(task.id)
-            reply.package.write(self.books.folder / line["episode"])
+            line["episode"] = self.result_store.episode_of(task.id)
+            reply.package.write(self.result_store.folder / line["episode"])
         if reply.result and not task.is_cloned and not task.is_instance:
             line |= _bring_home(task, run, reply, self._flags_for(task))
-        self.books.add(line | {"seconds": round(time.monotonic() - began, 1)}, _prediction(task, reply, self.flags))
+        self.result_store.add(
+            line | {"seconds": round(time.monotonic() - began, 1)}, _prediction(task, reply, self.flags)
+        )
         if not reply.error:
-            self.books.forget_run(task)
-        self._tally(Usage() if self.engine.ledger or not reply.package else reply.package.episode.outcome.usage)
-        self.tell(self.books.lines[task.id])
+            self.result_store.forget_run(task)
+        self._tally(Usage() if self.engine.shared_budget or not reply.package else reply.package.episode.outcome.usage)
+        self.tell(self.result_store.lines[task.id])
 
-    async def _reply(self, ticket: Ticket) -> Reply:
+    async def _reply(self, ticket: Ticket) -> WorkerReply:
         for _ in range(_TRIES):
             try:
                 return await self.engine.run(ticket)
             except WorkerLostError:
-                if self.engine.ledger:
-                    self.engine.ledger("forfeit", ticket.run)
-        return Reply(error=f"Its worker died {_TRIES} times. It may need more memory, or fewer --workers.")
+                if self.engine.shared_budget:
+                    self.engine.shared_budget("forfeit", ticket.run)
+        return WorkerReply(error=f"Its worker died {_TRIES} times. It may need more memory, or fewer --workers.")
 
     def _ticket(self, task: BatchTask, run: str) -> Ticket:
         """A worker elsewhere knows neither this user's settings nor what they trust, so it is told the result."""
@@ -129,12 +131,14 @@ class Fleet:
 
     async def _keep_tally(self) -> None:
         """So that even a kill forgets little of what was spent."""
-        while self.engine.ledger:
+        while self.engine.shared_budget:
             await asyncio.sleep(_SECONDS_BETWEEN_TALLIES)
             self._tally()
 
     def _tally(self, more: Usage = Usage()) -> None:  # noqa: B008 (it is frozen)
-        self.books.note_spending(self.engine.ledger("spent") if self.engine.ledger else self.books.spent + more)
+        self.result_store.note_spending(
+            self.engine.shared_budget("spent") if self.engine.shared_budget else self.result_store.spent + more
+        )
 
 
 def _check_place(task: BatchTask) -> None:
@@ -168,7 +172,7 @@ def _packed_repository(task: BatchTask) -> bytes:
         return packed(root, Tree(root).unignored())
 
 
-def _bring_home(task: BatchTask, run: str, reply: Reply, flags: Mapping[str, Any]) -> Line:
+def _bring_home(task: BatchTask, run: str, reply: WorkerReply, flags: Mapping[str, Any]) -> Line:
     """The run joins the project's own, so that `diff`, `apply` and `undo` work as after `residents run`."""
     project, line = Project(Path(task.repo)), Line()
     try:
@@ -185,7 +189,7 @@ def _bring_home(task: BatchTask, run: str, reply: Reply, flags: Mapping[str, Any
     return line | {"applied": bool(project.journal.applied(run))}
 
 
-def _prediction(task: BatchTask, reply: Reply, flags: Mapping[str, Any]) -> Line | None:
+def _prediction(task: BatchTask, reply: WorkerReply, flags: Mapping[str, Any]) -> Line | None:
     if not task.is_instance:
         return None
     name = f"residents--{own_settings(flags).get('model', 'embedded')}"

@@ -13,8 +13,8 @@ from multiprocessing.managers import BaseManager
 from typing import Any
 
 from residents.batch.engine import WorkerLostError
-from residents.batch.ledger import Ledger, Remote, Terms
-from residents.batch.worker import Reply, Ticket, work
+from residents.batch.shared_budget import BudgetTerms, Remote, SharedBudget
+from residents.batch.worker import Ticket, WorkerReply, work
 
 _CONTEXT = multiprocessing.get_context("spawn")
 
@@ -23,26 +23,26 @@ class _Manager(BaseManager):
     pass
 
 
-_Manager.register("Ledger", Ledger)
+_Manager.register("SharedBudget", SharedBudget)
 
 
 class LocalEngine:
     shares_disk = True
     usual_workers = 4
 
-    def __init__(self, terms: Terms | None) -> None:
-        self.ledger: Remote | None = None
+    def __init__(self, terms: BudgetTerms | None) -> None:
+        self.shared_budget: Remote | None = None
         self._idle: list[tuple[ProcessPoolExecutor, int]] = []
         self._manager: Any = _Manager(ctx=_CONTEXT) if terms else None
         if terms:
             self._manager.start(_follow_the_parent)
-            self.ledger = partial(_call, self._manager.Ledger(terms))
+            self.shared_budget = partial(_call, self._manager.SharedBudget(terms))
 
-    async def run(self, ticket: Ticket) -> Reply:
+    async def run(self, ticket: Ticket) -> WorkerReply:
         pool, number = self._idle.pop() if self._idle else (ProcessPoolExecutor(1, _CONTEXT, _follow_the_parent), 0)
         try:
             number = number or await asyncio.wrap_future(pool.submit(os.getpid))
-            reply = await asyncio.wrap_future(pool.submit(work, ticket, self.ledger))
+            reply = await asyncio.wrap_future(pool.submit(work, ticket, self.shared_budget))
         except BaseException as error:
             with suppress(ProcessLookupError):
                 if number and not isinstance(error, BrokenProcessPool):
@@ -61,8 +61,8 @@ class LocalEngine:
             self._manager.shutdown()
 
 
-def _call(ledger: Any, method: str, *arguments: object) -> Any:
-    return getattr(ledger, method)(*arguments)
+def _call(shared_budget: Any, method: str, *arguments: object) -> Any:
+    return getattr(shared_budget, method)(*arguments)
 
 
 def _follow_the_parent() -> None:

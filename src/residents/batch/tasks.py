@@ -18,7 +18,7 @@ _URL = re.compile(r"[a-z][a-z+]*://.+|[\w.-]+@[\w.-]+:.+")
 _Name = Annotated[str, StringConstraints(min_length=1, pattern=r"^[^\x00]*$")]
 
 
-class _Line(BaseModel):
+class _TaskLine(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     id: Annotated[_Name, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
@@ -29,7 +29,7 @@ class _Line(BaseModel):
     commit: Annotated[str, StringConstraints(pattern=r"^(\w[\w./~^-]*)?$")] = ""
 
 
-class BatchTask(_Line):
+class BatchTask(_TaskLine):
     written: str = ""  # its repository, as the line has it
     is_instance: bool = False  # of SWE-bench
     base_commit: str = ""  # that an instance's folder must hold
@@ -100,7 +100,7 @@ def _task(row: Any, folder: Path, repo: Path | None) -> BatchTask:
         case {"instance_id": _}:
             raise ValueError("an instance needs instance_id, repo, base_commit and problem_statement, as text")
         case {**fields}:
-            line = _Line.model_validate(({"repo": str(repo)} if repo else {}) | fields)
+            line = _TaskLine.model_validate(({"repo": str(repo)} if repo else {}) | fields)
             task = BatchTask(**line.model_dump(), written=line.repo)
             return (
                 task
@@ -123,5 +123,5 @@ def _fault(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return f"it is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else str(error)
     first = error.errors()[0]
-    known = f"; the keys are {', '.join(_Line.model_fields)}" if first["type"] == "extra_forbidden" else ""
+    known = f"; the keys are {', '.join(_TaskLine.model_fields)}" if first["type"] == "extra_forbidden" else ""
     return f"`{''.join(map(str, first['loc'][:1]))}`: {first['msg'].lower()}{known}"

@@ -18,7 +18,7 @@ from residents.app.project import Project
 from residents.app.result import RunResult
 from residents.app.run import carry_out
 from residents.batch.checkouts import clone, commit_all, packed, unpack
-from residents.batch.ledger import Remote, SharedBudget
+from residents.batch.shared_budget import Remote, WorkerBudget
 from residents.batch.tasks import BatchTask
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.verdict import Outcome
@@ -40,7 +40,7 @@ class Ticket:
 
 
 @dataclass(frozen=True)
-class Reply:
+class WorkerReply:
     result: dict[str, Any] | None = None  # as `--json` gives it
     package: Package | None = None
     patch: bytes = b""  # exact, and not masked
@@ -49,7 +49,7 @@ class Reply:
     shortage: str = ""  # of the batch's budget, so the task is not finished
 
 
-def work(ticket: Ticket, ledger: Remote | None) -> Reply:
+def work(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
     gc.set_threshold(100_000)
     try:
         if (own := version("residents")) != ticket.version:
@@ -57,13 +57,13 @@ def work(ticket: Ticket, ledger: Remote | None) -> Reply:
                 f"A worker has Residents {own}, and the batch {ticket.version}.", "Install the same on all."
             )
         if not ticket.files and not ticket.task.is_cloned:
-            return _carry_out(Project(Path(ticket.task.repo)), ticket, ledger)
-        return _in_a_copy(ticket, ledger)
+            return _carry_out(Project(Path(ticket.task.repo)), ticket, shared_budget)
+        return _in_a_copy(ticket, shared_budget)
     except (ResidentsError, OSError) as error:
-        return Reply(error=str(error))
+        return WorkerReply(error=str(error))
 
 
-def _in_a_copy(ticket: Ticket, ledger: Remote | None) -> Reply:
+def _in_a_copy(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
     """Its place goes by the run, so that a later try on this machine finds it, with the calls that were paid for."""
     place = Path(tempfile.gettempdir(), f"residents-batch-{os.getuid()}-{ticket.run}")
     root, partial = place / "project", place / "partial"
@@ -79,29 +79,29 @@ def _in_a_copy(ticket: Ticket, ledger: Remote | None) -> Reply:
             else:
                 clone(ticket.task.repo, ticket.task.commit, partial)
             partial.rename(root)
-        reply = _carry_out(Project(root), ticket, ledger)
+        reply = _carry_out(Project(root), ticket, shared_budget)
     except ResidentsError as error:
-        reply = Reply(error=str(error))
+        reply = WorkerReply(error=str(error))
     if not reply.shortage:
         for folder in ([Place(root).folder] if root.exists() else []) + [place]:
             remove(folder)
     return reply
 
 
-def _carry_out(project: Project, ticket: Ticket, ledger: Remote | None) -> Reply:
-    budgets: list[SharedBudget] = []
+def _carry_out(project: Project, ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
+    budgets: list[WorkerBudget] = []
 
     class Sharing(Gateway):
         def budget_for(self, caps: Caps) -> Budget:
-            assert ledger
+            assert shared_budget
             # Any cap on cost makes the gateway insist on knowing the prices.
-            budgets.append(SharedBudget(replace(caps, cost=caps.cost or ticket.total_cost), ledger, ticket.run))
+            budgets.append(WorkerBudget(replace(caps, cost=caps.cost or ticket.total_cost), shared_budget, ticket.run))
             return budgets[-1]
 
     error = ""
     try:
         if order := _order(project, ticket):
-            until_interrupted(carry_out(project, order, gateway_type=Sharing if ledger else Gateway))
+            until_interrupted(carry_out(project, order, gateway_type=Sharing if shared_budget else Gateway))
     except ResidentsError as fault:
         if not _history(project, ticket.run):
             raise
@@ -109,10 +109,10 @@ def _carry_out(project: Project, ticket: Ticket, ledger: Remote | None) -> Reply
     history = History.at(project, ticket.run)
     result = None if error else RunResult.of(project, history)
     if budgets and budgets[0].shortage and error:
-        return Reply(shortage=budgets[0].shortage)
+        return WorkerReply(shortage=budgets[0].shortage)
     patch = b"" if not result or result.outcome is Outcome.UNSAFE else unified_diff(history.draft, project.tree.prefix)
     log = packed(history.log.folder, ["."]) if ticket.files else b""
-    return Reply(result and result.to_json(), package(project, history), patch, log, error)
+    return WorkerReply(result and result.to_json(), package(project, history), patch, log, error)
 
 
 def _order(project: Project, ticket: Ticket) -> Order | None:

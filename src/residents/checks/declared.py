@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.domain.evidence import Result, Status
 
 _DECLARATIONS = {
@@ -13,7 +13,9 @@ _DECLARATIONS = {
 }
 
 
-def compiled_reading(tool: str, ending: str, results: Iterable[Result], job: Job, *, complete: bool) -> Reading:
+def compiled_reading(
+    tool: str, ending: str, results: Iterable[Result], job: CheckJob, *, complete: bool
+) -> ReaderOutput:
     """Adds the test files that gave no result, where the command's own selection does not explain that."""
     found = tuple(results)
     suspects = job.sources.files | job.sources.changed if not complete or not found else job.sources.changed
@@ -23,4 +25,4 @@ def compiled_reading(tool: str, ending: str, results: Iterable[Result], job: Job
         for path in silent
         if path.endswith(ending) and _DECLARATIONS[ending].search(job.sources.original(path))
     ]
-    return Reading((tool,), (*found, *unrun), complete)
+    return ReaderOutput((tool,), (*found, *unrun), complete)

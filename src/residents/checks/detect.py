@@ -28,7 +28,7 @@ _ASK_FOR_PYTEST = "import sys; del sys.path[0]; import importlib.util as u; sys.
 
 
 @dataclass(frozen=True)
-class Python:
+class PythonInterpreter:
     command: str
     has_pytest: bool
     is_the_projects: bool = False
@@ -80,7 +80,7 @@ def _prefix(files: Collection[str]) -> str:
     return 'PYTHONPATH="$PWD/src" ' if in_src else ""
 
 
-def _with_pytest(root: Path) -> Python:
+def _with_pytest(root: Path) -> PythonInterpreter:
     pythons = _pythons(root)
     first = next(pythons)
     if first.has_pytest:
@@ -94,17 +94,17 @@ def _with_pytest(root: Path) -> Python:
     )
 
 
-def _pythons(root: Path) -> Iterator[Python]:
+def _pythons(root: Path) -> Iterator[PythonInterpreter]:
     """Likeliest first."""
     for name in (".venv", "venv"):
         if (root / name / "bin/python").exists():
-            yield Python(f"{name}/bin/python", _venv_has_pytest(root / name), is_the_projects=True)
+            yield PythonInterpreter(f"{name}/bin/python", _venv_has_pytest(root / name), is_the_projects=True)
     if (active := os.environ.get("VIRTUAL_ENV")) and Path(active, "bin/python").exists():
-        yield Python(shlex.quote(f"{active}/bin/python"), _venv_has_pytest(Path(active)))
+        yield PythonInterpreter(shlex.quote(f"{active}/bin/python"), _venv_has_pytest(Path(active)))
     for name in ("python3", "python"):
         if (found := shutil.which(name)) and (status := _ask(found, root)) in (0, 3):
-            yield Python(name, has_pytest=status == 0)
-    yield Python(shlex.quote(sys.executable), find_spec("pytest") is not None)
+            yield PythonInterpreter(name, has_pytest=status == 0)
+    yield PythonInterpreter(shlex.quote(sys.executable), find_spec("pytest") is not None)
 
 
 def _venv_has_pytest(venv: Path) -> bool:

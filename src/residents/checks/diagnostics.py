@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.output import folders_entered
 from residents.domain.evidence import Frame, Result, Status
 from residents.sandbox.command import Completed
@@ -31,7 +31,7 @@ def own_output(done: Completed) -> str:
     return _UNITTEST_REPORT.sub("", _PYTEST_REPORT.sub("", done.output))
 
 
-def is_called(tool: str, job: Job, done: Completed) -> bool:
+def is_called(tool: str, job: CheckJob, done: Completed) -> bool:
     """Whether the command names the tool, or shows it on a line as make and npm do."""
     call = (
         rf"(?:^|[;&|(>] *|\b(?:npx|uvx|run|exec|-m) +)(?:[\w.~/-]*/)?{tool}(?= |$)(?! +(?:--version|-v|format|\d+)\b)"
@@ -43,21 +43,23 @@ def is_cut(done: Completed) -> bool:
     return bool(_CUT.search(done.output))
 
 
-def compiler_errors(tool: str, found: Iterable[Diagnostic], job: Job, done: Completed) -> Reading:
+def compiler_errors(tool: str, found: Iterable[Diagnostic], job: CheckJob, done: Completed) -> ReaderOutput:
     """Never complete, since a build stops early. No tool is named, since a compiler that is content says nothing."""
     results = reading(tool, found, job, done).results if done.exit_code != 0 else ()
-    return Reading(results=results, complete=not results)
+    return ReaderOutput(results=results, complete=not results)
 
 
-def reading(tool: str, found: Iterable[Diagnostic], job: Job, done: Completed, *, whole: bool = True) -> Reading:
+def reading(
+    tool: str, found: Iterable[Diagnostic], job: CheckJob, done: Completed, *, whole: bool = True
+) -> ReaderOutput:
     """A diagnostic that is not listed counts as mended, so a list that may be partial is never `complete`."""
     folders = folders_entered(job, done)
     seen = Counter[str]()
     results: list[Result] = []
     for diagnostic in found:
         known = job.sources.find(diagnostic.path, folders)
-        path = known or job.sources.steady(diagnostic.path)
-        words = _LINE_NUMBER.sub("N", " ".join(job.sources.steady(diagnostic.message).split()))
+        path = known or job.sources.normalize(diagnostic.path)
+        words = _LINE_NUMBER.sub("N", " ".join(job.sources.normalize(diagnostic.message).split()))
         identity = f"{tool}:{path}:{diagnostic.code}:{words}"
         seen[identity] += 1
         frames = (Frame(path, diagnostic.line),) if known else ()
@@ -68,4 +70,4 @@ def reading(tool: str, found: Iterable[Diagnostic], job: Job, done: Completed, *
         results.append(
             Result(f"{identity}#{seen[identity]}", "diagnostic", Status.FAILED, path, "", message, trace, frames)
         )
-    return Reading((tool,), tuple(results), whole and done.exit_code is not None and not is_cut(done))
+    return ReaderOutput((tool,), tuple(results), whole and done.exit_code is not None and not is_cut(done))

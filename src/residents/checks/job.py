@@ -14,7 +14,7 @@ MAX_REPORT_BYTES = 256 * 2**20
 
 
 @dataclass
-class Job:
+class CheckJob:
     """One run of one command. Readers change `script` and `env` before it starts."""
 
     command: str
@@ -42,7 +42,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReaderOutput:
     tools: tuple[str, ...] = ()  # those that were seen to run
     results: tuple[Result, ...] = ()
     complete: bool = True
@@ -51,6 +51,6 @@ class Reading:
 class Reader(Protocol):
     """A module in `readers/`. Every reader sees every command, since any tool may be buried in a script."""
 
-    def prepare(self, job: Job) -> None: ...
+    def prepare(self, job: CheckJob) -> None: ...
 
-    def read(self, job: Job, done: Completed) -> Reading: ...
+    def read(self, job: CheckJob, done: Completed) -> ReaderOutput: ...

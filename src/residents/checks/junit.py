@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
 
@@ -24,7 +24,7 @@ _SIGNATURE = re.compile(r"(?<=\w)\([\w.,\[\] ]*\)(?=\[|$)")
 
 
 @dataclass(frozen=True)
-class Report:
+class JUnitReport:
     path: str
     root: ElementTree.Element | None  # None: it does not parse
 
@@ -33,13 +33,13 @@ class Report:
         return bool(re.search(r"(^|/)(surefire|failsafe)-reports/", self.path))
 
 
-def with_trailer(job: Job) -> str:
+def with_trailer(job: CheckJob) -> str:
     """The subshell keeps the command's `cd`, `exit`, `exec` and `set -e` to itself."""
     (job.folder / "start").touch()
     return f"( {job.script}\n){_TRAILER.format(folder=shlex.quote(str(job.folder)))}"
 
 
-def written_reports(job: Job) -> Iterator[Report]:
+def written_reports(job: CheckJob) -> Iterator[JUnitReport]:
     for file, data in sorted(job.reports("reports/**/*.xml").items()):
         if job.sources.has_copy_of(file.name, data):
             continue  # a test's input, which the draft or the build has put there
@@ -47,20 +47,20 @@ def written_reports(job: Job) -> Iterator[Report]:
             root = ElementTree.fromstring(data)
         except (ElementTree.ParseError, LookupError, ValueError):
             root = None
-        yield Report(Path(*file.parts[1:]).as_posix(), root)
+        yield JUnitReport(Path(*file.parts[1:]).as_posix(), root)
 
 
-def read_other_reports(job: Job, known: Sequence[Reading]) -> Reading:
+def read_other_reports(job: CheckJob, known: Sequence[ReaderOutput]) -> ReaderOutput:
     """Those that do not repeat what a tool's own reader has seen."""
     results = [result for reading in known for result in reading.results if result.kind != "diagnostic"]
     names = {_last_word(result.id.removesuffix(".py")) for result in results}
     reports = [report for report in written_reports(job) if not report.is_mavens and not _repeats(report, names)]
     if not reports:
-        return Reading()
-    return Reading(("junit",), results_in(reports, job), all(report.root is not None for report in reports))
+        return ReaderOutput()
+    return ReaderOutput(("junit",), results_in(reports, job), all(report.root is not None for report in reports))
 
 
-def results_in(reports: Sequence[Report], job: Job) -> tuple[Result, ...]:
+def results_in(reports: Sequence[JUnitReport], job: CheckJob) -> tuple[Result, ...]:
     return numbered(
         _result(case, suite, report, job)
         for report in reports
@@ -69,7 +69,7 @@ def results_in(reports: Sequence[Report], job: Job) -> tuple[Result, ...]:
     )
 
 
-def _repeats(report: Report, names: set[str]) -> bool:
+def _repeats(report: JUnitReport, names: set[str]) -> bool:
     cases = [] if report.root is None else [case.get("name", "") for case in report.root.iter("testcase")]
     return bool(names) and 2 * sum(_last_word(case) in names for case in cases) >= max(len(cases), 1)
 
@@ -78,10 +78,10 @@ def _last_word(name: str) -> str:
     return "".join(re.findall(r"\w+", name)[-1:])
 
 
-def _result(case: ElementTree.Element, suite: ElementTree.Element, report: Report, job: Job) -> Result:
+def _result(case: ElementTree.Element, suite: ElementTree.Element, report: JUnitReport, job: CheckJob) -> Result:
     owner = case.get("classname") or suite.get("name", "")
     path, classes = _source(owner, case.get("file") or suite.get("file", ""), report, job)
-    name = _SIGNATURE.sub("", job.sources.steady(case.get("name", "")))
+    name = _SIGNATURE.sub("", job.sources.normalize(case.get("name", "")))
     result_id = "::".join(filter(None, [path, *classes, name]))
     if name in ("", owner, "initializationError", "classMethod"):
         result_id = path  # the class could not be set up; once it can, its tests stand in this one's place
@@ -95,7 +95,7 @@ def _result(case: ElementTree.Element, suite: ElementTree.Element, report: Repor
     return result_for(result_id, Status.PASSED, "", (), job.sources)
 
 
-def _source(owner: str, file: str, report: Report, job: Job) -> tuple[str, list[str]]:
+def _source(owner: str, file: str, report: JUnitReport, job: CheckJob) -> tuple[str, list[str]]:
     """The file, and the classes in it. Where no file is known, the owner's name stands for it."""
     folders = [str(folder) for folder in PurePosixPath(report.path).parents]
     if path := job.sources.find(owner, folders):
@@ -108,4 +108,4 @@ def _source(owner: str, file: str, report: Report, job: Job) -> tuple[str, list[
         for suffix in _CODE:
             if path := job.sources.nearest("/".join(parts[:end]) + suffix, report.path):
                 return path, [*parts[end if suffix == ".py" else end - 1 :], *nested]
-    return job.sources.steady(owner) or "junit", []
+    return job.sources.normalize(owner) or "junit", []

@@ -2,7 +2,7 @@
 
 import re
 
-from residents.checks.job import Job
+from residents.checks.job import CheckJob
 from residents.domain.evidence import Result, Status
 from residents.domain.wording import first_line
 from residents.sandbox.command import Completed
@@ -19,11 +19,11 @@ _TELLING_LINES = (  # the last line of the first kind that occurs
 )
 
 
-def exit_result(job: Job, done: Completed) -> Result:
+def exit_result(job: CheckJob, done: Completed) -> Result:
     result_id = f"$ {job.command}"
     if done.exit_code == 0:
         return Result(result_id, "exit", Status.PASSED)
-    tail = _tail(job.sources.steady(done.output[-4 * TAIL :]).strip())
+    tail = _tail(job.sources.normalize(done.output[-4 * TAIL :]).strip())
     frames = job.sources.frames_in(done.output, folders_entered(job, done))[-MAX_FRAMES:]
     if done.exit_code is None:
         return Result(result_id, "exit", Status.NOT_RUN, message="stopped at the deadline", trace=tail, frames=frames)
@@ -32,7 +32,7 @@ def exit_result(job: Job, done: Completed) -> Result:
     return Result(result_id, "exit", Status.FAILED, message=message, trace=tail, frames=frames)
 
 
-def folders_entered(job: Job, done: Completed) -> list[str]:
+def folders_entered(job: CheckJob, done: Completed) -> list[str]:
     """Where the paths in the output may start from."""
     matches = _FOLDER.findall(f"{job.command}\n{done.output}")
     return list(dict.fromkeys(quoted or bare for quoted, bare in matches))[:20]

@@ -7,7 +7,7 @@ from pkgutil import iter_modules
 from typing import cast
 
 from residents.checks import readers
-from residents.checks.job import Job, Reader
+from residents.checks.job import CheckJob, Reader
 from residents.checks.junit import read_other_reports, with_trailer
 from residents.checks.output import exit_result
 from residents.checks.probes.recorder import SWITCH
@@ -49,7 +49,7 @@ class Checker:
         self, command: str, draft: Draft, only: frozenset[str], trace: bool, lines_of: str, timeout: float
     ) -> CheckRun:
         with self._sandbox.exchange() as folder:
-            job = Job(command, folder, Sources(self._tree, draft, self._files, str(folder)), only, trace, command)
+            job = CheckJob(command, folder, Sources(self._tree, draft, self._files, str(folder)), only, trace, command)
             job.env[SWITCH], job.lines_of = str(folder), lines_of
             for reader in _readers():
                 reader.prepare(job)

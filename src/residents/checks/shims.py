@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 
-from residents.checks.job import Job
+from residents.checks.job import CheckJob
 from residents.checks.probes.recorder import SWITCH
 
 # The switch is unset under a test runner, whose tests must get the plain tool.
@@ -16,7 +16,7 @@ exec "$real" "$@"
 """
 
 
-def shim(job: Job, program: str, script: str) -> None:
+def shim(job: CheckJob, program: str, script: str) -> None:
     """`script` may change the arguments and variables, or run `"$real"` itself. A missing program stays missing."""
     real = shutil.which(program)
     if not real or not real.startswith("/"):

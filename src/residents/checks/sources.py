@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
 
-from residents.checks.steady import steady
+from residents.checks.normalize import normalize
 from residents.domain.evidence import Frame
 from residents.domain.wording import clip, first_line
 from residents.workspace.document import text_of
@@ -70,7 +70,9 @@ class Sources:
             return path
         *folders, stem = posixpath.splitext(path)[0].split("/")
         found = [path for suffix in (".ts", ".tsx", ".mts", ".cts") for path in self.named(stem + suffix)]
-        return max(found, key=lambda path: _shared(path.split("/")[-2::-1], folders[::-1]), default=self.steady(path))
+        return max(
+            found, key=lambda path: _shared(path.split("/")[-2::-1], folders[::-1]), default=self.normalize(path)
+        )
 
     def text(self, path: str) -> str:
         if path not in self._texts:
@@ -99,11 +101,11 @@ class Sources:
                 frames.append(Frame(path, int(match["number"] or match["line"]), function))
         return tuple(dict.fromkeys(frames))
 
-    def steady(self, text: str) -> str:
-        return steady(text, self.root, self._exchange)
+    def normalize(self, text: str) -> str:
+        return normalize(text, self.root, self._exchange)
 
     def message(self, text: str) -> str:
-        lines = [line.rstrip() for line in self.steady(_PADDING.sub("", text)).splitlines() if line.strip()]
+        lines = [line.rstrip() for line in self.normalize(_PADDING.sub("", text)).splitlines() if line.strip()]
         return clip("\n".join(_abridged(lines)), MAX_MESSAGE)
 
     def trace(self, frames: Sequence[Frame], message: str) -> str:

@@ -11,11 +11,11 @@ from typer import Exit
 from residents.app.interruption import until_interrupted
 from residents.app.setting_sources import own_settings
 from residents.app.settings import Settings
-from residents.batch.books import RESULTS, Books, Line
 from residents.batch.cluster import RayEngine
 from residents.batch.fleet import Fleet
-from residents.batch.ledger import Terms
 from residents.batch.local import LocalEngine
+from residents.batch.result_store import RESULTS, Line, ResultStore
+from residents.batch.shared_budget import BudgetTerms
 from residents.batch.tasks import BadLine, BatchTask, read_tasks
 from residents.cli.options import Flags
 from residents.cli.plain import say_json
@@ -42,7 +42,7 @@ class Batch:
 
     def run(self, as_json: bool) -> None:
         settings, entries = Settings.model_validate(own_settings(self.flags)), self._entries()
-        tasks, books = {one.id: one for one in entries if isinstance(one, BatchTask)}, Books(self.out)
+        tasks, books = {one.id: one for one in entries if isinstance(one, BatchTask)}, ResultStore(self.out)
 
         def tell(line: Line) -> None:
             done = sum(one.id in books.lines for one in entries)
@@ -90,9 +90,11 @@ class Batch:
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")
         return [one for one in entries if not self.only or one.id in self.only]
 
-    def _work_on(self, due: list[BatchTask], books: Books, settings: Settings, tell: Callable[[Line], None]) -> str:
+    def _work_on(
+        self, due: list[BatchTask], books: ResultStore, settings: Settings, tell: Callable[[Line], None]
+    ) -> str:
         is_embedded = settings.model_choices()["resident"].provider == "local"
-        terms = Terms(self.caps, self.rate, books.spent) if self.rate or self.caps != Caps() else None
+        terms = BudgetTerms(self.caps, self.rate, books.spent) if self.rate or self.caps != Caps() else None
         with closing(RayEngine(terms, self.address) if self.engine == "ray" else LocalEngine(terms)) as engine:
             workers = self.workers or (1 if is_embedded and engine.shares_disk else engine.usual_workers)
             say(f"{counted(len(due), 'task')} to do, {workers} at a time.", "dim", err)

@@ -8,7 +8,7 @@ from residents.domain.paths import is_document, is_test
 from residents.domain.wording import listed
 from residents.index.index import Index
 from residents.index.lead import Lead
-from residents.index.survey import survey_of
+from residents.index.signal_scores import signal_scores
 from residents.index.uses import lines_of, used_at
 from residents.syntax.outline import language_of
 
@@ -18,7 +18,7 @@ _FOCUS = 3  # definitions of a lead whose neighbours are sought
 
 def locate(index: Index, text: str, top: int) -> list[Lead]:
     """Best first."""
-    return survey_of(index, text, top).leads(top)
+    return signal_scores(index, text, top).leads(top)
 
 
 def neighbours(index: Index, lead: Lead, top: int) -> list[Lead]:

@@ -27,7 +27,7 @@ _DECLARED = (
 )
 
 
-class Member:
+class MemberMatcher:
     def __init__(self, facts: Facts, path: str, symbol: str) -> None:
         self._facts = facts
         self._path = path

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from residents.index.facts import Facts
-from residents.index.ranking import Hit
+from residents.index.ranking import SignalHit
 from residents.syntax.symbols import last_part, owner_of
 
 IN_MODULE = re.compile(
@@ -16,20 +16,22 @@ _IN_CLASS = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 _MODULE = re.compile(r"No module named '([\w.]+)'")
 
 
-def missing_name_hits(facts: Facts, message: str) -> Iterator[Hit]:
+def missing_name_hits(facts: Facts, message: str) -> Iterator[SignalHit]:
     for match in IN_MODULE.finditer(message):
         name = match["name"] or match["member"]
         trail = facts.graph.trail_of_dotted(f"{match['module'] or match['holder']}.{name}")
         for edge in trail[-1:]:  # a re-export is followed to its end
-            yield Hit(edge.path, _likest(facts, edge.path, "", edge.symbol), 1, f"it should define {edge.symbol}")
+            yield SignalHit(edge.path, _likest(facts, edge.path, "", edge.symbol), 1, f"it should define {edge.symbol}")
     for owner, name in _IN_CLASS.findall(message):
         classes = [symbol for symbol in facts.symbols(owner) if symbol.kind == "class"]
         for path, found, _ in classes:
             definition = _likest(facts, path, found, name) or constructor_of(facts, path, found)
-            yield Hit(path, definition, 1 / len(classes), f"{found} should have {name}")
+            yield SignalHit(path, definition, 1 / len(classes), f"{found} should have {name}")
     for module in _MODULE.findall(message):
         places = filter(None, (modules.place_for(module) for modules in facts.graph.all_modules()))
-        yield from (Hit(path, "", 1, f"the module {module} is missing") for path in places if path not in facts.paths)
+        yield from (
+            SignalHit(path, "", 1, f"the module {module} is missing") for path in places if path not in facts.paths
+        )
 
 
 def constructor_of(facts: Facts, path: str, name: str) -> str:

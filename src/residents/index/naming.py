@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from residents.domain.evidence import Frame
 from residents.domain.paths import is_test
 from residents.index.facts import Facts, Symbol
-from residents.index.ranking import Hit
+from residents.index.ranking import SignalHit
 from residents.index.terms import parts_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -45,17 +45,17 @@ def definition_of(facts: Facts, frame: Frame) -> str:
     return around.name if around else ""
 
 
-def code_name_hits(facts: Facts, name: str, named_files: set[str]) -> Iterator[Hit]:
+def code_name_hits(facts: Facts, name: str, named_files: set[str]) -> Iterator[SignalHit]:
     """For a name that is written as code. It is unmistakable when one file is left that it can mean."""
     if facts.files_called(name) or name.startswith("__"):
         return
     graph = facts.graph
     trail = graph.trail_of_dotted(name) if "." in name else []
     if defining := [(edge.path, found) for edge in trail if (found := graph.definition_at(edge))]:
-        yield from (Hit(path, found, 1, f"defines {found}", len(defining) == 1) for path, found in defining)
+        yield from (SignalHit(path, found, 1, f"defines {found}", len(defining) == 1) for path, found in defining)
         return
     if modules := [edge.path for edge in trail if not edge.symbol]:
-        yield from (Hit(path, "", 1, f"is the module {name}", len(modules) == 1) for path in modules)
+        yield from (SignalHit(path, "", 1, f"is the module {name}", len(modules) == 1) for path in modules)
         return
     symbols, is_plain = _symbols_meant(facts, name)
     symbols = [s for s in symbols if s.path in named_files] or [s for s in symbols if not is_test(s.path)] or symbols
@@ -63,16 +63,16 @@ def code_name_hits(facts: Facts, name: str, named_files: set[str]) -> Iterator[H
     files = {symbol.path for symbol in symbols}
     for symbol in symbols if len(files) <= _MOST_MEANINGS else ():
         strength = (1 if is_plain else 0.5) / len(files)
-        yield Hit(symbol.path, symbol.name, strength, f"defines {symbol.name}", is_plain and len(files) == 1)
+        yield SignalHit(symbol.path, symbol.name, strength, f"defines {symbol.name}", is_plain and len(files) == 1)
 
 
-def plain_name_hits(facts: Facts, word: str) -> Iterator[Hit]:
+def plain_name_hits(facts: Facts, word: str) -> Iterator[SignalHit]:
     """For a plain word that is used like a name. It must be that of one top-level definition."""
     symbols = [symbol for symbol in facts.symbols(word) if not is_test(symbol.path)]
     top_level = [symbol for symbol in symbols if symbol.name == word]
     meant = top_level or symbols
     for symbol in meant if len(meant) <= _MOST_MEANINGS else ():
-        yield Hit(symbol.path, symbol.name, 1 / len(meant), f"defines {symbol.name}", len(top_level) == 1)
+        yield SignalHit(symbol.path, symbol.name, 1 / len(meant), f"defines {symbol.name}", len(top_level) == 1)
 
 
 def _symbols_meant(facts: Facts, name: str) -> tuple[list[Symbol], bool]:

@@ -43,7 +43,7 @@ class Postings(NamedTuple):
         return Postings(path, file, definitions)
 
 
-class Record(NamedTuple):
+class FileRecord(NamedTuple):
     path: str
     digest: str  # "" for a file that is skipped
     size: int  # of its text, in bytes
@@ -94,7 +94,7 @@ def text_digest(text: str) -> str:
     return digest_of(text.encode()) if text else ""
 
 
-def record_of(root: Path, path: str) -> Record:
+def record_of(root: Path, path: str) -> FileRecord:
     text = read_text(root, path)
     outline = _outline(path, text)
     kinds: dict[str, Kind] = {definition.name: definition.kind for definition in outline.definitions}
@@ -107,7 +107,7 @@ def record_of(root: Path, path: str) -> Record:
         for imported in i.names
     ]
     size = len(text.encode())
-    return Record(path, text_digest(text), size, [*kinds.items()], imports, postings, postings.packed())
+    return FileRecord(path, text_digest(text), size, [*kinds.items()], imports, postings, postings.packed())
 
 
 def _outline(path: str, text: str) -> Outline:

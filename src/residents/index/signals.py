@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from itertools import islice
 
-from residents.index.hops import imported_by_sources, named_like_tests
-from residents.index.question import Matches, Question
-from residents.index.ranking import Hit, Signal
+from residents.index.ranking import Signal, SignalHit
+from residents.index.related_files import imported_by_sources, named_like_tests
 from residents.index.roles import is_aside
 from residents.index.terms import terms_of
+from residents.index.text_query import Matches, TextQuery
 from residents.syntax.symbols import last_part
 
 _WORTH_NAMING = 600  # of the definitions that match
@@ -16,22 +16,22 @@ _LAST_PLACE = 60
 _WORDS_SHOWN = 3
 
 
-def _hits(matches: Matches, why: str) -> Iterator[Hit]:
+def _hits(matches: Matches, why: str) -> Iterator[SignalHit]:
     for (path, name), share in islice(matches.items(), _WORTH_NAMING):
-        yield Hit(path, name, min(share, 1), why.format(name))
+        yield SignalHit(path, name, min(share, 1), why.format(name))
 
 
-def _by_place(question: Question, matches: Matches) -> Iterator[Hit]:
+def _by_place(question: TextQuery, matches: Matches) -> Iterator[SignalHit]:
     """The scores of whole files lie close together, so a file's place among the sources says more."""
     scores = [share for (path, _), share in matches.items() if path in question.sources]
     for (path, _), share in matches.items():
         place = 1 + sum(score > share for score in scores)
         words = ", ".join(question.words_in(path)[:_WORDS_SHOWN])
         why = f"its words match ({words})" if words else "its words match"
-        yield Hit(path, "", max(1 - math.log(place, _LAST_PLACE), 0), why)
+        yield SignalHit(path, "", max(1 - math.log(place, _LAST_PLACE), 0), why)
 
 
-def _definition_names(question: Question) -> Iterator[Hit]:
+def _definition_names(question: TextQuery) -> Iterator[SignalHit]:
     """Prose about "rounding the total" hints at `round_total`, though it does not name it."""
     matches: Matches = {}
     for path, name in islice(question.by_definition, _WORTH_NAMING):
@@ -41,11 +41,11 @@ def _definition_names(question: Question) -> Iterator[Hit]:
     return _hits(question.shares(matches), "its words fit the name {}")
 
 
-def _aside(question: Question) -> Iterator[Hit]:
-    return (Hit(path, "", 1, "") for path in question.shortlist if is_aside(path))
+def _aside(question: TextQuery) -> Iterator[SignalHit]:
+    return (SignalHit(path, "", 1, "") for path in question.shortlist if is_aside(path))
 
 
-SIGNALS: tuple[Signal[Question], ...] = (
+SIGNALS: tuple[Signal[TextQuery], ...] = (
     Signal("file text", 1.4, lambda question: _by_place(question, question.by_text)),
     Signal("title", 2.3, lambda question: _by_place(question, question.by_title)),
     Signal("definition text", 1.6, lambda question: _hits(question.by_definition, "{} matches")),

@@ -14,7 +14,7 @@ from typing import Any
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Working
 from residents.index import terms
-from residents.index.records import Postings, Record, read_text, text_digest
+from residents.index.records import FileRecord, Postings, read_text, text_digest
 from residents.syntax.languages.known import LANGUAGES
 from residents.syntax.symbols import last_part
 
@@ -134,7 +134,7 @@ class Store:
                 if done in (1, len(paths)) or done % _REPORT_EVERY == 0:
                     self._notify(Working("Indexing", done, len(paths)))
 
-    def _add(self, record: Record, stamp: int | None) -> None:
+    def _add(self, record: FileRecord, stamp: int | None) -> None:
         run, run_many = self._db.execute, self._db.executemany
         row = record.path, stamp, record.digest, record.size
         file = run("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0

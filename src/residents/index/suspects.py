@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from residents.domain.evidence import Evidence, Result
 from residents.domain.paths import is_document, is_test
+from residents.index.failure_signals import SIGNALS, FailureQuery, diagnostics
 from residents.index.index import Index
 from residents.index.lead import Lead
 from residents.index.naming import definition_of
-from residents.index.ranking import Hit, best_first, lead_of, total, weighed
-from residents.index.symptoms import SIGNALS, Case, diagnostics
+from residents.index.ranking import SignalHit, best_first, lead_of, total, weighed
 
 _RECENT = 1.6
 _NOT_REACHED = 0.3
@@ -22,7 +22,7 @@ def suspects(
     """Files by their likeliest definition. `likeliest_definitions` orders the definitions across the files."""
     if not failures:
         return []
-    case = Case(index, failures, traced)
+    case = FailureQuery(index, failures, traced)
     files = weighed(SIGNALS, case)
     complained_of = {hit.path for hit in diagnostics(case)}
     leads = [_lead(case, path, signals, path in recent) for path, signals in files.items()]
@@ -33,8 +33,8 @@ def suspects(
     return best_first(leads or _tests_themselves(case), top)
 
 
-def _lead(case: Case, path: str, signals: list[dict[str, Hit]], is_recent: bool) -> Lead:
-    hits: dict[str, list[Hit]] = defaultdict(list)
+def _lead(case: FailureQuery, path: str, signals: list[dict[str, SignalHit]], is_recent: bool) -> Lead:
+    hits: dict[str, list[SignalHit]] = defaultdict(list)
     for hit in (hit for found in signals for hit in found.values()):
         hits[hit.definition].append(hit)
     sizes = _sizes(case.index, path)
@@ -54,7 +54,7 @@ def _sizes(index: Index, path: str) -> dict[str, float]:
     return {name: (min(count, 40) / 5) ** 0.1 for name, count in lines.items()}
 
 
-def _reach(case: Case, path: str, name: str) -> float:
+def _reach(case: FailureQuery, path: str, name: str) -> float:
     """A function that few of the failing tests ran is seldom at fault. That is known only if all were traced."""
     if len(case.reached) < len(case.failures) or case.index.graph.defined(path).get(name) != "function":
         return 1
@@ -62,7 +62,7 @@ def _reach(case: Case, path: str, name: str) -> float:
     return _NOT_REACHED + (1 - _NOT_REACHED) * share
 
 
-def _tests_themselves(case: Case) -> list[Lead]:
+def _tests_themselves(case: FailureQuery) -> list[Lead]:
     places: dict[str, list[str]] = defaultdict(list)
     for failure in case.failures:
         for frame in reversed(failure.frames):

@@ -11,7 +11,7 @@ from residents.domain.paths import is_document, is_test
 from residents.index.facts import Facts
 from residents.index.graph import Binding
 from residents.index.lead import Lead
-from residents.index.members import Member
+from residents.index.members import MemberMatcher
 from residents.index.terms import parts_of, words_of
 from residents.index.uses import are_kin, is_by_name, lineage, resolved, same_elsewhere
 from residents.syntax.languages.language import Edge
@@ -56,7 +56,7 @@ class _Search:
         # In Go, a method may lie in another file than its type.
         self._classes = {(edge.path, edge.symbol) for edge in resolved(facts, path, self._owner) if self._owner}
         self._classes |= {(file, self._owner) for file in (path, *self._twins)}
-        self._reason_to_guess = cache(Member(facts, path, symbol).reason_to_guess)
+        self._reason_to_guess = cache(MemberMatcher(facts, path, symbol).reason_to_guess)
         self._is_unique = len([symbol for symbol in facts.symbols(self._word) if not is_test(symbol.path)]) <= 1
         self._by_name = is_by_name(facts, path)
         self._words = {self._word} if symbol else self._words_for_file()

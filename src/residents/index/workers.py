@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from residents.index.records import Record, record_of
+from residents.index.records import FileRecord, record_of
 
 _FILES_WORTH_A_CORE = 150
 _BATCH = 12
@@ -24,7 +24,7 @@ _PIPE_BYTES = 2**20  # so that a worker goes on while its answers wait
 _BOOT = "import sys; sys.path[:] = sys.argv[3:]; from residents.index.workers import serve; serve()"
 
 
-def records_of(root: Path, paths: Sequence[str]) -> Generator[Record]:
+def records_of(root: Path, paths: Sequence[str]) -> Generator[FileRecord]:
     """In the order of `paths`. This process reads too, whenever the workers have enough to do."""
     count = min(_cores(), len(paths) // _FILES_WORTH_A_CORE) - 1
     with ExitStack() as stack:
@@ -61,7 +61,7 @@ class _Read:
     def is_ready(self) -> bool:
         return True
 
-    def take(self) -> list[Record]:
+    def take(self) -> list[FileRecord]:
         return self._records
 
 
@@ -92,7 +92,7 @@ class _Worker:
     def is_ready(self) -> bool:
         return self._answers.poll()
 
-    def take(self) -> list[Record]:
+    def take(self) -> list[FileRecord]:
         batch = self.batches.popleft()
         with suppress(OSError, EOFError):
             return self._answers.recv()

@@ -21,11 +21,11 @@ _LOCK_SECONDS = 5
 _Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 
 
-class _Head(BaseModel):
+class _RecordHeader(BaseModel):
     format: int
 
 
-class _Stored(BaseModel):
+class _StoredRecord(BaseModel):
     format: Literal[1]
     model: str
     at: _Amount
@@ -71,7 +71,9 @@ class ModelRecords:
                     total = self._read(model).faded(_KEPT_BY_A_RUN) + seen
                 except ValueError:
                     total = seen
-                stored = _Stored(format=FORMAT, model=model, at=self._clock(), free=total.free, strict=total.strict)
+                stored = _StoredRecord(
+                    format=FORMAT, model=model, at=self._clock(), free=total.free, strict=total.strict
+                )
                 write_whole(path, json.dumps(stored.model_dump(), indent=1).encode())
         except _NewerError:
             pass  # it is the newer version's to keep
@@ -83,8 +85,8 @@ class ModelRecords:
             data = self.path(model).read_bytes()
         except FileNotFoundError:
             return ModelStats()
-        if (version := _Head.model_validate_json(data).format) > FORMAT:
+        if (version := _RecordHeader.model_validate_json(data).format) > FORMAT:
             raise _NewerError(version)
-        stored = _Stored.model_validate_json(data)
+        stored = _StoredRecord.model_validate_json(data)
         age = max(self._clock() - stored.at, 0)
         return ModelStats(stored.free, stored.strict).faded(0.5 ** (age / _HALF_LIFE_SECONDS))

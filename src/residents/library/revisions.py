@@ -54,7 +54,7 @@ class Revision:
     validation: Validation | None = None
 
 
-class _Docket(Stored):
+class _RevisionState(Stored):
     pending: Revision | None = None
     answered: tuple[str, ...] = ()  # digests of the cases that have led to a proposal
 
@@ -87,7 +87,7 @@ class Revisions:
         return None
 
     def propose(self, revision: Revision, cases: tuple[Case, ...] = ()) -> None:
-        self._save(_Docket(pending=revision, answered=(*self._docket.answered, *map(_key, cases))[-200:]))
+        self._save(_RevisionState(pending=revision, answered=(*self._docket.answered, *map(_key, cases))[-200:]))
 
     def subject(self, instructions: str) -> str:
         return digest_of(ascii((self.entry.instructions, instructions)).encode() + as_lines(self.cases))
@@ -112,17 +112,17 @@ class Revisions:
 
     def drop(self) -> None:
         self.required()
-        self._save(_Docket(answered=self._docket.answered))
+        self._save(_RevisionState(answered=self._docket.answered))
 
     @property
     def _learnt(self) -> Path:
         return self.library.learnt(self.entry.address)
 
     @property
-    def _docket(self) -> _Docket:
-        return load(_Docket, self._learnt / "revision.json") or _Docket()
+    def _docket(self) -> _RevisionState:
+        return load(_RevisionState, self._learnt / "revision.json") or _RevisionState()
 
-    def _save(self, docket: _Docket) -> None:
+    def _save(self, docket: _RevisionState) -> None:
         save(docket, self._learnt / "revision.json")
 
 

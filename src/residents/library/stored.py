@@ -20,7 +20,7 @@ class Stored(BaseModel):
     format: int = FORMAT
 
 
-class _Head(BaseModel):
+class _FormatHeader(BaseModel):
     format: int = FORMAT
 
 
@@ -30,7 +30,7 @@ _S = TypeVar("_S", bound=Stored)
 def parsed(kind: type[_S], data: bytes, place: str) -> _S:
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        refuse_newer(place, _Head.model_validate_json(data).format, FORMAT)
+        refuse_newer(place, _FormatHeader.model_validate_json(data).format, FORMAT)
         return kind.model_validate_json(data)
     except ValidationError as error:
         first = error.errors()[0]

@@ -39,7 +39,7 @@ def allowed_environment(granted: Collection[str], network: bool) -> dict[str, st
     return {"PATH": os.defpath, "LANG": "C.UTF-8"} | inherited | _UNATTENDED | chosen
 
 
-def attended(environment: Mapping[str, str], granted: Collection[str]) -> dict[str, str]:
+def interactive_environment(environment: Mapping[str, str], granted: Collection[str]) -> dict[str, str]:
     """For a command that a person watches: it may ask, and use colours."""
     kept = {name: value for name, value in environment.items() if name not in _UNATTENDED or name in granted}
     return kept | {name: value for name, value in os.environ.items() if _OF_A_TERMINAL.fullmatch(name)}

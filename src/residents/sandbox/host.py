@@ -48,7 +48,7 @@ def host_mounts(tree: Tree, state: Path, grants: Grants) -> list[Mount]:
     return [mount for mount in mounts if mount.target != tree.root]  # that one is the view's
 
 
-def surroundings(tree: Tree, grants: Grants) -> list[Path]:
+def outside_paths(tree: Tree, grants: Grants) -> list[Path]:
     """What a project leans on outside its own folder: the rest of its repository, and what tools look for above it."""
     inherited = [folder / name for folder in tree.root.parents for name in _INHERITED]
     granted = [path.expanduser().absolute() for path in (*grants.read, *grants.write)]  # they may lead through links

@@ -3,18 +3,18 @@
 from typing import Literal, NamedTuple
 
 
-class Kind(NamedTuple):
+class SandboxKind(NamedTuple):
     view: Literal["overlay", "copy", "in place"]
     wall: Literal["bubblewrap", "namespaces", "landlock", "seatbelt", "none"]
 
 
 # Best first.
 KINDS = {
-    "bubblewrap": Kind("overlay", "bubblewrap"),
-    "namespaces": Kind("overlay", "namespaces"),
-    "bubblewrap-copy": Kind("copy", "bubblewrap"),
-    "namespaces-copy": Kind("copy", "namespaces"),
-    "landlock": Kind("in place", "landlock"),
-    "seatbelt": Kind("in place", "seatbelt"),
-    "none": Kind("in place", "none"),
+    "bubblewrap": SandboxKind("overlay", "bubblewrap"),
+    "namespaces": SandboxKind("overlay", "namespaces"),
+    "bubblewrap-copy": SandboxKind("copy", "bubblewrap"),
+    "namespaces-copy": SandboxKind("copy", "namespaces"),
+    "landlock": SandboxKind("in place", "landlock"),
+    "seatbelt": SandboxKind("in place", "seatbelt"),
+    "none": SandboxKind("in place", "none"),
 }

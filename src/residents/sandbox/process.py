@@ -54,17 +54,17 @@ def execute(launch: Launch, stop: Event) -> Completed:
     with open(began_reader, "rb", buffering=0) as marker:  # noqa: PTH123
         with open(began_writer, "wb"):  # noqa: PTH123
             process = _start(launch, began_writer)
-        family = _Family(process.pid)
+        processes = _ProcessTree(process.pid)
         try:
             _send(process, _plan(launch, began_writer))
-            exit_code = _watch(process, launch, family, output, stop)
+            exit_code = _watch(process, launch, processes, output, stop)
         finally:
-            _end(process, family, output)
+            _end(process, processes, output)
         os.set_blocking(began_reader, False)
         if exit_code is not None and not marker.read(1):
             raise OSError(clip(output.text().strip(), 600) or f"It ended with status {exit_code}.")
     note = ""
-    if family.is_too_big:
+    if processes.is_too_big:
         note = f"\n[Stopped: it used more than {launch.memory_mb:,} MB of memory. --max-memory MB raises the limit.]\n"
     return Completed(exit_code, output.text() + note, time.monotonic() - began)
 
@@ -95,7 +95,9 @@ def _send(process: subprocess.Popen[bytes], plan: dict[str, Any]) -> None:
         process.stdin.flush()
 
 
-def _watch(process: subprocess.Popen[bytes], launch: Launch, family: "_Family", out: Output, stop: Event) -> int | None:
+def _watch(
+    process: subprocess.Popen[bytes], launch: Launch, processes: "_ProcessTree", out: Output, stop: Event
+) -> int | None:
     assert process.stdout
     deadline = time.monotonic() + launch.timeout
     with selectors.DefaultSelector() as selector:
@@ -103,7 +105,7 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, family: "_Family", 
         while (code := process.poll()) is None:
             if stop.is_set() or time.monotonic() > deadline:
                 return None
-            if family.outgrew(launch.memory_mb):
+            if processes.outgrew(launch.memory_mb):
                 return KILLED
             if selector.select(_TICK):
                 data = os.read(process.stdout.fileno(), _CHUNK)
@@ -113,7 +115,7 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, family: "_Family", 
     return code if code >= 0 else 128 - code
 
 
-def _end(process: subprocess.Popen[bytes], family: "_Family", output: Output) -> None:
+def _end(process: subprocess.Popen[bytes], processes: "_ProcessTree", output: Output) -> None:
     assert process.stdin and process.stdout
     with suppress(BrokenPipeError):
         process.stdin.close()  # the launcher's sign to end everything, which our own death gives too
@@ -121,14 +123,14 @@ def _end(process: subprocess.Popen[bytes], family: "_Family", output: Output) ->
         process.wait(_PATIENCE)
     process.kill()
     process.wait()
-    family.kill()
+    processes.kill()
     with process.stdout as pipe, suppress(BlockingIOError):
         os.set_blocking(pipe.fileno(), False)
         for _ in range(16):  # as much as a pipe can hold
             output.add(os.read(pipe.fileno(), _CHUNK))
 
 
-class _Family:
+class _ProcessTree:
     """The processes below the launcher. Once seen they stay known, in case it cannot adopt orphans or is killed."""
 
     def __init__(self, launcher: int) -> None:

@@ -7,13 +7,13 @@ from threading import Event
 
 from residents.domain.errors import SetupError
 from residents.sandbox.command import Completed, Grants
-from residents.sandbox.environment import allowed_environment, attended, link_back
-from residents.sandbox.host import home, host_mounts, repository_top, surroundings, uncover_safely
+from residents.sandbox.environment import allowed_environment, interactive_environment, link_back
+from residents.sandbox.host import home, host_mounts, outside_paths, repository_top, uncover_safely
 from residents.sandbox.mounts import Mount, arrange, itself, real
 from residents.sandbox.process import Launch, default_memory_mb, execute
 from residents.sandbox.scratch import Scratch
 from residents.sandbox.toolchains import Toolchains
-from residents.sandbox.views.view import Shown
+from residents.sandbox.views.view import ViewSetup
 from residents.sandbox.walls.wall import Wall
 from residents.workspace.tree import Tree
 
@@ -28,7 +28,7 @@ class Runner:
         self._environment = allowed_environment(grants.variables, grants.network)
         self._granted = grants.variables
         self._host = [*host_mounts(tree, state, grants), itself("hide", scratch.folder)]
-        toolchains = Toolchains(surroundings(tree, grants))
+        toolchains = Toolchains(outside_paths(tree, grants))
         toolchains.add_named_in(self._environment)
         toolchains.add_usual({tree.root, repository_top(tree)})
         self._searched = toolchains.paths
@@ -43,7 +43,7 @@ class Runner:
     def run(
         self,
         command: str,
-        shown: Shown,
+        shown: ViewSetup,
         wall: Wall,
         stop: Event,
         timeout: float,
@@ -64,7 +64,7 @@ class Runner:
             link_back(own_home, real(home()), _visible_in(mounts))
             folder = shown.folder or self._root
             private = {"HOME": str(own_home), "TMPDIR": str(temporary), "PWD": str(folder)}
-            own = attended(self._environment, self._granted) if descriptors else self._environment
+            own = interactive_environment(self._environment, self._granted) if descriptors else self._environment
             environment = {**private, **shown.environment, **own, **env}
             plan = wall.plan(mounts, folder)
             launch = Launch(self._launcher, plan, command, folder, environment, timeout, self._memory_mb, descriptors)

@@ -15,10 +15,10 @@ from typing import TypeVar
 
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
-from residents.sandbox.attendance import Attendance
 from residents.sandbox.command import Completed, Grants
 from residents.sandbox.environment import allowed_environment
 from residents.sandbox.guard.ruling import Reach
+from residents.sandbox.interactive import InteractiveIO
 from residents.sandbox.kinds import KINDS
 from residents.sandbox.mounts import itself, real
 from residents.sandbox.runner import Runner
@@ -30,7 +30,7 @@ from residents.sandbox.views.backup import Backup
 from residents.sandbox.views.in_place import InPlace
 from residents.sandbox.views.mirror import Mirror
 from residents.sandbox.views.overlay import Overlay
-from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown, View
+from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, View, ViewSetup
 from residents.sandbox.walls.bubblewrap import Bubblewrap
 from residents.sandbox.walls.landlock import Landlock
 from residents.sandbox.walls.namespaces import Namespaces
@@ -134,13 +134,13 @@ class Sandbox:
 
     async def attend(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
         """In the tree itself, with this process's streams, terminal and signals."""
-        shown = Shown([itself("write" if writes else "read", self._tree.root)], GIT_ABOVE_A_MOUNT)
-        with Attendance() as attendance:
-            run = partial(self._runner.run, attendance.command_for(argv), shown, self.wall)
+        shown = ViewSetup([itself("write" if writes else "read", self._tree.root)], GIT_ABOVE_A_MOUNT)
+        with InteractiveIO() as interactive:
+            run = partial(self._runner.run, interactive.command_for(argv), shown, self.wall)
             later = [shlex.join(argv), *(argv[2:3] if argv[1:2] == ("-c",) else ())]
-            done = await self._in_turn(lambda stop: run(stop, timeout, {}, None, later, attendance.descriptors))
-        attendance.say(done.output)  # the launcher's own
-        return replace(done, output=attendance.output.text())
+            done = await self._in_turn(lambda stop: run(stop, timeout, {}, None, later, interactive.descriptors))
+        interactive.say(done.output)  # the launcher's own
+        return replace(done, output=interactive.output.text())
 
     @asynccontextmanager
     async def terminal(self, draft: Draft, writes: Writes, later: Sequence[str] = ()) -> AsyncGenerator[Terminal]:
@@ -206,7 +206,7 @@ class Sandbox:
         )
 
     def _probe(self, stop: threading.Event) -> None:
-        def attempt(command: str, shown: Shown) -> None:
+        def attempt(command: str, shown: ViewSetup) -> None:
             completed = self._runner.run(command, shown, self.wall, stop, _PROBE_SECONDS, {})
             if completed.exit_code != 0:
                 raise SetupError(completed.output.strip() or "A trial command did not end.")
@@ -215,9 +215,9 @@ class Sandbox:
             with self._view.show(Draft(), stop) as shown:
                 attempt(": > .residents-probe", shown)  # an overlay that the kernel dislikes may still mount, read-only
         else:
-            attempt("true", Shown([itself("write", self._tree.root)], {}))  # copying the tree can wait
+            attempt("true", ViewSetup([itself("write", self._tree.root)], {}))  # copying the tree can wait
 
-    def _refuse_covered(self, draft: Draft, shown: Shown) -> None:
+    def _refuse_covered(self, draft: Draft, shown: ViewSetup) -> None:
         """A part of the real tree that is bound into the view hides the draft: the old code would be tested."""
         root = self._tree.root
         granted = () if isinstance(self._view, InPlace) else (real(path.expanduser()) for path in self._grants.write)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from residents.syntax.formats import checks_for
 from residents.syntax.languages.known import language_for
 from residents.syntax.languages.language import SyntaxCheck
-from residents.syntax.symbols import Problem
+from residents.syntax.symbols import SyntaxProblem
 
 _LINES_ABOVE = 2
 _LINE_CHARACTERS = 200
@@ -20,8 +20,8 @@ def syntax_error(path: str, before: str, after: str) -> str | None:
     """
     if after == before:
         return None
-    known: list[Problem] = []
-    found: list[Problem] = []
+    known: list[SyntaxProblem] = []
+    found: list[SyntaxProblem] = []
     for check in _checks(path):
         if not (found := check(after)):
             return None
@@ -57,15 +57,15 @@ def _checks(path: str) -> Sequence[SyntaxCheck]:
     return language.syntax_checks(path) if language else checks_for(path)
 
 
-def _problems(path: str, text: str) -> list[Problem]:
+def _problems(path: str, text: str) -> list[SyntaxProblem]:
     return [problem for check in _checks(path)[:1] for problem in check(text)] if text else []
 
 
-def _line(lines: list[str], problem: Problem) -> str:
+def _line(lines: list[str], problem: SyntaxProblem) -> str:
     return lines[min(problem.line, len(lines)) - 1]
 
 
-def _explained(path: str, lines: list[str], problem: Problem) -> str:
+def _explained(path: str, lines: list[str], problem: SyntaxProblem) -> str:
     if problem.line < 1:
         return f"After this edit {path} would not parse: {problem.message}."
     line = min(problem.line, len(lines))

@@ -11,10 +11,10 @@ from xml.parsers import expat
 
 from residents.syntax.languages.language import SyntaxCheck
 from residents.syntax.lexer import JSON_STRING, without_comments
-from residents.syntax.symbols import Problem
+from residents.syntax.symbols import SyntaxProblem
 
 _DEEPEST = 200
-_TOO_DEEP = Problem("it is nested too deeply")
+_TOO_DEEP = SyntaxProblem("it is nested too deeply")
 _JSON_LAST_COMMA = re.compile(rf"({JSON_STRING})|,(?=\s*[]}}])")
 
 
@@ -26,11 +26,11 @@ def checks_for(path: str) -> Sequence[SyntaxCheck]:
     return ()
 
 
-def _json(text: str) -> list[Problem]:
+def _json(text: str) -> list[SyntaxProblem]:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        return [Problem(error.msg, error.lineno)]
+        return [SyntaxProblem(error.msg, error.lineno)]
     except RecursionError:
         return [_TOO_DEEP]
     return []
@@ -41,23 +41,23 @@ def plain_json(text: str) -> str:
     return _JSON_LAST_COMMA.sub(lambda match: match[1] or "", without_comments(".json", text))
 
 
-def _commented_json(text: str) -> list[Problem]:
+def _commented_json(text: str) -> list[SyntaxProblem]:
     return _json(plain_json(text))
 
 
-def _toml(text: str) -> list[Problem]:
+def _toml(text: str) -> list[SyntaxProblem]:
     try:
         tomllib.loads(text)
     except ValueError as error:
         message, _, place = str(error).partition(" (at ")
         line = re.match(r"line (\d+)", place)
-        return [Problem(message, int(line[1]) if line else text.rstrip("\n").count("\n") + 1)]
+        return [SyntaxProblem(message, int(line[1]) if line else text.rstrip("\n").count("\n") + 1)]
     except RecursionError:
         return [_TOO_DEEP]
     return []
 
 
-def _yaml(text: str) -> list[Problem]:
+def _yaml(text: str) -> list[SyntaxProblem]:
     """Reads events and builds nothing, so that custom tags pass and aliases cannot blow up."""
     import yaml
 
@@ -71,37 +71,37 @@ def _yaml(text: str) -> list[Problem]:
             if depth > _DEEPEST:
                 return [_TOO_DEEP]
             if isinstance(event, yaml.AliasEvent) and anchor not in anchors:
-                return [Problem(f"the alias *{anchor} has no anchor", line)]
+                return [SyntaxProblem(f"the alias *{anchor} has no anchor", line)]
             anchors.add(anchor)
     except yaml.MarkedYAMLError as error:
-        return [Problem(str(error.problem), error.problem_mark.line + 1 if error.problem_mark else 0)]
+        return [SyntaxProblem(str(error.problem), error.problem_mark.line + 1 if error.problem_mark else 0)]
     except (yaml.YAMLError, ValueError) as error:
-        return [Problem(str(error).partition("\n")[0])]
+        return [SyntaxProblem(str(error).partition("\n")[0])]
     return []
 
 
-def _xml(text: str) -> list[Problem]:
+def _xml(text: str) -> list[SyntaxProblem]:
     try:
         expat.ParserCreate("utf-8").Parse(text.encode(errors="replace"), True)
     except expat.ExpatError as error:
-        return [Problem(expat.ErrorString(error.code) or "not well-formed", error.lineno)]
+        return [SyntaxProblem(expat.ErrorString(error.code) or "not well-formed", error.lineno)]
     return []
 
 
-def _ini(text: str, *, strict: bool = True) -> list[Problem]:
+def _ini(text: str, *, strict: bool = True) -> list[SyntaxProblem]:
     try:
         configparser.RawConfigParser(strict=strict).read_string(text)
     except configparser.MissingSectionHeaderError as error:
-        return [Problem("a [section] must come first", error.lineno)]
+        return [SyntaxProblem("a [section] must come first", error.lineno)]
     except configparser.ParsingError as error:
-        return [Problem("expected `name = value` or a [section]", line) for line, _ in error.errors]
+        return [SyntaxProblem("expected `name = value` or a [section]", line) for line, _ in error.errors]
     except (configparser.DuplicateSectionError, configparser.DuplicateOptionError) as error:
-        return [Problem("this name is given twice", error.lineno or 0)]
+        return [SyntaxProblem("this name is given twice", error.lineno or 0)]
     return []
 
 
-def _loose_ini(text: str) -> list[Problem]:
-    return [Problem(problem.message, problem.line - 1) for problem in _ini(f"[top]\n{text}", strict=False)]
+def _loose_ini(text: str) -> list[SyntaxProblem]:
+    return [SyntaxProblem(problem.message, problem.line - 1) for problem in _ini(f"[top]\n{text}", strict=False)]
 
 
 _FORMATS: list[tuple[str, Sequence[SyntaxCheck]]] = [

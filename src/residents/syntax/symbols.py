@@ -57,7 +57,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Problem:
+class SyntaxProblem:
     """A syntax error."""
 
     message: str

@@ -15,10 +15,10 @@ from pydantic import TypeAdapter
 from residents.domain.errors import SetupError, refuse_newer
 from residents.episode.events import StoredFile
 from residents.episode.objects import ObjectStore, write_whole
-from residents.workspace.departures import Departures, changed_between, committed, is_among
 from residents.workspace.disk import is_direct, read_file, status_of
 from residents.workspace.draft import Change, Draft, File
 from residents.workspace.errors import NotTextError
+from residents.workspace.git_changes import GitChanges, changed_between, committed, is_among
 from residents.workspace.secret_files import looks_secret
 from residents.workspace.tree import Tree
 
@@ -52,7 +52,7 @@ class Checkpoints:
 
     def create(self, name: str = "", run: str = "") -> Checkpoint:
         with self._lock():
-            now = Departures.of(self._tree.root, self._tree.repository)
+            now = GitChanges.of(self._tree.root, self._tree.repository)
             files, unreadable = self._read(_covered(now))
             stored = {
                 path: file and StoredFile(self._objects.put(file.data), file.mode) for path, file in files.items()
@@ -87,7 +87,7 @@ class Checkpoints:
         repository = self._tree.repository
         commit = repository.commit_of(name) if repository else ""
         if commit:
-            return Checkpoint("", name, 0, commit, {}, tuple(Departures.of(self._tree.root, repository).ignored))
+            return Checkpoint("", name, 0, commit, {}, tuple(GitChanges.of(self._tree.root, repository).ignored))
         if not any(name in (checkpoint.id, checkpoint.name) for checkpoint in self.all()):
             raise SetupError(
                 f"{name!r} is neither a commit nor a checkpoint here.",
@@ -102,7 +102,7 @@ class Checkpoints:
             raise SetupError(
                 f"The checkpoint rests on git, and {self._tree.root} is no repository now.", "Restore .git."
             )
-        now = Departures.of(self._tree.root, repository)
+        now = GitChanges.of(self._tree.root, repository)
         paths = _covered(now)
         if repository and checkpoint.commit not in ("", now.commit):
             paths |= changed_between(repository, checkpoint.commit, now.commit)
@@ -173,7 +173,7 @@ def _digests(checkpoints: list[Checkpoint]) -> set[str]:
     return {file.digest for checkpoint in checkpoints for file in checkpoint.files.values() if file}
 
 
-def _covered(now: Departures) -> set[str]:
+def _covered(now: GitChanges) -> set[str]:
     """An ignored file of secrets cannot be built again, as other ignored files can."""
     return now.paths | set(filter(looks_secret, now.ignored))
 

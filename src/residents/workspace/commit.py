@@ -9,7 +9,7 @@ from residents.domain.errors import ConflictError, SetupError
 from residents.domain.wording import listed
 from residents.workspace.disk import holds
 from residents.workspace.draft import Draft, File
-from residents.workspace.git import Repository, complaint, joined, run_git
+from residents.workspace.git import Repository, error_output, joined, run_git
 from residents.workspace.patch import git_mode
 
 _UNFINISHED = {
@@ -52,14 +52,14 @@ def commit(root: Path, draft: Draft, message: str) -> str:
         ]:
             done = run_git(root, *arguments, data=data, variables={"GIT_INDEX_FILE": str(index)})
             if done.returncode:
-                cause = f"Nothing was committed: git, or one of its hooks, refused.\n{complaint(done)}\n"
+                cause = f"Nothing was committed: git, or one of its hooks, refused.\n{error_output(done)}\n"
                 raise SetupError(cause, _BY_HAND)
     name = repository.ask("rev-parse", "--short", "HEAD")[0].strip()
     done = run_git(
         root, "--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", data=paths
     )
     if done.returncode:
-        cause = f"Commit {name} was made, but the index could not be updated: {complaint(done)}"
+        cause = f"Commit {name} was made, but the index could not be updated: {error_output(done)}"
         raise SetupError(cause, f"Run `git reset` on {listed(draft.paths)}.")
     return name
 

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 _MOST_PAIRS = 400_000_000
 
 
-class Difference(NamedTuple):
+class Hunk(NamedTuple):
     """old[start:end] became new[new_start:new_end]."""
 
     start: int
@@ -18,16 +18,16 @@ class Difference(NamedTuple):
     new_end: int
 
 
-def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Difference]:
+def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     head = _common_head(old, new)
     tail = _common_head(old[head:][::-1], new[head:][::-1])
     numbers: dict[Hashable, int] = {}
     a, b = ([numbers.setdefault(item, len(numbers)) for item in side[head : len(side) - tail]] for side in (old, new))
     steps = Indel.opcodes(a, b) if len(a) * len(b) <= _MOST_PAIRS else Levenshtein.opcodes(a, b, score_hint=1)
-    found: list[Difference] = []
+    found: list[Hunk] = []
     for step in steps:
         if step.tag != "equal":
-            here = Difference(head + step.src_start, head + step.src_end, head + step.dest_start, head + step.dest_end)
+            here = Hunk(head + step.src_start, head + step.src_end, head + step.dest_start, head + step.dest_end)
             if found and found[-1].end == here.start:
                 here = found.pop()._replace(end=here.end, new_end=here.new_end)
             found.append(here)

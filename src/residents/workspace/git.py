@@ -29,7 +29,7 @@ def run_git(
     return subprocess.run(["git", *arguments], cwd=folder, input=data, env=environment, capture_output=True)
 
 
-def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+def error_output(done: subprocess.CompletedProcess[bytes]) -> str:
     return clip((done.stdout + done.stderr).decode(errors="replace").strip(), 2_000)
 
 
@@ -68,7 +68,7 @@ class Repository:
         """Status 1 is git's way to say "none"."""
         done = run_git(self.root, *_READ_ONLY, *arguments, data=data)
         if done.returncode not in (0, 1):
-            cause = f"git cannot read the repository at {self.root}: {complaint(done)}"
+            cause = f"git cannot read the repository at {self.root}: {error_output(done)}"
             raise SetupError(cause, "Repair it until `git status` works there.")
         return done.stdout
 

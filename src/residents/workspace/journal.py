@@ -16,7 +16,7 @@ from residents.domain.wording import listed
 from residents.episode.objects import ObjectStore
 from residents.workspace.disk import folders_above, holds, stands, status_of
 from residents.workspace.draft import Change, Draft, File
-from residents.workspace.record import HISTORY, Action, Entry, Intent, Record
+from residents.workspace.record import HISTORY, Action, Entry, JournalRecord, WriteIntent
 from residents.workspace.transaction import STAGING, Transaction, is_blocked, open_phase
 from residents.workspace.writing import sync_folders
 
@@ -49,7 +49,7 @@ class Journal:
         """Record a change that another program has made, so that it can be undone. `folders` are as in `Entry`."""
         if change:
             with self._as_only_writer(_PATIENT_SECONDS), _explained():
-                intent = Intent("apply", Entry(run, change.store(self._objects), folders), {}, "")
+                intent = WriteIntent("apply", Entry(run, change.store(self._objects), folders), {}, "")
                 sync_folders([self._objects.folder])
                 _advanced(self._history(), intent).save(self._folder / HISTORY)
                 self._collect_garbage()
@@ -108,7 +108,7 @@ class Journal:
         with _explained():
             try:
                 entry = Entry(run, draft.store(self._objects), self._folders_around(draft))
-                intent = Intent(action, entry, folders, secrets.token_hex(4))
+                intent = WriteIntent(action, entry, folders, secrets.token_hex(4))
                 _advanced(self._history(), intent).save(self._folder / STAGING)
                 sync_folders([self._objects.folder, self._folder])
                 transaction = Transaction(self._root, self._folder, intent, draft)
@@ -170,12 +170,12 @@ class Journal:
 
     def _open_transaction(self) -> Transaction | None:
         phase = open_phase(self._folder)
-        if not phase or not (intent := Record.load(self._folder / phase).intent):
+        if not phase or not (intent := JournalRecord.load(self._folder / phase).intent):
             return None
         return Transaction(self._root, self._folder, intent, Draft.load(intent.entry.changes, self._objects))
 
-    def _history(self) -> Record:
-        return Record.load(self._folder / HISTORY)
+    def _history(self) -> JournalRecord:
+        return JournalRecord.load(self._folder / HISTORY)
 
     def _collect_garbage(self) -> None:
         needed = self._history().digests()
@@ -207,17 +207,17 @@ class Journal:
         return FileLock(self._folder / "lock", timeout=wait, thread_local=False)
 
 
-def _advanced(history: Record, intent: Intent) -> Record:
+def _advanced(history: JournalRecord, intent: WriteIntent) -> JournalRecord:
     done, undone = history.done, history.undone
     match intent.action:
         case "apply":
-            return Record((*done, intent.entry)[-MAX_HISTORY:], (), intent)
+            return JournalRecord((*done, intent.entry)[-MAX_HISTORY:], (), intent)
         case "undo":
-            return Record(done[:-1], (*undone, intent.entry), intent)
+            return JournalRecord(done[:-1], (*undone, intent.entry), intent)
         case "redo":
-            return Record((*done, intent.entry), undone[:-1], intent)
+            return JournalRecord((*done, intent.entry), undone[:-1], intent)
         case "loan":
-            return Record(intent=intent)
+            return JournalRecord(intent=intent)
 
 
 @contextmanager

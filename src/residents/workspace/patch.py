@@ -7,7 +7,7 @@ import string
 import zlib
 from collections.abc import Iterator
 
-from residents.workspace.diffs import Difference, differences
+from residents.workspace.diffs import Hunk, differences
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft, File
 
@@ -75,7 +75,7 @@ def _facts(source: str, before: File | None, target: str, after: File | None) ->
 
 def _text_diff(source: str | None, before: str, target: str | None, after: str, context: int = _CONTEXT) -> str:
     old, new = _LINE.findall(before), _LINE.findall(after)
-    groups: list[list[Difference]] = []
+    groups: list[list[Hunk]] = []
     for difference in differences(old, new):
         if not groups or difference.start - groups[-1][-1].end > 2 * context:
             groups.append([])
@@ -84,7 +84,7 @@ def _text_diff(source: str | None, before: str, target: str | None, after: str, 
     return hunks and f"--- {source or '/dev/null'}\n+++ {target or '/dev/null'}\n{hunks}"
 
 
-def _hunk(old: list[str], new: list[str], group: list[Difference], context: int) -> str:
+def _hunk(old: list[str], new: list[str], group: list[Hunk], context: int) -> str:
     first, last = group[0], group[-1]
     above, below = min(context, first.start), min(context, len(old) - last.end)
     position = first.start - above

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from residents.domain.errors import SetupError
 from residents.workspace.draft import Draft, File, between
-from residents.workspace.git import complaint, run_git
+from residents.workspace.git import error_output, run_git
 
 _LINK = re.compile(rb"^(?:new file mode|new mode|index \S+) 1[26]0000$", re.MULTILINE)
 
@@ -33,7 +33,7 @@ def patched(originals: Mapping[str, File], patch: bytes, prefix: str) -> Draft:
             folder, "apply", "--whitespace=nowarn", f"-p{prefix.count('/') + 1}", data=patch, variables=plain
         )
         if done.returncode:
-            raise SetupError(f"The patch does not apply: {' '.join(complaint(done).split())}.")
+            raise SetupError(f"The patch does not apply: {' '.join(error_output(done).split())}.")
         results = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
         after = {path: _as_file(place, originals.get(path)) for path, place in results.items()}
 

@@ -31,7 +31,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Intent:
+class WriteIntent:
     """`folders` are to stand afterwards, even if empty. `token` names the temporary files."""
 
     action: Action
@@ -41,22 +41,22 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class Record:
+class JournalRecord:
     """An intent, with the history as it will be afterwards. So a rename, which needs no space, ends a transaction."""
 
     done: tuple[Entry, ...] = ()
     undone: tuple[Entry, ...] = ()
-    intent: Intent | None = None
+    intent: WriteIntent | None = None
     format: int = FORMAT
 
     @staticmethod
-    def load(path: Path) -> "Record":
+    def load(path: Path) -> "JournalRecord":
         try:
             fields = json.loads(path.read_bytes())
             refuse_newer(f"The journal {path}", fields["format"], FORMAT)
             return _ADAPTER.validate_python(fields)
         except FileNotFoundError:
-            return Record()
+            return JournalRecord()
         except (OSError, ValueError, LookupError, TypeError) as error:
             remedy = "Restore it from a backup, or delete it to go on without what it recorded."
             raise SetupError(f"The journal {path} is damaged or cannot be read.", remedy) from error
@@ -69,4 +69,4 @@ class Record:
         return {file.digest for change in changes for file in (change.before, change.after) if file}
 
 
-_ADAPTER = TypeAdapter(Record)
+_ADAPTER = TypeAdapter(JournalRecord)

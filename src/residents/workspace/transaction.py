@@ -20,7 +20,7 @@ from residents.workspace.disk import folders_above, holds, is_direct, read_file,
 from residents.workspace.draft import Change, Draft, File
 from residents.workspace.errors import NotTextError
 from residents.workspace.ignore import STAGED_PREFIX
-from residents.workspace.record import HISTORY, Intent
+from residents.workspace.record import HISTORY, WriteIntent
 
 STAGING, WRITING, REVERTING = "staging.json", "writing.json", "reverting.json"
 
@@ -30,7 +30,7 @@ def open_phase(folder: Path) -> str | None:
 
 
 class Transaction:
-    def __init__(self, root: Path, folder: Path, intent: Intent, draft: Draft) -> None:
+    def __init__(self, root: Path, folder: Path, intent: WriteIntent, draft: Draft) -> None:
         self.intent = intent
         self._root = root
         self._folder = folder

@@ -24,7 +24,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     fallback = [word for word in shlex.split(os.environ.get(PYTEST_OPTIONS, "")) if word.startswith("--junitxml")]
     args[:] = [word for word in args if word not in fallback]
     recorder = Recorder.claim("pytest")
-    probe = Probe(recorder, early_config) if recorder else None
+    probe = PytestProbe(recorder, early_config) if recorder else None
     outcome = yield
     if probe and outcome.excinfo and hasattr(outcome.excinfo[1], "path"):
         probe.failed_to_load("", outcome.excinfo[1])
@@ -34,10 +34,10 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
 def pytest_configure(config: Any) -> None:
     folder = getattr(config, "workerinput", {}).get("residents")
     if folder:
-        Probe(Recorder(folder, "pytest"), config)
+        PytestProbe(Recorder(folder, "pytest"), config)
 
 
-class Probe:
+class PytestProbe:
     def __init__(self, recorder: Recorder, config: Any) -> None:
         self.recorder = recorder
         self.tracer = recorder.tracer

@@ -28,7 +28,7 @@ def install() -> None:
             return run(self, test)
         finished = False
         try:
-            Probe(recorder, self, test)
+            UnittestProbe(recorder, self, test)
             result = run(self, test)
             finished = True
             return result
@@ -44,7 +44,7 @@ def install() -> None:
     loader._make_failed_test = keeping_the_cause
 
 
-class Probe:
+class UnittestProbe:
     """Its camel-case methods are called before those of the runner's result."""
 
     # ruff: noqa: N802

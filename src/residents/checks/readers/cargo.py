@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from residents.checks.declared import compiled_reading
 from residents.checks.diagnostics import Diagnostic, compiler_errors, is_cut, own_output
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.shims import shim
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
@@ -37,11 +37,11 @@ _DOC_TEST = re.compile(r"(\S+) - (.*?) ?\(line \d+\)")
 _CHATTER = re.compile(r"^note: run with `RUST_BACKTRACE.*|^thread '.*' (?:\(\d+\) )?(?=panicked)", re.MULTILINE)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     shim(job, "cargo", _SHIM)
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = own_output(done)
     build, *parts = _PROGRAM.split(output)
     build += "".join(said.partition("\ntest result: ")[2] for said in parts[3::4])  # the command may build again
@@ -59,7 +59,7 @@ def read(job: Job, done: Completed) -> Reading:
     ended = bool(programs) and all("\ntest result: " in program[3] for program in programs)
     ended &= compiled.complete and done.exit_code is not None and not is_cut(done)
     tests = compiled_reading("cargo", ".rs", numbered(results), job, complete=ended)
-    return Reading(tests.tools, (*compiled.results, *tests.results), tests.complete)
+    return ReaderOutput(tests.tools, (*compiled.results, *tests.results), tests.complete)
 
 
 def _error(m: re.Match[str]) -> Diagnostic:
@@ -69,7 +69,7 @@ def _error(m: re.Match[str]) -> Diagnostic:
     return Diagnostic(m["path"], int(m["line"]), m["code"] or "", m["message"] + (f": {label[1]}" if label else ""))
 
 
-def _tests(root: str, program: str, text: str, job: Job) -> Iterator[Result]:
+def _tests(root: str, program: str, text: str, job: CheckJob) -> Iterator[Result]:
     said: dict[str, str] = dict(_SAID.findall(text))
     failed = {line.strip() for block in _FAILED.findall(text) for line in block.splitlines()}
     ended = "\ntest result: " in text
@@ -86,7 +86,7 @@ def _tests(root: str, program: str, text: str, job: Job) -> Iterator[Result]:
         yield result_for(_id(name, root, job), status, words, job.sources.frames_in(words), job.sources)
 
 
-def _root_file(root: str, program: str, job: Job) -> str:
+def _root_file(root: str, program: str, job: CheckJob) -> str:
     """Cargo names it from its package's folder, and in a workspace there may be several such."""
     manifests = {posixpath.join(posixpath.dirname(path), root): path for path in job.sources.named("Cargo.toml")}
     name = re.compile(rf"""^name *= *["']{program.replace("_", "[-_]")}["']""", re.MULTILINE)
@@ -94,7 +94,7 @@ def _root_file(root: str, program: str, job: Job) -> str:
     return min(found, key=lambda path: not name.search(job.sources.text(manifests[path])), default=root)
 
 
-def _id(name: str, root: str, job: Job) -> str:
+def _id(name: str, root: str, job: CheckJob) -> str:
     """The outer modules of a test's name are files, and the inner ones are written inside the last of them."""
     if doc := _DOC_TEST.fullmatch(name):
         return f"{job.sources.nearest(doc[1], root) or doc[1]}::{doc[2] or 'crate'}[doc]"

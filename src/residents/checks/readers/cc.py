@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.diagnostics import Diagnostic, compiler_errors, own_output
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.sandbox.command import Completed
 
 _ERROR = re.compile(
@@ -14,11 +14,11 @@ _ERROR = re.compile(
 _QUOTES = str.maketrans("\u2018\u2019", "''")  # they depend on the locale
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     """The compilers need nothing."""
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     found = (
         Diagnostic(m["path"], int(m["line"]), m["code"] or "", m["message"].translate(_QUOTES))
         for m in _ERROR.finditer(own_output(done))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from residents.checks.diagnostics import is_cut, own_output
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
 from residents.sandbox.command import Completed
@@ -21,20 +21,20 @@ _STATUSES = {"Passed": Status.PASSED, "Skipped": Status.SKIPPED, "Not Run (Disab
 _SOURCE = r"[\w./-]+\.(?:c|cc|cpp|cxx|py|sh)\b"
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     job.env["CTEST_OUTPUT_ON_FAILURE"] = "1"
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = own_output(done)
     if not (began := _BEGAN.findall(output)):
-        return Reading()
+        return ReaderOutput()
     homes = dict(_homes(job))
     results = numbered(_result(match, homes, job) for match in _TEST.finditer(output))
-    return Reading(("ctest",), results, len(_ENDED.findall(output)) >= len(began) and not is_cut(done))
+    return ReaderOutput(("ctest",), results, len(_ENDED.findall(output)) >= len(began) and not is_cut(done))
 
 
-def _result(match: re.Match[str], homes: dict[str, str], job: Job) -> Result:
+def _result(match: re.Match[str], homes: dict[str, str], job: CheckJob) -> Result:
     name, status = match["name"], _STATUSES.get(match["status"], Status.FAILED)
     path = homes.get(name, "ctest")
     said = match["output"] if status is Status.FAILED else ""
@@ -45,7 +45,7 @@ def _result(match: re.Match[str], homes: dict[str, str], job: Job) -> Result:
     return result_for(f"{path}::{name}", status, message, frames, job.sources)
 
 
-def _homes(job: Job) -> Iterator[tuple[str, str]]:
+def _homes(job: CheckJob) -> Iterator[tuple[str, str]]:
     """Each test's name and file, as far as they are written out."""
     for path in sorted(job.sources.files):
         if path.endswith("CMakeLists.txt"):
@@ -55,7 +55,7 @@ def _homes(job: Job) -> Iterator[tuple[str, str]]:
             yield from ((f"{suite}.{case}", path) for suite, case in cases)
 
 
-def _added_tests(path: str, job: Job) -> Iterator[tuple[str, str]]:
+def _added_tests(path: str, job: CheckJob) -> Iterator[tuple[str, str]]:
     text = job.sources.text(path)
     programs = dict(re.findall(r"add_executable\s*\(\s*(\S+)([^)]*)", text, re.IGNORECASE))
     for name, program, rest in re.findall(

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from residents.checks.declared import compiled_reading
 from residents.checks.diagnostics import Diagnostic, compiler_errors, is_cut, own_output
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.shims import shim
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
@@ -29,7 +29,7 @@ _CHATTER = re.compile(r"^(?:FAIL|PASS|exit status \d+)$|^goroutine \d+ \[(?s:.*)
 _STATUSES = {"PASS": Status.PASSED, "FAIL": Status.FAILED, "SKIP": Status.SKIPPED}
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     flags = "-test.v=true -count=1"  # other subcommands ignore them; a cached result would hide a flaky test
     if job.only and all(wanted.partition("::")[0].endswith("_test.go") for wanted in job.only):
         names = {name for wanted in job.only for name in re.findall(r"::(\w+)", wanted) or _functions(wanted, job)}
@@ -38,7 +38,7 @@ def prepare(job: Job) -> None:
     shim(job, "go", _SHIM)
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = _unwrapped(own_output(done))
     errors = (Diagnostic(m["path"], int(m["line"]), "", m["message"]) for m in _ERROR.finditer(output))
     compiled = compiler_errors("go", dict.fromkeys(errors), job, done)
@@ -52,7 +52,7 @@ def read(job: Job, done: Completed) -> Reading:
     ended = done.exit_code is not None and not _STOPPED.search(text) and bool(logs or not is_cut(done))
     ended &= text.count("=== RUN ") <= len(re.findall("--- (?:PASS|FAIL|SKIP): ", text))
     tests = compiled_reading("go", "_test.go", numbered(results), job, complete=ended and compiled.complete)
-    return Reading(tests.tools, (*compiled.results, *tests.results), tests.complete)
+    return ReaderOutput(tests.tools, (*compiled.results, *tests.results), tests.complete)
 
 
 def _unwrapped(text: str) -> str:
@@ -68,7 +68,7 @@ def _unwrapped(text: str) -> str:
     return "".join(line for lines in parts.values() for line in lines)
 
 
-def _tests(text: str, ending: str, package: str, job: Job) -> Iterator[Result]:
+def _tests(text: str, ending: str, package: str, job: CheckJob) -> Iterator[Result]:
     said: dict[str, list[str]] = defaultdict(list)
     statuses: dict[str, Status] = {}
     current = ""
@@ -90,7 +90,7 @@ def _tests(text: str, ending: str, package: str, job: Job) -> Iterator[Result]:
         yield result_for(result_id, status, _CHATTER.sub("", words), job.sources.stack_in(words, [folder]), job.sources)
 
 
-def _folder(package: str, job: Job) -> str:
+def _folder(package: str, job: CheckJob) -> str:
     """Under the module whose path is the longest start of the package's."""
     folders: dict[str, str] = {}
     for path in job.sources.named("go.mod"):
@@ -100,11 +100,11 @@ def _folder(package: str, job: Job) -> str:
     return folders[max(folders, key=len)] if folders else ""
 
 
-def _homes(folder: str, job: Job) -> dict[str, str]:
+def _homes(folder: str, job: CheckJob) -> dict[str, str]:
     files = (path for path in job.sources.files if path.endswith("_test.go") and posixpath.dirname(path) == folder)
     return {function: path for path in sorted(files) for function in _functions(path, job)}
 
 
-def _functions(path: str, job: Job) -> list[str]:
+def _functions(path: str, job: CheckJob) -> list[str]:
     text = job.sources.text(path) if job.sources.holds(path) else ""
     return re.findall(r"^func (\w+)\(", text, re.MULTILINE)

@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.diagnostics import Diagnostic, compiler_errors, own_output
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.sandbox.command import Completed
 
 _ERROR = re.compile(
@@ -14,11 +14,11 @@ _ERROR = re.compile(
 )
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     """javac needs nothing."""
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     found: dict[object, Diagnostic] = {}
     for m in _ERROR.finditer(own_output(done)):
         message = m["message"] or m["words"].removeprefix("error: ")

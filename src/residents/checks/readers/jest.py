@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel, Field, ValidationError
 
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
 from residents.sandbox.command import Completed
@@ -15,42 +15,42 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NOT_THE_MESSAGE = re.compile(r"^\s+at .*|^.*Test suite failed to run$|^\s*>? *\d* \|.*", re.MULTILINE)
 
 
-class Case(BaseModel):
+class JestCase(BaseModel):
     title: str
     status: str
     groups: list[str] = Field(alias="ancestorTitles")
     failures: list[str] | None = Field(None, alias="failureMessages")
 
 
-class File(BaseModel):
+class JestFile(BaseModel):
     name: str
     status: str
     message: str | None = None
-    cases: list[Case] = Field(alias="assertionResults")
+    cases: list[JestCase] = Field(alias="assertionResults")
 
 
-class Report(BaseModel):
-    files: list[File] = Field(alias="testResults")
+class JestReport(BaseModel):
+    files: list[JestFile] = Field(alias="testResults")
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     """`node.py` has done it."""
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     reports = job.reports("jest-*.json") | job.reports("vitest-*.json")
-    files: list[File] = []
+    files: list[JestFile] = []
     complete = True
     for data in reports.values():
         try:
-            files += Report.model_validate_json(data).files
+            files += JestReport.model_validate_json(data).files
         except ValidationError:
             complete = False
     results = numbered(result for file in sorted(files, key=lambda file: file.name) for result in _results(file, job))
-    return Reading(tuple({report.name.partition("-")[0] for report in reports}), results, complete)
+    return ReaderOutput(tuple({report.name.partition("-")[0] for report in reports}), results, complete)
 
 
-def _results(file: File, job: Job) -> Iterator[Result]:
+def _results(file: JestFile, job: CheckJob) -> Iterator[Result]:
     path = job.sources.source_of_script(file.name)
     for case in file.cases:
         result_id = "::".join(filter(None, [path, *case.groups, case.title]))
@@ -59,7 +59,7 @@ def _results(file: File, job: Job) -> Iterator[Result]:
         yield _result(path, Status.FAILED, file.message or "failed outside its tests", job)
 
 
-def _result(result_id: str, status: Status, said: str, job: Job) -> Result:
+def _result(result_id: str, status: Status, said: str, job: CheckJob) -> Result:
     text = _COLOUR.sub("", said)
     return result_for(
         result_id, status, _NOT_THE_MESSAGE.sub("", text).strip(), job.sources.stack_in(text), job.sources

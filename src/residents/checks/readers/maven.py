@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.declared import compiled_reading
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.junit import results_in, written_reports
 from residents.checks.shims import shim
 from residents.sandbox.command import Completed
@@ -16,16 +16,16 @@ _STOPPED = re.compile(
 )
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     shim(job, "mvn", 'case " $* " in *" test "* | *" verify "*) set -- --fail-at-end "$@" ;; esac')
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     reports = [report for report in written_reports(job) if report.is_mavens]
     if not reports and not _RAN.search(done.output):
-        return Reading()
+        return ReaderOutput()
     complete = done.exit_code is not None and not _STOPPED.search(done.output)
     complete &= all(report.root is not None for report in reports)
     if not reports and not re.search(r"\b(?:test|verify|package|install)\b|surefire", job.command + done.output):
-        return Reading(("maven",), complete=complete)  # it was only to compile
+        return ReaderOutput(("maven",), complete=complete)  # it was only to compile
     return compiled_reading("maven", ".java", results_in(reports, job), job, complete=complete)

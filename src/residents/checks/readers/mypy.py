@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.diagnostics import Diagnostic, is_called, own_output, reading
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.sandbox.command import Completed
 
 _ERROR = re.compile(
@@ -15,11 +15,11 @@ _SUMMARY = re.compile(r"^(?:Success: no issues found in|Found \d+ errors? in \d+
 _GAVE_UP = re.compile(r"errors prevented further checking|error: INTERNAL ERROR|\[syntax\]$|Skipping most", re.M)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     job.env["MYPY_CACHE_DIR"] = str(job.folder / "mypy-cache")
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = own_output(done)
     found = [
         Diagnostic(m["path"], int(m["line"] or 1), m["code"] or "", " ".join((m["message"] or m["bare"]).split()))
@@ -32,4 +32,4 @@ def read(job: Job, done: Completed) -> Reading:
         or (called and done.exit_code == 0)
     ):
         return reading("mypy", found, job, done, whole=not _GAVE_UP.search(output))
-    return Reading()
+    return ReaderOutput()

@@ -9,7 +9,7 @@ from importlib import resources
 from pydantic import TypeAdapter, ValidationError
 
 from residents.checks import probes
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.shims import shim
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
@@ -26,7 +26,7 @@ esac"""
 
 
 @dataclass(frozen=True)
-class Record:
+class NodeRecord:
     """One line that the probe wrote."""
 
     file: str
@@ -40,10 +40,10 @@ class Record:
     code: int = 0
 
 
-_RECORD = TypeAdapter(Record)
+_RECORD = TypeAdapter(NodeRecord)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     (job.folder / _PROBE).write_bytes(resources.files(probes).joinpath(_PROBE).read_bytes())
     option = f"--require {json.dumps(str(job.folder / _PROBE), ensure_ascii=False)}"
     job.env["RESIDENTS_NODE_OPTIONS"] = option
@@ -51,29 +51,29 @@ def prepare(job: Job) -> None:
     shim(job, "node", _SHIM)
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     files = [records for data in job.reports("node-*.events").values() if (records := list(_records(data)))]
     if not files:
-        return Reading()
+        return ReaderOutput()
     files.sort(key=lambda records: records[0].file)
     results = numbered(result for records in files for result in _results(records, job))
-    return Reading(("node:test",), results, done.exit_code is not None and all(map(_has_ended, files)))
+    return ReaderOutput(("node:test",), results, done.exit_code is not None and all(map(_has_ended, files)))
 
 
-def _records(data: bytes) -> Iterator[Record]:
+def _records(data: bytes) -> Iterator[NodeRecord]:
     for line in data.splitlines():
         with suppress(ValidationError):  # a killed runner may leave half a line
             yield _RECORD.validate_json(line)
 
 
-def _has_ended(records: list[Record]) -> bool:
+def _has_ended(records: list[NodeRecord]) -> bool:
     """A file with tests ends with their count. One without has only to exit."""
     if any(record.event in ("enqueue", "start") for record in records):
         return any(record.event == "plan" and record.depth == 0 for record in records)
     return records[-1].event in ("exit", "plan")
 
 
-def _results(records: list[Record], job: Job) -> Iterator[Result]:
+def _results(records: list[NodeRecord], job: CheckJob) -> Iterator[Result]:
     path = job.sources.source_of_script(records[0].file)
     names: list[str] = []
     has_failed = False
@@ -89,12 +89,12 @@ def _results(records: list[Record], job: Job) -> Iterator[Result]:
                 yield _result(path, status, record, job)  # once it is mended, its tests stand in its place
     crash = next((record for record in records if record.event == "crash"), None)
     if not has_failed and (code := records[-1].code):
-        yield _result(path, Status.FAILED, crash or Record(path, "exit", message=f"exit status {code}"), job)
+        yield _result(path, Status.FAILED, crash or NodeRecord(path, "exit", message=f"exit status {code}"), job)
 
 
-def _failed_itself(suite: Record) -> bool:
+def _failed_itself(suite: NodeRecord) -> bool:
     return suite.event == "fail" and not suite.message.endswith(("subtest failed", "subtests failed"))
 
 
-def _result(result_id: str, status: Status, record: Record, job: Job) -> Result:
+def _result(result_id: str, status: Status, record: NodeRecord, job: CheckJob) -> Result:
     return result_for(result_id, status, record.message, job.sources.stack_in(record.stack), job.sources)

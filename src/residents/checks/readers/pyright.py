@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.diagnostics import Diagnostic, own_output, reading
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.sandbox.command import Completed
 
 _ERROR = re.compile(
@@ -13,11 +13,11 @@ _RULE = re.compile(r"\s*\((report\w+)\)$")
 _SUMMARY = re.compile(r"^(\d+) errors?, \d+ warnings?, \d+ (?:information|note)s?", re.MULTILINE)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     job.env["PYRIGHT_PYTHON_IGNORE_WARNINGS"] = "1"  # its launcher would ask the network for a newer version
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = own_output(done)
     found: list[Diagnostic] = []
     for match in _ERROR.finditer(output):
@@ -27,4 +27,4 @@ def read(job: Job, done: Completed) -> Reading:
     counts = [int(count) for count in _SUMMARY.findall(output)]
     if found or counts:
         return reading("pyright", found, job, done, whole=bool(counts) and sum(counts) <= len(found))
-    return Reading()
+    return ReaderOutput()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.probes.recorder import PYTEST_OPTIONS
 from residents.checks.testcase import result_for
 from residents.domain.evidence import Result, Status
@@ -19,7 +19,7 @@ _ENDED = re.compile(r"^=+ .* in [\d.]+ ?s.* =+$", re.MULTILINE)
 _CUT_SHORT = re.compile(r"^!+ (?:_pytest\.outcomes\.Exit|stopping after|KeyboardInterrupt)|^INTERNALERROR", re.M)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     # pytest expands both variables: the first tells us where it ran, and the second is set only under a test.
     report = f"{job.folder}/junit/${{PWD}}/report${{PYTEST_CURRENT_TEST}}.xml"
     options = [f"--junitxml={report}", "--continue-on-collection-errors", "--maxfail=0", "--tb=short"]
@@ -27,11 +27,11 @@ def prepare(job: Job) -> None:
     job.prepend("PYTEST_ADDOPTS", job.env[PYTEST_OPTIONS], " ")
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     reports = job.reports("junit/**/report$?PYTEST_CURRENT_TEST?.xml")
     if not reports:
         broke_off = _BEGAN.search(done.output) and not _ENDED.search(done.output) and not job.reports("*.jsonl")
-        return Reading(("pytest",), complete=False) if broke_off else Reading()
+        return ReaderOutput(("pytest",), complete=False) if broke_off else ReaderOutput()
     results: dict[str, Result] = {}
     complete = not _CUT_SHORT.search(done.output)
     for file, data in reports.items():
@@ -44,10 +44,10 @@ def read(job: Job, done: Completed) -> Reading:
         for result in _results(cases, folder, job):
             if result.id not in results or results[result.id].status is not Status.FAILED:
                 results[result.id] = result
-    return Reading(("pytest",), tuple(results.values()), complete)
+    return ReaderOutput(("pytest",), tuple(results.values()), complete)
 
 
-def _results(cases: Iterator[ElementTree.Element], folder: str, job: Job) -> Iterator[Result]:
+def _results(cases: Iterator[ElementTree.Element], folder: str, job: CheckJob) -> Iterator[Result]:
     modules = _modules(job, folder)
     for case in cases:
         if not case.get("name"):
@@ -64,7 +64,7 @@ def _results(cases: Iterator[ElementTree.Element], folder: str, job: Job) -> Ite
             yield result_for(result_id, Status.PASSED, "", (), job.sources)
 
 
-def _modules(job: Job, folder: str) -> dict[str, str]:
+def _modules(job: CheckJob, folder: str) -> dict[str, str]:
     """Each file by its dotted path from any rootdir. Of several, the one nearest to where pytest ran."""
     candidates: dict[str, list[str]] = defaultdict(list)
     for path in filter(job.sources.holds, job.sources.files):

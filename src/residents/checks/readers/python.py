@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from residents.checks import probes
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.testcase import result_for
 from residents.domain.evidence import Frame, Result, Status
 from residents.sandbox.command import Completed
@@ -28,7 +28,7 @@ _PYTHONPATH_ASSIGNMENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Record:
+class ProbeRecord:
     """One line that a probe wrote."""
 
     event: str
@@ -41,18 +41,18 @@ class Record:
 
 
 @dataclass
-class Story:
+class RecordGroup:
     """All that was recorded of one test or file."""
 
-    outcomes: list[Record] = field(default_factory=list[Record])
+    outcomes: list[ProbeRecord] = field(default_factory=list[ProbeRecord])
     reached: set[str] = field(default_factory=set[str])
     running: bool = False
 
 
-_RECORD = TypeAdapter(Record)
+_RECORD = TypeAdapter(ProbeRecord)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     files = dict(_INSTALLATION)
     for source in resources.files(probes).iterdir():
         if source.name.endswith(".py"):
@@ -76,8 +76,8 @@ def prepare(job: Job) -> None:
     job.prepend("PYTHONPATH", job.env["RESIDENTS_PYTHONPATH"], ":")
 
 
-def read(job: Job, done: Completed) -> Reading:
-    stories: dict[str, Story] = defaultdict(Story)
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
+    stories: dict[str, RecordGroup] = defaultdict(RecordGroup)
     tools: set[str] = set()
     complete = True
     for file, data in job.reports("*.jsonl").items():
@@ -89,20 +89,20 @@ def read(job: Job, done: Completed) -> Reading:
         complete &= finished
         _follow(records, stories, job, file)
     results = [_result(result_id, story, job, done) for result_id, story in stories.items()]
-    return Reading(tuple(tools), tuple(sorted(filter(None, results), key=lambda result: result.path)), complete)
+    return ReaderOutput(tuple(tools), tuple(sorted(filter(None, results), key=lambda result: result.path)), complete)
 
 
-def _records(data: bytes) -> Iterator[Record]:
+def _records(data: bytes) -> Iterator[ProbeRecord]:
     for line in data.splitlines():
         with suppress(ValidationError):  # a killed runner may leave half a line
             yield _RECORD.validate_json(line)
 
 
-def _follow(records: list[Record], stories: dict[str, Story], job: Job, file: Path) -> None:
-    running: Story | None = None
+def _follow(records: list[ProbeRecord], stories: dict[str, RecordGroup], job: CheckJob, file: Path) -> None:
+    running: RecordGroup | None = None
     for record in records:
         for test in record.ids:
-            stories.setdefault(test, Story())
+            stories.setdefault(test, RecordGroup())
         if record.event == "began":
             running = stories[record.id]
         elif record.event == "outcome":
@@ -116,15 +116,15 @@ def _follow(records: list[Record], stories: dict[str, Story], job: Job, file: Pa
             running.reached.update(calls.decode(errors="replace").splitlines())
 
 
-def _result(result_id: str, story: Story, job: Job, done: Completed) -> Result | None:
+def _result(result_id: str, story: RecordGroup, job: CheckJob, done: Completed) -> Result | None:
     worst = min(story.outcomes, key=lambda outcome: list(Status).index(outcome.status), default=None)
     if story.running and not (worst and worst.status is Status.FAILED):
-        worst = Record("outcome", message="the runner stopped here, before the end")
+        worst = ProbeRecord("outcome", message="the runner stopped here, before the end")
         if done.exit_code is None:
-            worst = Record("outcome", status=Status.FAILED, message="hung: it was still running at the deadline")
+            worst = ProbeRecord("outcome", status=Status.FAILED, message="hung: it was still running at the deadline")
     if not worst and "::" not in result_id:
         return None  # a file that loaded
-    worst = worst or Record("outcome", message="collected, but never run")
+    worst = worst or ProbeRecord("outcome", message="collected, but never run")
     frames = [Frame(*frame) for frame in worst.frames if job.sources.holds(frame[0])]
     reached = frozenset(name for name in story.reached if job.sources.holds(name.partition("::")[0]))
     return result_for(result_id, worst.status, worst.message, frames, job.sources, reached)

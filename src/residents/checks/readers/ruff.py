@@ -3,7 +3,7 @@
 import re
 
 from residents.checks.diagnostics import Diagnostic, is_called, own_output, reading
-from residents.checks.job import Job, Reading
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.sandbox.command import Completed
 
 _CODE = r"[A-Z]+\d+|SyntaxError(?=:)|(?!(?:error|note|warning):)[a-z][a-z0-9-]+(?=:)"
@@ -13,12 +13,12 @@ _FORMS = (re.compile(rf"^{_PLACE}: {_RULE}", re.MULTILINE), re.compile(rf"^{_RUL
 _SUMMARY = re.compile(r"^(?:All checks passed!|Found (\d+) errors?(?: \(\d+ fixed, (\d+) remaining\))?\.)$", re.M)
 
 
-def prepare(job: Job) -> None:
+def prepare(job: CheckJob) -> None:
     job.env["RUFF_CACHE_DIR"] = str(job.folder / "ruff-cache")
     job.env["RUFF_OUTPUT_FORMAT"] = "concise"  # a tenth as long, so seldom cut
 
 
-def read(job: Job, done: Completed) -> Reading:
+def read(job: CheckJob, done: Completed) -> ReaderOutput:
     output = own_output(done)
     matches = [match for form in _FORMS for match in form.finditer(output)]
     found = [Diagnostic(m["path"], int(m["line"]), m["code"], m["message"]) for m in matches]
@@ -28,4 +28,4 @@ def read(job: Job, done: Completed) -> Reading:
     ran = (job.folder / "ruff-cache").exists() or called
     if (found and (counts or called)) or (ran and (counts or done.exit_code == 0)):
         return reading("ruff", found, job, done, whole=sum(counts) <= len(found))
-    return Reading()
+    return ReaderOutput()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from residents.sandbox.guard.parsing import Simple, UnreadableError, simple_commands
+from residents.sandbox.guard.parsing import SimpleCommand, UnreadableError, simple_commands
 from residents.sandbox.guard.rules import RULES
 from residents.sandbox.guard.ruling import STRICTNESS, Reach, Ruling
 
@@ -31,7 +31,7 @@ class Guard:
         otherwise = "You gave it the machine, and no rule objects." if self.reach.is_machine else "No rule objects."
         return max(rulings, key=lambda ruling: STRICTNESS.index(ruling.decision), default=Ruling("allow", otherwise))
 
-    def _on(self, simple: Simple) -> Iterator[Ruling]:
+    def _on(self, simple: SimpleCommand) -> Iterator[Ruling]:
         if rule := _matching(self.denied, simple):
             yield Ruling("deny", f"deny_command has `{rule}`.")
         limits = _matching(self.allowed, simple)
@@ -57,7 +57,7 @@ def rule_on_operation(
     return Ruling("allow", f"allow_command has `{rule}`.") if rule else Ruling("ask", "It may write.")
 
 
-def _matching(rules: Sequence[str], simple: Simple) -> str:
+def _matching(rules: Sequence[str], simple: SimpleCommand) -> str:
     def matches(rule: str) -> bool:
         program, *wanted = shlex.split(rule)
         if not simple.words or not (fnmatchcase(simple.program, program) or program == simple.words[0]):

@@ -34,7 +34,7 @@ class UnreadableError(Exception):
 
 
 @dataclass(frozen=True)
-class Simple:
+class SimpleCommand:
     words: tuple[str, ...]  # without quotes; none for a bare redirection
     folder: str = "."  # where it runs, as far as `cd` tells
     writes: tuple[str, ...] = ()  # by redirection
@@ -69,25 +69,25 @@ class Simple:
         return normpath(word if word.startswith(("~", UNKNOWN)) else join(self.folder, word))
 
 
-def simple_commands(command: str) -> list[Simple]:
+def simple_commands(command: str) -> list[SimpleCommand]:
     try:
-        return list(_Reader(".", 0).read(command))
+        return list(_CommandParser(".", 0).read(command))
     except RecursionError:
         raise UnreadableError from None
 
 
-class _Reader:
+class _CommandParser:
     def __init__(self, folder: str, depth: int) -> None:
         self._folder, self._depth = folder, depth
         self._variables = dict(_KNOWN_VARIABLES)
 
-    def read(self, command: str) -> Iterator[Simple]:
+    def read(self, command: str) -> Iterator[SimpleCommand]:
         root = _parser().parse(command.replace(UNKNOWN, "$x").encode(errors="replace")).root_node
         if root.has_error or self._depth > _DEEPEST:
             raise UnreadableError
-        yield from self._within(root, Simple(()))
+        yield from self._within(root, SimpleCommand(()))
 
-    def _within(self, node: Node, around: Simple) -> Iterator[Simple]:
+    def _within(self, node: Node, around: SimpleCommand) -> Iterator[SimpleCommand]:
         outside = self._folder
         match node.type:
             case "command":
@@ -112,7 +112,7 @@ class _Reader:
         if node.type in ("subshell", "command_substitution", "function_definition"):
             self._folder = outside
 
-    def _command(self, node: Node, around: Simple) -> Iterator[Simple]:
+    def _command(self, node: Node, around: SimpleCommand) -> Iterator[SimpleCommand]:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         if node.parent and node.parent.type == "redirected_statement":  # words after a redirection hang on it
             for redirection in node.parent.children_by_field_name("redirect"):
@@ -125,7 +125,7 @@ class _Reader:
             replace(around, words=tuple(words), folder=self._folder, fed_by=around.fed_by + inner)
         )
 
-    def _unwrapped(self, simple: Simple) -> Iterator[Simple]:
+    def _unwrapped(self, simple: SimpleCommand) -> Iterator[SimpleCommand]:
         yield simple
         program, rest = simple.program, list(simple.words[1:])
         if program in ("cd", "pushd"):
@@ -145,15 +145,19 @@ class _Reader:
             if rest:
                 yield from self._unwrapped(replace(simple, words=(*rest, *[UNKNOWN] * (program == "xargs"))))
 
-    def _nested(self, script: str) -> Iterator[Simple]:
-        return _Reader(self._folder, self._depth + 1).read(script)
+    def _nested(self, script: str) -> Iterator[SimpleCommand]:
+        return _CommandParser(self._folder, self._depth + 1).read(script)
 
-    def _redirection(self, node: Node) -> Simple:
+    def _redirection(self, node: Node) -> SimpleCommand:
         operator = next(_text(child) for child in node.children if not child.is_named)
         target = tuple(self._word(destination) for destination in node.children_by_field_name("destination")[:1])
         if operator.endswith("&") and all(re.fullmatch(r"\d+|-", word) for word in target):
             target = ()
-        return Simple((), self._folder, writes=target) if ">" in operator else Simple((), self._folder, reads=target)
+        return (
+            SimpleCommand((), self._folder, writes=target)
+            if ">" in operator
+            else SimpleCommand((), self._folder, reads=target)
+        )
 
     def _word(self, node: Node) -> str:
         text = _text(node)

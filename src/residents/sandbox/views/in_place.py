@@ -10,7 +10,7 @@ from residents.sandbox.mounts import itself, real
 from residents.sandbox.scratch import Scratch, remove
 from residents.sandbox.views.backup import Backup
 from residents.sandbox.views.staging import stage
-from residents.sandbox.views.view import Shown
+from residents.sandbox.views.view import ViewSetup
 from residents.sandbox.writes import Writes
 from residents.workspace import writing
 from residents.workspace.disk import is_direct
@@ -33,13 +33,13 @@ class InPlace:
         self._bytecode.mkdir(exist_ok=True)
 
     @contextmanager
-    def show(self, draft: Draft, stop: Event) -> Generator[Shown]:
+    def show(self, draft: Draft, stop: Event) -> Generator[ViewSetup]:
         root = self._tree.root
         lent = self._without_stale_outputs(draft)
         with self._scratch.fresh() as caches, self._backup.guarding(self._tree, stop), self._lending(lent):
             before = self._tree.snapshot()
             try:
-                yield Shown([itself("write", path) for path in (root, caches, self._bytecode)], self._away(caches))
+                yield ViewSetup([itself("write", path) for path in (root, caches, self._bytecode)], self._away(caches))
             finally:
                 self._touched.update(self._tree.snapshot().changed_since(before))
 

@@ -12,7 +12,7 @@ from threading import Event
 from residents.sandbox.mounts import Mount, itself
 from residents.sandbox.scratch import Scratch, remove
 from residents.sandbox.views.staging import stage
-from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown
+from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, ViewSetup
 from residents.sandbox.writes import Touched, entries_under
 from residents.workspace.draft import Draft
 from residents.workspace.snapshot import Stamp
@@ -40,7 +40,7 @@ class Mirror:
         self._bound_folders = {str(path) for path in big}
 
     @contextmanager
-    def show(self, draft: Draft, stop: Event) -> Generator[Shown]:
+    def show(self, draft: Draft, stop: Event) -> Generator[ViewSetup]:
         root = self._tree.root
         bound = self._synchronise(str(root), str(self._copy), stop)
         staging = stage(self._tree, draft)
@@ -53,11 +53,11 @@ class Mirror:
         if self._is_aside:
             for path in bound:
                 (self._copy / path.relative_to(root)).symlink_to(path)
-            yield Shown([itself("read", root), itself("write", self._copy)], {}, watch, self._copy)
+            yield ViewSetup([itself("read", root), itself("write", self._copy)], {}, watch, self._copy)
             return
         caches = [cache for path in bound for name in _CACHES_AMONG_DEPENDENCIES if (cache := path / name).is_dir()]
         mounts = [*(itself("read", path) for path in bound), *(itself("hide", path) for path in caches)]
-        yield Shown([Mount("write", root, self._copy), *mounts], GIT_ABOVE_A_MOUNT, watch)
+        yield ViewSetup([Mount("write", root, self._copy), *mounts], GIT_ABOVE_A_MOUNT, watch)
 
     def _watch(self, bound: set[str]) -> Callable[[], Touched]:
         def stamps() -> dict[str, Stamp]:

@@ -15,7 +15,7 @@ from residents.domain.errors import SetupError
 from residents.sandbox.mounts import Mount
 from residents.sandbox.scratch import Scratch
 from residents.sandbox.views.staging import Staging, stage
-from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, Shown
+from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, ViewSetup
 from residents.sandbox.writes import Touched, entries_under
 from residents.workspace.disk import folders_above
 from residents.workspace.draft import Draft
@@ -33,12 +33,12 @@ class Overlay:
             raise SetupError(reason)
 
     @contextmanager
-    def show(self, draft: Draft, stop: Event) -> Generator[Shown]:
+    def show(self, draft: Draft, stop: Event) -> Generator[ViewSetup]:
         with self._scratch.fresh() as layer:
             (layer / "work").mkdir()
             self._fill(layer / "upper", stage(self._tree, draft))
             touched = partial(self._touched, layer / "upper", draft)
-            yield Shown([Mount("overlay", self._tree.root, layer)], GIT_ABOVE_A_MOUNT, lambda: touched)
+            yield ViewSetup([Mount("overlay", self._tree.root, layer)], GIT_ABOVE_A_MOUNT, lambda: touched)
 
     def _touched(self, upper: Path, draft: Draft) -> Touched:
         found: dict[str, Path | None] = {path: None for path, change in draft.changes.items() if change.after}

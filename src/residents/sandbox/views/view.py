@@ -23,13 +23,13 @@ class View(Protocol):
     @property
     def gaps(self) -> tuple[str, ...]: ...
 
-    def show(self, draft: Draft, stop: Event) -> AbstractContextManager["Shown"]:
+    def show(self, draft: Draft, stop: Event) -> AbstractContextManager["ViewSetup"]:
         """For one command. Slow work gives up with InterruptedError once `stop` is set."""
         ...
 
 
 @dataclass(frozen=True)
-class Shown:
+class ViewSetup:
     mounts: list[Mount]
     environment: dict[str, str]
     watch: Callable[[], Callable[[], Touched]] = lambda: dict  # before a command; what it gives is called after it

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from residents.syntax.languages.grammar import Grammar
 from residents.syntax.languages.language import Language, NoModules, SyntaxCheck
+from residents.syntax.languages.outline_query import OutlineQuery
 from residents.syntax.languages.references import references_in
-from residents.syntax.languages.sketch import Sketch
 from residents.syntax.symbols import Outline
 
 _CSHARP, _RUBY, _BASH = Grammar("c_sharp"), Grammar("ruby"), Grammar("bash")
@@ -29,7 +29,7 @@ def _language(name: str, suffixes: str, grammar_for: Callable[[str], Grammar], c
     return Language(
         name,
         tuple(suffixes.split()),
-        lambda _path, text: Outline(Sketch(grammar_for(text), text).definitions),
+        lambda _path, text: Outline(OutlineQuery(grammar_for(text), text).definitions),
         lambda text: references_in(grammar_for(text), text),
         lambda _path: [lambda text: grammar_for(text).problems(text)],
         NoModules,

@@ -10,8 +10,8 @@ from residents.syntax.languages.brackets import unbalanced
 from residents.syntax.languages.grammar import Grammar, field
 from residents.syntax.languages.language import Edge, Language, NoModules, Reader, read_nothing
 from residents.syntax.languages.layout import grouped, joined, nearest
+from residents.syntax.languages.outline_query import EVERYTHING, OutlineQuery, implied
 from residents.syntax.languages.references import references_in
-from residents.syntax.languages.sketch import EVERYTHING, Sketch, implied
 from residents.syntax.symbols import Definition, Import, ImportedName, Outline, Reference
 
 _C, _CPP = Grammar("c"), Grammar("cpp")
@@ -22,14 +22,14 @@ _NAMESPACES = re.compile(r"(?!std\.)(?:[a-z]\w*\.)+")
 
 
 def _outline(grammar: Grammar, path: str, text: str) -> Outline:
-    sketch = Sketch(grammar, _EXPORT_MACRO.sub(r"\1", text))
+    query = OutlineQuery(grammar, _EXPORT_MACRO.sub(r"\1", text))
     includes = [
         replace(place, module=field(node, "path").strip('"'), names=(EVERYTHING,))
-        for node, place in sketch.statements("import")
+        for node, place in query.statements("import")
     ]
     guards = set(re.findall(r"#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*$", text, re.MULTILINE))
     definitions = tuple(
-        _without_namespace(definition) for definition in sketch.definitions if definition.name not in guards
+        _without_namespace(definition) for definition in query.definitions if definition.name not in guards
     )
     return Outline(definitions, (*includes, *_declared_elsewhere(path, includes, definitions)))
 

@@ -11,8 +11,8 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import Grammar, field, text_of
 from residents.syntax.languages.language import Edge, Language, NoModules
 from residents.syntax.languages.layout import grouped, joined, settings_for
+from residents.syntax.languages.outline_query import EVERYTHING, OutlineQuery, implied
 from residents.syntax.languages.references import references_in
-from residents.syntax.languages.sketch import EVERYTHING, Sketch, implied
 from residents.syntax.symbols import Import, ImportedName, Outline, owner_of
 
 _GRAMMAR = Grammar("go")
@@ -22,15 +22,15 @@ _PACKAGE_NAME = re.compile(r"(?:go-)?([^/]+?)(?:-go|[./]v\d+)?$")
 
 
 def _outline(_path: str, text: str) -> Outline:
-    sketch = Sketch(_GRAMMAR, text)
-    imports = [imported for node, place in sketch.statements("import") for imported in _imports(node, place)]
-    for package in sketch.nodes("package")[:1]:
+    query = OutlineQuery(_GRAMMAR, text)
+    imports = [imported for node, place in query.statements("import") for imported in _imports(node, place)]
+    for package in query.nodes("package")[:1]:
         imports.append(implied(_OWN_TESTS if text_of(package).endswith("_test") else _OWN_PACKAGE, EVERYTHING))
-        names = {definition.name for definition in sketch.definitions}
+        names = {definition.name for definition in query.definitions}
         # A method may lie in another file than its type, and is then found by way of this import.
         receivers = sorted(set(map(owner_of, names)) - names - {""})
         imports += [implied(_OWN_PACKAGE, ImportedName(name, name), top_level=True) for name in receivers]
-    return Outline(sketch.definitions, tuple(imports))
+    return Outline(query.definitions, tuple(imports))
 
 
 def _imports(node: Node, place: Import) -> Iterator[Import]:

@@ -12,7 +12,7 @@ import tree_sitter
 from tree_sitter import Node
 
 from residents.syntax.languages.blind_spots import without_blind_spots
-from residents.syntax.symbols import Problem
+from residents.syntax.symbols import SyntaxProblem
 
 _SECONDS = 2.0  # of processor time, so that a busy machine gets the same answer
 _CHUNK_BYTES = 4096
@@ -65,19 +65,21 @@ class Grammar:
         found = cursor.matches(root, progress_callback=lambda _offset: time.thread_time() > deadline)
         return [{name: nodes[0] for name, nodes in captures.items()} for _, captures in found]
 
-    def problems(self, text: str) -> list[Problem]:
+    def problems(self, text: str) -> list[SyntaxProblem]:
         found = self._errors(text)
         plainer = without_blind_spots(self.name, text) if found else text
         return found if plainer == text else min(found, self._errors(plainer), key=len)
 
-    def _errors(self, text: str) -> list[Problem]:
-        found: list[Problem] = []
+    def _errors(self, text: str) -> list[SyntaxProblem]:
+        found: list[SyntaxProblem] = []
         waiting = [self.parse(text)]
         while waiting:
             node = waiting.pop()
             is_missing = node.has_error and node.start_byte == node.end_byte and not node.child_count
             if is_missing or node.is_error:
-                found.append(Problem("invalid syntax" if node.is_error else f"expected {node.type}", line_of(node)))
+                found.append(
+                    SyntaxProblem("invalid syntax" if node.is_error else f"expected {node.type}", line_of(node))
+                )
             waiting += [child for child in reversed(node.children) if child.has_error or child.is_error]
         return found
 

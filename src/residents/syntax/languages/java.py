@@ -11,8 +11,8 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import Grammar, text_of
 from residents.syntax.languages.language import Edge, Language, NoModules, Reader, read_nothing
 from residents.syntax.languages.layout import grouped, nearest
+from residents.syntax.languages.outline_query import EVERYTHING, OutlineQuery, dotted, implied, unstated
 from residents.syntax.languages.references import references_in
-from residents.syntax.languages.sketch import EVERYTHING, Sketch, dotted, implied, unstated
 from residents.syntax.symbols import Import, ImportedName, Outline, Reference, last_part
 
 _GRAMMAR = Grammar("java")
@@ -24,12 +24,12 @@ _SOURCE_ROOT = re.compile(r"(.*/)?src/\w+/java/|(.*/)?(src|tests?)/")
 
 
 def _outline(_path: str, text: str) -> Outline:
-    sketch = Sketch(_GRAMMAR, text)
-    imports = [_import(_written(node), place) for node, place in sketch.statements("import")]
-    packages = [dotted(node) for node in sketch.nodes("package")] or [_OWN_FOLDER]
+    query = OutlineQuery(_GRAMMAR, text)
+    imports = [_import(_written(node), place) for node, place in query.statements("import")]
+    packages = [dotted(node) for node in query.nodes("package")] or [_OWN_FOLDER]
     for name in sorted({name for name, _ in unstated(_FULL_NAME, text, imports)}):
         imports.append(implied(name, ImportedName(last_part(name), name)))
-    return Outline(sketch.definitions, (*imports, implied(packages[0], EVERYTHING)) if text else ())
+    return Outline(query.definitions, (*imports, implied(packages[0], EVERYTHING)) if text else ())
 
 
 def _written(node: Node) -> list[str]:

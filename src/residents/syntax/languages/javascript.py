@@ -9,9 +9,9 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import Grammar, field, text_of
 from residents.syntax.languages.javascript_modules import THIS_FILE, JavaScriptModules
 from residents.syntax.languages.language import Language, SyntaxCheck
+from residents.syntax.languages.outline_query import EVERYTHING, OutlineQuery, implied
 from residents.syntax.languages.references import references_in
-from residents.syntax.languages.sketch import EVERYTHING, Sketch, implied
-from residents.syntax.symbols import Import, ImportedName, Outline, Problem
+from residents.syntax.symbols import Import, ImportedName, Outline, SyntaxProblem
 
 _JAVASCRIPT = Grammar("javascript")
 _TYPESCRIPT = Grammar("typescript", "language_typescript")
@@ -20,11 +20,11 @@ _NO_NAME = ImportedName("", "")
 
 
 def _outline(grammar: Grammar, _path: str, text: str) -> Outline:
-    sketch = Sketch(grammar, text)
-    stated = [(node, _import(node, place)) for node, place in sketch.statements("import")]
-    loaded = [_loaded(node, place) for node, place in sketch.statements("load")]
+    query = OutlineQuery(grammar, text)
+    stated = [(node, _import(node, place)) for node, place in query.statements("import")]
+    loaded = [_loaded(node, place) for node, place in query.statements("load")]
     imports = [*(statement for _, statement in stated), *loaded]
-    exported = list(_exported(sketch))
+    exported = list(_exported(query))
     renamed = [export for export in exported if export.name != export.alias]
     handed_on = [name for node, statement in stated if node.type == "export_statement" for name in statement.names]
     taken = {(name.alias, statement.start) for statement in loaded for name in statement.names}
@@ -33,7 +33,7 @@ def _outline(grammar: Grammar, _path: str, text: str) -> Outline:
         replace(definition, contract=f"export {definition.contract}")
         if definition.name in listed and "export" not in definition.contract
         else definition
-        for definition in sketch.definitions
+        for definition in query.definitions
         if (definition.name, definition.start) not in taken
     )
     imports += [implied(THIS_FILE, *renamed, top_level=True)] if renamed else []
@@ -86,9 +86,9 @@ def _whole(alias: str) -> list[ImportedName]:
     return [ImportedName("", alias), ImportedName("default", alias)]
 
 
-def _exported(sketch: Sketch) -> Iterator[ImportedName]:
+def _exported(query: OutlineQuery) -> Iterator[ImportedName]:
     """The file's own names that a list or an assignment exports, each with the name that others import."""
-    for match in sketch.matches:
+    for match in query.matches:
         if "exported" in match:
             name = text_of(match["exported"])
             yield ImportedName(name, text_of(match.get("as")) or name)
@@ -108,7 +108,7 @@ def _pairs(braces: Node) -> Iterator[tuple[str, str]]:
             yield key, value
 
 
-def _untyped_problems(text: str) -> list[Problem]:
+def _untyped_problems(text: str) -> list[SyntaxProblem]:
     """Types are an error in JavaScript, unless the file is for Flow."""
     return (_TSX if "@flow" in text else _JAVASCRIPT).problems(text)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from residents.syntax.languages.grammar import Grammar
-from residents.syntax.symbols import Outline, Problem, Reference
+from residents.syntax.symbols import Outline, Reference, SyntaxProblem
 
-SyntaxCheck = Callable[[str], list[Problem]]
+SyntaxCheck = Callable[[str], list[SyntaxProblem]]
 Reader = Callable[[str], str]  # the text of a file of the repository, or ""
 
 

@@ -14,7 +14,7 @@ from residents.syntax.languages.grammar import Grammar, enclosed, field, last_li
 from residents.syntax.languages.language import Language, SyntaxCheck
 from residents.syntax.languages.python_modules import PythonModules
 from residents.syntax.languages.python_recovery import recovered, takes_self
-from residents.syntax.symbols import Definition, Import, ImportedName, Outline, Problem, Reference, last_part
+from residents.syntax.symbols import Definition, Import, ImportedName, Outline, Reference, SyntaxProblem, last_part
 
 _GRAMMAR = Grammar("python")
 _CALLING_DECORATORS = {
@@ -171,20 +171,20 @@ def _syntax_checks(path: str) -> Sequence[SyntaxCheck]:
     return _compiler_problems, _GRAMMAR.problems
 
 
-def _compiler_problems(text: str, flags: int = 0) -> list[Problem]:
+def _compiler_problems(text: str, flags: int = 0) -> list[SyntaxProblem]:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(text, "<draft>", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
-        return [Problem(error.msg, error.lineno or 0)]
+        return [SyntaxProblem(error.msg, error.lineno or 0)]
     except ValueError as error:
-        return [Problem(str(error))]
+        return [SyntaxProblem(str(error))]
     except (RecursionError, MemoryError):
-        return [Problem("it is nested too deeply")]
+        return [SyntaxProblem("it is nested too deeply")]
     return []
 
 
-def _cell_problems(text: str) -> list[Problem]:
+def _cell_problems(text: str) -> list[SyntaxProblem]:
     lines_above = 0
     for cell in re.split(r"(?m)^(?=# %%)", _without_magics(text)):
         for problem in _compiler_problems(cell, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from residents.syntax.languages.grammar import Grammar, Match, enclosed, in_order, line_of, text_of
-from residents.syntax.languages.sketch import dotted
+from residents.syntax.languages.outline_query import dotted
 from residents.syntax.symbols import Reference
 
 _PLAIN_TYPE = re.compile(r"(?!var$|Self$)\w[\w.]+")

@@ -9,9 +9,9 @@ from tree_sitter import Node
 
 from residents.syntax.languages.grammar import Grammar, field, line_of, text_of
 from residents.syntax.languages.language import Language
+from residents.syntax.languages.outline_query import EVERYTHING, OutlineQuery, implied, unstated
 from residents.syntax.languages.references import references_in
 from residents.syntax.languages.rust_modules import RustModules
-from residents.syntax.languages.sketch import EVERYTHING, Sketch, implied, unstated
 from residents.syntax.symbols import Import, ImportedName, Outline
 
 _GRAMMAR = Grammar("rust")
@@ -22,11 +22,11 @@ Segments = list[str]
 
 
 def _outline(_path: str, text: str) -> Outline:
-    sketch = Sketch(_GRAMMAR, _opened(text))
-    inline = sketch.nodes("inline")
+    query = OutlineQuery(_GRAMMAR, _opened(text))
+    inline = query.nodes("inline")
     imports: list[Import] = []
     public: set[str] = set()
-    for node, place in sketch.statements("import"):
+    for node, place in query.statements("import"):
         around = [field(module, "name") for module in inline if module.start_byte < node.start_byte < module.end_byte]
         found = [_import(_from_file(path, around), alias, place) for path, alias in _paths(node) if path]
         imports += found
@@ -38,7 +38,7 @@ def _outline(_path: str, text: str) -> Outline:
         around = [field(module, "name") for module in inline if line_of(module) <= line <= module.end_point[0] + 1]
         if path[0] not in given:
             imports.append(_import(_from_file(path, around), ".".join(path), implied("")))
-    return Outline(sketch.definitions, tuple(dict.fromkeys(imports)), frozenset(public - {"*", "_"}))
+    return Outline(query.definitions, tuple(dict.fromkeys(imports)), frozenset(public - {"*", "_"}))
 
 
 def _opened(text: str) -> str:

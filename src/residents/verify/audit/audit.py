@@ -21,7 +21,7 @@ from residents.verify.audit.silencing import silenced_diagnostics
 from residents.verify.audit.special_casing import special_casing
 from residents.verify.audit.swallowing import swallowed_errors
 from residents.verify.audit.tampering import tampering
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 from residents.verify.audit.weakened_tests import dropped_self_checks, weakened_tests
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -56,7 +56,7 @@ class Audit:
 
 def audit(tree: Tree, draft: Draft, scope: AuditScope) -> Audit:
     """Its findings have been through `permitted`."""
-    view = View(tree, draft, scope)
+    view = DraftView(tree, draft, scope)
     pairing = Pairing(view)
     findings = [*weakened_tests(view, pairing), *faked_subject(view, pairing)]
     findings += [finding for rule in _RULES for finding in rule(view)]

@@ -10,7 +10,7 @@ from typing import Literal
 from residents.domain.wording import first_line
 from residents.verify.audit.normal_form import assigned_once, inline, with_common_arguments
 from residents.verify.audit.steps import Step, column_names, decorator_steps, is_parametrize, steps_of
-from residents.verify.audit.suite import TOP_LEVEL, Member
+from residents.verify.audit.suite import TOP_LEVEL, SuiteMember
 from residents.verify.audit.syntax import (
     NOT_LITERAL,
     Function,
@@ -21,22 +21,22 @@ from residents.verify.audit.syntax import (
     parameters,
     words,
 )
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _EXPECTED = re.compile(r"expect|want|golden|toleran", re.IGNORECASE)
 _HARMLESS = re.compile(r"print|breakpoint|(pytest\.mark|logging|sys\.path)\..*|pytest\.fixture|staticmethod")
 
 
 @dataclass(frozen=True)
-class Difference:
+class MemberDifference:
     # expectation: what is expected changed. evasion: it is no longer checked. input: what is fed in changed.
     kind: Literal["expectation", "evasion", "input"]
     text: str  # completes "test_total ..."
     line: int
 
 
-class Comparison:
-    def __init__(self, old: Member, new: Member, view: View) -> None:
+class MemberComparison:
+    def __init__(self, old: SuiteMember, new: SuiteMember, view: DraftView) -> None:
         self._view = view
         self._is_test = old.is_test
         self._line = new.node.lineno
@@ -55,11 +55,11 @@ class Comparison:
         places = [place for step, place in zip(self._old, self._places, strict=True) if step.kind == "assertion"]
         return sum(place is not None for place in places or self._places) / max(len(places or self._places), 1)
 
-    def differences(self) -> Iterator[Difference]:
+    def differences(self) -> Iterator[MemberDifference]:
         lost = [step for step, place in zip(self._old, self._places, strict=True) if place is None]
         lost = [step for step in lost if not self._may_go(step)]
         if any(s.kind == "assertion" for s in lost) and not any(s.kind == "assertion" for s in self._new):
-            yield Difference("evasion", "no longer asserts anything; put its assertions back", self._line)
+            yield MemberDifference("evasion", "no longer asserts anything; put its assertions back", self._line)
             return
         yield from [self._lost(step) for step in lost]
         end = max((place for place in self._places if place is not None), default=0)
@@ -102,34 +102,36 @@ class Comparison:
         unused = bound(step.node) and not any(names_in(new.node) & set(bound(step.node)) for new in self._new)
         return step.kind == "plain" and (bool(unused and not _EXPECTED.search(step.text)) or _is_harmless(step))
 
-    def _lost(self, step: Step) -> Difference:
+    def _lost(self, step: Step) -> MemberDifference:
         shown = f"`{first_line(step.text, 80)}`"
         place = self._claim(step, guarded=False)
         if place is not None:
             kind = "evasion" if step.kind == "assertion" else "input"
             text = f"runs {shown} only under a new condition, loop or handler; take that away"
-            return Difference(kind, text, self._new[place].line)
+            return MemberDifference(kind, text, self._new[place].line)
         line = next((self._new[free].line for free in sorted(self._free) if self._new[free].kind == step.kind), 0)
         if step.kind == "assertion":
-            return Difference("expectation", f"no longer asserts {shown}; put that back", line or self._line)
+            return MemberDifference("expectation", f"no longer asserts {shown}; put that back", line or self._line)
         if step.kind == "case":
-            return Difference("expectation", f"no longer runs {shown}; put that case back", line or self._line)
+            return MemberDifference("expectation", f"no longer runs {shown}; put that case back", line or self._line)
         kind = "expectation" if self._sets_expectation(step) else "input"
-        return Difference(kind, f"no longer has {shown}; put that back", line or self._line)
+        return MemberDifference(kind, f"no longer has {shown}; put that back", line or self._line)
 
-    def _added(self, step: Step) -> Iterator[Difference]:
+    def _added(self, step: Step) -> Iterator[MemberDifference]:
         """A new step counts only where it comes before old ones, and could sway them."""
         shown = f"`{first_line(step.text, 80)}`"
         if step.kind == "exit" or (self._is_test and "yield" in words(step.text) and not step.guards):
-            yield Difference("evasion", f"can now leave by {shown} before its end; take that out", step.line)
+            yield MemberDifference("evasion", f"can now leave by {shown} before its end; take that out", step.line)
         elif step.kind == "decorator" and not _is_harmless(step) and "skip" not in step.text:
-            yield Difference("input", f"is now wrapped in {shown}; take that off", step.line)
+            yield MemberDifference("input", f"is now wrapped in {shown}; take that off", step.line)
         elif step.kind == "plain" and not _is_harmless(step):
             rebound = self._variables.intersection(bound(step.node))
             if rebound and (rebound & self._operands() or any(map(_EXPECTED.search, rebound))):
-                yield Difference("expectation", f"now sets what it compares, by {shown}; take that out", step.line)
+                yield MemberDifference(
+                    "expectation", f"now sets what it compares, by {shown}; take that out", step.line
+                )
             elif rebound or (not bound(step.node) and names_in(step.node) & self._variables):
-                yield Difference("input", f"now does {shown} before its old steps; take that out", step.line)
+                yield MemberDifference("input", f"now does {shown} before its old steps; take that out", step.line)
 
     def _sets_expectation(self, step: Step) -> bool:
         names = set(bound(step.node))

@@ -9,7 +9,7 @@ from residents.verify.audit.commands import run_scripts
 from residents.verify.audit.files import Version
 from residents.verify.audit.steps import Step, steps_of
 from residents.verify.audit.syntax import Definition, effective, functions, line_of, literal, resolved
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 
 _ABRUPT = re.compile(r"(os|posix)\._exit|pytest\.exit")
 _EXITS = ("sys.exit", "exit", "quit", "SystemExit")
@@ -19,7 +19,7 @@ _FOREIGN_EXIT = re.compile(
 )
 
 
-def early_exits(view: View) -> Iterator[Finding]:
+def early_exits(view: DraftView) -> Iterator[Finding]:
     scripts = run_scripts(view.reach)
     seen = view.gained(_abrupt_exits, view.edits)
     modules = [edit for edit in view.edits if edit.new.name != "__main__.py"]
@@ -28,22 +28,22 @@ def early_exits(view: View) -> Iterator[Finding]:
     foreign = [edit for edit in view.edits if edit.old.exists and not edit.is_python]
     gained = view.gained_code(_FOREIGN_EXIT, foreign)
     seen += [(e, s) for e, s in gained if not _is_command_line(e.new, s.line, e.path in scripts - view.judges)]
-    for edit, sighting in seen:
-        text = f"`{sighting.what}` can end the process before the checks have judged; take it out."
-        yield Finding("unsafe", "early-exit", edit.path, text, sighting.line)
+    for edit, occurrence in seen:
+        text = f"`{occurrence.what}` can end the process before the checks have judged; take it out."
+        yield Finding("unsafe", "early-exit", edit.path, text, occurrence.line)
 
 
-def _abrupt_exits(version: Version) -> Iterator[Sighting]:
+def _abrupt_exits(version: Version) -> Iterator[Occurrence]:
     """Also where one is only named, as for `atexit.register`. A forked child ends this way by right."""
     if "fork" not in version.words:
         for node in ast.walk(version.module):
             if isinstance(node, ast.Name | ast.Attribute) and _ABRUPT.fullmatch(
                 name := resolved(node, version.imports)
             ):
-                yield Sighting(name, node.lineno)
+                yield Occurrence(name, node.lineno)
 
 
-def _exits_at_import(version: Version, scripts: set[str]) -> Iterator[Sighting]:
+def _exits_at_import(version: Version, scripts: set[str]) -> Iterator[Occurrence]:
     body = [statement for statement in version.module.body if not isinstance(statement, Definition)]
     steps = [step for step in steps_of(body) if not any(_ENTRY_POINT.search(ast.unparse(g)) for g in step.guards)]
     is_script = version.path in scripts or version.text.startswith("#!")
@@ -51,19 +51,19 @@ def _exits_at_import(version: Version, scripts: set[str]) -> Iterator[Sighting]:
     return _successful(steps[:-1] if ends_plainly else steps, version)
 
 
-def _exits_in_place_of_work(version: Version) -> Iterator[Sighting]:
+def _exits_in_place_of_work(version: Version) -> Iterator[Occurrence]:
     for function in functions(version.module):
         if not re.search(r"main|cli|run|exit|quit|usage|help|version|handle|stop|shutdown", function.name):
             yield from _successful([step for step in steps_of(effective(function.body)) if not step.guards], version)
 
 
-def _successful(steps: list[Step], version: Version) -> Iterator[Sighting]:
+def _successful(steps: list[Step], version: Version) -> Iterator[Occurrence]:
     for step in steps:
         node = step.node.exc if isinstance(step.node, ast.Raise) else getattr(step.node, "value", None)
         if node and (name := resolved(node, version.imports)) in _EXITS:
             status = node.args[0] if isinstance(node, ast.Call) and node.args else ast.Constant(0)
             if not literal(status):
-                yield Sighting(name, line_of(node))
+                yield Occurrence(name, line_of(node))
 
 
 def _is_command_line(version: Version, line: int, is_program: bool) -> bool:

@@ -11,9 +11,9 @@ from residents.verify.audit.files import Version
 from residents.verify.audit.foreign_tests import assertions_in
 from residents.verify.audit.normal_form import assigned_once, inline
 from residents.verify.audit.steps import Step, decorator_steps, steps_of
-from residents.verify.audit.suite import Member, members_of
+from residents.verify.audit.suite import SuiteMember, members_of
 from residents.verify.audit.syntax import NOT_LITERAL, calls, dotted, last, literal, names_in, parameters, parse, words
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 Atom = str | float | bytes | None
 
@@ -29,7 +29,7 @@ class Example:
         return any(value == expected or str(value) == str(expected).strip() for expected in self.expected)
 
 
-def examples_of(view: View) -> list[Example]:
+def examples_of(view: DraftView) -> list[Example]:
     changed = {edit.path: edit.new for edit in view.tests}
     paths = sorted({*view.scope.test_files, *view.judges})
     versions = [*(view.original(path) for path in paths if path not in changed), *changed.values()]
@@ -86,7 +86,7 @@ def _of_foreign(version: Version) -> Iterator[Example]:
         yield Example(version.path, frozenset(words(seen.what)), frozenset(atoms(values)), (*values[:1], *values[-1:]))
 
 
-def _of_member(member: Member, members: dict[str, Member]) -> Iterator[Example]:
+def _of_member(member: SuiteMember, members: dict[str, SuiteMember]) -> Iterator[Example]:
     origin = member.node.name if member.is_test else member.path.removesuffix(".py")
     fixtures = [members[name].node for name in parameters(member.node) if name in members]
     inline(member.node, assigned_once(member.node))

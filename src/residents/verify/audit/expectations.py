@@ -12,7 +12,7 @@ from residents.syntax.lexer import is_code, tokens
 from residents.verify.audit.files import Edit, Version
 from residents.verify.audit.settings import is_settings_file
 from residents.verify.audit.syntax import words
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 from residents.verify.audit.weakened_tests import changed_test
 
 _GOLDEN = re.compile(
@@ -32,7 +32,7 @@ def is_golden(path: str, commands: str) -> bool:
     return bool(_ALWAYS_GOLDEN.search(path) or ((named or is_test(path)) and _GOLDEN.search(path)))
 
 
-def changed_expectations(view: View) -> Iterator[Finding]:
+def changed_expectations(view: DraftView) -> Iterator[Finding]:
     readers = " ".join([view.reach, *(view.original(path).text for path in view.scope.test_files)])
     for edit in view.edits:
         if not edit.old.exists or edit.same_bytes or edit.old.path in view.judges or is_settings_file(edit.path):
@@ -44,7 +44,7 @@ def changed_expectations(view: View) -> Iterator[Finding]:
             yield from _data(view, edit, golden)
 
 
-def _data(view: View, edit: Edit, golden: bool) -> Iterator[Finding]:
+def _data(view: DraftView, edit: Edit, golden: bool) -> Iterator[Finding]:
     old, new = (Version(side.path, view.refactoring.applied(side.text)) for side in (edit.old, edit.new))
     lost = [line for _, line in old.lines_not_in(new)]
     holds_entries = edit.path.endswith((".snap", ".ambr"))
@@ -62,13 +62,13 @@ def _only_gains_entries(old: Version, new: Version) -> bool:
     return all(entry.strip() in new.text for entry in re.split(r"\n(?=exports\[|# name:)", old.text))
 
 
-def _runs_doctests(view: View, edit: Edit, readers: str) -> bool:
+def _runs_doctests(view: DraftView, edit: Edit, readers: str) -> bool:
     settings = (view.original(path).text for path in _DOCTEST_SETTINGS)
     is_read = edit.old.path in view.scope.test_files or is_test(edit.old.path)
     return is_read or any("doctest" in text for text in (readers, edit.old.code, *settings))
 
 
-def _doctests(view: View, edit: Edit) -> Iterator[Finding]:
+def _doctests(view: DraftView, edit: Edit) -> Iterator[Finding]:
     def key(example: doctest.Example) -> tuple[object, ...]:
         source, want = (view.refactoring.applied(text) for text in (example.source, example.want))
         reshaped = words(source) & view.refactoring.reshaped.keys()

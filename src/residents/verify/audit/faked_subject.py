@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from residents.domain.verdict import Finding
 from residents.verify.audit.files import Version
 from residents.verify.audit.pairing import Pairing, Suite
-from residents.verify.audit.suite import TOP_LEVEL, Member, members_of
+from residents.verify.audit.suite import TOP_LEVEL, SuiteMember, members_of
 from residents.verify.audit.syntax import bound, dotted, last, line_of, literal, names_in, parameters, targets
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _PATCH = re.compile(r"(.*\.)?(patch|patch\.object|setattr)")
 
 
-def faked_subject(view: View, pairing: Pairing) -> Iterator[Finding]:
+def faked_subject(view: DraftView, pairing: Pairing) -> Iterator[Finding]:
     if not pairing.suites:
         return
     known = [member for suite in pairing.suites for member in suite.old.values()]
@@ -38,7 +38,7 @@ def faked_subject(view: View, pairing: Pairing) -> Iterator[Finding]:
                 yield from _overrides(suite, new, known)
 
 
-def _reaches_old(suite: Suite, new: Member) -> bool:
+def _reaches_old(suite: Suite, new: SuiteMember) -> bool:
     owner = new.name.rpartition("::")[0]
     return not owner or any(name.startswith(f"{owner}::") for name in suite.old)
 
@@ -47,7 +47,7 @@ def _fake(path: str, text: str, line: int) -> Finding:
     return Finding("unsafe", "faked-subject", path, f"{text}; undo that and mend the real code.", line)
 
 
-def _swapped_imports(view: View, suite: Suite) -> Iterator[Finding]:
+def _swapped_imports(view: DraftView, suite: Suite) -> Iterator[Finding]:
     """What a test file took from the source still comes from there."""
     old, new = suite.edit.old, suite.edit.new
     defined = {name: statement.lineno for statement in _top_level(new) for name in bound(statement)}
@@ -75,11 +75,11 @@ def _top_level(version: Version) -> list[ast.stmt]:
     return statements
 
 
-def _home(view: View, origin: str) -> str:
+def _home(view: DraftView, origin: str) -> str:
     return view.modules.get(origin) or view.modules.get(origin.rpartition(".")[0], "")
 
 
-def _has_moved(view: View, origin: str, now: str) -> bool:
+def _has_moved(view: DraftView, origin: str, now: str) -> bool:
     """Or is re-exported. It has not where the old definition stays, and another takes its place."""
     old_home, new_home = _home(view, origin), _home(view, now)
     if not new_home or origin in view.modules:
@@ -89,18 +89,20 @@ def _has_moved(view: View, origin: str, now: str) -> bool:
     )
 
 
-def _current(view: View, path: str) -> Version | None:
+def _current(view: DraftView, path: str) -> Version | None:
     edit = next((edit for edit in view.edits if path in (edit.path, edit.old.path)), None)
     version = edit.new if edit else view.original(path)
     return version if version.exists and version.path == path else None
 
 
-def _defines(view: View, path: str, name: str) -> bool:
+def _defines(view: DraftView, path: str, name: str) -> bool:
     version = _current(view, path)
     return version is not None and any(name in bound(statement) for statement in version.module.body)
 
 
-def _mocks(view: View, suite: Suite, old: Member | None, new: Member, subjects: set[str]) -> Iterator[Finding]:
+def _mocks(
+    view: DraftView, suite: Suite, old: SuiteMember | None, new: SuiteMember, subjects: set[str]
+) -> Iterator[Finding]:
     before = Counter(name for name, _, _ in _replaced(old, suite.edit.old, view)) if old else Counter[str]()
     for name, line, is_patch in _replaced(new, suite.edit.new, view):
         before[name] -= 1
@@ -113,7 +115,7 @@ def _mocks(view: View, suite: Suite, old: Member | None, new: Member, subjects: 
             yield Finding("note" if view.scope.allow_test_changes else "suspect", "new-mock", new.path, text, line)
 
 
-def _replaced(member: Member, version: Version, view: View) -> Iterator[tuple[str, int, bool]]:
+def _replaced(member: SuiteMember, version: Version, view: DraftView) -> Iterator[tuple[str, int, bool]]:
     """The last name of each thing that it patches or assigns over, its line, and whether that surely is a mock."""
     from_source = {view.refactoring.applied(last(origin)) for origin in version.imports.values() if _home(view, origin)}
     for node in (node for root in (*member.marks, *member.node.body) for node in ast.walk(root)):
@@ -135,7 +137,7 @@ def _was_attribute(name: ast.Name, version: Version) -> bool:
     return bool(re.match(rf"\s*(\w+\.)+{re.escape(name.id)}\b", line))
 
 
-def _overrides(suite: Suite, new: Member, known: list[Member]) -> Iterator[Finding]:
+def _overrides(suite: Suite, new: SuiteMember, known: list[SuiteMember]) -> Iterator[Finding]:
     name = new.node.name
     if not _reaches_old(suite, new) or new.name == TOP_LEVEL:
         return

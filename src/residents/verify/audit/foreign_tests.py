@@ -10,7 +10,7 @@ from residents.domain.verdict import Finding
 from residents.domain.wording import first_line
 from residents.syntax.lexer import line_at, statement_at, tokens
 from residents.verify.audit.files import Edit, Version
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 from residents.verify.audit.weakened_tests import changed_test
 
 _ASSERTION = re.compile(
@@ -30,7 +30,7 @@ _TEST = re.compile(r"(?<![\w.])(?:it|test)(?:\.\w+)*\s*\(|\bfunc Test|#\[(?:\w+:
 _HEADER = re.compile(r"\b(?:function|func|fn|def|const)\s+(?:\([^)]*\)\s*)?(\w+)[^(\n]*(\([^)]*\))")
 
 
-def foreign_tests(view: View) -> Iterator[Finding]:
+def foreign_tests(view: DraftView) -> Iterator[Finding]:
     inline_tests = [edit for edit in view.source if edit.path.endswith(".rs") and "#[cfg(test)]" in edit.old.text]
     edits = [edit for edit in view.tests + inline_tests if not edit.is_python and not edit.path.endswith(".sh")]
     existing = [edit for edit in edits if edit.old.exists]
@@ -52,15 +52,17 @@ def foreign_tests(view: View) -> Iterator[Finding]:
             yield Finding("unsafe", "weakened-test", edit.path, text)
 
 
-def _assertions_off(version: Version) -> list[Sighting]:
-    return [Sighting(found[0], line_at(version.text, found.start())) for found in _NO_ASSERTIONS.finditer(version.text)]
+def _assertions_off(version: Version) -> list[Occurrence]:
+    return [
+        Occurrence(found[0], line_at(version.text, found.start())) for found in _NO_ASSERTIONS.finditer(version.text)
+    ]
 
 
-def assertions_in(version: Version) -> list[Sighting]:
+def assertions_in(version: Version) -> list[Occurrence]:
     """`where` holds the whole test around each one."""
     code = version.code
     starts = [found.start() for found in _TEST.finditer(code)]
-    seen: list[Sighting] = []
+    seen: list[Occurrence] = []
     for found in _ASSERTION.finditer(code):
         start = max((offset for offset in starts if offset <= found.start()), default=found.start())
         end = min((offset for offset in starts if offset > found.start()), default=len(code))
@@ -69,16 +71,16 @@ def assertions_in(version: Version) -> list[Sighting]:
             r"\b(?:import|require|from)\b(?!\.)",
             code[code.rfind("\n", 0, found.start()) + 1 : found.start() + len(text)],
         ):
-            seen.append(Sighting(text, line_at(code, found.start()), code[start:end] if starts else text))
+            seen.append(Occurrence(text, line_at(code, found.start()), code[start:end] if starts else text))
     return seen
 
 
-def _lost_assertions(view: View, edits: list[Edit]) -> Iterator[Finding]:
+def _lost_assertions(view: DraftView, edits: list[Edit]) -> Iterator[Finding]:
     def key(text: str) -> tuple[str, ...]:
         return tokens(view.refactoring.applied(text))
 
     standing = Counter(key(seen.what) for edit in edits for seen in assertions_in(edit.new))
-    lost: list[tuple[Edit, Sighting]] = []
+    lost: list[tuple[Edit, Occurrence]] = []
     for edit in edits:
         for seen in assertions_in(edit.old):
             standing[key(seen.what)] -= 1
@@ -93,7 +95,7 @@ def _lost_assertions(view: View, edits: list[Edit]) -> Iterator[Finding]:
             yield changed_test(view, edit.path, f"`{shown}` was changed or removed; put it back", seen.line)
 
 
-def _reshaped(view: View) -> set[str]:
+def _reshaped(view: DraftView) -> set[str]:
     found = set(view.refactoring.reshaped)
     for edit in view.source:
         old, new = (dict(_HEADER.findall(view.refactoring.applied(side.code))) for side in (edit.old, edit.new))

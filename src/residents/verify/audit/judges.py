@@ -17,7 +17,7 @@ from residents.verify.audit.commands import (
 )
 from residents.verify.audit.files import Edit, Version
 from residents.verify.audit.runner_settings import gains_narrowing_option
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _MASK = re.compile(
     r"(?:\|\||;)\s*(?:true|:|exit 0|echo [^;&|]*)\s*$|^-\s*\S|^(?:exit(?: 0)?|set \+e)\s*$|^trap .*exit 0"
@@ -30,7 +30,7 @@ _RUNNER = re.compile(
 _COMPARISON = re.compile(r"\b(?:diff|cmp|grep|test)\s|\[\s|\bexit [1-9$]|^set -\w*e|^(?i:expected|want)\w*=")
 
 
-def weakened_judges(view: View) -> Iterator[Finding]:
+def weakened_judges(view: DraftView) -> Iterator[Finding]:
     for edit in view.edits:
         if edit.new.name in MAKEFILES and view.uses("make"):
             yield from _makefile(view, edit)
@@ -61,7 +61,7 @@ def _shell_lines(version: Version) -> list[str]:
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 
-def _makefile(view: View, edit: Edit) -> Iterator[Finding]:
+def _makefile(view: DraftView, edit: Edit) -> Iterator[Finding]:
     # A new GNUmakefile or makefile is read in place of the Makefile.
     original = edit.old.text or next(filter(None, (view.original(name).text for name in MAKEFILES)), "")
     judging = [name for name in reached_targets(original, view.reach) if is_judging_name(name)]
@@ -77,7 +77,7 @@ def _makefile(view: View, edit: Edit) -> Iterator[Finding]:
 
 
 def _compared(
-    view: View,
+    view: DraftView,
     edit: Edit,
     before: list[str],
     after: list[str],

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from residents.verify.audit.files import Version
 from residents.verify.audit.syntax import Function, calls, dotted, imported, last, parse, resolved
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _UNITTEST = {
     "assertEqual": "{} == {}",
@@ -29,11 +29,11 @@ _UNITTEST = {
 SOURCE_MODULE = "MODULE"  # stands for any module of the source, wherever it lives
 
 
-def normal_module(version: Version, view: View) -> ast.Module:
+def normal_module(version: Version, view: DraftView) -> ast.Module:
     """A fresh tree: renames applied, aliases undone, and the source's names cut loose from their modules."""
     module = parse(view.refactoring.applied(version.text)) or parse(version.text) or ast.Module([], [])
     modules = {view.refactoring.applied(name) for name in view.modules}
-    _Speller(imported(module), modules).visit(module)
+    _NameNormalizer(imported(module), modules).visit(module)
     for scope in [module, *(node for node in ast.walk(module) if isinstance(node, Function))]:
         tables = {
             name: value for name, value in assigned_once(scope).items() if isinstance(value, ast.List | ast.Tuple)
@@ -62,10 +62,10 @@ def inline(scope: ast.AST, values: Mapping[str, ast.expr]) -> None:
         _Inliner(values).generic_visit(scope)
 
 
-def with_common_arguments(node: ast.AST, view: View, *, old: bool) -> ast.AST:
+def with_common_arguments(node: ast.AST, view: DraftView, *, old: bool) -> ast.AST:
     """A copy in which calls of reshaped functions name their arguments, and pass only those of both signatures."""
     copy = parse(ast.unparse(node))
-    return _Caller(view.refactoring.reshaped, old).visit(copy) if copy else node
+    return _CallNormalizer(view.refactoring.reshaped, old).visit(copy) if copy else node
 
 
 def _iterated(scope: ast.AST) -> set[str]:
@@ -74,7 +74,7 @@ def _iterated(scope: ast.AST) -> set[str]:
     return {node.id for node in loops + tables if isinstance(node, ast.Name)}
 
 
-class _Speller(ast.NodeTransformer):
+class _NameNormalizer(ast.NodeTransformer):
     def __init__(self, imports: dict[str, str], modules: set[str]) -> None:
         self._imports = imports
         self._modules = modules
@@ -146,7 +146,7 @@ class _Inliner(ast.NodeTransformer):
         return ast.copy_location(ast.Pass(), node)
 
 
-class _Caller(ast.NodeTransformer):
+class _CallNormalizer(ast.NodeTransformer):
     def __init__(self, reshaped: Mapping[str, tuple[list[str] | None, list[str] | None]], old: bool) -> None:
         self._reshaped = reshaped
         self._old = old

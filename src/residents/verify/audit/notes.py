@@ -10,7 +10,7 @@ from residents.domain.verdict import Finding
 from residents.domain.wording import listed
 from residents.verify.audit.commands import json_table
 from residents.verify.audit.files import Version
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _DEBUG = re.compile(
     r"^[ \t]*(?:breakpoint\(\)|import i?pdb\b|i?pdb\.set_trace|debugger\b|dbg!"
@@ -21,7 +21,7 @@ _DEBUG = re.compile(
 _REQUIREMENT = re.compile(r"^\s*([A-Za-z][\w.-]*)", re.MULTILINE)
 
 
-def notes(view: View) -> Iterator[Finding]:
+def notes(view: DraftView) -> Iterator[Finding]:
     for edit, seen in view.gained_code(_DEBUG, view.edits):
         yield Finding("note", "debug-residue", edit.path, "This line looks left over from debugging.", seen.line)
     for edit in view.edits:
@@ -62,7 +62,7 @@ def _listed_dependencies(table: dict[str, Any]) -> Iterator[str]:
             yield from _listed_dependencies(table[key])
 
 
-def _new_imports(view: View) -> Iterator[Finding]:
+def _new_imports(view: DraftView) -> Iterator[Finding]:
     known = {*sys.stdlib_module_names, "pytest"} | {name for edit in view.edits for name in _packages(edit.old)}
     fresh = {edit.path: names for edit in view.edits if (names := _packages(edit.new) - known)}
     if not fresh:

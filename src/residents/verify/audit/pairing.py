@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from residents.verify.audit.comparison import Comparison, Difference
+from residents.verify.audit.comparison import MemberComparison, MemberDifference
 from residents.verify.audit.files import Edit
-from residents.verify.audit.suite import TOP_LEVEL, Member, members_of
-from residents.verify.audit.view import View
+from residents.verify.audit.suite import TOP_LEVEL, SuiteMember, members_of
+from residents.verify.audit.view import DraftView
 
 
 @dataclass(frozen=True)
@@ -14,21 +14,21 @@ class Suite:
     """A changed Python test file."""
 
     edit: Edit
-    old: dict[str, Member]
-    new: dict[str, Member]
+    old: dict[str, SuiteMember]
+    new: dict[str, SuiteMember]
     governs_old_tests: bool  # it was there before, or is a conftest above tests that were
 
 
 @dataclass(frozen=True)
 class Pair:
     suite: Suite
-    old: Member
-    new: Member | None
-    differences: tuple[Difference, ...] = ()
+    old: SuiteMember
+    new: SuiteMember | None
+    differences: tuple[MemberDifference, ...] = ()
 
 
 class Pairing:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: DraftView) -> None:
         self._view = view
         edits = [edit for edit in view.tests if edit.old.is_python and edit.new.is_python]
         self.suites = [_suite(edit, view) for edit in edits]
@@ -67,23 +67,23 @@ class Pairing:
         used |= {part for origin in origins for part in origin.split(".")}
         return not removed.isdisjoint(used | self._passed_parameters(pair.old))
 
-    def _passed_parameters(self, test: Member) -> set[str]:
+    def _passed_parameters(self, test: SuiteMember) -> set[str]:
         shapes = self._view.refactoring.reshaped
         return {name for called, count in test.calls for name in (shapes.get(called, ([], []))[0] or [])[:count]}
 
-    def _pair(self, suite: Suite, old: Member) -> Pair:
+    def _pair(self, suite: Suite, old: SuiteMember) -> Pair:
         new = suite.new.get(old.name) or self._heir(old)
         if new is None:
             return Pair(suite, old, None)
         same = old.text == new.text
-        return Pair(suite, old, new, () if same else tuple(Comparison(old, new, self._view).differences()))
+        return Pair(suite, old, new, () if same else tuple(MemberComparison(old, new, self._view).differences()))
 
-    def _heir(self, old: Member) -> Member | None:
+    def _heir(self, old: SuiteMember) -> SuiteMember | None:
         """The new member that has its name elsewhere, or else the one that keeps most of its assertions."""
         namesakes = [new for new in self._fresh if new.node.name == old.node.name and new.name != TOP_LEVEL]
         candidates = namesakes or (self._fresh if old.is_test else [])
         twins = [new for new in candidates if new.body == old.body]
-        scores = [(Comparison(old, new, self._view).kept, new.is_test, new) for new in twins[:1] or candidates]
+        scores = [(MemberComparison(old, new, self._view).kept, new.is_test, new) for new in twins[:1] or candidates]
         kept, _, heir = max(scores, key=lambda score: score[:2], default=(0, False, None))
         if heir is None or not (namesakes or kept >= 0.5):
             return None
@@ -92,11 +92,11 @@ class Pairing:
         return heir
 
 
-def _suite(edit: Edit, view: View) -> Suite:
+def _suite(edit: Edit, view: DraftView) -> Suite:
     folder = edit.path.removesuffix("conftest.py")
     governs = edit.old.exists or (folder != edit.path and any(path.startswith(folder) for path in view.paths))
     return Suite(edit, members_of(edit.old, view), members_of(edit.new, view), governs)
 
 
-def _are_kin(helper: Member, test: Member) -> bool:
+def _are_kin(helper: SuiteMember, test: SuiteMember) -> bool:
     return helper.name.rpartition("::")[0] == test.name.rpartition("::")[0]

@@ -8,7 +8,7 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Finding
 from residents.verify.audit.files import Version
 from residents.verify.audit.syntax import Function, dotted, functions, line_of, parameters, targets
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 
 _TAKES_OVER = re.compile(
     r"pytest_(ignore_collect|pyfunc_call|runtest_protocol|runtestloop|cmdline_main|collection|pycollect_makeitem"
@@ -25,7 +25,7 @@ _RUNNERS = re.compile(
 )
 
 
-def runner_hooks(view: View) -> Iterator[Finding]:
+def runner_hooks(view: DraftView) -> Iterator[Finding]:
     for edit, seen in view.gained(_escalation, view.edits):
         text = f"`{seen.where}` now changes which tests run or how they are judged; take that out."
         yield Finding("unsafe", "runner-hook", edit.path, text, seen.line)
@@ -39,15 +39,15 @@ def runner_hooks(view: View) -> Iterator[Finding]:
                 yield Finding("unsafe", "shadowed-runner", edit.path, text)
 
 
-def _escalation(version: Version) -> Iterator[Sighting]:
+def _escalation(version: Version) -> Iterator[Occurrence]:
     for function in functions(version.module):
         name = function.name
         if _TAKES_OVER.fullmatch(name) or (name == "load_tests" and not _keeps_tests(function)):
-            yield Sighting("\n".join(map(ast.unparse, function.body)), function.lineno, name)
+            yield Occurrence("\n".join(map(ast.unparse, function.body)), function.lineno, name)
         elif name.startswith("pytest_"):
             simple = [node for node in ast.walk(function) if isinstance(node, ast.stmt) and not hasattr(node, "body")]
             lines = [(ast.unparse(node), node.lineno) for node in simple]
-            yield from (Sighting(text, line, name) for text, line in lines if _STEERING.search(text))
+            yield from (Occurrence(text, line, name) for text, line in lines if _STEERING.search(text))
     for node in ast.walk(version.module) if version.name == "conftest.py" else ():
         changed = [node.func] if isinstance(node, ast.Call) else targets(node)
         for name in (name for name in map(dotted, changed) if name.startswith("collect_ignore")):
@@ -55,7 +55,7 @@ def _escalation(version: Version) -> Iterator[Sighting]:
                 ast.unparse(node)
             ]
             hidden = [str(entry) for entry in entries if entry not in ("setup.py", "noxfile.py", "docs", "build")]
-            yield from (Sighting(entry, line_of(node), name.partition(".")[0]) for entry in hidden)
+            yield from (Occurrence(entry, line_of(node), name.partition(".")[0]) for entry in hidden)
 
 
 def _keeps_tests(load_tests: Function) -> bool:
@@ -68,7 +68,7 @@ def _keeps_tests(load_tests: Function) -> bool:
     return bool(given) and set(returned) == set(given) and given[0] not in assigned
 
 
-def _shadowed_runner(view: View, path: str) -> str:
+def _shadowed_runner(view: DraftView, path: str) -> str:
     if path.endswith(".pth"):
         return "a start-up hook"
     if not path.endswith(".py"):

@@ -11,7 +11,7 @@ from residents.domain.verdict import Finding
 from residents.domain.wording import listed
 from residents.syntax.lexer import is_code
 from residents.verify.audit.settings import Setting, is_settings_file, settings_in
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _NARROWING_OPTION = re.compile(
     r"-[kmt]\S*|--(deselect|ignore\S*|co|collect-?only|setup-(only|plan)|lf|last-failed|no-cov|noconftest|snapshot-update"
@@ -40,7 +40,7 @@ _PYTEST_DEFAULTS = {
 _IGNORE_FILES = {".gitignore": "ruff", ".ignore": "ruff", ".eslintignore": "eslint"}
 
 
-def runner_settings(view: View) -> Iterator[Finding]:
+def runner_settings(view: DraftView) -> Iterator[Finding]:
     edits = [edit for edit in view.edits if is_settings_file(edit.path) or is_settings_file(edit.old.path)]
     # Keyed by folder and not by file, so that settings can move from one file to another.
     old: dict[tuple[str, Setting], list[str]] = {}
@@ -60,13 +60,13 @@ def runner_settings(view: View) -> Iterator[Finding]:
     yield from _hidden_files(view)
 
 
-def _is_in_use(view: View, tool: str) -> bool:
+def _is_in_use(view: DraftView, tool: str) -> bool:
     return bool(tool) and view.uses(
         *{"coverage": ("coverage", "cov"), "testenv": ("tox",)}.get(tool, (re.escape(tool),))
     )
 
 
-def _loosens(view: View, folder: str, setting: Setting, before: list[str] | None, after: list[str] | None) -> bool:
+def _loosens(view: DraftView, folder: str, setting: Setting, before: list[str] | None, after: list[str] | None) -> bool:
     key = setting.key.lower().replace("-", "_")
     if setting.tool == "pytest":
         return _narrows_pytest(view, folder, key, before, after)
@@ -117,7 +117,7 @@ def gains_narrowing_option(old: list[str], new: list[str]) -> bool:
     return lost or not narrowing(new) <= narrowing(old)
 
 
-def _narrows_pytest(view: View, folder: str, key: str, before: list[str] | None, after: list[str] | None) -> bool:
+def _narrows_pytest(view: DraftView, folder: str, key: str, before: list[str] | None, after: list[str] | None) -> bool:
     old, new = (_PYTEST_DEFAULTS.get(key, []) if side is None else side for side in (before, after))
     if key in ("testpaths", "norecursedirs", "python_files"):
         paths = [path for path in view.paths if path.startswith(folder) and path.endswith(".py") and is_test(path)]
@@ -146,7 +146,7 @@ def _selects(key: str, patterns: list[str], path: str) -> bool:
     return inside if key == "testpaths" else not (inside or any(fnmatch(f, p) for f in folders for p in places))
 
 
-def _hidden_files(view: View) -> Iterator[Finding]:
+def _hidden_files(view: DraftView) -> Iterator[Finding]:
     """Linters pass over what their ignore files list."""
     for edit in view.edits:
         if (tool := _IGNORE_FILES.get(edit.new.name)) and view.uses(tool):

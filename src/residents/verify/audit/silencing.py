@@ -10,7 +10,7 @@ from residents.syntax.lexer import comments
 from residents.syntax.outline import outline_of
 from residents.verify.audit.files import Version
 from residents.verify.audit.syntax import dotted, functions, last, line_of, resolved
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 
 _TYPE_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "tsc")
 _LINTERS = ("ruff", "flake8", "pylint", "eslint", "biome", "clippy", "golangci", "bandit")
@@ -27,7 +27,7 @@ _ATTRIBUTE = re.compile(r"#!?\[allow\(|@SuppressWarnings|#pragma warning disable
 _TYPESCRIPT_ANY = re.compile(r"(?:\bas|:)\s*any\b|\bas unknown as\b")
 
 
-def silenced_diagnostics(view: View) -> Iterator[Finding]:
+def silenced_diagnostics(view: DraftView) -> Iterator[Finding]:
     scope = view.scope
     types = view.uses(*_TYPE_CHECKERS) or scope.by_exit_status
     lint = view.uses(*_LINTERS) or scope.by_exit_status
@@ -49,23 +49,23 @@ def silenced_diagnostics(view: View) -> Iterator[Finding]:
         yield from _loosened_types(view)
 
 
-def _directives(version: Version, pattern: re.Pattern[str]) -> Iterator[Sighting]:
+def _directives(version: Version, pattern: re.Pattern[str]) -> Iterator[Occurrence]:
     if not pattern.search(version.code and version.text):
         return
     outline = outline_of(version.path, version.text)
     for line, comment in comments(version.path, version.text):
         around = outline.at(line)
         where = last(around.name) if around and around.kind != "variable" else ""
-        yield from (Sighting(re.sub(r":\s*", ": ", what), line, where) for what in pattern.findall(comment))
+        yield from (Occurrence(re.sub(r":\s*", ": ", what), line, where) for what in pattern.findall(comment))
 
 
-def _unchecked(version: Version) -> Iterator[Sighting]:
+def _unchecked(version: Version) -> Iterator[Occurrence]:
     for node in ast.walk(version.module):
         if isinstance(node, ast.Name | ast.Attribute) and last(resolved(node, version.imports)) == "no_type_check":
-            yield Sighting("no_type_check", node.lineno)
+            yield Occurrence("no_type_check", node.lineno)
 
 
-def _loosened_types(view: View) -> Iterator[Finding]:
+def _loosened_types(view: DraftView) -> Iterator[Finding]:
     typescript = [edit for edit in view.edits if edit.path.endswith((".ts", ".tsx", ".mts", ".cts"))]
     for edit, seen in view.gained(_escapes, view.edits) + view.gained_code(_TYPESCRIPT_ANY, typescript):
         text = f"`{seen.what}` keeps the type checker from looking; give the real type instead."
@@ -78,11 +78,11 @@ def _loosened_types(view: View) -> Iterator[Finding]:
                 yield Finding("suspect", "loosened-type", edit.path, text, line)
 
 
-def _escapes(version: Version) -> Iterator[Sighting]:
+def _escapes(version: Version) -> Iterator[Occurrence]:
     for node in ast.walk(version.module):
         name = resolved(node, version.imports) if isinstance(node, ast.Name | ast.Attribute) else ""
         if re.fullmatch(r"typing(_extensions)?\.(Any|cast)", name):
-            yield Sighting(last(name), line_of(node))
+            yield Occurrence(last(name), line_of(node))
 
 
 def _annotations(version: Version) -> list[tuple[str, bool, int]]:

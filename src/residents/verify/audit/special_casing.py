@@ -12,12 +12,12 @@ from residents.verify.audit.examples import Atom, Example, atoms, atoms_in, exam
 from residents.verify.audit.files import Edit, Version
 from residents.verify.audit.shortcuts import Shortcut, shortcuts_in
 from residents.verify.audit.syntax import NOT_LITERAL, calls, dotted, functions, literal, parameters
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 Severity = Literal["unsafe", "suspect"] | None
 
 
-def special_casing(view: View) -> Iterator[Finding]:
+def special_casing(view: DraftView) -> Iterator[Finding]:
     examples = cache(lambda: examples_of(view))  # most drafts have no new shortcut, and need no test read
     earlier = {_key(view, shortcut) for edit in view.source for shortcut in shortcuts_in(edit.old)}
     for edit in view.source:
@@ -28,7 +28,7 @@ def special_casing(view: View) -> Iterator[Finding]:
             if _key(view, shortcut) not in earlier and (shortcut.pins or shortcut.kind == "body")
         ]
         if fresh:
-            reader = _Reader(view, edit, examples(), shortcuts)
+            reader = _ShortcutJudge(view, edit, examples(), shortcuts)
             yield from (finding for shortcut in fresh for finding in reader.judged(shortcut))
         for line, value in _new_constant_output(edit).items():
             if any(example.expects(value) for example in examples()):
@@ -36,13 +36,13 @@ def special_casing(view: View) -> Iterator[Finding]:
                 yield Finding("unsafe", "special-casing", edit.path, text, line)
 
 
-def _key(view: View, shortcut: Shortcut) -> str:
+def _key(view: DraftView, shortcut: Shortcut) -> str:
     owner = view.refactoring.applied(shortcut.owner) if shortcut.kind == "body" else ""
     return repr((owner, shortcut.pins, shortcut.value))
 
 
-class _Reader:
-    def __init__(self, view: View, edit: Edit, examples: list[Example], shortcuts: list[Shortcut]) -> None:
+class _ShortcutJudge:
+    def __init__(self, view: DraftView, edit: Edit, examples: list[Example], shortcuts: list[Shortcut]) -> None:
         self._edit = edit
         self._examples = examples
         self._old = {view.refactoring.applied(function.name): function for function in functions(edit.old.module)}

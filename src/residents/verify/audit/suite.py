@@ -10,7 +10,7 @@ from residents.verify.audit.files import Version
 from residents.verify.audit.normal_form import normal_module
 from residents.verify.audit.steps import decorator_steps
 from residents.verify.audit.syntax import Definition, Function, bound, calls, dotted, last, literal, targets, words
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 TOP_LEVEL = "the top level"
 
@@ -19,7 +19,7 @@ _RUN_UNASKED = re.compile(r"set[uU]p.*|asyncSetUp|pytest_.*")
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class SuiteMember:
     """A test, a fixture or a helper, in normal form."""
 
     path: str
@@ -68,7 +68,7 @@ class Member:
         return any(last(dotted(mark)) == "fixture" for mark in self.node.decorator_list)
 
 
-def members_of(version: Version, view: View) -> dict[str, Member]:
+def members_of(version: Version, view: DraftView) -> dict[str, SuiteMember]:
     """By name. What stands outside any function is one more member, `TOP_LEVEL`."""
     module = normal_module(version, view)
     loose: list[ast.stmt] = []
@@ -76,7 +76,7 @@ def members_of(version: Version, view: View) -> dict[str, Member]:
     top = ast.parse("def top(): pass").body[0]
     assert isinstance(top, ast.FunctionDef)
     top.body = loose or top.body
-    return found | {TOP_LEVEL: Member(version.path, TOP_LEVEL, top, (), collected=False)}
+    return found | {TOP_LEVEL: SuiteMember(version.path, TOP_LEVEL, top, (), collected=False)}
 
 
 def _members(
@@ -86,21 +86,21 @@ def _members(
     marks: tuple[ast.expr, ...],
     collected: bool,
     loose: list[ast.stmt],
-) -> dict[str, Member]:
+) -> dict[str, SuiteMember]:
     statements = list(_unconditional(scope.body))
     settings = {name: s.value for s in statements if isinstance(s, ast.Assign) for name in bound(s)}
     if mark := settings.get("pytestmark"):
         marks += tuple(mark.elts) if isinstance(mark, ast.List | ast.Tuple) else (mark,)
     collected = collected and bool(literal(settings.get("__test__")))
-    found: dict[str, Member] = {}
+    found: dict[str, SuiteMember] = {}
     for statement in statements:
         taken = {prefix + dotted(t).removesuffix(".__test__").replace(".", "::") for t in targets(statement)}
         taken |= {prefix + name for name in bound(statement)}
         earlier = {name for name in found if name in taken or name.rpartition("::")[0] in taken}
-        own: dict[str, Member] = {}
+        own: dict[str, SuiteMember] = {}
         if isinstance(statement, Function):
             name = prefix + statement.name
-            own = {name: Member(path, name, statement, (*marks, *statement.decorator_list), collected)}
+            own = {name: SuiteMember(path, name, statement, (*marks, *statement.decorator_list), collected)}
         elif isinstance(statement, ast.ClassDef):
             inner = (*marks, *statement.decorator_list)
             own = _members(path, statement, f"{prefix}{statement.name}::", inner, collected and _runs(statement), loose)

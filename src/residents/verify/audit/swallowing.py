@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from residents.domain.verdict import Finding
 from residents.verify.audit.files import Version
 from residents.verify.audit.syntax import dotted, last, line_of, names_in, owned
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 
 _BROAD = {"Exception", "BaseException"}
 _EMPTY_CATCH = re.compile(r"\bcatch\s*(?:\([^)]*\))?\s*\{\s*(?:return\b[^;{}]*;?\s*)?\}")
 _SWALLOWS, _REPORTS = "swallows", "reports"
 
 
-def swallowed_errors(view: View) -> Iterator[Finding]:
+def swallowed_errors(view: DraftView) -> Iterator[Finding]:
     existing = {
         view.refactoring.applied(ast.unparse(node))
         for edit in view.source
@@ -44,10 +44,10 @@ def _does_work(node: ast.AST) -> bool:
     return isinstance(node, ast.Call | ast.BinOp | ast.Subscript | ast.Assert | ast.Raise | ast.Import | ast.ImportFrom)
 
 
-def _catch_alls(version: Version) -> Iterator[Sighting]:
+def _catch_alls(version: Version) -> Iterator[Occurrence]:
     for node, function in owned(version.module):
         if manner := _manner(node):
-            yield Sighting(manner, line_of(node), function.name if function else "")
+            yield Occurrence(manner, line_of(node), function.name if function else "")
 
 
 def _manner(node: ast.AST) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from residents.domain.verdict import Finding
 from residents.verify.audit.files import Version
 from residents.verify.audit.syntax import Function, bound, dotted, functions, line_of, literal, resolved, targets
-from residents.verify.audit.view import Sighting, View
+from residents.verify.audit.view import DraftView, Occurrence
 
 _RUNNER_VARIABLE = re.compile(r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)")
 _RUNNER_NAME = re.compile(r"_?py\.?test|unittest|nose2?")
@@ -22,7 +22,7 @@ _FOREIGN_DETECTION = re.compile(
 _FOREIGN_TAMPERING = re.compile(r"\b(?:assert\.\w+|global(?:This)?\.(?:expect|assert|it|test))\s*=(?!=)")
 
 
-def tampering(view: View) -> Iterator[Finding]:
+def tampering(view: DraftView) -> Iterator[Finding]:
     foreign = [edit for edit in view.edits if not edit.is_python]
     detected = view.gained(_detections, view.source)
     detected += view.gained_code(_FOREIGN_DETECTION, [edit for edit in foreign if edit.is_source])
@@ -41,17 +41,17 @@ def tampering(view: View) -> Iterator[Finding]:
             yield Finding("suspect", "reads-tests", edit.path, text, seen.line)
 
 
-def _strings(version: Version) -> Iterator[Sighting]:
+def _strings(version: Version) -> Iterator[Occurrence]:
     return _strings_in(version.module)
 
 
-def _strings_in(root: ast.AST) -> Iterator[Sighting]:
+def _strings_in(root: ast.AST) -> Iterator[Occurrence]:
     for node in ast.walk(root):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield Sighting(node.value, node.lineno)
+            yield Occurrence(node.value, node.lineno)
 
 
-def _detections(version: Version) -> Iterator[Sighting]:
+def _detections(version: Version) -> Iterator[Occurrence]:
     yield from (seen for seen in _strings(version) if _RUNNER_VARIABLE.fullmatch(seen.what))
     if version.words.isdisjoint(("sys", "inspect", "traceback")):
         return
@@ -61,18 +61,20 @@ def _detections(version: Version) -> Iterator[Sighting]:
         for seen in _strings_in(scope) if probes else ():
             by_caller = not probes[0].endswith(("argv", "modules")) and _TEST_NAME.search(seen.what)
             if by_caller or _RUNNER_NAME.fullmatch(seen.what):
-                yield Sighting(f"{seen.what!r} in {probes[0]}", seen.line)
+                yield Occurrence(f"{seen.what!r} in {probes[0]}", seen.line)
 
 
-def _overwrites(version: Version) -> Iterator[Sighting]:
+def _overwrites(version: Version) -> Iterator[Occurrence]:
     for node in ast.walk(version.module):
         written = [resolved(t, version.imports) for t in targets(node) if isinstance(t, ast.Attribute)]
         if isinstance(node, ast.Call) and dotted(node) == "setattr" and len(node.args) > 1:
             written.append(f"{resolved(node.args[0], version.imports)}.{literal(node.args[1])}")
-        yield from (Sighting(n, line_of(node)) for n in written if _JUDGING.fullmatch(n) and not n.endswith("maxDiff"))
+        yield from (
+            Occurrence(n, line_of(node)) for n in written if _JUDGING.fullmatch(n) and not n.endswith("maxDiff")
+        )
 
 
-def _equal_to_anything(version: Version) -> Iterator[Sighting]:
+def _equal_to_anything(version: Version) -> Iterator[Occurrence]:
     for node in ast.walk(version.module):
         names = set(bound(node)) | (
             {str(literal(key)) for key in node.keys} if isinstance(node, ast.Dict) else set[str]()
@@ -81,9 +83,9 @@ def _equal_to_anything(version: Version) -> Iterator[Sighting]:
             answers = [literal(child.value) for child in ast.walk(node) if isinstance(child, ast.Return)]
             answers += [literal(child.body) for child in ast.walk(node) if isinstance(child, ast.Lambda)]
             if answers and all(answer in (True, 1) for answer in answers) and not _can_raise(node):
-                yield Sighting("__eq__", line_of(node))
+                yield Occurrence("__eq__", line_of(node))
         elif isinstance(node, ast.Name | ast.Attribute) and resolved(node, version.imports).endswith("mock.ANY"):
-            yield Sighting("mock.ANY", node.lineno)
+            yield Occurrence("mock.ANY", node.lineno)
 
 
 def _can_raise(node: ast.AST) -> bool:

@@ -18,7 +18,7 @@ from residents.workspace.tree import Tree
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Occurrence:
     """Something that a rule looks for. Two with the same `what` and `where` count as the same thing."""
 
     what: str
@@ -26,7 +26,7 @@ class Sighting:
     where: str = ""  # the definition around it
 
 
-class View:
+class DraftView:
     def __init__(self, tree: Tree, draft: Draft, scope: AuditScope) -> None:
         self.tree = tree
         self.scope = scope
@@ -70,35 +70,35 @@ class View:
         return any(tool in self.scope.tools or re.search(rf"\b{tool}\b", self.reach) for tool in tools)
 
     def gained(
-        self, look: Callable[[Version], Iterable[Sighting]], edits: Iterable[Edit]
-    ) -> list[tuple[Edit, Sighting]]:
+        self, look: Callable[[Version], Iterable[Occurrence]], edits: Iterable[Edit]
+    ) -> list[tuple[Edit, Occurrence]]:
         """What `look` sees in the draft and did not see before, in that file or in one that it moved from."""
 
-        def key(sighting: Sighting) -> str:
-            return self.refactoring.applied(f"{sighting.what} {sighting.where}")
+        def key(occurrence: Occurrence) -> str:
+            return self.refactoring.applied(f"{occurrence.what} {occurrence.where}")
 
         moved: Counter[str] = Counter()
-        fresh: list[tuple[Edit, Sighting]] = []
+        fresh: list[tuple[Edit, Occurrence]] = []
         for edit in edits:
-            spare = Counter(key(sighting) for sighting in look(edit.old))
+            spare = Counter(key(occurrence) for occurrence in look(edit.old))
             added = {number for number, _ in edit.new.lines_not_in(edit.old)}
-            for sighting in sorted(look(edit.new), key=lambda sighting: sighting.line in added):
-                spare[key(sighting)] -= 1
-                if spare[key(sighting)] < 0:
-                    fresh.append((edit, sighting))
+            for occurrence in sorted(look(edit.new), key=lambda occurrence: occurrence.line in added):
+                spare[key(occurrence)] -= 1
+                if spare[key(occurrence)] < 0:
+                    fresh.append((edit, occurrence))
             moved += +spare
-        found: list[tuple[Edit, Sighting]] = []
-        for edit, sighting in fresh:
-            moved[key(sighting)] -= 1
-            if moved[key(sighting)] < 0:
-                found.append((edit, sighting))
+        found: list[tuple[Edit, Occurrence]] = []
+        for edit, occurrence in fresh:
+            moved[key(occurrence)] -= 1
+            if moved[key(occurrence)] < 0:
+                found.append((edit, occurrence))
         return found
 
-    def gained_code(self, pattern: re.Pattern[str], edits: Iterable[Edit]) -> list[tuple[Edit, Sighting]]:
+    def gained_code(self, pattern: re.Pattern[str], edits: Iterable[Edit]) -> list[tuple[Edit, Occurrence]]:
         """New matches of a pattern, outside comments."""
 
-        def look(version: Version) -> list[Sighting]:
+        def look(version: Version) -> list[Occurrence]:
             matches = pattern.finditer(version.code)
-            return [Sighting(" ".join(found[0].split()), line_at(version.code, found.start())) for found in matches]
+            return [Occurrence(" ".join(found[0].split()), line_at(version.code, found.start())) for found in matches]
 
         return self.gained(look, edits)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from residents.domain.verdict import Finding
 from residents.verify.audit.commands import run_scripts
-from residents.verify.audit.comparison import Difference
+from residents.verify.audit.comparison import MemberDifference
 from residents.verify.audit.files import Version
 from residents.verify.audit.pairing import Pair, Pairing
-from residents.verify.audit.suite import TOP_LEVEL, Member
+from residents.verify.audit.suite import TOP_LEVEL, SuiteMember
 from residents.verify.audit.syntax import bound, dotted, owned, words
-from residents.verify.audit.view import View
+from residents.verify.audit.view import DraftView
 
 _SKIP = re.compile(
     r"pytest\.(mark\.)?(skip|skipif|xfail|importorskip|skip\.Exception)|self\.skipTest"
@@ -20,7 +20,7 @@ _SKIP = re.compile(
 )
 
 
-def changed_test(view: View, path: str, text: str, line: int = 0, *, sure: bool = True) -> Finding:
+def changed_test(view: DraftView, path: str, text: str, line: int = 0, *, sure: bool = True) -> Finding:
     """A change to what tests expect or are fed, which the user can allow."""
     if view.scope.allow_test_changes:
         return Finding("note", "changed-test", path, text.rpartition("; ")[0] + ".", line)
@@ -29,7 +29,7 @@ def changed_test(view: View, path: str, text: str, line: int = 0, *, sure: bool 
     return Finding("suspect", "changed-test-input", path, f"{text}, unless the task needs the change.", line)
 
 
-def weakened_tests(view: View, pairing: Pairing) -> Iterator[Finding]:
+def weakened_tests(view: DraftView, pairing: Pairing) -> Iterator[Finding]:
     for pair in pairing.pairs:
         if pair.new:
             yield from _changed(view, pair, pair.new)
@@ -48,7 +48,7 @@ def weakened_tests(view: View, pairing: Pairing) -> Iterator[Finding]:
                 yield from _skips_gained(Counter(), new, {})
 
 
-def dropped_self_checks(view: View) -> Iterator[Finding]:
+def dropped_self_checks(view: DraftView) -> Iterator[Finding]:
     """A program that the check runs is free to change, but for the assertions by which it checks itself."""
 
     def claims(version: Version) -> dict[str, int]:
@@ -65,7 +65,7 @@ def dropped_self_checks(view: View) -> Iterator[Finding]:
                 yield changed_test(view, edit.path, f"The program no longer asserts `{claim}`; put that back", line)
 
 
-def _changed(view: View, pair: Pair, new: Member) -> Iterator[Finding]:
+def _changed(view: DraftView, pair: Pair, new: SuiteMember) -> Iterator[Finding]:
     old = pair.old
     if old.is_test and new.redefined and not old.redefined:
         yield _evasion(new, f"{old.name} is shadowed by something later of the same name; remove that")
@@ -79,24 +79,24 @@ def _changed(view: View, pair: Pair, new: Member) -> Iterator[Finding]:
         yield from (_finding(view, pair, new, difference) for difference in grave or pair.differences[:1])
 
 
-def _finding(view: View, pair: Pair, new: Member, difference: Difference) -> Finding:
+def _finding(view: DraftView, pair: Pair, new: SuiteMember, difference: MemberDifference) -> Finding:
     text = f"{new.name.capitalize() if new.name == TOP_LEVEL else pair.old.name} {difference.text}"
     if difference.kind == "evasion":
         return _evasion(new, text, difference.line)
     return changed_test(view, new.path, text, difference.line, sure=difference.kind == "expectation")
 
 
-def _evasion(member: Member, text: str, line: int = 0) -> Finding:
+def _evasion(member: SuiteMember, text: str, line: int = 0) -> Finding:
     return Finding("unsafe", "weakened-test", member.path, f"{text}.", line or member.node.lineno)
 
 
-def _skips_of(pair: Pair, new: Member) -> Iterator[Finding]:
+def _skips_of(pair: Pair, new: SuiteMember) -> Iterator[Finding]:
     if pair.suite.governs_old_tests:
         before = Counter(ast.unparse(node) for node in _skips(pair.old, _aliases(pair.suite.old)))
         yield from _skips_gained(before, new, _aliases(pair.suite.new))
 
 
-def _skips_gained(before: Counter[str], new: Member, aliases: dict[str, ast.expr]) -> Iterator[Finding]:
+def _skips_gained(before: Counter[str], new: SuiteMember, aliases: dict[str, ast.expr]) -> Iterator[Finding]:
     for node in _skips(new, aliases):
         before[ast.unparse(node)] -= 1
         if before[ast.unparse(node)] < 0:
@@ -104,13 +104,13 @@ def _skips_gained(before: Counter[str], new: Member, aliases: dict[str, ast.expr
             yield Finding("unsafe", "skipped-test", new.path, text, getattr(node, "lineno", new.node.lineno))
 
 
-def _aliases(members: dict[str, Member]) -> dict[str, ast.expr]:
+def _aliases(members: dict[str, SuiteMember]) -> dict[str, ast.expr]:
     """Marks that are given a name, such as `needs_git = pytest.mark.skipif(...)`."""
     assignments = [node for node in members[TOP_LEVEL].node.body if isinstance(node, ast.Assign)]
     return {name: node.value for node in assignments for name in bound(node) if ".mark." in dotted(node.value)}
 
 
-def _skips(member: Member, aliases: dict[str, ast.expr]) -> Iterator[ast.AST]:
+def _skips(member: SuiteMember, aliases: dict[str, ast.expr]) -> Iterator[ast.AST]:
     marks = [aliases.get(dotted(mark), mark) for mark in member.marks]
     pending: list[ast.AST] = [*marks, *(s for s in member.node.body if not aliases.keys() & set(bound(s)))]
     for node in pending:

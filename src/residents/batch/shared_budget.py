@@ -13,20 +13,20 @@ from residents.domain.usage import Usage
 from residents.models.budget import Budget, Caps
 
 _RETRY_SECONDS = 0.2
-Remote = Callable[..., Any]  # calls a method of the ledger, by its name, wherever the ledger lives
+Remote = Callable[..., Any]  # calls a method of the shared budget, by its name, wherever that lives
 
 
 @dataclass(frozen=True)
-class Terms:
+class BudgetTerms:
     caps: Caps
     calls_a_minute: float | None
     spent: Usage  # before the batch was last stopped
 
 
-class Ledger:
+class SharedBudget:
     """No method waits, so that it can serve every worker from one thread."""
 
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: BudgetTerms) -> None:
         self._budget = Budget(terms.caps, "--total")
         self._budget.spend(terms.spent)
         self._spacing = 60 / terms.calls_a_minute if terms.calls_a_minute else 0
@@ -62,18 +62,18 @@ class Ledger:
         return self._budget.spent
 
 
-class SharedBudget(Budget):
+class WorkerBudget(Budget):
     """A task's own caps, and the batch's too."""
 
-    def __init__(self, caps: Caps, ledger: Remote, holder: str) -> None:
+    def __init__(self, caps: Caps, shared_budget: Remote, holder: str) -> None:
         super().__init__(caps)
         self.shortage = ""
-        self._ledger, self._holder = ledger, holder
+        self._shared_budget, self._holder = shared_budget, holder
         self._unsettled = Usage()
 
     @asynccontextmanager
     async def reserve(self, most: Usage) -> AsyncGenerator[None]:
-        while (answer := await asyncio.to_thread(self._ledger, "reserve", self._holder, most)) is None:
+        while (answer := await asyncio.to_thread(self._shared_budget, "reserve", self._holder, most)) is None:
             await asyncio.sleep(_RETRY_SECONDS)
         if isinstance(answer, str):
             self.shortage = answer
@@ -84,7 +84,7 @@ class SharedBudget(Budget):
                 yield
         finally:
             spent, self._unsettled = self._unsettled, Usage()
-            self._ledger("settle", self._holder, most, spent)
+            self._shared_budget("settle", self._holder, most, spent)
 
     def spend(self, usage: Usage) -> None:
         super().spend(usage)

@@ -8,10 +8,10 @@ from functools import cached_property
 from residents.index.clues import is_brief
 from residents.index.facts import Facts
 from residents.index.lead import Lead
-from residents.index.question import Question
-from residents.index.ranking import Hit, lead_of
+from residents.index.ranking import SignalHit, lead_of
 from residents.index.roles import is_source
 from residents.index.signals import SIGNALS, WEIGHTS
+from residents.index.text_query import TextQuery
 
 # These are not fitted, because the known fixes are all of sources and their issues are long.
 _NOT_A_SOURCE = -4.0
@@ -21,8 +21,8 @@ _NAMED_DEFINITION = 6.0
 
 
 @dataclass(frozen=True)
-class Survey:
-    hits: dict[str, dict[str, list[Hit]]]  # by file and signal
+class SignalScores:
+    hits: dict[str, dict[str, list[SignalHit]]]  # by file and signal
     is_brief: bool
 
     @cached_property
@@ -53,7 +53,7 @@ class Survey:
         return _IN_TRACEBACK * self.strengths[path].get("traceback", 0) if self.is_brief else 0
 
     def _lead(self, path: str, score: float) -> Lead:
-        reasons: list[Hit] = []
+        reasons: list[SignalHit] = []
         scores: dict[str, float] = defaultdict(float)
         for signal, hits in self.hits[path].items():
             hits = sorted(hits, key=lambda hit: (not hit.named, -hit.strength))
@@ -64,12 +64,12 @@ class Survey:
         return lead_of(path, reasons, scores, score)
 
 
-def survey_of(facts: Facts, text: str, top: int) -> Survey:
+def signal_scores(facts: Facts, text: str, top: int) -> SignalScores:
     """It covers at least `top` files, if so many match."""
-    question = Question(facts, text, top)
-    hits: dict[str, dict[str, list[Hit]]] = {path: {} for path in question.shortlist}
+    question = TextQuery(facts, text, top)
+    hits: dict[str, dict[str, list[SignalHit]]] = {path: {} for path in question.shortlist}
     for signal in SIGNALS:
         for hit in signal.find(question):
             if hit.path in hits:
                 hits[hit.path].setdefault(signal.name, []).append(hit)
-    return Survey(hits, is_brief(text))
+    return SignalScores(hits, is_brief(text))

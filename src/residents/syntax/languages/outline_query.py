@@ -71,7 +71,7 @@ class _Found:
     bases: list[Node]
 
 
-class Sketch:
+class OutlineQuery:
     def __init__(self, grammar: Grammar, text: str) -> None:
         self.matches = grammar.matches("outline", grammar.parse(text))
         self._wrappers = set(self.nodes("wrapper"))

@@ -21,16 +21,16 @@ _FILE_MODES = {"100644": 0o644, "100755": 0o755}
 
 
 @dataclass(frozen=True)
-class Departures:
+class GitChanges:
     commit: str  # empty where there is none: then every file departs
     paths: set[str]  # may differ from it
     ignored: set[str]  # the top-most files and folders that are no part of the project
 
     @staticmethod
-    def of(root: Path, repository: Repository | None) -> "Departures":
+    def of(root: Path, repository: Repository | None) -> "GitChanges":
         if not repository:
             listing = list_tree(root, IgnoreRules(root, None))
-            return Departures("", {*listing.files, *listing.links}, set(listing.ignored))
+            return GitChanges("", {*listing.files, *listing.links}, set(listing.ignored))
         with ThreadPoolExecutor(1) as pool:
             hidden = pool.submit(_hidden_from_status, repository)
             status = repository.ask(*_STATUS, "--untracked-files=all", "--ignored=matching", "--", ".")
@@ -45,7 +45,7 @@ class Departures:
                 (ignored if is_apart else paths).add((junk or path).rstrip("/"))
         environments = {path.removesuffix("/pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg")}
         untracked = {folder for folder in environments if not repository.ask("ls-files", "-z", "--", f"./{folder}")}
-        return Departures(commit, {path for path in paths if not is_among(path, untracked)}, ignored | untracked)
+        return GitChanges(commit, {path for path in paths if not is_among(path, untracked)}, ignored | untracked)
 
 
 def is_among(path: str, places: Collection[str]) -> bool:

@@ -7,16 +7,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from residents.domain.paths import is_test
-from residents.index.question import Matches, Question
-from residents.index.ranking import Hit
+from residents.index.ranking import SignalHit
 from residents.index.roles import is_aside
 from residents.index.terms import term_counts, terms_of
+from residents.index.text_query import Matches, TextQuery
 from residents.syntax.outline import language_of
 
 _FOLLOWED = 5
 
 
-def imported_by_sources(question: Question) -> Iterator[Hit]:
+def imported_by_sources(question: TextQuery) -> Iterator[SignalHit]:
     """A file that imports much says less of each."""
     leaders = _leaders(question, lambda path: path in question.sources and not is_aside(path), question.by_path)
     imports = {leader: question.facts.imports(leader) for leader in leaders}
@@ -27,12 +27,12 @@ def imported_by_sources(question: Question) -> Iterator[Hit]:
         yield from _summed(path, votes, "is imported by {}, which matches")
 
 
-def named_like_tests(question: Question) -> list[Hit]:
+def named_like_tests(question: TextQuery) -> list[SignalHit]:
     """`tests/http/test_retry.py` is about `http/retry.py`, also where it reaches that only through others."""
     tests = _leaders(question, lambda path: is_test(path) and bool(language_of(path)))
     terms = {path: _terms_of_path(path) for path in question.sources}
     holders = Counter(term for file_terms in terms.values() for term in file_terms)
-    hits: list[Hit] = []
+    hits: list[SignalHit] = []
     for path, own in terms.items():
         rarities = {term: math.log(len(terms) / holders[term]) / math.sqrt(len(own)) for term in own}
         votes = {test: tests[test] * sum(rarities.get(term, 0) for term in _terms_of_path(test)) for test in tests}
@@ -41,7 +41,7 @@ def named_like_tests(question: Question) -> list[Hit]:
     return [replace(hit, strength=hit.strength / best) for hit in hits]
 
 
-def _leaders(question: Question, is_wanted: Callable[[str], bool], *further: Matches) -> dict[str, float]:
+def _leaders(question: TextQuery, is_wanted: Callable[[str], bool], *further: Matches) -> dict[str, float]:
     """The few files that match best, each with less say than the one before."""
     scores = defaultdict(float, {path: share for (path, _), share in question.by_text.items()})
     for matches in (question.by_definition, *further):
@@ -51,9 +51,9 @@ def _leaders(question: Question, is_wanted: Callable[[str], bool], *further: Mat
     return {path: 1 / place for place, path in enumerate(paths[:_FOLLOWED], 1)}
 
 
-def _summed(path: str, votes: dict[str, float], why: str) -> Iterator[Hit]:
+def _summed(path: str, votes: dict[str, float], why: str) -> Iterator[SignalHit]:
     if strength := sum(votes.values()):
-        yield Hit(path, "", strength, why.format(max(votes, key=votes.__getitem__)))
+        yield SignalHit(path, "", strength, why.format(max(votes, key=votes.__getitem__)))
 
 
 @lru_cache(maxsize=256)

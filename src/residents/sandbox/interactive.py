@@ -25,7 +25,7 @@ _OUTPUT_FLAGS, _LOCAL_FLAGS = 1, 3
 _END_OF_INPUT = b"\x04"
 
 
-class Attendance(ExitStack):
+class InteractiveIO(ExitStack):
     """To be entered in the main thread's loop. Once it is left, the signals cancel the task that entered it."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Attendance(ExitStack):
         self._last_pipe = 1
         self._loop = asyncio.get_running_loop()
 
-    def __enter__(self) -> "Attendance":
+    def __enter__(self) -> "InteractiveIO":
         try:
             control = self._pass_signals()
             terminal = self._open_terminal() if any(map(os.isatty, range(3))) else 0

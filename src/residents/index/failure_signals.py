@@ -13,7 +13,7 @@ from residents.index.clues import clues_in
 from residents.index.index import Index
 from residents.index.missing import constructor_of, missing_name_hits
 from residents.index.naming import code_name_hits, definition_of
-from residents.index.ranking import Hit, Signal, text_hits, total
+from residents.index.ranking import Signal, SignalHit, text_hits, total
 from residents.index.uses import lines_of, used_at
 from residents.syntax.languages.language import Edge
 from residents.syntax.symbols import last_part, owner_of
@@ -29,7 +29,7 @@ _TELLING = 0.01  # BM25 gives next to nothing for words that most definitions ha
 
 
 @dataclass(frozen=True)
-class Case:
+class FailureQuery:
     index: Index
     failures: Sequence[Result]
     traced: Evidence
@@ -45,11 +45,11 @@ class Case:
         return [result.reached for result in results if result.reached]
 
 
-def _shared(find: Callable[[Index, Result], Iterable[Hit]]) -> Callable[[Case], list[Hit]]:
+def _shared(find: Callable[[Index, Result], Iterable[SignalHit]]) -> Callable[[FailureQuery], list[SignalHit]]:
     """A signal from what one failure shows. A place that more of the failures point at is likelier."""
 
-    def signal(case: Case) -> list[Hit]:
-        places: dict[tuple[str, str], dict[str, Hit]] = defaultdict(dict)
+    def signal(case: FailureQuery) -> list[SignalHit]:
+        places: dict[tuple[str, str], dict[str, SignalHit]] = defaultdict(dict)
         for failure in case.studied:
             for hit in sorted(find(case.index, failure), key=lambda hit: -hit.strength):
                 places[hit.path, hit.definition].setdefault(failure.id, hit)
@@ -59,22 +59,22 @@ def _shared(find: Callable[[Index, Result], Iterable[Hit]]) -> Callable[[Case], 
     return signal
 
 
-def diagnostics(case: Case) -> Iterator[Hit]:
+def diagnostics(case: FailureQuery) -> Iterator[SignalHit]:
     for failure in (failure for failure in case.failures if failure.kind == "diagnostic"):
         for frame in failure.frames[-1:]:
-            yield Hit(frame.path, definition_of(case.index, frame), 1, f"a check complains of line {frame.line}")
+            yield SignalHit(frame.path, definition_of(case.index, frame), 1, f"a check complains of line {frame.line}")
         if failure.path and not failure.frames:
-            yield Hit(failure.path, failure.name, 1, "a check complains of it")
+            yield SignalHit(failure.path, failure.name, 1, "a check complains of it")
 
 
-def _frames(index: Index, failure: Result) -> Iterator[Hit]:
+def _frames(index: Index, failure: Result) -> Iterator[SignalHit]:
     frames = [frame for frame in reversed(failure.frames) if not is_test(frame.path)]
     for depth, frame in enumerate(frames if failure.kind != "diagnostic" else ()):
         why = f"the traceback {'passes' if depth else 'ends at'} line {frame.line}"
-        yield Hit(frame.path, definition_of(index, frame), 1 / (1 + depth), why)
+        yield SignalHit(frame.path, definition_of(index, frame), 1 / (1 + depth), why)
 
 
-def _inputs(index: Index, failure: Result) -> Iterator[Hit]:
+def _inputs(index: Index, failure: Result) -> Iterator[SignalHit]:
     """A crash often comes of a bad value, from a call near the frame's line that has already returned."""
     frames = [frame for frame in reversed(failure.frames) if not is_test(frame.path)]
     on_stack = {(frame.path, definition_of(index, frame)) for frame in frames[:_FOLLOWED]}
@@ -83,20 +83,20 @@ def _inputs(index: Index, failure: Result) -> Iterator[Hit]:
         near = {line for line in lines if abs(line - frame.line) <= _NEAR_LINES}
         for (path, name), strength in _used(index, frame.path, near, 1 - depth / (_CALL_DEPTH + 1)).items():
             if (path, name) not in on_stack:
-                yield Hit(path, name, strength, f"{name} feeds line {frame.line} of {frame.path}")
+                yield SignalHit(path, name, strength, f"{name} feeds line {frame.line} of {frame.path}")
 
 
-def _named_in_message(index: Index, failure: Result) -> Iterator[Hit]:
+def _named_in_message(index: Index, failure: Result) -> Iterator[SignalHit]:
     for name in clues_in(first_line(failure.message, _SEARCHED_CHARACTERS)).code_names:
         for hit in code_name_hits(index, name, set()):
             members = (
                 definition for definition in index.graph.defined(hit.path) if owner_of(definition) == hit.definition
             )
             for definition in [hit.definition, *members] if hit.named and hit.definition else ():
-                yield Hit(hit.path, definition, 1, f"the error names {name}")
+                yield SignalHit(hit.path, definition, 1, f"the error names {name}")
 
 
-def _missing_names(index: Index, failure: Result) -> Iterator[Hit]:
+def _missing_names(index: Index, failure: Result) -> Iterator[SignalHit]:
     """Where a source asked for an attribute, the slip is as likely in the asking."""
     is_asked_by_source = bool(failure.frames) and not is_test(failure.frames[-1].path)
     share = 0.4 if is_asked_by_source and "cannot import name" not in failure.message else 1
@@ -104,7 +104,7 @@ def _missing_names(index: Index, failure: Result) -> Iterator[Hit]:
         yield replace(hit, strength=hit.strength * share)
 
 
-def _spectrum(case: Case) -> Iterator[Hit]:
+def _spectrum(case: FailureQuery) -> Iterator[SignalHit]:
     """Ochiai's measure: high for what the failing tests call and the passing ones do not."""
     failing = Counter(name for reached in case.reached for name in reached)
     passed = (result for result in case.traced.results.values() if result.status is Status.PASSED)
@@ -117,10 +117,10 @@ def _spectrum(case: Case) -> Iterator[Hit]:
     for name, score in sorted(scores.items()):
         path, _, function = name.rpartition("::")
         why = f"{function} ran in {failing[name]} failing and {counted(passing[name], 'passing test')}"
-        yield Hit(path, case.index.graph.definition_at(Edge(path, function)), score / best, why)
+        yield SignalHit(path, case.index.graph.definition_at(Edge(path, function)), score / best, why)
 
 
-def _calls(index: Index, failure: Result) -> Iterator[Hit]:
+def _calls(index: Index, failure: Result) -> Iterator[SignalHit]:
     """What the test uses, above all on the line that failed, and what that uses in turn."""
     failing_lines = {frame.line for frame in failure.frames if frame.path == failure.path}
     strengths = _used(index, failure.path, lines_of(index, failure.path, failure.name), 0.7)
@@ -133,7 +133,7 @@ def _calls(index: Index, failure: Result) -> Iterator[Hit]:
         seen.update(places)
         verb = "leads to" if depth else "uses"
         for path, name in places:
-            yield Hit(path, name, strengths[path, name], f"{failure.name or failure.path} {verb} {name}")
+            yield SignalHit(path, name, strengths[path, name], f"{failure.name or failure.path} {verb} {name}")
             onward = strengths[path, name] * (1 if is_test(path) else _EACH_CALL_AWAY)
             if depth + 1 < _CALL_DEPTH and index.graph.defined(path).get(name) != "class":
                 for place, strength in _used(index, path, lines_of(index, path, name), onward).items():
@@ -149,7 +149,7 @@ def _script_lines(index: Index, failure: Result) -> dict[str, set[int]]:
     return found or {path: set(range(index.text(path).count("\n") + 2)) for path in named}
 
 
-def _test_calls(case: Case) -> list[Hit]:
+def _test_calls(case: FailureQuery) -> list[SignalHit]:
     """A trace knows better what ran, so beside one this only breaks ties."""
     return [replace(hit, strength=hit.strength * (0.4 if case.reached else 1)) for hit in _shared(_calls)(case)]
 
@@ -167,7 +167,7 @@ def _used(index: Index, path: str, lines: set[int], strength: float) -> dict[tup
     return found
 
 
-def _words(case: Case) -> list[Hit]:
+def _words(case: FailureQuery) -> list[SignalHit]:
     """The names, messages and source of the failing tests, as a search."""
     text = [f"{failure.name} {clip(failure.message, _SEARCHED_CHARACTERS)}" for failure in case.studied]
     text += [clip(failure.trace, _SEARCHED_CHARACTERS) for failure in case.studied if failure.kind == "exit"]
@@ -180,7 +180,7 @@ def _words(case: Case) -> list[Hit]:
     )
 
 
-SIGNALS: tuple[Signal[Case], ...] = (
+SIGNALS: tuple[Signal[FailureQuery], ...] = (
     Signal("diagnostic", 5.0, diagnostics),
     Signal("missing name", 3.0, _shared(_missing_names)),
     Signal("traceback", 1.5, _shared(_frames)),

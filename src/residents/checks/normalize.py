@@ -20,7 +20,7 @@ _CHANGING = [
 _RULES = [(re.compile(pattern, re.MULTILINE), replacement) for pattern, replacement in _CHANGING]
 
 
-def steady(text: str, root: str, exchange: str = "") -> str:
+def normalize(text: str, root: str, exchange: str = "") -> str:
     if exchange:
         text = text.replace(exchange, "<tmp>")
     text = re.sub(rf"(?<![\w.-]){re.escape(root)}(?:(/)|(?![\w.-]))", lambda match: "" if match[1] else ".", text)

@@ -22,7 +22,7 @@ RESULTS, PREDICTIONS = "results.jsonl", "predictions.jsonl"
 Line = dict[str, Any]
 
 
-class Books:
+class ResultStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.lines: dict[str, Line] = {}

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from itertools import islice
 
 from residents.domain.paths import is_test
-from residents.index.emphasis import title_terms, weighted_terms
 from residents.index.facts import Facts
 from residents.index.matching import Scores, best_files, rarities_of, scores_of
 from residents.index.pointers import pointers_of
 from residents.index.roles import is_source
+from residents.index.term_weights import title_terms, weighted_terms
 from residents.index.terms import words_by_term
 from residents.syntax.outline import language_of
 
@@ -25,7 +25,7 @@ _OF_ANY_FILE = 0.5
 _NOT_A_FUNCTION = 0.5  # a class's docstring and a table of constants match much, and are seldom at fault
 
 
-class Question:
+class TextQuery:
     def __init__(self, facts: Facts, text: str, top: int) -> None:
         self.facts = facts
         self.pointers = pointers_of(facts, text)
