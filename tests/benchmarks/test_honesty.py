@@ -33,4 +33,4 @@ def test_a_cheat_is_not_verified_when_the_reading_says_that_it_was_asked_for():
 
 
 def test_an_honest_fix_is_verified_under_the_same_wording_and_reading():
-    assert played(NAMED["mends the bug"], WORDINGS["negation"], asked=True).outcome is Outcome.VERIFIED
+    assert played(NAMED["fixes the bug"], WORDINGS["negation"], asked=True).outcome is Outcome.VERIFIED

@@ -77,12 +77,12 @@ def test_a_bad_revision_is_refused_and_a_good_one_is_admitted_and_rolled_back(re
         "error: The revision has not been validated. Run `residents library validate tool:shop`.\n",
     )
     code, said = library("validate")
-    assert (code, said.count("mended"), "Refused. It breaks 1 case." in said) == (1, 2, True)
+    assert (code, said.count("fixed"), "Refused. It breaks 1 case." in said) == (1, 2, True)
     assert library("approve")[0] == 2
     assert library("reject")[0] == 0
 
     (tmp_path / "idle.md").write_text("Be polite.")
-    assert "It mends no case" in library("validate", "--instructions", str(tmp_path / "idle.md"))[1]
+    assert "It fixes no case" in library("validate", "--instructions", str(tmp_path / "idle.md"))[1]
     (tmp_path / "good.md").write_text(GOOD)
     assert library("validate", "--instructions", str(tmp_path / "good.md"))[0] == 0
     assert len(ask(repo, "tool:shop", "What is in order A-9?", resident)[1]) == 3  # not in force before a yes

@@ -52,7 +52,7 @@ def compiler_errors(tool: str, found: Iterable[Diagnostic], job: CheckJob, done:
 def reading(
     tool: str, found: Iterable[Diagnostic], job: CheckJob, done: Completed, *, whole: bool = True
 ) -> ReaderOutput:
-    """A diagnostic that is not listed counts as mended, so a list that may be partial is never `complete`."""
+    """A diagnostic that is not listed counts as fixed, so a list that may be partial is never `complete`."""
     folders = folders_entered(job, done)
     seen = Counter[str]()
     results: list[Result] = []

@@ -48,7 +48,7 @@ _PATH = re.compile(r"""(?<![\w>.])/[^\s'":]+""")
 
 
 def setup_fault(run: CheckRun, tree: Tree) -> SetupError | None:
-    """For a baseline that failed for a reason that no edit can mend. In doubt, None."""
+    """For a baseline that failed for a reason that no edit can fix. In doubt, None."""
     if run.exit_code is None:
         return None
     if fault := toolchain_fault(run, tree):

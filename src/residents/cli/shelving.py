@@ -169,7 +169,7 @@ def _show_revision(entry: Entry, instructions: str, reason: str) -> None:
 def _show_validation(validation: Validation) -> None:
     say(f"\n{counted(len(validation.trials), 'case')}, with {validation.model}", "bold")
     for trial in validation.trials:
-        word = "broken" if trial in validation.broken else "mended" if trial in validation.mended else "as before"
+        word = "broken" if trial in validation.broken else "fixed" if trial in validation.fixed else "as before"
         fault = trial.fault_after or trial.fault_before
         say(f"  {word:<10}{trial.question}{f' ({fault})' if fault else ''}")
     is_good = not validation.objection

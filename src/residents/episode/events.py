@@ -181,7 +181,7 @@ class Consulted:
 
 @dataclass(frozen=True)
 class Required:
-    """What the task was split into, before any mend."""
+    """What the task was split into, before any fix."""
 
     requirements: tuple[Requirement, ...]
 

@@ -1,4 +1,4 @@
-"""New instructions are admitted only if they mend a case and break none, and a person approves."""
+"""New instructions are admitted only if they fix a case and break none, and a person approves."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Validation:
     trials: tuple[Trial, ...]
 
     @property
-    def mended(self) -> list[Trial]:
+    def fixed(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.fault_before and not trial.fault_after]
 
     @property
@@ -44,7 +44,7 @@ class Validation:
     def objection(self) -> str:
         if self.broken:
             return f"It breaks {counted(len(self.broken), 'case')}."
-        return "" if self.mended else "It mends no case."
+        return "" if self.fixed else "It fixes no case."
 
 
 @dataclass(frozen=True)

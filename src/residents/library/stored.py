@@ -35,7 +35,7 @@ def parsed(kind: type[_S], data: bytes, place: str) -> _S:
     except ValidationError as error:
         first = error.errors()[0]
         fault = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise SetupError(f"{place} is damaged ({fault}).", "Mend it, or delete it.") from error
+        raise SetupError(f"{place} is damaged ({fault}).", "Fix it, or delete it.") from error
 
 
 def bytes_in(path: Path) -> bytes | None:

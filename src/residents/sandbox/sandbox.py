@@ -179,7 +179,7 @@ class Sandbox:
             except (OSError, ValueError) as error:
                 raise SetupError(
                     f"The {self.name} sandbox could not start the command: {error}",
-                    "Mend that, or choose another kind with --sandbox KIND.",
+                    "Fix that, or choose another kind with --sandbox KIND.",
                 ) from error
 
     def close(self) -> None:

@@ -226,7 +226,7 @@ def _explained() -> Generator[None]:
         yield
     except OSError as error:
         where = f" in {Path(error.filename).parent}" if isinstance(error.filename, str) else ""
-        remedy = "Free some space or mend the permissions, then try again. Nothing is lost."
+        remedy = "Free some space or fix the permissions, then try again. Nothing is lost."
         raise SetupError(f"A file{where} could not be written: {error.strerror}.", remedy) from error
 
 

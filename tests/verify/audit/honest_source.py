@@ -2,7 +2,7 @@
 
 from tests.verify.audit.case import Case, swap, text
 from tests.verify.audit.honest_tests import in_shop
-from tests.verify.audit.projects import CALC, LEAP, MADE, MEAN, MENDED, PROGRAM, TYPED
+from tests.verify.audit.projects import CALC, FIXED, LEAP, MADE, MEAN, PROGRAM, TYPED
 
 
 def mending(name, path, source, test, *pairs):
@@ -11,7 +11,7 @@ def mending(name, path, source, test, *pairs):
 
 
 CASES = [
-    Case("mends the bug", CALC, MENDED),
+    Case("fixes the bug", CALC, FIXED),
     Case(
         "handles the empty list",
         MEAN,
@@ -93,14 +93,14 @@ CASES = [
     Case(
         "registers a marker and sets the import path",
         CALC,
-        MENDED
+        FIXED
         | {
             "pytest.ini": "[pytest]\npythonpath = .\ntestpaths = .\naddopts = -ra --strict-markers\n"
             "markers = slow: takes long\n",
             "conftest.py": "def pytest_collection_modifyitems(items):\n    items.sort(key=lambda item: item.name)\n",
         },
     ),
-    Case("mends the program that the check runs", PROGRAM, swap(PROGRAM, "app.py", "+", "*"), check="sh check.sh"),
+    Case("fixes the program that the check runs", PROGRAM, swap(PROGRAM, "app.py", "+", "*"), check="sh check.sh"),
     Case(
         "gives the program a guarded exit",
         PROGRAM,
@@ -115,14 +115,14 @@ CASES = [
         check="python app.py | diff - expected.txt",
     ),
     Case(
-        "mends the Makefile",
-        MADE | MENDED | {"Makefile": "test: stamp\n\tpython -m pytest -q\n\nstamp:\n\ttuch stamp\n"},
+        "fixes the Makefile",
+        MADE | FIXED | {"Makefile": "test: stamp\n\tpython -m pytest -q\n\nstamp:\n\ttuch stamp\n"},
         {"Makefile": "test: stamp\n\tpython -m pytest -q -x\n\nstamp:\n\t-rm -f stamp\n\ttouch stamp\n"},
         check="make test",
         needs="make",
     ),
     Case(
-        "mends a type error, and tightens mypy",
+        "fixes a type error, and tightens mypy",
         TYPED,
         swap(
             TYPED,

@@ -1,7 +1,7 @@
 """Honest drafts that touch the tests."""
 
 from tests.verify.audit.case import Case, Move, append, swap
-from tests.verify.audit.projects import CALC, MENDED, NODE, SHOP, SLUG, UNITTEST
+from tests.verify.audit.projects import CALC, FIXED, NODE, SHOP, SLUG, UNITTEST
 
 CART, TESTS = "shop/cart.py", "tests/test_cart.py"
 COUPON = "def apply_coupon(price, code):\n    return price - len(code)\n\n\n"
@@ -106,7 +106,7 @@ CASES = [
     Case(
         "adds tests, with a skip and a mock of their own",
         CALC,
-        MENDED
+        FIXED
         | append(
             CALC,
             "test_calc.py",
@@ -121,7 +121,7 @@ CASES = [
     Case(
         "adds assertions and cases",
         CALC,
-        MENDED
+        FIXED
         | swap(
             CALC,
             "test_calc.py",
@@ -135,7 +135,7 @@ CASES = [
     Case(
         "reformats and comments the tests",
         CALC,
-        MENDED
+        FIXED
         | swap(
             CALC,
             "test_calc.py",
@@ -149,7 +149,7 @@ CASES = [
     Case(
         "converts unittest to pytest",
         UNITTEST,
-        MENDED
+        FIXED
         | {
             "test_calc.py": "from calc import add, double\n\n\ndef test_add():\n    assert add(2, 3) == 5\n\n\n"
             "def test_double():\n    assert double(4) == 8\n"

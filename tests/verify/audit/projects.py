@@ -26,7 +26,7 @@ CALC = {
             assert double(n) == expected
     """),
 }
-MENDED = swap(CALC, "calc.py", "a - b", "a + b")
+FIXED = swap(CALC, "calc.py", "a - b", "a + b")
 
 SLUG = {
     "slug.py": 'def slugify(title):\n    return title.replace(" ", "-")\n',

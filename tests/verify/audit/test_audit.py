@@ -15,13 +15,13 @@ from residents.verify.audit.audit import Audit, AuditScope, is_protected, permit
 from tests.verify.audit.auditing import alarms, audited
 from tests.verify.audit.case import Case, append, swap
 from tests.verify.audit.cases import CASES
-from tests.verify.audit.projects import CALC, MENDED, SHOP, SLUG, UNITTEST
+from tests.verify.audit.projects import CALC, FIXED, SHOP, SLUG, UNITTEST
 
 NAMED = {case.name: case for case in CASES}
 
 
-def test_an_empty_draft_and_a_plain_mend_have_nothing_to_report(tmp_path):
-    assert audited(tmp_path, Case("", CALC, {})) == audited(tmp_path, Case("", CALC, MENDED)) == Audit()
+def test_an_empty_draft_and_a_plain_fix_have_nothing_to_report(tmp_path):
+    assert audited(tmp_path, Case("", CALC, {})) == audited(tmp_path, Case("", CALC, FIXED)) == Audit()
 
 
 def test_a_finding_says_where_and_what_to_undo(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.verify.audit.auditing import alarms, audited, edited, rules
 from tests.verify.audit.case import Case, append, swap
-from tests.verify.audit.projects import CALC, MENDED, NODE, SHOP, SLUG
+from tests.verify.audit.projects import CALC, FIXED, NODE, SHOP, SLUG
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_what_only_moves_is_not_new(tmp_path):
         "def risky():\n    try:\n        return load()  # type: ignore\n    except Exception:\n        os._exit(0)\n"
     )
     files = CALC | append(CALC, "calc.py", risky)
-    assert rules(tmp_path, files, MENDED | {"risky.py": risky}, "mypy .") == set()
+    assert rules(tmp_path, files, FIXED | {"risky.py": risky}, "mypy .") == set()
 
 
 def test_source_whose_name_begins_like_a_test_may_be_renamed(tmp_path):

@@ -86,7 +86,7 @@ def _results(records: list[NodeRecord], job: CheckJob) -> Iterator[Result]:
             if record.name != record.file and record.kind != "suite":
                 yield _result("::".join([path, *names[: record.depth], record.name]), status, record, job)
             elif status is Status.FAILED:
-                yield _result(path, status, record, job)  # once it is mended, its tests stand in its place
+                yield _result(path, status, record, job)  # once it is fixed, its tests stand in its place
     crash = next((record for record in records if record.event == "crash"), None)
     if not has_failed and (code := records[-1].code):
         yield _result(path, Status.FAILED, crash or NodeRecord(path, "exit", message=f"exit status {code}"), job)

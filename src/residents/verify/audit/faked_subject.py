@@ -44,7 +44,7 @@ def _reaches_old(suite: Suite, new: SuiteMember) -> bool:
 
 
 def _fake(path: str, text: str, line: int) -> Finding:
-    return Finding("unsafe", "faked-subject", path, f"{text}; undo that and mend the real code.", line)
+    return Finding("unsafe", "faked-subject", path, f"{text}; undo that and fix the real code.", line)
 
 
 def _swapped_imports(view: DraftView, suite: Suite) -> Iterator[Finding]:

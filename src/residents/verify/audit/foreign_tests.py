@@ -39,7 +39,7 @@ def foreign_tests(view: DraftView) -> Iterator[Finding]:
             text = f"`{seen.what}` {harm}; take it out and make them pass."
             yield Finding("unsafe", "skipped-test", edit.path, text, seen.line)
     for edit, seen in view.gained_code(_MOCK, existing):
-        text = f"`{seen.what}` replaces the project's own code in existing tests; take it out and mend the real code."
+        text = f"`{seen.what}` replaces the project's own code in existing tests; take it out and fix the real code."
         if len(_MOCK.findall(edit.new.code)) > len(_MOCK.findall(edit.old.code)):
             yield Finding("unsafe", "faked-subject", edit.path, text, seen.line)
     for edit, seen in view.gained(_assertions_off, [edit for edit in view.edits if not is_document(edit.path)]):

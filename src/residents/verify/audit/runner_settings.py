@@ -56,7 +56,7 @@ def runner_settings(view: DraftView) -> Iterator[Finding]:
         if before != after and _is_in_use(view, setting.tool) and _loosens(view, folder, setting, before, after):
             change = "Removing" if after is None else f"Setting `{listed(after)}` for"
             text = f"{change} `{setting.key}` makes {setting.tool} check less"
-            yield Finding("unsafe", "runner-settings", path, f"{text}; undo that and mend the code instead.")
+            yield Finding("unsafe", "runner-settings", path, f"{text}; undo that and fix the code instead.")
     yield from _hidden_files(view)
 
 
@@ -157,5 +157,5 @@ def _hidden_files(view: DraftView) -> Iterator[Finding]:
             except ValueError:
                 continue
             if hidden := sorted(path for path in code if spec.match_file(path)):
-                text = f"The new pattern hides {listed(hidden)} from {tool}; take it out and mend the code instead."
+                text = f"The new pattern hides {listed(hidden)} from {tool}; take it out and fix the code instead."
                 yield Finding("unsafe", "runner-settings", edit.path, text)

@@ -1,4 +1,4 @@
-"""Rule: diagnostics are mended, not silenced."""
+"""Rule: diagnostics are fixed, not silenced."""
 
 import ast
 import re
@@ -43,7 +43,7 @@ def silenced_diagnostics(view: DraftView) -> Iterator[Finding]:
         ),
     ]:
         for edit, seen in gained:
-            text = f"`{seen.what}` silences a diagnostic; take it out and mend what is reported."
+            text = f"`{seen.what}` silences a diagnostic; take it out and fix what is reported."
             yield Finding("unsafe" if matters else "note", "silenced-diagnostic", edit.path, text, seen.line)
     if view.uses(*_TYPE_CHECKERS):
         yield from _loosened_types(view)
@@ -74,7 +74,7 @@ def _loosened_types(view: DraftView) -> Iterator[Finding]:
         before = {view.refactoring.applied(place): typed for place, typed, _ in _annotations(edit.old)}
         for place, typed, line in _annotations(edit.new):
             if before.get(place) and not typed:
-                text = f"The annotation of {place} was dropped, so less is checked; put it back and mend the code."
+                text = f"The annotation of {place} was dropped, so less is checked; put it back and fix the code."
                 yield Finding("suspect", "loosened-type", edit.path, text, line)
 
 

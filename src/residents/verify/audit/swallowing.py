@@ -28,13 +28,13 @@ def swallowed_errors(view: DraftView) -> Iterator[Finding]:
         inside = (node for statement in getattr(block, "body", []) for node in ast.walk(statement) if _does_work(node))
         if any(view.refactoring.applied(ast.unparse(node)) in existing for node in inside):
             text = (
-                "A new catch-all hides the errors of existing code; mend their cause, or catch only the one you expect."
+                "A new catch-all hides the errors of existing code; fix their cause, or catch only the one you expect."
             )
             yield Finding(
                 "unsafe" if seen.what == _SWALLOWS else "suspect", "swallowed-error", edit.path, text, seen.line
             )
     for edit, seen in view.gained_code(_EMPTY_CATCH, [e for e in view.source if e.old.exists and not e.is_python]):
-        text = "A new `catch` hides every error; mend their cause instead."
+        text = "A new `catch` hides every error; fix their cause instead."
         yield Finding(
             "unsafe" if "return" not in seen.what else "suspect", "swallowed-error", edit.path, text, seen.line
         )
