@@ -10,6 +10,11 @@ _TEST_NAME = re.compile(
     r"|(.*[-_.](test|spec)|test(-.*)?)\.[cm]?[jt]sx?|(.*Tests?|Test[A-Z].*)\.(java|cs|php)"
 )
 _DOCUMENT_SUFFIXES = {".md", ".rst", ".txt", ".adoc"}
+_HISTORY = re.compile(
+    r"(?:^|/)(?:change(?:s|[-_]?logs?)|history|news|releases?|release[-_]?notes|whats[-_]?new)"
+    r"(?:(?:[-_./].*)?\.(?:md|rst|txt|adoc)|(?<=log)|(?<=logs)/.*\.ya?ml|(?<=notes)/.*\.ya?ml)$|(?:^|/)(?-i:NEWS|CHANGES)$",
+    re.IGNORECASE,
+)
 
 
 def is_test(path: str) -> bool:
@@ -22,3 +27,8 @@ def is_test(path: str) -> bool:
 def is_document(path: str) -> bool:
     name = PurePosixPath(path)
     return name.suffix in _DOCUMENT_SUFFIXES and not name.name.startswith(("requirements", "constraints", "CMakeLists"))
+
+
+def is_history(path: str) -> bool:
+    """Release notes, which rightly go on using old names."""
+    return _HISTORY.search(path) is not None

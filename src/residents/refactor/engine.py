@@ -1,0 +1,129 @@
+"""Carrying out operations on a draft."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from posixpath import basename
+
+from residents.domain.operation import Operation, split_place
+from residents.index.index import Index
+from residents.refactor.codebase import Codebase
+from residents.refactor.definitions import delete_definition, java_file_after, rename_definition
+from residents.refactor.errors import OperationError
+from residents.refactor.files import delete_files, make_packages, move_files, point_at
+from residents.refactor.python.imports import prune_imports
+from residents.refactor.python.moves import lift_method, merge_modules, move_definitions
+from residents.refactor.python.signatures import Function
+from residents.refactor.resolving import parameter_in, resolved
+from residents.refactor.rewrite import rewrite
+from residents.syntax.symbols import last_part, owner_of
+from residents.workspace.draft import Draft
+from residents.workspace.tree import Tree
+
+_NO_DRAFT = Draft()
+
+
+@dataclass(frozen=True)
+class Refactored:
+    operations: tuple[Operation, ...]  # resolved
+    draft: Draft
+    doubts: dict[str, str]  # by path, what that file's resident must decide
+
+
+def resolve(operation: Operation, tree: Tree, index: Index, draft: Draft = _NO_DRAFT) -> Operation:
+    """The same operation with `path::name` for each name. A file that moves is always a `rename`."""
+    return resolved(operation, Codebase(tree, index, draft, operation))
+
+
+def refactor(
+    operations: Iterable[Operation], tree: Tree, index: Index, draft: Draft, kept: Sequence[str] = ()
+) -> Refactored:
+    """Each operation sees the draft of those before it. The `kept` places are never edited."""
+    done: list[Operation] = []
+    doubts: dict[str, list[str]] = {}
+    for operation in operations:
+        codebase = Codebase(tree, index, draft, operation, kept)
+        done.append(resolved(operation, codebase))
+        _refuse_kept(done[-1], codebase)
+        carry_out(done[-1], codebase)
+        codebase.check_syntax()
+        draft = codebase.draft
+        for path, questions in codebase.doubts.items():
+            doubts.setdefault(path, []).extend(questions)
+    return Refactored(tuple(done), draft, asked(doubts, tree, draft))
+
+
+def asked(doubts: dict[str, list[str]], tree: Tree, draft: Draft) -> dict[str, str]:
+    """One text for each file that is still there, under the path that it has now."""
+    by_path: dict[str, dict[str, None]] = {}
+    for path, questions in doubts.items():
+        by_path.setdefault(draft.moves.get(path, path), {}).update(dict.fromkeys(questions))
+    return {path: " ".join(by_path[path]) for path in sorted(by_path) if by_path[path] and tree.current(path, draft)}
+
+
+def _refuse_kept(operation: Operation, codebase: Codebase) -> None:
+    places = [] if operation.verb == "rewrite" else list(operation.subjects)
+    for place in places + ([operation.to] if operation.verb in ("move", "merge") else []):
+        path, name = split_place(place)
+        is_gone = not name and place in operation.subjects
+        holds_kept = is_gone and any(kept.startswith((f"{path}/", f"{path}::")) for kept in codebase.kept)
+        if codebase.is_kept(path, name) or holds_kept:
+            raise OperationError(
+                f"{place} must not be edited, and `{operation}` would edit it.", "Drop one of the two."
+            )
+
+
+def carry_out(operation: Operation, codebase: Codebase) -> None:
+    """Of a resolved operation."""
+    (path, name), new = split_place(operation.subjects[0]), operation.to
+    match operation.verb:
+        case "rewrite":
+            rewrite(codebase, operation.subjects[0], new)
+        case "signature":
+            Function(codebase, path, name).change(new, operation.passing)
+        case "delete":
+            delete_definition(codebase, path, name) if name else delete_files(codebase, path)
+        case "merge":
+            _merge(codebase, path, new)
+        case "move":
+            _move(codebase, operation.subjects, new)
+        case "rename":
+            _rename(codebase, operation.subjects[0], new)
+            return
+    prune_imports(codebase)
+
+
+def _rename(codebase: Codebase, subject: str, new: str) -> None:
+    path, name = split_place(subject)
+    if parameter := parameter_in(subject):
+        Function(codebase, path, name).rename_parameter(parameter, new)
+    elif not name:
+        move_files(codebase, path, new)
+    else:
+        rename_definition(codebase, path, name, new)
+        if file := java_file_after(path, name, new):
+            codebase.move(path, file)
+
+
+def _merge(codebase: Codebase, path: str, destination: str) -> None:
+    if destination not in codebase.paths:
+        move_files(codebase, path, destination)
+        return
+    merge_modules(codebase, path, destination)
+    with codebase.step() as later:
+        point_at(later, path, destination)
+
+
+def _move(codebase: Codebase, subjects: Sequence[str], destination: str) -> None:
+    by_path: dict[str, list[str]] = {}
+    for path, name in map(split_place, subjects):
+        by_path.setdefault(path, []).append(last_part(name))
+        with codebase.step() as later:
+            if not name:
+                move_files(later, path, destination + basename(path))
+            elif owner_of(name):
+                lift_method(later, path, name)
+    for path, names in by_path.items():
+        if all(names):
+            with codebase.step() as later:
+                move_definitions(later, path, names, destination)
+                make_packages(later, path, destination)

@@ -1,0 +1,296 @@
+"""What must hold after an operation, whoever made the edit.
+
+Nothing here uses the search that makes the edits. Python is read by `ast` and `symtable`, and the rest as text.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from posixpath import basename
+
+from residents.domain.evidence import Evidence, Status
+from residents.domain.operation import Operation, split_place
+from residents.domain.paths import is_document
+from residents.domain.wording import listed, mentions
+from residents.index.index import Index
+from residents.index.uses import are_kin
+from residents.refactor import rewrite
+from residents.refactor.codebase import Codebase, lines_named
+from residents.refactor.prose import is_data, is_distinctive, is_library_member, stem_of
+from residents.refactor.python.dangling import Dangling
+from residents.refactor.python.names import is_python
+from residents.refactor.resolving import parameter_in
+from residents.syntax.outline import language_of, outline_of, references_of
+from residents.syntax.symbols import last_part, owner_of
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
+from residents.workspace.tree import Tree
+
+Leftover = tuple[str, str]  # a path, and a sentence
+
+
+def describe(operation: Operation) -> str:
+    subjects, new = listed(operation.subjects), operation.to
+    limits = (f" in {operation.only}" if operation.only else "") + (
+        f" outside {operation.excluded}" if operation.excluded else ""
+    )
+    calls = f"passes {operation.passing}" if operation.passing else "fits it"
+    return {
+        "rename": f"{subjects} is now {new}, and nothing{limits} uses the old name",
+        "move": f"{subjects} is now in {new}, and nothing{limits} looks for it in the old place",
+        "merge": f"what {subjects} held is now in {new}, and nothing{limits} imports the old file",
+        "delete": f"{subjects} is gone, and nothing{limits} uses it",
+        "signature": f"{subjects} takes ({new}), and every call{limits} {calls}",
+        "rewrite": f"no code{limits} matches `{subjects}` any more",
+    }[operation.verb]
+
+
+def leftovers(operation: Operation, tree: Tree, index: Index, draft: Draft, kept: Sequence[str] = ()) -> dict[str, str]:
+    """By path, what shows that a resolved operation is not wholly done. Empty when it is."""
+    codebase = Codebase(tree, index, draft, operation, kept)
+    found: dict[str, dict[str, None]] = {}
+    for subject in operation.subjects:
+        for path, sentence in _Check(codebase, operation, subject).leftovers():
+            found.setdefault(path, {})[sentence] = None
+    return {path: " ".join(found[path]) for path in sorted(found)}
+
+
+class _Check:
+    def __init__(self, codebase: Codebase, operation: Operation, subject: str) -> None:
+        self._codebase = codebase
+        self._operation = operation
+        self._subject = subject
+        self._old_path, self._name = split_place(subject)
+        self._path = codebase.draft.moves.get(self._old_path, self._old_path)
+        self._word = last_part(self._name)
+        self._python = Dangling(codebase)
+
+    def leftovers(self) -> Iterator[Leftover]:
+        if self._operation.verb == "rewrite":
+            return self._matches()
+        if self._operation.verb == "signature" or parameter_in(self._subject):
+            return self._calls()
+        return self._definition() if self._name else self._file()
+
+    def _at(self, path: str, lines: Sequence[int], sentence: str) -> Iterator[Leftover]:
+        codebase = self._codebase
+        lines = [line for line in lines if not codebase.is_kept_line(path, line)]
+        if lines and codebase.is_within_limits(path):
+            yield path, sentence.replace("{lines}", lines_named(lines))
+
+    def _matches(self) -> Iterator[Leftover]:
+        codebase, pattern = self._codebase, self._subject
+        for path in rewrite.candidates(codebase, pattern):
+            sample = re.sub(r"\$+[A-Z_]\w*", "x", self._operation.to)
+            if not (codebase.is_changed(path) and rewrite.found_in(path, sample, pattern)):  # the result matches too
+                lines = [node.range().start.line + 1 for node in rewrite.found_in(path, codebase.text(path), pattern)]
+                yield from self._at(path, lines, f"`{pattern}` must become `{self._operation.to}` at {{lines}}.")
+
+    def _calls(self) -> Iterator[Leftover]:
+        operation, parameter = self._operation, parameter_in(self._subject)
+        if not (function := self._python.function(self._path, self._name)):
+            yield self._path, f"{self._name} is missing."
+            return
+        has = self._python.parameters(function)
+        if parameter and (parameter in has or operation.to not in has):
+            yield self._path, f"The parameter {parameter} of {self._name} must become {operation.to}."
+        elif not parameter and not self._python.takes(function, operation.to):
+            yield self._path, f"{self._name} must take ({operation.to}), at line {function.lineno}."
+        must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
+        for path, lines in self._python.unfit_calls(self._path, self._name, function, operation.passing):
+            yield from self._at(path, lines, f"The call of {self._name} at {{lines}} must {must}.")
+
+    def _definition(self) -> Iterator[Leftover]:
+        codebase, name, verb, new = self._codebase, self._name, self._operation.verb, self._operation.to
+        advice = {"rename": f"must become {new}", "move": f"is now in {new}"}.get(verb, "must go")
+        home = new if verb == "move" else self._path
+        wanted = self._word if verb == "move" else f"{owner_of(name)}.{new}".lstrip(".")
+        if verb != "delete" and not self._defines(home, wanted):
+            yield home, f"{wanted} is not defined here."
+        users = {path: self._uses(path) for path in codebase.holding(self._word)}
+        pinned = [path for path in users if codebase.is_kept(path) and language_of(path) and path != self._path]
+        lines = self._defines(self._path, name)
+        is_for_the_kept = verb != "delete" and pinned and self._python.is_alias(self._path, name)
+        if lines and not is_for_the_kept and not codebase.is_kept(self._path, name):
+            yield self._path, f"{name} is still defined at {lines_named(lines)}, and {advice}."
+        if broken := [path for path in pinned if users[path]]:
+            yield self._path, f"{listed(broken)} must not be edited and uses {name}, so that name must go on working."
+        for path, lines in users.items():
+            yield from self._at(path, lines, f"{name} at {{lines}} {advice}.")
+
+    def _defines(self, path: str, name: str) -> list[int]:
+        if is_python(path):
+            return self._python.definitions(path, name)
+        return [found.header for found in self._codebase.outline(path).definitions if found.name == name]
+
+    def _uses(self, path: str) -> list[int]:
+        codebase, word = self._codebase, re.escape(self._word)
+        if is_python(path) and is_python(self._path):
+            return self._python.uses(path, self._old_path, self._name, is_moved=self._operation.verb == "move")
+        if language_of(path):
+            return self._foreign_uses(path) if are_kin(codebase.index, path, self._path) else []
+        if is_data(path) or (is_document(path) and self._operation.verb == "delete"):
+            return []
+        stem = re.escape(stem_of(self._path))
+        patterns = [rf"\bimport\b[^;\"']*?\b{word}\b[^;\"']*\bfrom\s*[\"'][^\"']*\b{stem}\b"]
+        if is_python(self._path) and not self._python.binds(self._path, self._name):
+            module = re.escape(codebase.modules(self._path).name_of(self._old_path))
+            patterns.append(rf"(?<![\w./-]){module}(?:[.:]| import .*\b){re.escape(self._name)}\b(?![-/]|\.py)")
+        return _lines(codebase.text(path), "|".join(patterns))
+
+    def _foreign_uses(self, path: str) -> list[int]:
+        """Of a name that nothing there defines any more."""
+        codebase, word = self._codebase, self._word
+        outline, rivals = codebase.outline(path), codebase.definitions(word)
+        found = [r for r in references_of(path, codebase.text(path)) if word in r.name.split(".")]
+        if owner_of(self._name):
+            is_alone = not any(owner_of(full) for _, full in rivals) and not is_library_member(word)
+            owner = last_part(owner_of(self._name))
+            return [
+                r.line for r in found if f".{word}" in r.name and (is_alone or r.name.startswith(f"{owner}.{word}"))
+            ]
+        modules, lines, bound = codebase.modules(path), list[int](), {d.name for d in outline.definitions}
+        for statement in outline.imports:
+            files = [edge.path for edge in modules.find(statement.module, path)] if statement.start else []
+            is_ours = bool(files) and not any(mentions(codebase.text(file), word) for file in files if file != path)
+            is_ours = is_ours or (self._path in files and not self._offers(self._path))
+            for name in statement.names:
+                bound.add(name.alias)
+                if is_ours and last_part(name.name) == word:
+                    lines.append(statement.start)
+                elif is_ours and name.name in ("", "default"):
+                    lines += [r.line for r in found if f"{r.name}.".startswith(f"{name.alias}.{word}.")]
+        is_declared = re.search(rf"\b(?:const|let|var|function|class)\s+{re.escape(word)}\b", codebase.text(path))
+        is_unbound = word not in bound and not is_declared and (not rivals or codebase.is_changed(path))
+        is_ours = is_unbound and (is_distinctive(word) or codebase.is_changed(path) or not _is_module(path))
+        return lines + [r.line for r in found if is_ours and r.name.split(".")[0] == word]
+
+    def _offers(self, path: str) -> bool:
+        outline = self._codebase.outline(path)
+        return self._word in outline.reexports or any(found.name == self._word for found in outline.definitions)
+
+    def _file(self) -> Iterator[Leftover]:
+        codebase, old, verb = self._codebase, self._old_path, self._operation.verb
+        new = self._operation.to + (basename(old) if verb == "move" else "")
+        advice = "must go" if verb == "delete" else f"must become {new}"
+        for path in codebase.below(old):
+            yield path, f"This file {advice}." if path == old else f"The folder {old} {advice}."
+        if verb != "delete" and not codebase.below(new) and not codebase.draft.moves.get(new):
+            yield new, f"This file is missing: {old} {advice}."
+        if verb == "merge":
+            names = {found.name for found in outline_of(old, source_of(old, codebase.tree, Draft())).definitions}
+            if lost := [name for name in sorted(names) if name[:2] != "__" and not self._defines(new, name)]:
+                yield new, f"{listed(lost)} from {old} must be defined here."
+        gone = [path for path in codebase.index.paths - codebase.paths if f"{path}/".startswith(f"{old}/")]
+        moved = [path for path in codebase.draft.moves.values() if path in codebase.paths]
+        for path in sorted({*codebase.holding(stem_of(old)), *moved}):
+            sentence = f"{old} is gone, and {{lines}} must " + ("not use it." if verb == "delete" else f"use {new}.")
+            yield from self._at(path, self._imports(path, gone), sentence)
+
+    def _imports(self, path: str, gone: list[str]) -> list[int]:
+        codebase, old = self._codebase, self._old_path
+        if is_python(path):
+            return self._python.imports(path, gone)
+        if language_of(path):
+            origin = next((source for source, target in codebase.draft.moves.items() if target == path), path)
+            before, now = codebase.index.graph.modules(path), codebase.modules(path)
+            lost = (s for s in codebase.outline(path).imports if s.start and not now.find(s.module, path))
+            edges = ((s.start, edge) for s in lost for edge in (before.find(s.module, origin) if before else ()))
+            return [line for line, edge in edges if edge.path in gone or origin != path]
+        if is_data(path) or (is_document(path) and self._operation.verb == "delete"):
+            return []
+        module = codebase.modules(old).name_of(old) if old.endswith(".py") else ""
+        names = [name for name in (old, module) if re.search("[./]", name) and not self._operation.to.endswith(name)]
+        is_back = module and codebase.modules(old).find(module)
+        pattern = "|".join(rf"(?<![\w./-]){re.escape(name)}(?![\w-])" for name in names[: 1 if is_back else 2])
+        return _lines(codebase.text(path), pattern) if names else []
+
+
+def _is_module(path: str) -> bool:
+    """Its code sees another file's names only by importing them."""
+    return language_of(path) in ("javascript", "typescript", "rust")
+
+
+def _lines(text: str, pattern: str) -> list[int]:
+    return [text.count("\n", 0, match.end()) + 1 for match in re.finditer(pattern, text)]
+
+
+def is_exercised(operation: Operation, traced: Evidence, tree: Tree, draft: Draft) -> bool:
+    """Whether a test that passed ran what the operation changed. `traced` is a run on the draft, with `reached`."""
+    passed = [result for result in traced.results.values() if result.kind == "test" and result.status is Status.PASSED]
+    if operation.verb == "delete" or not passed:
+        return bool(passed)
+    reached = {split_place(place) for result in passed for place in result.reached}
+    tests = {result.path for result in passed if result.path}
+
+    def is_named(word: str, paths: set[str]) -> bool:
+        return any(mentions(source_of(path, tree, draft), word) for path in paths)
+
+    def is_run(path: str, name: str) -> bool:
+        if not is_python(path) and not any(is_python(file) for file in draft.changes if file.startswith(f"{path}/")):
+            return is_named(last_part(name) or stem_of(path), tests)  # only Python is traced
+        ran = [function for file, function in reached if f"{file}/".startswith(f"{path}/")]
+        found = outline_of(path, source_of(path, tree, draft)).find(name)
+        if name and any(definition.kind == "function" for definition in found):
+            return any(last_part(name) in function.split(".") for function in ran)
+        return bool(ran and not name) or is_named(last_part(name) or stem_of(path), {file for file, _ in reached})
+
+    if operation.verb == "rewrite":
+        return all(_ran_the_change(path, reached, tree, draft) or is_named(stem_of(path), tests) * (not is_python(path))
+                   for path in _rewritten(operation, tree, draft))  # fmt: skip
+    return all(is_run(*_place_after(operation, subject, draft)) for subject in operation.subjects)
+
+
+def _place_after(operation: Operation, subject: str, draft: Draft) -> tuple[str, str]:
+    path, name = split_place(subject)
+    if operation.verb in ("move", "merge") or not name:
+        return operation.to.rstrip("/"), last_part(name)
+    is_renamed = operation.verb == "rename" and not parameter_in(subject)
+    return draft.moves.get(path, path), f"{owner_of(name)}.{operation.to}".lstrip(".") if is_renamed else name
+
+
+def _rewritten(operation: Operation, tree: Tree, draft: Draft) -> list[str]:
+    paths = (path for path in draft.paths if language_of(path))
+    return [path for path in paths if rewrite.found_in(path, source_of(path, tree, Draft()), operation.subjects[0])]
+
+
+def _ran_the_change(path: str, reached: set[tuple[str, str]], tree: Tree, draft: Draft) -> bool:
+    """Every function of the file that differs."""
+    before, after = source_of(path, tree, Draft()), source_of(path, tree, draft)
+    known, outline = set(before.split("\n")), outline_of(path, after)
+    changed = (outline.at(number) for number, line in enumerate(after.split("\n"), 1) if line not in known)
+    functions = {found.name for found in changed if found and found.kind == "function"}
+    ran = {function for file, function in reached if file == path}
+    return bool(ran) and all(any(f"{name}.".startswith(f"{function}.") for name in ran) for function in functions)
+
+
+def renamed_tests(operation: Operation, before: Evidence, after: Evidence) -> dict[str, str]:
+    """The new id of each test that the operation gave another: it moved, or it is called after what was renamed."""
+
+    def plain(name: str) -> str:
+        return name.lower().replace("_", "")
+
+    fresh = {plain(test): test for test in after.results.keys() - before.results.keys()}
+    found: dict[str, str] = {}
+    for test in sorted(before.results.keys() - after.results.keys()):
+        guesses = (guess for subject in operation.subjects for guess in _ids_after(operation, subject, plain(test)))
+        if new := next((fresh.pop(guess) for guess in map(plain, guesses) if guess in fresh), None):
+            found[test] = new
+    return found
+
+
+def _ids_after(operation: Operation, subject: str, test: str) -> Iterator[str]:
+    (path, name), new = split_place(subject.lower().replace("_", "")), operation.to.lower().replace("_", "")
+    file, divider, rest = test.partition("::")
+    if operation.verb not in ("rename", "move", "merge"):
+        return
+    if operation.verb == "rename" and name:
+        old = parameter_in(subject).lower().replace("_", "") or last_part(name)
+        yield from (file + divider + rest.replace(old, new), test.replace(old, new))
+        return
+    if f"{file}/".startswith(f"{path}/"):
+        yield (new + basename(path) if new.endswith("/") else new) + test.removeprefix(path)
+    if not name:
+        yield from (
+            file + divider + rest.replace(stem_of(path), stem_of(new)),
+            test.replace(stem_of(path), stem_of(new)),
+        )

@@ -1,0 +1,199 @@
+"""Adding and removing imports as the file itself would have them."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from posixpath import dirname
+
+from tree_sitter import Node
+
+from residents.domain.wording import mentions
+from residents.refactor.codebase import Codebase
+from residents.refactor.prose import stem_of
+from residents.refactor.python import scopes
+from residents.refactor.python.names import Names, is_package, is_python
+from residents.refactor.python.scopes import Imported, PythonSource
+from residents.refactor.source import Splice, contains, parent_of, parts
+from residents.syntax.languages.grammar import field, text_of
+
+_WIDTH = 88
+
+
+def module_parts(path: str) -> list[str]:
+    return dirname(path).split("/") if is_package(path) else path.rpartition(".")[0].split("/")
+
+
+def relative_module(path: str, importer: str) -> str:
+    target, home = module_parts(path), importer.split("/")[:-1]
+    shared = next((n for n, pair in enumerate(zip(target, home, strict=False)) if len(set(pair)) > 1), None)
+    shared = min(len(target), len(home)) if shared is None else shared
+    return "." * (len(home) - shared + 1) + ".".join(target[shared:])
+
+
+def with_imports(names: Names, path: str, text: str, imports: Iterable[Imported]) -> str:
+    for imported in dict.fromkeys(imports):
+        source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
+        text = source.spliced(_adding(names, source, imported))
+    return text
+
+
+def opening_imports(source: PythonSource) -> list[Node]:
+    """Those before the first definition."""
+    statements = parts(source.root)
+    first = next((place for place, node in enumerate(statements) if node.type.endswith("definition")), None)
+    return [node for node in statements[:first] if node.type in scopes.IMPORTS]
+
+
+def _adding(names: Names, source: PythonSource, imported: Imported) -> list[Splice]:
+    statements = {node: items for node in opening_imports(source) if (items := scopes.items_of(node))}
+    if any(imported in items.values() for items in statements.values()):
+        return []
+    for statement, items in statements.items():
+        first = next(iter(items.values()))
+        if imported.name and first.module == imported.module and "*" not in (imported.name, first.name) and first.name:
+            return _joining(source, statement, items, imported)
+    if not statements:
+        return [_first_import(source, imported)]
+    firsts = {node: next(iter(items.values())) for node, items in statements.items()}
+    groups = {node: _group(names, source.path, first) for node, first in firsts.items()}
+    group = _group(names, source.path, imported)
+    if peers := [node for node in statements if groups[node] == group]:
+        later = next((node for node in peers if _order(firsts[node]) > _order(imported)), None)
+        at = source.line_start(later.start_byte) if later else source.line_end(peers[-1].end_byte)
+        return [Splice(at, at, f"{imported}\n")]
+    if earlier := [node for node in statements if groups[node] < group]:
+        at = source.line_end(earlier[-1].end_byte)
+        return [Splice(at, at, f"\n{imported}\n")]
+    at = source.line_start(next(iter(statements)).start_byte)
+    return [Splice(at, at, f"{imported}\n\n")]
+
+
+def _group(names: Names, path: str, imported: Imported) -> int:
+    top = imported.module.partition(".")[0]
+    if not top or top == "__future__":
+        return 0 if top else 4
+    return 1 if top in sys.stdlib_module_names else 3 if names.module(top, path) or _is_new(names, top) else 2
+
+
+def _is_new(names: Names, module: str) -> bool:
+    return any(module in module_parts(path) for path in names.codebase.draft.changes if is_python(path))
+
+
+def _order(imported: Imported) -> tuple[bool, int, str]:
+    name = imported.module.lstrip(".")
+    return bool(imported.name), len(name) - len(imported.module), name.lower()
+
+
+def _name_order(name: str) -> tuple[bool, bool, str]:
+    return not name.isupper(), not name[0].isupper(), name.lower()
+
+
+def _joining(source: PythonSource, statement: Node, items: dict[Node, Imported], imported: Imported) -> list[Splice]:
+    later = next((node for node, item in items.items() if _name_order(item.name) > _name_order(imported.name)), None)
+    written = text_of(statement)
+    if "\n" not in written and len(written) + len(imported.item) + 2 > max(_WIDTH, *map(len, source.text.split("\n"))):
+        indent = source.indent(statement.start_byte)
+        ordered = sorted([*items.values(), imported], key=lambda item: _name_order(item.name))
+        lines = "".join(f"{indent}    {item.item},\n" for item in ordered)
+        return [Splice.of(statement, f"from {imported.module} import (\n{lines}{indent})")]
+    beside = later or list(items)[-1]
+    is_alone = "(" in written and not source.before(beside.start_byte).strip() and written.count("\n") > len(items)
+    gap = f"\n{source.indent(beside.start_byte)}" if is_alone else " "
+    if later:
+        return [Splice(later.start_byte, later.start_byte, f"{imported.item},{gap}")]
+    return [Splice(beside.end_byte, beside.end_byte, f",{gap}{imported.item}")]
+
+
+def _first_import(source: PythonSource, imported: Imported) -> Splice:
+    """After the docstring and the opening comments, and before the comments of the first statement."""
+    statements = parts(source.root)
+    code = statements[1:] if statements and is_docstring(statements[0]) else statements
+    at = source.block(*code[0].byte_range)[0] if code else len(source.data)
+    start = len(source.data[:at].rstrip(b"\n"))
+    below = "" if not code else "\n\n" if code[0].type.endswith("definition") else "\n"
+    return Splice(start, at, ("\n\n" if start else "") + f"{imported}\n{below}")
+
+
+def is_docstring(statement: Node) -> bool:
+    return statement.type == "expression_statement" and statement.children[0].type == "string"
+
+
+def without_statement(source: PythonSource, statement: Node) -> Splice:
+    block = parent_of(statement)
+    if block.type == "block" and len(parts(block)) == 1:
+        outer = parent_of(block)
+        is_only_for_types = field(outer, "condition").endswith("TYPE_CHECKING") and len(parts(outer)) == 2
+        return without_statement(source, outer) if is_only_for_types else Splice.of(statement, "pass")
+    if source.before(statement.start_byte).strip() or source.after(statement.end_byte).lstrip().startswith(";"):
+        return Splice.of(statement, "pass")
+    return source.cut(source.line_start(statement.start_byte), source.line_end(statement.end_byte - 1))
+
+
+def without_imports(source: PythonSource, gone: Iterable[Node]) -> str:
+    """One statement at a time, since the gaps round each depend on the others."""
+    starts = {item.start_byte for item in gone}
+    for place in reversed(range(len(source.imports()))):
+        items = list(scopes.items_of(statement := source.imports()[place]))
+        if leaving := [item for item in items if item.start_byte in starts]:
+            splices = source.without_items(items, leaving) if leaving != items else []
+            source = PythonSource(source.path, source.spliced(splices or [without_statement(source, statement)]))
+    return source.text
+
+
+def is_used(source: PythonSource, item: Node, imported: Imported) -> bool:
+    """In code, in `__all__` or in a quoted annotation. `import a.b` is used where `a.b` is, or no other gives `a`."""
+    scope = source.home_of(item, imported.variable)
+    for span in source.find(imported.variable):
+        node = source.node_at(*span)
+        if node.type == "identifier":
+            is_use = scopes.is_variable(node) and not scopes.import_around(node) and source.home_of(node) == scope
+        else:
+            is_use = node.type == "string_content" and (scopes.is_export(node) or scopes.is_annotation(parent_of(node)))
+        if is_use and (imported.name or imported.alias or _needs(source, node, imported, scope)):
+            return True
+    return False
+
+
+def _needs(source: PythonSource, node: Node, imported: Imported, scope: Node) -> bool:
+    items = (scopes.item_around(binding) for binding in source.bindings(scope, imported.variable))
+    modules = [item[1].module for item in items if item]
+    covering = [module for module in modules if re.match(rf"{re.escape(module)}\b", source.after(node.start_byte))]
+    return imported.module in covering or not covering
+
+
+def prune_imports(before: Codebase) -> None:
+    """Removes those that an operation left unused, unless another file takes the name from there."""
+    after = before.edited()
+    for path in after.draft.paths:
+        if is_python(path) and path in before.paths and path in after.paths and before.text(path) != after.text(path):
+            was = PythonSource(path, before.text(path))
+            while unused := list(_newly_unused(after, was, now := PythonSource(path, before.edited().text(path)))):
+                before.write(path, without_imports(now, unused))
+
+
+def _newly_unused(codebase: Codebase, was: PythonSource, now: PythonSource) -> Iterator[Node]:
+    old = [pair for statement in was.imports() for pair in scopes.items_of(statement).items()]
+    for statement in now.imports():
+        for item, imported in scopes.items_of(statement).items():
+            word = imported.alias or imported.name or imported.module
+            if was.text.count(word) == now.text.count(word) or is_used(now, item, imported):
+                continue
+            is_kept = codebase.is_kept_line(now.path, now.line(item.start_byte))
+            was_used = any(is_used(was, node, other) for node, other in old if other == imported)
+            if was_used and not is_kept and not _is_guarded(statement) and not _is_taken(codebase, now.path, word):
+                yield item
+
+
+def _is_guarded(statement: Node) -> bool:
+    """Whether it can be imported may be the very point."""
+    outer = parent_of(parent_of(statement))
+    return outer.type == "try_statement" and contains(outer.child_by_field_name("body"), statement)
+
+
+def _is_taken(codebase: Codebase, path: str, variable: str) -> bool:
+    stem, name = re.escape(stem_of(path)), re.escape(variable)
+    module = rf"(?:\b{stem}|\.)" if is_package(path) else rf"\b{stem}"
+    taking = re.compile(rf"\b{stem}(?:\.|,\s*[\"']){name}\b|{module}\s+import\s+(?:\([^)]*|.*)\b{name}\b")
+    users = {*codebase.holding(stem_of(path)), *(codebase.below(dirname(path)) if is_package(path) else ())}
+    texts = (codebase.text(user) for user in users - {path} if is_python(user))
+    return any(mentions(text, variable) and taking.search(text) for text in texts)

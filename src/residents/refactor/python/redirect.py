@@ -1,0 +1,373 @@
+"""Pointing imports, dotted names and strings at the place that a module or a definition has moved to."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from posixpath import dirname, join
+
+from tree_sitter import Node
+
+from residents.refactor.prose import is_data, stem_of
+from residents.refactor.python import scopes
+from residents.refactor.python.imports import (
+    is_docstring,
+    module_parts,
+    opening_imports,
+    relative_module,
+    with_imports,
+    without_imports,
+)
+from residents.refactor.python.names import Binding, Names, is_package, is_python
+from residents.refactor.python.scopes import Imported, PythonSource
+from residents.refactor.source import Source, Splice, parent_of
+from residents.syntax.languages.grammar import text_of
+from residents.syntax.languages.python_modules import PythonModules
+from residents.syntax.symbols import last_part, owner_of
+
+Place = tuple[str, str]  # a path, and a name at its top
+
+
+@dataclass(frozen=True)
+class Redirect:
+    names: Names
+    files: Mapping[str, str] = field(default_factory=dict[str, str])  # a module's new path
+    homes: Mapping[Place, str] = field(default_factory=dict[Place, str])  # a definition's
+    patched: Mapping[Place, str] = field(default_factory=dict[Place, str])  # where a mock must now replace a name
+
+    def users(self) -> list[str]:
+        codebase = self.names.codebase
+        words = {name for _, name in [*self.homes, *self.patched]} | set(self.stems)
+        users = {path for word in words for path in codebase.holding(word)}
+        folders = {dirname(path) for path, _ in self.homes} | set(map(dirname, self.files))
+        beside = {path for path in codebase.paths if is_package(path) and dirname(path) in folders}
+        return sorted(path for path in {*users, *beside, *self.files} & codebase.paths if codebase.may_edit(path))
+
+    def applied(self, path: str, extra: tuple[Splice, ...] = ()) -> str:
+        """The file's text afterwards. `extra` are edits of the caller's own."""
+        codebase = self.names.codebase
+        source = self.names.source(path)
+        splices = [*extra, *_Wording(self, source).splices()]
+        if not is_python(path):
+            return source.spliced(codebase.unkept(source, splices))
+        return _Code(self, source).text(splices)
+
+    @cached_property
+    def stems(self) -> dict[str, list[str]]:
+        """The modules that do not merely go along with their package, by their names."""
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            if self.new_stem(path) != module_parts(path)[-1] or not self.stays_in_package(path):
+                found.setdefault(module_parts(path)[-1], []).append(path)
+        return found
+
+    def new_stem(self, path: str) -> str:
+        return module_parts(self.files[path])[-1]
+
+    def stays_in_package(self, path: str) -> bool:
+        package = _package_of(path)
+        return self.files.get(package, package) == _package_of(self.files[path])
+
+    def full_name(self, path: str, old: str = "", written: str = "") -> str:
+        """Counted from the same folder as `written`, the name by which `old` was imported."""
+        root, parts = module_parts(old)[: -written.count(".") - 1], module_parts(path)
+        is_below = written and not written.startswith(".") and parts[: len(root)] == root
+        return ".".join(parts[len(root) :]) if is_below and (root or "src" not in parts[:1]) else self._name_of(path)
+
+    def spelling(self, path: str, importer: str, old: str, written: str) -> str:
+        """In the manner of `written`."""
+        tops = {self._name_of(file).partition(".")[0] for file in (path, importer)}
+        if written.startswith(".") and (len(tops) == 1 or dirname(path) == dirname(importer)):
+            return relative_module(path, importer)
+        return self.full_name(path, old, written)
+
+    def _name_of(self, path: str) -> str:
+        return self._modules_after.name_of(path)
+
+    @cached_property
+    def _modules_after(self) -> PythonModules:
+        paths = self.names.codebase.paths
+        return PythonModules({*(self.files.get(path, path) for path in paths), *self.homes.values()})
+
+
+def _package_of(path: str) -> str:
+    return join(*module_parts(path)[:-1], "__init__.py")
+
+
+def _leads(module: str, target: str) -> bool:
+    """It is that module, or a package round it."""
+    return module_parts(target)[: len(module_parts(module))] == module_parts(module)
+
+
+class _Code:
+    """The code of one file."""
+
+    def __init__(self, redirect: Redirect, source: PythonSource) -> None:
+        self._redirect = redirect
+        self._names = redirect.names
+        self._source = source
+        self._path = redirect.files.get(source.path, source.path)
+        self._splices: list[Splice] = []
+        self._added: list[Imported] = []
+        self._dropped: list[Imported] = []
+
+    def text(self, splices: list[Splice]) -> str:
+        source, self._splices = self._source, splices
+        for statement in source.imports():
+            if not self._names.codebase.is_kept_line(source.path, source.line(statement.start_byte)):
+                self._statement(statement)
+        for stem, paths in self._redirect.stems.items():
+            for node in source.identifiers(stem):
+                self._module_use(node, paths)
+        for (path, name), home in self._redirect.homes.items():
+            self._definition_uses(path, name, home)
+        if not (self._splices or self._added or self._dropped):
+            return source.text
+        edited = PythonSource(self._path, source.spliced(self._names.codebase.unkept(source, self._splices)))
+        # Added first, so that the file's own order is there to be followed.
+        edited = PythonSource(self._path, with_imports(self._names, source.path, edited.text, self._added))
+        items = (pair for statement in edited.imports() for pair in scopes.items_of(statement).items())
+        return without_imports(edited, [node for node, item in items if item in self._dropped])
+
+    def _statement(self, statement: Node) -> None:
+        source, items = self._source, scopes.items_of(statement)
+        wanted = {node: self._wanted(node, item) for node, item in items.items()}
+        changed = {node: new for node, new in wanted.items() if new != items[node]}
+        is_new_file = all(path not in self._names.codebase.paths for path in self._redirect.files.values())
+        is_plain = statement in opening_imports(source) and "#" not in source.after(statement.start_byte)
+        is_settled = is_plain and not (self._redirect.files and is_new_file)
+        for node, new in list(changed.items()):
+            if new is None or is_settled:
+                self._dropped.append(items[node])
+                self._added += [new] if new else []
+                del changed[node]
+                wanted[node] = items[node]
+        moving = {node: new for node, new in changed.items() if new}
+        forms = {new.module if new.name else "" for new in wanted.values() if new}
+        module = statement.child_by_field_name("module_name")
+        if moving and len(forms) == 1 and bool(module) == bool(form := forms.pop()):
+            self._splices += [Splice.of(node, new.item) for node, new in moving.items()]
+            self._splices += [Splice.of(module, form)] if module else []
+        elif moving:
+            self._split(statement, list(items), moving)
+
+    def _split(self, statement: Node, items: list[Node], moving: dict[Node, Imported]) -> None:
+        source, by_module = self._source, dict[str, list[str]]()
+        for new in moving.values():
+            by_module.setdefault(str(new).removesuffix(new.item), []).append(new.item)
+        gap = "; " if source.before(statement.start_byte).strip() else f"\n{source.indent(statement.start_byte)}"
+        lines = gap.join(start + ", ".join(names) for start, names in by_module.items())
+        if len(moving) == len(items):
+            self._splices.append(Splice.of(statement, lines))
+        else:
+            rest = source.after(statement.end_byte)
+            end = statement.end_byte + (len(rest.encode()) if gap != "; " else 0)
+            comment = rest if "noqa" in rest and gap != "; " else ""
+            self._splices += [*source.without_items(items, moving), Splice(end, end, gap + lines + comment)]
+
+    def _wanted(self, node: Node, item: Imported) -> Imported | None:
+        """None if it would import from the file itself."""
+        redirect, source = self._redirect, self._source
+        if not (module := self._names.module(item.module, source.path)):
+            return item
+        held = self._names.imported(source.path, item) if item.name else Binding(module)
+        if item.name and held and not held.name and held.path in redirect.stems.get(item.name, ()):
+            return self._submodule(node, item, module, held.path)
+        target = redirect.homes.get((module, item.name)) or redirect.files.get(module, module)
+        if target == self._path and module != target and source.path == target:
+            if item.name and item.alias:
+                self._rename_variable(node, item.alias, item.name)
+            return None
+        is_relative = item.module.startswith(".")
+        if target == module and not (is_relative and self._path != source.path):
+            return item
+        if is_relative and redirect.files.get(module) == target and self._leads_to(item.module, target):
+            return item
+        new = item._replace(module=redirect.spelling(target, self._path, module, item.module))
+        is_clash = not item.name and not item.alias and "." not in item.module and self._is_taken(new.variable, target)
+        return new._replace(alias=item.module) if is_clash else new
+
+    def _leads_to(self, written: str, target: str) -> bool:
+        level = len(written) - len(written.lstrip("."))
+        parts = self._path.split("/")[:-level] + [part for part in written.split(".") if part]
+        return parts == module_parts(target)
+
+    def _submodule(self, node: Node, item: Imported, package: str, old: str) -> Imported | None:
+        target = self._redirect.files[old]
+        if target == self._source.path:
+            return None
+        new = self._module_import(target, package, item.module)
+        if item.alias or (new.variable != item.name and self._is_taken(new.variable, target)):
+            return new._replace(alias=item.variable)
+        self._rename_variable(node, item.name, new.variable)
+        return new
+
+    def _module_import(self, target: str, old: str, written: str) -> Imported:
+        """`from package import module`, where it has a package."""
+        if "." not in self._redirect.full_name(target, old, written) and not written.startswith("."):
+            return Imported(module_parts(target)[-1])
+        package = self._redirect.spelling(_package_of(target), self._path, old, written)
+        return Imported(package, module_parts(target)[-1]) if package else Imported(module_parts(target)[-1])
+
+    def _is_taken(self, variable: str, target: str) -> bool:
+        nodes = (node for node in self._source.identifiers(variable) if scopes.is_variable(node))
+        held = (self._names.of(self._source, node) for node in nodes)
+        on_the_way = (found and not found.name and found.path and _leads(found.path, target) for found in held)
+        return not all(on_the_way)
+
+    def _rename_variable(self, near: Node, old: str, new: str) -> None:
+        nodes = self._source.variables(old, self._source.home_of(near, old))
+        self._splices += [Splice.of(node, new) for node in nodes if not scopes.import_around(node)]
+        self._splices += [Splice.of(string.children[1], new) for string in self._source.exports(old)]
+
+    def _module_use(self, node: Node, paths: list[str]) -> None:
+        """`a.b.c` that ends in a module which has moved. One that `from` imports is renamed with its import."""
+        source, redirect = self._source, self._redirect
+        held = None if scopes.import_around(node) else self._names.of(source, node)
+        if not held or held.name or held.path not in paths:
+            return
+        whole, target = parent_of(node) if scopes.is_attribute(node) else node, redirect.files[held.path]
+        if target == source.path and parent_of(whole).type == "attribute":
+            self._splices.append(Splice.of(parent_of(whole), text_of(parent_of(whole).children[-1])))
+            return
+        item = self._import_of(whole)
+        is_dotted = item is not None and not item[1].name and not item[1].alias
+        if whole == node:
+            if item and is_dotted and (new := self._wanted(*item)) and not new.alias:
+                self._splices.append(Splice.of(node, redirect.full_name(target, held.path, text_of(node))))
+            elif not item:
+                self._splices.append(Splice.of(node, redirect.new_stem(held.path)))
+        elif redirect.stays_in_package(held.path):
+            self._splices.append(Splice.of(node, redirect.new_stem(held.path)))
+        else:
+            self._splices.append(Splice.of(whole, self._handle(whole, held.path, target)))
+
+    def _import_of(self, expression: Node) -> tuple[Node, Imported] | None:
+        """The import that gives a dotted name its first part."""
+        root = expression
+        while root.type == "attribute":
+            root = root.children[0]
+        bindings = self._source.bindings(self._source.home_of(root), text_of(root))
+        items = [item for binding in bindings if (item := scopes.item_around(binding))]
+        return max(items, key=lambda item: f"{item[1].module}.".startswith(f"{text_of(expression)}."), default=None)
+
+    def _handle(self, expression: Node, old: str, target: str) -> str:
+        """What to write in place of an expression for a module. It is imported in the way that the old one is."""
+        node, item = self._import_of(expression) or (expression, Imported("", "_"))
+        if not item.name and not item.alias:
+            new = Imported(self._redirect.full_name(target, old, text_of(expression)))
+            if old in self._redirect.files and f"{item.module}.".startswith(f"{text_of(expression)}."):
+                return new.module
+        else:
+            new = self._module_import(target, self._names.module(item.module, self._source.path), item.module)
+            new = Imported(self._redirect.full_name(target)) if self._is_taken(new.variable, target) else new
+        statement = scopes.statement_of(node)
+        if statement.type in scopes.IMPORTS and statement not in opening_imports(self._source):
+            at = statement.start_byte
+            self._splices.append(Splice(at, at, f"{new}\n{self._source.indent(at)}"))
+        else:
+            self._added.append(new)
+        return new.name or new.module
+
+    def _definition_uses(self, path: str, name: str, home: str) -> None:
+        source = self._source
+        for node in filter(scopes.is_attribute, source.identifiers(name)):
+            receiver = parent_of(node).children[0]
+            if self._names.of(source, receiver) == Binding(path):
+                handle = "" if home == source.path else f"{self._handle(receiver, path, home)}."
+                self._splices.append(Splice.of(parent_of(node), handle + name))
+        if home == source.path or path not in self._names.stars(source) or source.bindings(source.root, name):
+            return
+        is_wanted = is_package(source.path) or source.variables(name, source.root) or source.exports(name)
+        if is_wanted and self._names.member(Binding(source.path), name) == Binding(path, name):
+            items = (item for statement in source.imports() for item in scopes.items_of(statement).values())
+            written = next(item.module for item in items if self._names.module(item.module, source.path) == path)
+            self._added.append(Imported(self._redirect.spelling(home, self._path, path, written), name))
+
+
+class _Wording:
+    """The strings and comments of a Python file, or all of another file."""
+
+    def __init__(self, redirect: Redirect, source: Source) -> None:
+        self._redirect = redirect
+        self._source = source
+        self._modules = redirect.names.codebase.modules("_.py")
+
+    def splices(self) -> Iterator[Splice]:
+        redirect = self._redirect
+        for paths in redirect.stems.values():
+            for path in paths:
+                yield from self._module(path)
+        for (path, name), home in {**redirect.homes, **redirect.patched}.items():
+            old = self._modules.name_of(path)
+            for start, _ in self._search(rf"(?<![\w./-]){re.escape(old)}(?=[.:]{name}\b)"):
+                if self._is_mock(start) and (path, name) not in redirect.patched:
+                    continue
+                if self._is_mock(start) or (path, name) in redirect.homes:
+                    yield Splice(start, start + len(old.encode()), redirect.full_name(home))
+            self._ask_about_patches(path, name, home)
+        for path, home in {(path, home) for (path, _), home in redirect.homes.items()}:
+            yield from self._import_lines(path, home)
+
+    def _search(self, pattern: str) -> Iterator[tuple[int, int]]:
+        for start, end in self._source.search(pattern):
+            is_code = is_python(self._source.path)
+            if not is_code or self._source.node_at(start, start + 1).type in ("string_content", "comment"):
+                yield start, end
+
+    def _is_mock(self, start: int) -> bool:
+        if not is_python(self._source.path):
+            return False
+        string = parent_of(self._source.node_at(start, start + 1))
+        call = text_of(parent_of(parent_of(string))).partition("(")[0]
+        return string.type == "string" and call.endswith(("patch", "setattr"))
+
+    def _ask_about_patches(self, path: str, name: str, home: str) -> None:
+        """`patch.object(module, "name")` needs an import as well, which is for a person or a model to place."""
+        pattern = rf"""\b{re.escape(stem_of(path))},\s*["']{name}["']"""
+        if (path, name) in self._redirect.patched and (spans := list(self._source.search(pattern))):
+            question = f"{name} is now looked up in {home}, not in {path}. Should {{lines}} name that module?"
+            self._redirect.names.codebase.doubt(self._source.path, question, (self._source.line(s) for s, _ in spans))
+
+    def _module(self, path: str) -> Iterator[Splice]:
+        redirect, source = self._redirect, self._source
+        old, new = self._modules.name_of(path), redirect.full_name(redirect.files[path])
+        stem, doubtful = last_part(old), list[int]()
+        for start, end in self._search(rf"(?<![\w/-]){re.escape(stem)}(?![\w/-]|\.pyi?\b)"):
+            before, after = source.before(start), source.after(end)
+            member = re.match(r"[.:](\w+)", after)
+            has_member = bool(member and redirect.names.member(Binding(path), member[1]))
+            is_imported = re.search(r"""(?:(?:^|>>>|[`"'])\s*(?:import|from)|\s-m|module::)\s+$""", before)
+            is_loaded = re.search(r"""(?:import_module|__import__|importorskip)\(["']\.*$""", before)
+            taking = re.search(rf"\bfrom {re.escape(owner_of(old))} import $", before)
+            if "." in old and re.search(rf"(?<![\w./-]){re.escape(owner_of(old))}\.$", before):
+                yield Splice(end - len(old.encode()), end, new)
+            elif "." not in old and not before.endswith(".") and (has_member or is_imported or is_loaded):
+                yield Splice(start, end, new)
+            elif taking and "." in new and not after.startswith(","):
+                yield Splice(start - len(taking[0].encode()), end, f"from {owner_of(new)} import {last_part(new)}")
+            elif has_member and not before.endswith(".") and self._is_prose(start):
+                yield Splice(start, end, last_part(new))
+            elif taking or (is_loaded and before.endswith(".")) or (has_member and before.endswith(("'", '"'))):
+                doubtful.append(source.line(start))
+        if doubtful and not is_data(source.path):
+            question = f"The module {old} is now {new}. Does {{lines}} mean it? If so, write the new name there."
+            redirect.names.codebase.doubt(redirect.files.get(source.path, source.path), question, doubtful)
+
+    def _is_prose(self, start: int) -> bool:
+        if not is_python(self._source.path):
+            return self._source.path.endswith((".md", ".rst", ".txt"))
+        node = self._source.node_at(start, start + 1)
+        return node.type == "comment" or is_docstring(scopes.statement_of(node))
+
+    def _import_lines(self, path: str, home: str) -> Iterator[Splice]:
+        """In the examples of docs and docstrings."""
+        source, old, new = self._source, self._modules.name_of(path), self._redirect.full_name(home)
+        for start, end in self._search(rf"\bfrom {re.escape(old)} import \w+(?: as \w+)?(?:, *\w+(?: as \w+)?)*"):
+            items = re.split(", *", source.between(start, end).partition(" import ")[2])
+            moved = [item for item in items if self._redirect.homes.get((path, item.split()[0])) == home]
+            lists = {old: [item for item in items if item not in moved], new: moved}
+            lines = [f"from {module} import {', '.join(names)}" for module, names in lists.items() if names]
+            margin = source.before(start)
+            if moved:
+                yield Splice(start, end, (f"\n{margin}" if not margin.strip(" \t>.") else "; ").join(lines))

@@ -1,0 +1,209 @@
+"""Python's scopes. Only the names that are asked about are looked at, so a large file costs little."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from residents.refactor.source import Source, ancestors, contains, is_field, parent_of, parts
+from residents.syntax.languages.grammar import field, text_of
+
+FUNCTIONS = ("function_definition", "lambda")
+IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+_COMPREHENSIONS = ("list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression")
+_PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern", "tuple", "list", "list_splat")
+_ASSIGNMENTS = ("assignment", "augmented_assignment", "for_statement", "for_in_clause")
+_PARAMETERS = ("parameters", "lambda_parameters")
+SPLATS = ("list_splat_pattern", "dictionary_splat_pattern")
+
+
+class Imported(NamedTuple):
+    """`import module as alias`, or with a name, `from module import name as alias`."""
+
+    module: str
+    name: str = ""
+    alias: str = ""
+
+    @property
+    def variable(self) -> str:
+        return self.alias or self.name or self.module.partition(".")[0]
+
+    @property
+    def item(self) -> str:
+        return (self.name or self.module) + (f" as {self.alias}" if self.alias else "")
+
+    def __str__(self) -> str:
+        return f"from {self.module} import {self.item}" if self.name else f"import {self.item}"
+
+
+class PythonSource(Source):
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(path, text)
+        self._bindings: dict[str, dict[Node, list[Node]]] = {}
+        self._declared: dict[tuple[Node, str], str] = {}
+
+    def bindings(self, scope: Node, name: str) -> list[Node]:
+        """The identifiers that bind a name in a scope."""
+        if name not in self._bindings:
+            nodes = self.identifiers(name)
+            for node in nodes:
+                if (kind := parent_of(node).type) in ("global_statement", "nonlocal_statement"):
+                    self._declared[scope_of(node), name] = kind
+            found = self._bindings[name] = defaultdict(list)
+            for node in filter(binds, nodes):
+                declared = self._declared.get((own := scope_of(node), name))
+                if declared != "nonlocal_statement":
+                    found[self.root if declared else own].append(node)
+        return self._bindings[name].get(scope, [])
+
+    def home_of(self, node: Node, name: str = "") -> Node:
+        """The scope of the variable that a name means at a node. The module, if nothing binds it."""
+        name, scope = name or text_of(node), scope_of(node)
+        is_innermost = True
+        while scope != self.root:
+            bindings = self.bindings(scope, name)
+            if self._declared.get((scope, name)) == "global_statement":
+                break
+            if scope.type == "class_definition":  # its body runs in order, and its methods do not see it
+                bindings = [b for b in bindings if is_innermost and (b == node or _has_run(b, node))]
+            if bindings:
+                return scope
+            scope, is_innermost = scope_of(scope), False
+        return self.root
+
+    def variables(self, name: str, scope: Node) -> list[Node]:
+        """Every place where one variable stands."""
+        return [node for node in self.identifiers(name) if is_variable(node) and self.home_of(node) == scope]
+
+    def imports(self) -> list[Node]:
+        """Every import statement, late ones too."""
+        keywords = (self.node_at(*span) for span in self.find("import"))
+        return [parent_of(node) for node in keywords if node.type == "import" and parent_of(node).type in IMPORTS]
+
+    def exports(self, name: str) -> list[Node]:
+        """Its strings in `__all__`."""
+        strings = (parent_of(self.node_at(*span)) for span in self.find(name))
+        return [node for node in strings if string_value(node) == name and is_export(node)]
+
+
+def _has_run(binding: Node, node: Node) -> bool:
+    statement = parent_of(binding)
+    return binding.start_byte < node.start_byte and not contains(statement, node)
+
+
+def scope_of(node: Node) -> Node:
+    """Where it is evaluated or bound. Defaults, decorators and a comprehension's first iterable lie outside."""
+    child, is_walrus = node, parent_of(node).type == "named_expression" and is_field(node, "name")
+    for outer in ancestors(node):
+        if outer.type in (*FUNCTIONS, "class_definition"):
+            if is_field(child, "body") or (child.type in _PARAMETERS and parameter_of(node)):
+                return outer
+        elif outer.type in _COMPREHENSIONS and not is_walrus:
+            first = next((part for part in outer.children if part.type == "for_in_clause"), outer)
+            if not contains(first.child_by_field_name("right"), node):
+                return outer
+        child = outer
+    return child
+
+
+def parameter_of(node: Node) -> Node | None:
+    """The whole parameter, if this identifier is the name of one."""
+    if parent_of(node).type in SPLATS:
+        node = parent_of(node)
+    outer = parent_of(node)
+    if outer.type in ("typed_parameter", "default_parameter", "typed_default_parameter") and outer.child(0) == node:
+        node = outer
+    return node if parent_of(node).type in _PARAMETERS else None
+
+
+def binds(node: Node) -> bool:
+    outer = parent_of(node)
+    if outer.type in ("function_definition", "class_definition", "named_expression"):
+        return is_field(node, "name")
+    if outer.type == "aliased_import":
+        return True
+    if outer.type == "dotted_name":
+        if parent_of(outer).type in IMPORTS:
+            return is_field(outer, "name") and outer.child(0) == node
+        return outer.child_count == 1 and parent_of(outer).type in ("case_pattern", "keyword_pattern")
+    is_capture = outer.type == "splat_pattern" or (outer.type == "as_pattern" and outer.child(0) != node)
+    return is_capture or parameter_of(node) is not None or is_assigned(node)
+
+
+def is_assigned(node: Node) -> bool:
+    while parent_of(node).type in _PATTERNS:
+        node = parent_of(node)
+    kind = parent_of(node).type
+    return kind == "as_pattern_target" or (kind in _ASSIGNMENTS and is_field(node, "left"))
+
+
+def is_variable(node: Node) -> bool:
+    """It is no attribute, keyword, or part of a module's name."""
+    outer = parent_of(node)
+    if outer.type == "dotted_name":
+        return binds(node) or (outer.child(0) == node and not import_around(node))
+    if outer.type in ("keyword_argument", "keyword_pattern"):
+        return outer.child(0) != node
+    return not is_attribute(node)
+
+
+def is_attribute(node: Node) -> bool:
+    return parent_of(node).type == "attribute" and is_field(node, "attribute")
+
+
+def import_around(node: Node) -> Node | None:
+    for _ in range(4):
+        if (node := parent_of(node)).type in IMPORTS:
+            return node
+    return None
+
+
+def items_of(statement: Node) -> dict[Node, Imported]:
+    """What an import statement imports, by the node of each item."""
+    module = "__future__" if statement.type == "future_import_statement" else field(statement, "module_name")
+    found = {node: Imported(module, "*") for node in statement.children if node.type == "wildcard_import"}
+    for item in statement.children_by_field_name("name"):
+        name, alias = field(item, "name") or text_of(item), field(item, "alias")
+        found[item] = Imported(module, name, alias) if module else Imported(name, "", alias)
+    return found
+
+
+def item_around(node: Node) -> tuple[Node, Imported] | None:
+    statement = import_around(node)
+    return next((pair for pair in items_of(statement).items() if contains(pair[0], node)), None) if statement else None
+
+
+def statement_of(node: Node) -> Node:
+    """With its decorators."""
+    while parent_of(node).type not in ("module", "block") and node.parent:
+        node = parent_of(node)
+    return node
+
+
+def string_value(node: Node | None) -> str | None:
+    inner = parts(node) if node and node.type == "string" else []
+    return text_of(inner[1]) if len(inner) == 3 and inner[1].type == "string_content" else None
+
+
+def is_export(string: Node) -> bool:
+    return text_of(statement_of(string)).startswith("__all__")
+
+
+def is_annotation(node: Node) -> bool:
+    around = list(ancestors(node))
+    is_literal = any(re.match(r"(?:\w+\.)?(?:Literal|Annotated)\[", text_of(outer)) for outer in around[:3])
+    return not is_literal and any(outer.type == "type" for outer in around)
+
+
+def decorators_of(definition: Node) -> list[str]:
+    return [text_of(part)[1:].strip() for part in parts(parent_of(definition)) if part.type == "decorator"]
+
+
+def qualified_name(scope: Node) -> str:
+    """Functions that hold it are told apart by their place, since two may share a name."""
+    names: list[str] = []
+    while scope.parent:
+        names.append(field(scope, "name") if scope.type == "class_definition" else f"<{scope.start_byte}>")
+        scope = scope_of(scope)
+    return ".".join(reversed(names))

@@ -1,0 +1,244 @@
+"""Every place that uses a Python definition."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from tree_sitter import Node
+
+from residents.domain.paths import is_test
+from residents.refactor.codebase import Codebase
+from residents.refactor.errors import OperationError, UnknownNameError
+from residents.refactor.prose import Setting, Subject, qualifier_of
+from residents.refactor.python import scopes
+from residents.refactor.python.names import FOREIGN, Binding, Names, is_python
+from residents.refactor.python.scopes import PythonSource
+from residents.refactor.source import Role, Use, ancestors, is_field, parent_of, parts
+from residents.syntax.languages.grammar import field, text_of
+from residents.syntax.symbols import last_part, owner_of
+
+_TAKES_A_NAME = re.compile(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$")
+
+
+def binding_of(names: Names, path: str, name: str) -> Binding:
+    first, *rest = name.split(".")
+    source = names.source(path)
+    found: Binding | None = Binding(path, first, tuple(source.bindings(source.root, first)))
+    for part in rest:
+        found = found and names.own_member(found, part)
+    if not found or not found.nodes:
+        raise UnknownNameError(f"{path} does not define {name}.", "Check the spelling.")
+    return found
+
+
+class UseSearch:
+    def __init__(self, names: Names, path: str, name: str) -> None:
+        self.names = names
+        self.binding = binding_of(names, path, name)
+        self._word = last_part(name)
+        self._is_member = bool(owner_of(name))
+        self._sources = [names.source(user) for user in names.codebase.holding(self._word) if is_python(user)]
+
+    @cached_property
+    def family(self) -> set[Binding]:
+        """The definition, its stub, and for a member, those that it overrides or that override it."""
+        path, name = self.binding.path, self.binding.name
+        family = {self.binding, Binding(f"{path}i", name)}
+        while linked := [chain for chain in self._all_chains if chain & family and chain - family]:
+            family = family.union(*linked)
+        return family
+
+    def uses(self) -> list[Use]:
+        places = frozenset((binding.path, binding.name) for binding in self.family)
+        subject = Subject(self.names.codebase, self.binding.path, self.binding.name, self._means, places)
+        found = [use for source in self._sources for use in self._uses_in(source, subject)]
+        return [*found, *subject.uses_outside(is_python)]
+
+    @cached_property
+    def _all_chains(self) -> list[set[Binding]]:
+        return [chain for source in self._sources for chain in self._chains(source)] if self._is_member else []
+
+    @cached_property
+    def _members(self) -> set[Binding]:
+        return set[Binding]().union(*self._all_chains)
+
+    def _chains(self, source: PythonSource) -> Iterator[set[Binding]]:
+        """For each class round the name, the members of that name that it has or inherits."""
+        around = (outer for node in source.identifiers(self._word) for outer in ancestors(node))
+        for definition in {outer for outer in around if outer.type == "class_definition"}:
+            lineage = self.names.lineage(self.names.class_at(source, definition))
+            yield {member for kind in lineage if (member := self.names.own_member(kind, self._word))}
+
+    def _means(self, dotted: str, near: str = "") -> bool | None:
+        found = self.names.dotted(dotted, near)
+        return found in self.family if found else None
+
+    def _uses_in(self, source: PythonSource, subject: Subject) -> list[Use]:
+        uses: list[Use] = []
+        written: list[tuple[int, int, Setting]] = []
+        for start, end in source.find(self._word):
+            node = source.node_at(start, end)
+            if node.type == "identifier":
+                verdict, role = self._judge(source, node), _role_of(node)
+            elif judged := self._judge_string(source, parent_of(node), start):
+                verdict, role = judged
+            else:
+                is_prose = node.type == "comment" or parent_of(parent_of(node)).type == "expression_statement"
+                written.append((start, end, "prose" if is_prose else "string"))
+                continue
+            if verdict is not False:
+                is_sure = verdict or (self._is_member and subject.is_only_member and self._members <= self.family)
+                uses.append(Use(source, start, end, role, is_sure))
+        return uses + subject.uses_in(source, written, is_user=any(use.certain for use in uses))
+
+    def _judge(self, source: PythonSource, node: Node) -> bool | None:
+        """None where it may be a use."""
+        if parent_of(node).type in ("keyword_argument", "keyword_pattern") and not scopes.is_variable(node):
+            return self._is_field_given(source, parent_of(node))
+        found = self.names.of(source, node)
+        if found is None and scopes.is_attribute(node):
+            is_open = self._is_member or self._may_be_the_module(source, parent_of(node).children[0])
+            return None if is_open else False
+        return found in self.family or self._asks_for_fixture(source, node, found)
+
+    def _may_be_the_module(self, source: PythonSource, receiver: Node) -> bool:
+        """It is of no known type, in a file that loads modules by name, or it is called as the module is."""
+        stem = last_part(self.names.codebase.modules(source.path).name_of(self.binding.path))
+        is_loaded = re.search(rf"""(?:import_module|__import__|importorskip)\(["'][\w.]*\b{stem}["']""", source.text)
+        is_named = is_loaded or last_part(text_of(receiver)) == stem
+        return bool(is_named) and self.names.type_of(source, receiver) is None
+
+    def _is_field_given(self, source: PythonSource, keyword: Node) -> bool:
+        """To a class whose constructor is made from its fields."""
+        call = parent_of(parent_of(keyword))
+        if not self._is_member or call.type not in ("call", "class_pattern"):
+            return False
+        callee = call.children[0]
+        if text_of(callee) in ("replace", "dataclasses.replace"):
+            callee = parts(parent_of(keyword))[0]
+        elif text_of(callee).endswith("._replace"):
+            callee = callee.children[0]
+        kind = self.names.type_of(source, parts(callee)[-1] if callee.type == "dotted_name" else callee)
+        is_made = call.type == "class_pattern" or not self.names.member(kind, "__init__")
+        return is_made and self.names.member(kind, self._word) in self.family
+
+    def _asks_for_fixture(self, source: PythonSource, node: Node, found: Binding | None) -> bool:
+        if not found or not found.nodes or not scopes.parameter_of(found.nodes[0]) or not self._sees_fixture(source):
+            return False
+        function = source.home_of(node)
+        return field(function, "name").startswith("test") or _is_fixture(function)
+
+    def _sees_fixture(self, source: PythonSource) -> bool:
+        definition, path = self.binding.definition("function_definition"), self.binding.path
+        if not definition or not _is_fixture(definition):
+            return False
+        if visible := self.names.member(Binding(source.path), self._word):
+            return visible in self.family
+        return source.path.startswith(path.removesuffix("conftest.py")) or (is_test(source.path) and not is_test(path))
+
+    def _judge_string(self, source: PythonSource, string: Node, start: int) -> tuple[bool | None, Role] | None:
+        """Of a string that Python, or a library, takes for a name."""
+        if (value := scopes.string_value(string)) is None:
+            return None
+        qualifier = qualifier_of(source.before(start))
+        dotted = f"{qualifier}.{self._word}".lstrip(".")
+        if value == self._word and scopes.is_export(string):
+            return self.names.member(Binding(source.path), value) in self.family, "export"
+        if scopes.is_annotation(string):
+            return self.names.spelled(source, string, dotted) in self.family, "code"
+        if qualifier and re.fullmatch(r"[\w.:]+", value) and (verdict := self._means(dotted, source.path)) is not None:
+            return verdict, "string"
+        return self._judge_argument(source, string) if value == self._word else None
+
+    def _judge_argument(self, source: PythonSource, string: Node) -> tuple[bool | None, Role] | None:
+        arguments, function = parts(parent_of(string)), field(parent_of(parent_of(string)), "function")
+        if _TAKES_A_NAME.search(function) and arguments[1:2] == [string]:
+            found = self.names.member(self.names.type_of(source, arguments[0]), self._word)
+            return (found in self.family if found else None), "string"
+        if function.endswith(("usefixtures", "getfixturevalue")):
+            return self._sees_fixture(source), "string"
+        if text_of(scopes.statement_of(string)).startswith("__slots__"):
+            kind = self.names.class_at(source, scope) if (scope := scopes.scope_of(string)).parent else FOREIGN
+            return self.names.member(kind, self._word) in self.family, "string"
+        return None
+
+
+def _is_fixture(function: Node) -> bool:
+    return any(re.match(r"(?:\w+\.)?fixture\b(?!.*\bname=)", name) for name in scopes.decorators_of(function))
+
+
+def _role_of(node: Node) -> Role:
+    if scopes.import_around(node):
+        return "import"
+    return "definition" if scopes.binds(node) and not scopes.parameter_of(node) else "code"
+
+
+def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use]:
+    """With `new`, as a rename needs them: a file that cannot take the new name imports it under the old one."""
+    names, word = Names(codebase), last_part(name)
+    search = UseSearch(names, path, name)
+    uses = search.uses()
+    if not new:
+        return uses
+    if owner_of(name):
+        _refuse_member_clash(search, new)
+        return uses
+    stuck = {use.source.path for use in uses if use.certain and _must_stay(names, use, word, new)}
+    if path in stuck and any(_is_hidden(names, use, new) for use in uses if use.source.path == path):
+        raise OperationError(f"{path} already uses the name {new} for something else.", "Choose another name.")
+    if stuck := stuck - {path}:
+        uses = UseSearch(Names(codebase, {(user, word) for user in stuck}), path, name).uses()
+        imports = (use for user in sorted(stuck) for use in _aliased_imports(search, names.source(user), word))
+        uses = [*(use for use in uses if use.role != "import" or use.source.path not in stuck), *imports]
+    return [_beside_a_fallback(names, search, use, word) for use in uses]
+
+
+def _must_stay(names: Names, use: Use, word: str, new: str) -> bool:
+    codebase, path = names.codebase, use.source.path
+    if not is_python(path) or use.role not in ("code", "import", "definition") or scopes.is_attribute(use.node):
+        return False
+    if not names.source(path).bindings(names.source(path).home_of(use.node, word), word):
+        return False
+    is_kept = codebase.is_kept(path, word) or codebase.is_kept_line(path, use.line)
+    return is_kept or _is_hidden(names, use, new)
+
+
+def _is_hidden(names: Names, use: Use, new: str) -> bool:
+    """The new name means something else there, or a built-in that the file uses."""
+    source = names.source(use.source.path)
+    if use.node.type != "identifier" or not scopes.is_variable(use.node):
+        return False
+    is_global = source.home_of(use.node) == source.root and source.variables(new, source.root)
+    return bool(is_global or source.bindings(source.home_of(use.node, new), new))
+
+
+def _aliased_imports(search: UseSearch, source: PythonSource, word: str) -> Iterator[Use]:
+    for statement in source.imports():
+        for node, item in scopes.items_of(statement).items():
+            if item.name == word and search.names.imported(source.path, item) in search.family:
+                name = node.child_by_field_name("name") or node
+                yield Use(source, *name.byte_range, "import", form="{}" if item.alias else f"{{}} as {word}")
+
+
+def _beside_a_fallback(names: Names, search: UseSearch, use: Use, word: str) -> Use:
+    """One variable may be imported from two modules, of which only one changes."""
+    item = scopes.item_around(use.node) if use.role == "import" and use.form == "{}" else None
+    if item and not item[1].alias and names.imported(use.source.path, item[1]) not in search.family:
+        return replace(use, form=f"{word} as {{}}")
+    return use
+
+
+def _refuse_member_clash(search: UseSearch, new: str) -> None:
+    names = search.names
+    for member in search.family:
+        around = (outer for node in member.nodes[:1] for outer in ancestors(node) if outer.type == "class_definition")
+        definition = next(around, None)
+        if definition and (found := names.member(names.class_at(names.source(member.path), definition), new)):
+            raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
+
+
+def call_of(node: Node) -> Node | None:
+    """The call of which this name is the function."""
+    node = parent_of(node) if scopes.is_attribute(node) else node
+    return parent_of(node) if parent_of(node).type == "call" and is_field(node, "function") else None

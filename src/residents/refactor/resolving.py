@@ -1,0 +1,237 @@
+"""Turning the names of an operation into exact places, and refusing one that cannot be carried out."""
+
+import keyword
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from posixpath import basename, dirname, join, normpath, splitext
+
+from rapidfuzz import fuzz, process
+
+from residents.domain.errors import ResidentsError
+from residents.domain.operation import Operation, split_place
+from residents.domain.paths import is_test
+from residents.domain.wording import listed
+from residents.refactor import rewrite
+from residents.refactor.codebase import Codebase
+from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError
+from residents.refactor.javascript import is_javascript
+from residents.refactor.prose import stem_of
+from residents.refactor.python.names import Binding, Names, is_python
+from residents.refactor.python.signatures import Function
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
+
+_MOST_NAMESAKES = 30  # more are not worth reading to see whether all override one
+_RESERVED = frozenset(
+    "break case catch class const continue default do else enum false for if new null return static switch "  # noqa: SIM905
+    "this throw true try void while".split()
+)
+_RESERVED_IN_JAVASCRIPT = frozenset("delete export extends function import in let typeof var with yield".split())  # noqa: SIM905
+
+
+def resolved(operation: Operation, codebase: Codebase) -> Operation:
+    if operation.verb == "rewrite":
+        return _rewrite(operation, codebase)
+    subjects = tuple(dict.fromkeys(_subject(codebase, subject) for subject in operation.subjects))
+    operation = replace(operation, subjects=subjects)
+    path, name = split_place(subjects[0])
+    if operation.verb == "signature":
+        _function(codebase, subjects[0]).wanted(operation.to, operation.passing)
+    elif operation.verb == "merge" or (operation.verb == "move" and name):
+        return _move(operation, codebase)
+    elif operation.verb != "delete":
+        return _rename(operation, codebase) if name else _file_move(operation, codebase, path)
+    return operation
+
+
+def parameter_in(place: str) -> str:
+    return place.partition("::")[2].partition("(")[2].removesuffix(")")
+
+
+def _subject(codebase: Codebase, subject: str) -> str:
+    written, _, parameter = subject.removeprefix("./").removesuffix(")").partition("(")
+    ending = f"({parameter})" if parameter else ""
+    if "::" in written:
+        file, _, name = written.partition("::")
+        paths, name = _files(codebase, file), name.replace("::", ".")
+        if not paths:
+            raise UnknownNameError(f"There is no file {file}.", _nearest(file, codebase.paths))
+        if not (found := [f"{path}::{full}" for path in paths for full in _defined(codebase, path, name)]):
+            known = [f"{path}::{d.name}" for path in paths for d in codebase.outline(path).definitions]
+            elsewhere = ["::".join(place) for place in codebase.definitions(last_part(name))]
+            advice = f"Did you mean {listed(elsewhere)}?" if elsewhere else _nearest(name, known)
+            raise UnknownNameError(f"{listed(paths)} does not define {name}.", advice)
+    elif not (found := _bare(codebase, written)):
+        names = (row[0] for row in codebase.index.rows("SELECT DISTINCT name FROM definitions"))
+        raise UnknownNameError(f"The project has no {written}.", _nearest(written, [*names, *codebase.paths]))
+    if len(found) > 1:
+        raise AmbiguousNameError(written, found)
+    return found[0] + ending
+
+
+def _bare(codebase: Codebase, name: str) -> list[str]:
+    if name in codebase.paths or "/" in name:
+        return _files(codebase, name)
+    places = codebase.definitions(name)
+    if 1 < len(places) <= _MOST_NAMESAKES:
+        places = [(path, full) for path, full in places if not _is_a_copy(codebase, path, full)] or places
+    if not places and "." in name:
+        found = Names(codebase).dotted(name.replace(":", "."))
+        places = [(found.path, found.name)] if found and found.path and found.name else []
+    if len(places) > 1 and not is_python(places[0][0]) and len({full for _, full in places}) == 1:
+        sources = [place for place in places if not splitext(place[0])[1].startswith(".h")]
+        places = sources if len(sources) == 1 else places  # a header only declares it
+    return [f"{path}::{full}" for path, full in places] or _files(codebase, name)
+
+
+def _is_a_copy(codebase: Codebase, path: str, name: str) -> bool:
+    """A stub, a constructor that is called as its class, or an override."""
+    if path.endswith(".pyi") or not owner_of(name) or not is_python(path):
+        return path[:-1] in codebase.paths if path.endswith(".pyi") else last_part(owner_of(name)) == last_part(name)
+    if not any(found.bases for found in codebase.outline(path).find(owner_of(name))):
+        return False
+    names = Names(codebase)
+    kind = names.member(Binding(path), owner_of(name))
+    return any(names.own_member(base, last_part(name)) for base in (names.lineage(kind)[1:] if kind else ()))
+
+
+def _files(codebase: Codebase, name: str) -> list[str]:
+    """The files or folders that a path, the end of one, or a module's name may mean."""
+    name = name.rstrip("/")
+    if name and codebase.below(name):
+        return [name]
+    folders = {folder for path in codebase.paths if name in path or "." in name for folder in _folders(path)}
+    for ending in (f"/{name}", f"/{name.replace('.', '/')}.py", f"/{name.replace('.', '/')}"):
+        if found := sorted(path for path in {*codebase.paths, *folders} if f"/{path}".endswith(ending)):
+            return found
+    return sorted(path for path in codebase.paths if language_of(path) and f"/{splitext(path)[0]}".endswith(f"/{name}"))
+
+
+def _folders(path: str) -> Iterable[str]:
+    while path := dirname(path):
+        yield path
+
+
+def _defined(codebase: Codebase, path: str, name: str) -> list[str]:
+    if found := list(dict.fromkeys(definition.name for definition in codebase.outline(path).find(name))):
+        return found
+    names = Names(codebase)
+    kind = names.member(Binding(path), owner_of(name)) if is_python(path) and owner_of(name) else None
+    return [name] if kind and kind.path == path and names.own_member(kind, last_part(name)) else []
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    def ending(text: str) -> str:
+        return re.split("[/:]", text)[-1].lower()
+
+    near = process.extract(name, sorted(known), scorer=fuzz.ratio, processor=ending, limit=3, score_cutoff=60)
+    return f"Did you mean {listed(match[0] for match in near)}?" if near else "Check the spelling."
+
+
+def _function(codebase: Codebase, place: str) -> Function:
+    path, name = split_place(place)
+    if not name or not is_python(path):
+        raise OperationError(f"{place} is not a Python function.", "Other parameters must be changed by hand.")
+    return Function(codebase, path, name)
+
+
+def _rename(operation: Operation, codebase: Codebase) -> Operation:
+    (path, name), parameter = split_place(operation.subjects[0]), parameter_in(operation.subjects[0])
+    written = operation.to.removeprefix(f"{path}::")
+    new = written.removeprefix(f"{owner_of(name)}.").removeprefix(f"{last_part(name)}(" if parameter else "")
+    new = new.removesuffix(")")
+    reserved = _RESERVED | _RESERVED_IN_JAVASCRIPT if is_javascript(path) else _RESERVED
+    is_reserved = keyword.iskeyword(new) if is_python(path) else new in reserved and not owner_of(name)
+    if not (new.replace("$", "_") if is_javascript(path) else new).isidentifier() or is_reserved:
+        raise OperationError(f"{operation.to} is not a valid name.", "To put a definition in another file, use `move`.")
+    if parameter:
+        _function(codebase, operation.subjects[0]).check_rename(parameter, new)
+        return replace(operation, to=new)
+    full, names = f"{owner_of(name)}.{new}".lstrip("."), Names(codebase)
+    is_bound = is_python(path) and not owner_of(name) and names.source(path).bindings(names.source(path).root, new)
+    if is_bound or any(definition.name == full for definition in codebase.outline(path).definitions):
+        raise OperationError(f"{path} already has a {full}.", "Choose another name.")
+    return replace(operation, to=new)
+
+
+def _file_move(operation: Operation, codebase: Codebase, path: str) -> Operation:
+    if len(operation.subjects) > 1:
+        if not (operation.to.endswith("/") or not splitext(operation.to)[1]):
+            raise OperationError(f"Several files cannot all become {operation.to}.", "Name a folder, or use `merge`.")
+        for subject in operation.subjects:
+            _free(codebase, join(operation.to, basename(subject)))
+        return replace(operation, to=f"{normpath(operation.to)}/")
+    new, is_file = operation.to.removeprefix("./"), path in codebase.paths
+    if (new.endswith("/") and is_file) or (
+        operation.verb == "move" and new not in codebase.paths and codebase.below(new)
+    ):
+        new = join(new, basename(path))
+    elif is_file and is_python(path) and "/" not in new and not new.endswith((".py", ".pyi")):
+        new = _module_path(codebase, new, path) if "." in new else join(dirname(path), f"{new}.py")
+    elif "/" not in operation.to:
+        new = join(dirname(path), new)
+    new = _free(codebase, new + splitext(path)[1] if is_file and not splitext(new)[1] and language_of(path) else new)
+    is_imported = is_python(new) or f"{path}/__init__.py" in codebase.paths
+    if is_imported and not is_test(new) and stem_of(path).isidentifier() and not stem_of(new).isidentifier():
+        raise OperationError(f"Python cannot import {new}.", "Use letters, digits and underscores.")
+    if new.startswith(f"{path}/"):
+        raise OperationError(f"{path} cannot move into itself.", "Choose another place.")
+    return replace(operation, verb="rename", to=new)
+
+
+def _module_path(codebase: Codebase, module: str, near: str) -> str:
+    modules = codebase.modules(near)
+    found = modules.find(module, near)
+    return found[0].path if found else modules.place_for(module) or f"{module.replace('.', '/')}.py"
+
+
+def _free(codebase: Codebase, path: str) -> str:
+    path = _address(codebase, path)
+    if codebase.below(path) or codebase.tree.current(path, codebase.draft):
+        raise OperationError(f"{path} already exists.", "Choose another name, or use `merge`.")
+    return path
+
+
+def _address(codebase: Codebase, path: str) -> str:
+    if codebase.below(path := normpath(path)):
+        return path
+    try:
+        if (codebase.tree.root / path).is_dir():  # one that the draft has emptied
+            return dirname(codebase.tree.address(f"{path}/_", codebase.draft))
+        return codebase.tree.address(path, codebase.draft)
+    except ResidentsError as error:
+        raise OperationError(error.cause, error.remedy) from error
+
+
+def _move(operation: Operation, codebase: Codebase) -> Operation:
+    places = [split_place(subject) for subject in operation.subjects]
+    path, new = places[0][0], operation.to.removeprefix("./")
+    if not all(file.endswith(".py") for file, _ in places):
+        raise OperationError(f"Only Python can be moved between files, and {path} is not.", "Describe the change.")
+    if any(bool(name) == (operation.verb == "merge") for _, name in places) or "::" in new:
+        raise OperationError("`merge` joins two files, and `move` takes definitions to a file.", "Use one of those.")
+    if "/" not in operation.to and new not in codebase.paths:
+        beside = join(dirname(path), new if new.endswith(".py") else f"{new}.py")
+        found = [beside] if beside in codebase.paths else _files(codebase, new)
+        found = [file for file in found if file in codebase.paths]
+        is_module = "." in new.removesuffix(".py")
+        if len(found) > 1:
+            raise AmbiguousNameError(new, found)
+        new = found[0] if found else _module_path(codebase, new, path) if is_module else beside
+    elif new not in codebase.paths and len(found := _files(codebase, new)) == 1:
+        new = found[0]
+    new = _address(codebase, f"{new}/__init__.py" if f"{new}/__init__.py" in codebase.paths else new)
+    if not new.endswith(".py") or not stem_of(new).isidentifier():
+        raise OperationError(f"{new} is not a Python module.", "Name a file such as shop/price.py.")
+    if any(file == new for file, _ in places):
+        raise OperationError(f"{operation.subjects[0]} is in {new} already.", "Name the file that it should go to.")
+    return replace(operation, to=new)
+
+
+def _rewrite(operation: Operation, codebase: Codebase) -> Operation:
+    pattern = operation.subjects[0]
+    rewrite.check_pattern(pattern, operation.to)
+    if not any(rewrite.open_matches(codebase, path, pattern) for path in rewrite.candidates(codebase, pattern)):
+        raise UnknownNameError(f"No code matches `{pattern}`.", "Write whole code, with $NAME for a part that varies.")
+    return operation

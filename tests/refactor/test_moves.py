@@ -1,0 +1,230 @@
+import pytest
+
+from residents.refactor.errors import InUseError, OperationError
+
+RATES = {"shop/__init__.py": "", "shop/base.py": "ONE = 1\n", "shop/rates.py": "from .base import ONE\nVAT = ONE\n"}
+
+
+@pytest.mark.parametrize(
+    ("user", "renamed", "moved"),
+    [
+        (
+            "def f():\n    from . import rates\n    return rates.VAT\n",
+            "def f():\n    from . import tax\n    return tax.VAT\n",
+            "def f():\n    from .money import rates\n    return rates.VAT\n",
+        ),
+        (
+            "from shop import base, rates as r\n",
+            "from shop import base, tax as r\n",
+            "from shop import base\nfrom shop.money import rates as r\n",
+        ),
+        (
+            "import shop.rates\nshop.rates.VAT\n",
+            "import shop.tax\nshop.tax.VAT\n",
+            "import shop.money.rates\nshop.money.rates.VAT\n",
+        ),
+        ("from .rates import VAT  # why\n", "from .tax import VAT  # why\n", "from .money.rates import VAT  # why\n"),
+        ('patch("shop.rates.VAT")\n', 'patch("shop.tax.VAT")\n', 'patch("shop.money.rates.VAT")\n'),
+        ("# see shop/rates.py\n", "# see shop/tax.py\n", "# see shop/money/rates.py\n"),
+        (
+            "from . import rates\ntax = rates.VAT\n",
+            "from . import tax as rates\ntax = rates.VAT\n",
+            "from .money import rates\ntax = rates.VAT\n",
+        ),
+    ],
+)
+def test_the_users_of_a_module_follow_it(project, user, renamed, moved):
+    files = {**RATES, "shop/user.py": user}
+    assert project(files).do("rename shop/rates.py to shop/tax.py")["shop/user.py"] == renamed
+    project(files).do("rename shop/rates.py to shop/money/rates.py").expect(
+        {
+            "shop/rates.py": None,
+            "shop/money/__init__.py": "",
+            "shop/money/rates.py": "from ..base import ONE\nVAT = ONE\n",
+            "shop/user.py": moved,
+        }
+    )
+
+
+def test_a_package_is_renamed(project):
+    files = {
+        "cli.py": "import @.rates\nfrom @ import base\nfrom @.rates import VAT\n@.rates.VAT\nshopping = 'shop'\n",
+        "pyproject.toml": 'vat = "@.rates:VAT"\ninclude = "@/data.csv"\n',
+        "README.md": "The shop.\n\n    from @ import rates\n",
+    }
+    shop = project({**RATES, "shop/data.csv": "1\n", **{p: text.replace("@", "shop") for p, text in files.items()}})
+    shop.do("rename shop to store")
+    assert {path: shop[path] for path in files} == {p: text.replace("@", "store") for p, text in files.items()}
+    assert shop.draft.moves["shop/data.csv"] == "store/data.csv"
+    assert shop["store/rates.py"] == RATES["shop/rates.py"]
+    assert not shop.do("rename store to shop").draft
+
+
+PRICE = '''
+    """Prices."""
+
+    import logging
+    import math
+    from functools import cache
+
+    log = logging.getLogger(__name__)
+    _STEP = 5
+
+
+    # Rounded up.
+    @cache
+    def rounded(price):
+        log.debug(price)
+        return math.ceil(price / _STEP)
+
+
+    def total(prices):
+        log.debug(prices)
+        return rounded(sum(prices))
+'''
+
+
+def test_a_definition_moves_with_what_it_needs(project):
+    files = {
+        "shop/__init__.py": "",
+        "shop/price.py": PRICE,
+        "a.py": "import os\n\nfrom shop.price import rounded, total\nfrom shop.zone import Z\n\nrounded(total)\n",
+        "b.py": 'from shop import price\n\nprice.rounded(1)\npatch("shop.price.math.ceil")\n',
+        "README.md": ">>> from shop.price import total, rounded\n",
+    }
+    project(files).do("move rounded to shop/rounding.py").expect(
+        {
+            "shop/price.py": '''
+                """Prices."""
+
+                import logging
+
+                from shop.rounding import rounded
+
+                log = logging.getLogger(__name__)
+
+
+                def total(prices):
+                    log.debug(prices)
+                    return rounded(sum(prices))
+            ''',
+            "shop/rounding.py": """
+                import logging
+                import math
+                from functools import cache
+
+                log = logging.getLogger(__name__)
+                _STEP = 5
+
+
+                # Rounded up.
+                @cache
+                def rounded(price):
+                    log.debug(price)
+                    return math.ceil(price / _STEP)
+            """,
+            "a.py": """
+                import os
+
+                from shop.price import total
+                from shop.rounding import rounded
+                from shop.zone import Z
+
+                rounded(total)
+            """,
+            "b.py": 'from shop import rounding\n\nrounding.rounded(1)\npatch("shop.rounding.math.ceil")\n',
+            "README.md": ">>> from shop.price import total\n>>> from shop.rounding import rounded\n",
+        }
+    )
+
+
+def test_a_base_class_moves_ahead_of_its_heir_and_joins_the_exports(project):
+    files = {
+        "a.py": '__all__ = ["Base", "x"]\nx = 1\n\n\nclass Base: ...\n',
+        "b.py": 'from a import Base\n\n__all__ = ["Heir"]\n\n\nclass Heir(Base): ...\n',
+    }
+    project(files).do("move Base to b.py").expect(
+        {
+            "a.py": '__all__ = ["x"]\nx = 1\n',
+            "b.py": '__all__ = ["Heir", "Base"]\n\n\nclass Base: ...\n\n\nclass Heir(Base): ...\n',
+        }
+    )
+
+
+def test_a_new_import_cycle_is_not_made_silently(project):
+    files = {"a.py": "def f(): ...\ndef g():\n    f()\n", "b.py": "from a import g\ng()\n"}
+    assert "import cycle" in project(files).do("move f to b.py").doubts["a.py"]
+
+
+def test_a_method_that_ignores_its_object_becomes_a_function(project):
+    text = "class A:\n    def f(self, x):\n        return x\n\n    def g(self):\n        return self.f(1)\n"
+    project({"a.py": text}).do("move A.f to b.py").expect(
+        {
+            "a.py": "from b import f\n\n\nclass A:\n    def g(self):\n        return f(1)\n",
+            "b.py": "def f(x):\n    return x\n",
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "words"),
+    [
+        ("def f(): ...\n", "f = 1\n", "already has a f"),
+        ("import x\ndef f():\n    x\n", "x = 1\n", "has another x"),
+        ("n = 0\ndef f():\n    global n\n    n += 1\ndef g():\n    return n, f\n", "", "`global` assigns"),
+    ],
+)
+def test_a_move_that_would_change_a_meaning_is_refused(project, source, target, words):
+    with pytest.raises(OperationError, match=words):
+        project({"a.py": source, "b.py": target}).do("move a.py::f to b.py")
+
+
+def test_two_modules_merge(project):
+    files = {
+        "p/__init__.py": "",
+        "p/old.py": '"""Old."""\n\nimport re\n\n\ndef f():\n    return re\n',
+        "p/new.py": "import os\n\nfrom p import old\nfrom p.old import f\n\n\ndef g():\n    return f(), old.f(), os\n",
+        "a.py": "from p import old\nfrom p.new import g\nfrom p.old import f\n\nold.f(f, g)\n",
+        "README.md": "See p/old.py and `p.old.f`.\n",
+    }
+    project(files).do("merge p/old.py into p/new.py").expect(
+        {
+            "p/old.py": None,
+            "p/new.py": "import os\nimport re\n\n\ndef g():\n    return f(), f(), os\n\n\ndef f():\n    return re\n",
+            "a.py": "from p import new\nfrom p.new import f, g\n\nnew.f(f, g)\n",
+            "README.md": "See p/new.py and `p.new.f`.\n",
+        }
+    )
+
+
+def test_a_deleted_definition_takes_its_comment_imports_and_exports(project):
+    files = {
+        "p/a.py": "import os\nimport re\n\n\n# Old.\n@re.x\ndef legacy():\n    legacy()\n\n\ndef f():\n    os\n",
+        "p/__init__.py": 'from .a import f, legacy\n\n__all__ = ("f", "legacy")\n',
+        "README.md": "Call `legacy()`.\n",
+    }
+    shop = project(files).do("delete legacy")
+    shop.expect(
+        {"p/a.py": "import os\n\n\ndef f():\n    os\n", "p/__init__.py": 'from .a import f\n\n__all__ = ("f",)\n'}
+    )
+    assert list(shop.doubts) == ["README.md"]
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"b.py": "from a import slug\nslug()\n"},
+        {"b.py": "from a import slug as s\ns()\n"},
+        {"b.py": 'patch("a.slug")\n'},
+        {"setup.cfg": "slug = a:slug\n"},
+    ],
+)
+@pytest.mark.parametrize("line", ["delete slug", "delete a.py"])
+def test_what_is_used_is_not_deleted(project, user, line):
+    with pytest.raises(InUseError, match=next(iter(user))):
+        project({"a.py": "def slug(): ...\n", **user}).do(line)
+
+
+def test_an_unused_file_and_the_only_method_of_a_class_are_deleted(project):
+    shop = project({"a.py": "x = 1\n", "b.py": "class B:\n    def only(self):\n        return 1\n"})
+    shop.do("delete a.py", "delete B.only").expect({"a.py": None, "b.py": "class B:\n    pass\n"})

@@ -1,0 +1,108 @@
+import pytest
+
+from residents.refactor.errors import OperationError, UnknownNameError
+
+
+@pytest.mark.parametrize(
+    ("change", "call", "definition", "wanted"),
+    [
+        ("(a, b=1, log=False) passing log=True", "f(1)", "a: int, b=1, log=False", "f(1, log=True)"),
+        ("(a, b=1, log=False)", "f(1, 2)", "a: int, b=1, log=False", "f(1, 2)"),
+        ("(a, b=1, log=0) passing log=1", "f(*x, **y)", "a: int, b=1, log=0", "f(*x, log=1, **y)"),
+        ("(a, b=1, log=0) passing log=1", "f(x for x in y)", "a: int, b=1, log=0", "f((x for x in y), log=1)"),
+        ("(a, b=1, log=0) passing log=1", "f(f(1))", "a: int, b=1, log=0", "f(f(1, log=1), log=1)"),
+        (
+            "(a, b=1, log=0) passing log=1",
+            "f(\n    1,  # one\n    2,\n)",
+            "a: int, b=1, log=0",
+            "f(\n    1,  # one\n    2,\n    log=1,\n)",
+        ),
+        ("(a, log, b=1) passing log=None", "f(1, 2)", "a: int, log, b=1", "f(1, b=2, log=None)"),
+        ("(b, a)", "f(1, 2), f(1, b=2)", "b, a: int", "f(2, 1), f(a=1, b=2)"),
+        ("(b, a)", "f(f(1, 2), 3)", "b, a: int", "f(3, f(2, 1))"),
+        ("(a)", "f(1, 2), f(b=2, a=1)", "a: int", "f(1), f(a=1)"),
+        ("(a, *, b=2)", "f(1, 3)", "a: int, *, b=2", "f(1, b=3)"),
+    ],
+)
+def test_calls_follow_a_signature(project, change, call, definition, wanted):
+    shop = project({"a.py": "def f(a: int, b=1): ...\n", "b.py": f"from a import f\n{call}\n"})
+    shop.do(f"signature f{change}")
+    assert (shop["a.py"], shop["b.py"]) == (f"def f({definition}): ...\n", f"from a import f\n{wanted}\n")
+    assert not shop.doubts
+
+
+def test_a_required_parameter_with_no_value_is_asked_of_each_caller(project):
+    shop = project({"a.py": "def f(a): ...\n", "b.py": "import a\n\na.f(1)\n"}).do("signature f(a, b)", is_whole=False)
+    assert "Does line 3 use it?" in shop.doubts["b.py"]
+    assert list(shop.left("signature a.py::f(a, b)")) == ["b.py"]
+
+
+def test_limits_choose_the_calls_and_never_the_definition(project):
+    shop = project({"a.py": "def f(): ...\nf()\n", "tests/t.py": "from a import f\nf()\n"})
+    shop.do("signature f(log=True) passing log=False in tests/**").expect(
+        {"a.py": "def f(log=True): ...\nf()\n", "tests/t.py": "from a import f\nf(log=False)\n"}
+    )
+
+
+def test_methods_change_with_their_overrides(project):
+    text = (
+        "class A:\n    def go(self, x@): ...\nclass B(A):\n    def go(self, x@):\n        A.go(self, x#)\nB().go(1#)\n"
+    )
+    shop = project({"a.py": text.replace("@", "").replace("#", "")}).do("signature A.go(x, y=0) passing y=1")
+    assert shop["a.py"] == text.replace("@", ", y=0").replace("#", ", y=1")
+
+
+def test_a_class_stands_for_its_constructor(project):
+    text = """class A:
+    def __init__(self, x@): ...
+    @classmethod
+    def make(cls):
+        return cls(1#)
+class B(A): ...
+class C(A):
+    def __init__(self):
+        super().__init__(1#)
+A(1#), B(1#), C()
+"""
+    shop = project({"a.py": text.replace("x@", "x").replace("#", "")}).do("signature A(x, y) passing y=2")
+    assert shop["a.py"] == text.replace("x@", "x, y").replace("#", ", y=2")
+
+
+@pytest.mark.parametrize("line", ["signature f(a=1, b)", "signature f(a) passing b=1", "signature X(a)"])
+def test_a_signature_that_cannot_be_is_refused(project, line):
+    with pytest.raises(OperationError):
+        project({"a.py": "def f(a): ...\nX = 1\n"}).resolve(line)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "before", "after"),
+    [
+        (
+            "a.py",
+            "`$S.has_key($K)` to `$K in $S`",
+            "é = d.has_key(k)  # d.has_key(k)\n",
+            "é = k in d  # d.has_key(k)\n",
+        ),
+        ("a.py", "`$S.has_key($K)` to `$K in $S`", "d.has_key(a or b) + 1\n", "((a or b) in d) + 1\n"),
+        ("a.py", "`old($$$A)` to `new($$$A, z=1)`", "old(old(), 2)\n", "new(new(z=1), 2, z=1)\n"),
+        ("a.py", "`six.text_type` to `str`", "import os\nimport six\nsix.text_type(1)\n", "import os\nstr(1)\n"),
+        (
+            "a.ts",
+            "`$A.indexOf($B) >= 0` to `$A.includes($B)`",
+            "if (a.indexOf(b) >= 0) {}\n",
+            "if (a.includes(b)) {}\n",
+        ),
+        ("a.rs", "`$A.len() == 0` to `$A.is_empty()`", "fn f() { v.len() == 0; }\n", "fn f() { v.is_empty(); }\n"),
+    ],
+)
+def test_a_pattern_is_rewritten(project, path, line, before, after):
+    assert project({path: before}).do(f"rewrite {line}")[path] == after
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [("`g($A)` to `h($A)`", UnknownNameError), ("`f($A)` to `$B`", OperationError), ("`f($A)` to `(`", OperationError)],
+)
+def test_a_rewrite_that_matches_nothing_or_breaks_the_code_is_refused(project, line, error):
+    with pytest.raises(error):
+        project({"a.py": "f(1)\n"}).do(f"rewrite {line}")
