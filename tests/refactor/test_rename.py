@@ -80,7 +80,7 @@ def test_limits_choose_the_uses(project):
 
 def test_a_method_is_renamed_with_its_overrides_and_not_its_namesakes(project):
     files = {
-        "base.py": "class Cart:\n    def @(self):\n        return 1\n    def twice(self):\n        return self.@() * 2\n",
+        "base.py": "class Cart:\n    def @(self): ...\n    def twice(self):\n        return self.@() * 2\n",
         "heirs.py": """
             from base import Cart
             class Big(Cart):

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
-from typing import NamedTuple
-
-from ast_grep_py import SgNode, SgRoot
+from typing import TYPE_CHECKING, NamedTuple
 
 from residents.domain.paths import is_history
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.source import Source
 from residents.syntax.outline import language_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 _VARIABLE = re.compile(r"(\$\$\$|\$)([A-Z_][A-Z0-9_]*)")
 _GRAMMARS = {"c_sharp": "csharp", "c#": "csharp"}
@@ -38,7 +39,9 @@ def candidates(codebase: Codebase, pattern: str) -> list[str]:
     return [path for path in paths if language_of(path) and codebase.may_edit(path) and not is_history(path)]
 
 
-def found_in(path: str, text: str, pattern: str) -> list[SgNode]:
+def found_in(path: str, text: str, pattern: str) -> list["SgNode"]:
+    from ast_grep_py import SgRoot  # it holds some twenty grammars, and few runs need it
+
     grammar = "tsx" if path.endswith(".tsx") else _GRAMMARS.get(language_of(path), language_of(path))
     try:
         return SgRoot(text, grammar).root().find_all(pattern=pattern)
@@ -46,7 +49,7 @@ def found_in(path: str, text: str, pattern: str) -> list[SgNode]:
         return []
 
 
-def open_matches(codebase: Codebase, path: str, pattern: str) -> list[SgNode]:
+def open_matches(codebase: Codebase, path: str, pattern: str) -> list["SgNode"]:
     nodes = found_in(path, codebase.text(path), pattern)
     return [node for node in nodes if not codebase.is_kept_line(path, node.range().start.line + 1)]
 
@@ -58,11 +61,11 @@ def rewrite(codebase: Codebase, pattern: str, replacement: str) -> None:
             codebase.write(path, _Rewriter(path, codebase.text(path), matches, replacement).text())
 
 
-def _span(first: SgNode, last: SgNode) -> Span:
+def _span(first: "SgNode", last: "SgNode") -> Span:
     return first.range().start.index, last.range().end.index
 
 
-def _match(node: SgNode, pattern: str) -> _Match:
+def _match(node: "SgNode", pattern: str) -> _Match:
     captures: dict[str, tuple[Span, bool]] = {}
     for sign, name in _VARIABLE.findall(pattern):
         nodes = node.get_multiple_matches(name) if sign != "$" else [found] if (found := node.get_match(name)) else []
