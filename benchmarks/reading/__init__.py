@@ -1,0 +1,1 @@
+"""How well a small model reads tasks. The labels are model-labelled."""

@@ -1,0 +1,205 @@
+"""From a step in the task's own spellings to an operation on real places."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from residents.domain.operation import Operation, split_place
+from residents.domain.paths import is_test
+from residents.index.index import Index
+from residents.syntax.symbols import Definition, last_part, owner_of
+from residents.task.names import Names, support
+from residents.task.steps import Step
+
+_MOST_OFFERED = 300  # spellings for one field of the grammar
+_MOST_FUNCTIONS = 40  # whose parameters are looked up
+
+
+@dataclass(frozen=True)
+class Grounding:
+    names: Names
+    index: Index
+
+    @cached_property
+    def offered(self) -> dict[str, list[str]]:
+        """The spellings that each field of a step may take."""
+        places, words = self._spellings, self.names.words
+        files = [spelling for spelling, meant in places.items() if any(map(self._is_file, meant))]
+        functions = {spelling: [*filter(self._is_function, meant)] for spelling, meant in places.items()}
+        likeliest = [place for meant in functions.values() for place in meant[:2]][:_MOST_FUNCTIONS]
+        parameters = {_parameter_name(text) for place in likeliest for text in self.parameters(place)}
+        paths = [spelling for spelling, meant in places.items() if any("::" not in place for place in meant)]
+        new_files = [*self.names.new_files, *map(posixpath.basename, self.names.new_files)]
+        offered = {
+            "name": list(places),
+            "file": files,
+            "function": [spelling for spelling, meant in functions.items() if meant],
+            "parameter": [word for word in words if word in parameters],
+            "word": list(words),
+            "target": [*new_files, *paths, *words],
+            "destination": [*new_files, *paths, *(f"{word}{self._suffix()}" for word in words)],
+        }
+        return {field: spellings[:_MOST_OFFERED] for field, spellings in offered.items()}
+
+    def candidates(self, spelling: str, step: Step) -> list[str]:
+        """The likeliest places for a subject of the step. There are several where the task does not tell them apart."""
+        places = self._spellings.get(spelling, [])
+        if step["file"]:
+            places = [*filter(self._is_file, places)]
+        elif step["function"]:
+            places = [*filter(self._is_function, places)]
+        if step["parameter"]:
+            places = [place for place in places if step["parameter"] in map(_parameter_name, self.parameters(place))]
+        # Where something is to go says nothing of where it is.
+        going = step["destination"] or step["target"]
+        context = self._context - {posixpath.splitext(posixpath.basename(going))[0].lower()}
+        files, definitions = ([place for place in places if ("::" in place) == wanted] for wanted in (False, True))
+        if going in self.names.new_files and step.form == "rename":
+            definitions = []
+        elif spelling in {last_part(split_place(place)[1]) for place in definitions if self._is_top_level(place)}:
+            files = []
+        return [place for group in (definitions, files) for place in _best(group, lambda p: _fit(p, context))]
+
+    def destinations(self, step: Step, source: str) -> list[str]:
+        """The likeliest files, old or new, for what comes from the file `source`."""
+        written = (step["destination"] or step["target"]).replace("\\", "/").strip("/")
+        if written not in self.offered["destination"] + self.offered["target"]:
+            return []
+        known = [place for place in self._spellings.get(written, ()) if "::" not in place and place != source]
+        if step.form == "rename" or (step["new"] and "/" not in written) or not known:
+            return [self._new_path(written, source)]
+        context = self._context - set(posixpath.splitext(source)[0].lower().split("/"))
+        return _best(known, lambda path: (self._is_file(path), _fit(path, context), _shared_depth(path, source)))
+
+    def signature(self, step: Step, place: str) -> Operation | None:
+        parameters = self.parameters(place)
+        if step.form == "remove parameter":
+            kept = [text for text in parameters if _parameter_name(text) != step["parameter"]]
+            return Operation("signature", (place,), ", ".join(kept))
+        name, default, passed = step["word"], "" if step["default"] == "required" else step["default"], step["passed"]
+        if name in map(_parameter_name, parameters) or not (default or passed):
+            return None
+        last = len(parameters) - any(text.startswith("**") for text in parameters)
+        parameters.insert(last, f"{name}={default}" if default else name)
+        passing, only, excluded = f"{name}={passed}" if passed else "", "", ""
+        if step["limit"]:
+            tests = self._test_globs(place)
+            if step["limit"].lower().startswith("except"):
+                excluded = tests
+            else:
+                passing, only = passing if tests else "", tests
+        return Operation("signature", (place,), ", ".join(parameters), passing, only, excluded)
+
+    def parameters(self, place: str) -> list[str]:
+        """As they are written."""
+        definition = self._definition(place)
+        written = definition.signature.partition(last_part(definition.name))[2] if definition else ""
+        parameters, depth, quote = [""], 0, ""
+        for character in written.partition("(")[2]:
+            if quote or character in "'\"":
+                quote = "" if character == quote else quote or character
+            else:
+                depth += (character in "([{") - (character in ")]}")
+            if depth < 0:
+                break
+            if character == "," and not (depth or quote):
+                parameters.append("")
+            else:
+                parameters[-1] += character
+        return [text.strip() for text in parameters if text.strip()]
+
+    def described(self, place: str) -> str:
+        """As `function total`."""
+        path, name = split_place(place)
+        if definition := self._definition(place):
+            return f"{'method' if definition.is_method else definition.kind} {name}"
+        return f"{'file' if self._is_file(path) else 'folder'} {posixpath.basename(path)}"
+
+    def top_level(self, path: str) -> list[Definition]:
+        return [definition for definition in self.index.outline(path).definitions if not owner_of(definition.name)]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        """Those of the task, and the proper names of what they stand for, which a model often prefers."""
+        found = {spelling: list(places) for spelling, places in self.names.meanings.items()}
+        for place in self.names.subjects:
+            path, name = split_place(place)
+            is_owner_named = owner_of(name).lower() in self._context
+            proper = [last_part(name), name if is_owner_named else ""] if name else [posixpath.basename(path), path]
+            for spelling in proper:
+                if spelling and spelling not in self.names.meanings:
+                    found.setdefault(spelling, []).append(place)
+        return {spelling: list(dict.fromkeys(places)) for spelling, places in found.items()}
+
+    def _new_path(self, written: str, source: str) -> str:
+        """Beside the source, unless the task gives a folder."""
+        suffix = posixpath.splitext(source)[1] if self._is_file(source) else ""
+        if written not in self.names.new_files and not written.endswith(suffix):
+            written = written.removesuffix(self._suffix()).replace(".", "/") + suffix
+        written = next((path for path in self.names.new_files if path.endswith(f"/{written}")), written)
+        first, slash, _ = written.partition("/")
+        if not slash:
+            return posixpath.join(posixpath.dirname(source), written)
+        folders = [
+            place for place in self.names.meanings.get(first, ()) if "::" not in place and not self._is_file(place)
+        ]
+        nearest = max(folders, key=lambda path: (_shared_depth(f"{path}/", source), -len(path)), default="")
+        return posixpath.join(posixpath.dirname(nearest), written)
+
+    def _test_globs(self, place: str) -> str:
+        """They match the tests that use the place, and none of its other users."""
+        path, name = split_place(place)
+        users = {path, *(lead.path for lead in self.index.users(path, name))}
+        shared = {folder for user in users if not is_test(user) for folder in _folders(user)}
+        globs = (
+            next((f"{folder}/**" for folder in _folders(test) if folder not in shared), test)
+            for test in filter(is_test, users)
+        )
+        return ",".join(sorted(set(globs)))
+
+    @cached_property
+    def _context(self) -> set[str]:
+        return {word.lower() for word in self.names.words}
+
+    def _suffix(self) -> str:
+        """Of the code that the task is about."""
+        paths = (split_place(place)[0] for place in self.names.definitions)
+        return posixpath.splitext(next(paths, ".py"))[1] or ".py"
+
+    def _definition(self, place: str) -> Definition | None:
+        path, name = split_place(place)
+        return next(iter(self.index.outline(path).find(name)), None) if name else None
+
+    def _is_file(self, place: str) -> bool:
+        return place in self.index.paths
+
+    def _is_function(self, place: str) -> bool:
+        path, name = split_place(place)
+        return self.index.graph.defined(path).get(name) == "function"
+
+    def _is_top_level(self, place: str) -> bool:
+        path, name = split_place(place)
+        return not (owner_of(name) or is_test(path))
+
+
+def _fit(place: str, context: set[str]) -> tuple[bool, int]:
+    return not is_test(split_place(place)[0]), support(place, context)
+
+
+def _best(places: Sequence[str], key: Callable[[str], tuple[object, ...]]) -> list[str]:
+    top = max(map(key, places), default=None)
+    return [place for place in places if key(place) == top]
+
+
+def _shared_depth(path: str, other: str) -> int:
+    return len(set(_folders(path)).intersection(_folders(other)))
+
+
+def _folders(path: str) -> list[str]:
+    """Outermost first."""
+    return [path[:end] for end, character in enumerate(path) if character == "/"]
+
+
+def _parameter_name(written: str) -> str:
+    return written.partition("=")[0].partition(":")[0].strip("*. ?")

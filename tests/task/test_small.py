@@ -1,0 +1,235 @@
+import pytest
+
+from residents.domain.errors import ModelError
+from residents.domain.spec import TaskSpec
+from residents.domain.verdict import Requirement
+from residents.index.index import Index
+from residents.task.names import names_in
+from residents.task.small import read_in_steps
+from residents.task.steps import EXAMPLES, parse_steps
+from residents.workspace.tree import Tree
+from tests.support.projects import write
+
+FILES = {
+    "README.md": "Call slug.\n",
+    "shop/__init__.py": "",
+    "shop/price.py": """
+        RATE = 2
+        LIMIT = 9
+
+        def total(prices, sep=",)", **options):
+            return sum(prices)
+
+        def clean(price):
+            return price
+    """,
+    "shop/text.py": "def slug(text):\n    return text\n\ndef clean(text):\n    return text\n",
+    "shop/cart.py": """
+        from shop.price import total
+
+        class Cart:
+            def pay(self, tip):
+                return total([])
+    """,
+    "shop/utils.py": "",
+    "admin/utils.py": "",
+    "tests/test_price.py": "from shop.price import total\n\ndef test_total():\n    assert total([]) == 0\n",
+}
+NAME = "a new name"
+
+
+@pytest.fixture
+def asked():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, asked):
+    tree = Tree(write(tmp_path / "project", FILES))
+    index = Index(tree, tmp_path / "index.db", lambda event: None)
+
+    async def reading(text, *replies):
+        """Every reply must be asked for."""
+        left = list(replies)
+
+        async def ask(request):
+            asked.append(request)
+            if isinstance(reply := left.pop(0), Exception):
+                raise reply
+            return reply
+
+        spec = await read_in_steps(text, names_in(text, index), tree, index, ask)
+        assert not left
+        return spec
+
+    yield reading
+    index.close()
+
+
+@pytest.mark.parametrize(
+    ("text", "replies", "operations"),
+    [
+        ("total -> net. Thanks!", ["rename total to net", NAME], ["rename shop/price.py::total to net"]),
+        ("clean in text.py -> tidy", ["rename clean to tidy", NAME], ["rename shop/text.py::clean to tidy"]),
+        ("text.py -> words", ["rename text.py to words", NAME], ["rename shop/text.py to shop/words.py"]),
+        (
+            "tip of pay -> extra",
+            ["rename parameter tip of pay to extra", NAME],
+            ["rename shop/cart.py::Cart.pay(tip) to extra"],
+        ),
+        ("slug to utils.py", ["move slug to utils.py", "utils.py"], ["move shop/text.py::slug to shop/utils.py"]),
+        ("slug to admin utils", ["move slug to utils", "utils.py"], ["move shop/text.py::slug to admin/utils.py"]),
+        (
+            "clean from text.py to cart.py",
+            ["move clean to cart.py", "cart.py"],
+            ["move shop/text.py::clean to shop/cart.py"],
+        ),
+        (
+            "RATE and LIMIT to a module rules",
+            ["move RATE, LIMIT to new rules.py", "rules.py", "rules.py"],
+            ["move shop/price.py::RATE, shop/price.py::LIMIT to shop/rules.py"],
+        ),
+        (
+            "the constants of price.py to rules.py",
+            ["move part of price.py to new rules.py", "RATE, LIMIT", "rules.py"],
+            ["move shop/price.py::RATE, shop/price.py::LIMIT to shop/rules.py"],
+        ),
+        ("text.py to cart.py", ["move text.py to cart.py", "cart.py"], ["merge shop/text.py into shop/cart.py"]),
+        ("text.py to admin/", ["move text.py to admin", "admin/text.py"], ["rename shop/text.py to admin/text.py"]),
+        ("drop slug", ["delete slug", "yes"], ["delete shop/text.py::slug"]),
+        (
+            "give total an exact flag",
+            ["add parameter exact to total, default False, callers pass True except in tests", "yes"],
+            [
+                'signature shop/price.py::total(prices, sep=",)", exact=False, **options) '
+                "passing exact=True except tests/**"
+            ],
+        ),
+        ("pay needs no tip", ["remove parameter tip of pay", "yes"], ["signature shop/cart.py::Cart.pay(self)"]),
+        (
+            "slug -> url, in cart.py",
+            ["rename slug to url; move slug to cart.py", NAME, "cart.py"],
+            ["rename shop/text.py::slug to url", "move shop/text.py::url to shop/cart.py"],
+        ),
+    ],
+)
+async def test_confirmed_operations_need_no_requirement(read, text, replies, operations):
+    spec = await read(text, f"{replies[0]}\nAlso: update uses", *replies[1:])
+
+    assert list(map(str, spec.operations)) == operations
+    assert spec.is_only_operations
+
+
+@pytest.mark.parametrize(
+    ("text", "replies"),
+    [
+        ("Don't remove slug.", ["delete slug", "no"]),
+        ("Don't remove slug.", ["delete slug", "I cannot say."]),
+        ("The result of total should be a Decimal.", ["rename total to Decimal", "a type"]),
+        ("cart.py should use slug", ["move slug to cart.py", "text.py"]),
+        ("Add a way to remove items.", ["delete slug"]),
+        ("total is badly named", ["rename total to invented"]),
+        ("slug belongs elsewhere", ["move slug to invented.py"]),
+        ("total -> RATE", ["rename total to RATE", NAME]),
+        ("some of price.py to rules.py", ["move part of price.py to rules.py", "RATE, invented"]),
+    ],
+)
+async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_task_as_a_requirement(
+    read, text, replies
+):
+    spec = await read(text, f"{replies[0]}\nAlso: nothing", *replies[1:])
+
+    assert spec.operations == ()
+    assert [requirement.text for requirement in spec.requirements] == [text]
+
+
+async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):
+    text = "total -> net, and round it"
+
+    spec = await read(text, "rename total to net\nAlso: new behaviour", NAME)
+
+    assert spec.requirements == (Requirement(text, about="shop/price.py::net"),)
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "kind", "places"),
+    [
+        ("Remove slug from README.md", "edit README.md\nAlso: nothing", "change", ["README.md"]),
+        (
+            "total and pay crash",
+            "fix total, pay\nAlso: nothing",
+            "bug",
+            ["shop/price.py::total", "shop/cart.py::Cart.pay"],
+        ),
+        ("clean crashes", "fix clean\nAlso: nothing", "bug", [""]),
+        (
+            "low, high in price.py",
+            "write low, high in price.py",
+            "change",
+            ["shop/price.py::low", "shop/price.py::high"],
+        ),
+        ("cover slug", "```\n- Test `slug`.\n```", "tests", ["shop/text.py::slug"]),
+        ("build it", "run commands", "commands", [""]),
+        ("CI is red", "pass checks", "checks", [""]),
+        ("why is total slow", "explain", "question", []),
+    ],
+)
+async def test_kinds_and_what_they_are_about(read, text, reply, kind, places):
+    spec = await read(text, reply)
+
+    assert (spec.kind, spec.operations) == (kind, ())
+    assert spec.requirements == tuple(Requirement(text, about=place) for place in places)
+
+
+async def test_what_is_to_be_left_alone_never_holds_what_is_to_change(read):
+    text = "Fix total in price.py, but not slug or cart.py"
+
+    spec = await read(text, "fix total\nAlso: leave slug, cart.py, price.py, total")
+
+    assert (spec.preserved, spec.kept) == (("shop/text.py::slug",), ("shop/cart.py",))
+
+
+async def test_an_ambiguous_name_is_a_question(read):
+    spec = await read("clean -> tidy", "rename clean to tidy\nAlso: nothing", NAME)
+
+    assert spec == TaskSpec(question=spec.question)
+    assert "shop/price.py::clean" in spec.question
+    assert "shop/text.py::clean" in spec.question
+
+
+@pytest.mark.parametrize(
+    "reply", ["", "Sure, I can help.", "delete slug\nor maybe not", "Also: nothing", "rename " * 9_999]
+)
+async def test_nonsense_is_no_reading(read, reply):
+    assert await read("drop slug", reply) is None
+
+
+async def test_an_error_of_the_model_passes_through(read):
+    with pytest.raises(ModelError):
+        await read("drop slug", "delete slug\nAlso: nothing", ModelError("It is down."))
+
+
+async def test_requests_differ_only_after_the_task_and_offer_only_real_names(read, asked):
+    await read("drop slug now", "delete slug\nAlso: nothing", "yes")
+
+    first, second = asked
+    assert first.role == second.role == "task"
+    assert first.conversation[: first.fixed_prefix] == second.conversation[: second.fixed_prefix] == EXAMPLES
+    assert second.conversation[-1].startswith(first.conversation[-1])
+    assert 'name ::= "slug"' in first.grammar.split("\n")
+
+
+async def test_a_long_task_is_cut_and_so_is_never_only_operations(read, asked):
+    text = f"drop slug {'x ' * 50_000} the end"
+
+    spec = await read(text, "delete slug\nAlso: nothing", "yes")
+
+    shown = asked[0].conversation[-1]
+    assert (shown[:9], shown[-7:], len(shown) < 1_500) == ("drop slug", "the end", True)
+    assert spec.requirements == (Requirement(text),)
+
+
+def test_every_example_is_a_reading():
+    pairs = zip(EXAMPLES[::2], EXAMPLES[1::2], strict=True)
+
+    assert all(parse_steps(reply) for task, reply in pairs if "Question:" not in task)
