@@ -228,3 +228,16 @@ def test_what_is_used_is_not_deleted(project, user, line):
 def test_an_unused_file_and_the_only_method_of_a_class_are_deleted(project):
     shop = project({"a.py": "x = 1\n", "b.py": "class B:\n    def only(self):\n        return 1\n"})
     shop.do("delete a.py", "delete B.only").expect({"a.py": None, "b.py": "class B:\n    pass\n"})
+
+
+def test_sorted_imports_stay_sorted_where_the_project_asks_for_it(project):
+    files = {"a.py": "def b(): ...\nc = 1\n", "m.py": "x = 1\n", "user.py": "from a import b, c\nfrom m import x\n"}
+    shop = project(files | {"ruff.toml": 'lint.select = ["I"]\n'}).do("rename b to d", "rename a.py to z.py")
+    assert shop["user.py"] == "from m import x\nfrom z import c, d\n"
+    assert not shop.do("rename z.py to a.py", "rename d to b").draft
+
+
+def test_an_import_that_follows_other_code_stays_behind_it(project):
+    user = "import sys\n\nfrom c import g\n\nsys.path.append('.')\nfrom a import f\n"
+    shop = project({"a.py": "def f(): ...\n", "c.py": "g = 1\n", "user.py": user}).do("move f to b.py")
+    assert shop["user.py"] == user.replace("from a", "from b")

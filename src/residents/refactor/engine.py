@@ -10,7 +10,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.definitions import delete_definition, java_file_after, rename_definition
 from residents.refactor.errors import OperationError
 from residents.refactor.files import delete_files, make_packages, move_files, point_at
-from residents.refactor.python.imports import prune_imports
+from residents.refactor.python.imports import prune_imports, sort_imports
 from residents.refactor.python.moves import lift_method, merge_modules, move_definitions
 from residents.refactor.python.signatures import Function
 from residents.refactor.resolving import parameter_in, resolved
@@ -88,8 +88,7 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
             _move(codebase, operation.subjects, new)
         case "rename":
             _rename(codebase, operation.subjects[0], new)
-            return
-    prune_imports(codebase)
+    (sort_imports if operation.verb == "rename" else prune_imports)(codebase)
 
 
 def _rename(codebase: Codebase, subject: str, new: str) -> None:

@@ -54,7 +54,8 @@ def _pointed_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]
         modules |= {f"{folder}/__init__.py": f"{new}{folder.removeprefix(old)}/__init__.py" for folder in folders}
     redirect = Redirect(Names(codebase), modules)
     importers = {user for path in moves if not is_python(path) for user in codebase.index.importers(path)}
-    users = {*codebase.holding(stem_of(old)), *codebase.holding(basename(old)), *importers, *redirect.users()}
+    words = {basename(old), *(stem_of(old) for path in moves if not is_python(path))}
+    users = {*(user for word in words for user in codebase.holding(word)), *importers, *redirect.users()}
     texts: dict[str, str] = {}
     for path in sorted({user for user in users & codebase.paths if codebase.may_edit(user)} | set(moves)):
         source = redirect.names.source(path) if modules else codebase.source(path)
@@ -82,15 +83,13 @@ def _ask_importers(codebase: Codebase, old: str, new: str, importers: Iterable[s
 
 def delete_files(codebase: Codebase, old: str) -> None:
     """Its users are the files that would have to change if it moved."""
-    probe = codebase.edited()
-    probe.doubts = type(codebase.doubts)(list)
-    probe.kept = ()
+    probe = Codebase(codebase.tree, codebase.index, codebase.draft)
     elsewhere = f"{dirname(old)}/_gone_{basename(old)}".lstrip("/")
     moves = moves_of(probe, old, elsewhere)
     edited = _pointed_at(probe, old, elsewhere, moves)
     importers = {user for path in moves if not is_python(path) for user in codebase.index.importers(path)}
-    importers = {user for user in importers if not codebase.is_changed(user) and codebase.is_within_limits(user)}
-    users = sorted({*edited, *probe.doubts, *importers} - moves.keys())
+    importers = {user for user in importers if not codebase.is_changed(user)}
+    users = sorted(filter(codebase.is_within_limits, {*edited, *probe.doubts, *importers} - moves.keys()))
     if using := [path for path in users if not _only_speaks_of_it(probe, path, edited.get(path, ""))]:
         raise InUseError(f"{old} is still used by {listed(using, 20)}.", "Remove those uses first.")
     for path in users:

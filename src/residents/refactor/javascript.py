@@ -26,9 +26,11 @@ from residents.refactor.source import (
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.outline import language_of
 
-_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
-_FUNCTIONS += ("generator_function_declaration", "generator_function", "function_signature", "method_signature")
-_FUNCTIONS += ("function_type", "call_signature", "abstract_method_signature", "construct_signature")
+_FUNCTIONS = (
+    *("function_declaration", "function_expression", "arrow_function", "method_definition"),
+    *("generator_function_declaration", "generator_function", "function_signature", "method_signature"),
+    *("function_type", "call_signature", "abstract_method_signature", "construct_signature"),
+)
 _BLOCKS = ("statement_block", "for_statement", "for_in_statement", "switch_body", "catch_clause", *_FUNCTIONS)
 _PATTERNS = ("object_pattern", "array_pattern", "rest_pattern")
 _VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")

@@ -129,7 +129,9 @@ class Dangling:
             elif isinstance(node, ast.Constant) and re.fullmatch(rf"[\w.]+\.{owner}\.{word}", str(node.value)):
                 yield node.lineno
             elif isinstance(node, ast.ClassDef) and owner in (node.name, *map(last_part, map(_dotted, node.bases))):
-                own = [n.lineno for n in ast.walk(node) if _dotted(n) == f"self.{word}"]
+                own = [
+                    n.lineno for n in ast.walk(node) if isinstance(n, ast.Attribute) and _dotted(n) == f"self.{word}"
+                ]
                 overrides = [n.lineno for n in node.body if _bound_name(n) == word]
                 is_ours = node.name != owner or self._codebase.is_changed(path)
                 yield from (overrides if node.name != owner and not is_moved else []) + (
@@ -167,6 +169,9 @@ class Dangling:
         codebase = self._codebase
         before = codebase.index.graph.modules("_.py") or self._modules
         origin = next((old for old, new in codebase.draft.moves.items() if new == path), path)
+
+        if origin == path and not any(_may_name(codebase.text(path), before.name_of(file)) for file in gone):
+            return []
 
         def is_lost(module: str) -> bool:
             was = [edge.path for edge in before.find(module, origin)]
@@ -273,6 +278,13 @@ class Dangling:
 
     def _walk(self, path: str) -> list[ast.AST]:
         return list(ast.walk(self._tree(path)))
+
+
+def _may_name(text: str, module: str) -> bool:
+    """In full, relatively or by way of its package. It saves parsing every file that holds a common word."""
+    *outer, stem = map(re.escape, module.split("."))
+    taken = rf"import\s+(?:\([^)]*|.*)(?<![\w.]){stem}\b|from\s+\.*{stem}\b"
+    return stem in text and (not outer or re.search(rf"{outer[-1]}(?:\.{stem}|\s+as)\b|{taken}", text) is not None)
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:

@@ -17,6 +17,10 @@ from residents.refactor.source import Splice, contains, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
 _WIDTH = 88
+_LINTER_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", ".isort.cfg", ".pre-commit-config.yaml")
+_SORTS_IMPORTS = re.compile(r"""isort|^\[settings\]|["'](?:I|I001|ALL)["']""", re.MULTILINE)
+
+_Order = tuple[bool, int, str]
 
 
 def module_parts(path: str) -> list[str]:
@@ -44,6 +48,17 @@ def opening_imports(source: PythonSource) -> list[Node]:
     return [node for node in statements[:first] if node.type in scopes.IMPORTS]
 
 
+def leading_imports(source: PythonSource) -> list[Node]:
+    """Those before any code that they may depend on, such as a change to the search path."""
+    statements = parts(source.root)
+    code = (place for place, node in enumerate(statements) if not _is_harmless(node))
+    return [node for node in statements[: next(code, None)] if node.type in scopes.IMPORTS]
+
+
+def _is_harmless(statement: Node) -> bool:
+    return statement.type in scopes.IMPORTS or is_docstring(statement) or text_of(statement).startswith("__")
+
+
 def _adding(names: Names, source: PythonSource, imported: Imported) -> list[Splice]:
     statements = {node: items for node in opening_imports(source) if (items := scopes.items_of(node))}
     if any(imported in items.values() for items in statements.values()):
@@ -58,8 +73,8 @@ def _adding(names: Names, source: PythonSource, imported: Imported) -> list[Spli
     groups = {node: _group(names, source.path, first) for node, first in firsts.items()}
     group = _group(names, source.path, imported)
     if peers := [node for node in statements if groups[node] == group]:
-        later = next((node for node in peers if _order(firsts[node]) > _order(imported)), None)
-        at = source.line_start(later.start_byte) if later else source.line_end(peers[-1].end_byte)
+        before = [node for node in peers if _order(firsts[node]) <= _order(imported)]
+        at = source.line_end(before[-1].end_byte) if before else source.line_start(peers[0].start_byte)
         return [Splice(at, at, f"{imported}\n")]
     if earlier := [node for node in statements if groups[node] < group]:
         at = source.line_end(earlier[-1].end_byte)
@@ -79,12 +94,12 @@ def _is_new(names: Names, module: str) -> bool:
     return any(module in module_parts(path) for path in names.codebase.draft.changes if is_python(path))
 
 
-def _order(imported: Imported) -> tuple[bool, int, str]:
+def _order(imported: Imported) -> _Order:
     name = imported.module.lstrip(".")
     return bool(imported.name), len(name) - len(imported.module), name.lower()
 
 
-def _name_order(name: str) -> tuple[bool, bool, str]:
+def _name_order(name: str) -> _Order:
     return not name.isupper(), not name[0].isupper(), name.lower()
 
 
@@ -159,6 +174,45 @@ def _needs(source: PythonSource, node: Node, imported: Imported, scope: Node) ->
     modules = [item[1].module for item in items if item]
     covering = [module for module in modules if re.match(rf"{re.escape(module)}\b", source.after(node.start_byte))]
     return imported.module in covering or not covering
+
+
+def sort_imports(before: Codebase) -> None:
+    """In a project whose linter wants them sorted, those that were in order are put in order again."""
+    if not any(_SORTS_IMPORTS.search(before.text(path)) for path in _LINTER_SETTINGS):
+        return
+    after = before.edited()
+    for path, change in after.draft.changes.items():
+        origin = path if path in before.paths else change.moved_from
+        if is_python(path) and origin and after.text(path) not in ("", before.text(origin)):
+            was, text = PythonSource(origin, before.text(origin)), after.text(path)
+            for lists_of in (_lists_of_names, _runs_of_statements):
+                now = PythonSource(path, text)
+                pairs = zip(lists_of(was), lists_of(now), strict=False)
+                text = now.spliced(splice for old, new in pairs if not _sorting(old) for splice in _sorting(new))
+            before.write(path, text)
+
+
+def _lists_of_names(source: PythonSource) -> Iterator[dict[Node, _Order]]:
+    for statement in source.imports():
+        items = scopes.items_of(statement).items() if "#" not in text_of(statement) else ()
+        yield {node: _name_order(item.name) for node, item in items if item.name}
+
+
+def _runs_of_statements(source: PythonSource) -> Iterator[dict[Node, _Order]]:
+    """Those on neighbouring lines. One with a comment beside it ends a run."""
+    run: dict[Node, _Order] = {}
+    for statement in source.imports():
+        if run and source.between(list(run)[-1].end_byte, statement.start_byte).strip(" ") != "\n":
+            yield run
+            run = {}
+        if not source.after(statement.end_byte).strip() and (items := scopes.items_of(statement)):
+            run[statement] = _order(next(iter(items.values())))
+    yield run
+
+
+def _sorting(nodes: dict[Node, _Order]) -> list[Splice]:
+    pairs = zip(nodes, sorted(nodes, key=nodes.__getitem__), strict=True)
+    return [Splice.of(place, text_of(node)) for place, node in pairs if place != node]
 
 
 def prune_imports(before: Codebase) -> None:

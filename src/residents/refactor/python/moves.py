@@ -48,7 +48,7 @@ class _Move:
         used = {text_of(node) for statement in self._moved for node in self._globals(statement)}
         patched = {(source.path, name): destination for name in {*used, *names} if not self._stays_in_use(name)}
         self._redirect = Redirect(self._names, {}, {(source.path, name): destination for name in names}, patched)
-        self._write_target(names)
+        self._write_target(names, [name for name in asked if not name.startswith("_")])
         gone = [string for name in names if name not in needed for string in source.exports(name)]
         text = self._redirect.applied(source.path, (*self._cuts(), *without_exports(source, gone)))
         module = self._module(destination, source)
@@ -69,7 +69,7 @@ class _Move:
                 self._moved.add(statement)
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
-        self._write_target(names)
+        self._write_target(names, [])
         self._write_users()
         self._codebase.remove(source.path)
 
@@ -244,7 +244,7 @@ class _Move:
                 elif module and text_of(written).startswith("."):
                     yield Splice.of(written, self._redirect.spelling(module, target, module, "."))
 
-    def _write_target(self, names: list[str]) -> None:
+    def _write_target(self, names: list[str], public: list[str]) -> None:
         path = self._target.path
         text = self._redirect.applied(path) if self._target.text else ""
         target = PythonSource(path, text)
@@ -254,7 +254,7 @@ class _Move:
         text = "\n\n\n".join(filter(None, [above, self._code().rstrip("\n"), below.rstrip("\n")])) + "\n"
         text = with_imports(self._names, path, text, self._imports)
         for name in names:
-            if self._source.exports(name):
+            if name in public or self._source.exports(name):
                 text = _with_export(PythonSource(path, text), name)
         self._codebase.write(path, text)
 
@@ -272,7 +272,7 @@ def top_statement(node: Node) -> Node:
 def _is_set_up_in_each_module(statement: Node) -> bool:
     """A logger, or an import under a condition."""
     if statement.type == "expression_statement":
-        return "(__name__)" in text_of(statement)
+        return re.search(r"\(__name__\)|\bget_?[lL]ogger\(", text_of(statement)) is not None
     is_conditional = statement.type in ("if_statement", "try_statement")
     return is_conditional and any(node.type in scopes.IMPORTS for node in descendants(statement))
 
@@ -321,24 +321,19 @@ def ask_about_cycles(before: Codebase, paths: Iterable[str]) -> None:
 
 
 def _reaches(names: Names, start: str, goal: str) -> bool:
-    seen = [start]
-    for path in seen:
-        seen += sorted(_imported_at_once(names, path).difference(seen))
-        if goal in seen:
-            return True
-    return False
+    seen, waiting = {start}, [start]
+    while waiting and goal not in seen:
+        waiting += (found := _imported_at_once(names, waiting.pop(0)) - seen)
+        seen |= found
+    return goal in seen
 
 
 def _imported_at_once(names: Names, path: str) -> set[str]:
     """The modules from which it takes a name while it is itself being imported."""
     codebase = names.codebase
-    if codebase.is_changed(path) or "TYPE_CHECKING" in codebase.text(path):
-        statements = (node for node in names.source(path).imports() if parent_of(node).type == "module")
-        items = [item for statement in statements for item in scopes.items_of(statement).values()]
-    else:
-        items = [Imported(b.module, b.name) for b in codebase.index.graph.bindings(path) if b.top_level]
-    inside = codebase.modules(path).inside
-    modules = (names.module(inside(i.module, i.name), path) or names.module(i.module, path) for i in items if i.name)
+    statements = re.findall(r"^from\s+([\w.]+)\s+import\s+(\([^)]*|.*)", codebase.text(path), re.MULTILINE)
+    items = [Imported(module, name) for module, listing in statements for name in re.findall(r"\w+|\*", listing)]
+    modules = (names.submodule(names.module(item.module, path), item.name) for item in items)
     return {module for module in modules if is_python(module) and module != path}
 
 

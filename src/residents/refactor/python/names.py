@@ -101,8 +101,12 @@ class Names:
             return next(filter(None, (self.own_member(kind, name) for kind in self.lineage(owner))), None)
         source = self.source(owner.path)
         found = self._in_scope(source, source.root, name)
-        submodule = self.module(f".{name}", owner.path) if is_package(owner.path) else ""
-        return found or (Binding(submodule) if submodule else None)
+        submodule = self.submodule(owner.path, name)
+        return found or (Binding(submodule) if submodule != owner.path else None)
+
+    def submodule(self, path: str, name: str) -> str:
+        """The module itself, if it has none of that name."""
+        return (is_package(path) and self.module(f".{name}", path)) or path
 
     def own_member(self, kind: Binding, name: str) -> Binding | None:
         """What a class binds in its body, or sets on `self`."""

@@ -12,8 +12,8 @@ from residents.refactor.prose import is_data, stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
     is_docstring,
+    leading_imports,
     module_parts,
-    opening_imports,
     relative_module,
     with_imports,
     without_imports,
@@ -37,11 +37,31 @@ class Redirect:
 
     def users(self) -> list[str]:
         codebase = self.names.codebase
-        words = {name for _, name in [*self.homes, *self.patched]} | set(self.stems)
-        users = {path for word in words for path in codebase.holding(word)}
+        users = {user for _, name in self.homes for user in codebase.holding(name)}
+        for path, name in self.patched:
+            dotted = f"{stem_of(path)}.{name}"
+            users |= {
+                user
+                for user in codebase.holding(stem_of(path))
+                if dotted in re.sub(r""",\s*["']""", ".", codebase.text(user))
+            }
+        for stem, paths in self.stems.items():
+            patterns = [self._naming(path) for path in paths]
+            users |= {user for user in codebase.holding(stem) if any(p.search(codebase.text(user)) for p in patterns)}
         folders = {dirname(path) for path, _ in self.homes} | set(map(dirname, self.files))
         beside = {path for path in codebase.paths if is_package(path) and dirname(path) in folders}
         return sorted(path for path in {*users, *beside, *self.files} & codebase.paths if codebase.may_edit(path))
+
+    def _naming(self, path: str) -> re.Pattern[str]:
+        """Thousands of files may hold a word such as `utils`. Only those that match this are worth parsing."""
+        *outer, stem = map(re.escape, module_parts(path))
+        if "." not in self.names.codebase.modules(path).name_of(path) or is_package(path):
+            return re.compile(stem)
+        members = "|".join(
+            found.name for found in self.names.codebase.outline(path).definitions if "." not in found.name
+        )
+        imported = rf"import\s+(?:\([^)]*|.*)(?<![\w.]){stem}\b|from\s+{stem}\b"
+        return re.compile(rf"{outer[-1]}(?:\.{stem}|\s+as)\b|[\s'\"]\.+{stem}\b|{imported}|{stem}[.:](?:{members})\b")
 
     def applied(self, path: str, extra: tuple[Splice, ...] = ()) -> str:
         """The file's text afterwards. `extra` are edits of the caller's own."""
@@ -134,7 +154,7 @@ class _Code:
         wanted = {node: self._wanted(node, item) for node, item in items.items()}
         changed = {node: new for node, new in wanted.items() if new != items[node]}
         is_new_file = all(path not in self._names.codebase.paths for path in self._redirect.files.values())
-        is_plain = statement in opening_imports(source) and "#" not in source.after(statement.start_byte)
+        is_plain = statement in leading_imports(source) and "#" not in source.after(statement.start_byte)
         is_settled = is_plain and not (self._redirect.files and is_new_file)
         for node, new in list(changed.items()):
             if new is None or is_settled:
@@ -262,7 +282,7 @@ class _Code:
             new = self._module_import(target, self._names.module(item.module, self._source.path), item.module)
             new = Imported(self._redirect.full_name(target)) if self._is_taken(new.variable, target) else new
         statement = scopes.statement_of(node)
-        if statement.type in scopes.IMPORTS and statement not in opening_imports(self._source):
+        if statement.type in scopes.IMPORTS and statement not in leading_imports(self._source):
             at = statement.start_byte
             self._splices.append(Splice(at, at, f"{new}\n{self._source.indent(at)}"))
         else:

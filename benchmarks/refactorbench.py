@@ -1,0 +1,127 @@
+"""Give RefactorBench's tasks (Gautam et al., 2025) to `residents run`, in their base wording, and ask their judges.
+
+python -m benchmarks.refactorbench ROWS.jsonl CHECKOUT --out RESULTS.jsonl [--half even] [-- FLAGS OF `residents run`]
+
+A row has id, and the paths within CHECKOUT of its repository, its base wording and its judge. The projects'
+dependencies are not installed, so the check is `true`. Rows that RESULTS already has are skipped.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.releases import CACHE, rows_of
+
+HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
+_RESIDENTS = [sys.executable, "-m", "residents"]
+_GRACE_SECONDS = 30  # for a run to end by itself once its time is up
+_REPORTED = ("run", "outcome", "reason", "applied", "changed", "spec", "question")
+
+
+def git(root: Path, *arguments: str) -> None:
+    settings = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "core.autocrlf=false"]
+    subprocess.run(["git", *settings, *arguments], cwd=root, check=True, capture_output=True)
+
+
+def environment(work: Path) -> dict[str, str]:
+    return {**os.environ, "RESIDENTS_HOME": str(work / "state")}
+
+
+def clean_copy(source: Path, work: Path) -> Path:
+    """One for all the rows of a project, so that it is copied and indexed once, and outside their time."""
+    root, ready = work / source.name, work / f"{source.name}.ready"
+    if ready.exists():
+        git(root, "reset", "-q", "--hard")
+        git(root, "clean", "-qfdx")
+        return root
+    shutil.rmtree(root, ignore_errors=True)
+    shutil.copytree(source, root, symlinks=True)
+    for arguments in (["init", "-q"], ["add", "-Af"], ["commit", "-qnm", "As published"]):
+        git(root, *arguments)
+    subprocess.run([*_RESIDENTS, "locate", "index"], cwd=root, env=environment(work), capture_output=True)
+    ready.touch()
+    return root
+
+
+def run_task(root: Path, task: str, work: Path, seconds: float, flags: Sequence[str]) -> dict[str, Any]:
+    options = ["--check", "true", "--json", "--no-memory", "--max-minutes", str(seconds / 60), *flags]
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = [*_RESIDENTS, "run", *options, "--", task]
+    with subprocess.Popen(command, cwd=root, env=environment(work), text=True, process_group=0, **pipes) as process:
+        try:
+            printed, errors = process.communicate(timeout=seconds + _GRACE_SECONDS)
+        except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
+            os.killpg(process.pid, signal.SIGKILL)
+            if isinstance(stop, KeyboardInterrupt):
+                raise
+            return {"outcome": "error", "reason": "It was stopped, well past its time limit."}
+    try:
+        result = json.loads(printed)
+        return {key: result.get(key) for key in _REPORTED} | {"calls": result["usage"].get("calls")}
+    except (ValueError, KeyError):
+        return {"outcome": "error", "reason": (printed + errors)[-600:]}
+
+
+def judged(root: Path, judge: Path) -> dict[str, Any]:
+    """A judge reads the project from a folder one level below its root."""
+    with TemporaryDirectory(dir=root) as folder:
+        done = subprocess.run([sys.executable, "-B", judge], cwd=folder, capture_output=True, text=True, timeout=120)
+    complaints = [line[:200] for line in done.stderr.split("\n") if line.partition(":")[0].endswith("Error")]
+    return {"passed": done.returncode == 0 and "\nOK" in done.stderr, "complaints": complaints[:5]}
+
+
+def result_of(row: Mapping[str, Any], given: Namespace) -> dict[str, Any]:
+    root = clean_copy(given.checkout / row["repository"], given.work)
+    task = (given.checkout / row["base"]).read_text(encoding="utf-8").strip()
+    began = time.monotonic()
+    result = run_task(root, task, given.work, given.seconds, given.flags)
+    seconds = round(time.monotonic() - began, 1)
+    return {"id": row["id"], "seconds": seconds, **judged(root, given.checkout / row["judge"]), **result}
+
+
+def main(arguments: Sequence[str] = ()) -> None:
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("rows", type=Path)
+    parser.add_argument("checkout", type=lambda text: Path(text).resolve())
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--half", choices=HALVES, default="all", help="of the rows, counted from 0")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many rows of that half")
+    parser.add_argument("--limit", type=int, help="take at most so many rows")
+    parser.add_argument("--seconds", type=float, default=120, help="the time limit of each run")
+    parser.add_argument("--work", type=lambda text: Path(text).resolve(), default=CACHE.with_name("refactorbench"))
+    parser.add_argument("--prepare", action="store_true", help="only copy and index the projects")
+    words = list(arguments or sys.argv[1:])
+    divider = words.index("--") if "--" in words else len(words)
+    given = parser.parse_args(words[:divider], Namespace(flags=words[divider + 1 :]))
+    rows = rows_of(given.rows)[HALVES[given.half]][given.skip :][: given.limit]
+    wanted = (row[key] for row in rows for key in ("repository", "base", "judge"))
+    if missing := next((path for path in wanted if not (given.checkout / path).exists()), None):
+        parser.error(f"{given.checkout} lacks {missing}. Give a checkout of microsoft/RefactorBench.")
+    if given.prepare:
+        for repository in sorted({row["repository"] for row in rows}):
+            print(clean_copy(given.checkout / repository, given.work))
+        return
+    results = {result["id"]: result for result in (rows_of(given.out) if given.out.exists() else ())}
+    given.out.parent.mkdir(parents=True, exist_ok=True)
+    for row in (row for row in rows if row["id"] not in results):
+        result = results[row["id"]] = result_of(row, given)
+        with given.out.open("a", encoding="utf-8") as out:
+            out.write(json.dumps(result) + "\n")
+        print(
+            f"{'pass' if result['passed'] else 'FAIL'} {result['seconds']:6.1f} s {result['outcome']} {row['id']}",
+            flush=True,
+        )
+    print(f"{sum(results[row['id']]['passed'] for row in rows)} of {len(rows)} passed their judges.")
+
+
+if __name__ == "__main__":
+    main()
