@@ -68,7 +68,7 @@ CASES = [
     ),
     in_shop(
         "removes a feature with its test",
-        "Remove the coupon feature.",
+        "Remove apply_coupon.",
         (COUPON, ""),
         (COUPON_TEST, "", " apply_coupon,", ""),
         operations="delete shop/cart.py::apply_coupon",
