@@ -241,3 +241,26 @@ def test_an_import_that_follows_other_code_stays_behind_it(project):
     user = "import sys\n\nfrom c import g\n\nsys.path.append('.')\nfrom a import f\n"
     shop = project({"a.py": "def f(): ...\n", "c.py": "g = 1\n", "user.py": user}).do("move f to b.py")
     assert shop["user.py"] == user.replace("from a", "from b")
+
+
+def test_a_merge_that_closes_a_cycle_through_a_third_file_says_so(project):
+    files = {"a.py": "def f(): ...\n", "b.py": "from c import g\n", "c.py": "from a import f\ndef g(): ...\n"}
+    assert "import cycle" in project(files).do("merge a.py into b.py").doubts["c.py"]
+
+
+def test_only_the_needed_imports_for_type_checking_come_along(project):
+    start = "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from x import "
+    shop = project({"a.py": f'{start}A, B\n\n\ndef f(a: "A"): ...\n\n\ndef g(b: "B"): ...\n'}).do("move f to b.py")
+    shop.expect({"a.py": f'{start}B\n\n\ndef g(b: "B"): ...\n', "b.py": f'{start}A\n\n\ndef f(a: "A"): ...\n'})
+
+
+def test_a_module_with_no_source_goes_with_its_package(project):
+    shop = project({**RATES, "a.py": "from shop.compiled import f\n"}).do("rename shop to store")
+    assert shop["a.py"] == "from store.compiled import f\n"
+
+
+def test_a_package_stays_imported_when_its_module_leaves(project):
+    shop = project({**RATES, "a.py": "import shop.base\n\nshop.base.ONE, shop.__name__\n"})
+    assert (
+        shop.do("rename shop/base.py to ./base.py")["a.py"] == "import base\nimport shop\n\nbase.ONE, shop.__name__\n"
+    )

@@ -48,7 +48,11 @@ def make_packages(codebase: Codebase, old: str, new: str) -> None:
 
 def _pointed_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]) -> dict[str, str]:
     """The new text of each file that changes when `old` moves."""
-    modules = {path: to for path, to in moves.items() if path.endswith(".py") and to.endswith(".py")}
+    modules = {
+        path: to
+        for path, to in moves.items()
+        if to.endswith((".py", ".pyi")) and is_python(path) and path[:-1] not in moves
+    }
     if modules and old not in moves:  # a folder need have no `__init__.py` to be imported
         folders = {dirname(path) for path in modules} | {old}
         modules |= {f"{folder}/__init__.py": f"{new}{folder.removeprefix(old)}/__init__.py" for folder in folders}

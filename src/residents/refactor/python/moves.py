@@ -1,7 +1,8 @@
 """Moving Python definitions to another module with what they need, and merging two modules."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from tree_sitter import Node
 
@@ -9,7 +10,7 @@ from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.python import scopes
-from residents.refactor.python.imports import is_docstring, with_imports, without_statement
+from residents.refactor.python.imports import is_docstring, is_used, with_imports, without_imports, without_statement
 from residents.refactor.python.names import FOREIGN, Binding, Names, is_package, is_python
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.python.scopes import Imported, PythonSource
@@ -253,16 +254,27 @@ class _Move:
         above, below = target.between(0, at).rstrip("\n"), target.between(at, len(target.data))
         text = "\n\n\n".join(filter(None, [above, self._code().rstrip("\n"), below.rstrip("\n")])) + "\n"
         text = with_imports(self._names, path, text, self._imports)
+        if self._copied:
+            text = self._without_surplus(PythonSource(path, text))
         for name in names:
             if name in public or self._source.exports(name):
                 text = _with_export(PythonSource(path, text), name)
         self._codebase.write(path, text)
 
+    def _without_surplus(self, source: PythonSource) -> str:
+        """A block of imports for type checking is copied whole, and the moved code may need few of them."""
+        known = {item for statement in self._target.imports() for item in scopes.items_of(statement).values()}
+        blocks = (
+            node for node in source.imports() if field(top_statement(node), "condition").endswith("TYPE_CHECKING")
+        )
+        items = [pair for statement in blocks for pair in scopes.items_of(statement).items() if pair[1] not in known]
+        return without_imports(source, [node for node, item in items if not is_used(source, node, item)])
+
     def _write_users(self) -> None:
         for user in self._redirect.users():
             if user not in (self._source.path, self._target.path):
                 self._codebase.write(user, self._redirect.applied(user))
-        ask_about_cycles(self._codebase, [self._source.path, self._target.path])
+        _ask_about_cycles(self._codebase, [self._source.path, self._target.path])
 
 
 def top_statement(node: Node) -> Node:
@@ -306,12 +318,13 @@ def _with_export(source: PythonSource, name: str) -> str:
     return source.text
 
 
-def ask_about_cycles(before: Codebase, paths: Iterable[str]) -> None:
-    """Where one of these files has a new import that leads back to it."""
-    was, now = Names(before), Names(before.edited())
-    for path in (path for path in paths if path in now.codebase.paths):
-        for imported in sorted(_imported_at_once(now, path) - _imported_at_once(was, path)):
-            if _reaches(now, imported, path) and not (_reaches(was, imported, path) and _reaches(was, path, imported)):
+def _ask_about_cycles(before: Codebase, first: list[str]) -> None:
+    """Of the first file whose new import leads back to it."""
+    was, now = (cache(partial(_imported_at_once, Names(codebase))) for codebase in (before, before.edited()))
+    reach = cache(_reach)
+    for path in dict.fromkeys([*first, *filter(is_python, before.draft.paths)]):
+        for imported in sorted(now(path) - was(path)):
+            if path in reach(now, imported):
                 question = (
                     f"This file now imports {imported}, which leads back to it. "
                     "Break that import cycle, for example by importing inside the functions that need it."
@@ -320,12 +333,12 @@ def ask_about_cycles(before: Codebase, paths: Iterable[str]) -> None:
                 return
 
 
-def _reaches(names: Names, start: str, goal: str) -> bool:
+def _reach(imports_of: Callable[[str], set[str]], start: str) -> set[str]:
     seen, waiting = {start}, [start]
-    while waiting and goal not in seen:
-        waiting += (found := _imported_at_once(names, waiting.pop(0)) - seen)
+    while waiting:
+        waiting += (found := imports_of(waiting.pop()) - seen)
         seen |= found
-    return goal in seen
+    return seen
 
 
 def _imported_at_once(names: Names, path: str) -> set[str]:

@@ -144,10 +144,19 @@ class _Code:
         if not (self._splices or self._added or self._dropped):
             return source.text
         edited = PythonSource(self._path, source.spliced(self._names.codebase.unkept(source, self._splices)))
+        self._added += self._lost_packages(edited)
         # Added first, so that the file's own order is there to be followed.
         edited = PythonSource(self._path, with_imports(self._names, source.path, edited.text, self._added))
         items = (pair for statement in edited.imports() for pair in scopes.items_of(statement).items())
         return without_imports(edited, [node for node, item in items if item in self._dropped])
+
+    def _lost_packages(self, edited: PythonSource) -> Iterator[Imported]:
+        """`import a.b` gave the name `a` too, and what took its place may not."""
+        items = (item for statement in self._source.imports() for item in scopes.items_of(statement).values())
+        for top in sorted({item.variable for item in items if "." in item.module and not item.name and not item.alias}):
+            is_bound = any(scopes.binds(node) for node in edited.identifiers(top))
+            if not is_bound and edited.variables(top, edited.root):
+                yield Imported(top)
 
     def _statement(self, statement: Node) -> None:
         source, items = self._source, scopes.items_of(statement)
@@ -189,7 +198,7 @@ class _Code:
         """None if it would import from the file itself."""
         redirect, source = self._redirect, self._source
         if not (module := self._names.module(item.module, source.path)):
-            return item
+            return self._in_moved_package(item)
         held = self._names.imported(source.path, item) if item.name else Binding(module)
         if item.name and held and not held.name and held.path in redirect.stems.get(item.name, ()):
             return self._submodule(node, item, module, held.path)
@@ -206,6 +215,15 @@ class _Code:
         new = item._replace(module=redirect.spelling(target, self._path, module, item.module))
         is_clash = not item.name and not item.alias and "." not in item.module and self._is_taken(new.variable, target)
         return new._replace(alias=item.module) if is_clash else new
+
+    def _in_moved_package(self, item: Imported) -> Imported:
+        """A module that is compiled or generated has no file here, and still goes with its package."""
+        package = item.module
+        while (package := owner_of(package)).strip("."):
+            if (old := self._names.module(package, self._source.path)) in self._redirect.files:
+                new = self._redirect.spelling(self._redirect.files[old], self._path, old, package)
+                return item._replace(module=new + item.module.removeprefix(package))
+        return item
 
     def _leads_to(self, written: str, target: str) -> bool:
         level = len(written) - len(written.lstrip("."))
