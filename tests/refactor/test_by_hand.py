@@ -5,8 +5,9 @@ import pytest
 from residents.domain.evidence import CheckRun, Evidence, Result, Status
 from residents.domain.operation import parse_operation
 from residents.domain.turn import Proposal
+from residents.refactor.engine import refactor
 from residents.refactor.following import follow
-from residents.refactor.postconditions import describe, is_exercised, renamed_tests
+from residents.refactor.postconditions import describe, is_exercised, leftovers, renamed_tests
 from residents.workspace.editing import with_proposal
 
 FILES = {
@@ -111,3 +112,21 @@ def test_an_operation_is_exercised_by_a_test_that_runs_what_it_changed(project, 
 def test_tests_keep_their_identity_through_an_operation(line, old, new):
     before, after = evidence(old, "t.py::test_gone"), evidence(new, "t.py::test_new")
     assert renamed_tests(parse_operation(line), before, after) == {old: new}
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        "rename total to net; move net to p/other.py; rename p/other.py to p/more.py",
+        "signature total(a, b=1) passing b=2; rename total(b) to c; move total to p/other.py; rename total to net",
+        "move total to p/other.py; signature total(a, b=1) passing b=2; delete p/price.py",
+        "delete X; move total to p/other.py; rename total to X",
+        "rename p/price.py to p/cost.py; rename total to net; rename p to q",
+    ],
+)
+def test_every_operation_of_a_series_holds_at_its_end(project, series):
+    shop = project(FILES)
+    done = refactor(map(parse_operation, series.split(";")), shop.tree, shop.index, shop.draft)
+    for operation in done.operations:
+        assert not leftovers(operation, shop.tree, shop.index, done.draft, among=done.operations)
+    assert any(leftovers(step, shop.tree, shop.index, shop.draft, among=done.operations) for step in done.operations)

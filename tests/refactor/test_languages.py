@@ -108,7 +108,7 @@ LANGUAGES = {
         "Total",
         {
             "go.mod": "module shop\n",
-            "price/a.go": "package price\n\n// Adds.\nfunc @() int { return 1 }\n",
+            "price/a.go": "package price\n\n// @ adds.\nfunc @() int { return 1 }\n",
             "price/b.go": 'package price\n\nimport "strings"\n\nfunc g() int { strings.Total(); return @() }\n',
             "main.go": 'package main\n\nimport "shop/price"\n\nfunc main() { price.@() }\n',
         },
@@ -162,3 +162,22 @@ def test_a_java_class_takes_its_file_along(project):
 def test_rust_attributes_go_with_a_deleted_function(project):
     shop = project({"a.rs": "fn f() {}\n\n/// Old.\n#[inline]\nfn old() {}\n"})
     assert shop.do("delete old")["a.rs"] == "fn f() {}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (
+            "a.ts",
+            "import d from 'd';\nimport { a, b } from 'x';\n\nfunction old() { a(d); }\n\nb();\n",
+            "import { b } from 'x';\n\nb();\n",
+        ),
+        (
+            "a.go",
+            'package a\n\nimport (\n\t"fmt"\n\t"os"\n)\n\nfunc old() { fmt.Print() }\n\nvar X = os.Args\n',
+            'package a\n\nimport (\n\t"os"\n)\n\nvar X = os.Args\n',
+        ),
+    ],
+)
+def test_the_imports_that_only_a_deleted_function_used_go_too(project, path, before, after):
+    assert project({path: before}).do("delete old")[path] == after

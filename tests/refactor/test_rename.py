@@ -98,7 +98,7 @@ def test_a_method_is_renamed_with_its_overrides_and_not_its_namesakes(project):
     }
     shop = project({path: text.replace("@", "total") for path, text in files.items()}).do("rename Big.total to net")
     shop.expect({path: text.replace("@", "net") for path, text in files.items()})
-    assert "Does line 12 mean it?" in shop.doubts["heirs.py"]
+    assert "Is it meant at line 12?" in shop.doubts["heirs.py"]
 
 
 def test_the_only_member_of_a_name_is_followed_through_untyped_objects(project):

@@ -33,7 +33,7 @@ def test_calls_follow_a_signature(project, change, call, definition, wanted):
 
 def test_a_required_parameter_with_no_value_is_asked_of_each_caller(project):
     shop = project({"a.py": "def f(a): ...\n", "b.py": "import a\n\na.f(1)\n"}).do("signature f(a, b)", is_whole=False)
-    assert "Does line 3 use it?" in shop.doubts["b.py"]
+    assert "Is it used at line 3?" in shop.doubts["b.py"]
     assert list(shop.left("signature a.py::f(a, b)")) == ["b.py"]
 
 
@@ -106,3 +106,9 @@ def test_a_pattern_is_rewritten(project, path, line, before, after):
 def test_a_rewrite_that_matches_nothing_or_breaks_the_code_is_refused(project, line, error):
     with pytest.raises(error):
         project({"a.py": "f(1)\n"}).do(f"rewrite {line}")
+
+
+def test_calls_under_another_name_follow(project):
+    files = {"a.py": "def f(): ...\n", "b.py": "from a import f as g\ng()\n", "c.py": "import b\nb.g()\n"}
+    shop = project(files).do("signature f(x) passing x=1")
+    assert (shop["b.py"], shop["c.py"]) == ("from a import f as g\ng(x=1)\n", "import b\nb.g(x=1)\n")

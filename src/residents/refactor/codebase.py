@@ -19,7 +19,7 @@ from residents.syntax.languages.known import language_for
 from residents.syntax.languages.language import Modules, ModulesFactory, NoModules
 from residents.syntax.outline import Outline, outline_of
 from residents.syntax.symbols import last_part
-from residents.workspace.document import Document
+from residents.workspace.document import Document, EditError, NotTextError
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of, with_proposal
 from residents.workspace.tree import Tree
@@ -131,9 +131,12 @@ class Codebase:
 
     def write(self, path: str, text: str) -> None:
         file = self.tree.current(path, self.draft)
-        document = Document.open(path, file.data if file else b"")
-        if not file or text != document.text:
-            self.draft = with_proposal(self.tree, self.draft, path, Proposal(document.encode(text)))
+        try:
+            document = Document.open(path, file.data if file else b"")
+            if not file or text != document.text:
+                self.draft = with_proposal(self.tree, self.draft, path, Proposal(document.encode(text)))
+        except (EditError, NotTextError) as error:
+            raise OperationError(f"{path} cannot be edited. {error.cause}", error.remedy) from error
 
     def move(self, path: str, destination: str) -> None:
         file = self.tree.current(path, self.draft)

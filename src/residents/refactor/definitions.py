@@ -17,6 +17,7 @@ from residents.refactor.python.moves import without_exports
 from residents.refactor.python.names import Names, is_python
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.source import Source, Splice, Use, ancestors, parent_of, parts
+from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 
 
@@ -31,7 +32,7 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> dict[str
 
 
 def rename_definition(codebase: Codebase, path: str, name: str, new: str) -> None:
-    question = f"{name} in {path} is now {new}. Does {{lines}} mean it? If so, write the new name there."
+    question = f"{name} in {path} is now {new}. Is it meant at {{lines}}? If so, write the new name there."
     for user, uses in uses_of(codebase, path, name, new).items():
         if user == path or codebase.may_edit(user):
             certain = [use for use in uses if use.certain]
@@ -71,7 +72,7 @@ def delete_definition(codebase: Codebase, path: str, name: str) -> None:
             listings = [use for use in uses if use.role in ("import", "export")]
             codebase.write(user, _without(source, listings, homes.get(user, [])))
         if lines := [use.line for use in uses if use.role == "prose"]:
-            codebase.doubt(user, f"{name} is deleted from {path}. Should what {{lines}} says of it go too?", lines)
+            codebase.doubt(user, f"{name} is deleted from {path}. Should its mention at {{lines}} go too?", lines)
 
 
 def _spans(codebase: Codebase, path: str, name: str) -> list[tuple[int, int]]:
@@ -126,3 +127,30 @@ def _without(source: Source, listings: list[Use], spans: list[tuple[int, int]]) 
     source = PythonSource(source.path, source.spliced(splices))
     items = (pair for statement in source.imports() for pair in scopes.items_of(statement).items())
     return without_imports(source, [node for node, item in items if item in gone])
+
+
+def prune_other_imports(before: Codebase) -> None:
+    """Those that an operation left unused, where a compiler objects to them and their names tell."""
+    after = before.edited()
+    for path in (path for path in after.draft.paths if path in before.paths and path in after.paths):
+        if language_of(path) not in ("javascript", "typescript", "go", "java") or after.text(path) == before.text(path):
+            continue
+        for statement in reversed(after.outline(path).imports):
+            for word in (imported.alias for imported in statement.names if statement.start):
+                source = before.edited().source(path)
+                spans = [span for span in source.find(word) if word.isidentifier() and _is_outside_a_path(source, span)]
+                if len(spans) == 1 and len(list(source.find(word))) < len(list(before.source(path).find(word))):
+                    before.splice(source, _without_import(source, Use(source, *spans[0])))
+
+
+def _is_outside_a_path(source: Source, span: tuple[int, int]) -> bool:
+    """In Go, the path is what gives the name."""
+    return source.path.endswith(".go") or source.node_at(*span).type != "string_fragment"
+
+
+def _without_import(source: Source, use: Use) -> Iterator[Splice]:
+    line = source.after(source.line_start(use.start))
+    if javascript.is_javascript(source.path) and parent_of(use.node).type == "import_specifier":
+        yield from javascript.without_listed(source, [use])
+    elif re.fullmatch(r"""\s*(?:import\s[^{},()]+|(?:\w+ )?"[^"]+"|const \w+ = require\([^()]+\);?)""", line):
+        yield source.cut(source.line_start(use.start), source.line_end(use.start))

@@ -7,7 +7,7 @@ from posixpath import basename
 from residents.domain.operation import Operation, split_place
 from residents.index.index import Index
 from residents.refactor.codebase import Codebase
-from residents.refactor.definitions import delete_definition, java_file_after, rename_definition
+from residents.refactor.definitions import delete_definition, java_file_after, prune_other_imports, rename_definition
 from residents.refactor.errors import OperationError
 from residents.refactor.files import delete_files, make_packages, move_files, point_at
 from residents.refactor.python.imports import prune_imports, sort_imports
@@ -88,7 +88,11 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
             _move(codebase, operation.subjects, new)
         case "rename":
             _rename(codebase, operation.subjects[0], new)
-    (sort_imports if operation.verb == "rename" else prune_imports)(codebase)
+    if operation.verb == "rename":
+        sort_imports(codebase)
+    else:
+        prune_imports(codebase)
+        prune_other_imports(codebase)
 
 
 def _rename(codebase: Codebase, subject: str, new: str) -> None:

@@ -22,10 +22,10 @@ def moves_of(codebase: Codebase, old: str, new: str) -> dict[str, str]:
 
 def move_files(codebase: Codebase, old: str, new: str) -> None:
     moves = moves_of(codebase, old, new)
-    for path, text in _pointed_at(codebase, old, new, moves).items():
-        codebase.write(path, text)
     for path, destination in moves.items():
         codebase.move(path, destination)
+    for path, text in _pointed_at(codebase, old, new, moves).items():
+        codebase.write(moves.get(path, path), text)
     if is_python(old):
         make_packages(codebase, old, new)
 
@@ -57,7 +57,7 @@ def _pointed_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]
         folders = {dirname(path) for path in modules} | {old}
         modules |= {f"{folder}/__init__.py": f"{new}{folder.removeprefix(old)}/__init__.py" for folder in folders}
     redirect = Redirect(Names(codebase), modules)
-    importers = {user for path in moves if not is_python(path) for user in codebase.index.importers(path)}
+    importers = _importers(codebase, moves)
     words = {basename(old), *(stem_of(old) for path in moves if not is_python(path))}
     users = {*(user for word in words for user in codebase.holding(word)), *importers, *redirect.users()}
     texts: dict[str, str] = {}
@@ -71,6 +71,12 @@ def _pointed_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]
             texts[path] = text
     _ask_importers(codebase, old, new, importers - texts.keys() - moves.keys())
     return texts
+
+
+def _importers(codebase: Codebase, paths: Iterable[str]) -> set[str]:
+    """Python's are found by `Redirect`."""
+    code = (path for path in paths if language_of(path) and not is_python(path))
+    return {user for path in code for user in codebase.index.importers(path)}
 
 
 def _overlaps(splice: Splice, others: list[Splice]) -> bool:
@@ -91,7 +97,7 @@ def delete_files(codebase: Codebase, old: str) -> None:
     elsewhere = f"{dirname(old)}/_gone_{basename(old)}".lstrip("/")
     moves = moves_of(probe, old, elsewhere)
     edited = _pointed_at(probe, old, elsewhere, moves)
-    importers = {user for path in moves if not is_python(path) for user in codebase.index.importers(path)}
+    importers = _importers(codebase, moves)
     importers = {user for user in importers if not codebase.is_changed(user)}
     users = sorted(filter(codebase.is_within_limits, {*edited, *probe.doubts, *importers} - moves.keys()))
     if using := [path for path in users if not _only_speaks_of_it(probe, path, edited.get(path, ""))]:

@@ -15,6 +15,7 @@ from residents.index.index import Index
 from residents.index.uses import are_kin
 from residents.refactor import rewrite
 from residents.refactor.codebase import Codebase, lines_named
+from residents.refactor.definitions import java_file_after
 from residents.refactor.prose import is_data, is_distinctive, is_library_member, stem_of
 from residents.refactor.python.dangling import Dangling
 from residents.refactor.python.names import is_python
@@ -25,6 +26,7 @@ from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
+Place = tuple[str, str]  # a path, and a definition in it or ""
 Leftover = tuple[str, str]  # a path, and a sentence
 
 
@@ -44,31 +46,70 @@ def describe(operation: Operation) -> str:
     }[operation.verb]
 
 
-def leftovers(operation: Operation, tree: Tree, index: Index, draft: Draft, kept: Sequence[str] = ()) -> dict[str, str]:
-    """By path, what shows that a resolved operation is not wholly done. Empty when it is."""
+def leftovers(
+    operation: Operation,
+    tree: Tree,
+    index: Index,
+    draft: Draft,
+    kept: Sequence[str] = (),
+    among: Sequence[Operation] = (),
+) -> dict[str, str]:
+    """By path, what shows that a resolved operation is not wholly done. Empty when it is.
+
+    `among` is the whole series that it belongs to, since a later one may take further what this one made.
+    """
     codebase = Codebase(tree, index, draft, operation, kept)
     found: dict[str, dict[str, None]] = {}
     for subject in operation.subjects:
-        for path, sentence in _Check(codebase, operation, subject).leftovers():
+        for path, sentence in _Check(codebase, operation, subject, _later(operation, among)).leftovers():
             found.setdefault(path, {})[sentence] = None
     return {path: " ".join(found[path]) for path in sorted(found)}
 
 
+def _later(operation: Operation, among: Sequence[Operation]) -> Sequence[Operation]:
+    return among[among.index(operation) + 1 :] if operation in among else ()
+
+
+def _carried(place: Place, operations: Sequence[Operation]) -> Place:
+    """Where a file or a definition is after these operations. Its path is empty if they delete it."""
+    path, name = place
+    for operation, subject in ((step, subject) for step in operations for subject in step.subjects):
+        (file, part), new = split_place(subject), operation.to
+        is_within = f"{path}/".startswith(f"{file}/") and (not part or f"{name}.".startswith(f"{part}."))
+        if not is_within or operation.verb in ("rewrite", "signature") or parameter_in(subject):
+            continue
+        if operation.verb == "delete":
+            return "", ""
+        if not part:
+            path = new + basename(file) * (operation.verb == "move") + path.removeprefix(file)
+        elif operation.verb == "move":
+            path, name = new, last_part(part) + name.removeprefix(part)
+        else:
+            name = f"{owner_of(part)}.{new}".lstrip(".") + name.removeprefix(part)
+            path = java_file_after(path, part, new) or path
+    return path, name
+
+
 class _Check:
-    def __init__(self, codebase: Codebase, operation: Operation, subject: str) -> None:
+    def __init__(self, codebase: Codebase, operation: Operation, subject: str, later: Sequence[Operation]) -> None:
         self._codebase = codebase
         self._operation = operation
         self._subject = subject
+        self._later = later
         self._old_path, self._name = split_place(subject)
         self._path = codebase.draft.moves.get(self._old_path, self._old_path)
         self._word = last_part(self._name)
         self._python = Dangling(codebase)
+        self._result = _carried((self._old_path, self._name), [operation, *later])
 
     def leftovers(self) -> Iterator[Leftover]:
         if self._operation.verb == "rewrite":
             return self._matches()
         if self._operation.verb == "signature" or parameter_in(self._subject):
             return self._calls()
+        starts = ((place, self._later[n:]) for n, step in enumerate(self._later) for place in step.subjects)
+        if any(_carried(split_place(place), steps) == (self._old_path, self._name) for place, steps in starts):
+            return iter(())  # a later operation puts something else there, and is judged for it
         return self._definition() if self._name else self._file()
 
     def _at(self, path: str, lines: Sequence[int], sentence: str) -> Iterator[Leftover]:
@@ -86,25 +127,32 @@ class _Check:
                 yield from self._at(path, lines, f"`{pattern}` must become `{self._operation.to}` at {{lines}}.")
 
     def _calls(self) -> Iterator[Leftover]:
-        operation, parameter = self._operation, parameter_in(self._subject)
-        if not (function := self._python.function(self._path, self._name)):
-            yield self._path, f"{self._name} is missing."
+        operation, parameter, (home, name) = self._operation, parameter_in(self._subject), self._result
+        home = self._codebase.draft.moves.get(home, home)
+        reshaped = (
+            _carried(split_place(step.subjects[0]), self._later[place:])
+            for place, step in enumerate(self._later)
+            if step.verb == "signature" or parameter_in(step.subjects[0])
+        )
+        if not home or self._result in reshaped:
+            return  # the last change to its parameters is the one that must hold
+        if not (function := self._python.function(home, name)):
+            yield home, f"{name} is missing."
             return
         has = self._python.parameters(function)
         if parameter and (parameter in has or operation.to not in has):
-            yield self._path, f"The parameter {parameter} of {self._name} must become {operation.to}."
+            yield home, f"The parameter {parameter} of {name} must become {operation.to}."
         elif not parameter and not self._python.takes(function, operation.to):
-            yield self._path, f"{self._name} must take ({operation.to}), at line {function.lineno}."
+            yield home, f"{name} must take ({operation.to}), at line {function.lineno}."
         must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
-        for path, lines in self._python.unfit_calls(self._path, self._name, function, operation.passing):
-            yield from self._at(path, lines, f"The call of {self._name} at {{lines}} must {must}.")
+        for path, lines in self._python.unfit_calls(home, name, function, operation.passing):
+            yield from self._at(path, lines, f"The call of {name} at {{lines}} must {must}.")
 
     def _definition(self) -> Iterator[Leftover]:
         codebase, name, verb, new = self._codebase, self._name, self._operation.verb, self._operation.to
         advice = {"rename": f"must become {new}", "move": f"is now in {new}"}.get(verb, "must go")
-        home = new if verb == "move" else self._path
-        wanted = self._word if verb == "move" else f"{owner_of(name)}.{new}".lstrip(".")
-        if verb != "delete" and not self._defines(home, wanted):
+        home, wanted = codebase.draft.moves.get(self._result[0], self._result[0]), self._result[1]
+        if home and not self._defines(home, wanted):
             yield home, f"{wanted} is not defined here."
         users = {path: self._uses(path) for path in codebase.holding(self._word)}
         pinned = [path for path in users if codebase.is_kept(path) and language_of(path) and path != self._path]
@@ -170,20 +218,20 @@ class _Check:
 
     def _file(self) -> Iterator[Leftover]:
         codebase, old, verb = self._codebase, self._old_path, self._operation.verb
-        new = self._operation.to + (basename(old) if verb == "move" else "")
-        advice = "must go" if verb == "delete" else f"must become {new}"
+        new = self._result[0]
+        advice = f"must become {new}" if new else "must go"
         for path in codebase.below(old):
             yield path, f"This file {advice}." if path == old else f"The folder {old} {advice}."
-        if verb != "delete" and not codebase.below(new) and not codebase.draft.moves.get(new):
+        if new and not codebase.below(new):
             yield new, f"This file is missing: {old} {advice}."
-        if verb == "merge":
+        if verb == "merge" and not self._later:
             names = {found.name for found in outline_of(old, source_of(old, codebase.tree, Draft())).definitions}
             if lost := [name for name in sorted(names) if name[:2] != "__" and not self._defines(new, name)]:
                 yield new, f"{listed(lost)} from {old} must be defined here."
         gone = [path for path in codebase.index.paths - codebase.paths if f"{path}/".startswith(f"{old}/")]
         moved = [path for path in codebase.draft.moves.values() if path in codebase.paths]
         for path in sorted({*codebase.holding(stem_of(old)), *moved}):
-            sentence = f"{old} is gone, and {{lines}} must " + ("not use it." if verb == "delete" else f"use {new}.")
+            sentence = f"{old} is gone, and {{lines}} must " + (f"use {new}." if new else "not use it.")
             yield from self._at(path, self._imports(path, gone), sentence)
 
     def _imports(self, path: str, gone: list[str]) -> list[int]:
@@ -214,7 +262,9 @@ def _lines(text: str, pattern: str) -> list[int]:
     return [text.count("\n", 0, match.end()) + 1 for match in re.finditer(pattern, text)]
 
 
-def is_exercised(operation: Operation, traced: Evidence, tree: Tree, draft: Draft) -> bool:
+def is_exercised(
+    operation: Operation, traced: Evidence, tree: Tree, draft: Draft, among: Sequence[Operation] = ()
+) -> bool:
     """Whether a test that passed ran what the operation changed. `traced` is a run on the draft, with `reached`."""
     passed = [result for result in traced.results.values() if result.kind == "test" and result.status is Status.PASSED]
     if operation.verb == "delete" or not passed:
@@ -235,17 +285,12 @@ def is_exercised(operation: Operation, traced: Evidence, tree: Tree, draft: Draf
         return bool(ran and not name) or is_named(last_part(name) or stem_of(path), {file for file, _ in reached})
 
     if operation.verb == "rewrite":
-        return all(_ran_the_change(path, reached, tree, draft) or is_named(stem_of(path), tests) * (not is_python(path))
-                   for path in _rewritten(operation, tree, draft))  # fmt: skip
-    return all(is_run(*_place_after(operation, subject, draft)) for subject in operation.subjects)
-
-
-def _place_after(operation: Operation, subject: str, draft: Draft) -> tuple[str, str]:
-    path, name = split_place(subject)
-    if operation.verb in ("move", "merge") or not name:
-        return operation.to.rstrip("/"), last_part(name)
-    is_renamed = operation.verb == "rename" and not parameter_in(subject)
-    return draft.moves.get(path, path), f"{owner_of(name)}.{operation.to}".lstrip(".") if is_renamed else name
+        return all(
+            _ran_the_change(path, reached, tree, draft) if is_python(path) else is_run(path, "")
+            for path in _rewritten(operation, tree, draft)
+        )
+    places = (_carried(split_place(subject), [operation, *_later(operation, among)]) for subject in operation.subjects)
+    return all(is_run(draft.moves.get(path, path), name) for path, name in places if path)
 
 
 def _rewritten(operation: Operation, tree: Tree, draft: Draft) -> list[str]:

@@ -104,7 +104,8 @@ class Subject:
             verdict = is_distinctive(self.word) or setting == "prose" or after.startswith("(") or None
         if verdict is not None:
             return Use(source, start, end, "prose" if setting == "prose" else "string") if verdict else None
-        is_code = after.startswith("(") or _CODE_BEFORE.search(before) is not None
+        opens_its_comment = source.path == self.path and source.path.endswith(".go") and before.strip() == "//"
+        is_code = after.startswith("(") or opens_its_comment or _CODE_BEFORE.search(before) is not None
         is_marked = is_distinctive(self.word) or (is_code and (not qualifier or bool(owner_of(self.name))))
         if setting == "string":
             is_whole = before.endswith(("'", '"', ".")) and after.startswith(("'", '"'))

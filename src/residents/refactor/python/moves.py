@@ -371,7 +371,7 @@ def lift_method(codebase: Codebase, path: str, name: str) -> None:
         if use.certain and use.role == "code" and scopes.is_attribute(use.node):
             edits.setdefault(use.source.path, []).append(Splice.of(parent_of(use.node), word))
         elif use.role in ("code", "string"):
-            question = f"{name} is now the function {word}. Does {{lines}} mean it? If so, use the function there."
+            question = f"{name} is now the function {word}. Is it meant at {{lines}}? If so, use the function there."
             codebase.doubt(use.source.path, question, [use.line])
     inside = [splice for splice in edits[path][1:] if start <= splice.start < end]
     around = [Splice(0, start), Splice(statement.start_byte, method.start_byte), Splice(end, len(source.data))]

@@ -389,7 +389,7 @@ class _Wording:
             elif taking or (is_loaded and before.endswith(".")) or (has_member and before.endswith(("'", '"'))):
                 doubtful.append(source.line(start))
         if doubtful and not is_data(source.path):
-            question = f"The module {old} is now {new}. Does {{lines}} mean it? If so, write the new name there."
+            question = f"The module {old} is now {new}. Is it meant at {{lines}}? If so, write the new name there."
             redirect.names.codebase.doubt(redirect.files.get(source.path, source.path), question, doubtful)
 
     def _is_prose(self, start: int) -> bool:

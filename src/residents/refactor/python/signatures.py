@@ -83,9 +83,7 @@ class Function:
         self._rename_keywords(self._search()[1], old, new)
 
     def _rename_keywords(self, uses: list[Use], old: str, new: str) -> None:
-        question = (
-            f"The parameter {old} of {self._label} is now {new}. Does {{lines}} pass it by name? If so, rename it."
-        )
+        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
         for use in (use for use in uses if use.role == "code" and self._codebase.may_edit(use.source.path)):
             call = call_of(use.node) or _partial_of(use.node)
             arguments = parts(call and call.child_by_field_name("arguments"))
@@ -133,7 +131,7 @@ class Function:
                 unfit.setdefault(use.source.path, []).append(use.line)
         advice = f", passing {passing}" if passing else ""
         for path, lines in unfit.items():
-            question = f"`{signature}` is the new signature. Does {{lines}} use it? If so, make that fit{advice}."
+            question = f"`{signature}` is the new signature. Is it used at {{lines}}? If so, make that fit{advice}."
             self._codebase.doubt(path, question, lines)
         self._write()
 
@@ -199,7 +197,7 @@ class Function:
         search = UseSearch(self._names, path, name)
         members = (member for member in search.family if member.path == path or self._codebase.may_edit(member.path))
         nodes = [(self._names.source(member.path), parent_of(node)) for member in members for node in member.nodes]
-        return [pair for pair in nodes if pair[1].type == "function_definition"], search.uses()
+        return [pair for pair in nodes if pair[1].type == "function_definition"], search.uses_by_any_name()
 
     def _constructions(self, kind: Binding) -> Iterator[Use]:
         """Of a class and of the heirs that have no constructor of their own, with `cls(...)` and `super().__init__`."""
@@ -207,7 +205,9 @@ class Function:
         for known in classes:
             is_inherited = self._names.member(known, "__init__") == self._binding
             is_named = "<" not in known.name
-            uses = UseSearch(self._names, known.path, known.name).uses() if is_inherited and is_named else []
+            uses = (
+                UseSearch(self._names, known.path, known.name).uses_by_any_name() if is_inherited and is_named else []
+            )
             yield from uses
             for use in (use for use in uses if use.role == "code"):
                 heir = parent_of(parent_of(parent_of(use.node) if scopes.is_attribute(use.node) else use.node))

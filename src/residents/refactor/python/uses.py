@@ -10,9 +10,9 @@ from tree_sitter import Node
 from residents.domain.paths import is_test
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
-from residents.refactor.prose import Setting, Subject, qualifier_of
+from residents.refactor.prose import Setting, Subject, qualifier_of, stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.names import FOREIGN, Binding, Names, is_python
+from residents.refactor.python.names import FOREIGN, Binding, Names, is_package, is_python
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.source import Role, Use, ancestors, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -54,6 +54,22 @@ class UseSearch:
         subject = Subject(self.names.codebase, self.binding.path, self.binding.name, self._means, places)
         found = [use for source in self._sources for use in self._uses_in(source, subject)]
         return [*found, *subject.uses_outside(is_python)]
+
+    def uses_by_any_name(self) -> list[Use]:
+        """Also where an import has given it another name."""
+        uses, codebase = self.uses(), self.names.codebase
+        items = ((use.source.path, scopes.item_around(use.node)) for use in uses if use.role == "import")
+        aliases = {(path, item[1].alias) for path, item in items if item and item[1].alias not in ("", self._word)}
+        nodes = {
+            (source, node)
+            for path, alias in aliases
+            for source in map(self.names.source, filter(is_python, codebase.holding(alias)))
+            if source.path == path or stem_of(path) in source.text or is_package(path)
+            for node in source.identifiers(alias)
+            if self.names.of(source, node) in self.family
+        }
+        uses += [Use(source, *node.byte_range, _role_of(node)) for source, node in nodes]
+        return sorted(uses, key=lambda use: (use.source.path, use.start))
 
     @cached_property
     def _all_chains(self) -> list[set[Binding]]:
