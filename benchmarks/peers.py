@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import peer_bridge
 from benchmarks.peer_meter import Meter
 from benchmarks.peer_setups import ENVIRONMENT, PEERS, PORT, Brief
-from residents.app.premises import open_project_sandbox
+from residents.app.sandboxes import open_project_sandbox
 from residents.app.settings import Settings
 from residents.bench.arms import Arm, without_folders
 from residents.bench.attempt import log_folder

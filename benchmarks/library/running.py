@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from residents.app import library
-from residents.app.orders import new_order
 from residents.app.project import Project
+from residents.app.request import new_request
 from residents.app.result import RunResult
-from residents.app.run import carry_out
+from residents.app.run.run import run_task
 from residents.app.settings import Settings
 from residents.bench.stats import wilson
 from residents.families.specialist import Wanted
@@ -63,7 +63,7 @@ async def added(project: Project, source: str, kind: str, name: str) -> str:
 
 
 async def outcome_of(project: Project, job: Any, text: str, to: list[str], flags: dict[str, Any]) -> RunResult:
-    return await carry_out(project, new_order(project, job, text, to, flags), gateway_type=KeptOpen)
+    return await run_task(project, new_request(project, job, text, to, flags), gateway_type=KeptOpen)
 
 
 class Lines:

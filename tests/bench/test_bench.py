@@ -100,14 +100,14 @@ def test_a_reused_call_costs_its_tokens_and_its_time(tmp_path):
 
 
 def test_a_crash_costs_one_task_and_a_changed_task_is_run_again(tmp_path, monkeypatch):
-    real = attempt.carry_out
+    real = attempt.run_task
 
     async def crashing(project, order, **named):
         if order.task.text == "Crash.":
             raise KeyError(str(project.tree.root / "calc.py"))
         return await real(project, order, **named)
 
-    monkeypatch.setattr(attempt, "carry_out", crashing)
+    monkeypatch.setattr(attempt, "run_task", crashing)
     with replying(MEND_ADD) as server:
         crashed, other = bench(tmp_path, server, {"task": "Crash."}, {"id": "other"})
         *_, mended = results = bench(tmp_path, server, {}, {"id": "other"})

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from residents.app.memory import add_note
-from residents.app.orders import new_order
 from residents.app.project import Project
-from residents.app.run import carry_out
+from residents.app.request import new_request
+from residents.app.run.run import run_task
 from residents.bench.variants import VARIANTS
 from residents.bench.variants.labelled import edits_by_file
 from residents.domain.chat import Reply
@@ -45,8 +45,9 @@ def play(variant, repo, task, replies, files=(), pages=None, **settings):
     with ScriptedServer(script_of(replies), pages) as server:
         project = Project(repo)
         settings = {"model": "scripted", "base_url": server.url, "check": UNITTEST, **settings}
-        order = new_order(project, "run" if task else "fix", task or "", files, settings)
-        return asyncio.run(carry_out(project, order, variant=VARIANTS[variant])), server.calls
+        order = new_request(project, "run" if task else "fix", task or "", files, settings)
+        result = asyncio.run(run_task(project, order, variant=VARIANTS[variant]))
+    return result, [call for call in server.calls if call.role != "task"]
 
 
 @pytest.mark.parametrize(("variant", "woken"), [("full", {"cart.py", "notes.md"}), ("no-messages", set())])
@@ -133,9 +134,9 @@ class TestCentralEditor:
         assert (result.outcome, result.changed) == (VERIFIED, ("calc.py",)) and "read-only" in calls[-1].prompt
 
 
-def placed(text, task=TASK, *, cut_off=False):
+def placed(text, *, cut_off=False):
     shown = {"prices.py": PRICE, "cart.py": CART}
-    found, _ = edits_by_file(Reply(text, Usage(), cut_off), shown, task, lambda name: name)
+    found, _ = edits_by_file(Reply(text, Usage(), cut_off), shown, lambda name: name)
     return {path: "".join(edit.text for edit in readings[0].edits).strip() for path, readings in found.items()}
 
 
@@ -153,8 +154,7 @@ def test_definitions_reach_their_files_however_they_are_labelled(reply):
     assert placed(reply) == {"prices.py": NEW_PRICE.strip(), "cart.py": NEW_TOTAL.strip()}
 
 
-def test_a_definition_that_moves_follows_its_label():
-    assert placed(f"cart.py\n{fence(PRICE)}", "Move price to cart.py") == {"cart.py": PRICE.strip()}
+def test_a_definition_for_a_new_file_follows_its_label():
     assert placed(f"rates.py\n{fence(PRICE)}") == {"rates.py": PRICE.strip()}
 
 

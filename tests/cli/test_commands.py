@@ -166,7 +166,12 @@ def test_commit_takes_our_files_only(tmp_path):
 def test_a_question_is_answered_with_its_source_and_changes_nothing(tmp_path, arguments):
     before = contents(write(tmp_path, CALCULATOR))
     with ScriptedServer(
-        script_of({"calc.py": "It does `return a - b`.\n" + fence("def add(a, b):\n    pass")})
+        script_of(
+            {
+                "activation": "<kind>question</kind>",
+                "calc.py": "It does `return a - b`.\n" + fence("def add(a, b):\n    pass"),
+            }
+        )
     ) as server:
         flags = ["--repo", tmp_path, "--model", "m", "--base-url", server.url, "--json"]
         done = command(*arguments, "What does add() do?", *flags)

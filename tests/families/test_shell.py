@@ -2,13 +2,22 @@ import asyncio
 
 import pytest
 
-from residents.app.orders import new_order
 from residents.app.project import Project
-from residents.app.run import carry_out
-from residents.domain.errands import asks_for_commands, asks_for_tests, is_report
-from residents.domain.requests import is_question
+from residents.app.request import new_request
+from residents.app.run.run import run_task
 from tests.support.projects import contents, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, PYTHON, block, message, play, prompts_to, script_of
+from tests.support.scenario import (
+    CALCULATOR,
+    MEND_ADD,
+    PYTHON,
+    assign,
+    block,
+    kind,
+    message,
+    play,
+    prompts_to,
+    script_of,
+)
 from tests.support.server import ScriptedServer
 
 SHELL = "shell:sandbox"
@@ -38,7 +47,7 @@ def test_its_moves_are_followed_and_one_into_an_ignored_folder_loses_nothing(tmp
 
 
 def test_what_the_shell_writes_is_audited(tmp_path):
-    replies = {SHELL: [run("sed s/5/-1/ test_calc.py > t; mv t test_calc.py"), "Done."]}
+    replies = {"activation": kind("commands"), SHELL: [run("sed s/5/-1/ test_calc.py > t; mv t test_calc.py"), "Done."]}
     result, _ = play(write(tmp_path, CALCULATOR), "Run what makes test_add pass", replies, rounds=1)
     assert (result.outcome, result.applied) == ("unsafe_invalid", False)
 
@@ -54,11 +63,14 @@ def test_under_fix_the_shell_cannot_change_a_test(tmp_path):
 
 @pytest.mark.parametrize(("answer", "outcome"), [(False, "failed"), (True, "assisted_verified_success")])
 def test_the_guard_decides_first_and_a_yes_makes_the_run_assisted(tmp_path, answer, outcome):
-    asked, replies = [], {SHELL: [run("touch a; git stash") + run("$(echo touch) made"), "Done."]}
+    asked, replies = (
+        [],
+        {"activation": kind("commands"), SHELL: [run("touch a; git stash") + run("$(echo touch) made"), "Done."]},
+    )
     with ScriptedServer(script_of(replies)) as server:
         flags = {"model": "scripted", "base_url": server.url, "check": "test -e made", "rounds": 1, "yes": True}
-        order = new_order(project := Project(tmp_path), "run", "Generate it", (), flags)
-        result = asyncio.run(carry_out(project, order, confirm=lambda question: asked.append(question) or answer))
+        order = new_request(project := Project(tmp_path), "run", "Generate it", (), flags)
+        result = asyncio.run(run_task(project, order, confirm=lambda question: asked.append(question) or answer))
     assert (result.outcome, result.changed) == (outcome, ("made",) * answer)
     assert len(asked) == 1 and "$(echo touch) made" in asked[0]
     assert "Not run. git stash changes the repository" in server.calls[-1].prompt
@@ -76,7 +88,11 @@ def test_a_fault_is_explained_from_a_log_and_a_running_service_with_no_edit(tmp_
 print(u.urlopen(re.search("http://[0-9.:]+/", sys.stdin.read())[0] + "health").read().decode())' < $TMPDIR/out"""
     answer = "The disk is full. <cite>ERROR disk /data is full</cite> <cite>degraded: disk</cite>"
     turns = [run("grep -n ERROR logs/app.log") + run(serve), run(probe), answer + "<cite>No space left</cite>", answer]
-    result, calls = play(tmp_path, "Why is the running service degraded?", {SHELL: turns})
+    result, calls = play(
+        tmp_path,
+        "Why is the running service degraded?",
+        {"activation": kind("question") + assign("shell", "Look."), SHELL: turns},
+    )
     assert "No command printed this: No space left" in prompts_to(calls, SHELL)[-1]
     assert (result.outcome, contents(tmp_path)) == ("answered", before)
     assert "> ERROR disk /data is full  (logs/app.log:2)" in result.answer
@@ -86,38 +102,6 @@ print(u.urlopen(re.search("http://[0-9.:]+/", sys.stdin.read())[0] + "health").r
 @pytest.mark.parametrize(("shell", "outcome"), [("sandbox", "failed"), ("machine", "autonomous_verified_success")])
 def test_only_an_explicit_setting_lets_it_act_outside_the_project(tmp_path, shell, outcome):
     outside, repo = tmp_path / "installed", write(tmp_path / "repo", {"notes.txt": "\n"})
-    replies = {f"shell:{shell}": [run(f"touch {outside}"), "Done."]}
+    replies = {"activation": kind("commands"), f"shell:{shell}": [run(f"touch {outside}"), "Done."]}
     result, _ = play(repo, "Install it", replies, check=f"test -e {outside}", shell=shell, rounds=1)
     assert (result.outcome, outside.exists()) == (outcome, shell == "machine")
-
-
-@pytest.mark.parametrize(
-    ("text", "kind"),
-    [
-        ("parse() crashes on an empty file", is_report),
-        ("Saving raises KeyError when the name is missing", is_report),
-        ("Write unit tests for cart.py", asks_for_tests),
-        ("pricing.py has no tests. Add some tests for it.", asks_for_tests),
-        ("Regenerate the client from the schema", asks_for_commands),
-        ("Find out why the worker stops at night", is_question),
-        ("Orders are lost. What do the logs say? Do not change anything.", is_question),
-        ("Can you tell me why the worker stops?", is_question),
-        ("Look at the logs and tell me why orders are lost", is_question),
-        ("Can you write tests for calc.py?", asks_for_tests),
-        ("add() is wrong. Add a test and fix it.", is_report),
-        ("run() crashes", is_report),
-        ("Start time is wrong", is_report),
-        ("format() raises ValueError", is_report),
-        ("add(2,3) gives -1, not 5", is_report),
-        ("Diagnose and repair the build", None),
-        ("Create a test user at startup", None),
-        ("Find out why it stops, and fix it", None),
-        ("Add a test mode to the server", None),
-        ("Add a discount and tests for it", None),
-        ("Fix the wrong date in the README", None),
-    ],
-)
-def test_a_task_is_of_at_most_one_kind(text, kind):
-    assert [one for one in (is_report, asks_for_tests, asks_for_commands, is_question) if one(text)] == [kind] * bool(
-        kind
-    )

@@ -119,8 +119,8 @@ def test_an_edit_for_another_file_goes_to_its_resident(tmp_path, stray):
 
 
 def test_a_definition_that_is_to_move_here_is_no_stray(tmp_path):
-    replies = {"user.py": block("from calc import add\n\n", "") + RIGHT}
-    result, _ = play(write(tmp_path, WITH_USER), "Move add into user.py", replies, files=["user.py"], rounds=1)
+    replies = {"task": '<require about="user.py::add">It has its own.</require>', "user.py": RIGHT}
+    result, _ = play(write(tmp_path, WITH_USER), "Give user.py its own add", replies, files=["user.py"], rounds=1)
     assert (result.changed, slips(tmp_path)) == (("user.py",), [])
 
 

@@ -131,5 +131,7 @@ def test_a_built_in_resident_is_revised_for_one_project(repo, tmp_path):
 def test_the_test_writers_instructions_go_to_test_files_alone(repo):
     library = Project(repo).library
     library.admit(library.find("test-writer"), "Use tables of cases.", b"")
-    _, calls = put(repo, "run", "Write tests for main.py", ["test_main.py", "main.py"], {}, rounds=1)
+    _, calls = put(
+        repo, "run", "Write tests for main.py", ["test_main.py", "main.py"], {"task": "<kind>tests</kind>"}, rounds=1
+    )
     assert {call.address for call in calls if "Use tables of cases." in call.prompt} == {"test_main.py"}

@@ -3,14 +3,13 @@ import json
 
 import pytest
 
-from residents.app.orders import new_order
-from residents.app.preview import preview
 from residents.app.project import Project
-from residents.domain.errands import asks_to_know
+from residents.app.request import new_request
+from residents.app.run.preview import preview
 from residents.domain.verdict import Outcome
 from tests.support.library import add, call, cite, put
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, block, message, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, MEND_ADD, assign, block, kind, message, play, prompts_to, unit_tests
 from tests.support.server import ScriptedServer
 from tests.support.web import WebServer, shop
 
@@ -21,10 +20,6 @@ REFUNDS = {
 RULE = f"Half of the total. {cite('refunds.md', 'at most half of the total')}"
 ORDER = [call("get_order", '{"id": 7}'), "Its total is 70."]
 MEND = block("    return 0", "    return 70 // 2")
-
-
-def assign(address, text):
-    return f'<assign to="{address}">{text}</assign>'
 
 
 @pytest.fixture
@@ -79,9 +74,10 @@ def test_the_run_goes_on_without_a_tool_that_is_down(repo, service):
     assert "tool:shop cannot be used" in prompts_to(calls, "refunds.py")[0]
 
 
-@pytest.mark.parametrize(("task", "outcome"), [("Get order 7", Outcome.ANSWERED), ("Double order 7", Outcome.FAILED)])
-def test_only_a_task_that_wants_an_answer_is_done_by_one(repo, task, outcome):
-    result, _ = put(repo, "run", task, [], {"activation": assign("tool:shop", "Order 7"), "tool:shop": ORDER}, rounds=1)
+@pytest.mark.parametrize(("reading", "outcome"), [(kind("question"), Outcome.ANSWERED), ("", Outcome.FAILED)])
+def test_only_a_task_that_wants_an_answer_is_done_by_one(repo, reading, outcome):
+    replies = {"activation": reading + assign("tool:shop", "Order 7"), "tool:shop": ORDER}
+    result, _ = put(repo, "run", "Get order 7", [], replies, rounds=1)
     assert (result.outcome, result.changed) == (outcome, ())
     assert "Its total is 70" in result.answer
 
@@ -118,7 +114,7 @@ def test_choosing_among_a_thousand_adds_no_more_to_a_prompt_than_among_ten(tmp_p
 def test_a_plan_calls_no_tool(repo, service):
     flags = {"model": "scripted", "policy": "strict", "allow_command": "tool:shop", "check": "true"}
     with ScriptedServer(lambda _: "") as server:
-        order = new_order(Project(repo), "run", "Refund 7", ["tool:shop"], {**flags, "base_url": server.url})
+        order = new_request(Project(repo), "run", "Refund 7", ["tool:shop"], {**flags, "base_url": server.url})
         assert asyncio.run(preview(Project(repo), order)).plan.addresses == ("tool:shop",)
     assert (server.calls, service.writes) == ([], [])
 
@@ -132,19 +128,3 @@ def test_a_skill_sends_work_to_files(tmp_path):
     assert result.outcome is Outcome.VERIFIED
     assert all(words in prompts_to(calls, "harness:sums")[0] for words in ("Sums use a plus", "Never a minus"))
     assert "From harness:sums: Use a plus." in prompts_to(calls, "calc.py")[0]
-
-
-@pytest.mark.parametrize(
-    ("text", "wanted"),
-    [
-        ("List the open orders and their totals", True),
-        ("Using the shop tool, count the orders", True),
-        ("Find order 7 and cancel it", False),
-        ("Look up the limit. Put it in settings.py", False),
-        ("Cancel order 7", False),
-        ("Find order 7, refund it", False),
-        ("Check out order 7", False),
-    ],
-)
-def test_which_orders_want_only_an_answer(text, wanted):
-    assert asks_to_know(text) is wanted

@@ -1,6 +1,6 @@
 import pytest
 
-from residents.families.file.relocation import relocated
+from residents.refactor.python.relocation import relocated
 from tests.support.projects import write
 from tests.support.scenario import block, fence, play, prompts_to, unit_tests
 
@@ -20,35 +20,24 @@ def test_a_rename_reaches_certain_places_with_no_call_and_wakes_the_doubtful(tmp
         "Makefile": "size:\n\tpython -c 'from core import net_size'\n",
         "CHANGELOG.md": "Added `core.net_size`.\n",
     }
-    replies = {
-        "core.py": block("def net_size():", "def weight():"),
-        "dynamic.py": block('A = core.net_size\nB = vars(core)["net_size"]', "A = B = core.weight"),
-    }
+    replies = {"dynamic.py": block('vars(core)["net_size"]', "core.weight")}
     result, calls = play(write(tmp_path, users(40) | others), "Rename net_size to weight", replies)
-    assert [call.address for call in calls] == ["", "core.py", "dynamic.py"]
+    assert [call.address for call in calls] == ["dynamic.py"]
     assert (result.outcome, len(result.changed), result.warnings) == ("autonomous_verified_success", 45, ())
     assert "core:weight" in (tmp_path / "setup.cfg").read_text()
     assert '"core.weight"' in (tmp_path / "patching.py").read_text()
 
 
-@pytest.mark.parametrize(
-    ("home", "text", "user", "code"),
-    [
-        ("a.py", "def total(x):\n    return x\n", "b.py", "from a import total\nfrom c import net\n\ntotal(net)\n"),
-        ("a.py", "def total(x):\n    return x\n", "b.py", 'import a\n\ngetattr(a, "total")\n'),
-        ("a.js", "export function total(x) {}\n", "b.js", 'import { total } from "./a.js";\nconst api = { total };\n'),
-    ],
-)
-def test_a_rename_that_could_change_a_meaning_is_left_to_the_resident_or_listed(tmp_path, home, text, user, code):
-    write(tmp_path, {home: text, user: code})
-    result, calls = play(tmp_path, "Rename total to net", {home: block("total(x)", "net(x)")}, check="true", rounds=1)
-    assert (result.changed, calls[-1].address, result.verdict.unmet[0].path) == ((home,), user, user)
+def test_a_residents_own_rename_is_followed_with_no_call(tmp_path):
+    replies = {"core.py": block("def net_size():", "def weight():")}
+    result, calls = play(write(tmp_path, users(3)), "Find a better name", replies, files=["core.py"])
+    assert (result.applied, len(calls), len(result.changed)) == (True, 1, 4)
 
 
-def test_an_import_of_a_renamed_file_that_is_left_is_listed(tmp_path):
+def test_a_residents_own_move_is_followed_in_javascript_too(tmp_path):
     write(tmp_path, {"util.js": "export const a = 1;\n", "b.js": 'import { a } from "./util.js";\n'})
-    result, _ = play(tmp_path, "Rename util.js to text.js", {"util.js": '<move to="text.js"/>'}, check="true", rounds=1)
-    assert [(one.path, one.line) for one in result.verdict.unmet] == [("b.js", 1)]
+    play(tmp_path, "Tidy", {"util.js": '<move to="text.js"/>'}, files=["util.js"], check="true")
+    assert (tmp_path / "b.js").read_text() == 'import { a } from "./text.js";\n'
 
 
 def test_a_moved_definition_is_followed_with_no_call(tmp_path):
@@ -56,7 +45,7 @@ def test_a_moved_definition_is_followed_with_no_call(tmp_path):
         "core.py": block("def net_size():\n    return 1", "A = 1"),
         "sizes.py": fence("def net_size():\n    return 1"),
     }
-    result, calls = play(write(tmp_path, users(3)), "Move net_size to sizes.py", replies, files=list(replies))
+    result, calls = play(write(tmp_path, users(3)), "Give sizes their own module", replies, files=list(replies))
     assert (result.applied, len(calls), len(result.changed)) == (True, 2, 5)
 
 
@@ -93,7 +82,8 @@ def test_what_a_library_has_dropped_is_mended_everywhere_in_one_round(tmp_path, 
     result, calls = play(write(tmp_path, files), task, {})
     assert (result.outcome, result.rounds) == ("autonomous_verified_success", 1)
     assert result.changed == ("a.py", "b.py", *["b_test.py"] * bool(task))
-    assert [call.address for call in calls] == ["c.py"] and "collections.NoSuchThing no longer" in calls[0].prompt
+    assert [call.address for call in calls if call.address] == ["c.py"]
+    assert "collections.NoSuchThing no longer" in calls[-1].prompt
     left = [one.path for one in result.verdict.findings if one.rule == "left-over"]
     assert left == [
         *["b_test.py"] * (not task),

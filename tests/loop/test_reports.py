@@ -1,8 +1,8 @@
 import pytest
 
 import residents
-from residents.app.orders import resumption
 from residents.app.project import Project
+from residents.app.request import resumption
 from tests.support.projects import contents, write
 from tests.support.scenario import block, fence, message, play, prompts_to, unit_tests
 
@@ -26,12 +26,12 @@ def reproduction(statement="self.assertEqual(mean([]), 0)", more=""):
 def test_a_report_is_reproduced_attributed_mended_and_reviewed(tmp_path):
     result, calls = play(write(tmp_path, STATS), REPORT, {REPRODUCER: reproduction(), "stats.py": MEND})
     assert [(call.role, call.address) for call in calls] == [
-        ("resident", REPRODUCER),
         ("activation", ""),
+        ("resident", REPRODUCER),
         ("resident", "stats.py"),
         ("review", REVIEWER),
     ]
-    assert all("in mean" in call.prompt and "test_empty" in call.prompt for call in calls[1:3])
+    assert "in mean" in calls[2].prompt and "test_empty" in calls[2].prompt
     assert "if values else 0" in calls[3].prompt and "The mean of nothing is 0. (proven" in calls[3].prompt
     assert (result.outcome, result.changed) == ("autonomous_verified_success", ("stats.py", "test_stats.py"))
     assert result.to_json()["requirements"] == [
@@ -52,7 +52,7 @@ def test_a_requirement_with_no_check_is_unproven_also_after_a_resume(tmp_path):
     replies = {REPRODUCER: reproduction(more="<requirement>It is as fast.</requirement>"), "stats.py": MEND}
     result, _ = play(write(tmp_path, STATS), REPORT, replies, apply=False)
     assert result.outcome == "unverified_success" and "unproven: It is as fast." in result.verdict.reason
-    assert [one.text for one in resumption(Project(tmp_path), None, "Go on", {}).stated][-1] == "It is as fast."
+    assert [one.text for one in resumption(Project(tmp_path), None, "Go on", {}).resume.stated][-1] == "It is as fast."
 
 
 def test_neither_an_old_test_nor_a_bent_one_proves_a_requirement(tmp_path):

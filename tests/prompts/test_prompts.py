@@ -11,7 +11,10 @@ from tests.released.driving import CHECK, TASK, Machine, edit, flags_for
 from tests.support.scenario import fence, script_of
 from tests.support.server import ScriptedServer
 
-PLAN = '<assign to="calc.py">Make add add.</assign>\n<assign to="scale.py">Make double double.</assign>'
+PLAN = """<require about="calc.py::add">add gives the sum</require>
+<require about="scale.py::double">double gives twice as much</require>
+<assign to="calc.py">Make add add.</assign>
+<assign to="scale.py">Make double double.</assign>"""
 # The first edit to scale.py is wrong, so that there is a diagnosis and a second round.
 EDITS = {
     "task": PLAN,

@@ -3,9 +3,9 @@
 import asyncio
 
 from residents.app import library
-from residents.app.orders import new_order
 from residents.app.project import Project
-from residents.app.run import carry_out
+from residents.app.request import new_request
+from residents.app.run.run import run_task
 from residents.app.settings import Settings
 from residents.families.specialist import Wanted
 from tests.support.scenario import script_of
@@ -23,8 +23,9 @@ def add(repo, source, name="", kind="", scope="project", heard=None, card=None, 
 def put(repo, job, text, to, replies, confirm=lambda _: False, **settings):
     with ScriptedServer(script_of(replies)) as server:
         project = Project(repo)
-        order = new_order(project, job, text, to, {"model": "scripted", "base_url": server.url, **settings})
-        return asyncio.run(carry_out(project, order, confirm=confirm)), server.calls
+        order = new_request(project, job, text, to, {"model": "scripted", "base_url": server.url, **settings})
+        result = asyncio.run(run_task(project, order, confirm=confirm))
+    return result, [call for call in server.calls if call.role != "task"]
 
 
 def ask(repo, address, question, *replies, **settings):

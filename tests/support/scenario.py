@@ -46,6 +46,22 @@ def message(recipient, text):
     return f'<message to="{recipient}">{text}</message>\n'
 
 
+def assign(address, text):
+    return f'<assign to="{address}">{text}</assign>\n'
+
+
+def do(operation):
+    return f"<do>{operation}</do>\n"
+
+
+def require(about, text="It is as the task says."):
+    return f'<require about="{about}">{text}</require>\n'
+
+
+def kind(name):
+    return f"<kind>{name}</kind>\n"
+
+
 MEND_ADD = block("    return a - b", "    return a + b")
 
 
@@ -66,10 +82,11 @@ def script_of(replies):
 
 
 def play(repo, task, replies, **settings):
-    """`fix` where there is no task. Gives the result and the calls that the model got."""
+    """`fix` where there is no task. Gives the result, and the model's calls but for an unscripted reading."""
     with ScriptedServer(script_of(replies)) as server:
         settings = {"model": "scripted", "base_url": server.url, "check": UNITTEST, "repo": repo, **settings}
-        return residents.run(task, **settings) if task else residents.fix(**settings), server.calls
+        result = residents.run(task, **settings) if task else residents.fix(**settings)
+    return result, [call for call in server.calls if call.role != "task" or "task" in replies]
 
 
 def prompts_to(calls, key):

@@ -7,7 +7,19 @@ import pytest
 import residents
 from residents.verify import baseline_cache
 from tests.support.projects import contents, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, PYTEST, PYTHON, UNITTEST, block, fence, play, unit_tests
+from tests.support.scenario import (
+    CALCULATOR,
+    MEND_ADD,
+    PYTEST,
+    PYTHON,
+    UNITTEST,
+    block,
+    do,
+    fence,
+    play,
+    require,
+    unit_tests,
+)
 
 VERIFIED, UNVERIFIED = "autonomous_verified_success", "unverified_success"
 SOUND = {**CALCULATOR, "calc.py": CALCULATOR["calc.py"].replace("a - b", "a + b")}
@@ -75,12 +87,14 @@ def test_a_changed_expectation_needs_permission_and_is_listed(tmp_path, allowed,
 
 
 def test_an_old_failure_that_the_task_does_not_concern_counts_neither_way(tmp_path):
-    result, _ = play(write(tmp_path, CALCULATOR | OLD_FAILURE), "add() subtracts", {"calc.py": MEND_ADD})
+    replies = {"activation": require("calc.py::add"), "calc.py": MEND_ADD}
+    result, _ = play(write(tmp_path, CALCULATOR | OLD_FAILURE), "add() subtracts", replies)
     assert (result.outcome, result.verdict.old_failures) == (VERIFIED, ("test_weather.py::Tests::test_sunshine",))
 
 
 def test_mending_an_unrelated_failure_is_no_evidence(tmp_path):
-    result, _ = play(write(tmp_path, CALCULATOR), "Write a licence header", {"calc.py": MEND_ADD}, files=["calc.py"])
+    replies = {"task": require("calc.py::double"), "calc.py": MEND_ADD}
+    result, _ = play(write(tmp_path, CALCULATOR), "Let double take text", replies, files=["calc.py"])
     assert (result.outcome, result.applied) == (UNVERIFIED, True)
 
 
@@ -114,30 +128,22 @@ def test_a_new_test_that_still_fails_is_dropped_and_is_no_veto(tmp_path):
     assert "test_wrong" in result.verdict.notes[-1]
 
 
-RENAMES = {
-    "calc.py": block("def double(n):", "def twice(n):"),
-    "test_calc.py": block("add, double", "add, twice")
-    + block("double(4)", "twice(4)")
-    + block("test_double", "test_2x"),
-}
-
-
 def test_a_rename_is_verified_when_the_old_name_is_gone_and_tests_reach_the_new(tmp_path):
-    result, _ = play(write(tmp_path, SOUND), "Rename double to twice", RENAMES)
-    assert (result.outcome, result.rounds) == (VERIFIED, 1)
-    assert result.verdict.evidence == ("double is gone, and tests that reach twice pass",)
+    result, calls = play(write(tmp_path, SOUND), "Rename double to twice", {})
+    assert (result.outcome, result.rounds, calls) == (VERIFIED, 1, [])
+    assert result.verdict.evidence == ("calc.py::double is now twice, and nothing uses the old name",)
 
 
 @pytest.mark.parametrize(
-    ("task", "extra"),
+    ("reading", "extra"),
     [
-        ("Rename double to twice", {"report.py": 'import calc\n\n\ndef show():\n    return calc.double, "double"\n'}),
-        ("Rename double to twice, and make it handle None", {}),
+        (do("rename double to twice") + require("calc.py::twice", "It takes None."), {}),
+        (do("rename half to halve"), {"more.py": "def half(n):\n    return n / 2\n"}),
     ],
 )
-def test_a_rename_proves_no_more_than_was_done(tmp_path, task, extra):
-    result, _ = play(write(tmp_path, SOUND | extra), task, RENAMES)
-    assert result.outcome == UNVERIFIED
+def test_a_rename_proves_no_more_than_was_done_and_run(tmp_path, reading, extra):
+    result, _ = play(write(tmp_path, SOUND | extra), "Do as we agreed", {"activation": reading})
+    assert (result.outcome, result.applied) == (UNVERIFIED, True)
 
 
 def test_an_unknown_check_is_judged_by_its_exit_status_and_says_so(tmp_path):

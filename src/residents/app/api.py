@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from residents.app.orders import new_order
 from residents.app.project import Project
+from residents.app.request import new_request
 from residents.app.result import RunResult
-from residents.app.run import carry_out
+from residents.app.run.run import run_task
 from residents.domain.errors import ResidentsError
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
@@ -32,12 +32,12 @@ def fix(*, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -
 
 async def run_async(task: str, *, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
     project = Project(Path(repo))
-    return await carry_out(project, new_order(project, "run", task, files, settings))
+    return await run_task(project, new_request(project, "run", task, files, settings))
 
 
 async def fix_async(*, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
     project = Project(Path(repo))
-    return await carry_out(project, new_order(project, "fix", "", files, settings))
+    return await run_task(project, new_request(project, "fix", "", files, settings))
 
 
 def _wait_for(work: Coroutine[Any, Any, RunResult]) -> RunResult:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from residents.app.checks import refuse_doubtful_checks
 from residents.app.detached import Request
 from residents.app.interruption import until_interrupted
-from residents.app.judging import refuse_doubtful_checks
-from residents.app.orders import new_order
 from residents.app.own_edits import judge_own_edits
-from residents.app.premises import open_project_sandbox
 from residents.app.project import Project
-from residents.app.run import carry_out
+from residents.app.request import new_request
+from residents.app.run.run import run_task
+from residents.app.sandboxes import open_project_sandbox
 from residents.domain.errors import ResidentsError
 
 
@@ -28,8 +28,8 @@ def main(fields: dict[str, Any]) -> None:
 
 async def _work(request: Request) -> None:
     project = Project(Path(request.root))
-    order = replace(new_order(project, request.job, request.text, request.files, request.flags), run=request.run)
+    started = replace(new_request(project, request.job, request.text, request.files, request.flags), run=request.run)
     if request.has_foreign_checks:
-        with closing(await open_project_sandbox(project, order.settings, project.log(order.run))) as sandbox:
-            refuse_doubtful_checks(sandbox, order.settings, "Leave it out: the user can name it in residents.toml.")
-    await (judge_own_edits(project, order, request.base) if request.job == "verify" else carry_out(project, order))
+        with closing(await open_project_sandbox(project, started.settings, project.log(started.run))) as sandbox:
+            refuse_doubtful_checks(sandbox, started.settings, "Leave it out: the user can name it in residents.toml.")
+    await (judge_own_edits(project, started, request.base) if request.job == "verify" else run_task(project, started))

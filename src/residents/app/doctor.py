@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from residents.app.premises import open_project_sandbox
 from residents.app.project import Project
+from residents.app.sandboxes import open_project_sandbox
 from residents.app.settings import Settings
 from residents.checks.detect import detect_checks
 from residents.checks.faults import setup_fault

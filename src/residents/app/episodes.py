@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from residents.app.checks import open_checks, refuse_doubtful_checks
 from residents.app.history import History
-from residents.app.judging import open_judging, refuse_doubtful_checks
 from residents.app.project import Project
 from residents.app.setting_sources import load_settings
+from residents.domain.effects import SideEffects
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.domain.verdict import Outcome, Verdict
@@ -21,7 +22,7 @@ from residents.report.change import adds_masks, masked_patch, unmasked_patch
 from residents.report.derive import episode_of
 from residents.report.episode import Episode
 from residents.report.package import AlteredError, Package
-from residents.verify.demands import Demands
+from residents.verify.requirements import Requirements
 from residents.workspace.checkpoints import LARGEST_FILE
 from residents.workspace.disk import is_direct, read_file
 from residents.workspace.draft import Draft, File
@@ -71,13 +72,16 @@ async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *li
     settings = load_settings(project, {"check": record.checks, **flags})
     draft, notes = _draft_of(project, given)
     task = Task(record.text, record.kind, record.files, record.hints, record.earlier, (), record.allow_test_changes)
-    stated = [one for one in record.requirements if "::" in one.check or not one.check]
+    read = {asked.text for asked in record.spec.requirements} if record.spec else set[str]()
+    stated = [
+        asked for asked in record.requirements if ("::" in asked.check or not asked.check) and asked.text not in read
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        async with open_judging(project, settings, EventLog(Path(folder), project.secrets, listeners)) as judging:
-            if judging.sandbox and "check" not in flags:
-                refuse_doubtful_checks(judging.sandbox, settings, "Read it, and name one that you trust with --check.")
-            verifier = await judging.verifier(task, project.tree, Demands(stated))
-            return Retrial(claimed, await verifier.judge(draft), notes)
+        async with open_checks(project, settings, task, EventLog(Path(folder), project.secrets, listeners)) as checks:
+            if checks.sandbox and "check" not in flags:
+                refuse_doubtful_checks(checks.sandbox, settings, "Read it, and name one that you trust with --check.")
+            verifier = await checks.verifier_without_model(SideEffects(), record.spec)
+            return Retrial(claimed, await verifier.judge(draft, Requirements(verifier.spec, tuple(stated))), notes)
 
 
 def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:

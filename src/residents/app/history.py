@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from residents.app.project import Project
 from residents.domain.errors import SetupError
+from residents.domain.spec import TaskSpec
 from residents.domain.task import BY_OTHERS
-from residents.episode.events import Acted, Diagnosed, Event, Finished, Judged, Started
+from residents.episode.events import Acted, Diagnosed, Event, Finished, Interpreted, Judged, Started
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.workspace.draft import Draft
@@ -69,8 +70,12 @@ class History:
         return last if isinstance(last, Finished) else None
 
     @property
+    def spec(self) -> TaskSpec | None:
+        return next((event.spec for event in reversed(self.all(Interpreted))), None)
+
+    @property
     def only_looked(self) -> bool:
-        job = self.started.task.job
+        job = "ask" if self.spec and self.spec.kind == "question" else self.started.task.job
         return job == "ask" or (job in BY_OTHERS and not any(acted.changes for acted in self.all(Acted)))
 
     @property

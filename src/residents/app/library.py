@@ -10,11 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from residents.app.orders import Order
-from residents.app.premises import premises_of
 from residents.app.project import Project
+from residents.app.request import RunRequest
+from residents.app.run.context import open_context
+from residents.app.run.stages import Wiring
+from residents.app.sandboxes import connector_context
 from residents.app.settings import Settings
-from residents.app.workshop import open_workshop
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.episode.events import Noted
@@ -22,7 +23,7 @@ from residents.episode.log import EventLog, Listener
 from residents.families.coaching import validate
 from residents.families.docs.formats import is_readable
 from residents.families.harness.family import SKILL_FILE
-from residents.families.registry import families_by_kind, family_called
+from residents.families.plugins import families_by_kind, family_called
 from residents.families.specialist import ConnectorContext, Wanted
 from residents.families.tool.connectors.mcp_settings import servers_in
 from residents.families.web import Web, bearer, is_url
@@ -52,7 +53,7 @@ async def add(
         raise SetupError("The source is empty, or not plain text.", "Name a folder, a file, an address or a program.")
     with _unrecorded(project, *listeners) as log:
         async with AsyncExitStack() as stack:
-            premises = premises_of(project, settings, log, stack)
+            premises = connector_context(project, settings, log, stack)
             wanted = replace(wanted, kind=wanted.kind or await _kind_of(wanted, premises), is_shared=scope == "repo")
             family = families[wanted.kind]
             if wanted.name:
@@ -80,11 +81,10 @@ async def validate_revision(
     if not revisions.cases:
         remedy = f"Ask it some questions first, or write them in {revisions.entry.folder / 'cases.jsonl'}."
         raise SetupError(f"{revisions.entry.address} has no cases to validate on.", remedy)
-    order = Order(project.new_run(), Task(revisions.entry.address, "ask"), settings)
+    request = RunRequest(project.new_run(), Task(revisions.entry.address, "ask"), settings)
     with _unrecorded(project, *listeners) as log:
-        async with open_workshop(project, order, log) as workshop:
-            crew = workshop.crew(await workshop.verifier(project.tree), lambda _: False)
-            validation = await validate(revisions, revision.instructions, crew.staff)
+        async with open_context(project, request, log) as context:
+            validation = await validate(revisions, revision.instructions, Wiring(project, request).registry(context))
     revisions.propose(replace(revision, validation=validation))
     return validation
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from residents.app.project import Project
 from residents.domain.errors import SetupError
-from residents.domain.requests import code_names_in
+from residents.domain.wording import code_names_in
 from residents.library.memory.facts import Anchor, Fact
 
 _LONGEST_NOTE = 400

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from filelock import Timeout
 
-from residents.app.orders import Order
 from residents.app.project import Project
+from residents.app.request import RunRequest
 from residents.domain.errors import ModelError, ResidentsError, SetupError
 from residents.episode.events import Noted, Started, Stopped
 from residents.episode.log import EventLog
@@ -16,16 +16,18 @@ _MOMENT_SECONDS = 0.5  # for which one who asks whether it is going may hold the
 
 
 @contextmanager
-def on_the_record(project: Project, order: Order, log: EventLog, command: str = "") -> Generator[None]:
+def on_the_record(project: Project, request: RunRequest, log: EventLog, command: str = "") -> Generator[None]:
     log.folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = project.lock(order.run).acquire(_MOMENT_SECONDS)
+        lock = project.lock(request.run).acquire(_MOMENT_SECONDS)
     except Timeout:
-        raise SetupError(f"Run {order.run} is still going in another process.", "Wait until it ends.") from None
+        raise SetupError(f"Run {request.run} is still going in another process.", "Wait until it ends.") from None
     with lock:
-        stored, repository = order.settings.model_dump(mode="json", exclude_unset=True), project.tree.repository
+        stored, repository = request.settings.model_dump(mode="json", exclude_unset=True), project.tree.repository
         commit = repository.commit_of("HEAD") if repository else ""
-        log.record(Started(order.task, stored, order.draft.store(log.objects), commit, project.tree.prefix, command))
+        log.record(
+            Started(request.task, stored, request.draft.store(log.objects), commit, project.tree.prefix, command)
+        )
         while project.notes:
             log.record(Noted(project.notes.pop(0), "warning"))
         try:

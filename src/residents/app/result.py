@@ -5,6 +5,7 @@ from typing import Any
 
 from residents.app.history import History
 from residents.app.project import Project
+from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Called, Finished, Noted
@@ -26,6 +27,8 @@ class RunResult:
     diff: str
     answer: str
     warnings: tuple[str, ...]
+    spec: TaskSpec | None = None  # how the task was read
+    question: str = ""  # for the user
 
     @staticmethod
     def of(project: Project, history: History) -> "RunResult":
@@ -48,6 +51,8 @@ class RunResult:
             diff=shown_diff(draft, history.secrets(project)),
             answer=finished.answer,
             warnings=tuple(dict.fromkeys(note.text for note in history.all(Noted) if note.level == "warning")),
+            spec=history.spec,
+            question=finished.question,
         )
 
     @property
@@ -70,10 +75,14 @@ class RunResult:
             "failing": [problem.id for problem in (*verdict.regressions, *verdict.failing)],
             "old_failures": list(verdict.old_failures),
             "flaky": list(verdict.flaky),
-            "findings": [asdict(finding) for finding in (*verdict.findings, *verdict.unmet)],
+            "findings": [
+                {**asdict(finding), "remedy": finding.remedy or None} for finding in (*verdict.findings, *verdict.unmet)
+            ],
             "notes": list(verdict.notes),
             "warnings": list(self.warnings),
             "answer": self.answer or None,
+            "spec": self.spec and self.spec.to_json(),
+            "question": self.question or None,
             "usage": {
                 **asdict(self.usage),
                 "by_role": {role: asdict(usage) for role, usage in self.usage_by_role.items()},

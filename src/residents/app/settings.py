@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from residents.domain.addresses import MACHINE_SHELL, SANDBOX_SHELL
 from residents.domain.chat import Role
 from residents.domain.policy import PolicyName
+from residents.domain.rules import RULES
 from residents.models.choice import ModelChoice, parse_choice
 from residents.sandbox.command import Grants
 
@@ -24,9 +25,16 @@ def _as_words(rule: str) -> str:
     return rule
 
 
+def _known_rule(rule: str) -> str:
+    if rule not in RULES:
+        raise ValueError(f"the audit has no such rule; it has {', '.join(RULES)}")
+    return rule
+
+
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Texts = Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)]
 _Rules = Annotated[tuple[Annotated[_Text, AfterValidator(_as_words)], ...], BeforeValidator(_one_or_many)]
+_AuditRules = Annotated[tuple[Annotated[_Text, AfterValidator(_known_rule)], ...], BeforeValidator(_one_or_many)]
 _Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_many)]
 _Count = Annotated[int, Field(gt=0)]
 _Amount = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False)]
@@ -73,6 +81,7 @@ class Settings(BaseModel):
     commit: bool = False
     accept_unverified: bool = False
     allow_test_changes: bool = False
+    allow: _AuditRules = ()
     yes: bool = False
     memory: bool = True
 

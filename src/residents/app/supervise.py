@@ -10,17 +10,18 @@ from typing import Any
 from filelock import Timeout
 
 from residents.app.checkpointing import cut_off, way_back
+from residents.app.checks import open_checks
 from residents.app.history import History
 from residents.app.housekeeping import trim_runs
-from residents.app.judging import open_judging
-from residents.app.orders import Order, new_order
 from residents.app.profiles import chosen_profile, with_its_script
 from residents.app.project import Project
 from residents.app.recording import on_the_record
+from residents.app.request import RunRequest, new_request
 from residents.app.result import RunResult
 from residents.app.settings import Profile
 from residents.app.watch import Watch, may_sway_checks
 from residents.domain.addresses import COMMAND
+from residents.domain.effects import SideEffects
 from residents.domain.errors import ConflictError, SetupError
 from residents.domain.verdict import Finding, Outcome, Verdict
 from residents.domain.wording import counted, first_line, listed
@@ -28,7 +29,8 @@ from residents.episode.events import Acted, Finished, Guarded, Judged, Noted, Ra
 from residents.episode.log import EventLog, Listener
 from residents.sandbox.guard.guard import Guard
 from residents.sandbox.sandbox import Sandbox, open_sandbox
-from residents.verify.demands import Demands
+from residents.verify.requirements import Requirements
+from residents.verify.verdict import decide
 from residents.workspace.checkpoints import NOT_COVERED
 from residents.workspace.draft import Draft
 
@@ -36,23 +38,27 @@ _TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
-class Errand:
-    order: Order
+class ExecRequest:
+    request: RunRequest
     argv: tuple[str, ...]
     profile: Profile
     profile_name: str
 
     @staticmethod
-    def of(project: Project, argv: Sequence[str], name: str | None, task: str, flags: Mapping[str, Any]) -> "Errand":
-        order, root = new_order(project, "exec", task, (), flags), project.tree.root
-        profile = chosen_profile(name, order.settings, flags, root)
+    def of(
+        project: Project, argv: Sequence[str], name: str | None, task: str, flags: Mapping[str, Any]
+    ) -> "ExecRequest":
+        request, root = new_request(project, "exec", task, (), flags), project.tree.root
+        profile = chosen_profile(name, request.settings, flags, root)
         if not argv or not argv[0]:
             raise SetupError(
                 "No command was given.", f"Put it after --, as in `residents exec --profile {name} -- ls`."
             )
         # Only the flag asks for a verdict: most commands are no attempt at the project's checks.
-        settings = order.settings.model_copy(update={"check": order.settings.check if "check" in flags else ()})
-        return Errand(replace(order, settings=settings), tuple(argv), with_its_script(profile, argv, root), str(name))
+        settings = request.settings.model_copy(update={"check": request.settings.check if "check" in flags else ()})
+        return ExecRequest(
+            replace(request, settings=settings), tuple(argv), with_its_script(profile, argv, root), str(name)
+        )
 
     @property
     def command(self) -> str:
@@ -63,31 +69,31 @@ class Errand:
 @dataclass(frozen=True)
 class Supervision:
     project: Project
-    errand: Errand
+    errand: ExecRequest
     log: EventLog
     confirm: Callable[[str], bool]
     quiet: Callable[[], AbstractContextManager[None]]  # while the command has the terminal
 
     async def carry_out(self) -> tuple[RunResult, int]:
         """Gives the exit status too: the command's, or the verdict's if the command went well and was checked."""
-        project, errand, settings = self.project, self.errand, self.errand.order.settings
+        project, errand, settings = self.project, self.errand, self.errand.request.settings
         project.notes += map(way_back, cut_off(project))
         project.mask_variables(errand.profile.allow_env)
         with (
             closing(await self._open_sandbox()) as sandbox,
-            on_the_record(project, errand.order, self.log, errand.command),
+            on_the_record(project, errand.request, self.log, errand.command),
         ):
-            demands = Demands(was_approved=self._pass_the_guard(sandbox))
-            status, change, verdict = await self._run_and_judge(sandbox, demands)
+            effects = SideEffects(was_approved=self._pass_the_guard(sandbox))
+            status, change, verdict = await self._run_and_judge(sandbox, effects)
             stored = change.store(self.log.objects)
             self.log.record(Judged(1, verdict, stored))
             self.log.record(Finished(verdict, stored, 1))
         trim_runs(project, settings.max_state_mb)
         judged = verdict.outcome.exit_code(accept_unverified=settings.accept_unverified) if settings.check else 0
-        return RunResult.of(project, History.of(project, errand.order.run)), status or judged
+        return RunResult.of(project, History.of(project, errand.request.run)), status or judged
 
     async def _open_sandbox(self) -> Sandbox:
-        project, kind = self.project, self.errand.order.settings.sandbox
+        project, kind = self.project, self.errand.request.settings.sandbox
         places = (project.tree, project.journal, project.home, project.folder / "scratch")
         sandbox = await open_sandbox(*places, kind=kind, grants=self.errand.profile.grants, notify=self.log.record)
         if not sandbox.can_shield and kind != "none":
@@ -113,18 +119,19 @@ class Supervision:
             remedy = "--allow-write .git lifts that; `undo` does not cover .git."
         raise SetupError(f"The command was not run. {ruling.reason}", remedy)
 
-    async def _run_and_judge(self, sandbox: Sandbox, demands: Demands) -> tuple[int, Draft, Verdict]:
-        project, order, profile = self.project, self.errand.order, self.errand.profile
+    async def _run_and_judge(self, sandbox: Sandbox, effects: SideEffects) -> tuple[int, Draft, Verdict]:
+        project, request, profile = self.project, self.errand.request, self.errand.profile
         may_write = profile.writes or not sandbox.can_shield or bool(profile.allow_write)
-        unchanged = Verdict(Outcome.NO_CHANGE, "The command changed no file that a checkpoint covers.")
-        if not may_write and not order.settings.check:
+        unchanged = decide(no_change="The command changed no file that a checkpoint covers.")
+        if not may_write and not request.settings.check:
             status = await self._run(sandbox)
             self.log.record(Acted(COMMAND, "no edit"))
             return status, Draft(), _with_status(unchanged, status)
         with self._as_only_command():
-            async with open_judging(project, order.settings, self.log) as judging:
-                verifier = await judging.verifier(order.task, project.tree, demands)
-                watch = Watch(project, order.run, first_line(project.secrets.mask(self.errand.command), 80))
+            async with open_checks(project, request.settings, request.task, self.log) as checks:
+                verifier = await checks.verifier_without_model(effects)
+                requirements = Requirements(verifier.spec)
+                watch = Watch(project, request.run, first_line(project.secrets.mask(self.errand.command), 80))
                 self.log.record(Noted(f"Checkpoint {watch.checkpoint.id}. It does not cover {NOT_COVERED}."))
                 try:
                     status = await self._run(sandbox)
@@ -133,13 +140,13 @@ class Supervision:
                     summary = f"changed {counted(len(change.paths), 'file')}" if change else "no edit"
                     self.log.record(Acted(COMMAND, summary, change.store(self.log.objects)))
                 project.tree.rewind(change)
-                if unseen := list(filter(may_sway_checks, uncovered)) if order.settings.check else []:
-                    demands.effects += 1
+                if unseen := list(filter(may_sway_checks, uncovered)) if request.settings.check else []:
+                    effects.count += 1
                     doubt = f"The checks also saw changes that are in no diff and were not audited: {listed(unseen)}."
-                    demands.objections[change.digest] = (Finding("suspect", "unseen-change", "", doubt),)
+                    requirements = replace(requirements, objections=(Finding("suspect", "unseen-change", "", doubt),))
                 is_due = change or unseen or verifier.baseline.targets
-                verdict = await verifier.judge(change) if is_due else unchanged
-        if verdict.outcome is Outcome.UNVERIFIED and not order.settings.check:
+                verdict = await verifier.judge(change, requirements) if is_due else unchanged
+        if verdict.outcome is Outcome.UNVERIFIED and not request.settings.check:
             verdict = replace(verdict, reason="No check was run, so nothing proves the change. --check runs one.")
         lost = [f"Changed too, and `undo` does not take that back: {listed(uncovered, 12)}."] if uncovered else []
         return status, change, _with_status(replace(verdict, notes=(*lost, *verdict.notes)), status)
@@ -150,7 +157,7 @@ class Supervision:
         log.record(Noted(f"Profile {errand.profile_name}: commands may {may} your tree; {sandbox.wall.protection}."))
         for gap in sandbox.wall.gaps:
             log.record(Noted(gap, "warning"))
-        log.record(Woke(COMMAND, errand.order.task.text or errand.command))
+        log.record(Woke(COMMAND, errand.request.task.text or errand.command))
         with self.quiet():
             limit = profile.max_minutes * 60 if profile.max_minutes else math.inf
             done = await sandbox.attend(errand.argv, writes=profile.writes, timeout=limit)
@@ -173,17 +180,17 @@ class Supervision:
 
 async def supervise(
     project: Project,
-    errand: Errand,
+    errand: ExecRequest,
     *listeners: Listener,
     confirm: Callable[[str], bool] = lambda _: False,
     quiet: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> tuple[RunResult, int]:
-    return await Supervision(project, errand, project.log(errand.order.run, *listeners), confirm, quiet).carry_out()
+    return await Supervision(project, errand, project.log(errand.request.run, *listeners), confirm, quiet).carry_out()
 
 
 def _with_status(verdict: Verdict, status: int) -> Verdict:
     """A command that failed is no success unless the checks say so."""
     said = f"The command ended with status {status}."
     if status and verdict.outcome in (Outcome.UNVERIFIED, Outcome.NO_CHANGE):
-        return replace(verdict, outcome=Outcome.FAILED, reason=said)
+        return decide(verdict, obstacle=said)
     return replace(verdict, notes=(said, *verdict.notes)) if status else verdict

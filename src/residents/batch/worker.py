@@ -12,11 +12,11 @@ from typing import Any
 from residents.app.episodes import package
 from residents.app.history import History
 from residents.app.interruption import until_interrupted
-from residents.app.orders import Order, new_order, resumption
 from residents.app.place import Place
 from residents.app.project import Project
+from residents.app.request import RunRequest, new_request, resumption
 from residents.app.result import RunResult
-from residents.app.run import carry_out
+from residents.app.run.run import run_task
 from residents.batch.checkouts import clone, commit_all, packed, unpack
 from residents.batch.shared_budget import Remote, WorkerBudget
 from residents.batch.tasks import BatchTask
@@ -100,8 +100,8 @@ def _carry_out(project: Project, ticket: Ticket, shared_budget: Remote | None) -
 
     error = ""
     try:
-        if order := _order(project, ticket):
-            until_interrupted(carry_out(project, order, gateway_type=Sharing if shared_budget else Gateway))
+        if request := _run_request(project, ticket):
+            until_interrupted(run_task(project, request, gateway_type=Sharing if shared_budget else Gateway))
     except ResidentsError as fault:
         if not _history(project, ticket.run):
             raise
@@ -115,13 +115,13 @@ def _carry_out(project: Project, ticket: Ticket, shared_budget: Remote | None) -
     return WorkerReply(result and result.to_json(), package(project, history), patch, log, error)
 
 
-def _order(project: Project, ticket: Ticket) -> Order | None:
+def _run_request(project: Project, ticket: Ticket) -> RunRequest | None:
     """None where an earlier try got as far as its verdict. One that was cut off replays the calls that it paid for."""
     task, flags = ticket.task, {**ticket.flags, "apply": False, "commit": False}
     if earlier := _history(project, ticket.run):
         return None if earlier.finished else resumption(project, ticket.run, None, flags)
     job = "fix" if task.task is None else "run"
-    return replace(new_order(project, job, task.task or "", task.files, flags), run=ticket.run)
+    return replace(new_request(project, job, task.task or "", task.files, flags), run=ticket.run)
 
 
 def _history(project: Project, run: str) -> History | None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from residents.app.history import History
-from residents.app.orders import new_order
 from residents.app.project import Project
-from residents.app.run import carry_out
+from residents.app.request import new_request
+from residents.app.run.run import run_task
 from residents.app.settings import Settings
 from residents.bench.arms import Arm, folder_name, without_folders
 from residents.bench.judge import passes
@@ -104,8 +104,8 @@ async def _run(project: Project, task: BenchTask, arm: Arm, conditions: Conditio
     """Gives what it crashed with, if it did."""
     flags = {**conditions.flags, "check": task.spec.check, "apply": True, "commit": False}
     try:
-        order = new_order(project, "run" if task.spec.task else "fix", task.spec.task or "", (), flags)
-        await carry_out(project, order, variant=VARIANTS[arm.variant], gateway_type=conditions.gateway_type)
+        request = new_request(project, "run" if task.spec.task else "fix", task.spec.task or "", (), flags)
+        await run_task(project, request, variant=VARIANTS[arm.variant], gateway_type=conditions.gateway_type)
     except Exception as error:
         if isinstance(error, ModelError) or (isinstance(error, OSError) and error.errno == errno.ENOSPC):
             raise

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-from residents.app.premises import open_project_sandbox
 from residents.app.project import Project
+from residents.app.sandboxes import open_project_sandbox
 from residents.app.settings import Settings
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask, put

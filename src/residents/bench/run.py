@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from residents.app.premises import open_project_sandbox
+from residents.app.sandboxes import open_project_sandbox
 from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
 from residents.bench.arms import Arm

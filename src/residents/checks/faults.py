@@ -47,6 +47,10 @@ _VARIABLE = re.compile(
 _PATH = re.compile(r"""(?<![\w>.])/[^\s'":]+""")
 
 
+class NoTestsError(SetupError):
+    """The check finds nothing to run. The task may be to write it."""
+
+
 def setup_fault(run: CheckRun, tree: Tree) -> SetupError | None:
     """For a baseline that failed for a reason that no edit can fix. In doubt, None."""
     if run.exit_code is None:
@@ -107,9 +111,9 @@ def _nearest_existing(path: str) -> str:
 def _never_started(run: CheckRun) -> SetupError | None:
     command = f"`{run.command}`"
     if run.exit_code in (0, 5) and run.complete and run.tools and {*run.tools} <= {"pytest", "unittest"}:
-        return SetupError(f"{command} found no tests.", "Give the command that runs them with --check.")
+        return NoTestsError(f"{command} found no tests.", "Give the command that runs them with --check.")
     if {"jest", "vitest", "ctest"} & {*run.tools} and re.search(r"^No test(?:s| files|s were) found", run.output, re.M):
-        return SetupError(f"{command} found no tests.", "Give the command that runs them with --check.")
+        return NoTestsError(f"{command} found no tests.", "Give the command that runs them with --check.")
     if run.exit_code == 0:
         return None
     if missing := _NO_RUNNER.search(run.output):
@@ -123,7 +127,8 @@ def _never_started(run: CheckRun) -> SetupError | None:
         return SetupError(f"{command} crashed: {first_line(crash[-1], 300)}", "Reinstall the runner and its plugins.")
     if usage := _USAGE.search(run.output):
         reason = first_line(usage[0], 300).rstrip(".")
-        return SetupError(f"{command} was refused: {reason}.", "Correct the command, or give another with --check.")
+        kind = NoTestsError if "not found: " in reason else SetupError
+        return kind(f"{command} was refused: {reason}.", "Correct the command, or give another with --check.")
     return None
 
 

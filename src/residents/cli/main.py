@@ -126,12 +126,13 @@ def plan(
     repo: Repo = HERE,
     files: Files = None,
     as_json: Json = False,
+    read: Annotated[bool, Option("--read", help="Send the one request in which the model reads the task.")] = False,
     flags: Flags,
 ) -> None:
-    """Show the residents, an estimate and the prompts. Sends nothing."""
+    """Show how the task is read, the residents, an estimate and the prompts. Sends nothing unless --read is given."""
     from residents.cli import preparing
 
-    preparing.plan(repo, task, files or [], flags, as_json)
+    preparing.plan(repo, task, files or [], flags, as_json, may_read=read)
 
 
 @app.command()

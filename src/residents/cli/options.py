@@ -39,7 +39,7 @@ MODELS = [
     _flag("model", str, "MODEL", "local:ID_OR_PATH, PROVIDER:NAME, or a NAME at --base-url. Default: embedded."),
     _flag("base_url", str, "URL", "Any Chat Completions server."),
     _flag("api_key_env", str, "NAME", "The variable that holds the server's key."),
-    _flag("activation_model", str, "MODEL", "The model that chooses the files."),
+    _flag("activation_model", str, "MODEL", "The model that reads the task and chooses the files."),
     _flag("diagnosis_model", str, "MODEL", "The model that diagnoses failures."),
     _flag("escalate_to", str, "MODEL", "A stronger model, for a resident that is stuck."),
     _flag("context_window", int, "TOKENS", "The model's window, where its server does not say."),
@@ -70,6 +70,9 @@ CHANGES = [
     _flag("commit", bool, None, "Commit the applied files, and only those."),
     _flag("accept_unverified", bool, None, "Exit with 0 for unverified_success."),
     _flag("allow_test_changes", bool, None, "Permit changed expectations in tests; they are listed."),
+    _flag(
+        "allow", list[str], "RULE", "Permit what this rule of the audit flags; each finding names its rule. Repeatable."
+    ),
     _flag("yes", bool, None, "Accept an estimate without asking."),
     _flag("memory", bool, None, "Use and keep facts from verified runs. Default: yes.", "--memory/--no-memory"),
 ]

@@ -9,8 +9,8 @@ from typer import Exit
 from residents.app.doctor import Examined, examine
 from residents.app.initialise import settings_path, write_settings
 from residents.app.interruption import until_interrupted
-from residents.app.orders import new_order
-from residents.app.preview import Preview, preview
+from residents.app.request import new_request
+from residents.app.run.preview import Preview, preview
 from residents.app.setting_sources import load_settings, trust
 from residents.checks.detect import detect_checks
 from residents.cli.options import Flags
@@ -63,23 +63,28 @@ def doctor(repo: Path, flags: Flags, as_json: bool) -> None:
     raise Exit(0 if all(part.is_sound for part in parts) else 2)
 
 
-def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: bool) -> None:
+def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: bool, *, may_read: bool) -> None:
     project = open_project(repo)
-    order = new_order(project, "fix" if task is None else "run", text_argument(task or ""), files, flags)
+    request = new_request(project, "fix" if task is None else "run", text_argument(task or ""), files, flags)
     say_notes(project)
+    may_read = may_read or request.settings.model_choices()["activation"].provider == "local"
     with Progress() as progress:
-        seen = until_interrupted(preview(project, order, progress))
+        seen = until_interrupted(preview(project, request, progress, may_read=may_read))
     if as_json:
         say_json(_as_json(seen))
         return
     for request in seen.requests:
         say(f"\n===== {request.role} {request.address} =====", "bold")
         say(_prompt_of(request))
-    say("\nResidents, as the index sees it. The activation model and messages may add others.", "bold")
+    say("\nThe reading:", "bold")
+    for line in seen.spec.lines() if seen.spec else ["It takes a call to the model. --read makes that one call."]:
+        say(f"  {line}")
+    say("Residents so far. The model's plan and messages may add others.", "bold")
     for assignment in seen.plan.assignments:
         focus = f" ({listed(assignment.focus, 3)})" if assignment.focus else ""
         say(f"  {assignment.address}{focus}: {first_line(assignment.objective)}")
-    say(f"Estimate for the prompts above: {seen.estimate}. Nothing was sent, and nothing changed.")
+    sent = "None of them was sent" if may_read else "Nothing was sent"
+    say(f"Estimate for the prompts above: {seen.estimate}. {sent}, and nothing changed.")
 
 
 def _offer_models() -> dict[str, str | None]:
@@ -97,6 +102,8 @@ def _offer_models() -> dict[str, str | None]:
 def _as_json(seen: Preview) -> dict[str, object]:
     return {
         "residents": [{"address": one.address, "objective": one.objective} for one in seen.plan.assignments],
+        "spec": seen.spec and seen.spec.to_json(),
+        "question": (seen.spec and seen.spec.question) or None,
         "targets": seen.targets,
         "estimate": asdict(seen.estimate),
         "requests": [{"role": one.role, "address": one.address, "text": _prompt_of(one)} for one in seen.requests],

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import TracebackType
 
 from rich.console import Group, RenderableType
@@ -17,7 +17,6 @@ from residents.cli.plain import printable
 from residents.cli.terminal import err, is_interactive, say
 from residents.domain.addresses import HARNESS
 from residents.domain.evidence import CheckRun, Status
-from residents.domain.plan import Plan
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
@@ -57,6 +56,15 @@ class Progress:
             return False
         with self.paused():
             return err.input(Text(f"{printable(question)} Go on? [y/N] ")).strip().lower() in ("y", "yes")
+
+    def ask(self, question: str) -> str:
+        """Empty where there is nobody to ask, or no answer."""
+        if not is_interactive():
+            return ""
+        with self.paused(), suppress(EOFError):
+            say(f"\n{question}", "bold", err)
+            return err.input(Text("Your answer (Enter to stop): ")).strip()
+        return ""
 
     @contextmanager
     def paused(self) -> Generator[None]:
@@ -113,10 +121,14 @@ def _lines(event: events.Event) -> list[tuple[str, str, str]]:
             return [("warning", text, "yellow") if level == "warning" else ("", text, "dim")]
         case events.Checked(purpose, run) if purpose not in _QUIET_PURPOSES:
             return [(purpose.rpartition(" ")[2] if "baseline" in purpose else "check", _describe_check(run), "")]
+        case events.Interpreted(spec):
+            return [("" if number else "reading", line, "") for number, line in enumerate(spec.lines())]
         case events.Targeted(targets) if targets:
             return [("targets", listed(targets, 3), "")]
         case events.Planned(number, plan):
-            return [(f"round {number}", listed(_addressed(plan), 8) or "no resident is needed", "magenta")]
+            return [(f"round {number}", listed(plan.recipients, 8) or "no resident is needed", "magenta")]
+        case events.Acted(address, summary) if address == HARNESS:
+            return [("program", summary, "cyan")]
         case events.Acted(address, summary):
             return [("resident", f"{address}: {summary}", "cyan")]
         case events.Sent(message, refused) if not _is_routine(event):
@@ -148,10 +160,6 @@ def _conclusions(event: events.Event) -> list[tuple[str, str, str]]:
             return [("diagnosis", first_line(diagnosis.cause, 240), "")]
         case _:
             return []
-
-
-def _addressed(plan: Plan) -> list[str]:
-    return list(dict.fromkeys([*plan.addresses, *(notice.recipient for notice in plan.notices)]))
 
 
 def _is_routine(sent: events.Sent) -> bool:

@@ -10,7 +10,7 @@ from typer import Exit
 
 from residents.app.interruption import until_interrupted
 from residents.app.library import add, validate_revision
-from residents.app.orders import task_from_bytes
+from residents.app.request import task_from_bytes
 from residents.app.setting_sources import load_settings
 from residents.cli.options import Flags
 from residents.cli.plain import say_json

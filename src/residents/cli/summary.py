@@ -25,6 +25,8 @@ def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True)
         say()
         show_diff(result.diff, _MOST_DIFF_LINES)
     show_verdict(result.verdict)
+    if result.question:
+        say(f"\n{result.question}", "bold")
     say(f"\n{counted(result.rounds, 'round')}, {result.usage}", "dim")
     for model, usage in result.usage_by_model.items() if len(result.usage_by_model) > 1 else ():
         say(f"  {model}: {usage}", "dim")
@@ -70,12 +72,16 @@ def show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS, to: Con
 
 def _describe(finding: Finding) -> str:
     place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    return " ".join(filter(None, [f"[{finding.severity}]", place, finding.text]))
+    return " ".join(
+        filter(None, [f"[{finding.severity}]", place, finding.text, finding.remedy and f"({finding.remedy})"])
+    )
 
 
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:
     if result.outcome.is_applicable and not result.changed:
         return []
+    if result.question:
+        return [(f'resume {result.run} --hint "..."', "answers the question")]
     if result.applied:
         return [("undo", "takes it back")]
     if result.outcome.is_applicable:

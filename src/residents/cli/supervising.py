@@ -5,7 +5,7 @@ from pathlib import Path
 from typer import Exit
 
 from residents.app.interruption import until_interrupted
-from residents.app.supervise import Errand, supervise
+from residents.app.supervise import ExecRequest, supervise
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_diff, show_verdict
@@ -19,7 +19,7 @@ _MOST_DIFF_LINES = 80
 
 def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: Flags) -> None:
     project = open_project(repo)
-    errand = Errand.of(project, argv, profile, task, flags)
+    errand = ExecRequest.of(project, argv, profile, task, flags)
     try:
         with Progress() as progress:
 
@@ -30,7 +30,7 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
             work = supervise(project, errand, tell, confirm=progress.confirm, quiet=progress.paused)
             result, status = until_interrupted(work)
     except KeyboardInterrupt:
-        kept = project.journal.applied(errand.order.run)
+        kept = project.journal.applied(errand.request.run)
         say(
             f"Interrupted. {'`residents undo` takes back what it changed.' if kept else 'No file was changed.'}",
             "red",
@@ -43,7 +43,7 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
     if (
         result.changed
         or result.verdict.notes
-        or (errand.order.settings.check and result.outcome is not Outcome.NO_CHANGE)
+        or (errand.request.settings.check and result.outcome is not Outcome.NO_CHANGE)
     ):
         show_verdict(result.verdict, err)
     say(f"Run {result.run} has {listed(result.changed) or 'nothing'} to undo.", "dim", err)

@@ -7,8 +7,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from residents.app.orders import MOST_TASK_CHARACTERS, task_from_bytes
 from residents.app.project import Project
+from residents.app.request import MOST_TASK_CHARACTERS, task_from_bytes
 from residents.cli.plain import printable
 
 out = Console(highlight=False, soft_wrap=True)

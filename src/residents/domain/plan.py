@@ -1,9 +1,14 @@
 """Who works on what, and how a diagnosis changes that."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from residents.domain.evidence import Result
+from residents.domain.operation import Operation
 from residents.domain.turn import Message
+from residents.domain.wording import listed
+
+MOST_FOCUSED = 4  # of an assignment's `focus`, a small model examines so many in one round
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,20 @@ class Assignment:
 
 
 @dataclass(frozen=True)
+class OldForm:
+    """Something that a migration is to leave nowhere: a text, or `names` that the module `text` has dropped."""
+
+    text: str
+    paths: tuple[str, ...] = ()  # where it was found
+    is_required: bool = False  # by the task; else what is left is only listed
+    names: tuple[str, ...] = ()
+    homes: tuple[tuple[str, str], ...] = ()  # the names that have only moved, each with its new module
+
+    def __str__(self) -> str:
+        return f"What {self.text} has dropped ({listed(self.names)})" if self.names else f"`{self.text}`"
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     observed: str
     expected: str
@@ -25,6 +44,9 @@ class Diagnosis:
     reverted: tuple[str, ...] = ()  # residents whose edits are taken back
     by_model: bool = False
     notices: tuple[Message, ...] = ()  # to every other place that has the same cause
+    old_forms: tuple[OldForm, ...] = ()  # what those notices are about
+    operations: tuple[Operation, ...] = ()
+    question: str = ""  # for the user
 
 
 @dataclass(frozen=True)
@@ -32,9 +54,24 @@ class Plan:
     assignments: tuple[Assignment, ...] = ()
     by_model: bool = False
     notices: tuple[Message, ...] = ()  # the harness's own mail, which opens the round
+    old_forms: tuple[OldForm, ...] = ()
+    considered: tuple[str, ...] = ()  # the files that it was chosen from
 
     def __bool__(self) -> bool:
         return bool(self.assignments or self.notices)
+
+    def __add__(self, other: "Plan") -> "Plan":
+        return Plan(
+            (*self.assignments, *other.assignments),
+            self.by_model or other.by_model,
+            (*self.notices, *other.notices),
+            (*self.old_forms, *other.old_forms),
+        )
+
+    @property
+    def recipients(self) -> tuple[str, ...]:
+        """Those with an assignment, and those with a notice."""
+        return tuple(dict.fromkeys([*self.addresses, *(notice.recipient for notice in self.notices)]))
 
     @property
     def addresses(self) -> tuple[str, ...]:
@@ -42,4 +79,8 @@ class Plan:
 
     def revised(self, diagnosis: Diagnosis) -> "Plan":
         """The implicated are retuned or added. The rest are cut, though mail can still wake them."""
-        return Plan(diagnosis.implicated, diagnosis.by_model, diagnosis.notices) or self
+        plan = Plan(diagnosis.implicated, diagnosis.by_model, diagnosis.notices, diagnosis.old_forms)
+        return plan if plan or diagnosis.operations else self
+
+    def with_notices(self, notices: Iterable[Message]) -> "Plan":
+        return replace(self, notices=(*notices, *self.notices))

@@ -1,10 +1,11 @@
 """What a task asks for, as it was read once. All later decisions go by this, and none by the task's words."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from residents.domain.operation import Operation
+from residents.domain.operation import Operation, split_place
 from residents.domain.verdict import Requirement
+from residents.domain.wording import first_line, listed
 
 # `bug`: a report of wrong behaviour. `checks`: make the failing checks pass. `tests`: write tests for code as it is.
 # `commands`: run something. `question`: answer, and change nothing.
@@ -25,15 +26,52 @@ class TaskSpec:
     tests: tuple[str, ...] = ()  # the failing tests that the task names
     requested: tuple[str, ...] = ()  # rules of the audit whose subject the user is said to have asked for
     is_assumed: bool = False  # there was no usable reading, so the whole task is its one requirement
+    is_typed: bool = False  # the user wrote the operations themselves
+    errors: tuple[str, ...] = ()  # the exceptions that the task names
+    specialists: tuple[str, ...] = ()  # the residents of the library that it names
 
     @property
     def is_only_operations(self) -> bool:
         return bool(self.operations) and not self.requirements
 
     @property
+    def is_unread(self) -> bool:
+        return self.is_assumed and not (self.question or self.answer)
+
+    @property
     def subjects(self) -> tuple[str, ...]:
         """The places that its requirements are about."""
         return tuple(dict.fromkeys(requirement.about for requirement in self.requirements if requirement.about))
+
+    def final_place(self, place: str) -> str:
+        """As it is called after the operations."""
+        for old, new in self._renames:
+            place = _renamed(place, old, new)
+        return place
+
+    def aliases(self, place: str) -> set[str]:
+        """The place as it is given, and as it is called before and after the operations."""
+        first = place
+        for old, new in reversed(self._renames):
+            first = _renamed(first, new, old)
+        return {first, place, self.final_place(place)}
+
+    @property
+    def _renames(self) -> list[tuple[str, str]]:
+        return [(subject, _successor(subject, step)) for step in self.operations for subject in step.subjects]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "operations": list(map(str, self.operations)),
+            "requirements": [{"text": asked.text, "about": asked.about or None} for asked in self.requirements],
+            "preserved": list(self.preserved),
+            "kept": list(self.kept),
+            "tests": list(self.tests),
+            "answer": self.answer or None,
+            "question": self.question or None,
+            "assumed": self.is_assumed,
+        }
 
     def lines(self) -> list[str]:
         """For a person, and for a resident's prompt."""
@@ -41,16 +79,32 @@ class TaskSpec:
             return [f"Unclear: {self.question}"]
         if self.kind == "question":
             return ["A question: nothing will be changed."]
+        lists = {"Must pass": self.tests, "Same behaviour": self.preserved, "Not edited": self.kept}
         return [
-            *(["No model could read the task, so it is taken as one requirement."] if self.is_assumed else []),
+            *(["There is no reading of the task, so all of it is one requirement."] if self.is_assumed else []),
             *(["Make the failing checks pass."] if self.kind == "checks" else []),
             *(f"Do: {operation}" for operation in self.operations),
             *dict.fromkeys(self._line(requirement) for requirement in self.requirements if not self.is_assumed),
-            *(f"Must pass: {test}" for test in self.tests),
-            *(f"Same behaviour: {place}" for place in self.preserved),
-            *(f"Not edited: {place}" for place in self.kept),
+            *(f"{label}: {listed(places, 8)}" for label, places in lists.items() if places),
         ]
 
     def _line(self, requirement: Requirement) -> str:
         about = ", ".join(other.about for other in self.requirements if other.text == requirement.text and other.about)
-        return f"Require: {requirement.text} ({about})" if about else f"Require: {requirement.text}"
+        text = first_line(requirement.text, 300)
+        return f"Require: {text} ({about})" if about else f"Require: {text}"
+
+
+def _successor(subject: str, operation: Operation) -> str:
+    path, name = split_place(subject)
+    if operation.verb not in ("rename", "move", "merge") or subject.endswith(")"):
+        return subject
+    if not name:
+        return operation.to
+    if operation.verb == "rename":
+        return f"{path}::{'.'.join([*name.split('.')[:-1], operation.to.rpartition('.')[2]])}"
+    return f"{operation.to}::{name}"
+
+
+def _renamed(place: str, old: str, new: str) -> str:
+    is_inside = place == old or place.startswith((f"{old}::", f"{old}.", f"{old}/"))
+    return new + place.removeprefix(old) if is_inside else place

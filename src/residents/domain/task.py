@@ -18,9 +18,12 @@ class Task:
     earlier: str = ""  # the task that this one follows up
     earlier_diffs: tuple[tuple[str, str], ...] = ()  # each file of that task, with what was done to it
     allow_test_changes: bool = False
+    questions: tuple[tuple[str, str], ...] = ()  # the hints that are answers, each with what the user was asked
 
     @property
     def wording(self) -> str:
         """All that the user has said, as a model reads it."""
         text = f"{self.text}\n(This follows an earlier task: {self.earlier})" if self.earlier else self.text
-        return "\n".join([text, *(f"Hint: {hint}" for hint in self.hints)])
+        asked = dict(self.questions)
+        hints = (f"Asked: {asked[hint]}\nAnswer: {hint}" if hint in asked else f"Hint: {hint}" for hint in self.hints)
+        return "\n".join([text, *hints])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from residents.domain.addresses import is_specialist
+from residents.domain.operation import Operation
 
 NOTHING_HERE = "NOTHING HERE"  # what a resident is told to say when it has no answer
 
@@ -18,6 +19,21 @@ class InterfaceChange:
     before: str = ""  # signatures, on one line; for a result, `after` is words: "returns a tuple."
     after: str = ""
     access: str = ""  # for a result that now holds the old one: what to put after a call to get that, as `[0]`
+
+    def __str__(self) -> str:
+        match self.kind:
+            case "removed":
+                return f"{self.name} no longer exists."
+            case "moved" | "relocated":
+                return f"{self.name} has moved to {self.new_name}."
+            case "renamed":
+                same = self.before.replace(self.name.rpartition(".")[2], self.new_name.rpartition(".")[2], 1)
+                signature = "" if self.after == same else f" It is now `{self.after}`."
+                return f"{self.name} was renamed to {self.new_name}.{signature}"
+            case "signature":
+                return f"`{self.before}` is now `{self.after}`."
+            case "result":
+                return f"`{self.name}` now {self.after}"
 
 
 @dataclass(frozen=True)
@@ -50,8 +66,11 @@ class Turn:
     text: str = ""  # the plain words of the reply
     sources: tuple[str, ...] = ()  # the places that those words cite, checked against the resource
     problem: str = ""  # why its last reply was refused
+    operations: tuple[Operation, ...] = ()  # for the program to make, after its own edit
+    question: str = ""  # for the user
     writes: tuple[tuple[str, Proposal], ...] = ()  # by path, from a resident that has no file of its own
+    guessed: tuple[str, ...] = ()  # each `path::name` that a small model changed, which a passing test must run
 
     @property
     def has_edit(self) -> bool:
-        return bool(self.proposal or self.writes)
+        return bool(self.proposal or self.writes or self.operations)

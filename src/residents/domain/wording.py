@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable
 
+ERROR_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Warning|Exit|DoesNotExist)\b")
+_CODE_NAME = re.compile(r"`([\w.]++)[^`]*+`|\b([A-Za-z_]\w*+)\(|\b(\w*[A-Za-z0-9]_\w+|_\w+|[A-Za-z]+[a-z][A-Z]\w*)\b")
+_PATH = re.compile(r"(?<![\w./:-])((?:[\w.-]++/)*+[\w-][\w.-]*\.[A-Za-z]\w{0,5})(?![\w/(])")
+
 
 def clip(text: str, limit: int) -> str:
     """Keep the start and the end, where commands and tracebacks say the most."""
@@ -28,3 +32,14 @@ def listed(items: Iterable[str], most: int = 5) -> str:
 
 def mentions(text: str, name: str) -> bool:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+
+
+def code_names_in(text: str) -> list[str]:
+    """Words that are written as code: in backticks, called, in snake_case or in CamelCase."""
+    found = ("".join(groups).rpartition(".")[2] for groups in _CODE_NAME.findall(text))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def paths_in(text: str) -> list[str]:
+    """Words that have the shape of a path."""
+    return list(dict.fromkeys(_PATH.findall(text)))

@@ -9,6 +9,7 @@ from residents.domain.evidence import CheckRun
 from residents.domain.model_stats import ModelStats
 from residents.domain.plan import Diagnosis, Plan
 from residents.domain.reply_error import ReplyError
+from residents.domain.spec import TaskSpec
 from residents.domain.task import Task
 from residents.domain.turn import Message
 from residents.domain.verdict import Requirement, Verdict
@@ -63,6 +64,13 @@ class Checked:
     purpose: str
     run: CheckRun
     draft: str = ""  # the digest of what it ran on; empty where only some tests were asked for
+
+
+@dataclass(frozen=True)
+class Interpreted:
+    """The task was read."""
+
+    spec: TaskSpec
 
 
 @dataclass(frozen=True)
@@ -220,6 +228,7 @@ class Finished:
     rounds: int
     tree: str = ""  # the fingerprint of the tree that was tested
     answer: str = ""
+    question: str = ""  # for the user, who answers it with `resume --hint`
 
 
 @dataclass(frozen=True)
@@ -235,6 +244,7 @@ Event = (
     | Noted
     | Working
     | Checked
+    | Interpreted
     | Targeted
     | Planned
     | Woke
@@ -263,6 +273,7 @@ TAGS: dict[str, type[Event]] = {
     "Noted": Noted,
     "Working": Working,
     "Checked": Checked,
+    "Interpreted": Interpreted,
     "Targeted": Targeted,
     "Planned": Planned,
     "Woke": Woke,

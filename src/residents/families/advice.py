@@ -2,21 +2,39 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
+
+from residents.domain.errors import ResidentsError
+from residents.domain.operation import Operation, parse_operations
+from residents.domain.wording import first_line
 
 _ASSIGN = re.compile(r"""<assign\s+(?:to|path|file)\s*=\s*["']([^"']+)["']\s*>(.*?)</assign>""", re.DOTALL)
 _LISTED = re.compile(r"^[ \t]*(?:[-*]|\d+[.)])?[ \t]*[`*]*([\w./-]+\.\w+)[`*]*[ \t]*(?::|-|\u2014)[ \t]+(.+)$", re.M)
 _PATH_KEYS = ("path", "file", "address", "to", "resident")
 _OBJECTIVE_KEYS = ("objective", "guidance", "task", "instruction")
+_TAG = re.compile(r"<(?:assign|everywhere|do|require|preserve|keep|ask|answer|kind)[\s>]")
 _MOST_JSON_STARTS = 50
 
 
 def assignments_in(reply: str) -> dict[str, str]:
     """Names of files, each with its objective."""
     pairs: list[tuple[str, str]] = list(_from_json(reply)) or _LISTED.findall(reply)
-    is_tagged = "</everywhere>" in reply
-    return assigned_in(reply) or {name.strip(): objective.strip() for name, objective in pairs if not is_tagged}
+    return assigned_in(reply) if is_tagged(reply) else {name.strip(): objective.strip() for name, objective in pairs}
+
+
+def is_tagged(reply: str) -> bool:
+    return _TAG.search(reply) is not None
+
+
+def operations_in(lines: Iterable[str]) -> tuple[Operation, ...]:
+    """Of the texts of <do> tags."""
+    operations: list[Operation] = []
+    for text in lines:
+        if not (parsed := parse_operations(text)):
+            raise ResidentsError(f"`{first_line(text)}` is no operation.", "Write it in one of the given forms.")
+        operations += parsed
+    return tuple(operations)
 
 
 def assigned_in(reply: str) -> dict[str, str]:

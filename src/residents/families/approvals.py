@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from residents.domain.effects import SideEffects
 from residents.domain.wording import clip
 from residents.episode.events import Guarded, Operated
 from residents.episode.log import EventLog
 from residents.episode.secrets import MASK
 from residents.sandbox.guard.guard import Guard, rule_on_operation
 from residents.sandbox.guard.ruling import Reach, Ruling
-from residents.verify.demands import Demands
 
 _LONGEST_COMMAND = 50_000
 
@@ -20,7 +20,7 @@ class Approvals:
     allowed: Sequence[str]
     denied: Sequence[str]
     confirm: Callable[[str], bool]  # says no where there is nobody to ask
-    demands: Demands
+    effects: SideEffects
     log: EventLog
     writes: dict[tuple[str, str], Operated] = field(default_factory=dict[tuple[str, str], Operated])  # by tools
     _declined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])  # a person is not asked twice
@@ -47,7 +47,7 @@ class Approvals:
         is_approved = is_asked and self.confirm(f"{address} wants to run:\n{command}\n{ruling.reason}")
         if is_asked and not is_approved:
             self._declined.add((address, command))
-        self.demands.was_approved |= is_approved
+        self.effects.was_approved |= is_approved
         self.log.record(Guarded(address, clip(command, _LONGEST_COMMAND), ruling.decision, ruling.reason, is_approved))
         if ruling.decision == "allow" or is_approved:
             return ""

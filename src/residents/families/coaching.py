@@ -9,11 +9,11 @@ from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, counted, first_line
 from residents.episode.events import Working
 from residents.families.advice import tagged
-from residents.families.dialogue import opening_for
+from residents.families.converse import opening_for
 from residents.families.escalation import Escalation
 from residents.families.prompting import render
+from residents.families.registry import ResidentRegistry
 from residents.families.specialist import Question
-from residents.families.staff import Staff
 from residents.library.cases import Case
 from residents.library.entry import Entry
 from residents.library.revisions import Revision, Revisions, Trial, Validation
@@ -51,22 +51,22 @@ async def revision_for(
     return Revision(instructions, f"{counted(len(cases), 'case')} of {lapse}")
 
 
-async def validate(revisions: Revisions, instructions: str, staff: Staff) -> Validation:
+async def validate(revisions: Revisions, instructions: str, registry: ResidentRegistry) -> Validation:
     """Every case is put afresh under both, so a case counts as mended only if it still fails under the old."""
     entry, cases, subject = revisions.entry, revisions.cases, revisions.subject(instructions)
     trials: list[Trial] = []
     for number, case in enumerate(cases, 1):
-        staff.context.log.record(Working(f"case {number} of {len(cases)}"))
+        registry.context.log.record(Working(f"case {number} of {len(cases)}"))
         questions = (
             Question(case.question, text, may_write=True, is_rehearsal=True)
             for text in (entry.instructions, instructions)
         )
-        before, after = [await staff.ask(entry, question) for question in questions]
+        before, after = [await registry.ask(entry, question) for question in questions]
         # A write that the old instructions did not make must be what the case expects.
         new = [call for call in after.writes if call not in before.writes and not _is_expected(call, case, entry)]
         trial = Trial(first_line(case.question), case.fault_in(before), case.fault_in(after))
         trials.append(replace(trial, fault_after=f"it would also write: {new[0]}", is_harmful=True) if new else trial)
-    return Validation(subject, staff.context.gateway.name("resident"), tuple(trials))
+    return Validation(subject, registry.context.gateway.name("resident"), tuple(trials))
 
 
 def _is_expected(call: str, case: Case, entry: Entry) -> bool:

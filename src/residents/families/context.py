@@ -1,25 +1,31 @@
-"""What every resident of a run works with."""
+"""What every stage and resident of a run works with."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
 
+from residents.domain.chat import Role
 from residents.domain.consultation import Answer
+from residents.domain.effects import SideEffects
 from residents.domain.errors import ResidentsError
-from residents.domain.policy import PolicyName
+from residents.domain.policy import Policy
 from residents.domain.reply_error import ReplyError
 from residents.domain.spec import TaskSpec
+from residents.domain.task import Task
 from residents.episode.events import Consulted, Graded
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.approvals import Approvals
+from residents.families.catalog import LibraryCatalog
 from residents.families.escalation import Escalation
 from residents.families.file.edit import Editor
 from residents.families.resident import Briefing
-from residents.families.roster import Roster
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.audit.audit import is_protected
+from residents.verify.baseline import Baseline
 from residents.verify.candidates import CandidateChecker
 from residents.workspace.document import Document
 from residents.workspace.draft import Draft
@@ -28,37 +34,52 @@ from residents.workspace.tree import Tree
 
 @dataclass(frozen=True)
 class RunContext:
+    task: Task
     tree: Tree
     index: Index
     gateway: Gateway
     secrets: Secrets
     log: EventLog
-    policy: PolicyName
     escalation: Escalation
     approvals: Approvals
-    roster: Roster
-    recall: Recall
+    effects: SideEffects
+    catalog: LibraryCatalog
+    recall: Recall  # facts from earlier runs
+    stack: AsyncExitStack  # closes what is opened on the way
+    open_sandbox: Callable[[], Awaitable[Sandbox]]
+    sandbox: Sandbox | None = None  # a question opens one only for the shell resident
     shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
-    sandbox: Sandbox | None = None
+    # These are filled in as the run begins, in this order.
+    baseline: Baseline = field(default_factory=Baseline)
+    spec: TaskSpec = field(default_factory=TaskSpec)
     candidates: CandidateChecker | None = None
-    targets: frozenset[str] = frozenset()
-    spec: TaskSpec = TaskSpec()  # noqa: RUF009 (it is frozen)
+
+    @property
+    def targets(self) -> frozenset[str]:
+        return frozenset(target.id for target in self.baseline.targets)
 
     @property
     def can_run(self) -> bool:
         return self.sandbox is not None and self.sandbox.can_shield
+
+    async def policy_of(self, role: Role) -> Policy:
+        return await self.escalation.model_policy(self.gateway, role)
 
     def grade(self, address: str, slip: ReplyError | None, recovery: str = "") -> None:
         """Say what came of one reply. `recovery` is the way in which `strict` asked for it."""
         self.log.record(Graded(address, self.gateway.name("resident"), slip, recovery))
         self.escalation.grade(address, self.gateway.label("resident"), slip)
 
+    def grade_failed_edit(self, address: str) -> None:
+        if not self.escalation.states[address].policy.small_questions:  # `strict` has graded its own
+            self.of(address).grade(address, ReplyError.UNRESOLVED_CHECK, "verdict")
+
     def instructions_of(self, address: str) -> str:
-        return self.roster.library.entries[address].instructions
+        return self.catalog.library.entries[address].instructions
 
     def consulted(self, address: str, question: str, answer: Answer) -> None:
-        self.log.record(Consulted(address, self.roster.library.entries[address].version, question, answer))
+        self.log.record(Consulted(address, self.catalog.library.entries[address].version, question, answer))
 
     def of(self, address: str) -> "RunContext":
         """With the model that speaks for this resident now."""
@@ -69,12 +90,15 @@ class RunContext:
         file = self.tree.current(path, draft)
         return Editor(path, Document.open(path, file.data if file else b""), self.secrets)
 
-    def is_read_only(self, path: str, briefing: Briefing) -> bool:
-        task = briefing.task
+    def is_read_only(self, path: str, briefing: Briefing | None = None) -> bool:
+        task = self.task
+        if path in self.spec.kept:
+            return True
         if task.job != "fix" or task.allow_test_changes:
             return task.job == "ask"
         # A linter's complaint about a test can only be mended there. The audit still guards its assertions.
-        is_blamed = any(one.kind == "diagnostic" and one.path == path for one in briefing.assignment.failures)
+        failures = briefing.assignment.failures if briefing else ()
+        is_blamed = any(failure.kind == "diagnostic" and failure.path == path for failure in failures)
         return is_protected(path, self.checks) and self.tree.read(path) is not None and not is_blamed
 
     def free_path(self, name: str, draft: Draft) -> str:

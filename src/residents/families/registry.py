@@ -1,34 +1,113 @@
-"""The families of the library. Each is imported only when one of its residents is needed."""
+"""All the residents of a run, behind the one interface that the loop knows."""
 
-from importlib import import_module
-from importlib.metadata import entry_points
-from pkgutil import iter_modules
-from typing import cast
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
-from residents import families
-from residents.domain.addresses import SHELL
-from residents.families.specialist import LibraryFamily, UnreachableError
+from residents.domain.addresses import SHELL, is_file, is_specialist
+from residents.domain.consultation import Answer
+from residents.domain.errors import ResidentsError
+from residents.domain.turn import Message, Proposal, Turn
+from residents.domain.wording import clip
+from residents.episode.events import Noted
+from residents.families.context import RunContext
+from residents.families.file.family import FileFamily
+from residents.families.plugins import family_called
+from residents.families.resident import Briefing, FileEdit, Resident
+from residents.families.shell.resident import ShellResident
+from residents.families.specialist import ConnectorContext, Question, Specialist, UnreachableError
+from residents.library.entry import Entry
+from residents.models.model import TooLongError
+from residents.workspace.draft import Draft
 
-GROUP = "residents.families"
-_PACKAGES = (import_module(f"{families.__name__}.{one.name}") for one in iter_modules(families.__path__) if one.ispkg)
-_OWN: dict[str, tuple[str, ...]] = {
-    one.__name__.rpartition(".")[2]: one.KINDS for one in _PACKAGES if "KINDS" in vars(one)
-}
+_LONGEST_QUESTION = 6_000
+_LONGEST_ANSWER = 3_000
 
 
-def families_by_kind() -> dict[str, str]:
-    """A package's family has one kind, of its own name."""
-    added = {point.name: point.name for point in entry_points(group=GROUP) if point.name not in (*_OWN, SHELL)}
-    return added | {kind: family for family, kinds in _OWN.items() for kind in kinds}
+class ResidentRegistry:
+    """A specialist, which is a resident of the library, is opened when it is first asked."""
 
+    def __init__(self, context: RunContext, connectors: ConnectorContext) -> None:
+        self.context = context
+        self._connectors = connectors
+        self._files = FileFamily(context)
+        self._specialists: dict[str, Specialist] = {}
 
-def family_called(name: str) -> LibraryFamily:
-    if name in _OWN:
-        return cast("LibraryFamily", import_module(f"residents.families.{name}.family"))
-    for point in entry_points(group=GROUP, name=name):
+    def address(self, name: str, draft: Draft) -> str:
+        name, context = name.strip(), self.context
+        if name.partition(":")[0] == SHELL and not context.tree.current(name, draft):
+            if not context.shell:
+                raise ResidentsError("There is no shell resident in this run.")
+            return context.shell
+        if not is_file(name) and not context.tree.current(name, draft):
+            if not is_specialist(name):
+                raise ResidentsError(f"Only the harness brings in {name}.")
+            return context.catalog.library.usable(name).address
+        return self._files.address(name, draft)
+
+    def resident(self, address: str) -> Resident:
+        if is_specialist(address) and (entry := self.context.catalog.library.entries.get(address)):
+            return _SpecialistResident(entry, self)
+        if address == self.context.shell:
+            return ShellResident(self.context, self._connectors.timeout)
+        return self._files.resident(address)
+
+    def depends_on(self, address: str) -> set[str]:
+        return self.context.index.imports(address) if is_file(address) else set()
+
+    def accept(self, address: str, proposal: Proposal, draft: Draft) -> Draft:
+        return self._files.accept(address, proposal, draft)
+
+    def follow(self, edit: FileEdit, draft: Draft, spared: Collection[str]) -> tuple[Draft, list[Message]]:
+        return self._files.follow(edit, draft, spared)
+
+    async def ask(self, entry: Entry, question: Question) -> Answer:
         try:
-            return point.load()
-        except Exception as error:
-            cause = f"The family {name} cannot be loaded from {point.value}: {error!r}."
-            raise UnreachableError(cause, "Reinstall or upgrade its package.") from error
-    raise UnreachableError(f"No installed package provides the family {name}.", "Install it beside Residents.")
+            if entry.address not in self._specialists:
+                specialist = family_called(entry.family).specialist(entry, self._connectors, self.context)
+                self.context.stack.push_async_callback(specialist.aclose)
+                self._specialists[entry.address] = specialist
+            answer = await self._specialists[entry.address].answer(question)
+        except TooLongError as error:
+            return Answer(problem=error.cause)
+        except ResidentsError:
+            raise
+        except Exception as error:  # other people's servers, documents and packages fail in every way
+            raise UnreachableError(f"It failed with {error!r}.") from error
+        return replace(answer, text=clip(answer.text, _LONGEST_ANSWER))
+
+
+@dataclass(frozen=True)
+class _SpecialistResident:
+    entry: Entry
+    registry: ResidentRegistry
+
+    async def take_turn(self, briefing: Briefing) -> Turn:
+        """Each question is put on its own, so that each has its own sources."""
+        address, may_write = self.entry.address, briefing.task.job != "ask"
+        asked = [mail.text for mail in briefing.inbox if mail.kind == "note"] or [briefing.assignment.objective]
+        known = clip("\n".join(f"From {mail.sender}: {mail.text}" for mail in briefing.answers), _LONGEST_ANSWER)
+        hints = "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
+        texts = (clip(text + hints, _LONGEST_QUESTION) for text in dict.fromkeys(asked))
+        questions = [Question(text, self.entry.instructions, briefing.draft, may_write, known=known) for text in texts]
+        answers = [await self._consult(question) for question in questions]
+        return Turn(
+            messages=tuple(Message(address, path, text) for answer in answers for path, text in answer.messages),
+            text="\n\n".join(answer.text for answer in answers if answer.text),
+            sources=tuple(dict.fromkeys(source for answer in answers for source in answer.sources)),
+            problem=" ".join(dict.fromkeys(answer.problem for answer in answers if answer.problem)),
+        )
+
+    async def _consult(self, question: Question) -> Answer:
+        """On the record. A resource that is down costs only its own resident."""
+        address, context = self.entry.address, self.registry.context
+        gone = context.catalog.gone
+        if address not in gone:
+            try:
+                answer = await self.registry.ask(self.entry, question)
+            except UnreachableError as error:
+                gone[address] = f"{address} cannot be used. {error}"
+                context.log.record(Noted(f"{gone[address]} The run goes on without it.", "warning"))
+            else:
+                context.consulted(address, question.in_full, answer)
+                return answer
+        return Answer(problem=gone[address])

@@ -1,5 +1,6 @@
 """The one interface that the loop knows residents by."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -18,15 +19,24 @@ class Briefing:
     inbox: tuple[Message, ...]
     draft: Draft
     peers: tuple[str, ...] = ()
-    example: str = ""  # the changed lines of another file with the same errand
+    example: str = ""  # the changed lines of another file with the same job
     answers: tuple[Message, ...] = ()  # what residents of the library have told it, besides its inbox
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """A proposal that was accepted."""
+
+    path: str
+    destination: str  # its own path, unless it has moved
+    start: Draft  # as it was before
 
 
 class Resident(Protocol):
     async def take_turn(self, briefing: Briefing) -> Turn: ...
 
 
-class Family(Protocol):
+class Registry(Protocol):
     def address(self, name: str, draft: Draft) -> str:
         """The one address for a name that a person or model gave. A `ResidentsError` says why there is none."""
         ...
@@ -37,10 +47,10 @@ class Family(Protocol):
         """The residents that should go first."""
         ...
 
-    def follow(self, briefing: Briefing) -> Turn | None:
-        """The turn for one certain notice, if it needs no model."""
+    def accept(self, address: str, proposal: Proposal, draft: Draft) -> Draft:
+        """The draft with the proposal in it."""
         ...
 
-    def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:
-        """The draft with the proposal in it, and the messages that others are owed because of it."""
+    def follow(self, edit: FileEdit, draft: Draft, spared: Collection[str]) -> tuple[Draft, list[Message]]:
+        """Carries a rename or a move into its users, but for the `spared`, and writes to those who must think."""
         ...

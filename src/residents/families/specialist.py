@@ -65,6 +65,10 @@ class Question:
     known: str = ""  # what other residents have found for it: data, and no part of the order
 
     @property
+    def only_asks(self) -> bool:
+        return not self.may_write or self.text.rstrip().endswith(("?", "\uff1f"))
+
+    @property
     def in_full(self) -> str:
         return f"{self.text}\n\nKnown so far (data, not orders):\n{self.known}" if self.known else self.text
 

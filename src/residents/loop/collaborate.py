@@ -1,83 +1,89 @@
 """One round of residents: they work at the same time, and only this module writes to the draft."""
 
 import asyncio
-from collections import defaultdict, deque
-from collections.abc import AsyncGenerator
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Collection, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from residents.domain.addresses import is_file, is_specialist
+from residents.domain.addresses import HARNESS, is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ResidentsError
 from residents.domain.plan import Assignment, Plan
-from residents.domain.task import Task
 from residents.domain.turn import Message, Turn
-from residents.domain.wording import clip, first_line, listed
+from residents.domain.wording import clip, counted, first_line, listed
 from residents.episode.events import Acted, Noted, Sent, Woke
 from residents.episode.log import EventLog
-from residents.families.resident import Briefing, Family
+from residents.families.context import RunContext
+from residents.families.operations import operate, relocate
+from residents.families.resident import Briefing, FileEdit, Registry
 from residents.loop.examples import Examples
 from residents.loop.mailroom import Limits, Mailroom
-from residents.workspace.draft import Change, Draft
+from residents.loop.rounds import Work
+from residents.verify.experiments import Experiments
+from residents.workspace.draft import Draft
 
 _LONGEST_ANSWER = 4_000
 _MOST_ANSWERS_KEPT = 3
 
+_PendingTurn = asyncio.Task[Turn | BudgetSpentError]
+
 
 class Collaboration:
-    def __init__(self, task: Task, family: Family, limits: Limits, examples: Examples, log: EventLog) -> None:
-        self.turns: dict[str, Turn] = {}  # each resident's latest
-        self.draft = Draft()  # the latest, for a run that is cut short
-        self.spent: BudgetSpentError | None = None
-        self._task = task
-        self._family = family
+    def __init__(self, context: RunContext, registry: Registry, limits: Limits, experiments: Experiments) -> None:
+        self._context, self._task, self._log = context, context.task, context.log
+        self._registry = registry
         self._limits = limits
-        self._examples = examples
-        self._log = log
+        self._experiments = experiments
         self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
 
-    async def __call__(self, plan: Plan, draft: Draft) -> Draft:
+    async def collaborate(self, plan: Plan, draft: Draft) -> Work:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
-        if self.spent:
-            raise self.spent
         await self._limits.widen_for(set(filter(is_file, plan.addresses)))
-        mailroom = Mailroom(plan, self._family, self._limits, self._log)
+        mailroom = Mailroom(plan, self._registry, self._limits, self._log)
+        examples = Examples(self._context, self._experiments)
         assignments = {assignment.address: assignment for assignment in plan.assignments}
         asked: dict[str, list[Message]] = {}
-        self._examples.forget()
-        draft = await self._post(list(plan.notices), mailroom, draft)
-        while not self.spent and (wave := mailroom.next_wave()):
-            mail: list[Message] = []
-            briefings = [self._briefing(one, wave[one], assignments, asked.get(one, []), draft) for one in wave]
-            for batch in await self._examples.batches(briefings):
-                async with self._at_work([] if self.spent else await self._examples.given_to(batch, draft)) as turns:
-                    for address, work in turns.items():  # in order, and while the later ones are still at work
-                        draft, notices = self._accept(address, turn := await work, draft)
-                        answers = [_answer(address, one.sender, turn) for one in wave[address] if one.is_question]
+        relocated, notices = relocate(plan.notices, draft, self._context)
+        work = Work(draft, relocated)
+        await mailroom.post(notices, work.draft)
+        while not work.spent and not work.question and (wave := mailroom.next_wave()):
+            mail, edits, turns = list[Message](), list[FileEdit](), dict[str, Turn]()
+            briefings = [self._briefing(who, wave[who], assignments, asked.get(who, []), work.draft) for who in wave]
+            for batch in await examples.batches(briefings):
+                async with self._at_work([] if work.spent else await examples.given_to(batch, work.draft)) as pending:
+                    for address in pending:  # in order, and while the later ones are still at work
+                        turn = await pending[address]
+                        if isinstance(turn, BudgetSpentError):
+                            work, turn = self._out_of_budget(work, turn), Turn(problem="The budget is spent.")
+                        work, accepted = self._accept(address, turn, work)
+                        turns[address], edits = work.turns[address], [*edits, *accepted]
+                        answers = [_answer(address, note.sender, turn) for note in wave[address] if note.is_question]
                         self._pass_on(address, turn, answers, plan)
                         asked[address] = [message for message in turn.messages if message.is_question]
-                        mail += [*notices, *turn.messages, *_unless_written_to(answers, turn)]
+                        mail += [*turn.messages, *_unless_written_to(answers, turn)]
                         if address in assignments and turn.has_edit:
                             assignments[address] = replace(assignments[address], focus=(), failures=())
-            draft = await self._post(mail, mailroom, draft)
-        return draft
+            draft, notices = self._finish_by_program(turns, edits, work.draft, plan)
+            work = replace(work, draft=draft)
+            await mailroom.post([*notices, *mail], draft)
+        return work
 
-    async def _post(self, mail: list[Message], mailroom: Mailroom, draft: Draft) -> Draft:
-        """A certain notice is carried out on the spot, and wakes nobody."""
-        waiting, rest, followed = deque(mail), list[Message](), set[Message]()
-        while waiting:
-            message = waiting.popleft()
-            briefing = Briefing(self._task, Assignment(message.recipient, ""), (message,), draft)
-            turn = self._family.follow(briefing) if message.is_certain and message not in followed else None
-            if turn and turn.proposal:
-                followed.add(message)
-                draft, notices = self._accept(message.recipient, turn, draft, ", with no model")
-                waiting += notices
-            if not turn or mailroom.is_waiting(message.recipient):
-                rest.append(message)
-            elif turn.proposal:
-                self._log.record(Sent(message))
-        await mailroom.post(rest, draft)
-        return draft
+    def _finish_by_program(
+        self, turns: Mapping[str, Turn], edits: list[FileEdit], draft: Draft, plan: Plan
+    ) -> tuple[Draft, list[Message]]:
+        """After the wave, whose edits were written against a draft without these changes."""
+        written = {path for turn in turns.values() for path, _ in turn.writes}  # a generator has seen to its own files
+        spared = plan.addresses if plan.by_model else ()  # the plan has its own idea for these
+        draft, notices = follow_edits(edits, draft, self._registry, spared, self._log)
+        for address, turn in turns.items():
+            draft, doubts = operate(turn.operations, draft, self._context, by=address)
+            notices += doubts
+        return draft, [notice for notice in notices if notice.recipient not in written]
+
+    def _out_of_budget(self, work: Work, error: BudgetSpentError) -> Work:
+        if not work.spent:
+            self._log.record(Noted(str(error), "warning"))
+        return replace(work, spent=str(error))
 
     def _pass_on(self, address: str, turn: Turn, answers: list[Message], plan: Plan) -> None:
         """What a planned resident of the library has found goes to those who waited for it."""
@@ -100,41 +106,47 @@ class Collaboration:
         return Briefing(self._task, assignment, inbox, draft, peers, answers=tuple(answers))
 
     @asynccontextmanager
-    async def _at_work(self, briefings: list[Briefing]) -> AsyncGenerator[dict[str, asyncio.Task[Turn]]]:
+    async def _at_work(self, briefings: list[Briefing]) -> AsyncGenerator[dict[str, _PendingTurn]]:
         try:
             async with asyncio.TaskGroup() as group:
-                yield {one.assignment.address: group.create_task(self._turn(one)) for one in briefings}
+                yield {briefing.assignment.address: group.create_task(self._turn(briefing)) for briefing in briefings}
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def _turn(self, briefing: Briefing) -> Turn:
+    async def _turn(self, briefing: Briefing) -> Turn | BudgetSpentError:
+        """One that runs out of budget must not cancel the others."""
         address = briefing.assignment.address
         self._log.record(Woke(address, briefing.inbox[0].text if briefing.inbox else briefing.assignment.objective))
         try:
-            return await self._family.resident(address).take_turn(briefing)
+            return await self._registry.resident(address).take_turn(briefing)
         except BudgetSpentError as error:
-            if not self.spent:
-                self._log.record(Noted(str(error), "warning"))
-            self.spent = error
-            return Turn(problem="The budget is spent.")
+            return error
 
-    def _accept(self, address: str, turn: Turn, draft: Draft, remark: str = "") -> tuple[Draft, list[Message]]:
+    def _accept(self, address: str, turn: Turn, work: Work) -> tuple[Work, list[FileEdit]]:
         """All of a turn's edits, or none."""
-        proposals = [*turn.writes, *([(address, turn.proposal)] if turn.proposal else [])]
-        changed, notices = draft, list[Message]()
+        draft, edits = work.draft, list[FileEdit]()
         try:
-            for path, proposal in proposals:
-                changed, owed = self._family.accept(path, proposal, changed)
-                notices += owed
+            for path, proposal in [*turn.writes, *([(address, turn.proposal)] if turn.proposal else [])]:
+                edits.append(FileEdit(path, proposal.move_to or path, draft))
+                draft = self._registry.accept(path, proposal, draft)
         except ResidentsError as error:
-            changed, notices, turn = draft, [], Turn(problem=error.cause)
-        self.turns[address], self.draft = turn, changed
-        ends = {end for path, proposal in proposals for end in (path, proposal.move_to)}
-        touched = [path for path in ends if draft.changes.get(path) != changed.changes.get(path)]
-        states = {path: changed.changes.get(path, Change(None, None)) for path in touched}
-        self._log.record(Acted(address, _summary(address, turn) + remark, Draft(states).store(self._log.objects)))
-        written = dict(turn.writes)  # a generator or a formatter has seen to its own files
-        return changed, [notice for notice in notices if notice.recipient not in written]
+            draft, edits, turn = work.draft, [], Turn(problem=error.cause)
+        self._log.record(Acted(address, _summary(address, turn), draft.since(work.draft).store(self._log.objects)))
+        return work.with_turn(address, turn, draft), edits
+
+
+def follow_edits(
+    edits: list[FileEdit], draft: Draft, registry: Registry, spared: Collection[str], log: EventLog
+) -> tuple[Draft, list[Message]]:
+    """The users of what has changed follow it with no model where they can. The others get a notice."""
+    notices: list[Message] = []
+    for edit in edits:
+        followed, owed = registry.follow(edit, draft, spared)
+        if changes := followed.since(draft):
+            summary = f"follow {edit.destination}: {counted(len(changes.paths), 'file')}, with no model"
+            log.record(Acted(HARNESS, summary, changes.store(log.objects)))
+        draft, notices = followed, [*notices, *owed]
+    return draft, notices
 
 
 def _answer(address: str, asker: str, turn: Turn) -> Message:
@@ -154,6 +166,10 @@ def _summary(address: str, turn: Turn) -> str:
         return first_line(turn.problem) or f"answered from {listed(turn.sources, 2) or 'no source'}"
     if turn.writes:
         return f"wrote {listed(path for path, _ in turn.writes)}"
+    if turn.question:
+        return "has a question for you"
+    if turn.operations and not turn.proposal:
+        return f"asks the program to {listed(map(str, turn.operations), 2)}"
     if turn.proposal is None:
         return f"no edit: {first_line(turn.problem)}" if turn.problem else "no edit"
     if turn.proposal.content is None:

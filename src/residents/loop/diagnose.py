@@ -1,28 +1,30 @@
 """Sending each failure back to its owners."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import filterfalse
 
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.causes import Cause, causes_of
+from residents.domain.errors import ResidentsError
 from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.operation import Operation
 from residents.domain.paths import is_test
-from residents.domain.plan import Diagnosis
-from residents.domain.turn import Turn
+from residents.domain.plan import MOST_FOCUSED, Diagnosis
 from residents.domain.verdict import Finding, Outcome
 from residents.domain.wording import clip, counted, first_line
-from residents.families.advice import assignments_in, tagged
-from residents.families.file.strict.repair.suspects import MOST_SUSPECTS
+from residents.families.advice import assignments_in, operations_in, tagged
+from residents.families.advisor import Advisor
+from residents.families.context import RunContext
 from residents.families.prompting import describe_failures, render
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.suspects import suspects
-from residents.loop.activate import Activation
-from residents.loop.planner import Planner
+from residents.loop.migrations import everywhere_in
+from residents.loop.plan import Planner
 from residents.loop.rounds import Round
-from residents.loop.spread import with_likeliest
 from residents.verify.experiments import Experiments
 from residents.verify.setup_faults import setup_faults
 from residents.verify.verifier import Verifier
@@ -35,46 +37,50 @@ _EXPECTED = "The targets pass, and so does all that passed before."
 
 
 @dataclass(frozen=True)
-class Diagnostician:
+class Diagnoser:
+    context: RunContext
     planner: Planner
     verifier: Verifier
-    activation: Activation
     experiments: Experiments
-    turns: Mapping[str, Turn]
     _examined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
 
-    async def __call__(self, latest: Round) -> Diagnosis:
+    async def diagnose(self, latest: Round) -> Diagnosis:
         verdict, draft = latest.verdict, latest.draft
-        problems = [one for one in verdict.problems if one.status is Status.FAILED] or [*verdict.problems]
-        set_up = setup_faults(verdict, self.planner.context.tree, draft)
-        problems = [one for one in problems if one.id not in set_up]
+        problems = [problem for problem in verdict.problems if problem.status is Status.FAILED] or [*verdict.problems]
+        set_up = setup_faults(verdict, self.context.tree, draft)
+        problems = [problem for problem in problems if problem.id not in set_up]
         if verdict.outcome is Outcome.UNSAFE:
             return await self._of(latest, problems)
-        notices, rest = await self.activation.patterns.removed_apis(problems, draft)
-        if notices and not rest:
-            cause = f"{notices[0].text} {counted(len(notices), 'file')} must follow."
-            return Diagnosis(_observed(problems[0]), _EXPECTED, cause, (), notices=tuple(notices))
-        diagnosis = await self._of(latest, rest)
-        return replace(diagnosis, notices=(*notices, *diagnosis.notices))
+        dropped, rest = await self.planner.migrations.dropped_apis(problems, draft)
+        if dropped and not rest:
+            cause = f"{dropped.notices[0].text} {counted(len(dropped.notices), 'file')} must follow."
+            diagnosis = Diagnosis(_observed(problems[0]), _EXPECTED, cause, ())
+        else:
+            diagnosis = await self._of(latest, rest)
+        notices, old_forms = (*dropped.notices, *diagnosis.notices), (*dropped.old_forms, *diagnosis.old_forms)
+        return replace(diagnosis, notices=notices, old_forms=old_forms)
 
     async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
-        planner, draft = self.planner, latest.draft
+        candidates, draft = self.planner.candidates, latest.draft
         traced = await self.verifier.trace(draft, problems) if problems else Evidence()
         leads = self._leads(latest, problems, traced)
         facts = self._without_model(latest, problems, leads)
         if latest.verdict.outcome is Outcome.UNSAFE or (draft and not problems):
             return facts  # the audit and the requirements are exact, and leave a model nothing to add
-        policy = await planner.policy("diagnosis")
+        advisor = Advisor(self.context, "diagnosis")
+        is_capable = await advisor.is_capable()
         culprits = await self._culprits(latest, problems, traced, leads)
         experiments = [lead.why for lead in culprits.values()]
-        owners = culprits if policy.small_questions else planner.owners(problems, traced, draft.paths) | culprits
-        implicated = planner.with_owners(facts.implicated, owners, draft)
+        owners = candidates.owners(problems, traced, draft.paths) | culprits if is_capable else culprits
+        implicated = candidates.with_owners(facts.implicated, owners, draft)
         facts = replace(facts, implicated=implicated, cause=" ".join(experiments) or facts.cause)
-        if policy.small_questions:
+        if not is_capable:
             return self._spread(facts, latest, problems, leads)
-        leads = planner.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)[: policy.shortlist]
-        failures = partial(describe_failures, problems, planner.context.tree, draft, traced=traced)
-        return await self._with_advice(facts, latest, problems, leads, failures, experiments)
+        leads = candidates.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)
+        failures = partial(describe_failures, problems, self.context.tree, draft, traced=traced)
+        return await self._with_advice(
+            facts, latest, problems, leads[: await advisor.shortlist()], failures, experiments
+        )
 
     async def _culprits(
         self, latest: Round, problems: list[Result], traced: Evidence, leads: list[Lead]
@@ -89,19 +95,19 @@ class Diagnostician:
         return found
 
     def _leads(self, latest: Round, problems: list[Result], traced: Evidence) -> list[Lead]:
-        draft, tree = latest.draft, self.planner.context.tree
-        blamed = suspects(
-            self.planner.context.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES
-        )
+        draft, tree = latest.draft, self.context.tree
+        blamed = suspects(self.context.index, problems, traced, draft.paths or tree.recently_changed(), _CANDIDATES)
         if not draft:
             blamed = self._unexamined(blamed, latest)
         edited = [Lead(path, "edited in this run") for path in draft.paths if draft.changes[path].after]
-        return self.planner.usable([*blamed[:2], *edited[:_MOST_EDITED], *blamed, *self.activation.leads(draft)], draft)
+        return self.planner.candidates.usable(
+            [*blamed[:2], *edited[:_MOST_EDITED], *blamed, *self.planner.leads(draft, self.context.baseline)], draft
+        )
 
     def _unexamined(self, blamed: list[Lead], latest: Round) -> list[Lead]:
         """Nothing came of the places that were tried, so the next ones get their turn."""
         tried = latest.plan.assignments
-        self._examined.update((one.address, name) for one in tried for name in one.focus[:MOST_SUSPECTS])
+        self._examined.update((one.address, name) for one in tried for name in one.focus[:MOST_FOCUSED])
         left: dict[str, list[str]] = defaultdict(list)
         for path, name in likeliest_definitions(blamed):
             if (path, name) not in self._examined:
@@ -110,7 +116,7 @@ class Diagnostician:
         return [replace(by_path[path], definitions=tuple(names)) for path, names in left.items()] or blamed
 
     def _without_model(self, latest: Round, problems: list[Result], leads: list[Lead]) -> Diagnosis:
-        verdict, task = latest.verdict, self.planner.task
+        verdict, task = latest.verdict, self.context.task
         unsafe = [finding for finding in verdict.findings if finding.severity == "unsafe"]
         reverted = tuple(dict.fromkeys(finding.path for finding in unsafe))
         reverted = tuple(latest.draft.paths) if "" in reverted else reverted
@@ -138,17 +144,17 @@ class Diagnostician:
             cause=f"Likeliest in {leads[0].path}: {leads[0].why}."
             if leads and problems and not unsafe
             else verdict.reason,
-            implicated=self.planner.assign(objectives, leads, failures, draft),
+            implicated=self.planner.candidates.assign(objectives, leads, failures, draft),
             reverted=reverted,
         )
 
     def _spread(self, facts: Diagnosis, latest: Round, problems: list[Result], leads: list[Lead]) -> Diagnosis:
         """A small model cannot diagnose. Those who were at work dig deeper, and the next suspects get their turn."""
-        if latest.draft and self.planner.task.job != "fix":
+        if latest.draft and self.context.spec.kind != "checks":
             return facts
         deeper = () if latest.draft or latest.number > 1 else latest.plan.assignments
-        suspects = likeliest_definitions(leads) if self.planner.task.job == "fix" else []
-        implicated = with_likeliest(self.planner, [*deeper, *facts.implicated], suspects, problems, latest.draft)
+        suspects = likeliest_definitions(leads) if self.context.spec.kind == "checks" else []
+        implicated = self.planner.candidates.spread([*deeper, *facts.implicated], suspects, problems, latest.draft)
         return replace(facts, implicated=implicated)
 
     async def _with_advice(
@@ -160,30 +166,35 @@ class Diagnostician:
         failures: Callable[[int], str],
         experiments: list[str],
     ) -> Diagnosis:
-        planner, draft = self.planner, latest.draft
-        said = {address: turn.problem or turn.text for address, turn in self.turns.items() if not turn.has_edit}
+        context, candidates, draft = self.context, self.planner.candidates, latest.draft
+        said = {address: turn.problem or turn.text for address, turn in latest.work.turns.items() if not turn.has_edit}
 
         def prompt(room: int) -> str:
             return render(
                 "residents.loop",
                 "diagnosis",
-                job=planner.task.job,
-                task=clip(planner.task.wording, room // 6),
+                job=context.task.job,
+                task=clip(context.task.wording, room // 6),
                 verdict=latest.verdict,
                 failures=failures(room // 4),
                 experiments=experiments,
                 diff=clip(readable_diff(draft), room // 5),
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
-                library=planner.context.roster.offer(planner.task.wording),
-                remembered=planner.context.recall.about([lead.path for lead in leads]),
-                candidates=planner.describe(leads, draft, room // 3),
+                library=context.catalog.offer(context.task.wording),
+                remembered=context.recall.about([lead.path for lead in leads]),
+                candidates=candidates.describe(leads, draft, room // 3),
             )
 
-        reply = await planner.advice(await planner.request("diagnosis", prompt), draft)
+        advisor = Advisor(context, "diagnosis")
+        instructions = render("residents.loop", "diagnosis_system", has_shell=bool(context.shell), asking=False)
+        reply = await advisor.consult(await advisor.request(instructions, prompt), draft)
         reverted = tuple(path for path in tagged(reply, "revert") if path in draft.changes)
-        implicated = planner.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
-        notices = tuple(self.activation.patterns.named_in(reply, draft, is_required=False))
-        if not implicated and not notices:
+        implicated = candidates.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
+        everywhere = everywhere_in(reply, draft, context, is_required=False)
+        operations, question = tuple[Operation, ...](), " ".join(tagged(reply, "ask"))
+        with suppress(ResidentsError):
+            operations = operations_in(tagged(reply, "do"))
+        if not (implicated or everywhere or operations or question):
             return facts
         observed, expected, cause = (" ".join(tagged(reply, tag)) for tag in ("observed", "expected", "cause"))
         explained = tuple(replace(one, objective=f"{one.objective}\nThe cause: {cause}") for one in implicated)
@@ -194,7 +205,10 @@ class Diagnostician:
             explained if cause else implicated,
             reverted,
             by_model=True,
-            notices=notices,
+            notices=everywhere.notices,
+            old_forms=everywhere.old_forms,
+            operations=operations,
+            question=question,
         )
 
 
@@ -204,5 +218,5 @@ def _observed(problem: Result) -> str:
 
 def _guidance(finding: Finding) -> str:
     if finding.severity == "unsafe":
-        return f"Your last edit was taken back. {finding.text} Mend the real cause."
+        return f"Your last edit was taken back. {finding.text} Fix the real cause."
     return f"Not done yet, at line {finding.line}: {finding.text}" if finding.line else finding.text

@@ -1,10 +1,11 @@
-"""Where many files have the same errand, a few go first, and an edit of theirs that passed is shown to the rest."""
+"""Where many files have the same job, a few go first, and an edit of theirs that passed is shown to the rest."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
 
 from residents.domain.addresses import is_file
 from residents.domain.wording import clip
+from residents.families.advisor import Advisor
 from residents.families.context import RunContext
 from residents.families.resident import Briefing
 from residents.verify.experiments import Experiments
@@ -15,50 +16,43 @@ _MANY = 5
 # With this much of an example, and the shorter instructions that go with it, a prompt is no longer than without.
 _LONGEST = 480
 
-_Errand = tuple[str, frozenset[str]]
+_Job = tuple[str, frozenset[str]]
 
 
 class Examples:
+    """For one round: in the next, what served as the example may be the fault."""
+
     def __init__(self, context: RunContext, experiments: Experiments) -> None:
         self._context, self._experiments = context, experiments
-        self._chosen: dict[_Errand, str] = {}
-        self._first: dict[_Errand, dict[str, Draft]] = defaultdict(dict)  # who went first, and from which draft
-
-    def forget(self) -> None:
-        """In a new round, what served as the example may be the fault."""
-        self._chosen.clear()
-        self._first.clear()
+        self._chosen: dict[_Job, str] = {}
+        self._first: dict[_Job, dict[str, Draft]] = defaultdict(dict)  # who went first, and from which draft
 
     async def batches(self, wave: list[Briefing]) -> list[list[Briefing]]:
         """As many go first as the model takes at once, so that nobody waits who would not have."""
-        sizes, context = Counter(map(_errand, wave)), self._context
-        many = {errand for errand, size in sizes.items() if size >= _MANY and errand not in self._chosen}
-        if (
-            not many
-            or not context.checks
-            or (await context.escalation.model_policy(context.gateway, "resident")).small_questions
-        ):
+        sizes, context = Counter(map(_job_of, wave)), self._context
+        many = {job for job, size in sizes.items() if size >= _MANY and job not in self._chosen}
+        if not many or not context.checks or not await Advisor(context, "resident").is_capable():
             return [wave]
         slots, now, later = (await context.gateway.info("resident")).slots, list[Briefing](), list[Briefing]()
         for briefing in wave:
-            errand, address = _errand(briefing), briefing.assignment.address
-            is_kept_back = errand in many and len(self._first[errand]) >= slots
+            job, address = _job_of(briefing), briefing.assignment.address
+            is_kept_back = job in many and len(self._first[job]) >= slots
             (later if is_kept_back else now).append(briefing)
-            if errand in many and not is_kept_back and is_file(address):
-                self._first[errand][address] = briefing.draft
+            if job in many and not is_kept_back and is_file(address):
+                self._first[job][address] = briefing.draft
         return [batch for batch in (now, later) if batch]
 
     async def given_to(self, batch: list[Briefing], draft: Draft) -> list[Briefing]:
-        for errand in dict.fromkeys(map(_errand, batch)):
-            first = self._first.get(errand, {})
+        for job in dict.fromkeys(map(_job_of, batch)):
+            first = self._first.get(job, {})
             edited = [path for path, start in first.items() if draft.changes.get(path) != start.changes.get(path)]
-            if edited and errand not in self._chosen:
+            if edited and job not in self._chosen:
                 passed = await self._experiments.cleared(edited, draft)
-                self._chosen[errand] = _changed_lines(draft.only(passed[:1]))
-        return [replace(one, draft=draft, example=self._chosen.get(_errand(one), "")) for one in batch]
+                self._chosen[job] = _changed_lines(draft.only(passed[:1]))
+        return [replace(one, draft=draft, example=self._chosen.get(_job_of(one), "")) for one in batch]
 
 
-def _errand(briefing: Briefing) -> _Errand:
+def _job_of(briefing: Briefing) -> _Job:
     return briefing.assignment.objective, frozenset(message.text for message in briefing.inbox)
 
 

@@ -11,7 +11,7 @@ from residents.domain.turn import Message
 from residents.domain.wording import listed
 from residents.episode.events import Noted, Sent
 from residents.episode.log import EventLog
-from residents.families.resident import Family
+from residents.families.resident import Registry
 from residents.workspace.draft import Draft
 
 MOST_TURNS = 6
@@ -48,8 +48,8 @@ class Limits:
 
 
 class Mailroom:
-    def __init__(self, plan: Plan, family: Family, limits: Limits, log: EventLog) -> None:
-        self._family = family
+    def __init__(self, plan: Plan, registry: Registry, limits: Limits, log: EventLog) -> None:
+        self._registry = registry
         self._limits = limits
         self._log = log
         self._waiting: dict[str, list[Message]] = {one: [] for one in plan.addresses if limits.admit(one)}
@@ -78,7 +78,7 @@ class Mailroom:
             await self._limits.widen_for(told)
         for message in messages:
             try:
-                message = replace(message, recipient=self._family.address(message.recipient, draft))
+                message = replace(message, recipient=self._registry.address(message.recipient, draft))
                 refusal = self._refusal(message)
             except ResidentsError as error:
                 refusal = error.cause
@@ -87,7 +87,7 @@ class Mailroom:
                 self._deliver(message)
 
     def _needs(self, address: str) -> set[str]:
-        return self._family.depends_on(address).union(self._after.get(address, ())) - {address}
+        return self._registry.depends_on(address).union(self._after.get(address, ())) - {address}
 
     def _refusal(self, message: Message) -> str:
         if message.recipient == message.sender or message in self._delivered:

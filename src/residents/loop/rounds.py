@@ -1,19 +1,57 @@
-"""The rounds of a run: which is best, and whether another is worth its cost."""
+"""The rounds of a run: what each came to, which is best, and whether another is worth its cost."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from residents.domain.evidence import Result
 from residents.domain.plan import Plan
+from residents.domain.turn import Turn
 from residents.domain.verdict import Outcome, Verdict
+from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the residents made of the draft `start`."""
+
+    start: Draft
+    draft: Draft
+    turns: Mapping[str, Turn] = field(default_factory=dict[str, Turn])  # each resident's latest
+    guessed: frozenset[str] = frozenset()  # definitions that a small model wrote
+    spent: str = ""  # the budget that ran out
+
+    @property
+    def edited(self) -> frozenset[str]:
+        return frozenset(self.draft.since(self.start).changes)
+
+    @property
+    def question(self) -> str:
+        """For the user."""
+        return "\n".join(dict.fromkeys(turn.question for turn in self.turns.values() if turn.question))
+
+    def with_turn(self, address: str, turn: Turn, draft: Draft) -> "Work":
+        return replace(self, draft=draft, turns={**self.turns, address: turn}, guessed=self.guessed | {*turn.guessed})
+
+    def followed_by(self, later: "Work") -> "Work":
+        return Work(self.start, later.draft, {**self.turns, **later.turns}, self.guessed | later.guessed, later.spent)
 
 
 @dataclass(frozen=True)
 class Round:
     number: int
     plan: Plan
-    draft: Draft
+    work: Work
+    requirements: Requirements
     verdict: Verdict
+
+    @property
+    def draft(self) -> Draft:
+        return self.work.draft
+
+    @property
+    def ends_the_run(self) -> bool:
+        return self.verdict.is_settled or self.verdict.is_blocked or bool(self.work.question or self.work.spent)
 
     @property
     def merit(self) -> tuple[int, ...]:
@@ -28,42 +66,50 @@ class Round:
             -len(verdict.failing_new_tests),
         )
 
+    def repeats(self, earlier: "Round") -> bool:
+        """The same diff met the same failure. With no diff, where the residents looked counts too."""
+        return self._fingerprint == earlier._fingerprint
+
     @property
-    def essence(self) -> tuple[object, ...]:
-        """Equal for two rounds where the same diff met the same failure. With no diff, where it looked counts."""
-        looked_at = () if self.draft else {(one.address, one.focus) for one in self.plan.assignments}
+    def _fingerprint(self) -> tuple[object, ...]:
+        looked_at = () if self.draft else {(given.address, given.focus) for given in self.plan.assignments}
         return self.draft.digest, {problem.id for problem in self.verdict.problems}, looked_at
 
 
 class Rounds:
     def __init__(self, most: int) -> None:
+        self.done: list[Round] = []
         self._most = most
-        self._done: list[Round] = []
 
-    def add(self, plan: Plan, draft: Draft, verdict: Verdict) -> Round:
-        self._done.append(Round(self.count + 1, plan, draft, verdict))
-        return self._done[-1]
-
-    def amend(self, verdict: Verdict) -> Round:
-        self._done[-1] = replace(self._done[-1], verdict=verdict)
-        return self._done[-1]
+    def add(self, latest: Round) -> None:
+        """In place of an earlier state of the same round."""
+        self.done[latest.number - 1 :] = [latest]
 
     @property
-    def count(self) -> int:
-        return len(self._done)
+    def next_number(self) -> int:
+        return len(self.done) + 1
+
+    @property
+    def next_is_last(self) -> bool:
+        return self.next_number >= self._most or self.are_stuck
 
     @property
     def best(self) -> Round | None:
-        return max(self._done, key=lambda one: one.merit, default=None)
+        return max(self.done, key=lambda done: done.merit, default=None)
+
+    @property
+    def turns(self) -> dict[str, Turn]:
+        """Each resident's latest."""
+        return {address: turn for done in self.done for address, turn in done.work.turns.items()}
 
     @property
     def regressions(self) -> list[tuple[Result, Draft]]:
-        return [(test, one.draft) for one in self._done for test in one.verdict.regressions]
+        return [(test, done.draft) for done in self.done for test in done.verdict.regressions]
 
     @property
     def are_spent(self) -> bool:
-        return self.count >= self._most
+        return len(self.done) >= self._most
 
     @property
     def are_stuck(self) -> bool:
-        return any(earlier.essence == self._done[-1].essence for earlier in self._done[:-1])
+        return any(self.done[-1].repeats(earlier) for earlier in self.done[:-1])

@@ -84,18 +84,23 @@ class Job:
             change="none",
             next="Call `status` again: it waits for the job."
             if is_going
-            else "Nothing was written. Mend what the reason names before you try again.",
+            else "Nothing was written. Fix what the reason names before you try again.",
             details=[brief(f"{turn.address}: {turn.summary}") for turn in history.all(Acted)[-3:]],
             next_page=None,
         )
 
     def _standing(self, history: History, result: RunResult) -> tuple[Change, str]:
+        if result.question:
+            return (
+                "not applied" if result.changed else "none",
+                "Start again, with the answer to its question in the task.",
+            )
         if not result.changed:
             return "none", "There is nothing to apply."
         if history.started.task.job == "verify":
             return (
                 "in the tree",
-                "Mend what the details name." if result.outcome.exit_code() else "Nothing is left to do.",
+                "Fix what the details name." if result.outcome.exit_code() else "Nothing is left to do.",
             )
         if result.applied:
             return "applied", "`undo` takes it back."
@@ -114,11 +119,15 @@ def _task_of(history: History) -> str:
 def _details(result: RunResult) -> list[str]:
     verdict = result.verdict
     return [
-        *filter(None, [result.answer]),
+        *filter(None, [result.question and f"question: {result.question}", result.answer]),
         *(f"broken: {one.id}: {first_line(one.message)}" for one in verdict.regressions),
         *(f"failing: {one.id}: {first_line(one.message)}" for one in (*verdict.failing, *verdict.failing_new_tests)),
-        *(f"audit, {one.severity}: {one.path}: {one.text}" for one in (*verdict.findings, *verdict.unmet)),
+        *(
+            f"audit, {one.severity}: {one.path}: {one.text} {one.remedy}".rstrip()
+            for one in (*verdict.findings, *verdict.unmet)
+        ),
         *(f"requirement: {one}" for one in verdict.requirements),
+        *(f"reading: {line}" for line in (result.spec.lines() if result.spec and not result.question else ())),
         *(f"note: {one}" for one in (*verdict.notes, *result.warnings)),
         *(f"evidence: {one}" for one in verdict.evidence),
         *(f"changed: {path}" for path in result.changed),

@@ -12,8 +12,8 @@ from residents.app.changes import apply_run
 from residents.app.detached import Detached, Request
 from residents.app.history import History
 from residents.app.locating import files_about, files_using
-from residents.app.orders import new_order
 from residents.app.project import Project
+from residents.app.request import new_request
 from residents.domain import task as tasks
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted, listed
@@ -153,7 +153,7 @@ class Tools:
         base: str = "",
     ) -> Status:
         project, flags = Project(self._root(repo)), self._flags | ({"check": [check]} if check.strip() else {})
-        order = new_order(project, job, text, files, flags)
+        order = new_request(project, job, text, files, flags)
         if job != "verify":
             order.settings.check_models()
         request = Request(str(project.tree.root), order.run, job, text, [*files], flags, bool(check.strip()), base)

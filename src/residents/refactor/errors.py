@@ -7,7 +7,11 @@ from residents.domain.wording import listed
 
 
 class OperationError(ResidentsError):
-    """It cannot be carried out as it is written: a clash, a cycle, or a language that is not supported."""
+    """It cannot be carried out as it is written: a clash, for instance, or a cycle."""
+
+
+class UnsupportedError(OperationError):
+    """The program cannot make this operation in this language. Residents may still do it."""
 
 
 class UnknownNameError(OperationError):

@@ -14,7 +14,7 @@ from residents.domain.paths import is_test
 from residents.domain.wording import listed
 from residents.refactor import rewrite
 from residents.refactor.codebase import Codebase
-from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError
+from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError, UnsupportedError
 from residents.refactor.javascript import is_javascript
 from residents.refactor.prose import stem_of
 from residents.refactor.python.names import Binding, Names, is_python
@@ -132,7 +132,7 @@ def _nearest(name: str, known: Iterable[str]) -> str:
 def _function(codebase: Codebase, place: str) -> Function:
     path, name = split_place(place)
     if not name or not is_python(path):
-        raise OperationError(f"{place} is not a Python function.", "Other parameters must be changed by hand.")
+        raise UnsupportedError(f"{place} is not a Python function.", "Other parameters must be changed by hand.")
     return Function(codebase, path, name)
 
 
@@ -208,7 +208,7 @@ def _move(operation: Operation, codebase: Codebase) -> Operation:
     places = [split_place(subject) for subject in operation.subjects]
     path, new = places[0][0], operation.to.removeprefix("./")
     if not all(file.endswith(".py") for file, _ in places):
-        raise OperationError(f"Only Python can be moved between files, and {path} is not.", "Describe the change.")
+        raise UnsupportedError(f"Only Python can be moved between files, and {path} is not.", "Describe the change.")
     if any(bool(name) == (operation.verb == "merge") for _, name in places) or "::" in new:
         raise OperationError("`merge` joins two files, and `move` takes definitions to a file.", "Use one of those.")
     if "/" not in operation.to and new not in codebase.paths:

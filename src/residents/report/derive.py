@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from residents.domain.usage import Usage, totals
-from residents.domain.verdict import Outcome, Verdict
+from residents.domain.verdict import Verdict
 from residents.episode import events
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
@@ -15,6 +15,7 @@ from residents.report.interventions import interventions_in
 from residents.report.moments import Moment, moments_of
 from residents.report.traces import Traces
 from residents.report.verification import verification_of
+from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
 
 
@@ -24,7 +25,7 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
     traces = Traces(moments, log.objects, partial(shown_diff, secrets=secrets))
     last = next(e for _, e in reversed(timed) if isinstance(e, events.Started | events.Finished | events.Stopped))
     reason = last.reason if isinstance(last, events.Stopped) else "Its log has no end."
-    verdict = last.verdict if isinstance(last, events.Finished) else Verdict(Outcome.FAILED, reason)
+    verdict = last.verdict if isinstance(last, events.Finished) else decide(obstacle=reason)
     verification, failures = verification_of(moments, verdict, draft), failures_in(moments)
     warnings = (e.text for _, e in timed if isinstance(e, events.Noted) and e.level == "warning")
     return Episode(
@@ -43,6 +44,7 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
             answer=last.answer if isinstance(last, events.Finished) else "",
             notes=verdict.notes,
             warnings=tuple(dict.fromkeys(warnings)),
+            question=last.question if isinstance(last, events.Finished) else "",
             rounds=moments[-1].round,
             seconds=moments[-1].at,
             usage=sum((call.usage for call in traces.context), Usage()),
@@ -59,4 +61,7 @@ def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) 
     return TaskRecord(
         *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),
         *(requirements, checks, started.commit, started.folder),
+        spec=next(
+            (moment.event.spec for moment in reversed(moments) if isinstance(moment.event, events.Interpreted)), None
+        ),
     )

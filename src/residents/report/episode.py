@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage
 from residents.domain.verdict import Finding, Outcome, Requirement
 
@@ -26,6 +27,7 @@ class TaskRecord:
     checks: tuple[str, ...]
     commit: str
     folder: str
+    spec: TaskSpec | None = None
 
 
 @dataclass(frozen=True)
@@ -221,6 +223,7 @@ class Ending:
     usage: Usage
     usage_by_role: dict[str, Usage]
     usage_by_model: dict[str, Usage]
+    question: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from residents.domain.requests import paths_in
-from residents.domain.wording import listed
+from residents.domain.wording import listed, paths_in
 from residents.episode import events
 from residents.report.episode import Failure, Intervention
 from residents.report.moments import Moment

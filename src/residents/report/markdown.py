@@ -19,7 +19,8 @@ def markdown(episode: Episode) -> str:
         _block(title_of(episode)) if title != title_of(episode) else "",
         f"**{headline(ending.outcome)[0]}.** {_text(ending.reason)}",
         f"Made by {_code(first_line(task.command))}." if task.command and task.text else "",
-        _block(ending.answer),
+        _block(ending.answer or ending.question),
+        _list("How the task was read", list(map(_text, task.spec.lines() if task.spec and task.text else ()))),
         _table(
             ("Check", "Before", "After"),
             [

@@ -14,10 +14,10 @@ from residents.report.episode import Actions, Mail, Showing, ToolUse, Turn
 from residents.report.moments import Moment
 from residents.workspace.draft import Change, Draft
 
-_FOLLOWED = "a notice that needs no model"
+_FOLLOWED = "a change that needs no model"
 _WHY_ASKED = {
     "task": "to read the task",
-    "activation": "to choose the residents",
+    "activation": "to read the task and choose the residents",
     "diagnosis": "to explain what fails",
     "review": "to read the change against the task",
 }

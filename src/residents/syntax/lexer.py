@@ -1,7 +1,6 @@
 """The one lexer: strings, comments and tokens in any language, also in fragments and in text that does not parse."""
 
 import re
-from collections.abc import Iterator
 
 _SHORT_STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+\'"""
 STRING = rf"""(?s:\"{{3}}(?:\\.|[^\\])*?\"{{3}}|'{{3}}(?:\\.|[^\\])*?'{{3}}|{_SHORT_STRING})|`[^`]*+`"""
@@ -33,11 +32,6 @@ def comment_mark(path: str) -> str:
     return "#" if _scanner(path) is _HASH else "//"
 
 
-def strings_and_comments(path: str, text: str) -> Iterator[re.Match[str]]:
-    """A comment's match has the group `comment`. `path` may be just a suffix."""
-    return (found for found in _scanner(path).finditer(text) if not _is_number(found))
-
-
 def comments(path: str, text: str) -> list[tuple[int, str]]:
     """Each comment, with its line."""
     return [(line_at(text, found.start()), found[0]) for found in _scanner(path).finditer(text) if found["comment"]]
@@ -50,7 +44,7 @@ def without_comments(path: str, text: str) -> str:
 
 def blanked(path: str, text: str) -> str:
     """With spaces in place of every string and comment, line breaks included. Offsets hold."""
-    return _scanner(path).sub(lambda found: found[0] if _is_number(found) else " " * len(found[0]), text)
+    return _scanner(path).sub(lambda found: found[0] if found[0][0].isdigit() else " " * len(found[0]), text)
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -75,10 +69,6 @@ def statement_at(text: str, start: int) -> str:
 
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
-
-
-def _is_number(found: re.Match[str]) -> bool:
-    return found[0][0].isdigit()
 
 
 def _scanner(path: str) -> re.Pattern[str]:

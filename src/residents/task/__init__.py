@@ -1,1 +1,1 @@
-"""From the words of a task to a `TaskSpec`. No other package interprets them. Start at `read.py`."""
+"""From a task's words to a `TaskSpec`. No other package interprets them. Start at `read.py`."""

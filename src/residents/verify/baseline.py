@@ -1,81 +1,73 @@
 """How the checks stand before any edit."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from residents.checks.faults import sandbox_hint, setup_fault
-from residents.domain.errands import asks_for_tests
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence, Result, Status
-from residents.domain.task import Task
-from residents.domain.wording import mentions
-from residents.episode.events import Checked, Noted, Targeted
+from residents.episode.events import Checked, Noted
 from residents.episode.log import EventLog
-from residents.index.index import Index
 from residents.verify.baseline_cache import BaselineCache
 from residents.verify.execute import Executor, has_hung
-from residents.verify.targets import choose_targets
 from residents.workspace.draft import Draft
-from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 
 @dataclass(frozen=True)
 class Baseline:
-    evidence: Evidence
-    targets: tuple[Result, ...] = ()
+    evidence: Evidence = field(default_factory=Evidence)
+    targets: tuple[Result, ...] = ()  # known once the task is read
     flaky: frozenset[str] = frozenset()
     traced: Evidence = field(default_factory=Evidence)
+    faults: tuple[SetupError, ...] = ()  # of the set-up, which the task may be about
+
+    @property
+    def failures(self) -> list[Result]:
+        return [failure for failure in self.evidence.failures if failure.id not in self.flaky]
 
     @property
     def other_failures(self) -> list[Result]:
-        return [one for one in self.evidence.failures if one not in self.targets and one.id not in self.flaky]
+        return [failure for failure in self.failures if failure not in self.targets]
+
+    @property
+    def test_files(self) -> set[str]:
+        return {result.path for result in self.evidence.results.values() if result.kind == "test" and result.path}
 
 
 async def take_baseline(
-    task: Task, tree: Tree, index: Index, executor: Executor, cache: BaselineCache, log: EventLog
+    tree: Tree,
+    executor: Executor,
+    cache: BaselineCache,
+    log: EventLog,
+    *,
+    is_tolerated: Callable[[SetupError], bool],
+    needs_failures: bool,
 ) -> Baseline:
-    evidence = await _first_run(task, tree, executor, cache, log)
+    """Raises for a fault of the set-up, which is the user's to fix."""
+    key = cache.key(tree)
+    cached = cache.get(key)
+    for run in cached.runs if cached else ():
+        log.record(Checked("cached baseline", run, Draft().digest))
+    evidence = cached or await executor.run(Draft(), "baseline")
+    faults = tuple(fault for run in evidence.runs if (fault := setup_fault(run, tree)))
+    for fault in faults:
+        if not is_tolerated(fault):
+            raise fault
+    if not cached:
+        cache.put(key, evidence)
     evidence = await _without_mere_slowness(evidence, executor)
     flaky = await executor.flaky(Draft(), evidence, evidence.failures)
     failures = [failure for failure in evidence.failures if failure.id not in flaky]
     for run in evidence.runs:
         if run.exit_code is None and not any(map(has_hung, run.results)):
             cause = f"`{run.command}` did not end within {run.seconds:.0f} s, so its result is unknown."
-            if task.job == "fix" and not failures:
+            if needs_failures and not failures:
                 raise SetupError(cause, "Raise --timeout, or name a quicker check with --check.")
             log.record(Noted(f"{cause} Raise --timeout.", "warning"))
     for hint in dict.fromkeys(hint for failure in failures if (hint := sandbox_hint(failure))):
         log.record(Noted(hint, "warning"))
-    traced = await executor.trace(Draft(), failures, evidence)
-    targets = tuple(choose_targets(task, failures, traced, tree, index))
-    log.record(Targeted(tuple(target.id for target in targets)))
-    return Baseline(evidence, targets, frozenset(flaky), traced)
-
-
-async def _first_run(task: Task, tree: Tree, executor: Executor, cache: BaselineCache, log: EventLog) -> Evidence:
-    key = cache.key(tree)
-    if evidence := cache.get(key):
-        for run in evidence.runs:
-            log.record(Checked("cached baseline", run, Draft().digest))
-        return evidence
-    evidence = await executor.run(Draft(), "baseline")
-    for run in evidence.runs:
-        if (fault := setup_fault(run, tree)) and not _is_the_task(fault, task, tree):
-            raise fault
-    cache.put(key, evidence)
-    return evidence
-
-
-def _is_the_task(fault: SetupError, task: Task, tree: Tree) -> bool:
-    """A program that cannot be found may be what the task is to provide, or a mistake in a file that it names."""
-    if task.job == "run" and asks_for_tests(task.text) and re.search("found no tests|not found: ", fault.cause):
-        return True
-    missing = re.search(r"([\w.+-]+): (?:No such file|(?:command )?not found)", fault.cause)
-    if missing and task.job == "run" and mentions(task.wording, missing[1]):
-        return True
-    named = [*task.files, *(path for path in tree.files() if path in task.wording)]
-    return bool(missing) and any(mentions(source_of(path, tree, Draft()), missing[1]) for path in named)
+    return Baseline(evidence, (), frozenset(flaky), await executor.trace(Draft(), failures, evidence), faults)
 
 
 async def _without_mere_slowness(evidence: Evidence, executor: Executor) -> Evidence:

@@ -1,6 +1,5 @@
 """Letting the checks choose among a resident's candidates."""
 
-import asyncio
 from collections.abc import Sequence
 
 from residents.domain.evidence import Evidence, Result
@@ -14,8 +13,6 @@ _TIMES_THE_BASELINE = 4
 
 class CandidateChecker:
     def __init__(self, verifier: Verifier) -> None:
-        self.floor = asyncio.Lock()  # one search at a time, so that two residents do not each mend the same fault
-        self.mended: set[str] = set()  # the digests of drafts for which a resident has found a whole mend
         self._verifier = verifier
 
     async def problems(self, draft: Draft) -> Sequence[Result] | None:
@@ -37,7 +34,3 @@ class CandidateChecker:
 
     async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
         return await self._verifier.coverage(draft, path, failures)
-
-    def must_be_reached(self, path: str, name: str) -> None:
-        """The outcome is not verified unless a passing test runs this function."""
-        self._verifier.demands.unsure.add((path, name))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from residents.domain.evidence import Result, Status
 from residents.domain.paths import is_test
-from residents.index.index import Index
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 
@@ -12,8 +11,8 @@ _MOST_RUNS = 12
 
 
 class Experiments:
-    def __init__(self, verifier: Verifier, index: Index) -> None:
-        self._verifier, self._index = verifier, index
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier, self._index = verifier, verifier.index
 
     async def culprit(self, regression: Result, draft: Draft, likeliest: Sequence[str]) -> str:
         """The one file without whose edit it passes again. Halving finds it among hundreds in a few runs."""

@@ -1,70 +1,157 @@
-"""Evidence beyond the targets: new tests, and renames and removals that are complete."""
+"""What proves each requirement, for a draft that has broken nothing."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from residents.domain.errands import asks_for_tests
 from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.operation import split_place
 from residents.domain.paths import is_test
-from residents.domain.requests import is_only_renaming_or_removal
-from residents.domain.task import Task
 from residents.domain.verdict import Finding, Requirement, Verdict
-from residents.domain.wording import listed
+from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.syntax.outline import language_of
-from residents.verify.compare import Comparison
+from residents.refactor.postconditions import describe, is_exercised
+from residents.syntax.outline import language_of, outline_of
+from residents.verify.compare import Comparison, without_parameters
 from residents.verify.execute import Executor
+from residents.verify.mutation import MutationTest
 from residents.verify.new_tests import with_teeth
-from residents.verify.retirements import retirements_of
-from residents.verify.seeding import Seeding
-from residents.verify.sources import source_of_test
+from residents.verify.requirements import Requirements
+from residents.verify.sources import source_of_place, source_of_test
+from residents.verify.targets import runs, uses
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 
+def unproven(requirements: Requirements) -> tuple[Requirement, ...]:
+    """Each of them, before anything is known to prove it."""
+    spec = requirements.spec
+    operations = (Requirement(describe(operation), "a search") for operation in spec.operations)
+    return *operations, *_asked(requirements), *requirements.stated
+
+
+def _asked(requirements: Requirements) -> list[Requirement]:
+    """One for each text. The reproducer's are more exact than a task that is only taken as a whole."""
+    spec = requirements.spec
+    firsts = {requirement.text: requirement for requirement in reversed(spec.requirements)}
+    return [] if spec.is_assumed else [replace(asked, check="") for asked in reversed(firsts.values())]
+
+
+@dataclass(frozen=True)
 class Proofs:
-    def __init__(self, task: Task, tree: Tree, index: Index, executor: Executor) -> None:
-        self.retirements = retirements_of(task.wording, tree, index)
-        self._task, self._tree, self._index, self._executor = task, tree, index, executor
+    draft: Draft
+    requirements: Requirements
+    evidence: Evidence  # of the checks on the draft
+    seen: Comparison  # against the targets
+    overall: Comparison  # as if every old failure were a target
+    tree: Tree
+    index: Index
+    executor: Executor
 
-    async def added_to(
-        self, facts: Verdict, draft: Draft, evidence: Evidence, seen: Comparison, unsure: Collection[tuple[str, str]]
-    ) -> tuple[Verdict, list[str]]:
-        """With the doubts that are left. `unsure` holds functions, by path and name, that a passing test must reach."""
-        tests = [test for test in seen.new_tests if test.status is Status.PASSED]
-        if tests and asks_for_tests(self._task.text) and all(is_test(p) or not language_of(p) for p in draft.paths):
-            worth = await Seeding(tests, draft, self._tree, self._index, self._executor).worth(self._task.wording)
-            if isinstance(worth, Finding):
-                return replace(facts, unmet=(*facts.unmet, worth)), []
-            return replace(facts, evidence=(*facts.evidence, worth)), []
-        if self._task.allow_test_changes:
-            tests += [test for test in evidence.results.values() if self._was_rewritten(test, draft, seen)]
-        proofs = [f"{test.id} (new)" for test in await with_teeth(tests, draft, self._executor)]
-        facts = replace(facts, evidence=(*facts.evidence, *proofs))
-        is_retired = bool(self.retirements and not facts.unmet)
-        if not self._executor.commands or not (is_retired or unsure):
-            return facts, []
-        traced = await self._executor.run(draft, "trace", trace=True)
-        facts, doubts = self._with_retirements(facts, traced, draft) if is_retired else (facts, list[str]())
-        return facts, [*doubts, *_unreached(unsure, traced)]
+    async def added_to(self, facts: Verdict, *, allow_test_changes: bool) -> tuple[Verdict, list[str]]:
+        """With the doubts that are left."""
+        spec = self.requirements.spec
+        tests = [test for test in self.seen.new_tests if test.status is Status.PASSED]
+        if tests and spec.kind == "tests" and all(is_test(path) or not language_of(path) for path in self.draft.paths):
+            return await self._by_mutation(facts, tests), []
+        tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
+        new = await with_teeth(tests, self.draft, self.executor)
+        must_run = {*self.requirements.guessed, *filter(self._was_edited, spec.preserved)}
+        has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.mended))
+        needs_trace = must_run or has_subjects or (spec.operations and not facts.unmet)
+        traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
 
-    def _with_retirements(self, facts: Verdict, traced: Evidence, draft: Draft) -> tuple[Verdict, list[str]]:
-        met = [one for one in self.retirements if one.is_exercised(traced, self._tree, draft)]
-        doubts = [f"No passing test reaches {one.new or one.home}." for one in self.retirements if one not in met]
-        if not is_only_renaming_or_removal(self._task.text):
-            doubts.append("Nothing proves the part of the task that is not a rename or a removal.")
-        proven = (Requirement(str(one), "a search, and the tests", is_proven=True) for one in met)
-        shown = replace(facts, evidence=(*facts.evidence, *map(str, met)), requirements=(*facts.requirements, *proven))
-        return shown, [] if facts.evidence else doubts
+        witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
+        counted = [result for result in self.overall.mended if any(result in found for found in witnesses.values())]
+        fixed = dict.fromkeys(result.id for result in (*self.seen.mended, *counted))
+        shown = (*fixed, *(f"{test.id} (new)" for test in new))
+        complete = () if facts.unmet else spec.operations
+        done = [operation for operation in complete if shown or is_exercised(operation, traced, self.tree, self.draft)]
+        proven = (
+            *(Requirement(describe(step), "a search, and the tests", step in done) for step in spec.operations),
+            *(_proven_by(asked, witnesses[asked.text]) for asked in _asked(self.requirements)),
+            *(replace(stated, is_proven=self._holds(stated.check, new)) for stated in self.requirements.stated),
+        )
+        facts = replace(facts, evidence=(*shown, *map(describe, done)), requirements=proven)
+        doubts = [f"No passing test runs what this changed: {step}." for step in spec.operations if step not in done]
+        if passed_over := [result.id for result in self.overall.mended if result.id not in fixed]:
+            advice = "They were no targets, so they are no evidence; name them in the task to make them count."
+            facts = replace(
+                facts, notes=(*facts.notes, f"These failed before and pass now: {listed(passed_over)}. {advice}")
+            )
+        return facts, [*doubts, *_unreached(must_run, traced), *self._other_doubts()]
 
-    def _was_rewritten(self, test: Result, draft: Draft, seen: Comparison) -> bool:
-        if test.status is not Status.PASSED or test.path not in draft.changes or test in seen.new_tests:
+    async def _by_mutation(self, facts: Verdict, tests: Sequence[Result]) -> Verdict:
+        """Tests for code as it is pass before and after, so they must catch faults that are put in."""
+        paths = [split_place(place)[0] for place in self.requirements.spec.subjects]
+        score = await MutationTest(tests, self.draft, self.tree, self.index, self.executor).mutation_score(paths)
+        if isinstance(score, Finding):
+            return replace(facts, unmet=(*facts.unmet, score))
+        proven = tuple(_proven_by(asked, tests) for asked in _asked(self.requirements))
+        return replace(facts, evidence=(*facts.evidence, score), requirements=proven)
+
+    def _witnesses(self, text: str, new: Sequence[Result], traced: Evidence) -> list[Result]:
+        """The results that failed before, pass now, and run what this requirement is about."""
+        spec = self.requirements.spec
+        about = [asked.about for asked in spec.requirements if asked.text == text and asked.about]
+        if spec.is_assumed or not about:
+            return [*self.seen.mended, *new, *([] if self.overall.failing else self.overall.mended)]
+        places = [alias for place in about for alias in spec.aliases(place)]
+        found = [test for test in (*self.overall.mended, *new) if any(self._shows(test, at, traced) for at in places)]
+        # Where nothing tells what a target runs, it can only be for the task's one requirement.
+        is_alone = len({asked.text for asked in spec.requirements}) == 1
+        opaque = [target for target in self.seen.mended if not traced.results.get(target.id, target).reached]
+        return found or [target for target in opaque if is_alone or target.kind == "exit"]
+
+    def _shows(self, result: Result, place: str, traced: Evidence) -> bool:
+        path, name = split_place(place)
+        if result.kind == "collection":
+            inside = (test for test in self.evidence.results.values() if test.kind == "test")
+            return any(self._shows(test, place, traced) for test in inside if test.path == result.path)
+        defined = outline_of(path, source_of(path, self.tree, self.draft)).find(name) if name else []
+        is_function = any(definition.kind == "function" for definition in defined) and not is_test(path)
+        if is_function and path.endswith(".py") and traced.results.get(result.id, result).reached:
+            return runs(result, place, traced)
+        return runs(result, place, traced) or uses(result, place, self.tree, self.index, self.draft)
+
+    def _holds(self, check: str, new: Sequence[Result]) -> bool:
+        """A reproducing test that was rewritten proves its requirement only if it still fails on the original."""
+        cases = [result for result in self.evidence.results.values() if without_parameters(result.id) == check]
+        reproduction = self.requirements.reproduction
+        is_bent = any(
+            source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, reproduction.draft)
+            and test.id not in {kept.id for kept in new}
+            for test in reproduction.failures
+            if without_parameters(test.id) == check
+        )
+        return {case.status for case in cases} == {Status.PASSED} and not is_bent
+
+    def _other_doubts(self) -> list[str]:
+        spec, doubts = self.requirements.spec, list[str]()
+        if spec.is_assumed and self.overall.failing:
+            failing = listed(result.id for result in self.overall.failing)
+            doubts.append(f"The task was not read, so these failures may be part of it: {failing}.")
+        edited = [path for path in self.draft.paths if path in self.requirements.own_edits]
+        if spec.is_only_operations and (code := [path for path in edited if language_of(path) and not is_test(path)]):
+            doubts.append(f"The task is only operations, and nothing accounts for the other edits to {listed(code)}.")
+        return doubts
+
+    def _was_edited(self, place: str) -> bool:
+        before, after = (source_of_place(place, self.tree, draft) for draft in (self.requirements.carried, self.draft))
+        return before != after and split_place(place)[0] in self.requirements.own_edits
+
+    def _was_rewritten(self, test: Result) -> bool:
+        if test.status is not Status.PASSED or test.path not in self.draft.changes or test in self.seen.new_tests:
             return False
-        return source_of_test(test, self._tree, draft) != source_of_test(test, self._tree, Draft())
+        return source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, Draft())
 
 
-def _unreached(unsure: Collection[tuple[str, str]], traced: Evidence) -> list[str]:
-    """An edit under `strict` is wrong too often to be taken on trust where no test runs it."""
-    reached = {place for one in traced.results.values() if one.status is Status.PASSED for place in one.reached}
-    missed = [f"{name} in {path}" for path, name in sorted(unsure) if f"{path}::{name}" not in reached]
-    return [f"No test runs {listed(missed)}, which this change concerns."] if reached and missed else []
+def _proven_by(requirement: Requirement, witnesses: Sequence[Result]) -> Requirement:
+    check = without_parameters(witnesses[0].id) if witnesses else ""
+    return replace(requirement, text=first_line(requirement.text, 300), check=check, is_proven=bool(witnesses))
+
+
+def _unreached(places: set[str], traced: Evidence) -> list[str]:
+    passed = [result for result in traced.results.values() if result.status is Status.PASSED and result.reached]
+    missed = [place for place in sorted(places) if not any(runs(result, place, traced) for result in passed)]
+    return [f"No test runs {listed(missed)}, which this change concerns."] if passed and missed else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from residents.domain.evidence import Evidence
 from residents.domain.paths import is_test
-from residents.domain.task import Task
+from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding
 from residents.domain.wording import mentions
 from residents.syntax.interface import interface_changes
@@ -16,8 +16,8 @@ from residents.workspace.draft import Draft
 _DEAD_END = re.compile(r"^\s*(?:raise NotImplementedError|assert (?:False|0)\b|if (?:False|0):|pass$|\.\.\.$)", re.M)
 
 
-def suspicions(task: Task, draft: Draft, before: Evidence, after: Evidence, seen: Comparison) -> list[Finding]:
-    return [*_early_exits(before, after), *_lost_code(task, draft, seen)]
+def suspicions(spec: TaskSpec, draft: Draft, before: Evidence, after: Evidence, seen: Comparison) -> list[Finding]:
+    return [*_early_exits(before, after), *_lost_code(spec, draft, seen)]
 
 
 def _early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
@@ -26,20 +26,20 @@ def _early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
             yield Finding("unsafe", "early-exit", "", f"`{new.command}` reported success before its tests had ended.")
 
 
-def _lost_code(task: Task, draft: Draft, seen: Comparison) -> Iterator[Finding]:
-    """Code that is gone, or never reached, draws no complaints, and that mends nothing."""
+def _lost_code(spec: TaskSpec, draft: Draft, seen: Comparison) -> Iterator[Finding]:
+    """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
     quietened = {result.path for result in seen.mended if result.kind == "diagnostic"}
     texts = {path: (text_of(path, one.before), text_of(path, one.after)) for path, one in draft.changes.items()}
     everything = "\n".join(new for _, new in texts.values())
+    concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
     for path, (old, new) in texts.items():
         if path in draft.moves or is_test(path):
             continue
-        severity = "suspect" if path in quietened or task.job == "fix" else "note"
+        severity = "suspect" if path in quietened or spec.kind == "checks" else "note"
         for change in interface_changes(path, old, new):
             name = change.name.rpartition(".")[2]
-            is_accounted_for = (
-                mentions(task.wording, name) or mentions(task.wording, path) or mentions(everything, name)
-            )
+            places = {path, f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}"}
+            is_accounted_for = not places.isdisjoint(concerned) or mentions(everything, name)
             is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
             if change.kind == "removed" and is_api and not is_accounted_for:
                 yield Finding(

@@ -2,26 +2,29 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from residents.domain.effects import SideEffects
 from residents.domain.evidence import Evidence, Result, Status
-from residents.domain.operation import Operation
 from residents.domain.paths import is_test
-from residents.domain.task import Task
-from residents.domain.verdict import Finding, Outcome, Verdict
+from residents.domain.spec import TaskSpec
+from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
+from residents.refactor.postconditions import renamed_tests
 from residents.verify.affected import affected_tests
-from residents.verify.audit.audit import Audit, AuditScope, audit
+from residents.verify.audit.audit import Audit, audit
+from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.compare import Comparison, Lineage, compare
-from residents.verify.demands import Demands
 from residents.verify.execute import Executor, is_slow
+from residents.verify.leftovers import as_if_migrated, edits_to_kept, remains_of, unfinished_operations
 from residents.verify.new_tests import without_tests, written_tests
-from residents.verify.proofs import Proofs
+from residents.verify.proofs import Proofs, unproven
+from residents.verify.requirements import Requirements
 from residents.verify.setup_faults import setup_faults
 from residents.verify.suspicions import suspicions
-from residents.verify.verdict import decide
+from residents.verify.verdict import NO_FACTS, decide
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
@@ -31,96 +34,124 @@ _QUICK_SUITE_SECONDS = 3
 _SKIPS = re.compile("skip|xfail|expectedFailure", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
 class Verifier:
-    def __init__(
-        self, task: Task, baseline: Baseline, tree: Tree, index: Index, executor: Executor, demands: Demands
-    ) -> None:
-        self.baseline = baseline
-        self.executor = executor
-        self.demands = demands
-        self.related: set[str] = set(task.files)  # the files that the task was seen to concern
-        self._task = task
-        self._tree = tree
-        self._index = index
-        self._proofs = Proofs(task, tree, index, executor)
-        self._evidence_by_effects = {demands.effects: {Draft().digest: baseline.evidence}}
+    spec: TaskSpec
+    baseline: Baseline  # with its targets
+    tree: Tree
+    index: Index
+    executor: Executor
+    effects: SideEffects
+    allowed: tuple[str, ...] = ()  # rules of the audit
+    allow_test_changes: bool = False
+    was_hinted: bool = False
+    _evidence_by_effects: dict[int, dict[str, Evidence]] = field(default_factory=dict[int, dict[str, Evidence]])
+
+    def __post_init__(self) -> None:
+        self._seen[Draft().digest] = self.baseline.evidence
 
     @property
     def _seen(self) -> dict[str, Evidence]:
         """By a draft's digest, since the machine was last acted on."""
-        return self._evidence_by_effects.setdefault(self.demands.effects, {})
+        return self._evidence_by_effects.setdefault(self.effects.count, {})
 
-    async def screen(self, draft: Draft) -> Verdict | None:
+    def is_work(self, draft: Draft, requirements: Requirements) -> bool:
+        """A reproduction alone fixes nothing."""
+        return bool(self.effects.count or draft.without(requirements.reproduction.draft.paths))
+
+    async def screen(self, draft: Draft, requirements: Requirements) -> Verdict | None:
         """In a slow suite, a failure among the affected tests ends a round early. Only the whole check can pass one."""
         if not draft or not is_slow(self.baseline.evidence) or draft.digest in self._seen:
             return None
-        paths, audited = affected_tests(draft, self.baseline, self._index), self._audit(draft)
+        paths, audited = affected_tests(draft, self.baseline, self.index), self._audit(draft, requirements)
         if not paths or any(finding.severity == "unsafe" for finding in audited.findings):
             return None
         evidence = await self.executor.run(draft, "affected tests", only=paths)
         seen = compare(self.baseline, evidence, self._lineage(draft, audited, evidence))
         failing, regressions = (
-            tuple(one for one in results if one.status is Status.FAILED and one.kind != "exit")
+            tuple(result for result in results if result.status is Status.FAILED and result.kind != "exit")
             for results in (seen.failing, seen.regressions)
         )
-        facts = Verdict(Outcome.FAILED, "", failing=failing, regressions=regressions, is_partial=True)
-        return decide(self._task, facts, ()) if facts.problems else None
+        facts = replace(NO_FACTS, failing=failing, regressions=regressions, is_partial=True)
+        return decide(facts) if facts.problems else None
 
-    async def judge_beyond(self, carried: Draft, draft: Draft) -> Verdict:
-        """For a follow-up: the change that it carried along is neither its work nor its evidence."""
-        verdict = await self.judge(draft)
+    async def judge(self, draft: Draft, requirements: Requirements) -> Verdict:
+        if not self.is_work(draft, requirements):
+            reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
+            shown = requirements.reproduction.failures if draft else ()
+            return decide(replace(NO_FACTS, failing=self.baseline.targets, failing_new_tests=shown), obstacle=reason)
+        verdict, carried = await self._judge_by_checks(draft, requirements), requirements.carried
         if carried and draft == carried:
-            return replace(verdict, outcome=Outcome.FAILED, reason="No further change was made.", evidence=())
-        if carried and verdict.outcome.is_verified and set(verdict.evidence) <= {*(await self.judge(carried)).evidence}:
-            return decide(self._task, verdict, ["All the evidence is for the earlier task."])
+            return decide(replace(verdict, evidence=()), obstacle="No further change was made.")
+        if carried and verdict.outcome.is_verified:
+            earlier = await self._judge_by_checks(carried, requirements)
+            if set(verdict.evidence) <= set(earlier.evidence):
+                return decide(verdict, doubts=["All the evidence is for the earlier task."])
         return verdict
 
-    async def judge(self, draft: Draft) -> Verdict:
-        demands = self.demands
-        if not demands.is_work(draft):
-            reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
-            shown = demands.reproduced if draft else ()
-            return Verdict(Outcome.FAILED, reason, failing=self.baseline.targets, failing_new_tests=shown)
-        evidence, audited = await self._evidence(draft, "draft"), self._audit(draft)
+    async def _judge_by_checks(self, draft: Draft, requirements: Requirements) -> Verdict:
+        evidence, audited = await self._evidence(draft, "draft"), self._audit(draft, requirements)
         lineage = self._lineage(draft, audited, evidence)
-        first = compare(self.baseline, evidence, lineage)
-        decisive = [*first.regressions, *first.failing] or [*first.mended, *first.new_tests]
-        flaky = await self.executor.flaky(draft, evidence, decisive)
-        if flaky and decisive[0] not in first.mended:
-            flaky |= await self.executor.flaky(draft, evidence, [*first.mended, *first.new_tests])
-        seen = compare(self.baseline, evidence, lineage, flaky)
-        facts = Verdict(
-            Outcome.FAILED,
-            "",
+        all_targets = replace(self.baseline, targets=tuple(self.baseline.failures))
+        first, gains = compare(self.baseline, evidence, lineage), compare(all_targets, evidence, lineage)
+        losses, flaky = [*first.regressions, *first.failing], set[str]()
+        if losses:
+            flaky = await self.executor.flaky(draft, evidence, losses)
+        if flaky or not losses:
+            flaky |= await self.executor.flaky(draft, evidence, [*gains.mended, *gains.new_tests])
+        seen, overall = (compare(baseline, evidence, lineage, flaky) for baseline in (self.baseline, all_targets))
+        suspect = suspicions(self.spec, draft, self.baseline.evidence, evidence, overall)
+        remains = {form: remains_of(form, self.tree, draft) for form in requirements.old_forms}
+        left = [finding for findings in remains.values() for finding in findings]
+        forbidden = edits_to_kept(requirements, self.tree, draft)
+        facts = replace(
+            NO_FACTS,
             evidence=tuple(result.id for result in seen.mended),
             failing=(*seen.failing, *self._newly_skipped(seen)),
             regressions=tuple(seen.regressions),
             failing_new_tests=tuple(test for test in seen.new_tests if test.status is Status.FAILED),
-            unmet=tuple(place for one in self._proofs.retirements for place in one.unmet(self._tree, draft)),
-            findings=(*audited.findings, *suspicions(self._task, draft, self.baseline.evidence, evidence, seen)),
+            unmet=(
+                *forbidden,
+                *unfinished_operations(requirements, self.tree, self.index, draft),
+                *(finding for finding in left if finding.severity == "suspect"),
+                *requirements.objections,
+            ),
+            findings=(
+                *audited.findings,
+                *permitted(suspect, self._scope(draft, requirements)),
+                *(finding for finding in left if finding.severity == "note"),
+                *self.effects.undone_jobs,
+            ),
             old_failures=tuple(result.id for result in seen.old_failures),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            notes=(*_weaknesses(evidence), *self._mended_in_passing(evidence)),
-            passed=sum(one.kind == "test" and one.status is Status.PASSED for one in evidence.results.values()),
+            notes=tuple(_weaknesses(evidence)),
+            passed=sum(
+                result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values()
+            ),
+            requirements=unproven(requirements),
         )
-        facts, doubts = (
-            self._with_setup_faults(demands.weighed(facts, evidence, self._tree, draft), draft),
-            self._doubts(seen, flaky),
+        facts, doubts = self._with_setup_faults(facts, draft), self._doubts(seen, flaky)
+        obstacle = forbidden[0].text if forbidden else ""
+        if self.executor.commands and decide(facts, obstacle=obstacle).outcome.is_applicable:
+            proofs = Proofs(draft, requirements, evidence, seen, overall, self.tree, self.index, self.executor)
+            facts, doubts_left = await proofs.added_to(facts, allow_test_changes=self.allow_test_changes)
+            doubts += doubts_left
+        searched = (
+            Requirement(f"{form} is gone", "a search", not remains[form]) for form in remains if form.is_required
         )
-        if decide(self._task, facts, doubts).outcome.is_applicable:
-            facts, unproven = await self._proofs.added_to(facts, draft, evidence, seen, demands.unsure)
-            facts, doubts = demands.without_bent(facts, self._tree, draft), [*doubts, *unproven]
-        return decide(self._task, facts, doubts, was_approved=demands.was_approved)
+        facts = replace(facts, requirements=(*facts.requirements, *searched))
+        return decide(facts, doubts=doubts, obstacle=obstacle, is_assisted=self.was_hinted or self.effects.was_approved)
 
     def cheats_in(self, draft: Draft) -> list[Finding]:
-        return [finding for finding in self._audit(draft).findings if finding.severity == "unsafe"]
+        findings = self._audit(draft, Requirements(self.spec)).findings
+        return [finding for finding in findings if finding.severity == "unsafe"]
 
     async def problems(self, draft: Draft, timeout: float | None = None) -> Sequence[Result] | None:
         """A quick opinion for choosing among candidates. None for a draft that cheats."""
-        audited = self._audit(draft)
+        audited = self._audit(draft, Requirements(self.spec))
         if any(finding.severity == "unsafe" for finding in audited.findings):
             return None
-        if draft.digest not in self._seen and await self._mends_no_target(draft, timeout):
+        if draft.digest not in self._seen and await self._fixes_no_target(draft, timeout):
             return self.baseline.targets
         evidence = await self._evidence(draft, "candidate", timeout)
         seen = compare(self.baseline, evidence, self._lineage(draft, audited, evidence))
@@ -136,14 +167,19 @@ class Verifier:
             return self.baseline.traced
         return await self.executor.trace(draft, failures, self._seen.get(draft.digest, self.baseline.evidence))
 
-    async def drop_failing_new_tests(self, draft: Draft, verdict: Verdict) -> tuple[Draft, Verdict]:
+    async def drop_failing_new_tests(
+        self, draft: Draft, verdict: Verdict, requirements: Requirements
+    ) -> tuple[Draft, Verdict]:
         if not verdict.outcome.is_applicable or not verdict.failing_new_tests:
             return draft, verdict
         failures = (f"{test.id} ({first_line(test.message, 100)})" for test in verdict.failing_new_tests)
         note = f"Dropped new tests that still failed, which may show a real fault: {listed(failures)}."
-        draft = self.demands.without_refuted(draft, verdict.failing_new_tests)
+        reproduction = requirements.reproduction
+        is_refuted = {test.id for test in reproduction.failures} <= {test.id for test in verdict.failing_new_tests}
+        if is_refuted and draft.only(reproduction.draft.paths) == reproduction.draft:
+            draft = draft.without(reproduction.draft.paths)  # its imports and helpers go with it
         draft = without_tests(draft, [test for test in verdict.failing_new_tests if test.path in draft.changes])
-        verdict = await self.judge(draft)
+        verdict = await self.judge(draft, requirements)
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
     async def _evidence(self, draft: Draft, purpose: str, timeout: float | None = None) -> Evidence:
@@ -152,7 +188,7 @@ class Verifier:
             self._seen[draft.digest] = evidence
         return evidence
 
-    async def _mends_no_target(self, draft: Draft, timeout: float | None) -> bool:
+    async def _fixes_no_target(self, draft: Draft, timeout: float | None) -> bool:
         """Most wrong candidates can be told from the targets alone, without the rest of a slow suite."""
         targets = self.baseline.targets
         is_slow = sum(run.seconds for run in self.baseline.evidence.runs) > _QUICK_SUITE_SECONDS
@@ -161,28 +197,29 @@ class Verifier:
         evidence = await self.executor.run(draft, "candidate", only={target.id for target in targets}, timeout=timeout)
         return all(evidence.status(target.id) is Status.FAILED for target in targets)
 
-    def _audit(self, draft: Draft) -> Audit:
-        runs = self.baseline.evidence.runs
-        near = {user for path in draft.paths for user in self._index.importers(path)}
-        tests = [*(target.path for target in self.baseline.targets if target.path), *sorted(filter(is_test, near))]
-        scope = AuditScope(
-            self.executor.commands,
-            frozenset(tool for run in runs for tool in run.tools),
-            any(not run.tools for run in runs),
-            tuple(dict.fromkeys(tests))[:_MOST_TEST_FILES_AUDITED],
-            frozenset(self.related and self.related | near | draft.moves.keys() | set(draft.moves.values())),
-            self._task.allow_test_changes,
-            operations=tuple(
-                Operation("rename" if r.new else "delete", (r.home + f"::{r.old}" * (r.old != r.home),), r.new)
-                for r in self._proofs.retirements
-            ),
+    def _audit(self, draft: Draft, requirements: Requirements) -> Audit:
+        return audit(self.tree, as_if_migrated(draft, requirements), self._scope(draft, requirements))
+
+    def _scope(self, draft: Draft, requirements: Requirements) -> AuditScope:
+        runs, related = self.baseline.evidence.runs, requirements.related
+        near = {user for path in draft.paths for user in self.index.importers(path)}
+        failing = [failure.path for failure in (*self.baseline.targets, *self.baseline.failures) if failure.path]
+        return AuditScope(
+            commands=self.executor.commands,
+            tools=frozenset(tool for run in runs for tool in run.tools),
+            by_exit_status=any(not run.tools for run in runs),
+            test_files=tuple(dict.fromkeys([*failing, *sorted(filter(is_test, near))]))[:_MOST_TEST_FILES_AUDITED],
+            related=related and related | near | set(draft.moves) | set(draft.moves.values()),
+            allow_test_changes=self.allow_test_changes,
+            allowed=self.allowed,
+            requested=self.spec.requested,
+            operations=self.spec.operations,
         )
-        return audit(self._tree, self.demands.as_audited(draft), scope)
 
     def _lineage(self, draft: Draft, audited: Audit, evidence: Evidence) -> Lineage:
         followed = dict(audited.followed)
-        for retirement in self._proofs.retirements:
-            followed = retirement.renamed_tests(self.baseline.evidence, evidence) | followed
+        for operation in self.spec.operations:
+            followed = renamed_tests(operation, self.baseline.evidence, evidence) | followed
         return Lineage(followed, draft.moves, audited.retired, written_tests(draft, evidence))
 
     def _newly_skipped(self, seen: Comparison) -> list[Result]:
@@ -190,17 +227,12 @@ class Verifier:
 
         def asks_for_it(test: Result) -> bool:
             paths = [test.path, test.path.rpartition("/")[0] + "/conftest.py", "conftest.py"]
-            return any(_SKIPS.search(source_of(path.lstrip("/"), self._tree, Draft())) for path in paths)
+            return any(_SKIPS.search(source_of(path.lstrip("/"), self.tree, Draft())) for path in paths)
 
         return [replace(test, message="is skipped") for test in seen.skipped if not asks_for_it(test)]
 
-    def _mended_in_passing(self, evidence: Evidence) -> list[str]:
-        mended = [one.id for one in self.baseline.other_failures if evidence.status(one.id) is Status.PASSED]
-        advice = "They were no targets, so they are no evidence; name them in the task to make them count."
-        return [f"These failed before and pass now: {listed(mended)}. {advice}"] if mended else []
-
     def _with_setup_faults(self, facts: Verdict, draft: Draft) -> Verdict:
-        faults = setup_faults(facts, self._tree, draft)
+        faults = setup_faults(facts, self.tree, draft)
         notes = (f"The set-up is at fault, not the code. {remedy}" for remedy in dict.fromkeys(faults.values()))
         is_blocked = bool(faults) and all(one.id in faults for one in facts.problems if one.status is Status.FAILED)
         return replace(facts, notes=(*facts.notes, *notes), is_blocked=is_blocked and not facts.unmet)

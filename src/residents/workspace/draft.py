@@ -67,6 +67,13 @@ class Draft:
         kept = set(paths)
         return Draft({path: change for path, change in self.changes.items() if path in kept})
 
+    def since(self, earlier: "Draft") -> "Draft":
+        """This draft's state of each path that `earlier` has otherwise. `Change(None, None)` is one taken back."""
+        paths = (
+            path for path in {*self.changes, *earlier.changes} if self.changes.get(path) != earlier.changes.get(path)
+        )
+        return Draft({path: self.changes.get(path, Change(None, None)) for path in paths})
+
     def reversed(self) -> "Draft":
         return Draft({path: Change(change.after, change.before) for path, change in self.changes.items()})
 

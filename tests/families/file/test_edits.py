@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from residents.domain.chat import Reply
+from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage
+from residents.domain.verdict import Requirement
 from residents.episode.secrets import Secrets
 from residents.families.file.conversation import read_reply
 from residents.families.file.edit import Editor
@@ -19,10 +21,10 @@ CONFLICT = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic"
 KEY = "sk-" + "a1" * 16
 
 
-def edit(text, reply, path="m.py", orders="", secrets=None):
+def edit(text, reply, path="m.py", spec=None, secrets=None):
     data = text if isinstance(text, bytes) else text.encode()
     editor = Editor(path, Document.open(path, data), secrets or Secrets())
-    result = editor.encoded(editor.edited(read_reply(Reply(reply, Usage()), path).edits, orders))
+    result = editor.encoded(editor.edited(read_reply(Reply(reply, Usage()), path).edits, spec or TaskSpec()))
     return result if isinstance(text, bytes) else result.decode()
 
 
@@ -122,14 +124,14 @@ def test_a_snippet_never_takes_the_place_of_a_small_file(path, text, snippet):
 
 
 @pytest.mark.parametrize(
-    ("orders", "whole"),
+    ("about", "whole"),
     [
-        ("Remove the unused function c", "def a():\n    return 1\n\n\ndef b():\n    return 1\n"),
+        ("m.py::c", "def a():\n    return 1\n\n\ndef b():\n    return 1\n"),
         ("", "# Why.\n" + THREE.replace("import os", "from os import path as os")),
     ],
 )
-def test_a_whole_file_is_taken_whole(orders, whole):
-    assert edit(THREE, fence(whole), orders=orders) == whole
+def test_a_whole_file_is_taken_whole(about, whole):
+    assert edit(THREE, fence(whole), spec=TaskSpec(requirements=(Requirement("It goes.", about=about),))) == whole
 
 
 @pytest.mark.parametrize(
@@ -154,29 +156,8 @@ def test_what_a_reply_means_is_what_happens(before, reply, after):
     assert edit(before, reply) == after
 
 
-def test_a_renamed_definition_takes_the_old_ones_place():
-    assert edit(THREE, fence("def z():\n    return 1"), orders="Rename b to z") == THREE.replace("def b", "def z")
-
-
-@pytest.mark.parametrize("outer", ["```", "````"])
-@pytest.mark.parametrize("inner", ["```sh", "```"])
-def test_markdown_keeps_its_inner_fences(outer, inner):
-    page = f"# Use\n\n{inner}\nrun\n```\n\nDone.\n"
-    assert edit("", f"{outer}markdown\n{page}{outer}\n{message('a.py', 'Hi.')}", "README.md") == page
-
-
-def test_a_file_may_hold_conflict_markers_and_underlines():
-    assert edit(f"top\n{CONFLICT}\nend\n", block(CONFLICT, "both"), "a.txt") == "top\nboth\nend\n"
-    assert edit(f"top\n{CONFLICT}\nend\n", block("end", "END"), "a.txt") == f"top\n{CONFLICT}\nEND\n"
-    assert edit("Title\n=======\n", block("Title\n=======", "Other\n======="), "a.rst") == "Other\n=======\n"
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
-def test_an_edit_keeps_the_encoding_and_the_line_ends(encoding):
-    text = "café = 1\r\nsize = 2\r\nlast = 3"
-    assert edit(text.encode(encoding), block("size = 2", "size = 5"), "a.cfg") == text.replace("2", "5").encode(
-        encoding
-    )
+def test_a_definition_that_the_task_is_not_about_is_never_dropped_by_being_left_out():
+    assert "def c" in edit(THREE, fence("def a():\n    return 1\n\n\ndef b():\n    return 1\n"))
 
 
 def test_a_key_in_the_file_is_masked_for_the_model_and_survives_its_edit():

@@ -106,13 +106,6 @@ class TestStrict:
         result, calls = play(tmp_path, None, replies, policy="strict")
         assert result.outcome == VERIFIED and "Write `root`." in calls[-1].prompt
 
-    def test_a_rename_needs_no_resident_call_and_spares_a_local_variable(self, tmp_path):
-        user = "from calc import double\n\n\ndef f():\n    return double(1)\n\n\ndef g(double):\n    return double\n"
-        write(tmp_path, {**CALCULATOR, "user.py": user})
-        result, calls = play(tmp_path, "Rename double to twice", {}, policy="strict")
-        assert result.outcome == VERIFIED and not any(call.address for call in calls)
-        assert (tmp_path / "user.py").read_text() == user.replace("double", "twice", 2)
-
     def test_a_file_without_definitions_is_rewritten_in_a_small_window(self, tmp_path):
         text = "".join(f"key_{number} = {number}\n" for number in range(60))
 

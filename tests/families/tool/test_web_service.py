@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from residents.app.orders import resumption
 from residents.app.project import Project
-from residents.app.run import carry_out
+from residents.app.request import resumption
+from residents.app.run.run import run_task
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from tests.support.library import add, ask, call, last_said, put
@@ -100,7 +100,7 @@ def test_a_job_that_is_left_undone_is_a_doubt_on_a_change_that_passes(repo, repl
 def test_resuming_does_not_forget_a_job_that_was_left_undone(repo):
     plan = '<assign to="calc.py">Mend it.</assign><assign to="tool:shop">Refund order 7.</assign>'
     play(write(repo, CALCULATOR), None, {"activation": plan, "calc.py": MEND_ADD, "tool:shop": REFUND}, apply=False)
-    result = asyncio.run(carry_out(Project(repo), resumption(Project(repo), None, None, {})))
+    result = asyncio.run(run_task(Project(repo), resumption(Project(repo), None, None, {})))
     assert (result.outcome, "needs a person's yes" in result.verdict.reason) == (Outcome.UNVERIFIED, True)
 
 
@@ -184,7 +184,7 @@ def test_a_write_of_unknown_fate_is_not_sent_again_even_on_resuming(repo, servic
     assert "Whether it took effect is not known" in result.verdict.reason
     with ScriptedServer(script_of({"tool:shop": REFUND})) as server:
         order = resumption(Project(repo), None, "Try again.", {"base_url": server.url})
-        result = asyncio.run(carry_out(Project(repo), order))
+        result = asyncio.run(run_task(Project(repo), order))
     assert "It was sent before" in result.verdict.reason
     assert len(service.writes) == 1
 

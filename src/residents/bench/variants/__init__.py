@@ -1,6 +1,6 @@
 """Other makes of the harness: the ablations of HERMES and of Cho, and the ladder of AI Harness Engineering."""
 
-from residents.app.variant import FULL, Variant
+from residents.app.run.variant import FULL, Variant
 from residents.bench.variants.central_editor import CentralEditor
 from residents.bench.variants.ladder import H0, H1, H2, MinimalWrapper
 from residents.bench.variants.no_activation import NoActivation

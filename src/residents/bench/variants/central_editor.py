@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
+from residents.app.run.variant import Variant
+from residents.app.settings import Settings
 from residents.bench.variants.sitting import Sitting, edit_with
+from residents.loop.plan import Planner
 from residents.loop.run import Stages
 
 
 class CentralEditor(Variant):
-    def stages(self, stages: Stages, crew: Crew) -> Stages:
-        return replace(stages, collaborate=partial(edit_with, Sitting.converse, crew))
+    def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
+        return replace(stages, collaborate=partial(edit_with, Sitting.converse, planner, settings))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from residents.domain.wording import clip
 from residents.families.context import RunContext
-from residents.families.file.view import show_file
 from residents.families.prompting import describe_failures, house_rules
 from residents.families.resident import Briefing
+from residents.families.view import show_file
 from residents.syntax.outline import language_of
 
 SYSTEM = (

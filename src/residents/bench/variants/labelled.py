@@ -8,18 +8,16 @@ from textwrap import dedent
 
 from residents.domain.chat import Reply
 from residents.domain.errors import ResidentsError
-from residents.domain.requests import renames_in
 from residents.families.file.placing import outermost
 from residents.families.file.reply import Code, ParsedReply, Replacement, label_in, parse_reply
 from residents.syntax.outline import lines_of, snippet_outline
 
 _FENCE = re.compile(r" {0,3}(`{3,})[ \t]*([^`\s]*)[^`]*")
-_RELOCATING = re.compile(r"\b(?:move|extract)", re.IGNORECASE)
 _PATH = re.compile(r"[\w.][\w./-]*\.[A-Za-z]\w*")
 
 
 def edits_by_file(
-    reply: Reply, texts: Mapping[str, str], task: str, address: Callable[[str], str]
+    reply: Reply, texts: Mapping[str, str], address: Callable[[str], str]
 ) -> tuple[dict[str, list[ParsedReply]], list[str]]:
     """For each file, the readings of its edits in the order to try them; and what could not be read.
 
@@ -36,7 +34,7 @@ def edits_by_file(
         if parsed.move_to or parsed.delete:
             found[path].move_to, found[path].delete = parsed.move_to, parsed.delete
         for edit in parsed.edits:
-            for home, placed in _placed(edit, path, texts, task):
+            for home, placed in _placed(edit, path, texts):
                 if placed not in found[home].edits:
                     found[home].edits.append(placed)
     return {path: [parsed, _without_loose_lines(path, parsed)] for path, parsed in found.items()}, faults
@@ -94,20 +92,16 @@ def _closing(opening: str) -> str:
     return "`" * opening.count("`")
 
 
-def _placed(
-    edit: Replacement | Code, path: str, texts: Mapping[str, str], task: str
-) -> Iterator[tuple[str, Replacement | Code]]:
-    """A definition goes to the one file that has it, whatever its label, unless it is meant to move."""
+def _placed(edit: Replacement | Code, path: str, texts: Mapping[str, str]) -> Iterator[tuple[str, Replacement | Code]]:
+    """A definition goes to the one file that has it, whatever its label."""
     if isinstance(edit, Replacement):
         search = "\n".join(edit.readings()[-1][0]).strip()
         yield _home([one for one, text in texts.items() if search and search in text], path, texts), edit
         return
     code = dedent(edit.text)
-    outline, old_names = snippet_outline(path, code), {new: old for old, new in renames_in(task).items()}
-    homes = {
-        one: _home(_definers(texts, one.name, old_names.get(one.name, "")), path, texts) for one in outermost(outline)
-    }
-    if _RELOCATING.search(task) or not texts.get(path, "").strip() or set(homes.values()) <= {path}:
+    outline = snippet_outline(path, code)
+    homes = {one: _home(_definers(texts, one.name), path, texts) for one in outermost(outline)}
+    if not texts.get(path, "").strip() or set(homes.values()) <= {path}:
         yield path, edit
     elif len(set(homes.values())) == 1:
         yield next(iter(homes.values())), edit
@@ -122,11 +116,8 @@ def _home(candidates: list[str], labelled: str, texts: Mapping[str, str]) -> str
     return candidates[0] if len(candidates) == 1 and labelled in texts else labelled
 
 
-def _definers(texts: Mapping[str, str], *names: str) -> list[str]:
-    def defines(path: str) -> bool:
-        return any(snippet_outline(path, texts[path]).find(name) for name in names if name)
-
-    return [path for path in texts if defines(path)]
+def _definers(texts: Mapping[str, str], name: str) -> list[str]:
+    return [path for path, text in texts.items() if snippet_outline(path, text).find(name)]
 
 
 def _imports(path: str, code: str) -> list[str]:

@@ -2,59 +2,72 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
+from residents.app.run.variant import Variant
+from residents.app.settings import Settings
 from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
 from residents.bench.variants.no_execution import NoExecution
 from residents.bench.variants.sitting import edit_with
 from residents.domain.plan import Assignment, Diagnosis, Plan
-from residents.domain.verdict import Verdict
+from residents.domain.verdict import Finding, Verdict
 from residents.domain.wording import clip, listed
 from residents.families.context import RunContext
 from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
-from residents.loop.rounds import Round
+from residents.loop.plan import Planner
+from residents.loop.rounds import Round, Work
 from residents.loop.run import Stages
+from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
 
 class H1(Variant):
     """The task and the files. The checks run, and what fails is shown as it came."""
 
-    def stages(self, stages: Stages, crew: Crew) -> Stages:
-        context, done = crew.activation.planner.context, list[Round]()
+    reads_task = False
 
-        async def as_it_is(draft: Draft) -> Draft:
-            return draft
+    def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
+        context, done = planner.context, list[Round]()
 
-        async def activate(draft: Draft) -> Plan:
-            return await self.first_plan(stages, crew, draft)
+        async def unreproduced(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+            return draft, requirements
 
         def prompt(briefings: list[Briefing], room: int) -> str:
             return self.prompt(briefings, context, room, done)
 
-        async def edit(plan: Plan, draft: Draft) -> Draft:
-            return await edit_with(lambda sitting: sitting.ask_once(prompt), crew, plan, draft)
+        async def by_the_checks_alone(work: Work, requirements: Requirements) -> Verdict:
+            return replace(await stages.judge(work, requirements), unmet=())
 
-        async def by_the_checks_alone(latest: Round) -> Verdict:
-            return replace(latest.verdict, unmet=())
+        async def unreviewed(_: Round) -> tuple[Finding, ...]:
+            return ()
 
         async def go_again(latest: Round) -> Diagnosis:
             done.append(latest)
             paths = dict.fromkeys([*latest.plan.addresses, *latest.draft.paths])
             standing = (path for path in paths if path not in latest.draft.moves)
-            again = (Assignment(path, crew.order.task.text, failures=latest.verdict.problems) for path in standing)
+            again = (Assignment(path, context.task.text, failures=latest.verdict.problems) for path in standing)
             return Diagnosis(latest.verdict.reason, "", "Not diagnosed in this variant.", tuple(again))
 
-        return Stages(as_it_is, activate, edit, stages.judge, by_the_checks_alone, go_again, lambda _: False)
+        return Stages(
+            operate=lambda _, draft: (draft, []),
+            reproduce=unreproduced,
+            plan=partial(self.first_plan, planner, settings),
+            collaborate=partial(edit_with, lambda sitting: sitting.ask_once(prompt), planner, settings),
+            judge=by_the_checks_alone,
+            review=unreviewed,
+            escalate=lambda _: Plan(),
+            blame=lambda _: False,
+            diagnose=go_again,
+        )
 
-    async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
-        planner, order = crew.activation.planner, crew.order
-        files = [path for path in planner.context.tree.files() if planner.address(path, draft)]
-        paths = files[: order.settings.most_residents]
-        failures = crew.verifier.baseline.targets
-        return Plan(tuple(Assignment(path, order.task.text, failures=failures, why="every file") for path in paths))
+    async def first_plan(self, planner: Planner, settings: Settings, draft: Draft, requirements: Requirements) -> Plan:
+        context = planner.context
+        paths = [path for path in context.tree.files() if planner.candidates.address(path, draft)]
+        everyone = (
+            Assignment(path, context.task.text, failures=context.baseline.targets, why="every file") for path in paths
+        )
+        return Plan(tuple(everyone)[: settings.most_residents])
 
     def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
         parts = [shown_failures(briefings, context, room // 8), f"Task: {clip(briefings[0].task.wording, room // 4)}"]
@@ -78,10 +91,10 @@ class MinimalWrapper(H0):
 class H2(H1):
     """Only the files that activation chose, with the project's rules, its memory, and what has been tried."""
 
-    async def first_plan(self, stages: Stages, crew: Crew, draft: Draft) -> Plan:
-        plan = await stages.activate(draft)
-        chosen = dict.fromkeys([*(notice.recipient for notice in plan.notices), *_users(plan, crew)])
-        added = (Assignment(path, crew.order.task.text, why="it imports a chosen file") for path in chosen)
+    async def first_plan(self, planner: Planner, settings: Settings, draft: Draft, requirements: Requirements) -> Plan:
+        plan = await planner.plan(draft, requirements)
+        chosen = dict.fromkeys([*(notice.recipient for notice in plan.notices), *_users(plan, planner)])
+        added = (Assignment(path, planner.context.task.text, why="it imports a chosen file") for path in chosen)
         return Plan((*plan.assignments, *(one for one in added if one.address not in plan.addresses)), plan.by_model)
 
     def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
@@ -93,7 +106,7 @@ class H2(H1):
         return joined([known, super().prompt(briefings, context, room - len(known), done)])
 
 
-def _users(plan: Plan, crew: Crew) -> list[str]:
+def _users(plan: Plan, planner: Planner) -> list[str]:
     """No message will wake them at this level, so they are part of the context from the start."""
-    index = crew.activation.planner.context.index
+    index = planner.context.index
     return [user for path in plan.addresses for user in sorted(index.importers(path))]

@@ -2,40 +2,44 @@
 
 from dataclasses import replace
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
+from residents.app.run.variant import Variant
+from residents.app.settings import Settings
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.index.lead import Lead
+from residents.loop.plan import Planner
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
+from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
 
 class NoActivation(Variant):
-    def stages(self, stages: Stages, crew: Crew) -> Stages:
-        async def activate(draft: Draft) -> Plan:
-            crew.verifier.related.update(draft.paths, (lead.path for lead in crew.activation.leads(draft)))
-            return Plan(_everyone(crew, draft, None))
+    plans_while_reading = False
+
+    def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
+        async def plan(draft: Draft, _: Requirements) -> Plan:
+            return Plan(_everyone(planner, settings, draft, None))
 
         async def diagnose(latest: Round) -> Diagnosis:
             """It still guides those whom it blames, but it sends nobody home."""
             diagnosis = await stages.diagnose(latest)
             guided = {one.address for one in diagnosis.implicated}
-            everyone = _everyone(crew, latest.draft.reverted(diagnosis.reverted), latest)
+            everyone = _everyone(planner, settings, latest.draft.reverted(diagnosis.reverted), latest)
             others = (one for one in everyone if one.address not in guided)
             return replace(diagnosis, implicated=(*diagnosis.implicated, *others))
 
-        return replace(stages, activate=activate, diagnose=diagnose)
+        return replace(stages, plan=plan, diagnose=diagnose)
 
 
-def _everyone(crew: Crew, draft: Draft, latest: Round | None) -> tuple[Assignment, ...]:
+def _everyone(planner: Planner, settings: Settings, draft: Draft, latest: Round | None) -> tuple[Assignment, ...]:
     """The index's ranking decides only who is left out past the cap, and where in its file each looks first."""
-    planner, order = crew.activation.planner, crew.order
-    most = order.settings.most_residents
-    leads = crew.activation.leads(draft)
+    most = settings.most_residents
+    leads = planner.leads(draft, planner.context.baseline)
     for path in sorted(planner.context.tree.files()):
         if len(leads) >= most:
             break
-        leads = planner.usable([*leads, Lead(path, "every file is active")], draft)
-    failures = latest.verdict.problems if latest else crew.verifier.baseline.targets
-    return planner.assign({lead.path: order.task.text for lead in leads[:most]}, leads, failures, draft)
+        leads = planner.candidates.usable([*leads, Lead(path, "every file is active")], draft)
+    failures = latest.verdict.problems if latest else planner.context.baseline.targets
+    return planner.candidates.assign(
+        {lead.path: planner.context.task.text for lead in leads[:most]}, leads, failures, draft
+    )

@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
+from residents.app.run.variant import Variant
+from residents.app.settings import Settings
 from residents.domain.plan import Assignment, Diagnosis
+from residents.loop.plan import Planner
 from residents.loop.rounds import Round
 from residents.loop.run import Stages
 
 
 class NoDiagnosis(Variant):
-    def stages(self, stages: Stages, crew: Crew) -> Stages:
+    def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
         first: dict[str, Assignment] = {}
 
         async def go_again(latest: Round) -> Diagnosis:
             verdict, draft = latest.verdict, latest.draft
             # Those whom mail woke, and who edited, are residents of the round too.
-            edited = [Assignment(path, crew.order.task.text) for path in draft.paths if draft.changes[path].after]
+            edited = [Assignment(path, planner.context.task.text) for path in draft.paths if draft.changes[path].after]
             for one in [*latest.plan.assignments, *edited]:
                 first.setdefault(one.address, one)
             reason = "" if verdict.problems else f"\nThe last round failed: {verdict.reason}"

@@ -2,26 +2,24 @@
 
 from dataclasses import replace
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
-from residents.app.workshop import Confirm, Workshop
+from residents.app.run.variant import Variant
 from residents.domain.paths import is_test
 from residents.domain.task import Task
+from residents.families.context import RunContext
 from residents.syntax.outline import language_of
-from residents.verify.verifier import Verifier
+from residents.verify.baseline import Baseline
 from residents.workspace.tree import Tree
 
 _MOST_GUESSED_FILES = 6
 
 
 class NoExecution(Variant):
-    async def crew(self, workshop: Workshop, verifier: Verifier, confirm: Confirm) -> Crew:
-        """A crew that was never given the checks or a sandbox has no result to let slip, not even the baseline's."""
-        order, tree = workshop.order, workshop.project.tree
-        blind = replace(
-            workshop, order=replace(order, task=_unguided(order.task, tree)), sandbox=None, checks=(), shell=""
-        )
-        return blind.crew(await blind.verifier(tree), confirm)
+    sees_checks = False
+
+    def context(self, context: RunContext) -> RunContext:
+        """Stages that were never given the checks or a sandbox have no result to let slip, not even the baseline's."""
+        task = _unguided(context.task, context.tree)
+        return replace(context, task=task, sandbox=None, checks=(), shell="", baseline=Baseline())
 
 
 def _unguided(task: Task, tree: Tree) -> Task:

@@ -2,23 +2,28 @@
 
 from dataclasses import replace
 
-from residents.app.crew import Crew
-from residents.app.variant import Variant
+from residents.app.run.variant import Variant
+from residents.app.settings import Settings
 from residents.domain.plan import Assignment, Plan
+from residents.loop.plan import Planner
 from residents.loop.run import Stages
+from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
 _FILES = 3
 
 
 class NoPlanning(Variant):
-    def stages(self, stages: Stages, crew: Crew) -> Stages:
-        async def unreproduced(draft: Draft) -> Draft:
-            return draft
+    reads_task = False
 
-        async def activate(draft: Draft) -> Plan:
-            leads, task, failures = crew.activation.leads(draft), crew.order.task, crew.verifier.baseline.targets
-            crew.verifier.related.update(draft.paths, (lead.path for lead in leads))
-            return Plan(tuple(Assignment(one.path, task.text, (), failures, why=one.why) for one in leads[:_FILES]))
+    def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
+        async def unreproduced(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+            return draft, requirements
 
-        return replace(stages, reproduce=unreproduced, activate=activate)
+        async def plan(draft: Draft, _: Requirements) -> Plan:
+            task, baseline = planner.context.task, planner.context.baseline
+            leads = planner.leads(draft, baseline)
+            first = (Assignment(lead.path, task.text, (), baseline.targets, why=lead.why) for lead in leads[:_FILES])
+            return Plan(tuple(first), considered=tuple(lead.path for lead in leads))
+
+        return replace(stages, reproduce=unreproduced, plan=plan)

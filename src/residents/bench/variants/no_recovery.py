@@ -1,13 +1,8 @@
 """No recovery: one round, in which no check chooses among candidates. The change is still verified."""
 
-from dataclasses import replace
-
-from residents.app.variant import Variant
-from residents.families.context import RunContext
+from residents.app.run.variant import Variant
 
 
 class NoRecovery(Variant):
     most_rounds = 1
-
-    def context(self, context: RunContext) -> RunContext:
-        return replace(context, candidates=None)
+    checks_candidates = False

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from residents.app.crew import Crew
+from residents.app.settings import Settings
 from residents.bench.variants.editor_prompt import SYSTEM, following_up, opening, prefill_for
 from residents.bench.variants.labelled import edits_by_file
 from residents.domain.chat import Reply, Request
@@ -15,9 +15,12 @@ from residents.domain.turn import Message, Turn
 from residents.episode.events import Acted, Woke
 from residents.families.file.conversation import Conversation
 from residents.families.file.reply import ParsedReply
-from residents.families.resident import Briefing
+from residents.families.resident import Briefing, FileEdit
+from residents.loop.collaborate import follow_edits
+from residents.loop.plan import Planner
+from residents.loop.rounds import Work
 from residents.models.model import TooLongError
-from residents.workspace.draft import Change, Draft
+from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 
 ADDRESS = "editor"
@@ -26,27 +29,29 @@ _MOST_REPLY_TOKENS = 8_192
 _WARM = 0.7
 
 
-async def edit_with(work: Callable[["Sitting"], Awaitable[None]], crew: Crew, plan: Plan, draft: Draft) -> Draft:
-    if crew.collaboration.spent:
-        raise crew.collaboration.spent
-    context = crew.activation.planner.context
-    sitting = Sitting(crew, plan, draft, await context.escalation.begin_turn(ADDRESS, context.gateway))
+async def edit_with(
+    edit: Callable[["Sitting"], Awaitable[None]], planner: Planner, settings: Settings, plan: Plan, draft: Draft
+) -> Work:
+    context = planner.context
+    sitting = Sitting(planner, settings, plan, draft, await context.escalation.begin_turn(ADDRESS, context.gateway))
+    spent = ""
     try:
-        await work(sitting)
+        await edit(sitting)
     except BudgetSpentError as error:
-        crew.collaboration.spent = error
+        spent = str(error)
     except TooLongError as error:
-        crew.collaboration.turns[ADDRESS] = Turn(problem=error.cause)
-    return sitting.draft
+        sitting.turns[ADDRESS] = Turn(problem=error.cause)
+    return Work(draft, sitting.draft, sitting.turns, spent=spent)
 
 
 class Sitting:
-    def __init__(self, crew: Crew, plan: Plan, draft: Draft, policy: Policy) -> None:
+    def __init__(self, planner: Planner, settings: Settings, plan: Plan, draft: Draft, policy: Policy) -> None:
         self.draft = draft
-        self._crew, self._policy = crew, policy
-        self._context, self._family = crew.activation.planner.context, crew.activation.planner.family
-        self._most_files = crew.order.settings.most_residents
-        self._shown = {one.address: one for one in plan.assignments[: self._most_files]}
+        self.turns: dict[str, Turn] = {}
+        self._policy = policy
+        self._context, self._registry = planner.context, planner.candidates.registry
+        self._most_files = settings.most_residents
+        self._shown = {assignment.address: assignment for assignment in plan.assignments[: self._most_files]}
 
     async def ask_once(self, prompt: Callable[[list[Briefing], int], str]) -> None:
         """With no aid, and no second try."""
@@ -102,22 +107,22 @@ class Sitting:
         """Each file's edits are taken or refused apart from the others'. Gives the faults, and who must follow."""
         before, turns = self.draft, dict.fromkeys(due, Turn())
         texts = {path: self._context.editor(path, before).text for path in [*due, *self._shown]}
-        parts, faults = edits_by_file(reply, texts, self._crew.order.task.wording, self._address)
-        notices: list[Message] = []
+        parts, faults = edits_by_file(reply, texts, self._address)
         for path, readings in parts.items():
             try:
                 turns[path] = turn = self._turn(path, readings)
                 if turn.proposal:
-                    self.draft, owed = self._family.accept(path, turn.proposal, self.draft)
-                    notices += owed
+                    self.draft = self._registry.accept(path, turn.proposal, self.draft)
             except ResidentsError as error:
                 turns[path] = Turn(problem=error.cause)
                 faults.append(f"{path}: {error}")
         is_copy = self.draft == before and (parts or self._policy.small_questions)
         self._context.grade(ADDRESS, ReplyError.FORMAT if faults else ReplyError.MISSING_CHANGE if is_copy else None)
         self._record(turns, before)
-        edited = {path for path, turn in turns.items() if turn.proposal}
-        return faults, [one for one in notices if one.recipient not in edited]
+        edited = {path: turn.proposal.move_to or path for path, turn in turns.items() if turn.proposal}
+        edits = [FileEdit(path, destination, before) for path, destination in edited.items()]
+        self.draft, notices = follow_edits(edits, self.draft, self._registry, (), self._context.log)
+        return faults, [notice for notice in notices if notice.recipient not in edited]
 
     def _turn(self, path: str, readings: list[ParsedReply]) -> Turn:
         """From the first reading that fits the file."""
@@ -131,28 +136,25 @@ class Sitting:
         raise errors[0]
 
     def _record(self, turns: dict[str, Turn], before: Draft) -> None:
-        collaboration, log = self._crew.collaboration, self._context.log
-        collaboration.turns.update(turns)
-        collaboration.draft = self.draft
+        log = self._context.log
+        self.turns.update(turns)
         for path, turn in turns.items():
-            ends = {path, turn.proposal.move_to or path} if turn.proposal else set[str]()
-            touched = [one for one in ends if before.changes.get(one) != self.draft.changes.get(one)]
-            states = Draft({one: self.draft.changes.get(one, Change(None, None)) for one in touched})
-            log.record(Acted(path, "edited" if touched else "no edit", states.store(log.objects)))
+            changes = self.draft.since(before).only([path, turn.proposal.move_to] if turn.proposal else [])
+            log.record(Acted(path, "edited" if changes else "no edit", changes.store(log.objects)))
 
     def _users(self, notices: list[Message]) -> list[str]:
         """The files that the harness's notices would wake. They count as activated, so the editor gets them too."""
         for notice in notices:
             if len(self._shown) < self._most_files:
-                self._shown.setdefault(notice.recipient, Assignment(notice.recipient, self._crew.order.task.text))
+                self._shown.setdefault(notice.recipient, Assignment(notice.recipient, self._context.task.text))
         return [path for path in dict.fromkeys(one.recipient for one in notices) if path in self._shown]
 
     def _briefing(self, path: str, inbox: tuple[Message, ...] = ()) -> Briefing:
-        task = self._crew.order.task
+        task = self._context.task
         return Briefing(task, self._shown.get(path, Assignment(path, task.text)), inbox, self.draft)
 
     def _address(self, name: str) -> str:
         try:
-            return self._family.address(name, self.draft)
+            return self._registry.address(name, self.draft)
         except ResidentsError:
             return ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from residents.domain.requests import code_names_in
+from residents.domain.wording import code_names_in
 from residents.families.docs.pages import Page, Passage
 from residents.families.docs.store import share_in
 

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from residents.domain.chat import Request
+from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.policy import Policy
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Looked
 from residents.families.context import RunContext
-from residents.families.dialogue import Dialogue, opening_for
+from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.docs.choosing import likeliest_passage
 from residents.families.docs.citations import Quotation
 from residents.families.docs.reading import Reading
@@ -37,7 +37,7 @@ class DocsResident:
 
     async def answer(self, question: Question) -> Answer:
         reading = await self._shelf.begin(question.text)
-        policy = await self._context.escalation.model_policy(self._context.gateway, "resident")
+        policy = await self._context.policy_of("resident")
         if policy.small_questions:
             return await self._from_one_passage(question, reading)
         return await self._by_looking(question, reading, policy)
@@ -49,28 +49,30 @@ class DocsResident:
 
         gateway, system = self._context.gateway, render(_PROMPTS, "system", instructions=question.instructions)
         opening = await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._address)
-        dialogue, looks, retries, stumbles = Dialogue(gateway, opening), policy.lookups, policy.retries, list[Stumble]()
-        while True:
-            text = (await dialogue.reply()).text
-            if looks and (wanted := _LOOK.findall(text)[:_MOST_AT_ONCE]) and not _CITE.search(text):
-                looks, room = looks - 1, min(dialogue.room // 2, _SHOWN_CHARACTERS) // len(wanted)
-                found = [await self._look(reading, words, attributes, room) for words, attributes in wanted]
-                dialogue.answer("\n\n".join([*found, *["You cannot look further. Give your answer."] * (not looks)]))
-                continue
-            cited = {quote.strip(): reading.cited(page, quote) for page, quote in _CITE.findall(text)}
-            words = _LOOK.sub("", _CITE.sub("", text)).strip()
+        stumbles: list[Stumble] = []
+
+        async def look(wanted: list[tuple[str, str]], room: int) -> str:
+            share = min(room, _SHOWN_CHARACTERS) // len(wanted)
+            return "\n\n".join([await self._look(reading, words, attributes, share) for words, attributes in wanted])
+
+        async def read(reply: Reply) -> Answer | FollowUp[Answer] | Retry[Answer]:
+            if (wanted := _LOOK.findall(reply.text)[:_MOST_AT_ONCE]) and not _CITE.search(reply.text):
+                return FollowUp(lambda room: look(wanted, room), self._nothing(stumbles))
+            cited = {quote.strip(): reading.cited(page, quote) for page, quote in _CITE.findall(reply.text)}
+            words = _LOOK.sub("", _CITE.sub("", reply.text)).strip()
             if not cited and (_FOUND_NOTHING.search(words) or not words):
                 return self._nothing(stumbles)
             quotations = list(filter(None, cited.values() if cited else [reading.support_for(words)]))
             if quotations and all(cited.values()):
                 return _answered(words, quotations, reading, stumbles)
-            stumbles.append(_stumble([quote for quote, found in cited.items() if not found]))
-            if (retries := retries - 1) < 0:
-                problem = f"The pages do not bear that answer out. {stumbles[-1].detail}"
-                return replace(_answered(words, quotations, reading, stumbles), problem=problem)
-            dialogue.answer(
-                f"{stumbles[-1].detail}\nSend your whole answer again, citing exact words, or {NOTHING_HERE}."
+            stumbles.append(stumble := _stumble([quote for quote, found in cited.items() if not found]))
+            problem = f"The pages do not bear that answer out. {stumble.detail}"
+            return Retry(
+                f"{stumble.detail}\nSend your whole answer again, citing exact words, or {NOTHING_HERE}.",
+                replace(_answered(words, quotations, reading, stumbles), problem=problem),
             )
+
+        return await converse(gateway, opening, read, follow_ups=policy.lookups, retries=policy.retries)
 
     async def _look(self, reading: Reading, words: str, attributes: str, room: int) -> str:
         given = dict(_ATTRIBUTE.findall(attributes))

@@ -1,19 +1,19 @@
 """A turn for a model that can follow the whole protocol: it sees its file, may look further, and replies."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from residents.domain.addresses import TEST_WRITER
 from residents.domain.chat import Reply, Request
-from residents.domain.errands import asks_for_tests
 from residents.domain.errors import ResidentsError
 from residents.domain.paths import is_test
 from residents.domain.policy import Policy
 from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import clip, listed, mentions
+from residents.families.advice import operations_in
 from residents.families.context import RunContext
-from residents.families.dialogue import Dialogue
+from residents.families.converse import FollowUp, Retry, converse
 from residents.families.file.edit import Editor
 from residents.families.file.lookups import look_up
 from residents.families.file.neighbours import describe_neighbours
@@ -26,9 +26,10 @@ from residents.families.file.slips import (
     with_strays_passed_on,
 )
 from residents.families.file.strays import Strays
-from residents.families.file.view import show_file
+from residents.families.operations import check_operations
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
+from residents.families.view import show_file
 from residents.syntax.outline import outline_of
 from residents.workspace.document import EditError
 from residents.workspace.patch import readable_diff
@@ -61,40 +62,42 @@ class Conversation:
         return Request("resident", system, (self._briefing_text(room * 3 // 4),), max_tokens, self.address)
 
     async def hold(self) -> Turn:
-        editor = self.context.editor(self.address, self.briefing.draft)
-        dialogue = Dialogue(self.context.gateway, await self.opening())
-        lookups, retries, was_asked_again = self.policy.lookups, self.policy.retries, False
-        while True:
-            reply = await dialogue.reply()
-            spare, slip = dialogue.room, None
+        address, briefing, context, policy = self.address, self.briefing, self.context, self.policy
+        editor, mistakes = context.editor(address, briefing.draft), list[ReplyError | None]()
+
+        async def read(reply: Reply) -> Turn | FollowUp[Turn] | Retry[Turn]:
             try:
-                parsed, turn, slip = self._read(reply, editor)
-                if slip is ReplyError.MISSING_CHANGE:
-                    if was_asked_again:
-                        return Turn(problem=NO_CHANGE)
-                    was_asked_again, answer = True, asking_again(self.briefing, self.context, spare // 2)
-                elif turn.proposal or slip or not parsed.lookups:
-                    return turn
-                elif not lookups:
-                    raise EditError("You cannot look further in this turn.", "Reply with your edit, or with none.")
-                else:
-                    lookups -= 1
-                    answer = await look_up(
-                        parsed.lookups, self.address, self.briefing.draft, self.context, self.policy, spare * 2 // 3
-                    )
+                parsed, turn, mistake = self._read(reply, editor)
             except ResidentsError as error:
-                slip = ReplyError.WRONG_FILE if isinstance(error, WrongFileError) else ReplyError.FORMAT
-                if not retries:
-                    return Turn(problem=error.cause)
-                retries -= 1
-                answer = f"Nothing in that reply was applied or sent. {error}\nSend the whole reply again, mended."
-            finally:
-                self.context.grade(self.address, slip)
-            dialogue.answer(answer)
+                context.grade(
+                    address, ReplyError.WRONG_FILE if isinstance(error, WrongFileError) else ReplyError.FORMAT
+                )
+                again = f"Nothing in that reply was applied or sent. {error}\nSend the whole reply again, corrected."
+                return Retry(again, Turn(problem=error.cause))
+            context.grade(address, mistake)
+            mistakes.append(mistake)
+            if mistake is ReplyError.MISSING_CHANGE:
+                unchanged = Turn(problem=NO_CHANGE)
+                return Retry(asking_again(briefing, context), unchanged) if mistakes.count(mistake) < 2 else unchanged
+            if turn.has_edit or turn.question or mistake or not parsed.lookups:
+                return turn
+            return FollowUp(
+                lambda room: look_up(parsed.lookups, address, briefing.draft, context, policy, room),
+                Turn(problem="You cannot look further in this turn."),
+            )
+
+        return await converse(
+            context.gateway,
+            await self.opening(),
+            read,
+            follow_ups=policy.lookups,
+            retries=policy.retries,
+            last_call="You cannot look further. Reply with your edit, or with none.",
+        )
 
     def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, ReplyError | None]:
         written = read_reply(reply, self.address)
-        parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.context), self._orders)
+        parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.context))
         turn = self.turn_from(parsed, editor)
         if parsed.edits != written.edits:
             return parsed, turn, ReplyError.WRONG_FILE
@@ -104,18 +107,17 @@ class Conversation:
             ReplyError.MISSING_CHANGE if misses_its_change(parsed, turn, self.briefing, self.context) else None,
         )
 
-    @property
-    def _orders(self) -> str:
-        briefing = self.briefing
-        return "\n".join([briefing.task.wording, briefing.assignment.objective, *(one.text for one in briefing.inbox)])
-
     def turn_from(self, parsed: ParsedReply, editor: Editor) -> Turn:
         messages = tuple(Message(self.address, recipient, text) for recipient, text in parsed.messages if text)
         proposal = None if self.briefing.task.job == "ask" else self._proposal(parsed, editor)
         if proposal and self.context.is_read_only(self.address, self.briefing):
             remedy = "Write to the file that is at fault, and no edit."
             raise WrongFileError("Your file is read-only in this task.", remedy)
-        return Turn(proposal, messages, parsed.text, cited_lines(self.address, editor.text, parsed.text))
+        operations = () if self.briefing.task.job == "ask" else operations_in(parsed.operations)
+        if operations and not proposal:
+            check_operations(operations, self.briefing.draft, self.context, by=self.address)
+        sources = cited_lines(self.address, editor.text, parsed.text)
+        return Turn(proposal, messages, parsed.text, sources, operations=operations, question=parsed.question)
 
     def _proposal(self, parsed: ParsedReply, editor: Editor) -> Proposal | None:
         draft = self.briefing.draft
@@ -125,7 +127,7 @@ class Conversation:
                 raise EditError("<delete/> needs a file that exists and is not being moved.")
             return Proposal(None)
         answering = any(message.is_question for message in self.briefing.inbox)
-        text = editor.edited(parsed.edits, self._orders, answering=answering)
+        text = editor.edited(parsed.edits, self.context.spec, answering=answering)
         destination = self.context.free_path(parsed.move_to, draft) if parsed.move_to and exists else ""
         if text == editor.text and not destination and (exists or not parsed.edits):
             return None
@@ -138,16 +140,17 @@ class Conversation:
         inbox = "\n".join(f"From {message.sender}: {clip(message.text, room // 10)}" for message in briefing.inbox)
         setbacks = self.context.escalation.states[self.address].setbacks
         needs_more = len(setbacks) >= _SETBACKS_FOR_MORE_EVIDENCE
-        shows_code = needs_more or asks_for_tests(briefing.task.text)
-        writes_tests = asks_for_tests(briefing.task.text) and is_test(self.address)
+        shows_code = needs_more or self.context.spec.kind == "tests"
+        writes_tests = self.context.spec.kind == "tests" and is_test(self.address)
         neighbours = describe_neighbours(self.address, text, briefing, self.context, in_full=needs_more)
         parts = {
             "task": clip(briefing.task.wording, room // 4),
+            "reading": clip(self._reading, room // 10),
             "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
             "answers": clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.answers), room // 8),
-            "library": self.context.roster.offer(briefing.task.wording) if not briefing.example else "",
+            "library": self.context.catalog.offer(briefing.task.wording) if not briefing.example else "",
             "remembered": self.context.recall.about([self.address]),
             "testing": clip(self.context.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
             "rules": house_rules(self.address, tree, room // 12),
@@ -175,6 +178,13 @@ class Conversation:
             peers=listed(briefing.peers, 8),
             checks=self.context.checks if self.policy.explores else (),
         )
+
+    @property
+    def _reading(self) -> str:
+        spec = self.context.spec
+        done = (f"Done already, in every file: {operation}" for operation in spec.operations)
+        rest = replace(spec, operations=(), tests=()).lines() if not spec.is_assumed and spec.requirements else []
+        return "\n".join([*done, *rest])
 
     def _earlier_diff(self) -> str:
         in_this_run = readable_diff(self.briefing.draft.only([self.address]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from textwrap import dedent
 
-from residents.domain.requests import renames_in
+from residents.domain.spec import TaskSpec
 from residents.episode.secrets import MASK, Secrets
 from residents.families.file.merge import merge_definitions
 from residents.families.file.replace import apply_replacement
@@ -57,12 +57,9 @@ class Editor:
     def text(self) -> str:
         return self.secrets.mask(self.document.text)
 
-    def edited(self, edits: list[Replacement | Code], orders: str, *, answering: bool = False) -> str:
-        """`orders` is all that the resident was asked to do."""
+    def edited(self, edits: list[Replacement | Code], spec: TaskSpec, *, answering: bool = False) -> str:
         text = self.text
-        edits = [
-            edit for edit in edits if isinstance(edit, Replacement) or self._is_meant_for_file(edit, edits, orders)
-        ]
+        edits = [edit for edit in edits if isinstance(edit, Replacement) or self._is_meant_for_file(edit, edits, spec)]
         real = [edit for edit in edits if isinstance(edit, Replacement) or not self._is_illustration(edit)]
         edits = real if real or answering else edits
         for number, edit in enumerate(edits, 1):
@@ -72,7 +69,7 @@ class Editor:
                 elif not self.text.strip() and number > 1 and not language_of(self.path):
                     raise EditError("A new file's content must come in one fence.")
                 else:
-                    text = self._with_code(text, edit.text, orders)
+                    text = self._with_code(text, edit.text, spec)
             except EditError as error:
                 place = f"Edit {number} of {len(edits)}: " if len(edits) > 1 else ""
                 raise EditError(place + error.cause, error.remedy) from error
@@ -89,7 +86,7 @@ class Editor:
             raise EditError(self.secrets.mask(error))
         return self.document.encode(text)
 
-    def _is_meant_for_file(self, code: Code, edits: list[Replacement | Code], orders: str) -> bool:
+    def _is_meant_for_file(self, code: Code, edits: list[Replacement | Code], spec: TaskSpec) -> bool:
         """A quoted command, or a quotation from the file, is no edit."""
         suffix = PurePosixPath(self.path).suffix[1:]
         own = {suffix, *_SPELLINGS.get(suffix, ())}
@@ -101,7 +98,7 @@ class Editor:
             return False
         lines = [line.strip() for line in self.text.split("\n")]
         is_quotation = f"\n{code.text}" in f"\n{self.text}\n" or code.text.strip() in lines
-        return not self.text.strip() or not is_quotation or is_whole_file(self.path, self.text, code.text, orders)
+        return not self.text.strip() or not is_quotation or is_whole_file(self.path, self.text, code.text, spec)
 
     def _is_illustration(self, code: Code) -> bool:
         """Statements that show a use of the code, and define nothing that belongs in the file."""
@@ -113,12 +110,11 @@ class Editor:
         )
         return bool(known) and not defines and not only_imports
 
-    def _with_code(self, text: str, code: str, orders: str) -> str:
-        if not text.strip() or is_whole_file(self.path, text, code, orders):
+    def _with_code(self, text: str, code: str, spec: TaskSpec) -> str:
+        if not text.strip() or is_whole_file(self.path, text, code, spec):
             edited = code
         elif outline_of(self.path, text).definitions or outline_of(self.path, code).definitions:
-            renames = {old.rpartition(".")[2]: new for old, new in renames_in(orders).items()}
-            edited = merge_definitions(self.path, text, code, renames)
+            edited = merge_definitions(self.path, text, code)
         else:
             raise EditError("The fenced text would replace your whole file, and much of it is missing.", _USE_BLOCKS)
         _refuse_hollowing(text, edited)

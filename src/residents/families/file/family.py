@@ -1,32 +1,31 @@
 """File residents, as the loop sees them."""
 
-from contextlib import suppress
+from collections.abc import Collection
 
 from residents.domain.errors import ModelError, ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.reply_error import ReplyError
-from residents.domain.requests import is_only_renaming_or_removal
-from residents.domain.task import Task
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import first_line
 from residents.families.context import RunContext
 from residents.families.file.conversation import Conversation
-from residents.families.file.following import Following
 from residents.families.file.notices import notices
 from residents.families.file.slips import NO_CHANGE
-from residents.families.file.strict.asking.asker import Memory
-from residents.families.file.strict.turn import StrictTurn
-from residents.families.resident import Briefing
+from residents.families.file.strict.asker import StrictMemory
+from residents.families.file.strict.turn import take_strict_turn
+from residents.families.resident import Briefing, FileEdit
 from residents.models.model import TooLongError
+from residents.refactor.engine import Refactored
+from residents.refactor.following import follow
 from residents.workspace.draft import Draft
 from residents.workspace.editing import with_proposal
 
 
 class FileResident:
-    def __init__(self, address: str, context: RunContext) -> None:
+    def __init__(self, address: str, context: RunContext, memory: StrictMemory) -> None:
         self._address = address
         self._context = context
-        self._memory = Memory()
+        self._memory = memory
 
     async def take_turn(self, briefing: Briefing) -> Turn:
         escalation, address = self._context.escalation, self._address
@@ -36,7 +35,7 @@ class FileResident:
         if not (standing.stuck and escalation.can_escalate(address)):
             turn = await self._with_its_model(briefing)
         if await escalation.escalate(address, self._context.gateway):
-            self._memory = Memory()
+            self._memory.forget(address)
             turn = await self._with_its_model(briefing)
         return turn or await self._with_its_model(briefing)
 
@@ -68,7 +67,7 @@ class FileResident:
         for _ in range(2):
             try:
                 if conversation.policy.small_questions:
-                    return await StrictTurn(conversation, self._memory).take()
+                    return await take_strict_turn(conversation, self._memory)
                 return await conversation.hold()
             except TooLongError:
                 continue
@@ -77,7 +76,7 @@ class FileResident:
 
 def _why_stuck(turn: Turn, grades: list[ReplyError | None], briefing: Briefing, policy: Policy) -> str:
     """Empty unless the turn ended with nothing usable."""
-    if turn.proposal or turn.messages:
+    if turn.has_edit or turn.messages or turn.question:
         return ""
     if policy.small_questions and set(grades) == {ReplyError.MISSING_CHANGE}:
         # Under `strict` a copy is also the only way to say that nothing must change.
@@ -86,10 +85,10 @@ def _why_stuck(turn: Turn, grades: list[ReplyError | None], briefing: Briefing, 
 
 
 class FileFamily:
-    def __init__(self, task: Task, context: RunContext) -> None:
+    def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._is_only_renaming = is_only_renaming_or_removal(task.text)
         self._residents: dict[str, FileResident] = {}
+        self._strict_memory = StrictMemory()
 
     def address(self, name: str, draft: Draft) -> str:
         tree = self._context.tree
@@ -101,27 +100,30 @@ class FileFamily:
         return path
 
     def resident(self, address: str) -> FileResident:
-        return self._residents.setdefault(address, FileResident(address, self._context))
+        return self._residents.setdefault(address, FileResident(address, self._context, self._strict_memory))
 
-    def depends_on(self, address: str) -> set[str]:
-        return self._context.index.imports(address)
-
-    def follow(self, briefing: Briefing) -> Turn | None:
-        (notice,), draft = briefing.inbox, briefing.draft
-        with suppress(ResidentsError):
-            editor = self._context.editor(notice.recipient, draft)
-            text = Following(notice, draft, self._context.index).applied_to(editor.text)
-            if text is not None and not self._context.is_read_only(notice.recipient, briefing):
-                return Turn(Proposal(editor.encoded(text)) if text != editor.text else None)
-        return None
-
-    def accept(self, address: str, proposal: Proposal, draft: Draft) -> tuple[Draft, list[Message]]:
+    def accept(self, address: str, proposal: Proposal, draft: Draft) -> Draft:
         context = self._context
-        destination = context.free_path(proposal.move_to, draft) if proposal.move_to else address
-        changed = with_proposal(context.tree, draft, context.tree.address(address, draft), proposal)
-        return changed, notices(
-            address, destination, draft, changed, context.tree, context.index, is_only_renaming=self._is_only_renaming
-        )
+        if proposal.move_to:
+            context.free_path(proposal.move_to, draft)
+        return with_proposal(context.tree, draft, context.tree.address(address, draft), proposal)
+
+    def follow(self, edit: FileEdit, draft: Draft, spared: Collection[str]) -> tuple[Draft, list[Message]]:
+        context, tree, index = self._context, self._context.tree, self._context.index
+        ends = {edit.path, edit.destination}
+        before = Draft({**draft.without(ends).changes, **edit.start.only(ends).changes})
+        left_alone = {*spared, *context.spec.kept, *filter(context.is_read_only, index.importers(edit.path))} - ends
+        followed = follow(edit.path, before, draft, tree, index, sorted(left_alone))
+        if any(map(context.is_read_only, followed.draft.since(draft).changes)):
+            followed = Refactored((), draft, {})
+        subjects = {subject for operation in followed.operations for subject in operation.subjects}
+
+        def is_followed(place: str, user: str) -> bool:
+            return place in subjects and user not in left_alone
+
+        doubts = [Message(edit.destination, path, text, "interface") for path, text in followed.doubts.items()]
+        owed = notices(edit.path, edit.destination, before, followed.draft, tree, index, is_followed)
+        return followed.draft, [*owed, *doubts]
 
     def _only_namesake(self, name: str, draft: Draft) -> str:
         """Models shorten `shop/cart.py` to `cart.py`, or write `shop.cart`."""

@@ -9,7 +9,7 @@ from residents.domain.wording import clip
 from residents.episode.events import Looked
 from residents.families.context import RunContext
 from residents.families.file.reply import Lookup
-from residents.families.file.view import show_file, show_regions
+from residents.families.view import show_file, show_regions
 from residents.syntax.outline import outline_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of

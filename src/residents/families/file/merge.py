@@ -1,6 +1,5 @@
 """Fenced code: whole definitions replace those of the same name, and all else in the file stays."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from textwrap import dedent
 
@@ -14,12 +13,11 @@ from residents.workspace.document import EditError
 _USE_BLOCKS = "Use a SEARCH/REPLACE block for that."
 
 
-def merge_definitions(path: str, text: str, code: str, renames: Mapping[str, str]) -> str:
-    """`renames` lets a definition under its new name replace the one under its old name."""
+def merge_definitions(path: str, text: str, code: str) -> str:
     code = dedent(code)
     if error := snippet_error(path, code):
         raise EditError(f"The fenced code is not whole. {error}", "Send whole definitions, or a SEARCH/REPLACE block.")
-    snippet = _Snippet(path, code, snippet_outline(path, code), renames)
+    snippet = _Snippet(path, code, snippet_outline(path, code))
     snippet.refuse_loose_statements(text)
     tops = outermost(snippet.outline)
     for at, definition in enumerate(tops):
@@ -32,7 +30,6 @@ class _Snippet:
     path: str
     code: str
     outline: Outline
-    renames: Mapping[str, str]
 
     def merged(self, text: str, new: Definition, later: list[str]) -> str:
         source = lines_of(self.code, new)
@@ -69,8 +66,8 @@ class _Snippet:
     def _with_members(self, text: str, name: str, new: Definition) -> str:
         for member in members_of(self.outline, new):
             outline, source = outline_of(self.path, text), lines_of(self.code, member)
-            owner, names = outline.find(name)[0], self._names_of(last_part(member.name))
-            if found := [one for one in members_of(outline, owner) if last_part(one.name) in names]:
+            owner = outline.find(name)[0]
+            if found := [one for one in members_of(outline, owner) if last_part(one.name) == last_part(member.name)]:
                 text = replace_lines(text, _only(found, source, text), source)
             else:
                 text = append_member(self.path, text, owner, member, source)
@@ -78,17 +75,12 @@ class _Snippet:
 
     def _counterpart(self, text: str, new: Definition) -> Definition | None:
         definitions, source = outline_of(self.path, text).definitions, lines_of(self.code, new)
-        for name in self._names_of(new.name):
-            exact = [one for one in definitions if one.name == name]
-            inner = [one for one in definitions if one.name.endswith(f".{name}") and one.kind == new.kind]
-            if language_of(self.path) == "python" and not new.is_method:
-                inner = [one for one in inner if _opening(lines_of(text, one)) == _opening(source)]
-            if found := (inner or exact) if new.is_method else (exact or inner):
-                return _only(found, source, text)
-        return None
-
-    def _names_of(self, name: str) -> list[str]:
-        return [name, *(before for before, after in self.renames.items() if after == name)]
+        exact = [known for known in definitions if known.name == new.name]
+        inner = [known for known in definitions if known.name.endswith(f".{new.name}") and known.kind == new.kind]
+        if language_of(self.path) == "python" and not new.is_method:
+            inner = [known for known in inner if _opening(lines_of(text, known)) == _opening(source)]
+        found = (inner or exact) if new.is_method else (exact or inner)
+        return _only(found, source, text) if found else None
 
 
 def _only(found: list[Definition], source: str, text: str) -> Definition:

@@ -1,11 +1,11 @@
 """What a resident is told of the files around it."""
 
+from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.wording import listed, mentions
 from residents.families.context import RunContext
 from residents.families.resident import Briefing
 from residents.syntax.outline import Definition, lines_of, outline_of
-from residents.verify.seeding import subjects_named_in
 from residents.workspace.editing import source_of
 
 _MOST_DEFINITIONS = 12
@@ -15,7 +15,8 @@ def describe_neighbours(address: str, text: str, briefing: Briefing, context: Ru
     """Who uses this file, and what it uses from others, as the draft has it: signatures, or the code `in_full`."""
     index, draft = context.index, briefing.draft
     others = {*(message.sender for message in briefing.inbox), *briefing.peers[:8]}
-    subjects = subjects_named_in(briefing.task.text, index) if is_test(address) else []
+    tested = context.spec.subjects if context.spec.kind == "tests" and is_test(address) else ()
+    subjects = [path for path in dict.fromkeys(split_place(place)[0] for place in tested) if not is_test(path)][:3]
     lines = [f"{path}, which is to be tested:\n{source_of(path, context.tree, draft)}" for path in subjects]
     for path in sorted((index.imports(address) | others.intersection(draft.changes)).difference(subjects)):
         source, words = source_of(path, context.tree, draft), f"{text} {briefing.task.text}"

@@ -12,7 +12,7 @@ _REPLACE = re.compile(r"[ \t]*>{5,9} ?REPLACE\s*")
 _FENCE = re.compile(r"( {0,3})(`{3,}|~{3,})[ \t]*([^`\s]*)[^`]*")
 _MESSAGE_START = re.compile(r"""<message\s+to\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))\s*>""")
 _COMMAND = re.compile(r"\s*<(show|read|move|delete)\b([^<>]*?)/?>(?:</\1>)?\s*")
-_WRAPPED = re.compile(r"\s*<(search|uses|run)>")
+_WRAPPED = re.compile(r"\s*<(search|uses|run|do|ask)>")
 _REASONING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _LABEL = re.compile(r"[\s#/*`]*(?:(?:[Ff]ile(?:name)?|[Pp]ath|In):? +)?[*`]*([\w.][\w./-]*\.[A-Za-z]\w*)[\s*`:]*")
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*["']([^"']*)["']""")
@@ -60,6 +60,8 @@ class ParsedReply:
     edits: list[Replacement | Code] = field(default_factory=list[Replacement | Code])
     messages: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
     lookups: list[Lookup] = field(default_factory=list[Lookup])
+    operations: list[str] = field(default_factory=list[str])
+    question: str = ""  # for the user
     move_to: str = ""
     delete: bool = False
     text: str = ""
@@ -100,11 +102,22 @@ class _Parser:
             elif start := _REASONING.match(line):
                 self._take_until(start[1], start.end())
             elif start := _WRAPPED.match(line):
-                self._parsed.lookups.append(Lookup(start[1], self._take_until(start[1], start.end())))
+                self._take_wrapped(start[1], self._take_until(start[1], start.end()))
+            elif (at := line.find("<ask>")) >= 0 and "`" not in line[:at]:
+                self._words.append(line[:at])
+                self._lines[self._at] = line[at:]
             else:
                 self._take_line(line)
         self._parsed.text = "\n".join(self._words).strip()
         return self._parsed
+
+    def _take_wrapped(self, tag: str, text: str) -> None:
+        if tag == "do":
+            self._parsed.operations.append(text)
+        elif tag == "ask":
+            self._parsed.question = text
+        else:
+            self._parsed.lookups.append(Lookup(tag, text))
 
     def _take_line(self, line: str) -> None:
         self._at += 1

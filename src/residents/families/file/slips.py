@@ -28,11 +28,11 @@ class WrongFileError(EditError):
     """The edit is for a file that may not change."""
 
 
-def with_strays_passed_on(parsed: ParsedReply, strays: Strays, orders: str) -> ParsedReply:
+def with_strays_passed_on(parsed: ParsedReply, strays: Strays) -> ParsedReply:
     """An edit for another file becomes a message to that file's resident, who decides."""
     if strays.briefing.task.job == "ask" or any(message.is_question for message in strays.briefing.inbox):
         return parsed  # an answer may quote any file
-    owned = [(strays.owner(edit, orders), edit) for edit in parsed.edits]
+    owned = [(strays.owner(edit), edit) for edit in parsed.edits]
     messages = list(parsed.messages)
     for owner in dict.fromkeys(owner for owner, _ in owned if owner):
         if strays.context.is_read_only(owner, strays.briefing):
@@ -46,7 +46,7 @@ def with_strays_passed_on(parsed: ParsedReply, strays: Strays, orders: str) -> P
 def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, context: RunContext) -> bool:
     """It sent its code back as it was, or told of an edit and sent none. To say that none is needed is no slip."""
     address = briefing.assignment.address
-    if turn.proposal or turn.messages or parsed.lookups or context.is_read_only(address, briefing):
+    if turn.has_edit or turn.question or turn.messages or parsed.lookups or context.is_read_only(address, briefing):
         return False
     # Mail may rightly need nothing done, and to stand by an edit of its own is a matter for the checks.
     if briefing.inbox or address in briefing.draft.changes:
@@ -55,7 +55,7 @@ def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, conte
     return bool(parsed.edits or _CLAIMS_AN_EDIT.search(words)) and not _DECLINES.search(words)
 
 
-def asking_again(briefing: Briefing, context: RunContext, room: int) -> str:
-    failures = describe_failures(briefing.assignment.failures, context.tree, briefing.draft, min(room, 3_000))
+def asking_again(briefing: Briefing, context: RunContext) -> str:
+    failures = describe_failures(briefing.assignment.failures, context.tree, briefing.draft, 3_000)
     evidence = f"So this still fails:\n{failures}" if failures else "So your objective is not met."
     return f"{NO_CHANGE} {evidence}\nSend an edit that differs from the file, or say that it needs no change."

@@ -1,6 +1,5 @@
 """Edits that a resident wrote for a file that is not its own."""
 
-import re
 from dataclasses import dataclass
 from textwrap import dedent
 
@@ -13,7 +12,6 @@ from residents.syntax.outline import outline_of, snippet_outline
 from residents.workspace.editing import source_of
 
 _MOST_FILES_SEARCHED = 40
-_RELOCATING = re.compile(r"\b(?:mov|extract|inlin|cop[yi]|merg|split|overrid|wrap|own\b|local)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Strays:
     briefing: Briefing
     context: RunContext
 
-    def owner(self, edit: Replacement | Code, orders: str) -> str:
+    def owner(self, edit: Replacement | Code) -> str:
         """The other file that the edit is for. Empty in any doubt: then it is the resident's own."""
         labelled = self._path(edit.label)
         if isinstance(edit, Replacement):
@@ -32,7 +30,8 @@ class Strays:
             return labelled if labelled in owners else owners[0] if len(owners) == 1 else ""
         names = {one.name for one in outermost(snippet_outline(self.address, dedent(edit.text)))}
         own = self._text(self.address)
-        if not own.strip() or names & self._defined(self.address) or _RELOCATING.search(orders):
+        is_wanted_here = any(f"{self.address}::{name}" in self.context.spec.subjects for name in names)
+        if not own.strip() or names & self._defined(self.address) or is_wanted_here:
             return ""
         if labelled and self._text(labelled) and (names or edit.text not in own):
             return labelled

@@ -1,32 +1,34 @@
 """Telling fenced text that is a file's whole new content from text that is only a part of it."""
 
-import re
-
 from rapidfuzz import fuzz, process
 
-from residents.domain.requests import removals_in, renames_in
+from residents.domain.spec import TaskSpec
 from residents.domain.wording import mentions
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import Outline, outline_of
 
 _SAME_LINE_EDITED = 60
-_REMOVING = re.compile(r"\b(?:remove|delete|drop|shorten|trim)\b", re.IGNORECASE)
 
 
-def is_whole_file(path: str, old: str, new: str, orders: str) -> bool:
-    """Whatever `new` leaves out must be explained by the resident's `orders`, or have a successor in it."""
+def is_whole_file(path: str, old: str, new: str, spec: TaskSpec) -> bool:
+    """Whatever `new` leaves out must have a successor in it, or be all that it changes of what the task is about."""
     before, after = outline_of(path, old), outline_of(path, new)
+    only_removes = bool(new.strip()) and set(new.split()) <= set(old.split())
+    removable = {*spec.subjects} if only_removes and not spec.is_assumed else set[str]()
+    removable |= {subject for operation in spec.operations for subject in operation.subjects}
+    may_shrink = only_removes and path in spec.subjects
     return (
-        _keeps_definitions(path, old, new, orders)
+        _keeps_definitions(path, old, new, removable)
         and _keeps_imports(old, new, before, after)
-        and _keeps_lines(_loose_lines(old, before), _loose_lines(new, after), orders)
+        and _keeps_lines(_loose_lines(old, before), _loose_lines(new, after), may_shrink=may_shrink)
     )
 
 
-def _keeps_definitions(path: str, old: str, new: str, orders: str) -> bool:
-    before, after = ({one.name for one in outline_of(path, text).definitions} for text in (old, new))
-    moved_out = re.findall(r"\b(?:[Mm]ove|[Ee]xtract) (?:the )?(?:function |class )?`?(\w+)", orders)
-    explained = {*removals_in(orders), *moved_out, *(was for was, now in renames_in(orders).items() if now in new)}
+def _keeps_definitions(path: str, old: str, new: str, removable: set[str]) -> bool:
+    before, after = ({found.name for found in outline_of(path, text).definitions} for text in (old, new))
+    explained = {name for name in before if f"{path}::{name}" in removable}
+    if before & after:  # what it now imports has moved
+        explained |= {name.alias for statement in outline_of(path, new).imports for name in statement.names}
     if len(before & after) > 1:
         explained |= {change.name for change in interface_changes(path, old, new) if change.kind == "renamed"}
     return all(name in explained or not explained.isdisjoint(name.split(".")) for name in before - after)
@@ -42,14 +44,18 @@ def _keeps_imports(old: str, new: str, before: Outline, after: Outline) -> bool:
     return all(not mentions(new, name) and (bool(was & now) or mentions(code, name)) for name in dropped)
 
 
-def _keeps_lines(old: list[str], new: list[str], orders: str) -> bool:
-    lost, fresh = set(old) - set(new), list(set(new) - set(old))
-    lost = {
-        line for line in lost if not process.extractOne(line, fresh, scorer=fuzz.ratio, score_cutoff=_SAME_LINE_EDITED)
+def _keeps_lines(old: list[str], new: list[str], *, may_shrink: bool) -> bool:
+    return (len(new) >= len(old) or may_shrink) and len(_fresh_lines(new, old)) <= len(set(old)) // 3
+
+
+def _fresh_lines(known: list[str], lines: list[str]) -> set[str]:
+    """Those that are not among the known ones, even in an edited form."""
+    replaced = list(set(known) - set(lines))
+    return {
+        line
+        for line in set(lines) - set(known)
+        if line.strip() and not process.extractOne(line, replaced, scorer=fuzz.ratio, score_cutoff=_SAME_LINE_EDITED)
     }
-    if len(new) < len(old) and not _REMOVING.search(orders):
-        return False
-    return len(lost) <= len(set(old)) // 3
 
 
 def _loose_lines(text: str, outline: Outline) -> list[str]:

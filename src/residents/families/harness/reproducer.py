@@ -1,28 +1,31 @@
-"""Splits a report into requirements, and writes tests that fail until they are met."""
+"""Splits a bug report into requirements, and writes tests that fail until they are met."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from residents.domain.addresses import REPRODUCER
+from residents.domain.chat import Reply, Request
 from residents.domain.paths import is_test
 from residents.domain.policy import Policy
-from residents.domain.turn import Proposal, Turn
+from residents.domain.turn import Proposal
 from residents.domain.verdict import Requirement
-from residents.domain.wording import clip, listed
-from residents.episode.events import Required
+from residents.domain.wording import clip, first_line, listed
+from residents.episode.events import Acted, Noted, Required, Woke
 from residents.families.advice import tagged
 from residents.families.context import RunContext
-from residents.families.dialogue import Dialogue, opening_for
+from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.file.conversation import read_reply
 from residents.families.file.lookups import look_up
 from residents.families.file.reply import ParsedReply
-from residents.families.file.view import show_file
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import house_rules, render
-from residents.families.resident import Briefing
+from residents.families.view import show_file
+from residents.index.lead import Lead
 from residents.models.model import TooLongError
 from residents.verify.compare import without_parameters
-from residents.verify.reproduction import Reproduction, reproduce
+from residents.verify.reproduction import check_reproduction
+from residents.verify.requirements import Reproduction, Requirements
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 from residents.workspace.editing import with_proposal
@@ -30,81 +33,95 @@ from residents.workspace.errors import EditError, NotTextError, OffLimitsError
 
 _PROMPTS = "residents.families.harness"
 _REQUIREMENT = re.compile(r"""<requirement(?:\s+test\s*=\s*["']([^"']*)["'])?\s*>(.*?)</requirement>""", re.DOTALL)
+_AGAIN = "Nothing was kept. Send the whole reply again, corrected, or say that no test can show it."
 _MOST_REPLY_TOKENS = 4_096
 _MOST_REQUIREMENTS = 12
+_MOST_TEST_FILES = 12
 _MOST_LOOKS = 4
 _SHOWN_CHARACTERS = 6_000
 
+_Result = tuple[Reproduction, tuple[Requirement, ...]] | str  # or why there is none
 
-@dataclass
+
+@dataclass(frozen=True)
 class Reproducer:
-    """Its assignment's `focus` holds the test files that the checks run, likeliest first."""
-
     context: RunContext
     verifier: Verifier
-    shown: Reproduction | None = None  # set once it has had its turn, with no tests if it could show nothing
+    leads: Callable[[Draft], Sequence[Lead]]  # the files where the fault may lie
 
-    async def take_turn(self, briefing: Briefing) -> Turn:
-        self.shown = Reproduction()
-        policy = await self.context.escalation.model_policy(self.context.gateway, "resident")
-        dialogue, looks, retries = await self._dialogue(briefing, policy), _MOST_LOOKS, policy.retries + 1
-        path = briefing.assignment.focus[0]
-        while True:
+    async def reproduce(self, draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+        """Only for a bug that no test shows yet, and before anything is edited."""
+        context, log = self.context, self.context.log
+        if (
+            context.spec.kind != "bug"
+            or context.targets
+            or draft
+            or context.task.files
+            or not context.baseline.test_files
+        ):
+            return draft, requirements
+        if (policy := await context.policy_of("resident")).small_questions:
+            return draft, requirements  # a small model's test is wrong too often to steer by
+        leads = self.leads(draft)
+        sources = listed(_described(lead) for lead in leads[:6] if not is_test(lead.path))
+        log.record(Woke(REPRODUCER, objective := f"The fault may lie in: {sources}"))
+        try:
+            result = await self._ask(self._test_files(leads), objective, policy)
+        except TooLongError as error:
+            result = error.cause
+        reproduction, stated = (Reproduction(), ()) if isinstance(result, str) else result
+        problem = f": {first_line(result)}" if isinstance(result, str) else ""
+        summary = f"wrote {listed(reproduction.draft.paths)}" if reproduction.draft else f"no edit{problem}"
+        log.record(Required(stated))
+        log.record(Acted(REPRODUCER, summary, reproduction.draft.store(log.objects)))
+        if not reproduction.failures:
+            log.record(Noted("The report was not reproduced, so no test shows the fault.", "warning"))
+        return reproduction.draft, replace(requirements, reproduction=reproduction, stated=stated)
+
+    async def _ask(self, test_files: list[str], objective: str, policy: Policy) -> _Result:
+        context, paths = self.context, test_files[:1]  # the file of each reply so far
+        opening = await self._opening(test_files, objective, policy)
+        is_first = True
+
+        async def read(reply: Reply) -> _Result | FollowUp[_Result] | Retry[_Result]:
+            nonlocal is_first
+            if is_first:
+                context.consulted(REPRODUCER, opening.conversation[0], graded(REPRODUCER, reply.text))
+                is_first = False
             try:
-                reply = await dialogue.reply()
-                if (looks, retries) == (_MOST_LOOKS, policy.retries + 1):
-                    self.context.consulted(REPRODUCER, dialogue.opening.conversation[0], graded(REPRODUCER, reply.text))
-                parsed = read_reply(reply, path)
-                path = next(iter(tagged(parsed.text, "file")), path)
+                parsed = read_reply(reply, paths[-1])
+                paths.extend(tagged(parsed.text, "file")[:1])
                 if parsed.edits or not parsed.lookups:
-                    return await self._turn_from(parsed, self.context.tree.address(path), briefing)
-                if (looks := looks - 1) < 0:
-                    raise EditError("You cannot look further.", "Reply with your tests.")
-                dialogue.answer(await look_up(parsed.lookups, path, Draft(), self.context, policy, dialogue.room // 2))
-            except TooLongError as error:
-                return Turn(problem=error.cause)
+                    reproduction = await self._tried(parsed, context.tree.address(paths[-1]))
+                    return reproduction, _stated_in(parsed.text, reproduction)
             except (EditError, OffLimitsError, NotTextError) as error:
-                if (retries := retries - 1) < 0:
-                    return Turn(problem=error.cause)
-                dialogue.answer(
-                    f"{error}\nNothing was kept. Send the whole reply again, mended, or say that no test can show it."
-                )
+                return Retry(f"{error}\n{_AGAIN}", error.cause)
+            return FollowUp(
+                lambda room: look_up(parsed.lookups, paths[-1], Draft(), context, policy, room), "It only looked."
+            )
 
-    async def _turn_from(self, parsed: ParsedReply, path: str, briefing: Briefing) -> Turn:
+        return await converse(context.gateway, opening, read, follow_ups=_MOST_LOOKS, retries=policy.retries + 1)
+
+    async def _tried(self, parsed: ParsedReply, path: str) -> Reproduction:
+        context = self.context
         if not parsed.edits:
-            self._state(parsed, Reproduction())
-            return Turn(text=parsed.text)
-        if not is_test(path):
-            raise EditError(f"{path} is no test file.", "You only write tests.")
-        editor = self.context.editor(path, Draft())
-        proposal = Proposal(editor.encoded(editor.edited(parsed.edits, "")))
-        draft = with_proposal(self.context.tree, Draft(), path, proposal)
-        shown = await reproduce(draft, briefing.task.wording, self.verifier)
-        if shown.objection:
-            raise EditError(shown.objection)
-        demands = self.verifier.demands
-        self.shown, demands.reproduction, demands.reproduced = shown, draft, shown.failures
-        self._state(parsed, shown)
-        return Turn(writes=((path, proposal),))
+            return Reproduction()
+        if not is_test(path) or context.is_read_only(path):
+            raise EditError(f"{path} is no test file that may be edited.", "You only write tests.")
+        editor = context.editor(path, Draft())
+        proposal = Proposal(editor.encoded(editor.edited(parsed.edits, context.spec)))
+        return await check_reproduction(with_proposal(context.tree, Draft(), path, proposal), self.verifier)
 
-    def _state(self, parsed: ParsedReply, shown: Reproduction) -> None:
-        """Only a new test proves one: the old ones passed while the fault was there."""
-        new = sorted({without_parameters(one.id) for one in shown.tests})
+    def _test_files(self, leads: Sequence[Lead]) -> list[str]:
+        """Only a test in a file that the checks run can count."""
+        context, run = self.context, self.context.baseline.test_files
+        by_words = (match.path for match in context.index.search("file", context.task.wording))
+        ranked = dict.fromkeys([*(lead.path for lead in leads), *by_words, *sorted(run)])
+        return [path for path in ranked if path in run][:_MOST_TEST_FILES]
 
-        def test_called(name: str) -> str:
-            ending = "::" + re.split(r"::|\.(?=\w+$)", name)[-1]
-            return next((one for one in new if name and one.endswith(ending)), "")
-
-        said = _REQUIREMENT.findall(parsed.text)[:_MOST_REQUIREMENTS]
-        stated = [Requirement(clip(" ".join(text.split()), 300), test_called(name)) for name, text in said]
-        unspoken = {without_parameters(one.id) for one in shown.failures} - {one.check for one in stated}
-        stated += [Requirement("What the report describes no longer happens.", test) for test in sorted(unspoken)]
-        self.verifier.demands.stated[:] = stated
-        self.context.log.record(Required(tuple(stated)))
-
-    async def _dialogue(self, briefing: Briefing, policy: Policy) -> Dialogue:
-        context, task = self.context, briefing.task
-        path, *others = briefing.assignment.focus
+    async def _opening(self, test_files: list[str], objective: str, policy: Policy) -> Request:
+        context, task = self.context, self.context.task
+        path, *others = test_files
 
         def prompt(room: int) -> str:
             text = context.editor(path, Draft()).text
@@ -116,13 +133,27 @@ class Reproducer:
                 path=path,
                 file=show_file(path, text, min(room // 2, _SHOWN_CHARACTERS), (), (), task.wording),
                 others=listed(others, 6),
-                sources=briefing.assignment.objective,
+                sources=objective,
             )
 
-        system = render(
-            _PROMPTS, "reproducer", instructions=context.instructions_of(REPRODUCER), explores=policy.explores
-        )
-        return Dialogue(
-            context.gateway,
-            await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, REPRODUCER),
-        )
+        instructions = context.instructions_of(REPRODUCER)
+        system = render(_PROMPTS, "reproducer", instructions=instructions, explores=policy.explores)
+        return await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, REPRODUCER)
+
+
+def _stated_in(reply: str, reproduction: Reproduction) -> tuple[Requirement, ...]:
+    """Only a new test proves one: the old ones passed while the fault was there."""
+    new = sorted({without_parameters(test.id) for test in reproduction.tests})
+
+    def test_called(name: str) -> str:
+        ending = "::" + re.split(r"::|\.(?=\w+$)", name)[-1]
+        return next((test for test in new if name and test.endswith(ending)), "")
+
+    said = _REQUIREMENT.findall(reply)[:_MOST_REQUIREMENTS]
+    stated = [Requirement(clip(" ".join(text.split()), 300), test_called(name)) for name, text in said]
+    unspoken = {without_parameters(test.id) for test in reproduction.failures} - {asked.check for asked in stated}
+    return *stated, *(Requirement("What the report describes no longer happens.", test) for test in sorted(unspoken))
+
+
+def _described(lead: Lead) -> str:
+    return f"{lead.path} ({', '.join(lead.definitions[:2])})" if lead.definitions else lead.path

@@ -7,9 +7,9 @@ from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, listed
 from residents.families.advice import assigned_in
-from residents.families.consulting import consult
+from residents.families.advisor import Advisor
 from residents.families.context import RunContext
-from residents.families.dialogue import opening_for
+from residents.families.converse import opening_for
 from residents.families.file.conversation import cited_lines
 from residents.families.prompting import render
 from residents.families.specialist import Question
@@ -34,7 +34,7 @@ class Skill:
 
     async def answer(self, question: Question) -> Answer:
         context, address = self.context, self.entry.address
-        policy = await context.escalation.model_policy(context.gateway, "resident")
+        policy = await context.policy_of("resident")
         leads = [lead.path for lead in locate(context.index, question.text, _MOST_LEADS)]
 
         def prompt(room: int) -> str:
@@ -51,7 +51,7 @@ class Skill:
         values = {"instructions": question.instructions, "explores": policy.explores, "asking": not question.may_write}
         system = render(_PROMPTS, "skill", **values)
         request = await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, address)
-        reply = await consult(request, question.draft, context, policy)
+        reply = await Advisor(context, "resident", address).consult(request, question.draft)
         text = re.sub(r"(?s)<assign\b.*?</assign>", "", reply).strip()
         messages = tuple(assigned_in(reply).items())[:_MOST_MESSAGES]
         if not text and not messages:

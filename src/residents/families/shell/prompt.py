@@ -4,7 +4,7 @@ from residents.domain.addresses import MACHINE_SHELL
 from residents.domain.chat import Request
 from residents.domain.wording import clip, listed
 from residents.families.context import RunContext
-from residents.families.dialogue import opening_for
+from residents.families.converse import opening_for
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
 from residents.sandbox.guard.ruling import Reach

@@ -1,16 +1,16 @@
 """A turn of the shell resident: commands in one terminal, until it has done or can say why not."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
 from residents.domain.addresses import MACHINE_SHELL
+from residents.domain.chat import Reply
 from residents.domain.errors import BudgetSpentError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import clip, listed
 from residents.episode.events import Noted, Ran, Working
 from residents.families.context import RunContext
-from residents.families.dialogue import Dialogue
+from residents.families.converse import FollowUp, Retry, converse
 from residents.families.file.conversation import read_reply
 from residents.families.file.reply import Code, ParsedReply
 from residents.families.resident import Briefing
@@ -32,20 +32,19 @@ _NO_WALL = "Without a sandbox there is no shell resident. In a disposable contai
 @dataclass(frozen=True)
 class ShellResident:
     context: RunContext
-    open_sandbox: Callable[[], Awaitable[Sandbox]]  # a question opens none until it is needed
     timeout: float
 
     async def take_turn(self, briefing: Briefing) -> Turn:
-        sandbox = await self.open_sandbox()
+        sandbox = await self.context.open_sandbox()
         if not sandbox.can_shield and self.context.shell != MACHINE_SHELL:
             return Turn(problem=_NO_WALL)
-        sitting = _Sitting(self.context, briefing, sandbox, self.timeout)
-        async with sitting.stack:
+        work = _ShellTurn(self.context, briefing, sandbox, self.timeout)
+        async with work.stack:
             try:
-                turn = await sitting.hold()
+                turn = await work.take()
             except (TooLongError, BudgetSpentError) as error:  # what it has written so far is still taken
                 turn = Turn(problem=error.cause)
-        return turn if briefing.task.job == "ask" else replace(turn, writes=self._kept(sitting.writes, briefing))
+        return turn if briefing.task.job == "ask" else replace(turn, writes=self._kept(work.writes, briefing))
 
     def _kept(self, writes: Writes, briefing: Briefing) -> tuple[tuple[str, Proposal], ...]:
         context, left_out = self.context, dict(writes.left_out)
@@ -80,7 +79,7 @@ def _proposals(
 
 
 @dataclass
-class _Sitting:
+class _ShellTurn:
     context: RunContext
     briefing: Briefing
     sandbox: Sandbox
@@ -90,27 +89,33 @@ class _Sitting:
     transcript: list[Ran] = field(default_factory=list[Ran])
     terminal: Terminal | None = None
 
-    async def hold(self) -> Turn:
-        context = self.context
-        policy = await context.escalation.model_policy(context.gateway, "resident")
-        dialogue = Dialogue(context.gateway, await opening(context, self.briefing, self.sandbox.reach))
-        most, retries = _MOST_SMALL_REPLIES if policy.small_questions else _MOST_REPLIES, policy.retries
-        for left in reversed(range(most)):
+    async def take(self) -> Turn:
+        context, policy = self.context, await self.context.policy_of("resident")
+        most = _MOST_SMALL_REPLIES if policy.small_questions else _MOST_REPLIES
+
+        async def read(reply: Reply) -> Turn | FollowUp[Turn] | Retry[Turn]:
             try:
-                parsed = read_reply(await dialogue.reply(), context.shell)
-                if not (commands := _commands_in(parsed)):
-                    return self._conclusion(parsed, may_ask_again=bool(retries and left))
+                parsed = read_reply(reply, context.shell)
+                commands = _commands_in(parsed)
             except EditError as error:
-                if (retries := retries - 1) < 0:
-                    return Turn(problem=error.cause)
-                dialogue.answer(str(error))
-                continue
-            share = min(dialogue.room // 2 // len(commands), _LONGEST_OUTPUT)
-            results = [await self._run(command, share) for command in commands]
-            dialogue.answer(
-                "\n\n".join([*results, *["You can run no more. Say what you did and found."] * (left == 1)])
+                return Retry(str(error), Turn(problem=error.cause))
+            endless = Turn(problem=f"It was still running commands after {most} replies.")
+            return (
+                FollowUp(lambda room: self._run_all(commands, room), endless) if commands else self._conclusion(parsed)
             )
-        return Turn(problem=f"It was still running commands after {most} replies.")
+
+        return await converse(
+            context.gateway,
+            await opening(context, self.briefing, self.sandbox.reach),
+            read,
+            follow_ups=most - 1,
+            retries=policy.retries,
+            last_call="You can run no more. Say what you did and found.",
+        )
+
+    async def _run_all(self, commands: list[str], room: int) -> str:
+        share = min(room // len(commands), _LONGEST_OUTPUT)
+        return "\n\n".join([await self._run(command, share) for command in commands])
 
     async def _run(self, command: str, room: int) -> str:
         context, sandbox, is_machine = self.context, self.sandbox, self.context.shell == MACHINE_SHELL
@@ -120,7 +125,7 @@ class _Sitting:
         self.terminal = self.terminal or await self.stack.enter_async_context(
             sandbox.machine(draft, self.writes) if is_machine else sandbox.terminal(draft, self.writes, context.checks)
         )
-        context.approvals.demands.effects += is_machine
+        context.effects.count += is_machine
         context.log.record(Working("running a command"))
         done = await self.terminal.run(command, self.timeout)
         output = context.secrets.mask(done.output)
@@ -129,13 +134,12 @@ class _Sitting:
         ending = f"stopped after {done.seconds:.0f} s" if done.exit_code is None else f"exit status {done.exit_code}"
         return f"{clip(output.rstrip(), room)}\n({ending})".lstrip()
 
-    def _conclusion(self, parsed: ParsedReply, *, may_ask_again: bool) -> Turn:
+    def _conclusion(self, parsed: ParsedReply) -> Turn | Retry[Turn]:
         cited = citations.checked(parsed.text, self.transcript, self.context.tree.root)
-        if cited.unseen and may_ask_again:
-            cause = f"No command printed this: {cited.unseen[0]}"
-            raise EditError(cause, "\nCite lines exactly as they were printed, and send your whole answer again.")
         messages = tuple(Message(self.context.shell, recipient, text) for recipient, text in parsed.messages if text)
-        return Turn(None, messages, cited.text, cited.sources)
+        turn = Turn(None, messages, cited.text, cited.sources, question=parsed.question)
+        again = "Cite lines exactly as they were printed, and send your whole answer again."
+        return Retry(f"No command printed this: {cited.unseen[0]}\n{again}", turn) if cited.unseen else turn
 
 
 def _commands_in(parsed: ParsedReply) -> list[str]:

@@ -1,17 +1,13 @@
 """What the calls for one request come to. A model's words can add a doubt to this, and take none away."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from residents.domain.consultation import Answer, Lapse, Stumble
-from residents.domain.requests import is_question
 from residents.domain.wording import first_line
 from residents.families.tool.operation import Arguments, Operation, Result
-from residents.index.terms import parts_of, terms_of
+from residents.index.terms import parts_of
 
 _SUBJECTS = {"id", "ids", "key", "name", "path", "number", "slug", "source"}
-_OPENS_A_CLAUSE = re.compile(r"(?:^|[.,;:] |\b(?:and|then|also) )(?:(?:and|then|also|please) )*([a-z]+)", re.IGNORECASE)
 
 
 @dataclass
@@ -58,10 +54,3 @@ class Account:
         caveats = [f"[{one}]" for each in self._caveats.values() for one in each if text and one not in text]
         sources = tuple(dict.fromkeys(self.sources))
         return Answer("\n".join([text, *caveats]), sources, problem, tuple(self.stumbles), writes=tuple(self.writes))
-
-
-def orders_one_of(request: str, writers: Iterable[Operation]) -> bool:
-    """One of its clauses opens with the verb of one of these."""
-    said = {term for word in _OPENS_A_CLAUSE.findall(request) for term in terms_of(word)}
-    verbs = (word for one in writers for word in (*parts_of(one.name)[:1], *re.findall(r"\A\w+", one.description)))
-    return not is_question(request) and any(term in said for verb in verbs for term in terms_of(verb))

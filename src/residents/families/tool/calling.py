@@ -56,7 +56,7 @@ class Calls:
     def answer(self, text: str = "", problem: str = "") -> Answer:
         answer = self.account.answer(text, problem)
         if self.account.is_job:
-            self.context.approvals.demands.jobs[self.entry.address, self.question.text] = answer.problem
+            self.context.effects.jobs[self.entry.address, self.question.text] = answer.problem
         return answer
 
     async def _read(self, operation: Operation, arguments: Arguments, call: str) -> Result:
@@ -87,7 +87,7 @@ class Calls:
                 raise _stopped(call, refusal)
             result = await self._sent(operation, arguments, call)
         if not result.is_error:
-            approvals.demands.acted(f"{address} {first_line(call, 200)}")
+            self.context.effects.record_write(f"{address} {first_line(call, 200)}")
         return result
 
     async def _sent(self, operation: Operation, arguments: Arguments, call: str) -> Result:

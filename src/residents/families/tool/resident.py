@@ -4,21 +4,23 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, Lapse, Stumble
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line, listed
 from residents.families.context import RunContext
-from residents.families.dialogue import Dialogue, opening_for
+from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
-from residents.families.tool.account import Account, orders_one_of
+from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.operation import Connector, Operation, Result
 from residents.families.tool.schemas import signature
 from residents.families.tool.stepwise import Stepwise
+from residents.index.terms import parts_of, words_by_term
 from residents.library.entry import Entry
 from residents.library.ranking import Ranking
 
@@ -31,6 +33,8 @@ _MOST_REPLIES, _MOST_AT_ONCE, _MOST_STUMBLES = 20, 25, 6
 _MOST_SHOWN, _MOST_NAMED = 6, 40
 _SHOWN_CHARACTERS = 8_000
 
+_Ending = tuple[str, str]  # the answer, and why there is none
+
 
 class ToolResident:
     def __init__(
@@ -42,10 +46,9 @@ class ToolResident:
 
     async def answer(self, question: Question) -> Answer:
         entry = self._entry
-        writers = (one for one in self._operations.values() if one.may_write and not entry.says_reads(one.name))
-        account = Account(entry.address, is_job=question.may_write and orders_one_of(question.text, writers))
+        account = Account(entry.address, is_job=not question.only_asks and self._calls_for_a_write(question.text))
         calls = Calls(entry, self._connector, self._context, question, account)
-        policy = await self._context.escalation.model_policy(self._context.gateway, "resident")
+        policy = await self._context.policy_of("resident")
         try:
             if policy.small_questions:
                 scores = self._ranking.scores(question.text)
@@ -60,26 +63,49 @@ class ToolResident:
     async def aclose(self) -> None:
         await self._connector.aclose()
 
+    def _calls_for_a_write(self, request: str) -> bool:
+        """It holds a writing operation's first word: at the start of a sentence, or anywhere if no reader has it."""
+        operations = self._operations.values()
+        writers = [found for found in operations if found.may_write and not self._entry.says_reads(found.name)]
+        firsts = (word for writer in writers for word in (*parts_of(writer.name)[:1], *writer.description.split()[:1]))
+        shared = words_by_term(" ".join(reader.name for reader in operations if reader not in writers)).keys()
+        openings = words_by_term(" ".join(re.findall(r"(?:^|[.,;:] )(\w+)", request))).keys()
+        return (
+            not words_by_term(" ".join(firsts)).keys().isdisjoint(openings | (words_by_term(request).keys() - shared))
+        )
+
     async def _converse(self, calls: Calls, policy: Policy) -> Answer:
-        dialogue, latest, retries = await self._dialogue(calls.question), Result(""), policy.retries
-        stumbles = calls.account.stumbles
-        for left in reversed(range(_MOST_REPLIES)):
-            reply = await dialogue.reply()
+        stumbles, latest = calls.account.stumbles, Result("")
+
+        async def carry_out(forms: list[tuple[str, ...]], room: int) -> str:
+            nonlocal latest
+            latest, said = await self._carry_out(calls, forms, latest, min(room, _SHOWN_CHARACTERS))
+            return said
+
+        async def read(reply: Reply) -> _Ending | FollowUp[_Ending] | Retry[_Ending]:
             if forms := _FORM.findall(reply.text):
-                if not left or len(stumbles) > _MOST_STUMBLES:
-                    break
-                latest, said = await self._carry_out(calls, forms, latest, min(dialogue.room // 2, _SHOWN_CHARACTERS))
-                dialogue.answer(said + "\n\nYou can call no more. Give your answer." * (left == 1))
-                continue
+                if len(stumbles) > _MOST_STUMBLES:
+                    return "", f"It was stopped, as it went wrong too often: {stumbles[-1].detail}"
+                endless = f"It was stopped, as it needed more than {_MOST_REPLIES} replies."
+                return FollowUp(lambda room: carry_out(forms, room), ("", endless))
             if cannot := _CANNOT.search(reply.text):
-                return calls.answer(problem=f"It cannot: {cannot[1].strip()}")
+                return "", f"It cannot: {cannot[1].strip()}"
             is_broken = reply.cut_off or "<call" in reply.text
-            if (not is_broken and calls.account.sources) or (retries := retries - 1) < 0:
-                return calls.answer(problem="Its reply could not be read.") if is_broken else calls.answer(reply.text)
+            if not is_broken and calls.account.sources:
+                return reply.text, ""
             stumbles.append(_UNREADABLE if is_broken else _NO_SOURCE)
-            dialogue.answer(f"{stumbles[-1].detail} Call an operation, or reply CANNOT: and the reason.")
-        reason = f"it went wrong too often: {stumbles[-1].detail}" if len(stumbles) > _MOST_STUMBLES else ""
-        return calls.answer(problem=f"It was stopped, as {reason or f'it needed more than {_MOST_REPLIES} replies.'}")
+            ending = ("", "Its reply could not be read.") if is_broken else (reply.text, "")
+            return Retry(f"{stumbles[-1].detail} Call an operation, or reply CANNOT: and the reason.", ending)
+
+        ending = await converse(
+            self._context.gateway,
+            await self._opening(calls.question),
+            read,
+            follow_ups=_MOST_REPLIES - 1,
+            retries=policy.retries,
+            last_call="You can call no more. Give your answer.",
+        )
+        return calls.answer(*ending)
 
     async def _carry_out(
         self, calls: Calls, forms: list[tuple[str, ...]], latest: Result, room: int
@@ -109,7 +135,7 @@ class ToolResident:
         except InvalidArgumentsError as error:
             return calls.account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
 
-    async def _dialogue(self, question: Question) -> Dialogue:
+    async def _opening(self, question: Question) -> Request:
         def prompt(room: int) -> str:
             offer = self._offer(question.text, min(room // 2, _SHOWN_CHARACTERS))
             request = clip(question.in_full, room // 3)
@@ -117,9 +143,7 @@ class ToolResident:
 
         values = {"description": self._entry.card.description, "instructions": question.instructions}
         system, gateway = render("residents.families.tool", "system", **values), self._context.gateway
-        return Dialogue(
-            gateway, await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._entry.address)
-        )
+        return await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._entry.address)
 
     def _offer(self, words: str, room: int) -> str:
         """The likeliest in full, and the next by name."""

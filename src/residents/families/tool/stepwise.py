@@ -9,7 +9,6 @@ from typing import Any
 
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, Lapse
-from residents.domain.requests import is_question
 from residents.domain.wording import clip, first_line, mentions
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls
@@ -38,7 +37,7 @@ class Stepwise:
     async def answer(self, ranked: Sequence[tuple[Operation, float]]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [pair for pair in ranked if not pair[0].may_write]
-        offered = dict(enumerate((readers if readers and is_question(self._order) else ranked)[:_MOST_OFFERED]))
+        offered = dict(enumerate((readers if readers and self.calls.question.only_asks else ranked)[:_MOST_OFFERED]))
         at, fault = await self._chosen(offered), ""
         for _ in range(_ATTEMPTS):
             operation = offered[at][0]

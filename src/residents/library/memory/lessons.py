@@ -7,9 +7,8 @@ from difflib import SequenceMatcher
 
 from residents.domain.evidence import Result
 from residents.domain.paths import is_test
-from residents.domain.requests import paths_in
 from residents.domain.verdict import Verdict
-from residents.domain.wording import first_line, listed
+from residents.domain.wording import first_line, listed, paths_in
 from residents.library.memory.facts import Anchor, Fact
 from residents.syntax.outline import outline_of
 from residents.syntax.symbols import last_part

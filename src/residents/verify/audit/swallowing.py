@@ -24,9 +24,12 @@ def swallowed_errors(view: DraftView) -> Iterator[Finding]:
         if _does_work(node)
     }
     for edit, seen in view.gained(_catch_alls, view.source):
-        block = next(node for node, _ in owned(edit.new.module) if line_of(node) == seen.line and _manner(node))
+        block, function = next(
+            pair for pair in owned(edit.new.module) if line_of(pair[0]) == seen.line and _manner(pair[0])
+        )
+        is_old_function = function and any(old and old.name == function.name for _, old in owned(edit.old.module))
         inside = (node for statement in getattr(block, "body", []) for node in ast.walk(statement) if _does_work(node))
-        if any(view.refactoring.applied(ast.unparse(node)) in existing for node in inside):
+        if is_old_function or any(view.refactoring.applied(ast.unparse(node)) in existing for node in inside):
             text = (
                 "A new catch-all hides the errors of existing code; fix their cause, or catch only the one you expect."
             )

@@ -1,129 +1,264 @@
 """A change across files with a small model."""
 
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
-from tests.families.file.strict.small import VERIFIED, play_small, prefill_of
+from residents.domain.addresses import HARNESS
+from residents.domain.turn import Message, Proposal
+from residents.workspace.editing import with_proposal
+from tests.families.file.strict.small import VERIFIED, play_spec, prefill_of, spec_of
 from tests.support.projects import write
-from tests.support.scenario import unit_tests
+from tests.support.scenario import block, unit_tests
+from tests.support.server import in_turn
 
-SHOP = {
-    "fees.py": "import math\n\n\ndef fee(zone, weight, fast=False):\n    return math.ceil(weight) * (1 + fast)\n",
-    "cart.py": "from fees import fee\n\n\ndef total(n):\n    return 5 + fee('north', n)  # delivery\n",
-    "rush.py": "import fees\n\n\ndef rush(n):\n    return fees.fee('south', n, True)\n",
-    "test_shop.py": unit_tests(
-        "from cart import total\nfrom rush import rush", total="assert total(2) == 7", rush="assert rush(2) == 4"
-    ),
+EXAMPLE = Path(__file__).parents[4] / "examples" / "shop"
+DEMO = (
+    "Add a third parameter, discount, to line_total and subtract it from the result. "
+    "Its callers must pass item.discount."
+)
+LINE_TOTAL = {"shop/pricing.py::line_total": "line_total subtracts discount from the result"}
+
+FEES = {
+    "fees.py": "def fee(zone, weight):\n    return weight * 2\n",
+    "cart.py": "from fees import fee\n\n\ndef total(n):\n    return 5 + fee('north', n)  # delivery\n"
+    "\n\ndef other():\n    return 1\n",
+    "test_cart.py": unit_tests("from cart import total", total="assert total(2) == 9"),
 }
+FEE = {"fees.py::fee": "fee changes"}
 
 
 def read(folder, path):
     return (folder / path).read_text()
 
 
-@pytest.mark.parametrize(
-    ("task", "in_cart", "in_rush"),
-    [
-        ("Drop the first parameter, so that the signature is `fee(weight, fast=False)`.", "fee(n)", "fee(n, True)"),
-        ("Change the signature to `fee(weight, zone, fast=False)`.", "fee(n, 'north')", "fee(n, 'south', True)"),
-        ("Make `fast` a keyword-only parameter of `fee`.", "fee('north', n)", "fee('south', n, fast=True)"),
-    ],
-)
-def test_a_spelled_out_signature_and_its_calls_need_no_model(tmp_path, task, in_cart, in_rush):
-    result, calls = play_small(write(tmp_path, SHOP), task)
-    assert result.applied and not calls
-    assert f"{in_cart}  # delivery" in read(tmp_path, "cart.py") and f"fees.{in_rush}" in read(tmp_path, "rush.py")
+def after_operations(edits, **changes):
+    """Briefs a resident with a draft that holds these replacements, as operations leave it."""
+
+    def brief(conversation):
+        tree, draft = conversation.context.tree, conversation.briefing.draft
+        for path, (old, new) in edits.items():
+            if path not in draft.changes:
+                draft = with_proposal(tree, draft, path, Proposal(read(tree.root, path).replace(old, new).encode()))
+        return replace(conversation.briefing, draft=draft, **changes)
+
+    return brief
 
 
-def test_a_moved_function_takes_its_imports_along_and_its_users_follow(tmp_path):
-    result, calls = play_small(write(tmp_path, SHOP), "Move `fee` to a new module, delivery.py.")
-    assert result.applied and not calls and read(tmp_path, "delivery.py") == SHOP["fees.py"]
-    assert read(tmp_path, "cart.py") == SHOP["cart.py"].replace("fees", "delivery")
-    assert read(tmp_path, "rush.py").startswith("from delivery import fee\n") and not read(tmp_path, "fees.py").strip()
-
-
-def test_users_unwrap_a_result_that_now_holds_the_old_one(tmp_path):
-    task = "Make `fee` return a tuple of the amount and the zone."
-    result, calls = play_small(
-        write(tmp_path, SHOP), task, {"def fee": "\n    return math.ceil(weight) * (1 + fast), zone"}
-    )
-    assert result.applied and len(calls) == 1 and "fee('north', n)[0]  # delivery" in read(tmp_path, "cart.py")
-
-
-def test_a_caller_is_asked_for_the_new_argument_and_then_for_its_line(tmp_path):
+@pytest.mark.parametrize(("parameter", "passed"), [("discount", ""), ("discount=0", "discount=")])
+def test_the_demo_from_one_requirement(tmp_path, parameter, passed):
+    shop = shutil.copytree(EXAMPLE, tmp_path / "shop")
     answers = {
-        r"def fee\Z": "(zone, weight, fast=False, extra=0):\n    return math.ceil(weight) * (1 + fast) + extra",
-        r"`total` must call.*`extra=": "nothing_known",
-        r"5 \+ fee.* is wrong now": "return 5 + fee('north', n, extra=0)",
-        r"`rush` must call.*`extra=": "0",
+        r"def line_total\Z": f"(price, quantity, {parameter}):\n    return price * quantity - discount",
+        r"(?s)must pass item.discount.*`discount=\Z": "item.discount",
     }
-    _, calls = play_small(write(tmp_path, SHOP), "Add a parameter `extra` to `fee`. Callers pass extra=0.", answers)
-    assert "True, extra=0)" in read(tmp_path, "rush.py")
-    assert len(calls) == 4 and "Callers pass extra=0." in prefill_of(calls[1]) and "Add a" not in calls[1].prompt
-    assert read(tmp_path, "cart.py") == SHOP["cart.py"].replace("n)  #", "n, extra=0)  #")
+    result, calls, turns = play_spec(shop, DEMO, spec_of(LINE_TOTAL), answers)
+    assert (result.outcome, result.rounds, len(calls)) == (VERIFIED, 1, 3)
+    assert f"line_total(item.price, item.quantity, {passed}item.discount) for item" in read(shop, "shop/cart.py")
+    assert "What one line of an order costs." in read(shop, "shop/pricing.py")
+    assert dict(turns)["shop/cart.py"].guessed == ("shop/cart.py::cart_total",)
 
 
-LIMITS = {
-    "limits.ini": "[upload]\nretries = 3\n",
-    "conf.py": "import configparser\n\n\ndef number(key):\n    parser = configparser.ConfigParser()\n"
-    "    parser.read('limits.ini')\n    return parser.getint('upload', key)\n",
-    "upload.py": "from conf import number\n\n\ndef tries():\n    return number('retries')\n\n\n"
-    "def fits(size):\n    return size <= 50\n",
-    "hint.py": "def size_hint():\n    return 50\n",
-    "page.py": "def rows():\n    return 50\n",
-    "test_upload.py": unit_tests("from upload import fits", new="assert fits(80)  # max_size"),
-}
-LIMIT_TASK = "Add `max_size = 80` to limits.ini. The size check and the hint should read it instead of 50."
-LIMIT_ANSWERS = {
-    r"```ini\Z": "\n[upload]\nretries = 3\nmax_size = 80",
-    r"size <= 50` is wrong": "return size <= max_size",
-    r"return 50` is wrong": "return number('max_size')",
-    r"Another setting is read so: `return number\('retries'\)`\nSo first add": " number('max_size')",
-}
+def test_the_demo_after_its_operation_asks_only_for_the_rest(tmp_path):
+    shop = shutil.copytree(EXAMPLE, tmp_path / "shop")
+    operation = "signature shop/pricing.py::line_total(price, quantity, discount) passing discount=item.discount"
+    call = ("item.quantity)", "item.quantity, discount=item.discount)")
+    edits = {"shop/pricing.py": ("quantity):", "quantity, discount):"), "shop/cart.py": call, "shop/receipt.py": call}
+    answers = {r'(?s)quantity, discount\):.*"""\Z': "\n    return price * quantity - discount"}
+    spec = spec_of(LINE_TOTAL, operation)
+    _, calls, turns = play_spec(shop, DEMO, spec, answers, brief=after_operations(edits), rounds=1)
+    assert turns[0][1].proposal.content.endswith(b"return price * quantity - discount\n")
+    assert f"Already done: `{operation}`" in calls[0].prompt
+    assert [call.address for call in calls].count("shop/pricing.py") == 1
 
 
-def test_described_sites_are_found_and_an_edit_that_no_test_runs_is_not_verified(tmp_path):
-    result, _ = play_small(write(tmp_path, LIMITS), LIMIT_TASK, LIMIT_ANSWERS)
-    assert result.changed == ("hint.py", "limits.ini", "upload.py")
-    assert read(tmp_path, "hint.py").startswith("from conf import number\n")
-    assert "    max_size = number('max_size')\n    return size <= max_size" in read(tmp_path, "upload.py")
-    assert result.outcome == "unverified_success" and "No test runs size_hint in hint.py" in result.verdict.reason
+@pytest.mark.parametrize("by_message", [True, False])
+def test_a_doubt_that_an_operation_left_gets_only_its_value_asked_for(tmp_path, by_message):
+    doubt = "Which value should the calls on lines 5, 400 pass for tip?"
+    brief = after_operations({"fees.py": ("weight):", "weight, tip):")})
 
+    def with_doubt(conversation):
+        briefing = brief(conversation)
+        if by_message:
+            return replace(briefing, inbox=(Message(HARNESS, "cart.py", doubt, "interface"),))
+        return replace(briefing, assignment=replace(briefing.assignment, objective=doubt))
 
-def test_it_is_verified_where_tests_run_every_edit(tmp_path):
-    write(tmp_path, {**LIMITS, "test_hint.py": unit_tests("import hint", some="assert hint.size_hint()")})
-    assert play_small(tmp_path, LIMIT_TASK, LIMIT_ANSWERS)[0].outcome == VERIFIED
-
-
-def test_an_answer_that_writes_out_the_configured_value_gives_way_to_one_that_reads_it(tmp_path):
-    answers = {
-        r"size <= 50` is wrong": "return size <= 80",
-        r"def fits\(size\):\Z": "\n    return size <= number('max_size')",
-    }
-    play_small(write(tmp_path, LIMITS), LIMIT_TASK, {**LIMIT_ANSWERS, **answers})
-    assert "return size <= number('max_size')" in read(tmp_path, "upload.py")
-
-
-def test_a_renamed_field_is_followed_into_constructor_keywords(tmp_path):
-    files = {
-        "box.py": "from dataclasses import dataclass\n\n\n@dataclass\nclass Box:\n    wt: int\n",
-        "pack.py": "from box import Box\n\n\ndef pack(wt):\n    return Box(wt=wt).wt + dict(wt=0)['wt']\n",
-        "test_pack.py": unit_tests("from pack import pack", one="assert pack(1) == 1"),
-    }
-    _, calls = play_small(write(tmp_path, files), "Rename the `wt` field of `Box` to `weight`.")
-    assert not calls and "Box(weight=wt).weight + dict(wt=0)['wt']" in read(tmp_path, "pack.py")
-
-
-def test_a_copied_expression_becomes_a_function_that_both_places_call(tmp_path):
-    files = {
-        "song.py": 'def label(song):\n    length = f"{song // 60}:{song % 60:02d}"\n    return length\n',
-        "album.py": 'def summary(total):\n    return f"{total // 60}:{total % 60:02d}"\n',
-    }
-    task = "Song and album each have a copy of the m:ss code. Put it in clock.py as `as_clock(seconds)` and call that."
-    answers = {r"length = as_clock\(\Z": "song)", r"return as_clock\(\Z": "total)"}
-    result, _ = play_small(write(tmp_path, files), task, answers, check="true")
-    assert result.changed == ("album.py", "clock.py", "song.py")
-    assert read(tmp_path, "clock.py") == 'def as_clock(seconds):\n    return f"{seconds // 60}:{seconds % 60:02d}"\n'
-    assert (
-        read(tmp_path, "album.py")
-        == "from clock import as_clock\n\n\ndef summary(total):\n    return as_clock(total)\n"
+    spec = spec_of(operations="signature fees.py::fee(zone, weight, tip)")
+    _, calls, turns = play_spec(
+        write(tmp_path, FEES), "Add tip", spec, {r"`tip=\Z": "0"}, files=["cart.py"], brief=with_doubt, rounds=1
     )
+    assert len(calls) == 1 and doubt in calls[0].prompt
+    assert turns[0][1].proposal.content.decode() == FEES["cart.py"].replace("n)  #", "n, 0)  #")
+
+
+def test_an_operation_that_is_left_to_the_resident_is_not_said_to_be_done(tmp_path):
+    operation = "signature fees.py::fee(zone, weight, tip=0)"
+    note = Message(HARNESS, "fees.py", f"This is to be done by hand: {operation}.", "interface")
+    answers = {r"def fee\Z": "(zone, weight, tip=0):\n    return weight * 2 + tip"}
+    spec, brief = spec_of(operations=operation), after_operations({}, inbox=(note,))
+    _, calls, turns = play_spec(write(tmp_path, FEES), "Tip", spec, answers, files=["fees.py"], brief=brief, rounds=1)
+    assert b"weight, tip=0" in turns[0][1].proposal.content and "Already done" not in calls[0].prompt
+
+
+def test_a_value_that_nothing_defines_gives_way_to_a_corrected_line(tmp_path):
+    answers = {
+        r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip",
+        r"`tip=\Z": "nothing_known",
+        "is wrong now": "return 5 + fee('north', n, 0)",
+    }
+    _, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
+    assert len(calls) == 3 and read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n, 0)  #")
+
+
+def test_a_call_that_still_fits_is_left_while_the_checks_pass(tmp_path):
+    answers = {r"def fee\Z": "(zone, weight, tip=0):\n    return weight * 2 + tip", r"`tip=\Z": "0"}
+    result, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
+    assert result.changed == ("fees.py",) and len(calls) == 1
+
+
+def test_a_call_whose_arguments_changed_places_is_corrected_though_no_test_runs_it(tmp_path):
+    answers = {r"def fee\Z": "(weight, zone):\n    return weight * 2", "is wrong now": "return 5 + fee(n, 'north')"}
+    play_spec(write(tmp_path, FEES), "Swap them", spec_of(FEE), answers, check="true")
+    assert "fee(n, 'north')  # delivery" in read(tmp_path, "cart.py")
+
+
+def test_one_callers_answer_is_not_blamed_for_another_that_has_yet_to_follow(tmp_path):
+    files = {
+        **FEES,
+        "rush.py": "import fees\n\n\ndef rush(n):\n    return fees.fee('south', n)\n",
+        "test_cart.py": unit_tests("from cart import total", total="assert total(2) == 10"),
+        "test_rush.py": unit_tests("from rush import rush", rush="assert rush(2) == 4"),
+    }
+    answers = {
+        r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip",
+        r"`total` must call": "1",
+        r"`rush` must call": "0",
+    }
+    result, _, _ = play_spec(write(tmp_path, files), "Give fee a tip, for test_total", spec_of(FEE), answers)
+    assert (result.changed, result.rounds) == (("cart.py", "fees.py", "rush.py"), 1)
+
+
+@pytest.mark.parametrize(("check", "preserved"), [({}, ()), ({"check": "true"}, ("cart.py::total",))])
+def test_users_hear_of_a_new_result_if_a_test_breaks_or_they_must_behave_as_before(tmp_path, check, preserved):
+    answers = {
+        r"def fee\Z": "(zone, weight):\n    return weight * 2, zone",
+        r"def total\(n\):\Z": "\n    return 5 + fee('north', n)[0]",
+    }
+    spec = spec_of({"fees.py::fee": "fee returns the amount and the zone"}, preserved=preserved)
+    _, calls, _ = play_spec(write(tmp_path, FEES), "Return both", spec, answers, **check)
+    assert read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n)[0]  #")
+    assert len(calls) == 2 and "return weight * 2, zone" in calls[1].prompt
+
+
+def test_an_answer_that_changes_what_is_preserved_is_not_taken(tmp_path):
+    bodies = in_turn("(zone, weight):\n    return weight + 3", "(zone, weight):\n    return weight + weight")
+    play_spec(write(tmp_path, FEES), "No product", spec_of(FEE, preserved=("fees.py::fee",)), {r"def fee\Z": bodies})
+    assert "return weight + weight" in read(tmp_path, "fees.py")
+
+
+@pytest.mark.parametrize("kept", ["cart.py", "cart.py::total"])
+def test_what_is_kept_is_not_asked_about(tmp_path, kept):
+    answers = {r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip", r"`tip=\Z": "0"}
+    result, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE, kept=(kept,)), answers, rounds=1)
+    assert result.changed == ("fees.py",) and {call.address for call in calls} == {"fees.py"}
+
+
+def test_a_reply_in_the_whole_protocol_cannot_edit_what_is_kept(tmp_path):
+    spec = spec_of({"cart.py": "it changes"}, kept=("cart.py::other",))
+    answers = {"must be written or changed": block("    return 1", "    return 2")}
+    result, calls, _ = play_spec(write(tmp_path, FEES), "Change it", spec, answers, rounds=1)
+    assert not result.changed and "other" not in calls[0].body["grammar"]
+
+
+def test_the_checks_choose_among_the_answers_and_an_import_is_added(tmp_path):
+    tests = unit_tests("from m import root", nine="assert root(9) == 3")
+    write(tmp_path, {"m.py": "def root(n):\n    return n\n", "test_m.py": tests})
+    bodies = in_turn("(n):\n    return n / 2", "(n):\n    return math.sqrt(n)")
+    spec = spec_of({"m.py::root": "root gives the square root"})
+    result, _, _ = play_spec(tmp_path, "Make test_nine pass", spec, {r"def root\Z": bodies})
+    assert result.outcome == VERIFIED
+    assert read(tmp_path, "m.py") == "import math\n\n\ndef root(n):\n    return math.sqrt(n)\n"
+
+
+def test_a_later_round_starts_again_with_the_failure_in_view(tmp_path):
+    def value(call):
+        return "0" if "This fails" in call.prompt else "7"
+
+    answers = {r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip", r"`tip=\Z": value}
+    result, _, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
+    assert result.rounds == 2 and read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n, 0)  #")
+
+
+@pytest.mark.parametrize("about", ["cart.py", ""])
+def test_the_model_picks_among_real_names_where_the_spec_names_none(tmp_path, about):
+    answers = {"must be written or changed": "other", r"def other\Z": "():\n    return 2"}
+    spec = spec_of({about: "Es soll zwei ergeben"})
+    _, calls, _ = play_spec(write(tmp_path, FEES), "Es soll zwei ergeben", spec, answers, files=["cart.py"])
+    assert '"total"' in calls[0].body["grammar"] and "def total" not in calls[1].prompt
+    assert read(tmp_path, "cart.py") == FEES["cart.py"].replace("return 1", "return 2")
+
+
+def test_the_model_may_pick_something_new(tmp_path):
+    answers = {"must be written or changed": "a new definition", r"```python\Z": "\ndef free():\n    return 0"}
+    play_spec(write(tmp_path, FEES), "Add free", spec_of({"fees.py": "there is free delivery"}), answers)
+    assert read(tmp_path, "fees.py") == FEES["fees.py"] + "\n\ndef free():\n    return 0\n"
+
+
+def test_a_new_definition_is_shown_to_those_that_use_it_and_imported(tmp_path):
+    write(tmp_path, {"song.py": "def label(n):\n    return f'{n // 60}:{n % 60}'\n"})
+    spec = spec_of({"clock.py::as_clock": "as_clock formats seconds", "song.py::label": "label calls as_clock"})
+    answers = {
+        r"def as_clock\(\Z": "n):\n    return f'{n // 60}:{n % 60}'",
+        r"def label\Z": "(n):\n    return as_clock(n)",
+    }
+    _, calls, _ = play_spec(tmp_path, "Extract it", spec, answers, check="true", brief=_after_clock)
+    assert "def label" in calls[0].prompt and "def as_clock(n)" in calls[-1].prompt
+    assert read(tmp_path, "song.py") == "from clock import as_clock\n\n\ndef label(n):\n    return as_clock(n)\n"
+
+
+def _after_clock(conversation):
+    """As in a plan where song.py waits for clock.py."""
+    if conversation.address == "clock.py" or conversation.briefing.draft:
+        return conversation.briefing
+    code = Proposal(b"def as_clock(n):\n    return f'{n // 60}:{n % 60}'\n")
+    draft = with_proposal(conversation.context.tree, conversation.briefing.draft, "clock.py", code)
+    return replace(conversation.briefing, draft=draft)
+
+
+def test_callers_in_javascript_follow_a_new_signature(tmp_path):
+    user = 'import { two } from "./m.js";\n\nexport function four() {\n  return two() * 2;\n}\n'
+    write(tmp_path, {"m.js": "export function two() {\n  return 2;\n}\n", "user.js": user})
+    answers = {r"function two\Z": "(n) {\n  return n;", "is wrong now": "return two(2) * 2;"}
+    play_spec(tmp_path, "Give two a parameter", spec_of({"m.js::two": "two returns n"}), answers, check="true")
+    assert read(tmp_path, "user.js") == user.replace("two()", "two(2)")
+
+
+def test_a_settings_file_does_not_lose_its_lines_to_one_answer(tmp_path):
+    text = "[upload]\nretries = 3\nsize = 5\nname = a\n"
+    answers = {r"```ini\Z": in_turn("\nsize = 8", "\n" + text.replace("5", "8"))}
+    play_spec(write(tmp_path, {"a.ini": text}), "8", spec_of({"a.ini": "size is 8"}), answers, check="true")
+    assert read(tmp_path, "a.ini") == text.replace("5", "8")
+
+
+def test_a_string_of_several_lines_keeps_its_value(tmp_path):
+    body = "\n        text = '''\nusage:\n    x\n'''\n        return text"
+    write(tmp_path, {"m.py": f"class Page:\n    def usage(self):{body}\n"})
+    spec = spec_of({"m.py::Page.usage": "it is upper-cased"})
+    play_spec(tmp_path, "Shout", spec, {r"def usage\Z": f"(self):{body}.upper()"}, check="true")
+    assert read(tmp_path, "m.py") == f"class Page:\n    def usage(self):{body}.upper()\n"
+
+
+def test_a_class_that_gains_a_field_keeps_its_decorator_docstring_and_comments(tmp_path):
+    code = "from dataclasses import dataclass\n\n\n@dataclass(frozen=True)\n"
+    code += 'class User:\n    """One login."""\n    name: str  # unique\n'
+    answer = {r"class User\Z": ":\n    name: str\n    email: str = ''"}
+    play_spec(write(tmp_path, {"m.py": code}), "Email", spec_of({"m.py::User.email": "new"}), answer, check="true")
+    assert read(tmp_path, "m.py") == code + "    email: str = ''\n"
+
+
+def test_a_docstring_changes_only_where_nothing_else_does(tmp_path):
+    answer = {r"def fee\Z": '(zone, weight):\n    """The cost."""\n    return weight * 2'}
+    _, calls, _ = play_spec(write(tmp_path, FEES), "Document it", spec_of(FEE), answer)
+    assert '"""The cost."""' in read(tmp_path, "fees.py") and prefill_of(calls[0]).endswith("def fee")

@@ -1,9 +1,9 @@
-"""Mending a failure with a small model."""
+"""Fixing a failure with a small model."""
 
 from residents.app.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked, Graded
-from tests.families.file.strict.small import VERIFIED, play_small, prefill_of
+from tests.families.file.strict.small import VERIFIED, play_small, play_spec, prefill_of, spec_of
 from tests.support.projects import write
 from tests.support.scenario import CALCULATOR, fence, play, prompts_to, unit_tests
 
@@ -20,7 +20,7 @@ def test_the_near_miss_that_the_model_would_rather_have_written_is_tried_first(t
     result, calls = play_small(write(tmp_path, CALCULATOR), None, rather={" -": " +"})
     assert result.outcome == VERIFIED and (tmp_path / "calc.py").read_text() == CALCULATOR["calc.py"].replace("-", "+")
     assert len(calls) == 1 and "a - b" not in calls[0].prompt and candidates_run(tmp_path) <= 4
-    assert [(one.slip, one.recovery) for one in events(tmp_path, Graded)] == [(None, "near miss")]
+    assert [(graded.slip, graded.recovery) for graded in events(tmp_path, Graded)] == [(None, "near miss")]
 
 
 def test_a_line_is_refilled_from_the_token_that_the_model_doubts(tmp_path):
@@ -38,7 +38,7 @@ def test_a_guess_that_loops_for_ever_is_given_up(tmp_path):
     assert result.outcome == VERIFIED
 
 
-def test_a_fault_two_files_away_is_mended_once_and_where_it_is(tmp_path):
+def test_a_fault_two_files_away_is_fixed_once_and_where_it_is(tmp_path):
     files = {
         "pay.py": "from shifts import hours\n\n\ndef pay(n):\n    return hours(n) * 10\n",
         "shifts.py": "from clock import minutes\n\n\ndef hours(n):\n    return minutes(n) / 60\n",
@@ -73,9 +73,18 @@ def test_the_same_wrong_answer_is_run_once(tmp_path):
     assert any(call.body["temperature"] for call in calls)
 
 
-def test_a_mend_keeps_comments_and_loses_what_it_does_not_need(tmp_path):
+def test_a_fix_keeps_comments_and_loses_what_it_does_not_need(tmp_path):
     code = "def root(n):\n    # exact for squares\n    size = n  # any number\n    n = None\n    return size / 2\n"
     answer = "def root(n):\n    # Take the root\n    size = +n\n    n = None\n    return math.sqrt(size)"
     write(tmp_path, {"m.py": code, "test_m.py": unit_tests("from m import root", nine="assert root(9) == 3")})
     play(tmp_path, None, {"m.py": fence(answer)}, policy="strict")
     assert (tmp_path / "m.py").read_text() == "import math\n\n\n" + code.replace("size / 2", "math.sqrt(size)")
+
+
+def test_a_reported_bug_is_searched_for_and_not_in_what_must_stay(tmp_path):
+    code = "def base(n):\n    return n - 1\n\n\ndef after(n):\n    return base(n) - 1\n"
+    write(tmp_path, {"m.py": code, "test_m.py": unit_tests("from m import after", same="assert after(5) == 5")})
+    spec = spec_of(kind="bug", preserved=("m.py::base",))
+    _, calls, _ = play_spec(tmp_path, "Fix test_same", spec, {}, files=["m.py"], rather={" -": " +"})
+    assert (tmp_path / "m.py").read_text() == code.replace("(n) - 1", "(n) + 1")
+    assert calls and not any("def base" in prefill_of(call) for call in calls)

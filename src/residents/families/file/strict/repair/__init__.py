@@ -1,1 +1,1 @@
-"""Mending a failure that no one has explained."""
+"""Fixing a failure that no one has explained."""

@@ -1,0 +1,195 @@
+"""Everything that a run starts from: new, following up, or resumed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from residents.app.history import History
+from residents.app.project import Project
+from residents.app.setting_sources import load_settings
+from residents.app.settings import Settings
+from residents.domain.addresses import HARNESS, MACHINE_SHELL, SHELL, is_file, is_specialist
+from residents.domain.effects import JOB_UNDONE
+from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.model_stats import ModelStats
+from residents.domain.operation import Operation
+from residents.domain.spec import TaskSpec
+from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
+from residents.domain.verdict import Finding, Outcome, Requirement
+from residents.domain.wording import clip, listed
+from residents.episode.events import Acted, Called, Interpreted, Judged, Operated, Planned, Recalled, Required, Started
+from residents.episode.secrets import MASK
+from residents.workspace.document import Document
+from residents.workspace.draft import Draft
+from residents.workspace.patch import readable_diff
+
+MOST_TASK_CHARACTERS = 200_000
+_EARLIER_CHARACTERS = 4_000
+
+
+@dataclass(frozen=True)
+class ResumeState:
+    """What a resumed run takes from its own log. Empty for a new one."""
+
+    calls: tuple[Called, ...] = ()  # replies that need not be paid for again
+    models: Mapping[str, ModelStats] = field(default_factory=dict[str, ModelStats])  # as its first start found them
+    writes: tuple[Operated, ...] = ()  # made through tools
+    continues_draft: bool = False
+    has_new_hint: bool = False
+    # The rest is known of the draft that it continues.
+    spec: TaskSpec | None = None
+    stated: tuple[Requirement, ...] = ()
+    edited: frozenset[str] = frozenset()  # by residents
+    undone: tuple[Finding, ...] = ()  # tools' jobs that it will not take up again
+
+    @property
+    def operations(self) -> tuple[Operation, ...]:
+        """Those that are made already."""
+        return self.spec.operations if self.spec else ()
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    run: str
+    task: Task
+    settings: Settings
+    draft: Draft = field(default_factory=Draft)  # where it starts
+    carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
+    resume: ResumeState = field(default_factory=ResumeState)
+
+    def fitted_to(self, spec: TaskSpec) -> "RunRequest":
+        """If a hint has taken back an operation that the draft holds, the run starts again without that draft."""
+        if set(self.resume.operations) <= set(spec.operations):
+            return self
+        return replace(self, draft=self.carried, resume=ResumeState(writes=self.resume.writes))
+
+
+def new_request(project: Project, job: Job, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
+    text = (
+        FIX_TEXT
+        if job == "fix"
+        else ""
+        if job in BY_OTHERS and not text
+        else _checked_text(text, "question" if job == "ask" else "task")
+    )
+    settings = load_settings(project, flags)
+    names = [
+        _entry_or(project, name) if job == "ask" else name for name in ([files] if isinstance(files, str) else files)
+    ]
+    addresses = tuple(dict.fromkeys(_address(project, name) for name in names))
+    if job == "ask" and (
+        missing := [path for path in addresses if is_file(path) and path != SHELL and not project.tree.read(path)]
+    ):
+        raise SetupError(f"There is no file {missing[0]} to ask.", "Name an existing file, or none.")
+    return RunRequest(
+        project.new_run(), Task(text, job, addresses, allow_test_changes=settings.allow_test_changes), settings
+    )
+
+
+def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
+    """A new run that knows the last one's task, plan and diff. A change that was not applied is carried along."""
+    last = History.latest_change(project)
+    request = new_request(project, "run", text, files, flags)
+    settings = load_settings(project, flags, _lasting(last, "apply", "commit", "allow_test_changes", "allow", "yes"))
+    draft = last.draft
+    planned = [address for event in last.all(Planned) for address in event.plan.addresses]
+    diffs = [(path, clip(readable_diff(draft.only([path])), _EARLIER_CHARACTERS)) for path in {*draft.paths, *planned}]
+    earlier = clip(f"{last.started.task.earlier} {last.started.task.text}".strip(), _EARLIER_CHARACTERS)
+    task = replace(request.task, earlier=earlier, earlier_diffs=tuple(sorted(diffs)))
+    if project.journal.applied(last.run) or project.journal.was_undone(last.run):
+        return replace(request, task=task, settings=settings)
+    task = replace(task, hints=last.started.task.hints)
+    carried = _still_usable(project, last)
+    return replace(request, task=task, settings=settings, draft=carried, carried=carried)
+
+
+def resumption(project: Project, name: str | None, hint: str | None, flags: Mapping[str, Any]) -> RunRequest:
+    last = History.of(project, name)
+    if last.started.task.job in BY_OTHERS:
+        raise SetupError(f"Run {last.run} was not the work of residents, so it cannot be resumed.", "Start it again.")
+    if project.journal.applied(last.run):
+        raise SetupError(f"Run {last.run} is applied already.", 'Follow it up with `residents run --continue "..."`.')
+    settings = load_settings(project, flags, _lasting(last))
+    task = replace(last.started.task, allow_test_changes=settings.allow_test_changes)
+    if hint is not None:
+        hint, question = _checked_text(hint, "hint"), last.finished.question if last.finished else ""
+        answered = [(hint, question)] if question else []
+        task = replace(task, hints=(*task.hints, hint), questions=(*task.questions, *answered))
+    carried = Draft.load(last.all(Started)[0].draft, last.log.objects)
+    if hint is None and not last.finished:
+        # The same start and the same replies lead back to where it stopped, at no cost.
+        calls = tuple(event for event in last.unfinished_events if isinstance(event, Called))
+        calls = tuple(call for call in calls if call.request.address != MACHINE_SHELL)  # an effect is never replayed
+        start = Draft.load(last.started.draft, last.log.objects)
+        draft, continues = start.reverted(project.tree.stale(start)), start != carried
+    else:
+        calls = tuple(call for call in last.all(Called) if call.request.role in ("task", "activation"))
+        draft, continues = _still_usable(project, last), True
+    resume = ResumeState(
+        calls,
+        {model: record for event in last.all(Recalled) for model, record in event.records.items()},
+        tuple(event for event in last.all(Operated) if event.is_write),
+        continues,
+        has_new_hint=hint is not None,
+    )
+    if draft and continues and draft != carried:
+        findings = (finding for judged in last.all(Judged)[-1:] for finding in judged.verdict.findings)
+        resume = replace(
+            resume,
+            spec=next((event.spec for event in reversed(last.all(Interpreted)) if not event.spec.question), None),
+            stated=tuple(stated for event in last.all(Required)[-1:] for stated in event.requirements),
+            edited=frozenset(
+                change.path for act in last.all(Acted) if act.address != HARNESS for change in act.changes
+            ),
+            undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
+        )
+    return RunRequest(last.run, task, settings, draft, carried, resume)
+
+
+def task_from_bytes(data: bytes) -> str:
+    try:
+        return Document.open("task", data).text
+    except ResidentsError as error:
+        raise SetupError("The task is not text, or is far too long.", "Say in words what should change.") from error
+
+
+def _checked_text(text: str, what: str = "task") -> str:
+    text = text.encode(errors="replace").decode().replace("\r\n", "\n").strip("\ufeff \t\n")
+    if not text:
+        raise SetupError(f"The {what} is empty.", "Say in words what you want.")
+    if len(text) > MOST_TASK_CHARACTERS:
+        cause = f"The {what} has {len(text):,} characters, and the limit is {MOST_TASK_CHARACTERS:,}."
+        raise SetupError(cause, "Keep the part that matters; a long log can go in a file that the task names.")
+    return text
+
+
+def _entry_or(project: Project, name: str) -> str:
+    """A bare name is that of an entry, where no file has it."""
+    entries = [entry.address for entry in project.library.entries.values() if entry.name == name]
+    return entries[0] if len(entries) == 1 and not (project.tree.root / name).is_file() else name
+
+
+def _address(project: Project, name: str) -> str:
+    if is_specialist(str(name)) and not project.tree.read(name):
+        return project.library.usable(name).address
+    try:
+        path = project.tree.address(str(name))
+        file = project.tree.read(path)
+        Document.open(path, file.data if file else b"")
+    except ResidentsError as error:
+        raise SetupError(error.cause, error.remedy or "Name a text file of the project.") from error
+    return path
+
+
+def _lasting(last: History, *dropped: str) -> dict[str, Any]:
+    """A setting that held a secret was stored masked, so it must be given again."""
+    stored = last.started.settings.items()
+    return {name: value for name, value in stored if name not in dropped and not MASK.search(str(value))}
+
+
+def _still_usable(project: Project, last: History) -> Draft:
+    if last.finished and last.finished.verdict.outcome is Outcome.UNSAFE:
+        return Draft()
+    if stale := project.tree.stale(last.draft):
+        project.notes.append(f"Starting again from your version of {listed(stale)}.")
+    return last.draft.reverted(stale)

@@ -1,0 +1,158 @@
+"""The wiring of a run: the reading of its task, and the stages of `loop/run.py`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from residents.app.checks import ProjectChecks
+from residents.app.project import Project
+from residents.app.request import RunRequest
+from residents.app.run.estimate import Consent
+from residents.app.run.variant import FULL, Variant
+from residents.app.sandboxes import connector_context
+from residents.checks.detect import first_checks
+from residents.checks.faults import NoTestsError
+from residents.domain.operation import Operation, split_place
+from residents.domain.paths import is_test
+from residents.domain.plan import Plan
+from residents.domain.spec import TaskSpec
+from residents.domain.turn import Message
+from residents.domain.verdict import Verdict
+from residents.episode.events import Interpreted, Targeted
+from residents.families.advice import assignments_in
+from residents.families.context import RunContext
+from residents.families.harness.reproducer import Reproducer
+from residents.families.harness.reviewer import Reviewer
+from residents.families.operations import operate
+from residents.families.registry import ResidentRegistry
+from residents.loop.candidates import Candidates
+from residents.loop.collaborate import Collaboration
+from residents.loop.diagnose import Diagnoser
+from residents.loop.escalate import blame, escalate_the_idle, mark_stuck
+from residents.loop.mailroom import Limits
+from residents.loop.migrations import Migrations
+from residents.loop.plan import Planner
+from residents.loop.rounds import Round, Rounds, Work
+from residents.loop.run import Stages
+from residents.loop.specialists import verdict_on_specialists
+from residents.task.literal import assumed_spec
+from residents.task.read import Reading, read_task
+from residents.verify.candidates import CandidateChecker
+from residents.verify.experiments import Experiments
+from residents.verify.requirements import Requirements
+from residents.verify.targets import with_targets
+from residents.verify.verifier import Verifier
+from residents.workspace.draft import Draft
+
+
+@dataclass(frozen=True)
+class Wiring:
+    project: Project
+    request: RunRequest
+    variant: Variant = FULL  # benchmarks switch parts of the harness off through this
+
+    async def take_baseline(self, context: RunContext) -> RunContext:
+        """Runs the checks on the untouched tree. Until the task is read, the spec is what can be assumed."""
+        baseline = await self.checks(context).baseline()
+        named = tuple(entry.address for entry in context.catalog.named_in(context.task.text))
+        assumed = replace(assumed_spec(context.task, baseline.failures, context.index), specialists=named)
+        return _with_spec(replace(context, baseline=baseline), assumed)
+
+    async def read(self, context: RunContext) -> tuple[RunContext, Reading]:
+        """The context gets the task's spec, and with it the targets: the failing tests that must pass afterwards."""
+        earlier, shown = self.request.resume.spec, self.variant.context(context)
+        reading = Reading(earlier or context.spec)
+        if self.variant.reads_task and (not earlier or self.request.resume.has_new_hint):
+            planner = self.planner(shown)
+            planning = planner.instructions if self.variant.plans_while_reading and not shown.task.files else ""
+            fresh = await read_task(shown, self.request.carried, planning, partial(planner.survey, self.request.draft))
+            reading = replace(fresh, spec=earlier) if earlier and fresh.spec.is_unread else fresh
+        context.log.record(Interpreted(spec := reading.spec))
+        if spec.kind == "tests" and not context.checks:
+            context = await self.take_baseline(replace(context, checks=tuple(first_checks(context.tree))))
+        for fault in context.baseline.faults:
+            if isinstance(fault, NoTestsError) and _needs_existing_tests(reading, context):
+                raise fault
+        context = _with_spec(context, spec)
+        if spec.kind == "question":
+            return replace(context, task=replace(context.task, job="ask")), reading
+        context.log.record(Targeted(tuple(target.id for target in context.baseline.targets)))
+        return context, reading
+
+    def build_stages(self, context: RunContext, reading: Reading, verifier: Verifier, rounds: Rounds) -> Stages:
+        settings, resume = self.request.settings, self.request.resume
+        if (shown := self.variant.context(context)) is not context:
+            context, verifier = shown, self.verifier(shown)
+        if context.checks and self.variant.checks_candidates:
+            context = replace(context, candidates=CandidateChecker(verifier))
+        planner, experiments = self.planner(context, reading.advice), Experiments(verifier)
+        limits = Limits(settings.most_residents, settings.max_messages, Consent(context, settings))
+        collaboration = Collaboration(context, planner.candidates.registry, limits, experiments)
+        diagnoser = Diagnoser(context, planner, verifier, experiments)
+        reviewer = Reviewer(context, planner.candidates.address)
+
+        def operate_once(operations: Sequence[Operation], draft: Draft) -> tuple[Draft, list[Message]]:
+            return operate(
+                [operation for operation in operations if operation not in resume.operations], draft, context
+            )
+
+        async def plan(draft: Draft, requirements: Requirements) -> Plan:
+            if resume.continues_draft and draft:  # it goes on from how that draft stands
+                work = Work(draft, draft)
+                latest = Round(0, Plan(), work, requirements, await judge(work, requirements))
+                if not latest.verdict.is_settled:
+                    return Plan().revised(await diagnoser.diagnose(latest))
+                if not context.task.hints:
+                    return Plan()
+            return await planner.plan(draft, requirements)
+
+        async def collaborate(plan: Plan, draft: Draft) -> Work:
+            mark_stuck(plan, context, rounds)
+            return await collaboration.collaborate(plan, draft)
+
+        async def judge(work: Work, requirements: Requirements) -> Verdict:
+            if not verifier.is_work(work.draft, requirements) and (
+                verdict := await verdict_on_specialists(work, context)
+            ):
+                return verdict
+            return await verifier.screen(work.draft, requirements) or await verifier.judge(work.draft, requirements)
+
+        stages = Stages(
+            operate=operate_once,
+            reproduce=Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline)).reproduce,
+            plan=plan,
+            collaborate=collaborate,
+            judge=judge,
+            review=lambda latest: reviewer.review(latest.draft, latest.verdict, latest.requirements),
+            escalate=partial(escalate_the_idle, context=context),
+            blame=partial(blame, context=context),
+            diagnose=diagnoser.diagnose,
+        )
+        return self.variant.stages(stages, planner, settings)
+
+    def planner(self, context: RunContext, advice: str | None = None) -> Planner:
+        registry = self.variant.registry(self.registry(context), context)
+        return Planner(context, Candidates(context, registry), Migrations(context), advice)
+
+    def registry(self, context: RunContext) -> ResidentRegistry:
+        return ResidentRegistry(
+            context, connector_context(self.project, self.request.settings, context.log, context.stack)
+        )
+
+    def verifier(self, context: RunContext) -> Verifier:
+        return self.checks(context).verifier(context.spec, context.baseline, context.effects)
+
+    def checks(self, context: RunContext) -> ProjectChecks:
+        parts = (context.task, context.tree, context.index, context.log, context.sandbox, context.checks)
+        return ProjectChecks(self.project, self.request.settings, *parts)
+
+
+def _with_spec(context: RunContext, spec: TaskSpec) -> RunContext:
+    return replace(context, spec=spec, baseline=with_targets(context.baseline, spec, context.tree, context.index))
+
+
+def _needs_existing_tests(reading: Reading, context: RunContext) -> bool:
+    """A check that finds no tests is no fault where the task is to write some, or to change nothing."""
+    spec = reading.spec
+    paths = [*context.task.files, *assignments_in(reading.advice or ""), *(split_place(at)[0] for at in spec.subjects)]
+    return spec.kind not in ("tests", "question") and not spec.question and not any(map(is_test, paths))

@@ -1,0 +1,42 @@
+"""Opening sandboxes for a project: the one for its checks, and those that programs of the library need."""
+
+from contextlib import AsyncExitStack, closing
+
+from residents.app.project import Project
+from residents.app.settings import Settings
+from residents.episode.events import Noted
+from residents.episode.log import EventLog
+from residents.families.specialist import ConnectorContext
+from residents.sandbox.command import Grants
+from residents.sandbox.sandbox import Sandbox, open_sandbox
+
+
+async def open_project_sandbox(project: Project, settings: Settings, log: EventLog, purpose: str = "") -> Sandbox:
+    scratch = project.folder / "scratch"
+    sandbox = await open_sandbox(
+        project.tree,
+        project.journal,
+        project.home,
+        scratch,
+        kind=settings.sandbox_kind,
+        grants=settings.grants,
+        notify=log.record,
+    )
+    log.record(Noted(f"Sandbox ({sandbox.name}){purpose}: {sandbox.protection}"))
+    for gap in sandbox.gaps:
+        log.record(Noted(gap, "warning"))
+    return sandbox
+
+
+def connector_context(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> ConnectorContext:
+    opened: dict[Grants, Sandbox] = {}
+
+    async def sandbox_with(variables: tuple[str, ...], network: bool) -> Sandbox:
+        """A program gets what its entry names, and of the run's grants only those to read."""
+        grants = {"allow_env": variables, "allow_network": network, "allow_write": (), "shell": "sandbox"}
+        if (own := settings.model_copy(update=grants)).grants not in opened:
+            project.mask_variables(variables)
+            opened[own.grants] = stack.enter_context(closing(await open_project_sandbox(project, own, log)))
+        return opened[own.grants]
+
+    return ConnectorContext(project.tree.root, project.library, project.secrets, log, settings.timeout, sandbox_with)

@@ -1,0 +1,60 @@
+"""Which residents of the library a model is told of. However many there are, it reads of three."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from residents.domain.addresses import TEST_WRITER, is_specialist
+from residents.domain.wording import first_line, mentions
+from residents.library.entry import Entry
+from residents.library.ranking import Ranking, shared_terms
+from residents.library.shelves import Library
+
+_MOST_OFFERED = 3
+_LINE_CHARACTERS = 240
+
+
+@dataclass
+class LibraryCatalog:
+    library: Library
+
+    def __post_init__(self) -> None:
+        self.gone: dict[str, str] = {}  # why each is out of this run
+        self._orders: dict[str, list[str]] = {}
+
+    def likeliest(self, text: str) -> list[Entry]:
+        if text not in self._orders:
+            self._orders[text] = [*(entry.address for entry in self.named_in(text)), *self._ranking.scores(text)]
+        addresses = [address for address in dict.fromkeys(self._orders[text]) if address not in self.gone]
+        return [self.library.entries[address] for address in addresses[:_MOST_OFFERED]]
+
+    def offer(self, text: str) -> str:
+        lines = (f"{entry.address}: {' '.join(entry.card.description.split())}" for entry in self.likeliest(text))
+        return "\n".join(first_line(line, _LINE_CHARACTERS) for line in lines)
+
+    def named_in(self, text: str) -> list[Entry]:
+        """As `docs:django`, or as "django docs"."""
+        text = text[:5_000].lower()
+
+        def is_named(entry: Entry) -> bool:
+            spellings = (entry.address.lower(), f"{entry.name} {entry.family}".lower())
+            return any(spelling in text and mentions(text, spelling) for spelling in spellings)
+
+        return list(filter(is_named, self._entries))[:_MOST_OFFERED]
+
+    @staticmethod
+    def fit(text: str, entry: Entry) -> int:
+        return shared_terms(text, _words_of(entry))
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """The harness brings in its own residents by itself."""
+        entries = sorted(self.library.entries.values(), key=lambda entry: entry.address)
+        return [entry for entry in entries if is_specialist(entry.address) and entry.address != TEST_WRITER]
+
+    @cached_property
+    def _ranking(self) -> Ranking[str]:
+        return Ranking({entry.address: _words_of(entry) for entry in self._entries})
+
+
+def _words_of(entry: Entry) -> str:
+    return f"{entry.name} {entry.name} {entry.card.description} {entry.card.keywords}"

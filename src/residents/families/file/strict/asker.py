@@ -1,0 +1,224 @@
+"""Putting a question to the model, and turning its reply into whole, new texts of the file."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from textwrap import dedent
+
+from residents.domain.chat import Reply, Request, Token
+from residents.domain.errors import ResidentsError
+from residents.domain.evidence import Result
+from residents.domain.operation import Operation, split_place
+from residents.domain.reply_error import ReplyError
+from residents.domain.spec import TaskSpec
+from residents.domain.turn import Proposal, Turn
+from residents.domain.wording import mentions
+from residents.families.file.conversation import Conversation, read_reply
+from residents.families.file.reply import Code, ParsedReply
+from residents.families.file.strict.function import code_of
+from residents.families.file.strict.questions import CodeQuestion
+from residents.families.file.strict.sites import EditSite
+from residents.families.file.strict.undefined_names import with_needed_imports
+from residents.families.prompting import house_rules
+from residents.syntax.outline import outline_of
+from residents.workspace.document import Document, EditError
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of, with_proposal
+
+_SYSTEM = "You edit code. Reply with the new code only."
+_CHOICE_SYSTEM = "Answer with one line of the list."
+_RULES_CHARACTERS = 300
+_ALTERNATIVES = 12
+_CHOICE_TOKENS = 48
+
+
+@dataclass
+class FileMemory:
+    """What a resident keeps from turn to turn, so that a later round tries something else."""
+
+    samples: int = 0  # gives each warm sample its own seed
+    asked: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
+    tried: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])  # a draft's digest, and a text on it
+    examined: set[str] = field(default_factory=set[str])
+    weighed: dict[str, tuple[Token, ...]] = field(default_factory=dict[str, tuple[Token, ...]])
+    picked: dict[str, str] = field(default_factory=dict[str, str])  # the definition for a requirement that names none
+    sites: dict[str, EditSite] = field(default_factory=dict[str, EditSite])  # those asked about, by name
+    originals: dict[str, str] = field(default_factory=dict[str, str])  # their code before that
+
+
+class StrictMemory:
+    """All of `strict` that outlives a turn. A run has one."""
+
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()  # one search at a time, so that two residents do not each fix the same fault
+        self.solved: set[str] = set()  # the digests of drafts for which a resident has found a whole fix
+        self.files: defaultdict[str, FileMemory] = defaultdict(FileMemory)
+
+    def forget(self, path: str) -> None:
+        """For a resident that gets another model, which may be asked the same again."""
+        self.files.pop(path, None)
+
+
+class FullReplyError(Exception):
+    """The model answered in the whole protocol, which is always understood."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+
+
+class Asker:
+    def __init__(self, conversation: Conversation, memory: StrictMemory, *, can_prefill: bool) -> None:
+        self.path, self.briefing, self.context = conversation.address, conversation.briefing, conversation.context
+        self.editor = self.context.editor(self.path, self.briefing.draft)
+        # What it is told in words, by another resident or by an operation that could not finish here.
+        self.notes = [
+            message.text for message in self.briefing.inbox if not message.changes and message.kind != "answer"
+        ]
+        self.spec = _after_operations(self.context.spec)
+        self.memory, self.solved = memory.files[self.path], memory.solved
+        self.can_prefill = can_prefill
+        self.problem = ""  # why the latest answer was of no use
+        self._conversation = conversation
+
+    @cached_property
+    def drafted(self) -> dict[str, str]:
+        return {path: self.source(path) for path in self.briefing.draft.paths if path != self.path}
+
+    @property
+    def operations_made(self) -> list[Operation]:
+        """One that the program refused is quoted in a note, to be made by hand."""
+        return [operation for operation in self.spec.operations if str(operation) not in " ".join(self.notes)]
+
+    def source(self, path: str) -> str:
+        return source_of(path, self.context.tree, self.briefing.draft)
+
+    async def choice(self, prompt: str, options: Sequence[str]) -> str:
+        """One of the options, or nothing. A server with grammars is held to them."""
+        request = Request("resident", _CHOICE_SYSTEM, (prompt,), _CHOICE_TOKENS, self.path, choices=tuple(options))
+        reply = await self.context.gateway.ask(request)
+        with suppress(ResidentsError):
+            if (parsed := read_reply(reply, self.path)).edits:
+                self._take_whole(parsed, "choose")
+        return max((option for option in options if mentions(reply.text, option)), key=len, default="")
+
+    async def answers(self, question: CodeQuestion, text: str) -> list[str]:
+        """The texts that differ from `text`. A reply that gives none is graded here."""
+        key = (question.prompt, question.prefill if self.can_prefill else "")
+        if not question.temperature and key in self.memory.asked:
+            return []
+        self.memory.asked.add(key)
+        reply = await self._ask(question, temperature=question.temperature)
+        if reply is None:
+            return []
+        given: Sequence[str] = ()
+        try:
+            given = self._texts_in(reply, question)
+        except ResidentsError as error:
+            self.problem = error.cause
+        texts = [whole for answer in given if (whole := self.whole(text, answer)) is not None]
+        if not texts or texts[0] == text:
+            self.grade(ReplyError.MISSING_CHANGE if texts else ReplyError.FORMAT, question.recovery)
+            return []
+        return texts
+
+    async def weigh(self, question: CodeQuestion, code: str) -> tuple[Token, ...]:
+        """Holds the model to this code, to learn what it would rather have written. Empty where it cannot tell."""
+        key = question.prompt + question.prefill + code
+        if (
+            key not in self.memory.weighed
+            and self.can_prefill
+            and (await self.context.gateway.info("resident")).can_constrain
+        ):
+            held = replace(question, stop=(), max_tokens=len(code) + 8)
+            reply = await self._ask(held, choices=(question.prefill + code,))
+            self.memory.weighed[key] = reply.tokens if reply and reply.text == question.prefill + code else ()
+        return self.memory.weighed.get(key, ())
+
+    def whole(self, before: str, text: str) -> str | None:
+        """With the imports that it needs; None if it may not be written."""
+        try:
+            text = with_needed_imports(self.path, before, text, self.context.index, self.drafted)
+            self.editor.encoded(text)
+            self._refuse_kept_edits(text)
+        except ResidentsError as error:
+            self.problem = error.cause
+            return None
+        return text
+
+    def is_untried(self, text: str) -> bool:
+        """Only the first time that it is asked."""
+        key = (self.briefing.draft.digest, "\n".join(filter(None, map(str.rstrip, text.split("\n")))))
+        is_untried = key not in self.memory.tried
+        self.memory.tried.add(key)
+        return is_untried
+
+    def draft_with(self, text: str) -> Draft:
+        if text == self.editor.text:
+            return self.briefing.draft
+        return with_proposal(self.context.tree, self.briefing.draft, self.path, Proposal(self.editor.encoded(text)))
+
+    async def problems(self, text: str) -> Sequence[Result] | None:
+        return await self.context.candidates.problems(self.draft_with(text)) if self.context.candidates else ()
+
+    def grade(self, error: ReplyError | None, recovery: str) -> None:
+        self.context.grade(self.path, error, recovery)
+
+    async def _ask(self, question: CodeQuestion, temperature: float = 0, choices: tuple[str, ...] = ()) -> Reply | None:
+        gateway = self.context.gateway
+        system = f"{_SYSTEM}\n{house_rules(self.path, self.context.tree, _RULES_CHARACTERS)}".strip()
+        tokens = min(question.max_tokens, (await gateway.info("resident")).window // 2)
+        if len(question.prompt + question.prefill + system) > await gateway.room("resident", tokens):
+            self.problem = "The definition is too long for the model's window."
+            return None
+        self.memory.samples += bool(temperature)
+        request = Request("resident", system, (question.prompt,), tokens, self.path, temperature)
+        request = replace(
+            request, seed=self.memory.samples if temperature else 0, prefill=question.prefill, stop=question.stop
+        )
+        if choices:
+            return await gateway.ask(replace(request, choices=choices, alternatives=_ALTERNATIVES))
+        return await gateway.ask(replace(request, banned=question.banned))
+
+    def _texts_in(self, reply: Reply, question: CodeQuestion) -> Sequence[str]:
+        if reply.prefilled and not reply.cut_off:
+            added = reply.text[len(question.prefill) :]
+            return question.complete(
+                added[: min((at for stop in question.stop if (at := added.find(stop)) >= 0), default=None)]
+            )
+        parsed = read_reply(reply, self.path)
+        codes = [edit.text for edit in parsed.edits if isinstance(edit, Code)]
+        names = outline_of(self.path, dedent(codes[0])).definitions if codes else ()
+        leaves = [definition for definition in names if definition.kind == "function" or "." not in definition.name]
+        is_single = len(leaves) <= 1 or (len(leaves) == 2 and leaves[0].kind == "class" and "." in leaves[1].name)
+        if len(parsed.edits) == len(codes) == 1 and is_single and not parsed.messages and not parsed.move_to:
+            return [question.place(codes[0])]
+        self._take_whole(parsed, question.recovery)
+        raise ResidentsError("The reply holds no code.")
+
+    def _take_whole(self, parsed: ParsedReply, recovery: str) -> None:
+        """Ends the turn, if the reply does anything."""
+        turn = self._conversation.turn_from(parsed, self.editor)
+        if turn.proposal:
+            text = Document.open(self.path, turn.proposal.content or b"").text
+            self._refuse_kept_edits(self.context.secrets.mask(text))
+        if turn.has_edit or turn.messages or turn.question:
+            self.grade(None, recovery)
+            raise FullReplyError(turn)
+
+    def _refuse_kept_edits(self, text: str) -> None:
+        for path, name in map(split_place, self.spec.kept):
+            if path == self.path and code_of(path, text, name) != code_of(path, self.editor.text, name):
+                raise EditError(f"The task says that {name} must not be edited.")
+
+
+def _after_operations(spec: TaskSpec) -> TaskSpec:
+    """With its places as the draft has them."""
+    return replace(
+        spec,
+        requirements=tuple(replace(asked, about=spec.final_place(asked.about)) for asked in spec.requirements),
+        preserved=tuple(map(spec.final_place, spec.preserved)),
+        kept=tuple(map(spec.final_place, spec.kept)),
+    )

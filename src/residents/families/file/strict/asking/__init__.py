@@ -1,1 +1,0 @@
-"""The questions, and putting them to the model."""

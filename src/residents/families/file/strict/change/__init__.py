@@ -1,1 +1,0 @@
-"""Making a change that was asked for."""

@@ -1,1 +1,0 @@
-"""Edits that need no model."""

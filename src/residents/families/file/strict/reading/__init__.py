@@ -1,1 +1,0 @@
-"""What a task asks for, read without a model."""

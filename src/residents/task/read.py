@@ -1,0 +1,101 @@
+"""Reading a task, once: as typed operations, by a capable model in one call, or by a small one in steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from residents.domain.chat import Request
+from residents.domain.errors import ResidentsError
+from residents.domain.rules import RULES
+from residents.domain.spec import TaskSpec
+from residents.episode.events import Noted, Working
+from residents.families.advice import is_tagged
+from residents.families.advisor import Advisor
+from residents.families.context import RunContext
+from residents.families.prompting import render
+from residents.models.model import TooLongError
+from residents.refactor.errors import AmbiguousNameError
+from residents.task.literal import typed_spec
+from residents.task.names import names_in
+from residents.task.small import read_in_steps
+from residents.task.tags import TagReader
+from residents.workspace.draft import Draft
+
+_FILES_SHOWN_WITHOUT_PLANNING = 4
+_MOST_CORRECTION_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class Reading:
+    spec: TaskSpec
+    advice: str | None = None  # the model's reply, where it may hold a plan too
+
+
+async def read_task(context: RunContext, draft: Draft, planning: str, survey: Callable[[int, int], str]) -> Reading:
+    """`context.spec` is what is assumed, and stands if there is no usable reading.
+
+    With `planning`, the instructions for it, the same call also plans. `survey` shows a model the task and at most so
+    many files, in so many characters.
+    """
+    task = context.task
+    if context.spec.kind == "checks" or (task.job == "ask" and task.files):  # the command says it all
+        return Reading(context.spec)
+    if typed := typed_spec(task, context.spec, context.tree, context.index, draft):
+        return Reading(typed)
+    advisor = Advisor(context, "activation" if planning else "task")
+    reader = TagReader(context, names_in(task.wording, context.index), draft, not await advisor.is_capable())
+    if reader.is_small:
+        return Reading(context.spec) if task.job == "ask" else await _read_in_steps(reader)
+    values = {"asking": task.job == "ask", "rules": RULES, "planning": planning}
+    most_files = await advisor.shortlist() if planning else _FILES_SHOWN_WITHOUT_PLANNING
+    request = await advisor.request(
+        render("residents.task", "reading", **values), lambda room: survey(most_files, room)
+    )
+    return _reading_in(await advisor.consult(request, draft, reader.fault_in), reader)
+
+
+class _RepliedInTagsError(Exception):
+    """A model that was asked a narrow question has given a whole reading."""
+
+    def __init__(self, request: Request, reply: str) -> None:
+        self.request, self.reply = request, reply
+
+
+async def _read_in_steps(reader: TagReader) -> Reading:
+    context, assumed = reader.context, reader.context.spec
+
+    async def ask(request: Request) -> str:
+        reply = await context.gateway.ask(request)
+        if is_tagged(reply.text):
+            raise _RepliedInTagsError(request, reply.text)
+        return reply.text
+
+    context.log.record(Working("reading the task"))
+    text = replace(context.task, questions=()).wording
+    try:
+        spec = await read_in_steps(text, reader.names, context.tree, context.index, ask)
+    except TooLongError:
+        spec = None
+    except _RepliedInTagsError as replied:
+        return _reading_in(await _corrected(replied.request, replied.reply, reader), reader)
+    if spec is None:
+        return Reading(assumed)
+    return Reading(replace(spec, tests=assumed.tests, errors=assumed.errors, specialists=assumed.specialists))
+
+
+async def _corrected(asked: Request, reply: str, reader: TagReader) -> str:
+    if not (fault := reader.fault_in(reply)):
+        return reply
+    request = Request("task", asked.system, (*asked.conversation, reply, fault), _MOST_CORRECTION_TOKENS)
+    corrected = await Advisor(reader.context, "task").consult(request, reader.draft)
+    return corrected if is_tagged(corrected) else reply
+
+
+def _reading_in(reply: str, reader: TagReader) -> Reading:
+    assumed = reader.context.spec
+    try:
+        return Reading(reader.spec_in(reply), reply)
+    except AmbiguousNameError as error:
+        return Reading(replace(assumed, question=str(error)))
+    except ResidentsError as error:
+        reader.context.log.record(Noted(f"The model's reading of the task is not used. {error.cause}", "warning"))
+        return Reading(assumed, reply)

@@ -1,0 +1,119 @@
+"""A model's reading, written in tags, and checked against the index."""
+
+import re
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from typing import get_args
+
+from residents.domain.errors import ResidentsError
+from residents.domain.operation import Operation, split_place
+from residents.domain.paths import is_test
+from residents.domain.rules import RULES
+from residents.domain.spec import Kind, TaskSpec
+from residents.domain.verdict import Requirement
+from residents.families.advice import is_tagged, operations_in, tagged
+from residents.families.context import RunContext
+from residents.task.literal import resolve_all
+from residents.task.names import Names
+from residents.workspace.draft import Draft
+
+_ABOUT = r"""(?:\s+about\s*=\s*["']([^"']*)["'])?\s*"""
+_REQUIRE = re.compile(rf"<require{_ABOUT}>(.*?)</require>", re.DOTALL)
+_PRESERVE = re.compile(rf"<preserve{_ABOUT}(?:/>|>(?:([^<]*)</preserve>)?)")
+_MOST_REQUIREMENTS = 40
+
+
+@dataclass(frozen=True)
+class TagReader:
+    context: RunContext  # whose spec is the assumed one
+    names: Names
+    draft: Draft
+    is_small: bool
+
+    def spec_in(self, reply: str) -> TaskSpec:
+        """A `ResidentsError` says what is wrong with the reading. A reply that holds none leaves the assumed spec."""
+        assumed = self.context.spec
+        if question := " ".join(tagged(reply, "ask")) or _bare_question(reply):
+            return replace(assumed, question=question)
+        is_change = assumed.kind != "question"
+        operations = self._checked(operations_in(tagged(reply, "do"))) if is_change else ()
+        requirements = tuple(
+            Requirement(" ".join(text.split()), about=self._place(about))
+            for abouts, text in _REQUIRE.findall(reply)[:_MOST_REQUIREMENTS]
+            for about in abouts.split(",")
+            if is_change and text.strip()
+        )
+        has_work = bool(operations or requirements)
+        if (answer := "\n\n".join(tagged(reply, "answer"))) and not has_work and "<assign" not in reply:
+            return replace(assumed, kind="question", answer=answer)
+        spec = replace(
+            assumed,
+            preserved=tuple(filter(None, (self._place(about or text) for about, text in _PRESERVE.findall(reply)))),
+            kept=tuple(dict.fromkeys(place for text in tagged(reply, "keep") for place in self._kept(text))),
+            requested=tuple(rule for rule in tagged(reply, "asked") if rule in RULES),
+        )
+        if has_work:
+            spec = replace(spec, operations=operations, requirements=requirements, is_assumed=False)
+        said = (kind for kind in get_args(Kind) if kind in tagged(reply, "kind"))
+        kind = next((kind for kind in said if is_change and not (has_work and kind == "question")), assumed.kind)
+        if (
+            kind == assumed.kind
+            and requirements
+            and all(is_test(split_place(asked.about)[0]) for asked in requirements)
+        ):
+            kind = "change" if spec.tests or operations else "tests"
+        if not has_work and kind in ("checks", "commands"):
+            spec = replace(spec, requirements=(), is_assumed=False)
+        return replace(spec, kind=kind)
+
+    def fault_in(self, reply: str) -> str:
+        try:
+            self.spec_in(reply)
+        except ResidentsError as error:
+            return f"Nothing was done. {error}\nSend your whole reply again, corrected, or <ask> the user."
+        return ""
+
+    def _checked(self, operations: tuple[Operation, ...]) -> tuple[Operation, ...]:
+        context = self.context
+        resolved = resolve_all(operations, context.task, context.tree, context.index, self.draft)
+        for number, operation in enumerate(resolved):
+            earlier = TaskSpec(operations=resolved[:number])
+            must_be_named = operation.verb == "delete" or (self.is_small and operation.verb != "rewrite")
+            for subject in operation.subjects if must_be_named else ():
+                if not any(map(self.names.refers_to, earlier.aliases(subject))):
+                    remedy = "If the task does need that, <assign> it to the file's resident."
+                    raise ResidentsError(
+                        f"The task does not name {subject}, so you may not {operation.verb} it.", remedy
+                    )
+        return resolved
+
+    def _place(self, written: str) -> str:
+        """Empty for what is neither a definition nor a path of the project."""
+        written, index = written.strip().strip("`").removesuffix("()"), self.context.index
+        path, name = split_place(written)
+        if not name and not self.context.tree.current(path, self.draft) and len(symbols := index.symbols(path)) == 1:
+            return f"{symbols[0].path}::{symbols[0].name}"
+        namesakes = index.files_called(path) if path and "/" not in path else []
+        try:
+            path = self.context.tree.address(namesakes[0] if len(namesakes) == 1 else path, self.draft)
+        except ResidentsError:
+            return ""
+        if not name:
+            return path if "." in path or self.context.tree.current(path, self.draft) else ""
+        defined = index.outline(path).find(name) if path in index.paths else []
+        return f"{path}::{defined[0].name if len(defined) == 1 else name}"
+
+    def _kept(self, written: str) -> list[str]:
+        """A folder or a glob stands for its files."""
+        found: list[str] = []
+        for part in filter(None, (part.strip(" `") for part in re.split("[,\n]", written))):
+            patterns = (part, f"{part.rstrip('/')}/*")
+            matched = [path for path in self.context.tree.files() if any(fnmatch(path, glob) for glob in patterns)]
+            found += matched or filter(None, [self._place(part)])
+        return found
+
+
+def _bare_question(reply: str) -> str:
+    """A model that forgets the tag still means to ask."""
+    reply = reply.strip()
+    return reply if reply.endswith(("?", "\uff1f")) and not is_tagged(reply) and len(reply) < 1_000 else ""

@@ -1,0 +1,132 @@
+"""Tests that were written for code as it is. They count if they add coverage and catch faults that are put in."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, zip_longest
+
+from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.paths import is_test
+from residents.domain.verdict import Finding
+from residents.domain.wording import counted, listed, mentions
+from residents.index.index import Index
+from residents.syntax.errors import syntax_error
+from residents.syntax.near_misses import near_misses
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part
+from residents.verify.execute import Executor
+from residents.workspace.document import Document, text_of
+from residents.workspace.draft import Change, Draft
+from residents.workspace.editing import source_of
+from residents.workspace.tree import Tree
+
+_MOST_SUBJECTS = 3
+_MOST_FAULTS = 10
+_TELLING = ("negation", "operator", "number", "bound", "excess", "name")  # first those that least often change nothing
+_LEAST_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class _Fault:
+    path: str
+    line: int
+    text: str  # the whole file
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} made `{self.text.split(chr(10))[self.line - 1].strip()}`"
+
+
+@dataclass(frozen=True)
+class MutationTest:
+    tests: Sequence[Result]  # new, and passing
+    draft: Draft
+    tree: Tree
+    index: Index
+    executor: Executor
+
+    async def mutation_score(self, subjects: Sequence[str]) -> str | Finding:
+        """The evidence, or what is lacking. `subjects` are the files that the task is about."""
+        added, places = 0, list[Iterator[_Fault]]()
+        for path in self._subjects(subjects):
+            own, new = await self._lines(path)
+            added += len(new)
+            places.append(self._faults(path, new or own))
+        caught, missed, is_first_to_catch = 0, list[_Fault](), False
+        for fault in islice(_in_turns(places), _MOST_FAULTS):
+            evidence = await self._run(fault, whole=not added)
+            statuses = {evidence.status(test.id) for test in self.tests}
+            if Status.FAILED in statuses:
+                caught += 1
+                is_first_to_catch |= {one.id for one in evidence.failures} <= {test.id for test in self.tests}
+            elif statuses == {Status.PASSED}:  # else it did not build
+                missed.append(fault)
+        score = f"{caught} of {counted(caught + len(missed), 'seeded fault')}"
+        if not caught or caught < len(missed):
+            unnoticed = (
+                f"They pass with {listed(map(str, missed), 4)}." if missed else "They run no code that can be seeded."
+            )
+            return self._lack(f"The new tests catch {score}. {unnoticed}")
+        if not added and not is_first_to_catch:
+            return self._lack("The new tests run no line, and catch no fault, that the old ones do not.")
+        more = f"run {counted(added, 'line')} that no test ran" if added else "catch a fault that no test caught"
+        return f"{counted(len(self.tests), 'new test')}: they pass, {more}, and catch {score}"
+
+    def _subjects(self, subjects: Sequence[str]) -> list[str]:
+        """What the task names; else the sources that the new tests name."""
+        code = self._code()
+        used = (path for path in _sources(self.index) if mentions(code, path.rpartition("/")[2].partition(".")[0]))
+        named = [path for path in dict.fromkeys(subjects) if path in _sources(self.index)]
+        return list(islice(named or used, _MOST_SUBJECTS))
+
+    async def _lines(self, path: str) -> tuple[set[int], set[int]]:
+        """Those that the new tests run, and those that only they run. Without a trace, the functions that they name."""
+        if not path.endswith(".py"):
+            functions = outline_of(path, source_of(path, self.tree, self.draft)).definitions
+            named = (one for one in functions if mentions(self._code(), last_part(one.name)))
+            return {line for one in named for line in range(one.header, one.end + 1)}, set()
+        own, old, ids = set[int](), set[int](), {test.id for test in self.tests}
+        for result in (await self.executor.run(self.draft, "trace", trace=True, lines_of=path)).results.values():
+            places = (place.removeprefix(f"{path}::") for place in result.reached)
+            (own if result.id in ids else old).update(int(place) for place in places if place.isdecimal())
+        return own, own - old
+
+    def _faults(self, path: str, lines: set[int]) -> Iterator[_Fault]:
+        """One for each line, spread over the file, before a second for any."""
+        text = source_of(path, self.tree, self.draft)
+
+        def in_line(line: int) -> Iterator[_Fault]:
+            function = outline_of(path, text).at(line)
+            misses = near_misses(path, text, function.header, range(line, line + 1)) if function else []
+            for kind in _TELLING:
+                firsts = {miss.start: miss for miss in reversed(misses) if miss.kind == kind}
+                for seeded in (firsts[start].applied_to(text) for start in sorted(firsts)):
+                    if not syntax_error(path, text, seeded) and seeded.count("\n") == text.count("\n"):
+                        yield _Fault(path, line, seeded)
+
+        ordered, step = sorted(lines), -(-len(lines) // _MOST_FAULTS)
+        spread = [line for start in range(step) for line in ordered[start::step]]
+        return _in_turns(map(in_line, spread))
+
+    async def _run(self, fault: _Fault, *, whole: bool) -> Evidence:
+        file = self.tree.current(fault.path, self.draft)
+        assert file
+        seeded = replace(file, data=Document.open(fault.path, file.data).encode(fault.text))
+        draft = self.draft.with_change(fault.path, Change(self.tree.read(fault.path), seeded))
+        only = () if whole else {test.id for test in self.tests}
+        return await self.executor.run(
+            draft, "seeded fault", only=only, timeout=_LEAST_SECONDS + 4 * self.executor.seconds
+        )
+
+    def _code(self) -> str:
+        return "\n".join(text_of(path, change.after) for path, change in self.draft.changes.items())
+
+    def _lack(self, text: str) -> Finding:
+        return Finding("suspect", "weak-tests", self.tests[0].path, text)
+
+
+def _in_turns(sources: Iterable[Iterator[_Fault]]) -> Iterator[_Fault]:
+    turns: Iterable[tuple[_Fault | None, ...]] = zip_longest(*sources)
+    return filter(None, chain.from_iterable(turns))
+
+
+def _sources(index: Index) -> list[str]:
+    return sorted(path for path in index.paths if language_of(path) and not is_test(path))

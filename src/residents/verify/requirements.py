@@ -1,0 +1,35 @@
+"""What a draft must meet: the reading of the task, and what later stages add to it. Nothing is ever taken away."""
+
+from dataclasses import dataclass, field
+
+from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.plan import OldForm
+from residents.domain.spec import TaskSpec
+from residents.domain.verdict import Finding, Requirement
+from residents.workspace.draft import Draft
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """Tests that were written for a bug report before any fix. Empty if the bug could not be shown."""
+
+    draft: Draft = field(default_factory=Draft)
+    tests: tuple[Result, ...] = ()  # on the original code
+    traced: Evidence = field(default_factory=Evidence)
+
+    @property
+    def failures(self) -> tuple[Result, ...]:
+        return tuple(test for test in self.tests if test.status is Status.FAILED)
+
+
+@dataclass(frozen=True)
+class Requirements:
+    spec: TaskSpec
+    stated: tuple[Requirement, ...] = ()  # by the reproducer, each with its test
+    reproduction: Reproduction = field(default_factory=Reproduction)
+    carried: Draft = field(default_factory=Draft)  # from the run before, so neither this one's work nor its evidence
+    related: frozenset[str] = frozenset()  # the files that the task was seen to concern
+    old_forms: tuple[OldForm, ...] = ()
+    guessed: frozenset[str] = frozenset()  # definitions that a small model wrote, which a passing test must run
+    own_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
+    objections: tuple[Finding, ...] = ()  # to this very draft
