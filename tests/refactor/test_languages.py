@@ -17,6 +17,7 @@ def marked(project, files, line, old="total", new="net"):
     [
         "import { @ } from './price';\n@([].map((total) => total));\n",
         "import { @ } from './price';\n{ const total = 1; total; }\n@(x.total, { total: 1 });\n",
+        "import { @ } from './price';\nfunction $total() {}\n",
         "import { @ as t } from './price.js';\nconst total = t();\n",
         "import * as price from './price';\nprice.@();\nconst { @ } = price;\njest.spyOn(price, '@');\n",
         "export { @ } from './price';\nexport { @ as sum } from './price';\n",

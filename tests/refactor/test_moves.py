@@ -264,3 +264,18 @@ def test_a_package_stays_imported_when_its_module_leaves(project):
     assert (
         shop.do("rename shop/base.py to ./base.py")["a.py"] == "import base\nimport shop\n\nbase.ONE, shop.__name__\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line"),
+    [
+        ("a.py", "A, B = 1, 2\n", "delete A"),
+        ("a.py", "A = 1; print(2)\n", "delete A"),
+        ("a.py", "A = 1; print(2)\n", "move A to b.py"),
+        ("a.py", "def f(x): ...\n", "delete f(x)"),
+        ("a.js", "export const A = 1, B = 2;\n", "delete A"),
+    ],
+)
+def test_nothing_more_than_was_named_is_taken_away(project, path, text, line):
+    with pytest.raises(OperationError, match=r"shares|does not take a parameter"):
+        project({path: text}).do(line)

@@ -176,3 +176,21 @@ def test_refusals_say_why(project, line, error, words):
 )
 def test_short_names_are_resolved(project, line, resolved):
     assert project(SHOP).resolve(line) == resolved
+
+
+@pytest.mark.parametrize("line", ["rename a.py::f to h", "signature a.py::f(x) passing x=1"])
+def test_a_use_that_breaks_in_a_kept_definition_is_reported(project, line):
+    shop = project({"a.py": "def f(): ...\ndef g():\n    f()\n"}).do(line, kept=["a.py::g"], is_whole=False)
+    assert shop["a.py"].endswith("def g():\n    f()\n")
+    assert "must not be edited at line 3" in shop.left(line, ["a.py::g"])["a.py"]
+
+
+def test_a_script_that_imports_and_calls_it_follows(project):
+    script = 'total:\n\tpython -c "from shop.price import @; @([])"\n'
+    shop = project({**SHOP, "Makefile": script.replace("@", "total")}).do(RENAME)
+    assert shop["Makefile"] == script.replace("@", "net")
+
+
+def test_a_member_of_an_enumeration_is_renamed_where_it_is_looked_up(project):
+    text = "class C(Enum):\n    @ = 1\nC.@, C['@'], other['RED']\n"
+    assert project({"a.py": text.replace("@", "RED")}).do("rename RED to R")["a.py"] == text.replace("@", "R")

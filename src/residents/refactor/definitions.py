@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from tree_sitter import Node
-
 from residents.domain.wording import listed
 from residents.refactor import by_name, javascript
 from residents.refactor.codebase import Codebase, lines_named
-from residents.refactor.errors import InUseError
+from residents.refactor.errors import InUseError, OperationError
 from residents.refactor.python import scopes
 from residents.refactor.python import uses as python
 from residents.refactor.python.imports import without_imports, without_statement
@@ -76,20 +74,22 @@ def delete_definition(codebase: Codebase, path: str, name: str) -> None:
 
 
 def _spans(codebase: Codebase, path: str, name: str) -> list[tuple[int, int]]:
-    source = codebase.source(path)
+    """Whole lines, so nothing else may stand on them."""
+    source, definitions = codebase.source(path), codebase.outline(path).definitions
     if is_python(path):
         nodes = python.binding_of(Names(codebase), path, name).nodes
-        return [source.block(*scopes.statement_of(node).byte_range) for node in nodes if _stands_alone(node.parent)]
-    starts = [0, *(end for _, end in source.search("\n")), len(source.data)]
-    lines = [(found.start, found.end) for found in codebase.outline(path).definitions if found.name == name]
-    return [source.block(starts[first - 1], starts[last]) for first, last in lines]
-
-
-def _stands_alone(definition: Node | None) -> bool:
-    """Its statement binds nothing else."""
-    if definition and definition.type == "assignment":
-        return parent_of(definition).type != "assignment" and definition.children[-1].type != "assignment"
-    return definition is not None and definition.type.endswith("_definition")
+        own = [node for node in nodes if not scopes.import_around(node) and not scopes.is_attribute(node)]
+        is_alone = all(scopes.stands_alone(source, node) for node in own)
+        spans = [source.block(*scopes.statement_of(node).byte_range) for node in own]
+    else:
+        lines = [(found.start, found.end) for found in definitions if found.name == name]
+        others = (found for found in definitions if not f"{found.name}.".startswith(f"{name}."))
+        is_alone = not any(first <= found.header <= last for found in others for first, last in lines)
+        starts = [0, *(end for _, end in source.search("\n")), len(source.data)]
+        spans = [source.block(starts[first - 1], starts[last]) for first, last in lines]
+    if not is_alone:
+        raise OperationError(f"{name} shares its statement or its line with other code.", "Remove it by hand.")
+    return spans
 
 
 def _refuse_if_used(codebase: Codebase, path: str, name: str, found: dict[str, list[Use]]) -> None:

@@ -236,7 +236,7 @@ def _uses_in(origins: _Origins, source: Source, subject: Subject) -> list[Use]:
         elif text_of(node) == subject.name and len(arguments) > 1 and arguments[1] == parent_of(node):
             if origins.member(source, arguments[0], subject.name) == wanted:  # as in `spyOn(module, "name")`
                 uses.append(Use(source, start, end, "string"))
-        else:
+        elif not is_identifier(node):  # which `$total` is
             written.append((start, end, "prose" if is_comment(node) else "string"))
     return uses + subject.uses_in(source, written, is_user=any(use.certain for use in uses))
 

@@ -4,7 +4,7 @@ Nothing here uses the search that makes the edits. Python is read by `ast` and `
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from posixpath import basename
 
 from residents.domain.evidence import Evidence, Status
@@ -118,6 +118,15 @@ class _Check:
         if lines and codebase.is_within_limits(path):
             yield path, sentence.replace("{lines}", lines_named(lines))
 
+    def _broken_and_kept(self, home: str, uses: Mapping[str, list[int]]) -> Iterator[Leftover]:
+        """Such a use can only be helped where the definition is."""
+        for path, lines in uses.items():
+            if language_of(path) and (kept := [line for line in lines if self._codebase.is_kept_line(path, line)]):
+                yield (
+                    home,
+                    f"{path} must not be edited at {lines_named(kept)}, so its use of {self._name} must go on working.",
+                )
+
     def _matches(self) -> Iterator[Leftover]:
         codebase, pattern = self._codebase, self._subject
         for path in rewrite.candidates(codebase, pattern):
@@ -145,6 +154,8 @@ class _Check:
         elif not parameter and not self._python.takes(function, operation.to):
             yield home, f"{name} must take ({operation.to}), at line {function.lineno}."
         must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
+        if self._codebase.kept:
+            yield from self._broken_and_kept(home, dict(self._python.unfit_calls(home, name, function, "")))
         for path, lines in self._python.unfit_calls(home, name, function, operation.passing):
             yield from self._at(path, lines, f"The call of {name} at {{lines}} must {must}.")
 
@@ -155,13 +166,12 @@ class _Check:
         if home and not self._defines(home, wanted):
             yield home, f"{wanted} is not defined here."
         users = {path: self._uses(path) for path in codebase.holding(self._word)}
-        pinned = [path for path in users if codebase.is_kept(path) and language_of(path) and path != self._path]
+        has_kept_users = any(codebase.is_kept(path) or f"{path}::" in " ".join(codebase.kept) for path in users)
         lines = self._defines(self._path, name)
-        is_for_the_kept = verb != "delete" and pinned and self._python.is_alias(self._path, name)
+        is_for_the_kept = verb != "delete" and has_kept_users and self._python.is_alias(self._path, name)
         if lines and not is_for_the_kept and not codebase.is_kept(self._path, name):
             yield self._path, f"{name} is still defined at {lines_named(lines)}, and {advice}."
-        if broken := [path for path in pinned if users[path]]:
-            yield self._path, f"{listed(broken)} must not be edited and uses {name}, so that name must go on working."
+        yield from self._broken_and_kept(self._path, users)
         for path, lines in users.items():
             yield from self._at(path, lines, f"{name} at {{lines}} {advice}.")
 

@@ -76,6 +76,8 @@ class Subject:
     def uses_in(self, source: Source, spans: Iterable[tuple[int, int, Setting]], *, is_user: bool) -> list[Use]:
         """A bare name is taken for it where nothing else has that name, or where the file surely uses it."""
         found = [use for span in spans if (use := self._use(source, *span))]
+        if not language_of(source.path) and any(use.certain for use in found):  # a script that imports and calls it
+            found = [replace(use, certain=use.certain or source.after(use.end).startswith("(")) for use in found]
         if self.is_unique or is_user or any(use.certain for use in found):
             return [replace(use, certain=use.certain or use.role == "prose") for use in found]
         return found if mentions(source.text, self._qualifier) else []

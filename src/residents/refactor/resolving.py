@@ -36,6 +36,8 @@ def resolved(operation: Operation, codebase: Codebase) -> Operation:
     subjects = tuple(dict.fromkeys(_subject(codebase, subject) for subject in operation.subjects))
     operation = replace(operation, subjects=subjects)
     path, name = split_place(subjects[0])
+    if operation.verb != "rename" and any(map(parameter_in, subjects)):
+        raise OperationError(f"`{operation.verb}` does not take a parameter.", "To drop one, use `signature`.")
     if operation.verb == "signature":
         _function(codebase, subjects[0]).wanted(operation.to, operation.passing)
     elif operation.verb == "merge" or (operation.verb == "move" and name):

@@ -42,6 +42,8 @@ class _Move:
         source, destination = self._source, self._target.path
         self._moved = {statement for name in asked for statement in self._statements(name)}
         self._gather()
+        if any(source.before(node.start_byte) or source.after(node.end_byte).startswith(";") for node in self._moved):
+            raise OperationError(f"What is to move shares a line of {source.path} with other code.", "Split that line.")
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
         self._refuse_shared_state(names)

@@ -181,6 +181,18 @@ def statement_of(node: Node) -> Node:
     return node
 
 
+def stands_alone(source: Source, binding: Node) -> bool:
+    """Its statement only defines or assigns this name, and has its lines to itself."""
+    outer, statement = parent_of(binding), statement_of(binding)
+    is_assigned_alone = (
+        outer.type == "assignment" and parent_of(outer) == statement and outer.children[-1].type != "assignment"
+    )
+    is_shared = source.before(statement.start_byte).strip() or re.match(
+        r"\s*;\s*[^\s#]", source.after(statement.end_byte)
+    )
+    return (is_assigned_alone or outer.type.endswith("_definition")) and not is_shared
+
+
 def string_value(node: Node | None) -> str | None:
     inner = parts(node) if node and node.type == "string" else []
     return text_of(inner[1]) if len(inner) == 3 and inner[1].type == "string_content" else None

@@ -172,6 +172,10 @@ class UseSearch:
         if _TAKES_A_NAME.search(function) and arguments[1:2] == [string]:
             found = self.names.member(self.names.type_of(source, arguments[0]), self._word)
             return (found in self.family if found else None), "string"
+        if self._is_member and parent_of(string).type == "subscript":  # a member of an enumeration
+            kind = self.names.of(source, parent_of(string).children[0])
+            if kind and kind.definition("class_definition"):
+                return self.names.member(kind, self._word) in self.family, "string"
         if function.endswith(("usefixtures", "getfixturevalue")):
             return self._sees_fixture(source), "string"
         if text_of(scopes.statement_of(string)).startswith("__slots__"):
