@@ -24,7 +24,7 @@ def unfinished_operations(requirements: Requirements, tree: Tree, index: Index, 
     return [
         Finding("suspect", "requirement", path, text)
         for operation in spec.operations
-        for path, text in leftovers(operation, tree, index, draft, spec.kept).items()
+        for path, text in leftovers(operation, tree, index, draft, spec.kept, spec.operations).items()
     ]
 
 

@@ -66,7 +66,11 @@ class Proofs:
         fixed = dict.fromkeys(result.id for result in (*self.seen.mended, *counted))
         shown = (*fixed, *(f"{test.id} (new)" for test in new))
         complete = () if facts.unmet else spec.operations
-        done = [operation for operation in complete if shown or is_exercised(operation, traced, self.tree, self.draft)]
+        done = [
+            operation
+            for operation in complete
+            if shown or is_exercised(operation, traced, self.tree, self.draft, complete)
+        ]
         proven = (
             *(Requirement(describe(step), "a search, and the tests", step in done) for step in spec.operations),
             *(_proven_by(asked, witnesses[asked.text]) for asked in _asked(self.requirements)),
