@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import scale
 from benchmarks.releases import rows_of, unpacked
-from residents.app.housekeeping import size_of
+from residents.app.history.cleanup import size_of
 from residents.app.project import Project
 from tests.support import episodes
 from tests.support.projects import git, repository

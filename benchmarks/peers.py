@@ -29,7 +29,7 @@ from residents.bench.results import Result, Results
 from residents.bench.run import settings_from
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask, files_in, load_tasks
-from residents.cli.benching import interrupt_on_signals, say_result, show_tables
+from residents.cli.bench import interrupt_on_signals, say_result, show_tables
 from residents.domain.errors import ResidentsError, SetupError
 from residents.models.backends.chat import ChatServer
 from residents.models.opening import open_backend

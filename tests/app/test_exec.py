@@ -11,9 +11,9 @@ import time
 
 import pytest
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
-from residents.app.setting_sources import user_file
+from residents.app.setup.setting_sources import user_file
 from residents.episode.events import Guarded, Ran
 from tests.support.episodes import execute
 from tests.support.projects import contents, git, repository, write

@@ -4,7 +4,7 @@ import pytest
 
 import residents
 from residents.app.project import Project
-from residents.app.setting_sources import load_settings, trust, user_file
+from residents.app.setup.setting_sources import load_settings, trust, user_file
 from residents.domain.errors import SetupError
 from tests.support.projects import write
 from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, play, script_of

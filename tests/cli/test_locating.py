@@ -94,6 +94,6 @@ def test_a_terminal_shows_a_bar_only_while_there_is_much_to_index(tmp_path):
 
 
 def test_the_commands_load_no_heavy_library():
-    script = "import sys, residents.cli.main, residents.cli.locating; print(*sys.modules)"
+    script = "import sys, residents.cli.main, residents.cli.locate; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"pydantic", "rich", "jinja2"} & set(loaded) == set()

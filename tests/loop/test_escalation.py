@@ -3,8 +3,8 @@
 import pytest
 
 from residents.app.project import Project
-from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
+from residents.app.setup.setting_sources import load_settings
 from residents.models.backends.chat import ChatServer
 from tests.support.projects import write
 from tests.support.scenario import (

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked
 from residents.families.advice import assignments_in

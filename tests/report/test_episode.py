@@ -1,8 +1,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from residents.app.episodes import episode
-from residents.app.history import History
+from residents.app.history.episodes import episode
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.domain.evidence import Result, Status
 from residents.domain.reply_error import ReplyError

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from residents.app.checkpointing import restore, undo
+from residents.app.history.restore import restore, undo
 from residents.app.project import Project
 from residents.domain.errors import SetupError
 from tests.support.projects import contents, git, repository, write

@@ -15,8 +15,8 @@ from residents.domain.errors import SetupError
 from residents.episode.log import EventLog, Listener
 from residents.episode.objects import write_whole
 from residents.episode.secrets import Secrets, secrets_in_environment
+from residents.library.library import Library
 from residents.library.memory.store import MemoryStore
-from residents.library.shelves import Library
 from residents.workspace.checkpoints import Checkpoints
 from residents.workspace.disk import status_of
 from residents.workspace.document import NotTextError, text_of

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
-from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
+from residents.app.setup.setting_sources import load_settings
 from residents.domain.addresses import HARNESS, MACHINE_SHELL, SHELL, is_file, is_specialist
 from residents.domain.effects import JOB_UNDONE
 from residents.domain.errors import ResidentsError, SetupError

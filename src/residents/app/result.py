@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage, totals

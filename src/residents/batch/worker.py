@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from residents.app.episodes import package
-from residents.app.history import History
+from residents.app.history.episodes import package
+from residents.app.history.history import History
 from residents.app.interruption import until_interrupted
 from residents.app.place import Place
 from residents.app.project import Project

@@ -1,1 +1,1 @@
-"""Measuring the harness."""
+"""Measuring the harness. Start at `run.py`."""

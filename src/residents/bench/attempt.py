@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.request import new_request
 from residents.app.run.run import run_task

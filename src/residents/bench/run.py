@@ -6,8 +6,8 @@ from contextlib import aclosing
 from typing import Any
 
 from residents.app.sandboxes import open_project_sandbox
-from residents.app.setting_sources import load_settings
 from residents.app.settings import Settings
+from residents.app.setup.setting_sources import load_settings
 from residents.bench.arms import Arm
 from residents.bench.attempt import Conditions, attempt
 from residents.bench.clock import SkippingLoop

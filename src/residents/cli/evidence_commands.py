@@ -41,9 +41,9 @@ def execute(
     flags: Flags,
 ) -> None:
     """Run any command in the sandbox, on the record, so that it can be undone."""
-    from residents.cli import supervising
+    from residents.cli import exec as work
 
-    supervising.execute(repo, argv or [], profile, task, flags)
+    work.execute(repo, argv or [], profile, task, flags)
 
 
 @commands.command()
@@ -55,9 +55,9 @@ def report(
     markdown: Annotated[bool, Option("--markdown", help="A pull request's description, printed by default.")] = False,
 ) -> None:
     """Write one HTML page on a run, for a reviewer."""
-    from residents.cli import reviewing
+    from residents.cli import report as work
 
-    reviewing.report(repo, name, out, markdown)
+    work.report(repo, name, out, markdown)
 
 
 @commands.command()
@@ -65,9 +65,9 @@ def export(
     name: Run = None, *, repo: Repo = HERE, out: Annotated[Path, Option(metavar="DIR", help="A new folder.")]
 ) -> None:
     """Write a run's episode package: its task, patch and records."""
-    from residents.cli import reviewing
+    from residents.cli import report as work
 
-    reviewing.export(repo, name, out)
+    work.export(repo, name, out)
 
 
 @commands.command()
@@ -80,9 +80,9 @@ def verify(
     flags: Flags,
 ) -> None:
     """Check a package's hashes, and run its checks again here. Needs no model."""
-    from residents.cli import reviewing
+    from residents.cli import report as work
 
-    reviewing.verify(repo, package, flags, as_json)
+    work.verify(repo, package, flags, as_json)
 
 
 @commands.command()
@@ -96,33 +96,33 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List past runs, the latest first."""
-    from residents.cli import looking_back
+    from residents.cli import history as work
 
-    looking_back.runs(repo, " ".join(words or []), outcomes or [], since, limit, as_json)
+    work.runs(repo, " ".join(words or []), outcomes or [], since, limit, as_json)
 
 
 @commands.command()
 def show(name: Run = None, *, repo: Repo = HERE, as_json: Json = False) -> None:
     """Tell what happened in a run."""
-    from residents.cli import looking_back
+    from residents.cli import history as work
 
-    looking_back.show(repo, name, as_json)
+    work.show(repo, name, as_json)
 
 
 @commands.command()
 def stats(words: _Words = None, *, repo: Repo = HERE, since: _Since = "", as_json: Json = False) -> None:
     """Sum up outcomes, failures, cost, and how often a person was needed."""
-    from residents.cli import looking_back
+    from residents.cli import history as work
 
-    looking_back.stats(repo, " ".join(words or []), since, as_json)
+    work.stats(repo, " ".join(words or []), since, as_json)
 
 
 @commands.command()
 def context(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """Print a brief for any agent: recent work, open failures and memory."""
-    from residents.cli import looking_back
+    from residents.cli import history as work
 
-    looking_back.context(repo, as_json)
+    work.context(repo, as_json)
 
 
 @commands.command()
@@ -133,25 +133,25 @@ def gc(
     is_rehearsal: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Bring this project's stored state under its quota. Undo keeps working."""
-    from residents.cli import looking_back
+    from residents.cli import history as work
 
-    looking_back.gc(repo, max_state_mb, is_rehearsal)
+    work.gc(repo, max_state_mb, is_rehearsal)
 
 
 @checkpoint.command()
 def create(name: Annotated[str, Argument(metavar="[NAME]", show_default=False)] = "", *, repo: Repo = HERE) -> None:
     """Keep the tree as it is now."""
-    from residents.cli import checkpointing
+    from residents.cli import checkpoint as work
 
-    checkpointing.create(repo, name)
+    work.create(repo, name)
 
 
 @checkpoint.command("list")
 def list_checkpoints(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List them, the latest first."""
-    from residents.cli import checkpointing
+    from residents.cli import checkpoint as work
 
-    checkpointing.list_all(repo, as_json)
+    work.list_all(repo, as_json)
 
 
 @checkpoint.command()
@@ -161,14 +161,14 @@ def restore(
     repo: Repo = HERE,
 ) -> None:
     """Put the tree back as it was. Undo takes that back."""
-    from residents.cli import checkpointing
+    from residents.cli import checkpoint as work
 
-    checkpointing.restore_one(repo, name)
+    work.restore_one(repo, name)
 
 
 @checkpoint.command()
 def remove(name: Annotated[str, Argument(metavar="NAME", help="Or an id.")], *, repo: Repo = HERE) -> None:
     """Forget one."""
-    from residents.cli import checkpointing
+    from residents.cli import checkpoint as work
 
-    checkpointing.remove(repo, name)
+    work.remove(repo, name)

@@ -38,28 +38,28 @@ def add_entry(
     flags: Flags,
 ) -> None:
     """Give a resource a resident. Needs no model."""
-    from residents.cli import shelving
+    from residents.cli import library as work
     from residents.families.specialist import Wanted
 
     wanted = Wanted(source, kind, name, tuple(key_env or ()), base_url, network)
     card = {"description": description, "read_only": tuple(read_only or ())}
-    shelving.add_entry(repo, wanted, {key: value for key, value in card.items() if value}, scope, flags, replaces)
+    work.add_entry(repo, wanted, {key: value for key, value in card.items() if value}, scope, flags, replaces)
 
 
 @library.command("list")
 def list_entries(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List the entries."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.list_entries(repo, as_json)
+    work.list_entries(repo, as_json)
 
 
 @library.command()
 def show(name: _Entry, *, repo: Repo = HERE, as_json: Json = False) -> None:
     """Show an entry's source, instructions, cases and waiting revision."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.show(repo, name, as_json)
+    work.show(repo, name, as_json)
 
 
 @library.command()
@@ -72,49 +72,49 @@ def validate(
     flags: Flags,
 ) -> None:
     """Try a revision on the entry's cases. Exits with 1 unless it mends one and breaks none."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.validate(repo, name, instructions, flags)
+    work.validate(repo, name, instructions, flags)
 
 
 @library.command()
 def approve(name: _Entry, *, repo: Repo = HERE) -> None:
     """Admit a revision that has been validated."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.approve(repo, name)
+    work.approve(repo, name)
 
 
 @library.command()
 def reject(name: _Entry, *, repo: Repo = HERE) -> None:
     """Drop the waiting revision."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.reject(repo, name)
+    work.reject(repo, name)
 
 
 @library.command()
 def rollback(name: _Entry, *, repo: Repo = HERE) -> None:
     """Go back to the instructions before the last approval."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.rollback(repo, name)
+    work.rollback(repo, name)
 
 
 @library.command()
 def remove(name: _Entry, *, repo: Repo = HERE) -> None:
     """Delete an entry and its cases. The resource is not touched."""
-    from residents.cli import shelving
+    from residents.cli import library as work
 
-    shelving.remove(repo, name)
+    work.remove(repo, name)
 
 
 @memory.command("list")
 def list_facts(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List the facts, with their evidence."""
-    from residents.cli import remembering
+    from residents.cli import memory as work
 
-    remembering.list_facts(repo, as_json)
+    work.list_facts(repo, as_json)
 
 
 @memory.command("add")
@@ -125,14 +125,14 @@ def add_note(
     files: Annotated[list[str] | None, Option("--file", metavar="PATH", help="What it is about. Repeatable.")] = None,
 ) -> None:
     """Keep a note for the residents of these files, or for all."""
-    from residents.cli import remembering
+    from residents.cli import memory as work
 
-    remembering.add(repo, text, files or [])
+    work.add(repo, text, files or [])
 
 
 @memory.command()
 def forget(ids: Annotated[list[str], Argument(metavar="ID...", help="As listed.")], *, repo: Repo = HERE) -> None:
     """Delete facts."""
-    from residents.cli import remembering
+    from residents.cli import memory as work
 
-    remembering.forget(repo, ids)
+    work.forget(repo, ids)

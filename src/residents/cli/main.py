@@ -72,18 +72,18 @@ def run(
     flags: Flags,
 ) -> None:
     """Carry out a task, and apply the change if the checks allow."""
-    from residents.cli import running
+    from residents.cli import run as work
 
-    running.start(repo, "continue" if follows else "run", task, files or [], flags, as_json)
+    work.start(repo, "continue" if follows else "run", task, files or [], flags, as_json)
 
 
 @app.command()
 @with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def fix(*, repo: Repo = HERE, files: Files = None, as_json: Json = False, flags: Flags) -> None:
     """Make the failing checks pass, without touching the tests."""
-    from residents.cli import running
+    from residents.cli import run as work
 
-    running.start(repo, "fix", "", files or [], flags, as_json)
+    work.start(repo, "fix", "", files or [], flags, as_json)
 
 
 @app.command()
@@ -97,9 +97,9 @@ def resume(
     flags: Flags,
 ) -> None:
     """Go on after an interruption or a failure."""
-    from residents.cli import running
+    from residents.cli import run as work
 
-    running.resume(repo, name, hint, flags, as_json)
+    work.resume(repo, name, hint, flags, as_json)
 
 
 @app.command()
@@ -113,9 +113,9 @@ def ask(
     flags: Flags,
 ) -> None:
     """Put a question to residents. Changes nothing."""
-    from residents.cli import running
+    from residents.cli import run as work
 
-    running.start(repo, "ask", question, to or [], flags, as_json)
+    work.start(repo, "ask", question, to or [], flags, as_json)
 
 
 @app.command()
@@ -130,9 +130,9 @@ def plan(
     flags: Flags,
 ) -> None:
     """Show how the task is read, the residents, an estimate and the prompts. Sends nothing unless --read is given."""
-    from residents.cli import preparing
+    from residents.cli import setup as work
 
-    preparing.plan(repo, task, files or [], flags, as_json, may_read=read)
+    work.plan(repo, task, files or [], flags, as_json, may_read=read)
 
 
 @app.command()
@@ -144,9 +144,9 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that a text is about. Needs no model."""
-    from residents.cli import locating
+    from residents.cli import locate as work
 
-    locating.locate(repo, text, top, as_json)
+    work.locate(repo, text, top, as_json)
 
 
 @app.command()
@@ -157,17 +157,17 @@ def impact(
     as_json: Json = False,
 ) -> None:
     """List the files that use a symbol. Needs no model."""
-    from residents.cli import locating
+    from residents.cli import locate as work
 
-    locating.impact(repo, target, as_json)
+    work.impact(repo, target, as_json)
 
 
 @app.command()
 def diff(name: Run = None, *, repo: Repo = HERE) -> None:
     """Print a run's change as a patch."""
-    from residents.cli import changing
+    from residents.cli import changes as work
 
-    changing.diff(repo, name)
+    work.diff(repo, name)
 
 
 @app.command()
@@ -180,51 +180,51 @@ def apply(
     force: Annotated[bool, Option("--force", help="Apply even an unsafe change.")] = False,
 ) -> None:
     """Write a run's change to the tree."""
-    from residents.cli import changing
+    from residents.cli import changes as work
 
-    changing.apply(repo, name, paths or [], commit=commit, force=force)
+    work.apply(repo, name, paths or [], commit=commit, force=force)
 
 
 @app.command()
 def undo(*, repo: Repo = HERE) -> None:
     """Take back the last applied run."""
-    from residents.cli import changing
+    from residents.cli import changes as work
 
-    changing.undo(repo)
+    work.undo(repo)
 
 
 @app.command()
 def redo(*, repo: Repo = HERE) -> None:
     """Take back the last undo."""
-    from residents.cli import changing
+    from residents.cli import changes as work
 
-    changing.redo(repo)
+    work.redo(repo)
 
 
 @app.command()
 @with_flags(only("check", "model", "base_url", "api_key_env"))
 def init(*, repo: Repo = HERE, flags: Flags) -> None:
     """Find the check, choose a model, and write residents.toml."""
-    from residents.cli import preparing
+    from residents.cli import setup as work
 
-    preparing.init(repo, flags)
+    work.init(repo, flags)
 
 
 @app.command()
 @with_flags(CHECKS, MODELS)
 def doctor(*, repo: Repo = HERE, as_json: Json = False, flags: Flags) -> None:
     """Prove the sandbox, the checks, the model and its window."""
-    from residents.cli import preparing
+    from residents.cli import setup as work
 
-    preparing.doctor(repo, flags, as_json)
+    work.doctor(repo, flags, as_json)
 
 
 @app.command()
 def trust(*, repo: Repo = HERE) -> None:
     """Honour this project's residents.toml and its library, as they are now."""
-    from residents.cli import preparing
+    from residents.cli import setup as work
 
-    preparing.trust_settings(repo)
+    work.trust_settings(repo)
 
 
 @app.command()
@@ -241,9 +241,9 @@ def bench(
     flags: Flags,
 ) -> None:
     """Measure a model and the harness on tasks. Limits hold for each task."""
-    from residents.cli import benching
+    from residents.cli import bench as work
 
-    benching.bench(sources, out, variant or [], first, chosen or [], flags, reuse=not fresh, as_json=as_json)
+    work.bench(sources, out, variant or [], first, chosen or [], flags, reuse=not fresh, as_json=as_json)
 
 
 def main() -> None:

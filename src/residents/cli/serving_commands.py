@@ -34,9 +34,9 @@ def mcp(
     flags: Flags,
 ) -> None:
     """Serve Claude Code, Codex or another MCP client."""
-    from residents.cli import serving
+    from residents.cli import mcp as work
 
-    serving.serve(repos or [HERE], port, flags)
+    work.serve(repos or [HERE], port, flags)
 
 
 @commands.command()
@@ -61,7 +61,7 @@ def batch(
     flags: Flags,
 ) -> None:
     """Carry out many tasks over many repositories. Other limits hold for each task."""
-    from residents.cli.batching import Batch
+    from residents.cli.batch import Batch
     from residents.models.budget import Caps
 
     Batch(source, out, repo, only or [], engine, address, workers, Caps(total_cost, total_tokens), rate, flags).run(

@@ -1,1 +1,1 @@
-"""The kinds of resident."""
+"""The kinds of resident, and what they share. Start at `resident.py`, then `registry.py`."""

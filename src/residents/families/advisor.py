@@ -10,8 +10,8 @@ from residents.episode.events import Working
 from residents.families.advice import is_tagged
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
-from residents.families.file.lookups import look_up
-from residents.families.file.reply import Lookup, parse_reply
+from residents.families.editing.reply import Lookup, parse_reply
+from residents.families.lookups import look_up
 from residents.families.prompting import render
 from residents.models.model import TooLongError
 from residents.workspace.draft import Draft

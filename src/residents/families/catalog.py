@@ -6,8 +6,8 @@ from functools import cached_property
 from residents.domain.addresses import TEST_WRITER, is_specialist
 from residents.domain.wording import first_line, mentions
 from residents.library.entry import Entry
+from residents.library.library import Library
 from residents.library.ranking import Ranking, shared_terms
-from residents.library.shelves import Library
 
 _MOST_OFFERED = 3
 _LINE_CHARACTERS = 240

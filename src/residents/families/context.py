@@ -17,8 +17,8 @@ from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.approvals import Approvals
 from residents.families.catalog import LibraryCatalog
+from residents.families.editing.editor import Editor
 from residents.families.escalation import Escalation
-from residents.families.file.edit import Editor
 from residents.families.resident import Briefing
 from residents.index.index import Index
 from residents.library.memory.recall import Recall

@@ -11,7 +11,7 @@ from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.context import RunContext
 from residents.library.entry import Entry, NewEntry
-from residents.library.shelves import Library
+from residents.library.library import Library
 from residents.library.variables import reference_to
 from residents.sandbox.sandbox import Sandbox
 from residents.workspace.draft import Draft

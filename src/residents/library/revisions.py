@@ -10,7 +10,7 @@ from residents.domain.wording import counted
 from residents.episode.objects import digest_of
 from residents.library.cases import Case, as_lines, cases_of
 from residents.library.entry import Entry
-from residents.library.shelves import Library
+from residents.library.library import Library
 from residents.library.stored import Stored, load, save
 
 _CASES_FOR_A_HABIT = 2

@@ -17,8 +17,8 @@ from residents.families.context import RunContext
 from residents.families.operations import operate, relocate
 from residents.families.resident import Briefing, FileEdit, Registry
 from residents.loop.examples import Examples
-from residents.loop.mailroom import Limits, Mailroom
 from residents.loop.rounds import Work
+from residents.loop.scheduler import Limits, Mailroom
 from residents.verify.experiments import Experiments
 from residents.workspace.draft import Draft
 

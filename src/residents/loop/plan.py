@@ -16,8 +16,8 @@ from residents.index.clues import is_brief
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.index.suspects import suspects
-from residents.loop.candidates import Candidates
 from residents.loop.migrations import Migrations, everywhere_in
+from residents.loop.shortlist import Candidates
 from residents.loop.specialists import specialists_instead, with_named_specialists
 from residents.verify.baseline import Baseline
 from residents.verify.requirements import Requirements

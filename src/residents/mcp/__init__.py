@@ -1,1 +1,1 @@
-"""The MCP server: other agents hand work to residents."""
+"""The MCP server: other agents hand work to residents. Start at `tools.py`."""

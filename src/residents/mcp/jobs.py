@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import psutil
 
 from residents.app.detached import Detached
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.result import RunResult
 from residents.domain.errors import SetupError

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from residents.app import checkpointing
-from residents.app.changes import apply_run
 from residents.app.detached import Detached, Request
-from residents.app.history import History
-from residents.app.locating import files_about, files_using
+from residents.app.history import restore
+from residents.app.history.changes import apply_run
+from residents.app.history.history import History
+from residents.app.locate import files_about, files_using
 from residents.app.project import Project
 from residents.app.request import new_request
 from residents.domain import task as tasks
@@ -139,7 +139,7 @@ class Tools:
             raise SetupError(f"Job {found.run} is not the last that was applied.", "Nothing was taken back.")
         if not found and (last := project.journal.last) and not Detached.of(project, last.run).exists:
             raise SetupError(f"The last change, {last.run}, is the user's own.", "If they want it undone, name it.")
-        entry = checkpointing.undo(project)
+        entry = restore.undo(project)
         return Done(summary=brief(f"Took back job {entry.run}: {listed(entry.paths, 20)}.", 5_000))
 
     def _begin(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from residents.syntax.formats import checks_for
+from residents.syntax.languages.data_formats import checks_for
 from residents.syntax.languages.known import language_for
 from residents.syntax.languages.language import SyntaxCheck
 from residents.syntax.symbols import SyntaxProblem

@@ -9,9 +9,8 @@ from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage
 from residents.domain.verdict import Requirement
 from residents.episode.secrets import Secrets
-from residents.families.file.conversation import read_reply
-from residents.families.file.edit import Editor
-from residents.families.file.reply import Lookup, parse_reply
+from residents.families.editing.editor import Editor
+from residents.families.editing.reply import Lookup, parse_reply, read_reply
 from residents.workspace.document import Document, EditError
 from tests.support.scenario import block, fence, message
 

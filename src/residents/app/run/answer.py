@@ -13,7 +13,7 @@ from residents.episode.events import Finished, Planned
 from residents.families.advice import tagged
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
-from residents.families.file.conversation import cited_lines
+from residents.families.editing.reply import cited_lines
 from residents.loop.run import Stages
 from residents.verify.requirements import Requirements
 from residents.verify.verdict import NO_FACTS, decide

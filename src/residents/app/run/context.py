@@ -19,8 +19,8 @@ from residents.families.approvals import Approvals
 from residents.families.catalog import LibraryCatalog
 from residents.families.context import RunContext
 from residents.families.escalation import Escalation
+from residents.library.library import Library
 from residents.library.memory.recall import Recall
-from residents.library.shelves import Library
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
 from residents.sandbox.sandbox import Sandbox

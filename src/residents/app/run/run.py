@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 
-from residents.app.changes import commit_run
-from residents.app.history import History
-from residents.app.housekeeping import trim_runs
+from residents.app.history.changes import commit_run
+from residents.app.history.cleanup import trim_runs
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.recording import on_the_record
 from residents.app.request import RunRequest

@@ -25,15 +25,15 @@ from residents.families.harness.reproducer import Reproducer
 from residents.families.harness.reviewer import Reviewer
 from residents.families.operations import operate
 from residents.families.registry import ResidentRegistry
-from residents.loop.candidates import Candidates
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
 from residents.loop.escalate import blame, escalate_the_idle, mark_stuck
-from residents.loop.mailroom import Limits
 from residents.loop.migrations import Migrations
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Rounds, Work
 from residents.loop.run import Stages
+from residents.loop.scheduler import Limits
+from residents.loop.shortlist import Candidates
 from residents.loop.specialists import verdict_on_specialists
 from residents.task.literal import assumed_spec
 from residents.task.read import Reading, read_task

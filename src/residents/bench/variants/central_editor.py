@@ -5,7 +5,7 @@ from functools import partial
 
 from residents.app.run.variant import Variant
 from residents.app.settings import Settings
-from residents.bench.variants.sitting import Sitting, edit_with
+from residents.bench.variants.editor_session import Sitting, edit_with
 from residents.loop.plan import Planner
 from residents.loop.run import Stages
 

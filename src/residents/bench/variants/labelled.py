@@ -8,8 +8,8 @@ from textwrap import dedent
 
 from residents.domain.chat import Reply
 from residents.domain.errors import ResidentsError
-from residents.families.file.placing import outermost
-from residents.families.file.reply import Code, ParsedReply, Replacement, label_in, parse_reply
+from residents.families.editing.placing import outermost
+from residents.families.editing.reply import Code, ParsedReply, Replacement, label_in, parse_reply
 from residents.syntax.outline import lines_of, snippet_outline
 
 _FENCE = re.compile(r" {0,3}(`{3,})[ \t]*([^`\s]*)[^`]*")

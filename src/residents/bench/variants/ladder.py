@@ -7,8 +7,8 @@ from functools import partial
 from residents.app.run.variant import Variant
 from residents.app.settings import Settings
 from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
+from residents.bench.variants.editor_session import edit_with
 from residents.bench.variants.no_execution import NoExecution
-from residents.bench.variants.sitting import edit_with
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Finding, Verdict
 from residents.domain.wording import clip, listed

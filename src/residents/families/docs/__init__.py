@@ -1,3 +1,3 @@
-"""Residents that answer from documents, with citations."""
+"""Residents that answer from documents, with citations. Start at `family.py`."""
 
 KINDS = ("folder", "package", "site")

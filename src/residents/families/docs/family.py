@@ -7,8 +7,8 @@ from residents.domain.addresses import DOCS
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Noted
 from residents.families.context import RunContext
+from residents.families.docs.page_cache import Shelf
 from residents.families.docs.resident import DocsResident
-from residents.families.docs.shelf import Shelf
 from residents.families.docs.store import PageStore
 from residents.families.specialist import ConnectorContext, Specialist, Wanted
 from residents.families.web import checked_url

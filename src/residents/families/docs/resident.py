@@ -13,8 +13,8 @@ from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.docs.choosing import likeliest_passage
 from residents.families.docs.citations import Quotation
-from residents.families.docs.reading import Reading
-from residents.families.docs.shelf import Shelf
+from residents.families.docs.page_cache import Shelf
+from residents.families.docs.research import Reading
 from residents.families.prompting import render
 from residents.families.specialist import Question
 

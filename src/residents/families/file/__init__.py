@@ -1,1 +1,1 @@
-"""The resident of one text file."""
+"""The resident of one text file. Start at `family.py`."""

@@ -1,6 +1,5 @@
 """A turn for a model that can follow the whole protocol: it sees its file, may look further, and replies."""
 
-import re
 from dataclasses import dataclass, replace
 
 from residents.domain.addresses import TEST_WRITER
@@ -10,15 +9,14 @@ from residents.domain.paths import is_test
 from residents.domain.policy import Policy
 from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Message, Proposal, Turn
-from residents.domain.wording import clip, listed, mentions
+from residents.domain.wording import clip, listed
 from residents.families.advice import operations_in
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse
-from residents.families.file.edit import Editor
-from residents.families.file.lookups import look_up
+from residents.families.editing.editor import Editor
+from residents.families.editing.reply import ParsedReply, cited_lines, read_reply
 from residents.families.file.neighbours import describe_neighbours
-from residents.families.file.reply import ParsedReply, parse_reply
-from residents.families.file.slips import (
+from residents.families.file.reply_errors import (
     NO_CHANGE,
     WrongFileError,
     asking_again,
@@ -26,11 +24,11 @@ from residents.families.file.slips import (
     with_strays_passed_on,
 )
 from residents.families.file.strays import Strays
+from residents.families.lookups import look_up
 from residents.families.operations import check_operations
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
 from residents.families.view import show_file
-from residents.syntax.outline import outline_of
 from residents.workspace.document import EditError
 from residents.workspace.patch import readable_diff
 
@@ -189,18 +187,3 @@ class Conversation:
     def _earlier_diff(self) -> str:
         in_this_run = readable_diff(self.briefing.draft.only([self.address]))
         return in_this_run or dict(self.briefing.task.earlier_diffs).get(self.address, "")
-
-
-def read_reply(reply: Reply, address: str) -> ParsedReply:
-    if reply.cut_off:
-        raise EditError("The reply was cut off before its end.", "Send a shorter one: only what changes.")
-    return parse_reply(reply.text, holds_fences=address.endswith((".md", ".mdx", ".markdown")))
-
-
-def cited_lines(address: str, text: str, answer: str) -> tuple[str, ...]:
-    """The places in this file that an answer names or quotes, where they really exist."""
-    numbers = [int(number) for number in re.findall(rf"(?:\blines? |{re.escape(address)}:)(\d{{1,7}})", answer)]
-    quotes = [quote.removesuffix("()") for quote in re.findall(r"`([^`\n]{3,})`", answer)]
-    numbers += [text.count("\n", 0, text.index(quote)) + 1 for quote in quotes if quote in text]
-    numbers += [one.header for one in outline_of(address, text).definitions if mentions(answer, one.name)]
-    return tuple(f"{address}:{n}" for n in sorted(set(numbers)) if 0 < n <= text.count("\n") + 1)[:8]

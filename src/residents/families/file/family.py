@@ -10,7 +10,7 @@ from residents.domain.wording import first_line
 from residents.families.context import RunContext
 from residents.families.file.conversation import Conversation
 from residents.families.file.notices import notices
-from residents.families.file.slips import NO_CHANGE
+from residents.families.file.reply_errors import NO_CHANGE
 from residents.families.file.strict.asker import StrictMemory
 from residents.families.file.strict.turn import take_strict_turn
 from residents.families.resident import Briefing, FileEdit

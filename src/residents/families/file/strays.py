@@ -5,8 +5,8 @@ from textwrap import dedent
 
 from residents.domain.errors import ResidentsError
 from residents.families.context import RunContext
-from residents.families.file.placing import outermost
-from residents.families.file.reply import Code, Replacement
+from residents.families.editing.placing import outermost
+from residents.families.editing.reply import Code, Replacement
 from residents.families.resident import Briefing
 from residents.syntax.outline import outline_of, snippet_outline
 from residents.workspace.editing import source_of

@@ -9,7 +9,7 @@ from residents.domain.errors import ResidentsError
 from residents.families.advice import assigned_in
 from residents.families.context import RunContext
 from residents.families.converse import opening_for
-from residents.families.file.reply import parse_reply
+from residents.families.editing.reply import parse_reply
 from residents.families.prompting import render
 from residents.families.specialist import Question
 

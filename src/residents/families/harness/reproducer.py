@@ -15,10 +15,9 @@ from residents.episode.events import Acted, Noted, Required, Woke
 from residents.families.advice import tagged
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
-from residents.families.file.conversation import read_reply
-from residents.families.file.lookups import look_up
-from residents.families.file.reply import ParsedReply
+from residents.families.editing.reply import ParsedReply, read_reply
 from residents.families.harness.rehearsal import graded
+from residents.families.lookups import look_up
 from residents.families.prompting import house_rules, render
 from residents.families.view import show_file
 from residents.index.lead import Lead

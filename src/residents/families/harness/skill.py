@@ -10,7 +10,7 @@ from residents.families.advice import assigned_in
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
 from residents.families.converse import opening_for
-from residents.families.file.conversation import cited_lines
+from residents.families.editing.reply import cited_lines
 from residents.families.prompting import render
 from residents.families.specialist import Question
 from residents.index.locate import locate

@@ -1,1 +1,1 @@
-"""The resident that runs commands."""
+"""The resident that runs commands. Start at `resident.py`."""

@@ -11,8 +11,7 @@ from residents.domain.wording import clip, listed
 from residents.episode.events import Noted, Ran, Working
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse
-from residents.families.file.conversation import read_reply
-from residents.families.file.reply import Code, ParsedReply
+from residents.families.editing.reply import Code, ParsedReply, read_reply
 from residents.families.resident import Briefing
 from residents.families.shell import citations
 from residents.families.shell.prompt import opening

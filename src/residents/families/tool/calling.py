@@ -8,8 +8,8 @@ from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
 from residents.families.context import RunContext
 from residents.families.specialist import Question, UnreachableError
-from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, checked
+from residents.families.tool.call_summary import Account
 from residents.families.tool.operation import Arguments, Connector, Operation, Result, as_map, json_in
 from residents.families.tool.paging import all_pages
 from residents.families.web import UnsentError

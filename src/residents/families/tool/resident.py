@@ -13,8 +13,8 @@ from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
-from residents.families.tool.account import Account
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
+from residents.families.tool.call_summary import Account
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.operation import Connector, Operation, Result

@@ -1,1 +1,1 @@
-"""The episode as one HTML page."""
+"""The episode as one HTML page. Start at `render.py`."""

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from posixpath import basename, dirname
 from typing import Any, cast
 
-from residents.syntax.formats import plain_json
+from residents.syntax.languages.data_formats import plain_json
 from residents.syntax.languages.language import Edge, NoModules, Reader, read_nothing
 from residents.syntax.languages.layout import joined, settings_for
 

@@ -1,6 +1,6 @@
 """Fixing a failure with a small model."""
 
-from residents.app.history import History
+from residents.app.history.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked, Graded
 from tests.families.file.strict.small import VERIFIED, play_small, play_spec, prefill_of, spec_of

@@ -16,8 +16,8 @@ from residents.domain.reply_error import ReplyError
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Proposal, Turn
 from residents.domain.wording import mentions
-from residents.families.file.conversation import Conversation, read_reply
-from residents.families.file.reply import Code, ParsedReply
+from residents.families.editing.reply import Code, ParsedReply, read_reply
+from residents.families.file.conversation import Conversation
 from residents.families.file.strict.function import code_of
 from residents.families.file.strict.questions import CodeQuestion
 from residents.families.file.strict.sites import EditSite

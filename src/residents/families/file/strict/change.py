@@ -9,7 +9,7 @@ from typing import NamedTuple
 from residents.domain.evidence import Result
 from residents.domain.reply_error import ReplyError
 from residents.domain.wording import mentions
-from residents.families.file.placing import replace_lines
+from residents.families.editing.placing import replace_lines
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.calls import new_parameters

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from residents.families.file.replace import indent_of
+from residents.families.editing.replace import indent_of
 from residents.syntax.lexer import STRING, comment_mark
 
 _LINE_BREAK = "\ue000"

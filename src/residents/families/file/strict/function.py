@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import dedent
 
-from residents.families.file.imports import merge_imports
-from residents.families.file.placing import replace_lines
-from residents.families.file.replace import indent_of
+from residents.families.editing.imports import merge_imports
+from residents.families.editing.placing import replace_lines
+from residents.families.editing.replace import indent_of
 from residents.families.file.strict.comments import joined, parted, with_old_comments
 from residents.syntax.lexer import comment_mark
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of, snippet_outline

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 
-from residents.families.file.replace import indent_of
+from residents.families.editing.replace import indent_of
 from residents.families.file.strict.function import Function
 from residents.families.prompting import render
 from residents.syntax.lexer import comment_mark

@@ -2,8 +2,8 @@
 
 from textwrap import dedent, indent
 
-from residents.families.file.merge import merge_definitions
-from residents.families.file.replace import indent_of
+from residents.families.editing.merge import merge_definitions
+from residents.families.editing.replace import indent_of
 from residents.families.file.strict.comments import with_old_decoration
 from residents.families.file.strict.function import code_of, definition_of
 from residents.families.file.strict.questions import END_OF_FENCE, CodeQuestion, prompt_for

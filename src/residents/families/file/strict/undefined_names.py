@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from residents.domain.paths import is_test
-from residents.families.file.imports import merge_imports
+from residents.families.editing.imports import merge_imports
 from residents.index.index import Index
 from residents.syntax.outline import outline_of
 

@@ -1,0 +1,103 @@
+"""The work of `residents batch`."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from typer import Exit
+
+from residents.app.interruption import until_interrupted
+from residents.app.settings import Settings
+from residents.app.setup.setting_sources import own_settings
+from residents.batch.cluster import RayEngine
+from residents.batch.dispatcher import Fleet
+from residents.batch.local import LocalEngine
+from residents.batch.result_store import RESULTS, Line, ResultStore
+from residents.batch.shared_budget import BudgetTerms
+from residents.batch.tasks import BadLine, BatchTask, read_tasks
+from residents.cli.options import Flags
+from residents.cli.plain import say_json
+from residents.cli.summary import OUTCOME_STYLES
+from residents.cli.terminal import err, say
+from residents.domain.errors import SetupError
+from residents.domain.verdict import Outcome
+from residents.domain.wording import counted, first_line, listed
+from residents.models.budget import Caps
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Path
+    out: Path
+    repo: Path | None
+    only: list[str]
+    engine: str
+    address: str | None
+    workers: int | None
+    caps: Caps
+    rate: float | None
+    flags: Flags
+
+    def run(self, as_json: bool) -> None:
+        settings, entries = Settings.model_validate(own_settings(self.flags)), self._entries()
+        tasks, books = {one.id: one for one in entries if isinstance(one, BatchTask)}, ResultStore(self.out)
+
+        def tell(line: Line) -> None:
+            done = sum(one.id in books.lines for one in entries)
+            said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 100)}"
+            said += " Applied." * line["applied"] + (f" {line['problem']}" if line.get("problem") else "")
+            say(
+                f"[{done}/{len(entries)}] {line['id']}: {said}",
+                OUTCOME_STYLES.get(line["outcome"] or Outcome.FAILED, ""),
+                err,
+            )
+
+        with books.opened(tasks):
+            for bad in (one for one in entries if isinstance(one, BadLine) and one.id not in books.lines):
+                books.add({"id": bad.id, "outcome": None, "applied": False, "error": bad.error, "digest": ""})
+                tell(books.lines[bad.id])
+            due = [task for task in tasks.values() if task.id not in books.lines]
+            try:
+                shortage = self._work_on(due, books, settings, tell) if due else ""
+            except KeyboardInterrupt:
+                say("Interrupted. The same command goes on from here.", "red", err)
+                raise Exit(130) from None
+        lines = [books.lines[one.id] for one in entries if one.id in books.lines]
+        counts, left = Counter(line["outcome"] or "error" for line in lines), len(entries) - len(lines)
+        if shortage:
+            say(f"{counted(left, 'task')} not finished. {shortage}", "red", err)
+        if as_json:
+            say_json({"tasks": len(entries), "unfinished": left, "outcomes": counts, "usage": asdict(books.spent)})
+        else:
+            say(f"{', '.join(f'{count} {name}' for name, count in counts.items()) or 'No result'}; {books.spent}.")
+            if lines:
+                say(f"{sum(line['applied'] for line in lines)} applied. The results are in {self.out / RESULTS}.")
+        accepts = settings.accept_unverified
+        is_short = (
+            left
+            or any(line.get("problem") for line in lines)
+            or any(one == "error" or Outcome(one).exit_code(accept_unverified=accepts) for one in counts)
+        )
+        raise Exit(1 if is_short else 0)
+
+    def _entries(self) -> list[BatchTask | BadLine]:
+        if self.address and self.engine != "ray":
+            raise SetupError("--ray-address names a cluster.", "Add --engine ray.")
+        entries = read_tasks(self.source, self.repo)
+        if unknown := sorted({*self.only} - {one.id for one in entries}):
+            raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")
+        return [one for one in entries if not self.only or one.id in self.only]
+
+    def _work_on(
+        self, due: list[BatchTask], books: ResultStore, settings: Settings, tell: Callable[[Line], None]
+    ) -> str:
+        is_embedded = settings.model_choices()["resident"].provider == "local"
+        terms = BudgetTerms(self.caps, self.rate, books.spent) if self.rate or self.caps != Caps() else None
+        with closing(RayEngine(terms, self.address) if self.engine == "ray" else LocalEngine(terms)) as engine:
+            workers = self.workers or (1 if is_embedded and engine.shares_disk else engine.usual_workers)
+            say(f"{counted(len(due), 'task')} to do, {workers} at a time.", "dim", err)
+            fleet = Fleet(engine, books, self.flags, self.caps.cost, tell)
+            until_interrupted(fleet.run(due, workers))
+        return fleet.shortage

@@ -1,0 +1,79 @@
+"""The work of `report`, `export` and `verify`."""
+
+import re
+from pathlib import Path
+
+from typer import Exit
+
+from residents.app.history.episodes import Retrial, episode, package, retry
+from residents.app.history.history import History
+from residents.app.interruption import until_interrupted
+from residents.cli.options import Flags
+from residents.cli.plain import printable, say_json
+from residents.cli.progress import Progress
+from residents.cli.summary import show_verdict
+from residents.cli.terminal import err, open_project, say
+from residents.domain.errors import SetupError
+from residents.domain.wording import listed
+from residents.report.change import adds_masks
+from residents.report.markdown import markdown
+from residents.report.package import AlteredError, Package
+from residents.report.page.render import page
+
+
+def report(repo: Path, name: str | None, out: Path | None, as_markdown: bool) -> None:
+    project = open_project(repo)
+    history = History.of(project, name)
+    text = (markdown if as_markdown else page)(episode(project, history))
+    if as_markdown and not out:
+        print(printable(text), end="")
+        return
+    out = out or history.log.folder / "report.html"
+    earlier = out.read_bytes() if out.is_file() else b""
+    if out.is_dir() or (earlier.strip() and not re.search(rb"Residents( \xc2\xb7)? run `?\d{8}-", earlier)):
+        raise SetupError(f"{out} exists, and is no report.", "Name another file with --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(text, encoding="utf-8", errors="backslashreplace")
+    say(str(out))
+
+
+def export(repo: Path, name: str | None, out: Path) -> None:
+    project = open_project(repo)
+    made = package(project, History.of(project, name))
+    made.write(out)
+    say(f"Exported run {made.episode.manifest.run} to {out}. It holds prompts and code; secrets are masked.")
+    if adds_masks(made.patch):
+        say("The patch adds text that is masked as a secret, so it may not verify elsewhere.", "yellow", err)
+    if withheld := [file.path for file in made.episode.entropy.files if file.is_withheld]:
+        say(f"The patch leaves out {listed(withheld)}, for the secrets in it.", "yellow", err)
+
+
+def verify(repo: Path, folder: Path, flags: Flags, as_json: bool) -> None:
+    try:
+        given = Package.read(folder)
+        with Progress() as progress:
+            retrial = until_interrupted(retry(open_project(repo), given, flags, progress))
+    except AlteredError as error:
+        if as_json:
+            say_json({"confirmed": False, "claimed": None, "outcome": None, "reason": str(error), "notes": []})
+        say(f"Not confirmed. {error}", "red", err)
+        raise Exit(1) from None
+    verdict, claimed = retrial.verdict, retrial.claimed
+    if as_json:
+        seen = {"outcome": verdict and verdict.outcome, "reason": verdict.reason if verdict else _conclusion(retrial)}
+        say_json({"confirmed": retrial.is_confirmed, "claimed": claimed, **seen, "notes": retrial.notes})
+    else:
+        if verdict:
+            show_verdict(verdict)
+        for note in retrial.notes:
+            say(note, "yellow")
+        say(f"\n{_conclusion(retrial)}", "bold")
+    raise Exit(claimed.exit_code() if claimed and retrial.is_confirmed else 1)
+
+
+def _conclusion(retrial: Retrial) -> str:
+    claim = f"the package says {retrial.claimed or 'that its run had no verdict'}"
+    if not retrial.verdict:
+        return f"The hashes hold, and {claim}. It has no patch, so no check was run."
+    word = "Confirmed" if retrial.is_confirmed else "Not confirmed"
+    return f"{word}: the hashes hold, {claim}, and here the checks give {retrial.verdict.outcome}."

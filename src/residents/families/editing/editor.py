@@ -1,0 +1,129 @@
+"""From a reply to a proposal: all of its edits or none, and only if the file stays whole."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from textwrap import dedent
+
+from residents.domain.spec import TaskSpec
+from residents.episode.secrets import MASK, Secrets
+from residents.families.editing.merge import merge_definitions
+from residents.families.editing.replace import apply_replacement
+from residents.families.editing.reply import Code, Replacement
+from residents.families.editing.whole_file import is_whole_file
+from residents.syntax.errors import syntax_error
+from residents.syntax.outline import language_of, outline_of, snippet_outline
+from residents.workspace.document import Document, EditError
+
+_ELISION = re.compile(
+    r"^[ \t]*(?:#|//|/\*|<!--|--|;|\{/\*|\[|\(|\.\.\.)[\s.…(\[]*(?:(?:keep|the|all|your)\s+)*(?:"
+    r"(?:rest|remainder) (?:of (?:the |your |this )?(?:\w+ )?(?:code|file|function|class|method|module|body|impl"
+    r"|content|test|doc|config|logic)|(?:is |remains? |stays? )?(?:unchanged|the same|as before|omitted))"
+    r"|(?:existing|previous|original|remaining|other) (?:\w+ ){1,2}"
+    r"(?:\.\.\.|…|here|unchanged|omitted|remains?|stays?|as )"
+    r"|(?:existing|previous|original|remaining|other) (?:code|methods|functions|content)\W*$"
+    r"|(?:\w+ ){0,4}(?:unchanged|as before|omitted for brevity)\W*$).*"
+    r"|^[ \t]*(?:#|//)[ \t]*(?:\.\.\.|…)[ \t]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUOTATIONS = {
+    "sh",
+    "bash",
+    "shell",
+    "console",
+    "text",
+    "txt",
+    "output",
+    "log",
+    "pycon",
+    "diff",
+    "python",
+    "py",
+    "json",
+}
+_SPELLINGS = {"sh": {"bash", "shell"}, "py": {"python"}, "pyi": {"python", "py"}, "ipynb": {"python", "py", "json"}}
+_USE_BLOCKS = "Send only what changes, as SEARCH/REPLACE blocks."
+
+
+@dataclass(frozen=True)
+class Editor:
+    """One file as its resident sees it: secrets masked, and put back on the way out."""
+
+    path: str
+    document: Document
+    secrets: Secrets
+
+    @property
+    def text(self) -> str:
+        return self.secrets.mask(self.document.text)
+
+    def edited(self, edits: list[Replacement | Code], spec: TaskSpec, *, answering: bool = False) -> str:
+        text = self.text
+        edits = [edit for edit in edits if isinstance(edit, Replacement) or self._is_meant_for_file(edit, edits, spec)]
+        real = [edit for edit in edits if isinstance(edit, Replacement) or not self._is_illustration(edit)]
+        edits = real if real or answering else edits
+        for number, edit in enumerate(edits, 1):
+            try:
+                if isinstance(edit, Replacement):
+                    text = apply_replacement(text, edit)
+                elif not self.text.strip() and number > 1 and not language_of(self.path):
+                    raise EditError("A new file's content must come in one fence.")
+                else:
+                    text = self._with_code(text, edit.text, spec)
+            except EditError as error:
+                place = f"Edit {number} of {len(edits)}: " if len(edits) > 1 else ""
+                raise EditError(place + error.cause, error.remedy) from error
+        return text
+
+    def encoded(self, text: str) -> bytes:
+        for elision in _ELISION.finditer(text):
+            if elision[0].strip() not in self.text:
+                raise EditError(f"`{elision[0].strip()}` stands for text that you left out.", _USE_BLOCKS)
+        text = self.secrets.unmask(text, self.document.text)
+        if set(MASK.findall(text)) - set(MASK.findall(self.document.text)):
+            raise EditError("The edit holds a masked secret from outside your file.", "Leave it out.")
+        if error := syntax_error(self.path, self.document.text, text):
+            raise EditError(self.secrets.mask(error))
+        return self.document.encode(text)
+
+    def _is_meant_for_file(self, code: Code, edits: list[Replacement | Code], spec: TaskSpec) -> bool:
+        """A quoted command, or a quotation from the file, is no edit."""
+        suffix = PurePosixPath(self.path).suffix[1:]
+        own = {suffix, *_SPELLINGS.get(suffix, ())}
+        is_plain = code.language in ("text", "txt") and not language_of(self.path)
+        if code.language == "diff" and suffix not in ("diff", "patch"):
+            raise EditError("A diff is not understood.", _USE_BLOCKS)
+        is_only_content = not self.text.strip() and len(edits) == 1
+        if code.language in _QUOTATIONS - own and not is_plain and not (is_only_content and not suffix):
+            return False
+        lines = [line.strip() for line in self.text.split("\n")]
+        is_quotation = f"\n{code.text}" in f"\n{self.text}\n" or code.text.strip() in lines
+        return not self.text.strip() or not is_quotation or is_whole_file(self.path, self.text, code.text, spec)
+
+    def _is_illustration(self, code: Code) -> bool:
+        """Statements that show a use of the code, and define nothing that belongs in the file."""
+        known = {one.name for one in outline_of(self.path, self.text).definitions}
+        given = snippet_outline(self.path, dedent(code.text))
+        defines = any(one.kind != "variable" or one.name in known or one.name.isupper() for one in given.definitions)
+        only_imports = (
+            sum(one.end - one.start + 1 for one in given.imports if one.start) >= code.text.strip().count("\n") + 1
+        )
+        return bool(known) and not defines and not only_imports
+
+    def _with_code(self, text: str, code: str, spec: TaskSpec) -> str:
+        if not text.strip() or is_whole_file(self.path, text, code, spec):
+            edited = code
+        elif outline_of(self.path, text).definitions or outline_of(self.path, code).definitions:
+            edited = merge_definitions(self.path, text, code)
+        else:
+            raise EditError("The fenced text would replace your whole file, and much of it is missing.", _USE_BLOCKS)
+        _refuse_hollowing(text, edited)
+        return edited
+
+
+def _refuse_hollowing(before: str, after: str) -> None:
+    def dots(text: str) -> int:
+        return len(re.findall(r"^[ \t]+\.\.\.[ \t]*$", text, re.MULTILINE))
+
+    if dots(after) > dots(before) and after.count("\n") <= before.count("\n"):
+        raise EditError("`...` stands for code that you left out.", "Send each definition whole.")

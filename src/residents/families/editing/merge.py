@@ -1,0 +1,100 @@
+"""Fenced code: whole definitions replace those of the same name, and all else in the file stays."""
+
+from dataclasses import dataclass, replace
+from textwrap import dedent
+
+from residents.families.editing.imports import merge_imports
+from residents.families.editing.placing import append_member, insert, members_of, outermost, replace_lines
+from residents.syntax.errors import snippet_error
+from residents.syntax.outline import Definition, Outline, language_of, lines_of, outline_of, snippet_outline
+from residents.syntax.symbols import last_part
+from residents.workspace.document import EditError
+
+_USE_BLOCKS = "Use a SEARCH/REPLACE block for that."
+
+
+def merge_definitions(path: str, text: str, code: str) -> str:
+    code = dedent(code)
+    if error := snippet_error(path, code):
+        raise EditError(f"The fenced code is not whole. {error}", "Send whole definitions, or a SEARCH/REPLACE block.")
+    snippet = _Snippet(path, code, snippet_outline(path, code))
+    snippet.refuse_loose_statements(text)
+    tops = outermost(snippet.outline)
+    for at, definition in enumerate(tops):
+        text = snippet.merged(text, definition, [one.name for one in tops[at + 1 :]])
+    return merge_imports(path, text, code)
+
+
+@dataclass(frozen=True)
+class _Snippet:
+    path: str
+    code: str
+    outline: Outline
+
+    def merged(self, text: str, new: Definition, later: list[str]) -> str:
+        source = lines_of(self.code, new)
+        if not (old := self._counterpart(text, new)):
+            return insert(self.path, text, new, source, later)
+        if any(one != old and one.start == old.start for one in outermost(outline_of(self.path, text))):
+            raise EditError(f"{old.name} shares its line with another definition.", _USE_BLOCKS)
+        had = [last_part(one.name) for one in members_of(outline_of(self.path, text), old)]
+        sent = [last_part(one.name) for one in members_of(self.outline, new)]
+        if all(sent.count(name) >= had.count(name) for name in had):
+            return replace_lines(text, old, source)
+        return self._with_members(self._with_header(text, old, new), old.name, new)
+
+    def refuse_loose_statements(self, text: str) -> None:
+        """What is neither a definition nor an import has no place that could be told, unless it is there already."""
+        parts = [*self.outline.definitions, *self.outline.imports]
+        placed = {number for one in parts for number in range(one.start, one.end + 1)}
+        known = {"", "...", *(line.strip() for line in text.split("\n"))}
+        comments = ("#",) if language_of(self.path) in ("python", "ruby", "shell") else ("//", "/*", "*")
+        for number, line in enumerate(map(str.strip, self.code.split("\n")), 1):
+            if number not in placed and line not in known and not line.startswith(comments):
+                raise EditError(f"This line is outside any definition: `{line}`.", _USE_BLOCKS)
+
+    def _with_header(self, text: str, old: Definition, new: Definition) -> str:
+        """A class sent with only some of its members keeps its header, unless a fuller one is sent."""
+        is_decorated = new.start < new.header
+        if not is_decorated and new.bases in ((), old.bases):
+            return text
+        if not _has_short_header(old, text) or not _has_short_header(new, self.code):
+            raise EditError(f"{new.name} was sent without all of its members.", _USE_BLOCKS)
+        header = replace(old, start=old.start if is_decorated else old.header, end=old.header)
+        return replace_lines(text, header, lines_of(self.code, replace(new, end=new.header)))
+
+    def _with_members(self, text: str, name: str, new: Definition) -> str:
+        for member in members_of(self.outline, new):
+            outline, source = outline_of(self.path, text), lines_of(self.code, member)
+            owner = outline.find(name)[0]
+            if found := [one for one in members_of(outline, owner) if last_part(one.name) == last_part(member.name)]:
+                text = replace_lines(text, _only(found, source, text), source)
+            else:
+                text = append_member(self.path, text, owner, member, source)
+        return text
+
+    def _counterpart(self, text: str, new: Definition) -> Definition | None:
+        definitions, source = outline_of(self.path, text).definitions, lines_of(self.code, new)
+        exact = [known for known in definitions if known.name == new.name]
+        inner = [known for known in definitions if known.name.endswith(f".{new.name}") and known.kind == new.kind]
+        if language_of(self.path) == "python" and not new.is_method:
+            inner = [known for known in inner if _opening(lines_of(text, known)) == _opening(source)]
+        found = (inner or exact) if new.is_method else (exact or inner)
+        return _only(found, source, text) if found else None
+
+
+def _only(found: list[Definition], source: str, text: str) -> Definition:
+    """Among several of one name, such as a property and its setter, the first line tells."""
+    alike = found if len(found) == 1 else [one for one in found if _opening(lines_of(text, one)) == _opening(source)]
+    if len(alike) != 1:
+        names = ", ".join(f"{one.name} (line {one.start})" for one in found)
+        raise EditError(f"That definition could be any of {names}.", _USE_BLOCKS)
+    return alike[0]
+
+
+def _opening(source: str) -> str:
+    return source.partition("\n")[0].strip()
+
+
+def _has_short_header(owner: Definition, text: str) -> bool:
+    return text.split("\n")[owner.header - 1].rstrip().endswith((":", "{"))

@@ -1,0 +1,80 @@
+"""Putting one definition into a file's text, at the right place and depth."""
+
+import re
+from textwrap import dedent, indent
+
+from residents.families.editing.replace import indent_of
+from residents.syntax.outline import Definition, Outline, language_of, outline_of
+from residents.syntax.symbols import owner_of
+from residents.workspace.document import EditError
+
+_MAIN_GUARD = re.compile(r"^if __name__ ==", re.MULTILINE)
+_COMMENTS = ("#", "//", "/*", "*")
+
+
+def replace_lines(text: str, old: Definition, source: str) -> str:
+    lines = text.split("\n")
+    return "\n".join([*lines[: old.start - 1], _at_depth(source, lines[old.start - 1]), *lines[old.end :]])
+
+
+def members_of(outline: Outline, owner: Definition) -> list[Definition]:
+    """Those written inside it. A Go or Rust method is not."""
+    return [one for one in outline.definitions if owner_of(one.name) == owner.name and _holds(owner, one)]
+
+
+def outermost(outline: Outline) -> list[Definition]:
+    owners = [one for one in outline.definitions if one.kind == "class"]
+    return [one for one in outline.definitions if not any(_holds(owner, one) for owner in owners)]
+
+
+def insert(path: str, text: str, new: Definition, source: str, later: list[str]) -> str:
+    """A new definition goes before the first of `later`, or else at the end."""
+    outline, lines = outline_of(path, text), text.rstrip("\n").split("\n")
+    tops = outermost(outline)
+    if siblings := [one for one in tops if "." in one.name and owner_of(one.name) == owner_of(new.name)]:
+        return _after(text, siblings[-1].end, ["", _at_depth(source, lines[siblings[-1].start - 1])])
+    if new.is_method and language_of(path) != "go":
+        classes = [one for one in tops if one.kind == "class"]
+        if len(classes) != 1 or language_of(path) == "rust":
+            raise EditError(f"{new.name} is a new method, and its place is not clear.", "Use a SEARCH/REPLACE block.")
+        return append_member(path, text, classes[0], new, source)
+    followers = [one for one in tops if one.name in later or (new.kind == "variable" and one.kind != "variable")]
+    starts = [one.start - 1 for one in followers if not indent_of(lines[one.start - 1])]
+    starts += [text.count("\n", 0, guard.start()) for guard in _MAIN_GUARD.finditer(text)]
+    gap = ["", ""] if language_of(path) == "python" else [""]
+    if not starts:
+        return "\n".join([*lines, *([] if new.kind == "variable" else gap), source, ""])
+    at = min(starts)
+    while at and lines[at - 1].lstrip().startswith(_COMMENTS):
+        at -= 1
+    is_among_variables = new.kind == "variable" and any(one.kind == "variable" and one.start == at + 1 for one in tops)
+    return "\n".join([*lines[:at], source, *([] if is_among_variables else gap), *lines[at:], ""])
+
+
+def append_member(path: str, text: str, owner: Definition, member: Definition, source: str) -> str:
+    lines, members = text.split("\n"), members_of(outline_of(path, text), owner)
+    source = _at_depth(source, lines[members[0].start - 1] if members else indent_of(lines[owner.start - 1]) + "    ")
+    if member.kind == "variable":
+        at = max((one.end for one in members if one.kind == "variable"), default=owner.body - 1)
+        return _after(text, at, [source])
+    has_closing_line = language_of(path) != "python"
+    return _after(text, owner.end - has_closing_line, ["", source])
+
+
+def _holds(owner: Definition, inner: Definition) -> bool:
+    return inner.name.startswith(f"{owner.name}.") and owner.start <= inner.start and inner.end <= owner.end
+
+
+def _after(text: str, line: int, added: list[str]) -> str:
+    lines = text.split("\n")
+    return "\n".join([*lines[:line], *added, *lines[line:]])
+
+
+def _at_depth(source: str, neighbour: str) -> str:
+    depth = indent_of(neighbour)
+    if indent_of(source) == depth:
+        return source
+    source = dedent(source)
+    if "\t" in depth:
+        source = re.sub(r"^(?: {4})+", lambda spaces: "\t" * (len(spaces[0]) // 4), source, flags=re.MULTILINE)
+    return indent(source, depth)
