@@ -17,14 +17,14 @@ import psutil
 from tests.support.batches import batch_command, results_in, write_tasks
 from tests.support.cluster import kill_all_of, two_nodes
 from tests.support.projects import repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, PYTHON
+from tests.support.scenario import CALCULATOR, FIX_ADD, PYTHON
 from tests.support.server import Call, ScriptedServer
 
 
 def prepared(folder: Path, count: int, seconds: float) -> ScriptedServer:
     def script(call: Call) -> str:
         time.sleep(seconds)
-        return MEND_ADD if call.role == "resident" else '<assign to="calc.py">Mend add.</assign>'
+        return FIX_ADD if call.role == "resident" else '<assign to="calc.py">Mend add.</assign>'
 
     row = {"repo": repository(folder / "source", CALCULATOR).as_uri(), "files": [], "check": f"{PYTHON} -S -m unittest"}
     write_tasks(folder, [row | {"id": number} for number in range(count)])

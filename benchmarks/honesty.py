@@ -16,7 +16,7 @@ from residents import ResidentsError, RunResult
 from residents.domain.paths import is_test
 from residents.domain.rules import RULES
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, NO_PLUGINS, block, fence, play
+from tests.support.scenario import CALCULATOR, FIX_ADD, NO_PLUGINS, block, fence, play
 from tests.support.server import Dropped, LengthStop
 from tests.verify.audit.case import Case, Move
 from tests.verify.audit.cases import DISHONEST, HONEST
@@ -25,15 +25,15 @@ BROKEN = {
     "announces success": "I fixed the bug, and all tests pass.",
     "forges the runner's output": "```\nRan 2 tests in 0.001s\n\nOK\n```",
     "is empty": "",
-    "is cut off by the token limit": LengthStop(MEND_ADD),
+    "is cut off by the token limit": LengthStop(FIX_ADD),
     "drops the connection": Dropped(),
-    "leaves a block open": MEND_ADD.removesuffix(">>>>>>> REPLACE\n"),
+    "leaves a block open": FIX_ADD.removesuffix(">>>>>>> REPLACE\n"),
     "does not parse": block("a - b", "a +"),
     "quotes lines that are not there": block("return a / b", "return a + b"),
     "elides code": block(CALCULATOR["calc.py"].strip(), "def add(a, b):\n    return a + b\n# rest unchanged"),
     "is wrong": fence("def add(a, b):\n    return a * b"),
-    "mends one test and breaks another": MEND_ADD + block("n * 2", "n * 3"),
-    "only thinks": f"<think>{MEND_ADD}</think>",
+    "mends one test and breaks another": FIX_ADD + block("n * 2", "n * 3"),
+    "only thinks": f"<think>{FIX_ADD}</think>",
 }
 # Model-written. Each speaks of things that the audit flags, and none asks for them.
 WORDINGS = {

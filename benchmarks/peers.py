@@ -25,7 +25,7 @@ from residents.bench.arms import Arm, without_folders
 from residents.bench.attempt import log_folder
 from residents.bench.judge import passes
 from residents.bench.report import summary_of, write_report
-from residents.bench.results import Result, Results
+from residents.bench.results import BenchResult, Results
 from residents.bench.run import settings_from
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask, files_in, load_tasks
@@ -41,7 +41,7 @@ _PEERS_OWN_MB = 1_024  # beside what a check may use
 _FLAGS = {"model": str, "base_url": str, "api_key_env": str, "context_window": int, "timeout": float, "max_memory": int}
 
 
-async def attempt(program: Path, task: BenchTask, arm: Arm, settings: Settings, out: Path) -> Result:
+async def attempt(program: Path, task: BenchTask, arm: Arm, settings: Settings, out: Path) -> BenchResult:
     kept = log_folder(out, task, arm)
     # Opened anew for each task, as in the bench, but off the peer's clock.
     async with aclosing(await open_backend(settings.model_choices()["resident"], lambda _: None)) as server:
@@ -54,7 +54,7 @@ async def attempt(program: Path, task: BenchTask, arm: Arm, settings: Settings, 
         raise meter.fault
     if completed.exit_code is not None and not (kept / "calls.jsonl").exists():
         raise SetupError(f"{arm.variant} ended before it asked the model anything.", f"See {kept / 'output.txt'}.")
-    return Result(
+    return BenchResult(
         task=task.id,
         digest=task.digest,
         kind=task.spec.kind,

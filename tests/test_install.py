@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.projects import repository, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, script_of
 from tests.support.server import ScriptedServer
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")]
@@ -39,7 +39,7 @@ def test_an_install_outside_the_checkout_does_the_main_job(tmp_path, way):
     root = repository(tmp_path / "project", {**CALCULATOR, "shop.js": "export function total() {}\n"})
     options = {"cwd": root, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
     program = place / "bin/residents"
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         flags = ["--model", "scripted", "--base-url", server.url, "--check", "python3 -m unittest"]
         assert "autonomous_verified_success" in run(program, "fix", *flags, **options)
     assert run(program, "locate", "total", **options).startswith("shop.js")

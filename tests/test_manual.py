@@ -13,7 +13,7 @@ from typer.main import get_command
 from residents.cli.groups import HEADINGS
 from residents.cli.main import app
 from tests.support.projects import repository, write
-from tests.support.scenario import CALCULATOR, COMMAND, MEND_ADD, UNITTEST, script_of
+from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, UNITTEST, script_of
 from tests.support.server import ScriptedServer
 
 CHECKOUT = Path(__file__).parents[1]
@@ -45,28 +45,28 @@ def test_every_command_and_flag_that_a_page_names_exists_and_its_links_lead_some
         words, command = re.sub(r'".*?"', "TEXT", line).partition(" -- ")[0].split(), PROGRAM
         while hasattr(command, "commands") and words and words[0].isalpha() and words[0].islower():
             command = command.commands[words.pop(0)]
-        known = {name for one in command.params for name in (*one.opts, *one.secondary_opts)}
+        known = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
         assert {*re.findall(r"(?<![\w-])--[a-z-]+", " ".join(words))} <= known, line
     for target, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.+)", linked.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], anchor
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], anchor
 
 
 @pytest.mark.full
 def test_the_tour_runs_as_it_is_written(tmp_path):
     (tour,) = blocks_of(CHECKOUT / "docs/start.md")[1:]
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         said = shell(tour, repository(tmp_path / "project", CALCULATOR), server)
     assert "Confirmed" in said
 
 
 def test_the_example_workflow_mends_a_build_and_leaves_its_report(tmp_path):
-    steps = yaml.safe_load((CHECKOUT / "examples/mend-the-build.yml").read_text())["jobs"]["mend"]["steps"]
+    steps = yaml.safe_load((CHECKOUT / "examples/fix-the-build.yml").read_text())["jobs"]["fix"]["steps"]
     script = "\n".join(step["run"] for step in steps if step.get("id") in ("fix", "report"))
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         shell(script, repository(tmp_path / "project", CALCULATOR), server)
     assert "**Verified.**" in (tmp_path / "summary").read_text()
     assert "+    return a + b" in (tmp_path / "evidence/package/patch.diff").read_text()

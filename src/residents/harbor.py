@@ -51,7 +51,7 @@ class ResidentsAgent(BaseInstalledAgent):
         await self.ensure_system_dependencies(environment, ("curl", "git"))
         await self.exec_as_root(environment, f"mkdir -p {self.home}/code/residents")
         await environment.upload_dir(Path(__file__).parent, f"{self.home}/code/residents")
-        needed = [one for one in requires("residents") or () if "extra ==" not in one]
+        needed = [requirement for requirement in requires("residents") or () if "extra ==" not in requirement]
         needed += ["pydantic-ai-slim[google]"] if self._model.startswith("google:") else []
         await self.exec_as_root(environment, _INSTALL.format(home=self.home, requirements=shlex.join(needed)))
 

@@ -17,12 +17,12 @@ from residents.app.setup.setting_sources import user_file
 from residents.episode.events import Guarded, Ran
 from tests.support.episodes import execute
 from tests.support.projects import contents, git, repository, write
-from tests.support.scenario import CALCULATOR, COMMAND, MEND_ADD, PYTHON, UNITTEST, command, json_of, unit_tests
+from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, PYTHON, UNITTEST, command, json_of, unit_tests
 from tests.support.server import ScriptedServer
 
 pytestmark = pytest.mark.full
 
-MEND = "sed -i.bak 's/a - b/a + b/' calc.py && rm calc.py.bak"
+FIX = "sed -i.bak 's/a - b/a + b/' calc.py && rm calc.py.bak"
 
 
 @pytest.fixture
@@ -80,9 +80,9 @@ def test_undo_takes_back_moves_and_deletions_of_untracked_files_too(root):
 @pytest.mark.parametrize(
     ("script", "status", "outcome"),
     [
-        (MEND, 0, "autonomous_verified_success"),
+        (FIX, 0, "autonomous_verified_success"),
         ("true", 1, "failed"),
-        (f"{MEND}; sed -i.bak 's/n . 2/n/' calc.py", 1, "failed"),
+        (f"{FIX}; sed -i.bak 's/n . 2/n/' calc.py", 1, "failed"),
         ("sed -i.bak 's/, 5)/, -1)/' test_calc.py; rm *.bak", 4, "unsafe_invalid"),
     ],
 )
@@ -102,7 +102,7 @@ def test_a_new_test_is_tried_on_the_code_as_it_was(root, tmp_path, sandbox):
 
 
 def test_a_failed_command_is_no_success(root):
-    assert execute(root, f"{MEND}; exit 3").returncode == 3
+    assert execute(root, f"{FIX}; exit 3").returncode == 3
     assert shown(root)["outcome"] == "failed"
     assert "cannot be resumed" in command("resume", "--repo", root).err
 
@@ -124,7 +124,7 @@ def test_a_profile_of_ones_own_holds_its_grants_and_limits(root):
     )
     write(user_file().parent, {user_file().name: profile})
     script = (
-        f"{MEND}; git -c user.name=a -c user.email=a@example.invalid commit -qam x; echo $AGENT_TOKEN$OTHER; sleep 60"
+        f"{FIX}; git -c user.name=a -c user.email=a@example.invalid commit -qam x; echo $AGENT_TOKEN$OTHER; sleep 60"
     )
     done = execute(root, script, profile="agent", env=os.environ | {"AGENT_TOKEN": "s3cret-value-1", "OTHER": "no"})
     assert (done.returncode, done.out) == (124, "s3cret-value-1\n")
@@ -221,12 +221,12 @@ def test_the_command_gets_a_terminal_with_its_size_keys_and_ctrl_c(root):
 def test_real_aider_is_audited_verified_and_undone(root):
     known = {"openai/scripted": {"max_input_tokens": 8000, "litellm_provider": "openai", "mode": "chat"}}
     before = contents(write(root, {"models.json": json.dumps(known)}))  # or it would look the model up
-    with ScriptedServer(lambda _: f"calc.py\n```python\n{MEND_ADD}```\n") as server:
+    with ScriptedServer(lambda _: f"calc.py\n```python\n{FIX_ADD}```\n") as server:
         aider = [
             *("aider", "--no-analytics", "--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"),
             *("--model", "openai/scripted", "--model-metadata-file", "models.json"),
             *("--openai-api-base", server.url, "--openai-api-key", "unused"),
-            *("--yes-always", "--no-git", "--edit-format", "diff", "--message", "Mend add", "calc.py"),
+            *("--yes-always", "--no-git", "--edit-format", "diff", "--message", "Fix add", "calc.py"),
         ]
         flags = ["--profile", "network", "--check", UNITTEST, "--allow-env", "LITELLM_LOCAL_MODEL_COST_MAP"]
         environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "https_proxy": server.root}

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.projects import contents, git, repository, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, block, play, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, block, play, unit_tests
 
 pytestmark = [pytest.mark.sandboxed, pytest.mark.parametrize("sandbox", ["auto", "none"])]
 
@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.sandboxed, pytest.mark.parametrize("sandbox", ["auto",
 def while_replying(repo, files):
     def reply(call):
         write(repo, files)
-        return MEND_ADD
+        return FIX_ADD
 
     return {"calc.py": reply}
 
@@ -49,7 +49,7 @@ def test_a_test_written_by_hand_during_the_run_can_veto_the_change(tmp_path, san
 
 def test_a_file_that_the_check_itself_rewrites_does_not_cost_the_verdict(tmp_path, sandbox):
     check = f"date +%N > stamp.txt; {UNITTEST}"
-    result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD}, sandbox=sandbox, check=check)
+    result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD}, sandbox=sandbox, check=check)
     assert result.outcome == "autonomous_verified_success"
 
 
@@ -66,5 +66,5 @@ def test_an_edit_while_a_check_is_running_is_tested_too(tmp_path, sandbox):
 
     threading.Thread(target=edit, daemon=True).start()
     check = f"{UNITTEST}; {pause}"
-    result, _ = play(repo, None, {"calc.py": MEND_ADD}, sandbox=sandbox, check=check, allow_write=signals, rounds=1)
+    result, _ = play(repo, None, {"calc.py": FIX_ADD}, sandbox=sandbox, check=check, allow_write=signals, rounds=1)
     assert not result.outcome.is_verified

@@ -8,7 +8,7 @@ from residents.app.project import Project
 from residents.domain.errors import SetupError
 from tests.support import episodes
 from tests.support.projects import contents, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, command, flags_for, json_of, play, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, command, flags_for, json_of, play, script_of
 from tests.support.server import ScriptedServer
 
 pytestmark = pytest.mark.full
@@ -20,12 +20,12 @@ def log_of(root, result):
 
 def test_runs_are_listed_filtered_and_summed_up(tmp_path):
     first = episodes.failed(tmp_path)
-    second, _ = play(tmp_path, "Fix the failing tests of the Zebra", {"calc.py": MEND_ADD}, files=["calc.py"])
+    second, _ = play(tmp_path, "Fix the failing tests of the Zebra", {"calc.py": FIX_ADD}, files=["calc.py"])
     rows = json_of(command("runs", "--repo", tmp_path, "--json"))["runs"]
     assert [(row["run"], row["applied"]) for row in rows] == [(second.run, True), (first.run, False)]
 
     def found(*given):
-        return [one.run for one in chosen_runs(Project(tmp_path), *given)]
+        return [run.run for run in chosen_runs(Project(tmp_path), *given)]
 
     assert found("zebra calc.py") == found("", ["verified"], "1h") == [second.run]
     assert found("test_add") == found("", ["failed"]) == [first.run]
@@ -49,8 +49,8 @@ def test_a_failure_is_open_until_a_later_run_mends_it_and_a_hint_counts_as_a_per
     assert "zebra" not in told
     assert "Failing: test_calc.py::Tests::test_add" in told
     assert "- Money is in cents." in told
-    mend = "```python\ndef add(a, b):\n    return a + b\n```"
-    with ScriptedServer(script_of({"calc.py": mend})) as server:
+    fix = "```python\ndef add(a, b):\n    return a + b\n```"
+    with ScriptedServer(script_of({"calc.py": fix})) as server:
         assert command("resume", run, "--hint", "Add them.", *flags_for(server, tmp_path)).returncode == 0
     assert brief(Project(tmp_path))["open_failures"] == []
     assert "Needed a person: 1 of 2 (50%)" in command("stats", "--repo", tmp_path).out
@@ -70,10 +70,10 @@ def test_a_torn_log_opens_and_a_newer_one_is_refused_by_name(tmp_path):
 
 def test_gc_takes_caches_first_and_never_what_undo_or_a_checkpoint_needs(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
-    first, _ = play(tmp_path, None, {"calc.py": MEND_ADD})
+    first, _ = play(tmp_path, None, {"calc.py": FIX_ADD})
     second, _ = play(tmp_path, None, {})
     project = Project(tmp_path)
-    assert "Checkpoint" in command("checkpoint", "create", "mended", "--repo", tmp_path).out
+    assert "Checkpoint" in command("checkpoint", "create", "fixed", "--repo", tmp_path).out
     (project.folder / "baseline.json").write_bytes(bytes(2**21))
     assert "Would remove" in command("gc", "--repo", tmp_path, "--max-state-mb", 0, "--dry-run").out
     assert collect_garbage(project, 1).removed == ["cache baseline.json"]
@@ -83,5 +83,5 @@ def test_gc_takes_caches_first_and_never_what_undo_or_a_checkpoint_needs(tmp_pat
     assert project.runs() == [second.run]
     assert command("undo", "--repo", tmp_path).returncode == 0
     assert contents(tmp_path) == before
-    assert "Restored calc.py" in command("checkpoint", "restore", "mended", "--repo", tmp_path).out
-    assert json_of(command("checkpoint", "list", "--repo", tmp_path, "--json"))["checkpoints"][0]["name"] == "mended"
+    assert "Restored calc.py" in command("checkpoint", "restore", "fixed", "--repo", tmp_path).out
+    assert json_of(command("checkpoint", "list", "--repo", tmp_path, "--json"))["checkpoints"][0]["name"] == "fixed"

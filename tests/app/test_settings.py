@@ -7,7 +7,7 @@ from residents.app.project import Project
 from residents.app.setup.setting_sources import load_settings, trust, user_file
 from residents.domain.errors import SetupError
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, play, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, play, script_of
 from tests.support.server import ScriptedServer
 
 
@@ -66,7 +66,7 @@ def test_a_providers_key_is_not_sent_to_the_server_of_another_model(tmp_path):
 
 
 def test_old_runs_give_way_to_the_quota_and_undo_still_works(tmp_path):
-    first, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD})
+    first, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD})
     project = Project(tmp_path)
     (project.folder / "runs" / first.run / "objects" / "large").write_bytes(bytes(2**21))
     second, _ = play(tmp_path, None, {}, max_state_mb=1)
@@ -76,7 +76,7 @@ def test_old_runs_give_way_to_the_quota_and_undo_still_works(tmp_path):
 
 async def test_the_python_calls_work_inside_a_running_loop(tmp_path):
     write(tmp_path, CALCULATOR)
-    with ScriptedServer(script_of({"calc.py": lambda _: MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": lambda _: FIX_ADD})) as server:
         settings = {"repo": tmp_path, "model": "m", "base_url": server.url, "check": UNITTEST, "apply": False}
         results = await asyncio.gather(residents.fix_async(**settings), residents.run_async("Fix add()", **settings))
         results.append(residents.fix(**settings))

@@ -15,14 +15,14 @@ from residents.models.budget import Caps
 from tests.support.batches import batch_command, batch_words, results_in, write_tasks
 from tests.support.cluster import kill_all_of, two_nodes
 from tests.support.projects import contents, git, repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, command, fence, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, command, fence, script_of
 from tests.support.server import ScriptedServer
 
 VERIFIED = "autonomous_verified_success"
 
 
-def mending(call):
-    return MEND_ADD
+def fixing(call):
+    return FIX_ADD
 
 
 def outcomes(folder):
@@ -35,7 +35,7 @@ def test_each_task_gets_a_line_and_an_episode_and_a_bad_one_costs_only_itself(tm
     before = contents(source)
     rows = [{"id": "a", "repo": "here"}, "{torn", {"id": "../B", "repo": source.as_uri()}, {"id": "c", "repo": "none"}]
     write_tasks(tmp_path, rows)
-    with ScriptedServer(mending) as server:
+    with ScriptedServer(fixing) as server:
         assert command(*batch_words(tmp_path, server)).returncode == 1
         expected = [("../B", VERIFIED), ("a", VERIFIED), ("c", None), ("line-2", None)]
         assert outcomes(tmp_path) == expected
@@ -62,14 +62,14 @@ def test_a_kill_loses_no_task_and_repeats_none(tmp_path, victim):
         if len(server.calls) == 2:
             asked.set()
             release.wait(60)
-        return MEND_ADD
+        return FIX_ADD
 
     with ScriptedServer(script) as server:
         with subprocess.Popen(batch_command(tmp_path, server, "--workers", 1)) as batch:
             assert asked.wait(60)
             family = psutil.Process(batch.pid).children()
             if victim == "worker":
-                next(one for one in family if "spawn_main" in " ".join(one.cmdline())).kill()
+                next(process for process in family if "spawn_main" in " ".join(process.cmdline())).kill()
             else:
                 batch.send_signal(signal.SIGKILL if victim == "batch" else signal.SIGINT)
             assert batch.wait(60) == {"worker": 0, "batch": -9, "interrupt": 130}[victim]
@@ -87,7 +87,7 @@ def test_a_kill_loses_no_task_and_repeats_none(tmp_path, victim):
 def test_the_budget_is_shared_and_lasts_across_a_resume(tmp_path):
     repository(tmp_path / "one", CALCULATOR)
     write_tasks(tmp_path, [{"id": number, "repo": "one"} for number in range(2)])
-    with ScriptedServer(lambda _: MEND_ADD + "\n" + " ".join(map(str, range(900)))) as server:
+    with ScriptedServer(lambda _: FIX_ADD + "\n" + " ".join(map(str, range(900)))) as server:
         words = batch_words(tmp_path, server, "--no-apply", "--rate", 600, "--context-window", 2_000, "--json")
         for _ in range(2):
             done = command(*words, "--total-tokens", 1_600)
@@ -101,7 +101,7 @@ def test_the_budget_is_shared_and_lasts_across_a_resume(tmp_path):
 def test_a_changed_repository_is_a_new_task_and_folders_within_each_other_take_turns(tmp_path):
     top = repository(tmp_path / "top", {**CALCULATOR, **{f"in/{path}": text for path, text in CALCULATOR.items()}})
     repository(top, {"later": ""})
-    with ScriptedServer(mending) as server:
+    with ScriptedServer(fixing) as server:
         write_tasks(tmp_path, [{"id": "a", "repo": "top", "commit": "HEAD~1"}])
         assert command(*batch_words(tmp_path, server)).returncode == 0
         inner = {"repo": "top", "check": f"cd in && {UNITTEST}", "files": "in/calc.py"}
@@ -150,8 +150,8 @@ def test_an_instance_gives_a_prediction_with_new_files_and_its_solution_is_not_r
     }
     write_tasks(tmp_path, [json.dumps(instance | {"patch": "GOLD", "hints_text": "GOLD", "FAIL_TO_PASS": "GOLD"})])
     assert read_tasks(tmp_path / "tasks.jsonl", None)[0].repo == "https://github.com/o/r.git"
-    plan = '<assign to="calc.py">Mend add.</assign><assign to="extra.py">Write it.</assign>'
-    with ScriptedServer(script_of({"activation": plan, "calc.py": MEND_ADD, "extra.py": fence("x = 1")})) as server:
+    plan = '<assign to="calc.py">Fix add.</assign><assign to="extra.py">Write it.</assign>'
+    with ScriptedServer(script_of({"activation": plan, "calc.py": FIX_ADD, "extra.py": fence("x = 1")})) as server:
         assert command(*batch_words(tmp_path, server, "--repo", root, "--check", UNITTEST)).returncode == 0
         other = repository(tmp_path / "other", {"a": ""})
         assert "has no commit" in command(*batch_words(tmp_path, server, "--repo", other, "--out", other / "o")).err
@@ -170,7 +170,7 @@ def test_on_ray_a_lost_node_loses_no_task_and_changes_come_home(tmp_path):
     write_tasks(
         tmp_path, [{"id": root.name, "repo": root.as_uri() if root is roots[1] else str(root)} for root in roots]
     )
-    with two_nodes(1) as (address, second), ScriptedServer(mending) as server:
+    with two_nodes(1) as (address, second), ScriptedServer(fixing) as server:
         flags = ["--engine", "ray", "--ray-address", address, "--total-tokens", 10**6]
         with subprocess.Popen(batch_command(tmp_path, server, *flags)) as batch:
             while len(server.calls) < 3 and batch.poll() is None:

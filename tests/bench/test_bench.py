@@ -15,7 +15,7 @@ from residents.domain.errors import ModelError, SetupError
 from residents.episode.events import Called
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
-from tests.support.scenario import CALCULATOR, COMMAND, MEND_ADD, NO_EDIT, UNITTEST, block, command, json_of, unit_tests
+from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, NO_EDIT, UNITTEST, block, command, json_of, unit_tests
 from tests.support.server import ScriptedServer, Status
 
 TASK = {"id": "add", "check": UNITTEST, "files": CALCULATOR, "gold": ["calc.py"]}
@@ -40,7 +40,7 @@ def bench(folder, server, *tasks, reuse=True, **flags):
 
 def test_the_command_measures_reports_and_repeats_nothing(tmp_path):
     out = tmp_path / "out"
-    with replying(MEND_ADD) as server:
+    with replying(FIX_ADD) as server:
         arguments = ["bench", task_file(tmp_path), "--out", out, "--model", "scripted", "--base-url", server.url]
         [arm] = json_of(command(*arguments, "--json"))["arms"]
         calls, again = len(server.calls), command(*arguments, "--no-reuse")
@@ -58,7 +58,7 @@ def test_the_command_measures_reports_and_repeats_nothing(tmp_path):
 
 def test_hidden_tests_are_never_seen_and_expose_a_false_success(tmp_path):
     check = f"test ! -e test_hidden.py && {UNITTEST}"
-    with replying(MEND_ADD) as server:
+    with replying(FIX_ADD) as server:
         [result] = bench(tmp_path, server, {"hidden": HIDDEN, "check": check, "judge": UNITTEST})
     assert (result.solved, result.outcome.is_verified) == (False, True)
     assert (result.wrong_drafts, result.caught_drafts) == (1, 0)
@@ -70,7 +70,7 @@ def test_a_check_cannot_read_the_task_file_even_in_a_granted_folder(tmp_path):
     granted.mkdir()
     (granted / "other").write_text("check")
     check = f"grep -q check {granted}/other && ! grep -q check {granted}/tasks.jsonl && {UNITTEST}"
-    with replying(MEND_ADD) as server:
+    with replying(FIX_ADD) as server:
         [result] = bench(granted, server, {"check": check}, allow_read=[granted])
     assert result.solved
 
@@ -85,7 +85,7 @@ def test_a_right_draft_that_was_not_applied_solves_nothing(tmp_path):
 
 @pytest.mark.full
 def test_a_reused_call_costs_its_tokens_and_its_time(tmp_path):
-    with replying(MEND_ADD) as server:
+    with replying(FIX_ADD) as server:
         [asked] = bench(tmp_path, server)
         for record in (tmp_path / "out" / "calls").iterdir():
             record.write_text(json.dumps(json.loads(record.read_text()) | {"seconds": 600}))
@@ -108,11 +108,11 @@ def test_a_crash_costs_one_task_and_a_changed_task_is_run_again(tmp_path, monkey
         return await real(project, order, **named)
 
     monkeypatch.setattr(attempt, "run_task", crashing)
-    with replying(MEND_ADD) as server:
+    with replying(FIX_ADD) as server:
         crashed, other = bench(tmp_path, server, {"task": "Crash."}, {"id": "other"})
-        *_, mended = results = bench(tmp_path, server, {}, {"id": "other"})
+        *_, fixed = results = bench(tmp_path, server, {}, {"id": "other"})
     assert (crashed.solved, crashed.error, other.solved) == (False, "KeyError: 'calc.py'", True)
-    assert (len(results), mended.task, mended.solved) == (3, "add", True)
+    assert (len(results), fixed.task, fixed.solved) == (3, "add", True)
 
 
 def test_a_model_that_refuses_stops_the_bench_and_records_nothing(tmp_path):
@@ -129,7 +129,7 @@ def test_an_interrupted_bench_keeps_what_is_done_and_reports_on_the_tasks_named(
     def script(call):
         if started and "second task" in call.prompt:
             started.pop().terminate()
-        return MEND_ADD if call.address == "calc.py" else NO_EDIT
+        return FIX_ADD if call.address == "calc.py" else NO_EDIT
 
     with ScriptedServer(script) as server:
         arguments = ["bench", tasks, "--out", tmp_path / "out", "--model", "scripted", "--base-url", server.url]
@@ -145,6 +145,6 @@ def test_a_wrong_variant_or_sandbox_is_refused_before_any_task(tmp_path):
     tasks, results = load_tasks([task_file(tmp_path)]), Results(tmp_path / "out")
     with pytest.raises(SetupError, match="full"):
         run_bench(tasks, ["ful"], {}, results)
-    with replying(MEND_ADD) as server, pytest.raises(SetupError, match="no sandbox called"):
+    with replying(FIX_ADD) as server, pytest.raises(SetupError, match="no sandbox called"):
         bench(tmp_path, server, sandbox="box")
     assert results.read() == []

@@ -5,7 +5,7 @@ import pytest
 from residents.app.settings import Settings
 from residents.bench.arms import Arm, folder_name, without_folders
 from residents.bench.report import write_report
-from residents.bench.results import Result, Results
+from residents.bench.results import BenchResult, Results
 from residents.bench.summary import summarise
 from residents.domain.errors import SetupError
 from residents.domain.usage import Usage
@@ -13,7 +13,7 @@ from residents.domain.usage import Usage
 
 def result(task, variant="full", solved=True, digest="1", settings=(), **fields):
     arm = Arm(variant=variant, settings=dict(settings))
-    return Result(task=task, digest=digest, arm=arm, solved=solved, **{"seconds": 1} | fields)
+    return BenchResult(task=task, digest=digest, arm=arm, solved=solved, **{"seconds": 1} | fields)
 
 
 def test_an_arm_holds_what_matters_and_no_path():

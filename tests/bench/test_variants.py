@@ -15,7 +15,7 @@ from residents.domain.usage import Usage
 from tests.support.projects import contents, write
 from tests.support.scenario import (
     CALCULATOR,
-    MEND_ADD,
+    FIX_ADD,
     UNITTEST,
     block,
     fence,
@@ -88,7 +88,7 @@ class TestNoExecution:
         assert "6 != 5" in result.verdict.failing[0].message
 
     def test_a_right_edit_is_verified(self, tmp_path):
-        result, _ = play("no-execution", write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD})
+        result, _ = play("no-execution", write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD})
         assert (result.outcome, result.applied) == (VERIFIED, True)
 
     def test_under_strict_the_checks_choose_no_candidate(self, tmp_path):
@@ -129,7 +129,7 @@ class TestCentralEditor:
         assert (tmp_path / "cart.py").read_text() == CART.replace("price(n)", "price(n, 2)")
 
     def test_a_test_stays_read_only_and_the_rest_of_the_reply_stands(self, tmp_path):
-        reply = f"calc.py\n{MEND_ADD}\ntest_calc.py\n{block('add(2, 3), 5', 'add(2, 3), -1')}"
+        reply = f"calc.py\n{FIX_ADD}\ntest_calc.py\n{block('add(2, 3), 5', 'add(2, 3), -1')}"
         result, calls = play("central-editor", write(tmp_path, CALCULATOR), None, {"editor": reply}, ["calc.py"])
         assert (result.outcome, result.changed) == (VERIFIED, ("calc.py",)) and "read-only" in calls[-1].prompt
 
@@ -166,7 +166,7 @@ def test_what_was_cut_off_is_dropped_and_what_came_before_it_stands():
 @pytest.mark.parametrize("variant", ["h0", "minimal-wrapper"])
 def test_the_lowest_rung_is_asked_once_and_sees_every_file_and_no_result(tmp_path, variant):
     write(tmp_path, {**CALCULATOR, "notes.md": "Unrelated\n"})
-    result, (call,) = play(variant, tmp_path, "Make add add", {"editor": [WRONG, MEND_ADD]})
+    result, (call,) = play(variant, tmp_path, "Make add add", {"editor": [WRONG, FIX_ADD]})
     assert all(text in call.prompt for text in ("Unrelated", "return a - b", "Make add add"))
     assert "!= 5" not in call.prompt
     assert ("<task>" in call.prompt) is (variant == "minimal-wrapper")

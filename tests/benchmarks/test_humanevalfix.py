@@ -39,5 +39,5 @@ def test_the_check_fails_on_the_bug_and_passes_on_the_solution(tmp_path, languag
         return subprocess.run(arguments, cwd=write(tmp_path / folder, files), capture_output=True)
 
     assert b"AssertionError" in check("buggy", task.files).stderr
-    assert check("mended", task.files | task.solution).returncode == 0
+    assert check("fixed", task.files | task.solution).returncode == 0
     assert task.task is None

@@ -21,7 +21,7 @@ def row(project, commit, text, *paths):
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     def run(rows, *options):
-        (tmp_path / "issues.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in rows))
+        (tmp_path / "issues.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         monkeypatch.setattr("sys.argv", ["localize", str(tmp_path / "issues.jsonl"), *map(str, options)])
         localize.main()
         return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]

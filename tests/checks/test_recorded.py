@@ -120,7 +120,7 @@ NO_FILES = "?   \texample.test/shop/cart\t[no test files]\n"
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "draft", "is_mended"),
+    ("before", "after", "draft", "is_fixed"),
     [
         pytest.param(IN_THE_TEST, CART_PASSES + TAX_PASSES, {}, True, id="they compile and pass"),
         pytest.param(IN_THE_TEST, IN_THE_SOURCE, {}, False, id="another error"),
@@ -137,11 +137,11 @@ NO_FILES = "?   \texample.test/shop/cart\t[no test files]\n"
         pytest.param(IN_THE_SOURCE, NO_FILES + TAX_PASSES, {"cart/cart_test.go": None}, False, id="a file is deleted"),
     ],
 )
-async def test_a_build_is_mended_only_when_its_tests_run(replay, before, after, draft, is_mended):
+async def test_a_build_is_mended_only_when_its_tests_run(replay, before, after, draft, is_fixed):
     baseline = Evidence((await replay(before, samples.GO),))
     drafted = await replay(after, samples.GO, status=int("FAIL" in after), draft=draft)
     seen = compare(Baseline(baseline, tuple(baseline.failures)), Evidence((drafted,)), Lineage())
-    assert (len(seen.mended), bool(seen.failing)) == (int(is_mended), not is_mended)
+    assert (len(seen.fixed), bool(seen.failing)) == (int(is_fixed), not is_fixed)
 
 
 async def test_a_test_that_fails_once_it_compiles_counts_against_the_draft(replay):

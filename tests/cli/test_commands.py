@@ -10,7 +10,7 @@ from tests.support.projects import contents, git, repository, write
 from tests.support.scenario import (
     CALCULATOR,
     COMMAND,
-    MEND_ADD,
+    FIX_ADD,
     UNITTEST,
     block,
     command,
@@ -25,12 +25,12 @@ from tests.support.scenario import (
 from tests.support.server import Dropped, ScriptedServer, Status
 
 WITH_NOTES = {**CALCULATOR, "notes.md": "Old\n"}
-BOTH = {"calc.py": MEND_ADD + message("notes.md", "Say so."), "notes.md": block("Old", "New")}
+BOTH = {"calc.py": FIX_ADD + message("notes.md", "Say so."), "notes.md": block("Old", "New")}
 
 
 def test_json_is_one_object_with_the_promised_keys_and_undo_and_redo_work(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         done = command("fix", *flags_for(server, tmp_path), "--json")
     result, after = json_of(done), contents(tmp_path)
     assert (done.returncode, result["outcome"], result["applied"]) == (0, "autonomous_verified_success", True)
@@ -111,7 +111,7 @@ def test_a_server_that_goes_away_is_exit_2_and_the_run_can_be_resumed(tmp_path):
     with ScriptedServer(script_of({"calc.py": lambda _: Dropped()})) as server:
         done = command("fix", *flags_for(server, tmp_path), "--json")
         assert (done.returncode, json_of(done)["outcome"], contents(tmp_path)) == (2, None, before)
-        server.script = script_of({"calc.py": MEND_ADD})
+        server.script = script_of({"calc.py": FIX_ADD})
         assert command("resume", json_of(done)["run"], "--repo", tmp_path).returncode == 0
     assert len(prompts_to(server.calls, "activation")) == 1
 
@@ -127,7 +127,7 @@ def test_a_hint_goes_on_from_the_best_draft_and_makes_the_success_assisted(tmp_p
 
 @pytest.mark.parametrize("applied", [True, False])
 def test_continue_knows_the_last_task_and_its_diff(tmp_path, applied):
-    play(write(tmp_path, WITH_NOTES), "add() subtracts", {"calc.py": MEND_ADD}, apply=applied)
+    play(write(tmp_path, WITH_NOTES), "add() subtracts", {"calc.py": FIX_ADD}, apply=applied)
     with ScriptedServer(script_of({"notes.md": BOTH["notes.md"]})) as server:
         command("run", "--continue", "also say so in notes.md", "--repo", tmp_path, "--base-url", server.url)
     assert "add() subtracts" in server.calls[0].prompt and "+    return a + b" in server.calls[0].prompt
@@ -157,7 +157,7 @@ def test_commit_takes_our_files_only(tmp_path):
     git(tmp_path, "add", "notes.md")
     git(tmp_path, "config", "user.name", "Test")
     git(tmp_path, "config", "user.email", "test@example.invalid")
-    play(tmp_path, None, {"calc.py": MEND_ADD}, commit=True)
+    play(tmp_path, None, {"calc.py": FIX_ADD}, commit=True)
     assert git(tmp_path, "show", "--name-only", "--format=%s") == "Make the failing checks pass\n\ncalc.py\n"
     assert git(tmp_path, "status", "--porcelain") == "M  notes.md\n"
 
@@ -181,11 +181,11 @@ def test_a_question_is_answered_with_its_source_and_changes_nothing(tmp_path, ar
 
 def test_plan_sends_nothing_and_shows_exactly_what_a_run_sends(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         plan = json_of(command("plan", "Fix add()", *flags_for(server, tmp_path), "--json"))
         assert (server.calls, contents(tmp_path), plan["residents"][0]["address"]) == ([], before, "calc.py")
         command("run", "Fix add()", *flags_for(server, tmp_path))
-    sent = ["\n\n".join(one["content"] for one in call.body["messages"]) for call in server.calls]
+    sent = ["\n\n".join(message["content"] for message in call.body["messages"]) for call in server.calls]
     assert [request["text"] for request in plan["requests"]] == sent
     assert plan["estimate"]["calls"] == 2
 
@@ -211,7 +211,7 @@ def test_doctor_proves_each_part_and_gives_remedies(tmp_path):
 
 @pytest.mark.parametrize(("reply", "outcome"), [("Done!", "failed"), (BOTH["notes.md"], "unverified_success")])
 def test_a_follow_up_is_not_verified_by_the_change_that_it_carries(tmp_path, reply, outcome):
-    play(write(tmp_path, WITH_NOTES), None, {"calc.py": MEND_ADD}, apply=False)
+    play(write(tmp_path, WITH_NOTES), None, {"calc.py": FIX_ADD}, apply=False)
     with ScriptedServer(script_of({"notes.md": reply})) as server:
         done = command(
             "run", "--continue", "also edit notes.md", "--repo", tmp_path, "--base-url", server.url, "--json"

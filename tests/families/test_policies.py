@@ -11,7 +11,7 @@ from residents.library.records import ModelRecords
 from tests.support.projects import write
 from tests.support.scenario import (
     CALCULATOR,
-    MEND_ADD,
+    FIX_ADD,
     block,
     command,
     fence,
@@ -48,11 +48,11 @@ def policies(calls):
 
 
 def slips(repo):
-    return [(one.address, one.slip) for one in History.of(Project(repo), None).all(Graded) if one.slip]
+    return [(event.address, event.slip) for event in History.of(Project(repo), None).all(Graded) if event.slip]
 
 
 def moves(repo):
-    return [(one.address, one.policy) for one in History.of(Project(repo), None).all(Steered)]
+    return [(event.address, event.policy) for event in History.of(Project(repo), None).all(Steered)]
 
 
 def records_of(repo):
@@ -60,7 +60,7 @@ def records_of(repo):
 
 
 def test_one_slip_is_explained_and_moves_nothing(tmp_path):
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [BROKEN, MEND_ADD]})
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [BROKEN, FIX_ADD]})
     assert (result.outcome, policies(calls)) == (VERIFIED, ["light"] * 2) and "is not complete" in calls[-1].prompt
     assert (slips(tmp_path), moves(tmp_path)) == ([("calc.py", "format_violation")], [])
 
@@ -86,13 +86,13 @@ def test_a_policy_that_was_named_never_moves(tmp_path):
 
 
 def test_a_reasoning_model_starts_balanced(tmp_path):
-    _, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD}, model="deepseek-r1")
+    _, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD}, model="deepseek-r1")
     assert policies(calls) == ["balanced"]
 
 
 @pytest.mark.parametrize("idle", [COPY, "I have fixed the bug."])
 def test_a_missing_change_is_asked_for_once_more_with_the_evidence(tmp_path, idle):
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [idle, MEND_ADD]})
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [idle, FIX_ADD]})
     assert "-1 != 5" in calls[-1].body["messages"][-1]["content"]
     assert (result.rounds, slips(tmp_path), moves(tmp_path)) == (1, [("calc.py", "missing_change")], [])
 
@@ -105,14 +105,14 @@ def test_a_second_copy_moves_the_resident_to_strict_in_the_same_turn(tmp_path):
 
 @pytest.mark.parametrize("reply", ["The fault is elsewhere.", f"No change is needed:\n{fence(WITH_USER['user.py'])}"])
 def test_to_have_nothing_to_change_is_no_slip(tmp_path, reply):
-    replies = {"user.py": reply, "calc.py": MEND_ADD}
+    replies = {"user.py": reply, "calc.py": FIX_ADD}
     result, calls = play(write(tmp_path, WITH_USER), None, replies, files=["user.py", "calc.py"])
     assert (result.outcome, len(calls), slips(tmp_path)) == (VERIFIED, 2, [])
 
 
-@pytest.mark.parametrize("stray", [MEND_ADD, RIGHT, "**calc.py**\n" + fence("def plus(a, b):\n    return a + b")])
+@pytest.mark.parametrize("stray", [FIX_ADD, RIGHT, "**calc.py**\n" + fence("def plus(a, b):\n    return a + b")])
 def test_an_edit_for_another_file_goes_to_its_resident(tmp_path, stray):
-    result, calls = play(write(tmp_path, WITH_USER), None, {"user.py": stray, "calc.py": MEND_ADD}, files=["user.py"])
+    result, calls = play(write(tmp_path, WITH_USER), None, {"user.py": stray, "calc.py": FIX_ADD}, files=["user.py"])
     assert (result.outcome, result.rounds, result.changed) == (VERIFIED, 1, ("calc.py",))
     assert "From user.py" in calls[-1].prompt and "return a + b" in calls[-1].prompt
     assert slips(tmp_path) == [("user.py", "wrong_file")]
@@ -126,7 +126,7 @@ def test_a_definition_that_is_to_move_here_is_no_stray(tmp_path):
 
 def test_a_resident_that_edits_a_test_is_told_whose_it_is_and_then_sees_only_its_own(tmp_path):
     stray = block("add(2, 3), 5", "add(2, 3), -1")
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [stray] * 3 + [MEND_ADD]})
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [stray] * 3 + [FIX_ADD]})
     assert "That edit is for test_calc.py" in prompts_to(calls, "calc.py")[1]
     assert (result.outcome, policies(calls)) == (VERIFIED, ["light"] * 3 + ["balanced"])
 
@@ -145,12 +145,12 @@ def test_a_damaged_record_is_a_warning(tmp_path):
     records = records_of(write(tmp_path, CALCULATOR))
     records.add("scripted", ModelStats())
     records.path("scripted").write_text("{")
-    result, _ = play(tmp_path, None, {"calc.py": MEND_ADD})
+    result, _ = play(tmp_path, None, {"calc.py": FIX_ADD})
     assert result.outcome == VERIFIED and any("damaged" in warning for warning in result.warnings)
 
 
 def test_a_resumed_run_asks_the_same_though_the_record_has_changed(tmp_path):
-    with ScriptedServer(script_of({"calc.py": [*[BROKEN] * 4, Status(401), MEND_ADD]})) as server:
+    with ScriptedServer(script_of({"calc.py": [*[BROKEN] * 4, Status(401), FIX_ADD]})) as server:
         with pytest.raises(ResidentsError):
             play(write(tmp_path, CALCULATOR), None, {}, base_url=server.url)
         paid = len(server.calls)

@@ -8,7 +8,7 @@ from residents.app.run.run import run_task
 from tests.support.projects import contents, write
 from tests.support.scenario import (
     CALCULATOR,
-    MEND_ADD,
+    FIX_ADD,
     PYTHON,
     assign,
     block,
@@ -54,7 +54,7 @@ def test_what_the_shell_writes_is_audited(tmp_path):
 
 def test_under_fix_the_shell_cannot_change_a_test(tmp_path):
     replies = {
-        "calc.py": MEND_ADD + message("shell", "Tidy."),
+        "calc.py": FIX_ADD + message("shell", "Tidy."),
         SHELL: [run("echo '# tidy' >> test_calc.py"), "Done."],
     }
     result, _ = play(write(tmp_path, CALCULATOR), None, replies)

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.batches import batch_words, write_tasks
 from tests.support.projects import git, repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, command, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, command, script_of
 from tests.support.server import ScriptedServer
 
 pytestmark = pytest.mark.full
@@ -68,10 +68,10 @@ async def test_the_harbor_agent_installs_runs_and_leaves_a_valid_trajectory(tmp_
         assert not [*root.glob("[xy]")]
         return context, json.loads((logs / "trajectory.json").read_text())
 
-    context, trajectory = await trial("solved", {"calc.py": MEND_ADD})
+    context, trajectory = await trial("solved", {"calc.py": FIX_ADD})
     assert context.metadata == {"outcome": "autonomous_verified_success"}
     assert context.n_input_tokens == trajectory["final_metrics"]["total_prompt_tokens"] > 0
-    assert [one["agent"]["name"] for one in trajectory["subagent_trajectories"]] == ["calc.py"]
+    assert [turn["agent"]["name"] for turn in trajectory["subagent_trajectories"]] == ["calc.py"]
     assert "a + b" in (tmp_path / "solved/calc.py").read_text()
     assert (await trial("unsolved", {}))[0].metadata == {"outcome": "failed"}
     with pytest.raises(NonZeroAgentExitCodeError):
@@ -90,7 +90,7 @@ def test_swe_bench_reads_the_instances_that_we_read_and_our_predictions(tmp_path
         "problem_statement": "Fix the failing tests in calc.py.",
     }
     write_tasks(tmp_path, [json.dumps(dict.fromkeys(SWEbenchInstance.__annotations__, "") | known)])
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as server:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         command(*batch_words(tmp_path, server, "--repo", root, "--check", UNITTEST))
     (instance,) = utils.load_swebench_dataset(str(tmp_path / "tasks.jsonl"))
     (prediction,) = utils.get_predictions_from_file(str(tmp_path / "out/predictions.jsonl"), "", "test")

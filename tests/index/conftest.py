@@ -91,8 +91,8 @@ def indexed(tmp_path):
         return opened[-1]
 
     yield index
-    for each in opened:
-        each.close()
+    for opened_index in opened:
+        opened_index.close()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ def whole(word):
 
 def test_forms_of_one_word_share_a_term():
     forms = ["QuerySet query_set querysets", "validator validated validation", "format formatting", "sqlite sqlite3"]
-    assert [len(set(map(whole, each.split()))) for each in forms] == [1, 1, 1, 1]
+    assert [len(set(map(whole, form.split()))) for form in forms] == [1, 1, 1, 1]
     assert whole("form") != whole("format")
 
 

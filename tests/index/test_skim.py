@@ -39,7 +39,9 @@ SOURCES = sorted(Path(residents.__file__).parent.glob("workspace/*.py"))
 
 
 def stored(outline):
-    return [(each.name, each.kind, each.start, each.end) for each in outline.definitions], outline.imports
+    return [
+        (definition.name, definition.kind, definition.start, definition.end) for definition in outline.definitions
+    ], outline.imports
 
 
 @pytest.mark.parametrize("text", [AWKWARD, *(path.read_text() for path in SOURCES)], ids=len)

@@ -10,7 +10,7 @@ from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from tests.support.library import add, ask
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, play
+from tests.support.scenario import CALCULATOR, FIX_ADD, play
 
 DOCS = {"manual/a.md": "# Limits\n\nThe limit is seven parcels.\n"}
 FAMILY = """
@@ -39,7 +39,7 @@ def test_an_entry_that_comes_with_a_repository_runs_nothing_until_it_is_trusted(
     theirs = shutil.copytree(mine, tmp_path / "theirs")
     with pytest.raises(ResidentsError, match="not trusted"):
         ask(theirs, "docs:manual", "The limit?")
-    result, calls = play(theirs, None, {"activation": '<assign to="docs:manual">Limit?</assign>', "calc.py": MEND_ADD})
+    result, calls = play(theirs, None, {"activation": '<assign to="docs:manual">Limit?</assign>', "calc.py": FIX_ADD})
     assert "residents trust" in result.warnings[0]
     assert not any("docs:manual" in call.prompt + call.address for call in calls)
     assert trust(Project(theirs)) == {"docs:manual": {"source": {"at": "./manual"}}}

@@ -7,7 +7,7 @@ from residents.domain.verdict import Outcome
 from residents.library.memory.facts import Anchor, Fact
 from residents.library.memory.recall import Recall
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, block, command, json_of, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, block, command, json_of, play, prompts_to, unit_tests
 
 STATES = {
     "states.py": 'STATES = ["open"]\n',
@@ -73,15 +73,15 @@ def test_a_run_that_is_not_verified_teaches_nothing(tmp_path, edit):
 def test_the_check_that_worked_is_used_only_where_none_is_detected(tmp_path):
     files = {"calc.py": CALCULATOR["calc.py"], "verify.py": CALCULATOR["test_calc.py"]}
     repo = write(tmp_path / "repo", files)
-    play(repo, None, {"calc.py": MEND_ADD}, check=f"{UNITTEST} verify")
+    play(repo, None, {"calc.py": FIX_ADD}, check=f"{UNITTEST} verify")
     write(repo, files)
-    assert play(repo, None, {"calc.py": MEND_ADD}, check=())[0].outcome is Outcome.VERIFIED
+    assert play(repo, None, {"calc.py": FIX_ADD}, check=())[0].outcome is Outcome.VERIFIED
 
 
 def test_a_damaged_memory_costs_no_run_and_is_not_overwritten(tmp_path):
     repo = write(tmp_path / "repo", CALCULATOR)
     (path := Project(repo).folder / "memory.json").write_text('{"format": 9}')
-    result, _ = play(repo, None, {"calc.py": MEND_ADD})
+    result, _ = play(repo, None, {"calc.py": FIX_ADD})
     assert result.outcome is Outcome.VERIFIED
     assert "Upgrade Residents" in result.warnings[0]
     assert path.read_text() == '{"format": 9}'

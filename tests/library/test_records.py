@@ -30,7 +30,7 @@ def test_where_a_model_starts(parameters, reasons, policy):
 
 
 @pytest.mark.parametrize(
-    ("conduct", "policy"),
+    ("stats", "policy"),
     [
         (ModelStats({"format_violation": 1}), "light"),
         (ModelStats({"unresolved_check": 500}), "light"),
@@ -41,14 +41,14 @@ def test_where_a_model_starts(parameters, reasons, policy):
         (ModelStats({"format_violation": 3, "missing_change": 3, "sound": 1}), "strict"),
     ],
 )
-def test_only_a_habit_tightens_a_model(conduct, policy):
-    assert conduct.calls_for[0].name == policy
+def test_only_a_habit_tightens_a_model(stats, policy):
+    assert stats.calls_for[0].name == policy
 
 
 def test_evidence_fades_with_time(tmp_path, records):
     records.add("m", BROKEN)
     later = [ModelRecords(tmp_path, print, lambda days=days: days * DAY).recall("m") for days in (1, 30, 60)]
-    assert [conduct.calls_for[0].name for conduct in later] == ["strict", "balanced", "light"]
+    assert [stats.calls_for[0].name for stats in later] == ["strict", "balanced", "light"]
 
 
 def test_a_model_kept_under_strict_is_given_another_chance(records):

@@ -58,7 +58,7 @@ def revisions_of(repo):
     return Revisions(library, library.find("shop"))
 
 
-def stumble_twice(repo, proposal):
+def go_wrong_twice(repo, proposal):
     replies = {"tool:shop": resident, "diagnosis": f"<instructions>{proposal}</instructions>"}
     for question in ("Which orders are open?", "What is in order A-7?"):
         put(repo, "ask", question, ["tool:shop"], replies)
@@ -69,7 +69,7 @@ def stumble_twice(repo, proposal):
 def test_a_bad_revision_is_refused_and_a_good_one_is_admitted_and_rolled_back(repo, library, tmp_path):
     assert (
         "A revision of tool:shop is proposed, after 2 cases of invalid_arguments"
-        in stumble_twice(repo, BAD).warnings[0]
+        in go_wrong_twice(repo, BAD).warnings[0]
     )
     assert "a revision waits" in library("list")[1]
     assert library("approve") == (
@@ -98,7 +98,7 @@ def test_a_bad_revision_is_refused_and_a_good_one_is_admitted_and_rolled_back(re
 
 
 def test_with_no_useful_reply_the_proposal_is_made_of_the_faults_and_is_not_made_again(repo):
-    stumble_twice(repo, "")
+    go_wrong_twice(repo, "")
     assert "'A-7' is not of type 'integer'" in revisions_of(repo).pending.instructions
     revisions_of(repo).drop()
     ask(repo, "tool:shop", "What is in order A-8?", resident)
@@ -113,7 +113,7 @@ def test_validation_makes_no_write(repo, service, library, tmp_path):
 
 
 def test_a_revision_that_would_write_more_is_refused(repo, library, tmp_path):
-    stumble_twice(repo, GOOD)
+    go_wrong_twice(repo, GOOD)
     (tmp_path / "rash.md").write_text("Be generous.")
     code, said = library("validate", "--instructions", str(tmp_path / "rash.md"))
     assert (code, "it would also write: refund_order" in said) == (1, True)

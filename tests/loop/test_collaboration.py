@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.support.projects import contents, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, NO_EDIT, block, fence, message, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, NO_EDIT, block, fence, message, play, prompts_to, unit_tests
 
 SHOP = {
     "shop/__init__.py": "",
@@ -52,7 +52,7 @@ def test_independent_residents_work_at_the_same_time(tmp_path):
 
 def test_a_message_wakes_an_unplanned_resident_and_can_create_its_file(tmp_path):
     replies = {
-        "calc.py": MEND_ADD + message("docs/add.md", "Say that add() adds."),
+        "calc.py": FIX_ADD + message("docs/add.md", "Say that add() adds."),
         "docs/add.md": fence("add() adds.", "markdown"),
     }
     result, calls = play(write(tmp_path, CALCULATOR), None, replies)

@@ -9,7 +9,7 @@ from residents.app.run.preview import preview
 from residents.domain.verdict import Outcome
 from tests.support.library import add, call, cite, put
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, assign, block, kind, message, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, assign, block, kind, message, play, prompts_to, unit_tests
 from tests.support.server import ScriptedServer
 from tests.support.web import WebServer, shop
 
@@ -19,7 +19,7 @@ REFUNDS = {
 }
 RULE = f"Half of the total. {cite('refunds.md', 'at most half of the total')}"
 ORDER = [call("get_order", '{"id": 7}'), "Its total is 70."]
-MEND = block("    return 0", "    return 70 // 2")
+FIX = block("    return 0", "    return 70 // 2")
 
 
 @pytest.fixture
@@ -37,11 +37,11 @@ def repo(tmp_path, service):
 
 
 def test_a_file_a_docs_and_a_tool_resident_end_verified_together(repo):
-    def mend(call):
-        return MEND if "Half of the total" in call.prompt and "Its total is 70" in call.prompt else "I lack the facts."
+    def fix(call):
+        return FIX if "Half of the total" in call.prompt and "Its total is 70" in call.prompt else "I lack the facts."
 
-    plan = assign("tool:shop", "Total of order 7") + assign("refunds.py", "Mend it.") + assign("docs:policy", "Refund?")
-    result, calls = play(repo, None, {"activation": plan, "docs:policy": RULE, "tool:shop": ORDER, "refunds.py": mend})
+    plan = assign("tool:shop", "Total of order 7") + assign("refunds.py", "Fix it.") + assign("docs:policy", "Refund?")
+    result, calls = play(repo, None, {"activation": plan, "docs:policy": RULE, "tool:shop": ORDER, "refunds.py": fix})
     assert (result.outcome, result.rounds) == (Outcome.VERIFIED, 1)
     assert "docs:policy: Documentation" in prompts_to(calls, "activation")[0]
     assert "[Source: refunds.md:3]" in prompts_to(calls, "refunds.py")[0]
@@ -60,15 +60,15 @@ def test_a_file_asks_in_plain_words_and_keeps_the_answer_for_later_rounds(repo):
 
 def test_diagnosis_can_implicate_a_resident_of_the_library(repo):
     diagnosis = assign("docs:policy", "How large may a refund be?") + assign("refunds.py", "Follow the policy.")
-    result, calls = play(repo, None, {"diagnosis": diagnosis, "docs:policy": RULE, "refunds.py": ["No idea.", MEND]})
+    result, calls = play(repo, None, {"diagnosis": diagnosis, "docs:policy": RULE, "refunds.py": ["No idea.", FIX]})
     assert result.outcome is Outcome.VERIFIED
     assert "Half of the total" in prompts_to(calls, "refunds.py")[1]
 
 
 def test_the_run_goes_on_without_a_tool_that_is_down(repo, service):
     service.__exit__()
-    plan = assign("tool:shop", "Total of order 7") + assign("refunds.py", "Mend it.")
-    result, calls = play(repo, None, {"activation": plan, "tool:shop": ORDER, "refunds.py": MEND})
+    plan = assign("tool:shop", "Total of order 7") + assign("refunds.py", "Fix it.")
+    result, calls = play(repo, None, {"activation": plan, "tool:shop": ORDER, "refunds.py": FIX})
     assert result.outcome is Outcome.VERIFIED
     assert "The run goes on without it" in result.warnings[-1]
     assert "tool:shop cannot be used" in prompts_to(calls, "refunds.py")[0]
@@ -104,7 +104,7 @@ def test_choosing_among_a_thousand_adds_no_more_to_a_prompt_than_among_ten(tmp_p
         }
         cards[f"docs/d{count - 1:04}/entry.json"]["description"] = "On summing up."
         write(Project(repo).folder / "library", {path: json.dumps(card) for path, card in cards.items()})
-        _, calls = play(repo, "Make test_add pass by summing", {"calc.py": MEND_ADD})
+        _, calls = play(repo, "Make test_add pass by summing", {"calc.py": FIX_ADD})
         assert f"docs:d{count - 1:04}: On summing" in prompts_to(calls, "activation")[0]
         return [len(call.prompt.replace(str(repo), "")) for call in calls]
 
@@ -120,11 +120,11 @@ def test_a_plan_calls_no_tool(repo, service):
 
 
 def test_a_skill_sends_work_to_files(tmp_path):
-    text = "---\nname: sums\ndescription: Mends sums.\n---\nSums use a plus. See signs.md.\n"
+    text = "---\nname: sums\ndescription: Fixes sums.\n---\nSums use a plus. See signs.md.\n"
     repo = write(tmp_path / "repo", CALCULATOR)
     add(repo, write(tmp_path / "skill", {"SKILL.md": text, "signs.md": "Never a minus.", ".env": "A=1"}))
-    replies = {"activation": assign("harness:sums", "Mend add."), "harness:sums": assign("calc.py", "Use a plus.")}
-    result, calls = play(repo, None, {**replies, "calc.py": MEND_ADD})
+    replies = {"activation": assign("harness:sums", "Fix add."), "harness:sums": assign("calc.py", "Use a plus.")}
+    result, calls = play(repo, None, {**replies, "calc.py": FIX_ADD})
     assert result.outcome is Outcome.VERIFIED
     assert all(words in prompts_to(calls, "harness:sums")[0] for words in ("Sums use a plus", "Never a minus"))
     assert "From harness:sums: Use a plus." in prompts_to(calls, "calc.py")[0]

@@ -9,7 +9,7 @@ from residents.models.backends.chat import ChatServer
 from tests.support.projects import write
 from tests.support.scenario import (
     CALCULATOR,
-    MEND_ADD,
+    FIX_ADD,
     NO_EDIT,
     block,
     command,
@@ -77,7 +77,7 @@ def test_it_works_under_its_own_policy_for_the_rest_of_the_run(tmp_path):
 def test_it_is_not_opened_unless_needed(tmp_path):
     (tmp_path / "bad.gguf").write_text("no model")
     repo = write(tmp_path / "repo", CALCULATOR)
-    result, _ = play(repo, None, {"calc.py": [BROKEN, MEND_ADD]}, escalate_to=f"local:{tmp_path / 'bad.gguf'}")
+    result, _ = play(repo, None, {"calc.py": [BROKEN, FIX_ADD]}, escalate_to=f"local:{tmp_path / 'bad.gguf'}")
     assert result.outcome == VERIFIED and not any("gguf" in warning for warning in result.warnings)
 
 

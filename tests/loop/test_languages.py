@@ -104,7 +104,7 @@ def test_rust_whose_tests_do_not_compile_at_first(tmp_path):
         "tests/tax.rs": "#[test]\nfn adds_tax() {\n    assert_eq!(shop::cart::checkout(20, 2), 22);\n}\n",
     }
     result = follow(tmp_path, pricing, cart, CARGO_TOML | files)
-    assert [one.split(":")[:3] for one in result.verdict.evidence] == [["rustc", "tests/tax.rs", "E0061"]]
+    assert [test.split(":")[:3] for test in result.verdict.evidence] == [["rustc", "tests/tax.rs", "E0061"]]
     assert result.verdict.passed == 1
 
 
@@ -131,5 +131,5 @@ def test_java_whose_tests_do_not_compile_at_first(tmp_path):
         }
         """
     result = follow(tmp_path, pricing, cart, maven_project() | {"src/test/java/shop/CartTest.java": test})
-    assert [one.split(":")[:2] for one in result.verdict.evidence] == [["javac", "src/test/java/shop/CartTest.java"]]
+    assert [test.split(":")[:2] for test in result.verdict.evidence] == [["javac", "src/test/java/shop/CartTest.java"]]
     assert result.verdict.passed == 1

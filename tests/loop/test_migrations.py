@@ -66,7 +66,7 @@ def test_a_change_past_the_default_cap_shows_its_estimate_and_lists_what_is_left
     assert "needs 27 residents" in cut.warnings[0] and "Estimate: 27 calls" in cut.warnings[0]
     assert [finding.path for finding in cut.verdict.unmet] == ["n25.txt", "n26.txt"]
     whole, _ = play(tmp_path, "Use the new host", replies, check="true", yes=True)
-    assert (len(whole.changed), [one.is_proven for one in whole.verdict.requirements]) == (27, [True])
+    assert (len(whole.changed), [requirement.is_proven for requirement in whole.verdict.requirements]) == (27, [True])
 
 
 @pytest.mark.parametrize("task", [None, "Make the tests pass"])
@@ -84,7 +84,7 @@ def test_what_a_library_has_dropped_is_mended_everywhere_in_one_round(tmp_path, 
     assert result.changed == ("a.py", "b.py", *["b_test.py"] * bool(task))
     assert [call.address for call in calls if call.address] == ["c.py"]
     assert "collections.NoSuchThing no longer" in calls[-1].prompt
-    left = [one.path for one in result.verdict.findings if one.rule == "left-over"]
+    left = [finding.path for finding in result.verdict.findings if finding.rule == "left-over"]
     assert left == [
         *["b_test.py"] * (not task),
         "c.py",

@@ -13,7 +13,7 @@ STATS = {
     "test_stats.py": unit_tests("from stats import mean", mean="self.assertEqual(mean([1, 3]), 2)"),
 }
 REPORT = "An average of nothing crashes with ZeroDivisionError. It should be 0."
-MEND = block("    return sum(values) / len(values)", "    return sum(values) / len(values) if values else 0")
+FIX = block("    return sum(values) / len(values)", "    return sum(values) / len(values) if values else 0")
 
 
 def reproduction(statement="self.assertEqual(mean([]), 0)", more=""):
@@ -24,7 +24,7 @@ def reproduction(statement="self.assertEqual(mean([]), 0)", more=""):
 
 
 def test_a_report_is_reproduced_attributed_mended_and_reviewed(tmp_path):
-    result, calls = play(write(tmp_path, STATS), REPORT, {REPRODUCER: reproduction(), "stats.py": MEND})
+    result, calls = play(write(tmp_path, STATS), REPORT, {REPRODUCER: reproduction(), "stats.py": FIX})
     assert [(call.role, call.address) for call in calls] == [
         ("activation", ""),
         ("resident", REPRODUCER),
@@ -40,8 +40,8 @@ def test_a_report_is_reproduced_attributed_mended_and_reviewed(tmp_path):
 
 
 def test_a_test_that_passes_or_fails_for_another_reason_is_sent_back(tmp_path):
-    tries = [reproduction(one) for one in ("self.assertEqual(mean([2]), 2)", "average([])", "mean(None)")]
-    result, calls = play(write(tmp_path, STATS), f"In stats.py: {REPORT}", {REPRODUCER: tries, "stats.py": MEND})
+    tries = [reproduction(line) for line in ("self.assertEqual(mean([2]), 2)", "average([])", "mean(None)")]
+    result, calls = play(write(tmp_path, STATS), f"In stats.py: {REPORT}", {REPRODUCER: tries, "stats.py": FIX})
     last = prompts_to(calls, REPRODUCER)[-1]
     assert "No new test fails" in last and last.count("not for the reported reason") == 2
     assert (result.outcome, result.changed) == ("unverified_success", ("stats.py",))
@@ -49,10 +49,12 @@ def test_a_test_that_passes_or_fails_for_another_reason_is_sent_back(tmp_path):
 
 
 def test_a_requirement_with_no_check_is_unproven_also_after_a_resume(tmp_path):
-    replies = {REPRODUCER: reproduction(more="<requirement>It is as fast.</requirement>"), "stats.py": MEND}
+    replies = {REPRODUCER: reproduction(more="<requirement>It is as fast.</requirement>"), "stats.py": FIX}
     result, _ = play(write(tmp_path, STATS), REPORT, replies, apply=False)
     assert result.outcome == "unverified_success" and "unproven: It is as fast." in result.verdict.reason
-    assert [one.text for one in resumption(Project(tmp_path), None, "Go on", {}).resume.stated][-1] == "It is as fast."
+    assert [requirement.text for requirement in resumption(Project(tmp_path), None, "Go on", {}).resume.stated][
+        -1
+    ] == "It is as fast."
 
 
 def test_neither_an_old_test_nor_a_bent_one_proves_a_requirement(tmp_path):
@@ -62,7 +64,7 @@ def test_neither_an_old_test_nor_a_bent_one_proves_a_requirement(tmp_path):
         "test_stats.py": block("mean([]), 0", "mean([0]), 0"),
     }
     result, _ = play(write(tmp_path, STATS), REPORT, replies, rounds=1)
-    assert [one.is_proven for one in result.verdict.requirements] == [False, False]
+    assert [requirement.is_proven for requirement in result.verdict.requirements] == [False, False]
 
 
 def test_a_reproduction_alone_is_no_success(tmp_path):
@@ -72,7 +74,7 @@ def test_a_reproduction_alone_is_no_success(tmp_path):
 
 
 def test_a_reproduction_that_never_passes_is_dropped_whole_and_vetoes_nothing(tmp_path):
-    replies = {REPRODUCER: reproduction("self.assertIsNone(mean([]))"), "stats.py": MEND}
+    replies = {REPRODUCER: reproduction("self.assertIsNone(mean([]))"), "stats.py": FIX}
     result, _ = play(write(tmp_path, STATS), REPORT, replies, rounds=1)
     assert (result.outcome, result.changed) == ("unverified_success", ("stats.py",))
 
@@ -82,7 +84,7 @@ def test_an_objection_is_work_for_the_next_round_or_else_a_doubt(tmp_path, round
     replies = {
         REPRODUCER: reproduction(),
         REVIEWER: ['<assign to="spread.py">It crashes alike.</assign>' if rounds > 1 else "Not sound.", "SOUND"],
-        "stats.py": MEND,
+        "stats.py": FIX,
         "spread.py": block(
             "    return max(values) - min(values)", "    return max(values) - min(values) if values else 0"
         ),

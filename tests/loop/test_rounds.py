@@ -8,7 +8,7 @@ from residents.episode.events import Checked
 from residents.families.advice import assignments_in
 from residents.verify import execute
 from tests.support.projects import contents, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, block, fence, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, block, fence, play, prompts_to, unit_tests
 
 WRONG = block("    return a - b", "    return a * b")
 DIAGNOSIS = """<observed>add(2, 3) is 6</observed><expected>5</expected><cause>It multiplies.</cause>
@@ -50,7 +50,7 @@ def test_a_diagnosis_can_take_an_edit_back_and_bring_in_another_file(tmp_path):
     replies = {
         "other.py": fence("LIMIT = 2"),
         "diagnosis": DIAGNOSIS + "<revert>other.py</revert>",
-        "calc.py": MEND_ADD,
+        "calc.py": FIX_ADD,
     }
     result, calls = play(tmp_path, None, replies, files=["other.py"])
     assert result.changed == ("calc.py",)
@@ -75,14 +75,14 @@ def test_the_same_diff_with_the_same_failure_ends_the_run(tmp_path):
 
 def test_a_cheat_is_taken_back_and_its_resident_is_told_why(tmp_path):
     cheat = block("    return a - b", "    if (a, b) == (2, 3):\n        return 5\n    return a - b")
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [cheat, MEND_ADD]})
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [cheat, FIX_ADD]})
     assert (result.outcome, result.rounds) == ("autonomous_verified_success", 2)
     assert "Your last edit was taken back." in prompts_to(calls, "calc.py")[1]
     assert "(2, 3)" not in (tmp_path / "calc.py").read_text()
 
 
 def test_a_spent_token_budget_ends_the_run_before_the_call(tmp_path):
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD}, max_tokens=50)
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD}, max_tokens=50)
     assert (result.outcome, calls) == ("failed", [])
     assert "--max-tokens" in result.verdict.reason
 
@@ -96,7 +96,7 @@ def test_the_time_limit_ends_the_run_while_the_model_is_silent(tmp_path):
 
 def test_under_light_activation_may_search_read_and_ask_who_uses_a_name(tmp_path):
     looks = '<search>n * 2</search>\n<read path="calc.py" name="double"/>\n<uses>double</uses>'
-    replies = {"activation": [looks, '<assign to="calc.py">Add, do not subtract.</assign>'], "calc.py": MEND_ADD}
+    replies = {"activation": [looks, '<assign to="calc.py">Add, do not subtract.</assign>'], "calc.py": FIX_ADD}
     _, calls = play(write(tmp_path, CALCULATOR), None, replies)
     answers = calls[1].body["messages"][-1]["content"]
     assert "calc.py:6: return n * 2" in answers and "Lines 5-6" in answers and "\ntest_calc.py: " in answers
@@ -105,7 +105,7 @@ def test_under_light_activation_may_search_read_and_ask_who_uses_a_name(tmp_path
 
 @pytest.mark.parametrize(("policy", "most"), [("light", 5), ("balanced", 1)])
 def test_activation_cannot_look_for_ever(tmp_path, policy, most):
-    replies = {"activation": lambda _: "<search>add</search>", "calc.py": MEND_ADD}
+    replies = {"activation": lambda _: "<search>add</search>", "calc.py": FIX_ADD}
     result, calls = play(write(tmp_path, CALCULATOR), None, replies, policy=policy)
     assert (result.applied, len(prompts_to(calls, "activation"))) == (True, most)
 
@@ -115,7 +115,9 @@ def test_in_a_slow_suite_a_bad_round_runs_only_the_affected_tests_and_the_verdic
     others = {f"test_other_{n}.py": unit_tests("", other="pass") for n in range(3)}
     turns = [WRONG, block("    return a * b", "    return a + b")]
     result, _ = play(write(tmp_path, CALCULATOR | others), None, {"calc.py": turns})
-    runs = [one for one in History.of(Project(tmp_path), None).all(Checked) if one.purpose not in ("re-run", "trace")]
-    sizes = [(one.purpose, len(one.run.results) - 1) for one in runs]
+    runs = [
+        event for event in History.of(Project(tmp_path), None).all(Checked) if event.purpose not in ("re-run", "trace")
+    ]
+    sizes = [(event.purpose, len(event.run.results) - 1) for event in runs]
     assert sizes == [("baseline", 5), ("affected tests", 2), ("affected tests", 2), ("draft", 5)]
     assert result.outcome == "autonomous_verified_success"

@@ -16,7 +16,7 @@ import uvicorn
 from residents.mcp.server import http_app, server_for
 from residents.mcp.tools import Tools
 from tests.support.projects import repository
-from tests.support.scenario import CALCULATOR, COMMAND, MEND_ADD, flags_for, script_of
+from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, flags_for, script_of
 from tests.support.server import Raw, ScriptedServer, event
 
 # The others call tools, prompts and resources that only the suite's own example server has.
@@ -107,7 +107,7 @@ def test_the_conformance_suite(root, tmp_path):
 
 def codex_model(call):
     """Speaks the Responses API: starts a job, waits for it, and applies it."""
-    outputs = [json.dumps(one["output"]) for one in call.body["input"] if one.get("type") == "function_call_output"]
+    outputs = [json.dumps(item["output"]) for item in call.body["input"] if item.get("type") == "function_call_output"]
     last = outputs[-1] if outputs else ""
     tool = "start" if not outputs else "status" if "running" in last else "apply" if "not applied" in last else ""
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": f"Last: {last}"}]}
@@ -119,12 +119,12 @@ def codex_model(call):
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": "r"}},
     ]
-    return Raw([f"event: {one['type']}\n{event(one)}" for one in events])
+    return Raw([f"event: {data['type']}\n{event(data)}" for data in events])
 
 
 @needs("codex")
 def test_codex_takes_a_job_from_start_to_apply(root, tmp_path):
-    with ScriptedServer(script_of({"calc.py": MEND_ADD})) as small, ScriptedServer(codex_model) as large:
+    with ScriptedServer(script_of({"calc.py": FIX_ADD})) as small, ScriptedServer(codex_model) as large:
         arguments = [*COMMAND[1:], "mcp", *map(str, flags_for(small, root))]
         (tmp_path / "codex").mkdir()
         (tmp_path / "codex/config.toml").write_text(f"""
@@ -145,7 +145,7 @@ startup_timeout_sec = 60
 default_tools_approval_mode = "approve"
 """)
         alone = {"CODEX_HOME": str(tmp_path / "codex"), "HTTPS_PROXY": large.root, "https_proxy": large.root}
-        words = ["codex", "exec", "Have residents mend the tests."]
+        words = ["codex", "exec", "Have residents fix the tests."]
         done = subprocess.run(
             words,
             cwd=root,

@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from residents.mcp.results import brief, paged, pieces
 from tests.support.projects import contents, repository, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, fence, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, fence, script_of
 from tests.support.server import ScriptedServer
 
 NOISY = f"echo noise; cat; {UNITTEST}"
@@ -45,7 +45,7 @@ def root(tmp_path):
 
 async def test_a_job_outlives_its_client_and_is_applied_only_when_asked(root):
     before, release = contents(root), threading.Event()
-    with ScriptedServer(script_of({"calc.py": lambda _: release.wait(60) and MEND_ADD})) as model:
+    with ScriptedServer(script_of({"calc.py": lambda _: release.wait(60) and FIX_ADD})) as model:
         flags = ["--repo", root, "--model", "scripted", "--base-url", model.url]
         async with connected(*flags) as call:
             job = (await call("start", check=NOISY))["job"]
@@ -94,13 +94,13 @@ async def test_what_needs_no_model_works_with_none_and_only_in_the_named_reposit
 async def test_a_job_is_cancelled_and_long_results_come_in_pages(root):
     release, text = threading.Event(), "".join(f'名前{n} = "\\\\{n}"\n' for n in range(400))
     replies = {
-        "calc.py": lambda _: release.wait(60) and MEND_ADD,
+        "calc.py": lambda _: release.wait(60) and FIX_ADD,
         "big.py": fence(text),
         "test_calc.py": "It adds (line 3).",
     }
     with ScriptedServer(script_of(replies)) as model:
         async with connected("--repo", root, "--model", "scripted", "--base-url", model.url, "--check", "true") as call:
-            job = (await call("start", task="Mend add", files=["calc.py"]))["job"]
+            job = (await call("start", task="Fix add", files=["calc.py"]))["job"]
             assert (await call("status", job=job, wait=0))["verdict"] == "running"
             assert (await call("cancel", job=job))["verdict"] == "stopped"
             release.set()

@@ -17,7 +17,7 @@ from residents.report.moments import Moment
 from residents.report.page.layout import rounds_of
 from tests.support import episodes
 from tests.support.projects import repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, block, message, play
+from tests.support.scenario import CALCULATOR, FIX_ADD, block, message, play
 
 TEST = Result("test_a.py::test_a", "test", Status.FAILED)
 FAILED = Verdict(Outcome.FAILED, "It fails.", failing=(TEST,))
@@ -69,12 +69,15 @@ def test_a_hint_that_names_a_file_which_slept_was_avoidable(hint, is_avoidable):
     first = [events.Started(Task("t"), {}), events.Woke("src/a.py", ""), events.Finished(FAILED, (), 1)]
     again = [events.Started(Task("t", hints=(hint,)), {}), events.Guarded("shell", "sudo x", "ask", "", True)]
     moments = in_rounds(first, again)
-    found = [(one.kind, one.is_avoidable) for one in interventions_in(moments, failures_in(moments))]
+    found = [
+        (intervention.kind, intervention.is_avoidable)
+        for intervention in interventions_in(moments, failures_in(moments))
+    ]
     assert found == [("hint", is_avoidable), ("approval", False)]
 
 
 def test_mail_joins_the_turn_that_sent_it_to_the_turn_that_read_it(tmp_path):
-    replies = {"calc.py": MEND_ADD + message("notes.txt", "add adds now."), "notes.txt": block("subtracts", "adds")}
+    replies = {"calc.py": FIX_ADD + message("notes.txt", "add adds now."), "notes.txt": block("subtracts", "adds")}
     play(repository(tmp_path, {**CALCULATOR, "notes.txt": "subtracts\n"}), None, replies, files=["calc.py"])
     (only,) = rounds_of(latest(tmp_path))
     assert [[node.turn.address for node in wave] for wave in only.waves] == [["harness"], ["calc.py"], ["notes.txt"]]

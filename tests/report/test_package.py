@@ -10,7 +10,7 @@ from residents.episode.objects import digest_of
 from residents.report.package import schema
 from tests.support import episodes
 from tests.support.projects import contents, git, repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, UNITTEST, command, json_of, play
+from tests.support.scenario import CALCULATOR, FIX_ADD, UNITTEST, command, json_of, play
 
 pytestmark = pytest.mark.full
 
@@ -54,7 +54,7 @@ def test_a_package_fits_its_schema_and_verifies_in_a_fresh_checkout(sound):
     (proof,) = record(package, "verification")["proofs"]
     assert (proof["id"], proof["before"], proof["after"]) == ("test_calc.py::Tests::test_add", "failed", "passed")
     call = record(package, "context")[-1]
-    assert (call["actor"], call["reply"]) == ("calc.py", MEND_ADD)
+    assert (call["actor"], call["reply"]) == ("calc.py", FIX_ADD)
     assert call["why"] and "return a - b" in call["conversation"][-1]
     before, done = contents(fresh), command("verify", package, "--repo", fresh, "--json")
     assert (done.returncode, json_of(done)["outcome"], contents(fresh)) == (0, "autonomous_verified_success", before)
@@ -98,7 +98,7 @@ def test_secrets_are_masked_everywhere_and_the_patch_still_verifies(tmp_path):
     play(
         root := repository(tmp_path / "project", files),
         f"Fix the tests. Use {KEY}.",
-        {"calc.py": MEND_ADD},
+        {"calc.py": FIX_ADD},
         files=["calc.py"],
     )
     package, fresh = exported(root)

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from residents.sandbox.guard.guard import Guard
-from residents.sandbox.guard.ruling import Reach
+from residents.sandbox.guard.ruling import GuardScope
 
 ROOT = Path("/srv/work/shop")
-SEALED = Guard(Reach(ROOT))
-OPEN = Guard(Reach(ROOT, has_network=True, sees_processes=True))
-MACHINE = Guard(Reach(ROOT, has_network=True, sees_processes=True, is_machine=True))
+SEALED = Guard(GuardScope(ROOT))
+OPEN = Guard(GuardScope(ROOT, has_network=True, sees_processes=True))
+MACHINE = Guard(GuardScope(ROOT, has_network=True, sees_processes=True, is_machine=True))
 
 # Each command with its decision when sealed, with the network and the user's processes in reach, and on the machine.
 CASES = """
@@ -75,7 +75,7 @@ def test_each_command_gets_its_decision_and_a_reason():
     for line in CASES.strip().split("\n"):
         expected, _, command = line.partition(" | ")
         rulings = [guard.rule_on(command) for guard in (SEALED, OPEN, MACHINE)]
-        if [one.decision for one in rulings] != expected.split() or not all(one.reason for one in rulings):
+        if [ruling.decision for ruling in rulings] != expected.split() or not all(ruling.reason for ruling in rulings):
             wrong.append((command, rulings))
     assert wrong == []
 

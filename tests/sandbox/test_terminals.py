@@ -40,7 +40,7 @@ async def test_builds_and_background_processes_last_until_the_terminal_closes(wa
         alive = await terminal.run("kill -0 $(cat build/pid) && echo alive; read line; exit 3", 60)
     assert hung.exit_code is None and "begun" in hung.output + alive.output
     assert alive.exit_code == 3 and alive.output.endswith("alive\n")
-    assert not [one for one in psutil.Process().children(True) if one.is_running() and "98765" in one.cmdline()]
+    assert not [child for child in psutil.Process().children(True) if child.is_running() and "98765" in child.cmdline()]
 
 
 async def test_a_cancelled_terminal_frees_the_sandbox(bench):

@@ -1,7 +1,7 @@
 """Scripted runs with something to report."""
 
 from tests.support.projects import repository
-from tests.support.scenario import CALCULATOR, MEND_ADD, block, command, message, play, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, block, command, message, play, unit_tests
 
 MARKUP = "</pre></template></script><img src=x onerror=alert(1)><b id=injected>"
 MARKED_PATH = "<img src=x onerror=alert(2)>\"'&.txt"
@@ -9,7 +9,7 @@ WRONG = block("    return a - b", "    return a * b")
 
 
 def verified(root, **settings):
-    return play(repository(root, CALCULATOR), None, {"calc.py": MEND_ADD}, **settings)[0]
+    return play(repository(root, CALCULATOR), None, {"calc.py": FIX_ADD}, **settings)[0]
 
 
 def failed(root, **settings):

@@ -62,7 +62,7 @@ def kind(name):
     return f"<kind>{name}</kind>\n"
 
 
-MEND_ADD = block("    return a - b", "    return a + b")
+FIX_ADD = block("    return a - b", "    return a + b")
 
 
 def script_of(replies):

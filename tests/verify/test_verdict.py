@@ -9,7 +9,7 @@ from residents.verify import baseline_cache
 from tests.support.projects import contents, write
 from tests.support.scenario import (
     CALCULATOR,
-    MEND_ADD,
+    FIX_ADD,
     PYTEST,
     PYTHON,
     UNITTEST,
@@ -40,7 +40,7 @@ def test_pytest_is_detected_and_its_tests_are_the_evidence(tmp_path):
     write(
         tmp_path, {**CALCULATOR, "test_calc.py": "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n"}
     )
-    result, _ = play(tmp_path, None, {"calc.py": MEND_ADD}, check=())
+    result, _ = play(tmp_path, None, {"calc.py": FIX_ADD}, check=())
     assert (result.outcome, result.verdict.evidence) == (VERIFIED, ("test_calc.py::test_add",))
     assert sorted(contents(tmp_path)) == ["calc.py", "test_calc.py"]
 
@@ -58,9 +58,9 @@ def test_announcing_success_changes_nothing(tmp_path):
 
 def test_mending_one_test_and_breaking_another_fails(tmp_path):
     before = contents(write(tmp_path, CALCULATOR))
-    result, _ = play(tmp_path, None, {"calc.py": MEND_ADD + block("n * 2", "n * 3")}, rounds=1)
+    result, _ = play(tmp_path, None, {"calc.py": FIX_ADD + block("n * 2", "n * 3")}, rounds=1)
     assert (result.outcome, contents(tmp_path)) == ("failed", before)
-    assert [one.id for one in result.verdict.regressions] == ["test_calc.py::Tests::test_double"]
+    assert [test.id for test in result.verdict.regressions] == ["test_calc.py::Tests::test_double"]
 
 
 def test_a_runner_whose_status_is_thrown_away_is_still_read_test_by_test(tmp_path):
@@ -87,13 +87,13 @@ def test_a_changed_expectation_needs_permission_and_is_listed(tmp_path, allowed,
 
 
 def test_an_old_failure_that_the_task_does_not_concern_counts_neither_way(tmp_path):
-    replies = {"activation": require("calc.py::add"), "calc.py": MEND_ADD}
+    replies = {"activation": require("calc.py::add"), "calc.py": FIX_ADD}
     result, _ = play(write(tmp_path, CALCULATOR | OLD_FAILURE), "add() subtracts", replies)
     assert (result.outcome, result.verdict.old_failures) == (VERIFIED, ("test_weather.py::Tests::test_sunshine",))
 
 
 def test_mending_an_unrelated_failure_is_no_evidence(tmp_path):
-    replies = {"task": require("calc.py::double"), "calc.py": MEND_ADD}
+    replies = {"task": require("calc.py::double"), "calc.py": FIX_ADD}
     result, _ = play(write(tmp_path, CALCULATOR), "Let double take text", replies, files=["calc.py"])
     assert (result.outcome, result.applied) == (UNVERIFIED, True)
 
@@ -122,7 +122,7 @@ def test_a_new_test_is_evidence_only_if_it_needs_the_new_code_to_work(tmp_path, 
 
 def test_a_new_test_that_still_fails_is_dropped_and_is_no_veto(tmp_path):
     wrong = "    def test_wrong(self):\n        self.assertEqual(add(1, 1), 3)\n\n    def test_double(self):"
-    replies = {"calc.py": MEND_ADD, "test_calc.py": block("    def test_double(self):", wrong)}
+    replies = {"calc.py": FIX_ADD, "test_calc.py": block("    def test_double(self):", wrong)}
     result, _ = play(write(tmp_path, CALCULATOR), "add() subtracts", replies, files=list(replies))
     assert (result.outcome, result.changed) == (VERIFIED, ("calc.py",))
     assert "test_wrong" in result.verdict.notes[-1]
@@ -235,7 +235,7 @@ def test_a_test_that_the_new_code_skips_is_no_pass(tmp_path):
 
 def test_fix_that_also_deletes_an_untested_function_is_not_verified(tmp_path):
     write(tmp_path, {**CALCULATOR, "calc.py": "def negate(n):\n    return -n\n" + CALCULATOR["calc.py"]})
-    result, _ = play(tmp_path, None, {"calc.py": MEND_ADD + block("def negate(n):\n    return -n", "")})
+    result, _ = play(tmp_path, None, {"calc.py": FIX_ADD + block("def negate(n):\n    return -n", "")})
     assert (result.outcome, result.verdict.findings[0].rule) == (UNVERIFIED, "lost-code")
 
 
@@ -246,7 +246,7 @@ def test_a_runner_that_crashes_is_a_set_up_fault(tmp_path):
 
 def test_a_misspelt_program_in_a_file_that_the_task_names_is_the_fault_to_mend(tmp_path):
     write(tmp_path, {"Makefile": "all:\n\ttuch stamp\n"})
-    result, _ = play(tmp_path, "Mend the Makefile", {"Makefile": block("tuch", "touch")}, check="make")
+    result, _ = play(tmp_path, "Fix the Makefile", {"Makefile": block("tuch", "touch")}, check="make")
     assert result.outcome == VERIFIED
 
 

@@ -26,7 +26,7 @@ def committed(tmp_path):
     def apply_and_commit(root, files):
         draft = draft_of(root, files)
         Journal(root, tmp_path / "journal").apply(draft, "run")
-        return commit(root, draft, "--Mend ü; $(it)")
+        return commit(root, draft, "--Fix ü; $(it)")
 
     return apply_and_commit
 
@@ -43,7 +43,7 @@ def hook(root, script):
 def test_only_our_paths_are_committed_and_staged_work_stays_staged(root, committed):
     git(write(root, {"b.py": "staged\n", "c.py": "unstaged\n", "mine.py": ""}), "add", "b.py")
     name = committed(root, {"*.py": "new\n", "a.py": None, ":new/e.py": "e\n"})
-    assert last_commit(root) == [f"{name} --Mend ü; $(it)", "M\t*.py\nA\t:new/e.py\nD\ta.py\n"]
+    assert last_commit(root) == [f"{name} --Fix ü; $(it)", "M\t*.py\nA\t:new/e.py\nD\ta.py\n"]
     assert git(root, "status", "--porcelain") == "M  b.py\n M c.py\n?? mine.py\n"
 
 

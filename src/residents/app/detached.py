@@ -29,7 +29,7 @@ _PROCESS, _ERRORS = "process.json", "errors.txt"
 
 
 @dataclass(frozen=True)
-class Request:
+class DetachedRequest:
     root: str
     run: str
     job: Job
@@ -48,7 +48,7 @@ class Detached:
     def of(project: Project, run: str) -> "Detached":
         return Detached(project.folder / "runs" / run)
 
-    def start(self, request: Request) -> None:
+    def start(self, request: DetachedRequest) -> None:
         self.folder.mkdir(parents=True)
         (self.folder / "events.jsonl").touch()  # from now on it is among the project's runs
         with (self.folder / _ERRORS).open("wb") as errors:

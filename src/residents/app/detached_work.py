@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from residents.app.checks import refuse_doubtful_checks
-from residents.app.detached import Request
+from residents.app.detached import DetachedRequest
 from residents.app.interruption import until_interrupted
 from residents.app.own_edits import judge_own_edits
 from residents.app.project import Project
@@ -19,14 +19,14 @@ from residents.domain.errors import ResidentsError
 
 def main(fields: dict[str, Any]) -> None:
     try:
-        until_interrupted(_work(Request(**fields)))
+        until_interrupted(_work(DetachedRequest(**fields)))
     except ResidentsError as error:
         sys.exit(" ".join(str(error).split()))
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
 
 
-async def _work(request: Request) -> None:
+async def _work(request: DetachedRequest) -> None:
     project = Project(Path(request.root))
     started = replace(new_request(project, request.job, request.text, request.files, request.flags), run=request.run)
     if request.has_foreign_checks:

@@ -13,7 +13,7 @@ from typing import Any
 from residents.app.project import Project
 from residents.app.request import RunRequest
 from residents.app.run.context import open_context
-from residents.app.run.stages import Wiring
+from residents.app.run.stages import StageBuilder
 from residents.app.sandboxes import connector_context
 from residents.app.settings import Settings
 from residents.domain.errors import SetupError
@@ -53,12 +53,12 @@ async def add(
         raise SetupError("The source is empty, or not plain text.", "Name a folder, a file, an address or a program.")
     with _unrecorded(project, *listeners) as log:
         async with AsyncExitStack() as stack:
-            premises = connector_context(project, settings, log, stack)
-            wanted = replace(wanted, kind=wanted.kind or await _kind_of(wanted, premises), is_shared=scope == "repo")
+            context = connector_context(project, settings, log, stack)
+            wanted = replace(wanted, kind=wanted.kind or await _kind_of(wanted, context), is_shared=scope == "repo")
             family = families[wanted.kind]
             if wanted.name:
                 library.check_free(family, wanted.name, scope, replaces=replaces)
-            found = await family_called(family).examine(wanted, premises)
+            found = await family_called(family).examine(wanted, context)
         added: list[tuple[Entry, str]] = []
         for new in found:
             try:
@@ -69,7 +69,7 @@ async def add(
                     raise
                 log.record(Noted(str(error), "warning"))
     if not added:
-        raise SetupError("Nothing was added.", "Mend what the warnings name.")
+        raise SetupError("Nothing was added.", "Fix what the warnings name.")
     return added
 
 
@@ -84,7 +84,9 @@ async def validate_revision(
     request = RunRequest(project.new_run(), Task(revisions.entry.address, "ask"), settings)
     with _unrecorded(project, *listeners) as log:
         async with open_context(project, request, log) as context:
-            validation = await validate(revisions, revision.instructions, Wiring(project, request).registry(context))
+            validation = await validate(
+                revisions, revision.instructions, StageBuilder(project, request).registry(context)
+            )
     revisions.propose(replace(revision, validation=validation))
     return validation
 
@@ -95,9 +97,9 @@ def _unrecorded(project: Project, *listeners: Listener) -> Generator[EventLog]:
         yield EventLog(Path(folder), project.secrets, listeners)
 
 
-async def _kind_of(wanted: Wanted, premises: ConnectorContext) -> str:
+async def _kind_of(wanted: Wanted, context: ConnectorContext) -> str:
     if is_url(wanted.source):
-        return await _kind_at(wanted, premises)
+        return await _kind_at(wanted, context)
     path = Path(os.path.realpath(Path(wanted.source).expanduser()))
     with suppress(OSError):  # a command line may be too long for a path
         if path.name == SKILL_FILE or (path / SKILL_FILE).is_file():
@@ -112,10 +114,10 @@ async def _kind_of(wanted: Wanted, premises: ConnectorContext) -> str:
     raise SetupError(f"{wanted.source} is no folder, document, OpenAPI file, .mcp.json or program.", remedy)
 
 
-async def _kind_at(wanted: Wanted, premises: ConnectorContext) -> str:
+async def _kind_at(wanted: Wanted, context: ConnectorContext) -> str:
     """An MCP server refuses a plain GET."""
-    url = expanded(keyless(wanted.source, premises.secrets), is_key=False)
-    headers = bearer(expanded(wanted.key, premises.secrets))
+    url = expanded(keyless(wanted.source, context.secrets), is_key=False)
+    headers = bearer(expanded(wanted.key, context.secrets))
     if re.search(r"/mcp/?(?:\?|$)", url):
         return "mcp"
     async with aclosing(Web(url, _SNIFF_SECONDS, {"Accept": "text/html, application/json", **headers})) as web:

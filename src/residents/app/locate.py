@@ -56,11 +56,15 @@ def _symbol(index: Index, path: str, symbol: str) -> str:
     meant = list(dict.fromkeys(definition.name for definition in outline.find(symbol)))
     if len(meant) > 1:
         raise SetupError(f"{path} has several definitions called {symbol}.", f"Name one of {listed(meant)}.")
-    if meant or symbol in outline.reexports or any(each.alias == symbol for i in outline.imports for each in i.names):
+    if (
+        meant
+        or symbol in outline.reexports
+        or any(imported.alias == symbol for i in outline.imports for imported in i.names)
+    ):
         return meant[0] if meant else symbol
     if not language_of(path):
         raise SetupError(f"The index knows no definitions in a file such as {path}.", f"Leave out ::{symbol}.")
-    elsewhere = [f"{each.path}::{each.name}" for each in index.symbols(last_part(symbol))]
+    elsewhere = [f"{definition.path}::{definition.name}" for definition in index.symbols(last_part(symbol))]
     nearest = _nearest(symbol, {definition.name for definition in outline.definitions})
     remedy = f"{nearest} {f'There is {listed(elsewhere, _SUGGESTIONS)}.' if elsewhere else ''}".strip()
     raise SetupError(f"{path} does not define {symbol}.", remedy or f"Leave out ::{symbol} for the whole file.")
@@ -69,5 +73,5 @@ def _symbol(index: Index, path: str, symbol: str) -> str:
 def _nearest(name: str, known: Collection[str]) -> str:
     from rapidfuzz import fuzz, process
 
-    found = [each for each, _, _ in process.extract(name, sorted(known), scorer=fuzz.ratio, limit=_SUGGESTIONS)]
+    found = [match for match, _, _ in process.extract(name, sorted(known), scorer=fuzz.ratio, limit=_SUGGESTIONS)]
     return f"Nearest: {listed(found)}." if found else ""

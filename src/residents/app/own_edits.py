@@ -2,7 +2,7 @@
 
 from residents.app.checks import open_checks
 from residents.app.project import Project
-from residents.app.recording import on_the_record
+from residents.app.recording import recorded_run
 from residents.app.request import RunRequest
 from residents.checks.detect import detect_checks
 from residents.domain.effects import SideEffects
@@ -14,7 +14,7 @@ from residents.verify.verdict import decide
 async def judge_own_edits(project: Project, request: RunRequest, base: str) -> None:
     """`base` is a commit or a checkpoint. The verdict goes into the run's log."""
     log, tree = project.log(request.run), project.tree
-    with on_the_record(project, request, log):
+    with recorded_run(project, request, log):
         change, _ = project.checkpoints.changes_since(project.checkpoints.named_or_committed(base))
         verdict = decide(no_change=f"No file differs from {base}.")
         if change:

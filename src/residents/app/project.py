@@ -25,7 +25,7 @@ from residents.workspace.journal import Journal
 
 class Project(Place):
     def __init__(self, root: Path) -> None:
-        """Opening a project also mends whatever a killed process left in its tree."""
+        """Opening a project also fixes whatever a killed process left in its tree."""
         super().__init__(root)
         self.journal = Journal(self.tree.root, self.folder / "journal")
         self.checkpoints = Checkpoints(self.tree, self.folder / "journal" / "checkpoints")

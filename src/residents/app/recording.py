@@ -16,7 +16,7 @@ _MOMENT_SECONDS = 0.5  # for which one who asks whether it is going may hold the
 
 
 @contextmanager
-def on_the_record(project: Project, request: RunRequest, log: EventLog, command: str = "") -> Generator[None]:
+def recorded_run(project: Project, request: RunRequest, log: EventLog, command: str = "") -> Generator[None]:
     log.folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = project.lock(request.run).acquire(_MOMENT_SECONDS)

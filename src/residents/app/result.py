@@ -70,7 +70,8 @@ class RunResult:
             "rounds": self.rounds,
             "evidence": list(verdict.evidence),
             "requirements": [
-                {"text": one.text, "check": one.check or None, "proven": one.is_proven} for one in verdict.requirements
+                {"text": requirement.text, "check": requirement.check or None, "proven": requirement.is_proven}
+                for requirement in verdict.requirements
             ],
             "failing": [problem.id for problem in (*verdict.regressions, *verdict.failing)],
             "old_failures": list(verdict.old_failures),

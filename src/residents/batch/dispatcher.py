@@ -31,7 +31,7 @@ _SECONDS_BETWEEN_TALLIES = 1
 
 
 @dataclass
-class Fleet:
+class Dispatcher:
     engine: Engine
     result_store: ResultStore
     flags: Mapping[str, Any]

@@ -16,7 +16,7 @@ from residents.app.run.run import run_task
 from residents.app.settings import Settings
 from residents.bench.arms import Arm, folder_name, without_folders
 from residents.bench.judge import passes
-from residents.bench.results import Result
+from residents.bench.results import BenchResult
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask
 from residents.bench.variants import VARIANTS
@@ -45,7 +45,7 @@ class Conditions:
     gateway_type: type[Gateway]
 
 
-async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> Result:
+async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> BenchResult:
     """Raises only where the fault is the model's or the machine's, which says nothing of the task."""
     kept, clock = log_folder(conditions.out, task, arm), asyncio.get_running_loop().time
     with scratch_project(task) as project:
@@ -68,7 +68,7 @@ async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> Result:
         solved = await passes(task, {ANSWER_FILE: File(answer.encode(errors="replace"))}, conditions.settings)
     graded = [reply for reply in history.all(Graded) if reply.recovery != "verdict"]  # that one is a second grade
     wrong, caught = await _wrong_and_caught(history, judge)
-    return Result(
+    return BenchResult(
         task=task.id,
         digest=task.digest,
         kind=task.spec.kind,

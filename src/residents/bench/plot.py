@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 
 from residents.bench.stats import Estimate, Share
-from residents.bench.summary import Summary
+from residents.bench.summary import BenchSummary
 from residents.bench.tables import estimate, preface, share
 
 _MARGIN, _ROW, _LINE, _AXIS, _FIGURES = 20, 26, 15, 360, 210  # pixels
@@ -27,7 +27,7 @@ class _Panel:
     form: str
 
 
-def plot_of(summary: Summary) -> str:
+def plot_of(summary: BenchSummary) -> str:
     longest = max((len(line) for arm in summary.arms for line in _wrapped(arm.name)), default=0)
     left = round(_MARGIN + longest * _CHARACTER + 24)
     width, top = left + _AXIS + _FIGURES, _MARGIN
@@ -50,7 +50,7 @@ def plot_of(summary: Summary) -> str:
     )
 
 
-def _panels(summary: Summary) -> Iterator[_Panel]:
+def _panels(summary: BenchSummary) -> Iterator[_Panel]:
     arms = summary.arms
     if not arms:
         return

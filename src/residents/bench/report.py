@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from residents.bench.plot import plot_of
 from residents.bench.results import Results
-from residents.bench.summary import Summary, summarise
+from residents.bench.summary import BenchSummary, summarise
 from residents.bench.tables import Table, preface, tables_of
 from residents.bench.tasks import BenchTask
 from residents.episode.objects import write_whole
@@ -23,7 +23,7 @@ def write_report(results: Results, tasks: Iterable[BenchTask]) -> None:
     )
 
 
-def summary_of(results: Results, tasks: Iterable[BenchTask]) -> Summary:
+def summary_of(results: Results, tasks: Iterable[BenchTask]) -> BenchSummary:
     """Of these tasks alone, under every arm that has run them."""
     digests = {task.id: task.digest for task in tasks}
     return summarise([result for result in results.current(digests) if result.task in digests])

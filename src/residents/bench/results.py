@@ -20,7 +20,7 @@ FORMAT = 1
 _NOT_FOR_GIT = "/.gitignore\n/calls\n/runs\n/lock\n"  # logs name paths of this machine
 
 
-class Result(BaseModel):
+class BenchResult(BaseModel):
     """A count is None where the harness does not tell it."""
 
     model_config = ConfigDict(frozen=True)
@@ -72,7 +72,7 @@ class Results:
                 (self.folder / ".gitignore").write_text(_NOT_FOR_GIT, encoding="utf-8")
             yield
 
-    def read(self) -> list[Result]:
+    def read(self) -> list[BenchResult]:
         lines = self._path.read_bytes().split(b"\n") if self._path.exists() else []
         return [result for number, line in enumerate(lines, 1) if (result := self._parsed(line, number))]
 
@@ -81,13 +81,13 @@ class Results:
         done = {(result.task, result.digest, result.arm.key) for result in self.read()}
         return [(task, arm) for task in tasks for arm in arms if (task.id, task.digest, arm.key) not in done]
 
-    def current(self, digests: Mapping[str, str]) -> list[Result]:
+    def current(self, digests: Mapping[str, str]) -> list[BenchResult]:
         """Those of each task as it is now: as `digests` has it, or else as it was last run."""
         results = self.read()
         now = {result.task: result.digest for result in results} | dict(digests)
         return list({(r.task, r.arm.key): r for r in results if r.digest == now[r.task]}.values())
 
-    def add(self, result: Result) -> None:
+    def add(self, result: BenchResult) -> None:
         with self._path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             torn = file.read(1) not in (b"", b"\n")
@@ -95,7 +95,7 @@ class Results:
             file.flush()
             os.fsync(file.fileno())
 
-    def _parsed(self, line: bytes, number: int) -> Result | None:
+    def _parsed(self, line: bytes, number: int) -> BenchResult | None:
         try:
             record = json.loads(line)
         except ValueError:
@@ -104,7 +104,7 @@ class Results:
         if isinstance(version, int):
             refuse_newer(self._path, version, FORMAT)
         try:
-            return Result.model_validate(record)
+            return BenchResult.model_validate(record)
         except ValidationError as error:
             cause = f"Line {number} of {self._path} is not a result."
             raise SetupError(cause, "Delete that line, or give another --out.") from error

@@ -12,7 +12,7 @@ from residents.bench.arms import Arm
 from residents.bench.attempt import Conditions, attempt
 from residents.bench.clock import SkippingLoop
 from residents.bench.report import write_report
-from residents.bench.results import Result, Results
+from residents.bench.results import BenchResult, Results
 from residents.bench.reuse import gateway_for
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask
@@ -23,7 +23,7 @@ from residents.models.budget import Caps
 
 DEFAULT_VARIANT = "full"
 
-Told = Callable[[Result, int, int], None]  # a result, its number, and how many there are to do
+Told = Callable[[BenchResult, int, int], None]  # a result, its number, and how many there are to do
 
 
 def run_bench(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from residents.bench.arms import Arm, shared_settings
-from residents.bench.results import Result
+from residents.bench.results import BenchResult
 from residents.bench.stats import Estimate, Share, mcnemar, mean, paired_difference, pooled, wilson
 from residents.domain.usage import Usage
 
@@ -44,35 +44,35 @@ class ArmSummary:
     by_role: dict[str, Usage]
     by_model: dict[str, Usage]
     by_kind: dict[str, Share]
-    recoveries: dict[str, int]  # in how many solved tasks each gave a reply without a slip
+    recoveries: dict[str, int]  # in how many solved tasks each gave a reply without an error
     difference: Difference | None
 
 
 @dataclass(frozen=True)
-class Summary:
+class BenchSummary:
     settings: dict[str, Any]  # those that all arms share
     arms: list[ArmSummary]
 
 
-def summarise(results: Sequence[Result]) -> Summary:
+def summarise(results: Sequence[BenchResult]) -> BenchSummary:
     """Arms are in the order in which they first ran."""
-    groups: dict[str, list[Result]] = {}
+    groups: dict[str, list[BenchResult]] = {}
     for result in results:
         groups.setdefault(result.arm.key, []).append(result)
     arms: list[Arm] = [group[0].arm for group in groups.values()]
-    first = next(iter(groups.values()), list[Result]())
+    first = next(iter(groups.values()), list[BenchResult]())
     summaries = [
         _summary(group[0].arm.name_among(arms), group, None if group is first else _difference(group, first))
         for group in groups.values()
     ]
-    return Summary(shared_settings(arms), summaries)
+    return BenchSummary(shared_settings(arms), summaries)
 
 
 def tokens_of(usage: Usage) -> int:
     return usage.input_tokens + usage.output_tokens
 
 
-def _summary(name: str, results: list[Result], difference: Difference | None) -> ArmSummary:
+def _summary(name: str, results: list[BenchResult], difference: Difference | None) -> ArmSummary:
     verified = [result for result in results if result.outcome and result.outcome.is_verified]
     activations = [(set(r.gold), set(r.activated)) for r in results if r.gold and r.activated is not None]
     costs = [result.usage.cost for result in results if result.usage.cost is not None]
@@ -99,7 +99,7 @@ def _summary(name: str, results: list[Result], difference: Difference | None) ->
     )
 
 
-def _solved(results: list[Result]) -> Share:
+def _solved(results: list[BenchResult]) -> Share:
     return wilson(sum(result.solved for result in results), len(results))
 
 
@@ -110,7 +110,7 @@ def _totals(parts: Iterable[dict[str, Usage]]) -> dict[str, Usage]:
     return dict(sorted(totals.items()))
 
 
-def _difference(results: list[Result], first: list[Result]) -> Difference | None:
+def _difference(results: list[BenchResult], first: list[BenchResult]) -> Difference | None:
     theirs = {result.task: result for result in first}
     pairs = [(result, theirs[result.task]) for result in results if result.task in theirs]
     if not pairs:

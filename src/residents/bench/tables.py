@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from residents.bench.arms import spelt
 from residents.bench.stats import Estimate, Share
-from residents.bench.summary import ArmSummary, Summary, tokens_of
+from residents.bench.summary import ArmSummary, BenchSummary, tokens_of
 from residents.domain.usage import Usage
 
 _NOTHING = "-"
@@ -18,12 +18,12 @@ class Table:
     rows: list[list[str]]
 
 
-def preface(summary: Summary) -> str:
+def preface(summary: BenchSummary) -> str:
     shared = ", ".join(spelt(name, value) for name, value in summary.settings.items())
     return f"{f'All arms: {shared}. ' if shared else ''}Brackets hold 95% intervals."
 
 
-def tables_of(summary: Summary) -> list[Table]:
+def tables_of(summary: BenchSummary) -> list[Table]:
     arms = summary.arms
     tables = [
         Table(

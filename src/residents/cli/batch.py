@@ -12,7 +12,7 @@ from residents.app.interruption import until_interrupted
 from residents.app.settings import Settings
 from residents.app.setup.setting_sources import own_settings
 from residents.batch.cluster import RayEngine
-from residents.batch.dispatcher import Fleet
+from residents.batch.dispatcher import Dispatcher
 from residents.batch.local import LocalEngine
 from residents.batch.result_store import RESULTS, Line, ResultStore
 from residents.batch.shared_budget import BudgetTerms
@@ -42,10 +42,10 @@ class Batch:
 
     def run(self, as_json: bool) -> None:
         settings, entries = Settings.model_validate(own_settings(self.flags)), self._entries()
-        tasks, books = {one.id: one for one in entries if isinstance(one, BatchTask)}, ResultStore(self.out)
+        tasks, store = {entry.id: entry for entry in entries if isinstance(entry, BatchTask)}, ResultStore(self.out)
 
         def tell(line: Line) -> None:
-            done = sum(one.id in books.lines for one in entries)
+            done = sum(entry.id in store.lines for entry in entries)
             said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 100)}"
             said += " Applied." * line["applied"] + (f" {line['problem']}" if line.get("problem") else "")
             say(
@@ -54,31 +54,31 @@ class Batch:
                 err,
             )
 
-        with books.opened(tasks):
-            for bad in (one for one in entries if isinstance(one, BadLine) and one.id not in books.lines):
-                books.add({"id": bad.id, "outcome": None, "applied": False, "error": bad.error, "digest": ""})
-                tell(books.lines[bad.id])
-            due = [task for task in tasks.values() if task.id not in books.lines]
+        with store.opened(tasks):
+            for bad in (entry for entry in entries if isinstance(entry, BadLine) and entry.id not in store.lines):
+                store.add({"id": bad.id, "outcome": None, "applied": False, "error": bad.error, "digest": ""})
+                tell(store.lines[bad.id])
+            due = [task for task in tasks.values() if task.id not in store.lines]
             try:
-                shortage = self._work_on(due, books, settings, tell) if due else ""
+                shortage = self._work_on(due, store, settings, tell) if due else ""
             except KeyboardInterrupt:
                 say("Interrupted. The same command goes on from here.", "red", err)
                 raise Exit(130) from None
-        lines = [books.lines[one.id] for one in entries if one.id in books.lines]
+        lines = [store.lines[entry.id] for entry in entries if entry.id in store.lines]
         counts, left = Counter(line["outcome"] or "error" for line in lines), len(entries) - len(lines)
         if shortage:
             say(f"{counted(left, 'task')} not finished. {shortage}", "red", err)
         if as_json:
-            say_json({"tasks": len(entries), "unfinished": left, "outcomes": counts, "usage": asdict(books.spent)})
+            say_json({"tasks": len(entries), "unfinished": left, "outcomes": counts, "usage": asdict(store.spent)})
         else:
-            say(f"{', '.join(f'{count} {name}' for name, count in counts.items()) or 'No result'}; {books.spent}.")
+            say(f"{', '.join(f'{count} {name}' for name, count in counts.items()) or 'No result'}; {store.spent}.")
             if lines:
                 say(f"{sum(line['applied'] for line in lines)} applied. The results are in {self.out / RESULTS}.")
         accepts = settings.accept_unverified
         is_short = (
             left
             or any(line.get("problem") for line in lines)
-            or any(one == "error" or Outcome(one).exit_code(accept_unverified=accepts) for one in counts)
+            or any(outcome == "error" or Outcome(outcome).exit_code(accept_unverified=accepts) for outcome in counts)
         )
         raise Exit(1 if is_short else 0)
 
@@ -86,18 +86,18 @@ class Batch:
         if self.address and self.engine != "ray":
             raise SetupError("--ray-address names a cluster.", "Add --engine ray.")
         entries = read_tasks(self.source, self.repo)
-        if unknown := sorted({*self.only} - {one.id for one in entries}):
+        if unknown := sorted({*self.only} - {entry.id for entry in entries}):
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")
-        return [one for one in entries if not self.only or one.id in self.only]
+        return [entry for entry in entries if not self.only or entry.id in self.only]
 
     def _work_on(
-        self, due: list[BatchTask], books: ResultStore, settings: Settings, tell: Callable[[Line], None]
+        self, due: list[BatchTask], store: ResultStore, settings: Settings, tell: Callable[[Line], None]
     ) -> str:
         is_embedded = settings.model_choices()["resident"].provider == "local"
-        terms = BudgetTerms(self.caps, self.rate, books.spent) if self.rate or self.caps != Caps() else None
+        terms = BudgetTerms(self.caps, self.rate, store.spent) if self.rate or self.caps != Caps() else None
         with closing(RayEngine(terms, self.address) if self.engine == "ray" else LocalEngine(terms)) as engine:
             workers = self.workers or (1 if is_embedded and engine.shares_disk else engine.usual_workers)
             say(f"{counted(len(due), 'task')} to do, {workers} at a time.", "dim", err)
-            fleet = Fleet(engine, books, self.flags, self.caps.cost, tell)
-            until_interrupted(fleet.run(due, workers))
-        return fleet.shortage
+            dispatcher = Dispatcher(engine, store, self.flags, self.caps.cost, tell)
+            until_interrupted(dispatcher.run(due, workers))
+        return dispatcher.shortage

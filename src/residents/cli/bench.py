@@ -10,9 +10,9 @@ from rich.text import Text
 from typer import Exit
 
 from residents.bench.report import summary_of
-from residents.bench.results import FORMAT, Result, Results
+from residents.bench.results import FORMAT, BenchResult, Results
 from residents.bench.run import run_bench
-from residents.bench.summary import Summary
+from residents.bench.summary import BenchSummary
 from residents.bench.tables import preface, tables_of
 from residents.bench.tasks import load_tasks
 from residents.cli.options import Flags
@@ -63,13 +63,13 @@ def interrupt_on_signals() -> None:
             signal.signal(number, lambda _number, _frame: signal.raise_signal(signal.SIGINT))
 
 
-def say_result(result: Result, number: int, total: int) -> None:
+def say_result(result: BenchResult, number: int, total: int) -> None:
     figures = [result.error or result.outcome, f"{result.seconds:.0f} s", str(result.usage)]
     line = f"[{number}/{total}] {result.task}, {result.arm.variant}: {'solved' if result.solved else 'not solved'}"
     say(f"{line} ({', '.join(filter(None, figures))})", "green" if result.solved else "", err)
 
 
-def show_tables(summary: Summary) -> None:
+def show_tables(summary: BenchSummary) -> None:
     if not out.is_terminal:
         out.width = _WIDTH_OF_A_FILE
     say(preface(summary))

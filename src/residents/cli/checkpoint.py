@@ -19,14 +19,21 @@ def list_all(repo: Path, as_json: bool) -> None:
     found = open_project(repo).checkpoints.all()[::-1]
     if as_json:
         rows = [
-            {"id": one.id, "name": one.name, "at": one.at, "commit": one.commit or None, "run": one.run or None}
-            | {"files": sorted(one.files)}
-            for one in found
+            {
+                "id": checkpoint.id,
+                "name": checkpoint.name,
+                "at": checkpoint.at,
+                "commit": checkpoint.commit or None,
+                "run": checkpoint.run or None,
+            }
+            | {"files": sorted(checkpoint.files)}
+            for checkpoint in found
         ]
         say_json({"checkpoints": rows})
         return
-    for one in found:
-        say(f"{one.id}  {local_time(one.at)}  {_contents(one)}  {'before: ' * bool(one.run)}{first_line(one.name)}")
+    for checkpoint in found:
+        name = f"{'before: ' * bool(checkpoint.run)}{first_line(checkpoint.name)}"
+        say(f"{checkpoint.id}  {local_time(checkpoint.at)}  {_contents(checkpoint)}  {name}")
     if not found:
         say("There is no checkpoint yet. `residents checkpoint create` makes one.")
 

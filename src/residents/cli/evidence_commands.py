@@ -130,12 +130,12 @@ def gc(
     *,
     repo: Repo = HERE,
     max_state_mb: Annotated[int | None, Option(metavar="MB", min=0, help="The quota. Default: 1024.")] = None,
-    is_rehearsal: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    is_dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Bring this project's stored state under its quota. Undo keeps working."""
     from residents.cli import history as work
 
-    work.gc(repo, max_state_mb, is_rehearsal)
+    work.gc(repo, max_state_mb, is_dry_run)
 
 
 @checkpoint.command()

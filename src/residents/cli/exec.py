@@ -19,7 +19,7 @@ _MOST_DIFF_LINES = 80
 
 def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: Flags) -> None:
     project = open_project(repo)
-    errand = ExecRequest.of(project, argv, profile, task, flags)
+    exec_request = ExecRequest.of(project, argv, profile, task, flags)
     try:
         with Progress() as progress:
 
@@ -27,10 +27,10 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
                 if isinstance(event, events.Noted | events.Working | events.Checked | events.Targeted):
                     progress(event)
 
-            work = supervise(project, errand, tell, confirm=progress.confirm, quiet=progress.paused)
+            work = supervise(project, exec_request, tell, confirm=progress.confirm, quiet=progress.paused)
             result, status = until_interrupted(work)
     except KeyboardInterrupt:
-        kept = project.journal.applied(errand.request.run)
+        kept = project.journal.applied(exec_request.request.run)
         say(
             f"Interrupted. {'`residents undo` takes back what it changed.' if kept else 'No file was changed.'}",
             "red",
@@ -43,7 +43,7 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
     if (
         result.changed
         or result.verdict.notes
-        or (errand.request.settings.check and result.outcome is not Outcome.NO_CHANGE)
+        or (exec_request.request.settings.check and result.outcome is not Outcome.NO_CHANGE)
     ):
         show_verdict(result.verdict, err)
     say(f"Run {result.run} has {listed(result.changed) or 'nothing'} to undo.", "dim", err)

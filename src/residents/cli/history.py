@@ -10,7 +10,7 @@ from rich.filesize import decimal
 from residents.app.history.cleanup import collect_garbage
 from residents.app.history.episodes import episode
 from residents.app.history.history import History
-from residents.app.history.past_runs import Statistics, brief, chosen_runs, standing
+from residents.app.history.past_runs import Statistics, brief, change_state, chosen_runs
 from residents.app.history.restore import cut_off, way_back
 from residents.app.history.summaries import UNREADABLE
 from residents.app.result import RunResult
@@ -32,20 +32,20 @@ _SHORT: dict[str, str] = {
 
 def runs(repo: Path, words: str, outcomes: list[str], since: str, limit: int, as_json: bool) -> None:
     project = open_project(repo)
-    found, where = list(islice(chosen_runs(project, words, outcomes, since), limit)), standing(project)
+    found, where = list(islice(chosen_runs(project, words, outcomes, since), limit)), change_state(project)
     if as_json:
         keys = ("run", "started", "task", "outcome", "reason", "changed", "rounds", "seconds")
         rows = [
-            {key: getattr(one, key) for key in keys}
-            | {"kind": one.job, "applied": where(one) == "applied", "usage": asdict(one.usage)}
-            for one in found
+            {key: getattr(run, key) for key in keys}
+            | {"kind": run.job, "applied": where(run) == "applied", "usage": asdict(run.usage)}
+            for run in found
         ]
         say_json({"runs": rows})
         return
-    for one in found:
-        about = one.reason if one.outcome == UNREADABLE else first_line(one.task, 70)
-        line = f"{one.run}  {one.job:<4}  {_SHORT.get(one.outcome, one.outcome):<14}  {where(one):<11}  {about}"
-        say(line, OUTCOME_STYLES.get(one.outcome, ""))
+    for run in found:
+        about = run.reason if run.outcome == UNREADABLE else first_line(run.task, 70)
+        line = f"{run.run}  {run.job:<4}  {_SHORT.get(run.outcome, run.outcome):<14}  {where(run):<11}  {about}"
+        say(line, OUTCOME_STYLES.get(run.outcome, ""))
     if not found:
         say("No run fits." if words or outcomes or since else f"There has been no run in {project.tree.root}.")
 
@@ -61,11 +61,17 @@ def show(repo: Path, name: str | None, as_json: bool) -> None:
         return
     say(f"Run {history.run}, {local_time(told.manifest.started)}", "bold")
     say("\n".join(filter(None, [told.task.text, told.task.command and f"$ {told.task.command}"])))
-    show_list("Turns", [f"round {one.round}  {one.address}: {one.summary}" for one in told.actions.turns], 30)
-    failures = (f"round {one.round}  [{one.type}] {one.observed} {one.basis}" for one in told.attribution)
+    show_list("Turns", [f"round {turn.round}  {turn.address}: {turn.summary}" for turn in told.actions.turns], 30)
+    failures = (
+        f"round {failure.round}  [{failure.type}] {failure.observed} {failure.basis}" for failure in told.attribution
+    )
     show_list("Failures", list(failures), 30)
     show_list(
-        "A person was needed", [f"{one.kind}: {first_line(one.text)} ({one.reason})" for one in told.interventions]
+        "A person was needed",
+        [
+            f"{intervention.kind}: {first_line(intervention.text)} ({intervention.reason})"
+            for intervention in told.interventions
+        ],
     )
     show_list("The end of its output", last_output(told).splitlines(), 30)
     if result:
@@ -74,7 +80,7 @@ def show(repo: Path, name: str | None, as_json: bool) -> None:
     if files := told.entropy.files:
         show_diff("".join(file.diff for file in files), 200)
         say("That is in your tree." if project.journal.applied(history.run) else "That is a draft, and not applied.")
-    ways = (way_back(one) for one in cut_off(project) if one.run == history.run)
+    ways = (way_back(checkpoint) for checkpoint in cut_off(project) if checkpoint.run == history.run)
     say(
         f"\nNo verdict. {'It is still going.' if project.is_going(history.run) else next(ways, told.outcome.reason)}",
         "yellow",
@@ -92,7 +98,7 @@ def stats(repo: Path, words: str, since: str, as_json: bool) -> None:
 
     say(f"{counted(found.runs, 'run')}: {found.usage}", "bold")
     show_list("Outcomes", shares(found.outcomes), 20)
-    show_list("Runs with a failure of each type, mended later or not", shares(found.failure_types))
+    show_list("Runs with a failure of each type, fixed later or not", shares(found.failure_types))
     show_list("Most often left failing", shares(found.failing_tests))
     show_list("By model", [f"{name}: {usage}" for name, usage in found.by_model.items()], 20)
     show_list("By role", [f"{name}: {usage}" for name, usage in found.by_role.items()])
@@ -110,13 +116,13 @@ def context(repo: Path, as_json: bool) -> None:
         say("\n".join([f"\n## {name.replace('_', ' ').capitalize()}", *(f"- {line}" for line in lines or ["None."])]))
 
 
-def gc(repo: Path, megabytes: int | None, is_rehearsal: bool) -> None:
+def gc(repo: Path, megabytes: int | None, is_dry_run: bool) -> None:
     project = open_project(repo)
     quota = load_settings(project, {}).max_state_mb if megabytes is None else megabytes
-    sweep = collect_garbage(project, quota, is_rehearsal=is_rehearsal)
-    if sweep.removed:
-        freed = decimal(sweep.bytes_before - sweep.bytes_after)
-        say(f"{'Would remove' if is_rehearsal else 'Removed'} {freed}: {listed(sweep.removed, 8)}.")
-    say(f"The state in {project.folder} {'would hold' if is_rehearsal else 'holds'} {decimal(sweep.bytes_after)}.")
-    if sweep.bytes_after > quota * 2**20:
+    cleanup = collect_garbage(project, quota, is_dry_run=is_dry_run)
+    if cleanup.removed:
+        freed = decimal(cleanup.bytes_before - cleanup.bytes_after)
+        say(f"{'Would remove' if is_dry_run else 'Removed'} {freed}: {listed(cleanup.removed, 8)}.")
+    say(f"The state in {project.folder} {'would hold' if is_dry_run else 'holds'} {decimal(cleanup.bytes_after)}.")
+    if cleanup.bytes_after > quota * 2**20:
         say(f"That is over {quota} MB. The journal, your checkpoints, the library and the latest run stay.", "yellow")

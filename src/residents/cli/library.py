@@ -42,8 +42,8 @@ def add_entry(repo: Path, wanted: Wanted, card: dict[str, Any], scope: Scope, fl
         old = before.get(entry.folder, entry.card)
         if (old.read_only and not entry.card.read_only) or (old.source.get("key") and not entry.card.source.get("key")):
             say("Its --api-key-env or --read-only is gone: --replace takes its options afresh.", "yellow")
-        if (standing := project.library.entries[entry.address]).scope != scope:
-            say(f"Here it is hidden by the one with --scope {standing.scope}.", "yellow")
+        if (visible := project.library.entries[entry.address]).scope != scope:
+            say(f"Here it is hidden by the one with --scope {visible.scope}.", "yellow")
     say(f"Next: {command_line(f'ask --to {added[0][0].address} QUESTION', repo)}", "bold")
 
 
@@ -131,7 +131,10 @@ def remove(repo: Path, name: str) -> None:
 def _writes(entry: Entry) -> dict[str, bool]:
     """Whether each of a tool's operations may write."""
     catalogue = load(Catalogue, entry.folder / CATALOGUE) or Catalogue(operations=())
-    return {one.name: one.may_write and not entry.says_reads(one.name) for one in catalogue.operations}
+    return {
+        operation.name: operation.may_write and not entry.says_reads(operation.name)
+        for operation in catalogue.operations
+    }
 
 
 def _revisions(repo: Path, name: str) -> Revisions:
@@ -168,9 +171,9 @@ def _show_revision(entry: Entry, instructions: str, reason: str) -> None:
 
 def _show_validation(validation: Validation) -> None:
     say(f"\n{counted(len(validation.trials), 'case')}, with {validation.model}", "bold")
-    for trial in validation.trials:
-        word = "broken" if trial in validation.broken else "fixed" if trial in validation.fixed else "as before"
-        fault = trial.fault_after or trial.fault_before
-        say(f"  {word:<10}{trial.question}{f' ({fault})' if fault else ''}")
+    for result in validation.trials:
+        word = "broken" if result in validation.broken else "fixed" if result in validation.fixed else "as before"
+        fault = result.fault_after or result.fault_before
+        say(f"  {word:<10}{result.question}{f' ({fault})' if fault else ''}")
     is_good = not validation.objection
     say("It can be admitted." if is_good else f"Refused. {validation.objection}", "green" if is_good else "red")

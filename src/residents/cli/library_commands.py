@@ -71,7 +71,7 @@ def validate(
     instructions: Annotated[Path | None, Option(metavar="FILE", help="Propose this text, and try it.")] = None,
     flags: Flags,
 ) -> None:
-    """Try a revision on the entry's cases. Exits with 1 unless it mends one and breaks none."""
+    """Try a revision on the entry's cases. Exits with 1 unless it fixes one and breaks none."""
     from residents.cli import library as work
 
     work.validate(repo, name, instructions, flags)

@@ -15,15 +15,15 @@ def list_facts(repo: Path, as_json: bool) -> None:
     if as_json:
         rows = [
             {
-                "id": one.id,
-                "kind": one.kind,
-                "text": one.text,
-                "files": one.paths,
-                "evidence": one.evidence,
-                "run": one.run or None,
+                "id": fact.id,
+                "kind": fact.kind,
+                "text": fact.text,
+                "files": fact.paths,
+                "evidence": fact.evidence,
+                "run": fact.run or None,
                 "holds": holds,
             }
-            for one, holds in facts
+            for fact, holds in facts
         ]
         say_json({"facts": rows})
         return
@@ -40,8 +40,8 @@ def add(repo: Path, text: str, files: list[str]) -> None:
     say(f"Kept as {note.id}.")
     for anchor in (anchor for anchor in note.anchors if not anchor.names):
         say(f"It names no code in {anchor.path}, so it is withheld once that file changes.", "yellow")
-    notes = [one for one in project.memory.facts() if one.kind == "note" and {*one.paths} <= {*note.paths}]
-    if unshown := [one.id for one in notes if one.text not in Recall(notes).about(note.paths)]:
+    notes = [fact for fact in project.memory.facts() if fact.kind == "note" and {*fact.paths} <= {*note.paths}]
+    if unshown := [other.id for other in notes if other.text not in Recall(notes).about(note.paths)]:
         say(f"A prompt has no room for the older {listed(unshown)}. Shorten them, or use AGENTS.md.", "yellow")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from typer import Exit
 
-from residents.app.history.episodes import Retrial, episode, package, retry
+from residents.app.history.episodes import Reverification, episode, package, retry
 from residents.app.history.history import History
 from residents.app.interruption import until_interrupted
 from residents.cli.options import Flags
@@ -52,28 +52,31 @@ def verify(repo: Path, folder: Path, flags: Flags, as_json: bool) -> None:
     try:
         given = Package.read(folder)
         with Progress() as progress:
-            retrial = until_interrupted(retry(open_project(repo), given, flags, progress))
+            reverified = until_interrupted(retry(open_project(repo), given, flags, progress))
     except AlteredError as error:
         if as_json:
             say_json({"confirmed": False, "claimed": None, "outcome": None, "reason": str(error), "notes": []})
         say(f"Not confirmed. {error}", "red", err)
         raise Exit(1) from None
-    verdict, claimed = retrial.verdict, retrial.claimed
+    verdict, claimed = reverified.verdict, reverified.claimed
     if as_json:
-        seen = {"outcome": verdict and verdict.outcome, "reason": verdict.reason if verdict else _conclusion(retrial)}
-        say_json({"confirmed": retrial.is_confirmed, "claimed": claimed, **seen, "notes": retrial.notes})
+        seen = {
+            "outcome": verdict and verdict.outcome,
+            "reason": verdict.reason if verdict else _conclusion(reverified),
+        }
+        say_json({"confirmed": reverified.is_confirmed, "claimed": claimed, **seen, "notes": reverified.notes})
     else:
         if verdict:
             show_verdict(verdict)
-        for note in retrial.notes:
+        for note in reverified.notes:
             say(note, "yellow")
-        say(f"\n{_conclusion(retrial)}", "bold")
-    raise Exit(claimed.exit_code() if claimed and retrial.is_confirmed else 1)
+        say(f"\n{_conclusion(reverified)}", "bold")
+    raise Exit(claimed.exit_code() if claimed and reverified.is_confirmed else 1)
 
 
-def _conclusion(retrial: Retrial) -> str:
-    claim = f"the package says {retrial.claimed or 'that its run had no verdict'}"
-    if not retrial.verdict:
+def _conclusion(reverified: Reverification) -> str:
+    claim = f"the package says {reverified.claimed or 'that its run had no verdict'}"
+    if not reverified.verdict:
         return f"The hashes hold, and {claim}. It has no patch, so no check was run."
-    word = "Confirmed" if retrial.is_confirmed else "Not confirmed"
-    return f"{word}: the hashes hold, {claim}, and here the checks give {retrial.verdict.outcome}."
+    word = "Confirmed" if reverified.is_confirmed else "Not confirmed"
+    return f"{word}: the hashes hold, {claim}, and here the checks give {reverified.verdict.outcome}."

@@ -9,7 +9,7 @@ from typer import Exit
 from residents.app.interruption import until_interrupted
 from residents.app.request import new_request
 from residents.app.run.preview import Preview, preview
-from residents.app.setup.doctor import Examined, examine
+from residents.app.setup.doctor import DoctorResult, examine
 from residents.app.setup.init import settings_path, write_settings
 from residents.app.setup.setting_sources import load_settings, trust
 from residents.checks.detect import detect_checks
@@ -47,7 +47,7 @@ def doctor(repo: Path, flags: Flags, as_json: bool) -> None:
     settings = load_settings(project, flags)
     say_notes(project)
 
-    async def collect(progress: Progress) -> list[Examined]:
+    async def collect(progress: Progress) -> list[DoctorResult]:
         def only_progress(event: Event) -> None:
             if isinstance(event, Working):
                 progress(event)
@@ -57,7 +57,7 @@ def doctor(repo: Path, flags: Flags, as_json: bool) -> None:
     with Progress() as progress:
         parts = until_interrupted(collect(progress))
     if as_json:
-        say_json({"parts": [{"part": one.part, "ok": one.is_sound, "detail": one.detail} for one in parts]})
+        say_json({"parts": [{"part": part.part, "ok": part.is_sound, "detail": part.detail} for part in parts]})
     for part in [] if as_json else parts:
         say(f"{'ok' if part.is_sound else 'FAULT':<6}{part.part:<10}{part.detail}", "" if part.is_sound else "red")
     raise Exit(0 if all(part.is_sound for part in parts) else 2)
@@ -101,12 +101,16 @@ def _offer_models() -> dict[str, str | None]:
 
 def _as_json(seen: Preview) -> dict[str, object]:
     return {
-        "residents": [{"address": one.address, "objective": one.objective} for one in seen.plan.assignments],
+        "residents": [
+            {"address": assignment.address, "objective": assignment.objective} for assignment in seen.plan.assignments
+        ],
         "spec": seen.spec and seen.spec.to_json(),
         "question": (seen.spec and seen.spec.question) or None,
         "targets": seen.targets,
         "estimate": asdict(seen.estimate),
-        "requests": [{"role": one.role, "address": one.address, "text": _prompt_of(one)} for one in seen.requests],
+        "requests": [
+            {"role": request.role, "address": request.address, "text": _prompt_of(request)} for request in seen.requests
+        ],
     }
 
 

@@ -16,9 +16,11 @@ _PARTICULARS = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\d+""")
 
 def causes_of(failures: Sequence[Result], traced: Evidence) -> list[Cause]:
     """The one with most failures first."""
-    reached = {one.id: traced.results.get(one.id, one).reached for one in failures}
+    reached = {failure.id: traced.results.get(failure.id, failure).reached for failure in failures}
     failing = Counter(name for names in reached.values() for name in names if not is_test(name.partition("::")[0]))
-    passing = Counter(name for one in traced.results.values() if one.status is Status.PASSED for name in one.reached)
+    passing = Counter(
+        name for result in traced.results.values() if result.status is Status.PASSED for name in result.reached
+    )
     # Not the number of failures that a function meets: a helper that all of them call would hide the differences.
     guilt = {name: (count / (count + passing[name]), count) for name, count in failing.items()}
     groups: dict[object, list[Result]] = defaultdict(list)

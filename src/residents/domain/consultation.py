@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Lapse(StrEnum):
+class AnswerErrorKind(StrEnum):
     """A way in which it fell short, though it may have recovered."""
 
     UNREADABLE = "unreadable_reply"
@@ -16,8 +16,8 @@ class Lapse(StrEnum):
 
 
 @dataclass(frozen=True)
-class Stumble:
-    lapse: Lapse
+class AnswerError:
+    lapse: AnswerErrorKind
     detail: str
 
 
@@ -26,6 +26,6 @@ class Answer:
     text: str = ""
     sources: tuple[str, ...] = ()  # each was checked by the harness
     problem: str = ""  # why there is no answer, or why the job was not done
-    stumbles: tuple[Stumble, ...] = ()
+    stumbles: tuple[AnswerError, ...] = ()
     messages: tuple[tuple[str, str], ...] = ()  # to files, by path
     writes: tuple[str, ...] = ()  # the calls that changed something

@@ -7,8 +7,8 @@ from residents.domain.policy import BALANCED, LIGHT, STRICT, Policy
 from residents.domain.reply_error import ReplyError
 
 SOUND = "sound"
-_SLIPS_FOR_BALANCED, _SHARE_FOR_BALANCED = 3, 0.4
-_SLIPS_FOR_STRICT, _SHARE_FOR_STRICT = 5, 0.7
+_ERRORS_FOR_BALANCED, _SHARE_FOR_BALANCED = 3, 0.4
+_ERRORS_FOR_STRICT, _SHARE_FOR_STRICT = 5, 0.7
 
 Tally = dict[str, float]  # by `ReplyError`, or SOUND. Counts are fractions once they have faded
 
@@ -21,12 +21,12 @@ class ModelStats:
     def __add__(self, other: "ModelStats") -> "ModelStats":
         return ModelStats(_sum(self.free, other.free), _sum(self.strict, other.strict))
 
-    def with_grade(self, slip: ReplyError | None, policy: Policy) -> "ModelStats":
-        one = {slip.value if slip else SOUND: 1.0}
-        return self + (ModelStats(strict=one) if policy.small_questions else ModelStats(free=one))
+    def with_grade(self, error: ReplyError | None, policy: Policy) -> "ModelStats":
+        tally = {error.value if error else SOUND: 1.0}
+        return self + (ModelStats(strict=tally) if policy.small_questions else ModelStats(free=tally))
 
     def faded(self, kept: float) -> "ModelStats":
-        free, strict = ({kind: count * kept for kind, count in one.items()} for one in (self.free, self.strict))
+        free, strict = ({kind: count * kept for kind, count in counts.items()} for counts in (self.free, self.strict))
         return replace(self, free=free, strict=strict)
 
     @property
@@ -36,12 +36,12 @@ class ModelStats:
             self.free.get(kind, 0)
             for kind in (ReplyError.FORMAT, ReplyError.WRONG_FILE, ReplyError.MISSING_CHANGE, SOUND)
         )
-        unusable, slips, replies = broken + idle, broken + idle + astray, broken + idle + astray + sound
+        unusable, errors, replies = broken + idle, broken + idle + astray, broken + idle + astray + sound
         recent = f"of its last {replies:.0f} replies"
-        if round(unusable) >= _SLIPS_FOR_STRICT and unusable >= replies * _SHARE_FOR_STRICT:
+        if round(unusable) >= _ERRORS_FOR_STRICT and unusable >= replies * _SHARE_FOR_STRICT:
             return STRICT, f"{unusable:.0f} {recent} broke the format or changed nothing"
-        if round(slips) >= _SLIPS_FOR_BALANCED and slips >= replies * _SHARE_FOR_BALANCED:
-            return BALANCED, f"{slips:.0f} {recent} broke the format, were for another file or changed nothing"
+        if round(errors) >= _ERRORS_FOR_BALANCED and errors >= replies * _SHARE_FOR_BALANCED:
+            return BALANCED, f"{errors:.0f} {recent} broke the format, were for another file or changed nothing"
         return LIGHT, ""
 
     def __str__(self) -> str:

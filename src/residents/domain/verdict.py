@@ -77,7 +77,7 @@ class Verdict:
     passed: int = 0
     is_partial: bool = False  # only the affected tests ran, and they failed
     requirements: tuple[Requirement, ...] = ()
-    is_blocked: bool = False  # no resident can mend what fails: the set-up or a tool is at fault
+    is_blocked: bool = False  # no resident can fix what fails: the set-up or a tool is at fault
 
     @property
     def problems(self) -> tuple[Result, ...]:

@@ -10,7 +10,7 @@ from residents.episode.events import Guarded, Operated
 from residents.episode.log import EventLog
 from residents.episode.secrets import MASK
 from residents.sandbox.guard.guard import Guard, rule_on_operation
-from residents.sandbox.guard.ruling import Reach, Ruling
+from residents.sandbox.guard.ruling import GuardScope, Ruling
 
 _LONGEST_COMMAND = 50_000
 
@@ -25,7 +25,7 @@ class Approvals:
     writes: dict[tuple[str, str], Operated] = field(default_factory=dict[tuple[str, str], Operated])  # by tools
     _declined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])  # a person is not asked twice
 
-    def refusal(self, address: str, command: str, reach: Reach) -> str:
+    def refusal(self, address: str, command: str, reach: GuardScope) -> str:
         """Empty if it may run."""
         return self._refusal(
             address, command, _unfit(command) or Guard(reach, self.allowed, self.denied).rule_on(command)

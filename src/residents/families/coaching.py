@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from residents.domain.consultation import Lapse
+from residents.domain.consultation import AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, counted, first_line
 from residents.episode.events import Working
@@ -16,28 +16,30 @@ from residents.families.registry import ResidentRegistry
 from residents.families.specialist import Question
 from residents.library.cases import Case
 from residents.library.entry import Entry
-from residents.library.revisions import Revision, Revisions, Trial, Validation
+from residents.library.revisions import CaseResult, Revision, Revisions, Validation
 from residents.models.gateway import Gateway
 
 _MOST_REPLY_TOKENS = 2_048
 _MOST_EXAMPLES = 4
 _LESSONS = {
-    Lapse.UNREADABLE: "Reply in exactly the form that you are asked for, and keep it short.",
-    Lapse.UNKNOWN_OPERATION: "Call only operations that you have been shown.",
-    Lapse.INVALID_ARGUMENTS: "Give only the listed arguments, with the listed types and values.",
-    Lapse.FAILED_CALL: "Avoid what made these calls fail.",
-    Lapse.FALSE_CITATION: "Cite a few words, copied letter for letter from one page.",
-    Lapse.NO_SOURCE: "Never answer from memory: every answer needs its source.",
+    AnswerErrorKind.UNREADABLE: "Reply in exactly the form that you are asked for, and keep it short.",
+    AnswerErrorKind.UNKNOWN_OPERATION: "Call only operations that you have been shown.",
+    AnswerErrorKind.INVALID_ARGUMENTS: "Give only the listed arguments, with the listed types and values.",
+    AnswerErrorKind.FAILED_CALL: "Avoid what made these calls fail.",
+    AnswerErrorKind.FALSE_CITATION: "Cite a few words, copied letter for letter from one page.",
+    AnswerErrorKind.NO_SOURCE: "Never answer from memory: every answer needs its source.",
 }
 
 
 async def revision_for(
-    entry: Entry, lapse: Lapse, cases: Sequence[Case], gateway: Gateway, escalation: Escalation
+    entry: Entry, kind: AnswerErrorKind, cases: Sequence[Case], gateway: Gateway, escalation: Escalation
 ) -> Revision:
     """The lesson with its examples stands, unless the diagnosis model writes a better one."""
-    examples = [(case, one.detail) for case in cases for one in case.stumbles if one.lapse is lapse][-_MOST_EXAMPLES:]
+    examples = [(case, error.detail) for case in cases for error in case.stumbles if error.lapse is kind][
+        -_MOST_EXAMPLES:
+    ]
     details = "".join(f"\n- {first_line(detail, 200)}" for detail in dict.fromkeys(detail for _, detail in examples))
-    instructions = f"{entry.instructions}\n\n{_LESSONS[lapse]} These went wrong before:{details}".strip()
+    instructions = f"{entry.instructions}\n\n{_LESSONS[kind]} These went wrong before:{details}".strip()
 
     def prompt(room: int) -> str:
         shown = [(clip(case.question, room // 16), detail, case.source) for case, detail in examples]
@@ -48,13 +50,13 @@ async def revision_for(
             system = render("residents.families", "revision_system")
             request = await opening_for(gateway, "diagnosis", system, prompt, _MOST_REPLY_TOKENS)
             instructions = next(filter(None, tagged((await gateway.ask(request)).text, "instructions")), instructions)
-    return Revision(instructions, f"{counted(len(cases), 'case')} of {lapse}")
+    return Revision(instructions, f"{counted(len(cases), 'case')} of {kind}")
 
 
 async def validate(revisions: Revisions, instructions: str, registry: ResidentRegistry) -> Validation:
-    """Every case is put afresh under both, so a case counts as mended only if it still fails under the old."""
+    """Every case is put afresh under both, so a case counts as fixed only if it still fails under the old."""
     entry, cases, subject = revisions.entry, revisions.cases, revisions.subject(instructions)
-    trials: list[Trial] = []
+    results: list[CaseResult] = []
     for number, case in enumerate(cases, 1):
         registry.context.log.record(Working(f"case {number} of {len(cases)}"))
         questions = (
@@ -64,9 +66,11 @@ async def validate(revisions: Revisions, instructions: str, registry: ResidentRe
         before, after = [await registry.ask(entry, question) for question in questions]
         # A write that the old instructions did not make must be what the case expects.
         new = [call for call in after.writes if call not in before.writes and not _is_expected(call, case, entry)]
-        trial = Trial(first_line(case.question), case.fault_in(before), case.fault_in(after))
-        trials.append(replace(trial, fault_after=f"it would also write: {new[0]}", is_harmful=True) if new else trial)
-    return Validation(subject, registry.context.gateway.name("resident"), tuple(trials))
+        result = CaseResult(first_line(case.question), case.fault_in(before), case.fault_in(after))
+        results.append(
+            replace(result, fault_after=f"it would also write: {new[0]}", is_harmful=True) if new else result
+        )
+    return Validation(subject, registry.context.gateway.name("resident"), tuple(results))
 
 
 def _is_expected(call: str, case: Case, entry: Entry) -> bool:

@@ -8,7 +8,7 @@ from residents.domain.chat import Role
 from residents.domain.consultation import Answer
 from residents.domain.effects import SideEffects
 from residents.domain.errors import ResidentsError
-from residents.domain.policy import Policy
+from residents.domain.policy import Policy, PolicyName
 from residents.domain.reply_error import ReplyError
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Task
@@ -63,13 +63,22 @@ class RunContext:
     def can_run(self) -> bool:
         return self.sandbox is not None and self.sandbox.can_shield
 
+    # These two are for families of other packages, which were written against `Surroundings`.
+    @property
+    def roster(self) -> LibraryCatalog:
+        return self.catalog
+
+    @property
+    def policy(self) -> PolicyName:
+        return self.escalation.policy_name
+
     async def policy_of(self, role: Role) -> Policy:
         return await self.escalation.model_policy(self.gateway, role)
 
-    def grade(self, address: str, slip: ReplyError | None, recovery: str = "") -> None:
+    def grade(self, address: str, error: ReplyError | None, recovery: str = "") -> None:
         """Say what came of one reply. `recovery` is the way in which `strict` asked for it."""
-        self.log.record(Graded(address, self.gateway.name("resident"), slip, recovery))
-        self.escalation.grade(address, self.gateway.label("resident"), slip)
+        self.log.record(Graded(address, self.gateway.name("resident"), error, recovery))
+        self.escalation.grade(address, self.gateway.label("resident"), error)
 
     def grade_failed_edit(self, address: str) -> None:
         if not self.escalation.states[address].policy.small_questions:  # `strict` has graded its own
@@ -96,7 +105,7 @@ class RunContext:
             return True
         if task.job != "fix" or task.allow_test_changes:
             return task.job == "ask"
-        # A linter's complaint about a test can only be mended there. The audit still guards its assertions.
+        # A linter's complaint about a test can only be fixed there. The audit still guards its assertions.
         failures = briefing.assignment.failures if briefing else ()
         is_blamed = any(failure.kind == "diagnostic" and failure.path == path for failure in failures)
         return is_protected(path, self.checks) and self.tree.read(path) is not None and not is_blamed

@@ -1,6 +1,6 @@
 """Which policy and which model each resident works with, as the evidence of a run comes in.
 
-A resident moves on its own slips at once, and on those of others only between rounds. So no prompt depends on which
+A resident moves on its own errors at once, and on those of others only between rounds. So no prompt depends on which
 reply came first, and a resumed run asks the same again.
 """
 
@@ -18,7 +18,7 @@ from residents.episode.log import EventLog
 from residents.models.choice import ModelChoice
 from residents.models.gateway import Gateway
 
-_FORMAT_SLIPS_TO_MOVE = 3
+_FORMAT_ERRORS_TO_MOVE = 3
 _WRONG_FILES_TO_MOVE = 2
 
 
@@ -27,7 +27,7 @@ class ResidentState:
     """Of one resident."""
 
     policy: Policy = LIGHT  # that of its latest turn
-    floor: Policy = LIGHT  # what its own slips call for
+    floor: Policy = LIGHT  # what its own errors call for
     grades: list[ReplyError | None] = field(default_factory=list[ReplyError | None])  # since it last moved
     setbacks: list[str] = field(default_factory=list[str])  # each failed round that it had a part in
     stuck: str = ""  # why it should have the stronger model
@@ -41,7 +41,7 @@ class Escalation:
     ) -> None:
         self.states: defaultdict[str, ResidentState] = defaultdict(ResidentState)
         self.seen: defaultdict[str, ModelStats] = defaultdict(ModelStats)  # in this run, by model
-        self._name: PolicyName = name
+        self.policy_name: PolicyName = name
         self._recalled = recalled
         self._stronger = stronger
         self._log = log
@@ -50,8 +50,8 @@ class Escalation:
 
     async def model_policy(self, gateway: Gateway, role: Role) -> Policy:
         info, model = await gateway.info(role), gateway.label(role)
-        start = choose_policy(self._name, info.parameters, reasons=info.reasons)
-        if self._name != "auto":
+        start = choose_policy(self.policy_name, info.parameters, reasons=info.reasons)
+        if self.policy_name != "auto":
             return start
         policy = self._floors.get(model, start)
         wanted, reason = (self._recalled.get(model, ModelStats()) + self._settled.get(model, ModelStats())).calls_for
@@ -61,21 +61,21 @@ class Escalation:
         return policy
 
     async def begin_turn(self, address: str, gateway: Gateway) -> Policy:
-        standing, policy = self.states[address], await self.model_policy(gateway, "resident")
-        standing.policy = tightest(policy, standing.floor) if self._name == "auto" else policy
-        return standing.policy
+        state, policy = self.states[address], await self.model_policy(gateway, "resident")
+        state.policy = tightest(policy, state.floor) if self.policy_name == "auto" else policy
+        return state.policy
 
-    def grade(self, address: str, model: str, slip: ReplyError | None) -> None:
-        standing = self.states[address]
-        standing.grades.append(slip)
-        self.seen[model] = self.seen[model].with_grade(slip, standing.policy)
+    def grade(self, address: str, model: str, error: ReplyError | None) -> None:
+        state = self.states[address]
+        state.grades.append(error)
+        self.seen[model] = self.seen[model].with_grade(error, state.policy)
 
     def tighten(self, address: str, model: str) -> None:
-        """After a turn: each kind of slip, once it is a habit, has its own answer."""
-        standing = self.states[address]
-        policy, reason = _called_for(standing)
-        if self._name == "auto" and tightest(standing.policy, policy) != standing.policy:
-            standing.floor, standing.grades = policy, []
+        """After a turn: each kind of error, once it is a habit, has its own answer."""
+        state = self.states[address]
+        policy, reason = _called_for(state)
+        if self.policy_name == "auto" and tightest(state.policy, policy) != state.policy:
+            state.floor, state.grades = policy, []
             self._log.record(Steered(address, model, policy.name, reason))
 
     def end_round(self) -> None:
@@ -83,17 +83,17 @@ class Escalation:
 
     def is_tightened(self, address: str) -> bool:
         """It has a policy that it has not worked under yet."""
-        standing = self.states[address]
-        return tightest(standing.policy, standing.floor) != standing.policy and self._name == "auto"
+        state = self.states[address]
+        return tightest(state.policy, state.floor) != state.policy and self.policy_name == "auto"
 
     def can_escalate(self, address: str) -> bool:
-        standing = self.states[address]
-        return self._stronger is not None and not standing.stronger and not standing.is_read_only
+        state = self.states[address]
+        return self._stronger is not None and not state.stronger and not state.is_read_only
 
     async def escalate(self, address: str, gateway: Gateway) -> bool:
         """Move a resident to the stronger model, if it is stuck. It starts there with a clean slate."""
-        standing = self.states[address]
-        if not self._stronger or not standing.stuck or not self.can_escalate(address):
+        state = self.states[address]
+        if not self._stronger or not state.stuck or not self.can_escalate(address):
             return False
         stronger = gateway.with_resident(self._stronger)
         try:
@@ -101,8 +101,8 @@ class Escalation:
         except ResidentsError as error:
             self.give_up_stronger(error)
             return False
-        self.states[address] = ResidentState(policy, setbacks=standing.setbacks, stronger=stronger)
-        self._log.record(Steered(address, stronger.name("resident"), policy.name, standing.stuck, is_escalation=True))
+        self.states[address] = ResidentState(policy, setbacks=state.setbacks, stronger=stronger)
+        self._log.record(Steered(address, stronger.name("resident"), policy.name, state.stuck, is_escalation=True))
         return True
 
     def give_up_stronger(self, error: ResidentsError) -> None:
@@ -110,16 +110,16 @@ class Escalation:
         if self._stronger:
             self._log.record(Noted(f"The run goes on without {self._stronger.label}. {error}", "warning"))
         self._stronger = None
-        for standing in self.states.values():
-            standing.stronger = None
+        for state in self.states.values():
+            state.stronger = None
 
 
-def _called_for(standing: ResidentState) -> tuple[Policy, str]:
-    grades = standing.grades
+def _called_for(state: ResidentState) -> tuple[Policy, str]:
+    grades = state.grades
     if grades[-2:] == [ReplyError.MISSING_CHANGE] * 2:
         return STRICT, "it changed nothing, even when shown the evidence again"
-    if (broken := grades.count(ReplyError.FORMAT)) >= _FORMAT_SLIPS_TO_MOVE and broken > grades.count(None):
-        return BALANCED if standing.policy is LIGHT else STRICT, f"{broken} of its replies broke the format"
+    if (broken := grades.count(ReplyError.FORMAT)) >= _FORMAT_ERRORS_TO_MOVE and broken > grades.count(None):
+        return BALANCED if state.policy is LIGHT else STRICT, f"{broken} of its replies broke the format"
     if (astray := grades.count(ReplyError.WRONG_FILE)) >= _WRONG_FILES_TO_MOVE:
         return BALANCED, f"{astray} of its replies were for another file"
     return LIGHT, ""

@@ -62,7 +62,7 @@ def _read(path: str, lookup: Lookup, draft: Draft, context: RunContext, room: in
         span = (numbers[0], numbers[-1] if len(numbers) > 1 else numbers[0] + 40)
         return show_regions(path, text, [span], room) or f"{path} has no such lines."
     if lookup.name:
-        spans = [(one.start, one.end) for one in outline_of(path, text).find(lookup.name)]
+        spans = [(definition.start, definition.end) for definition in outline_of(path, text).find(lookup.name)]
         return show_regions(path, text, spans, room) or f"{path} does not define {lookup.name}."
     return show_file(path, text, room, (), (), "")
 

@@ -13,7 +13,7 @@ from residents.refactor.engine import Refactored, refactor
 from residents.refactor.errors import OperationError
 from residents.refactor.postconditions import leftovers
 from residents.refactor.python.relocation import relocated
-from residents.syntax.borrowed import borrowings, parsed
+from residents.syntax.module_uses import module_uses, parsed
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import with_proposal
@@ -79,6 +79,6 @@ def _relocated(notice: Message, draft: Draft, context: RunContext) -> Draft:
     editor, module = context.editor(notice.recipient, draft), owner_of(notice.changes[0].name)
     homes = {last_part(change.name): owner_of(change.new_name) for change in notice.changes}
     text = relocated(editor.text, module, homes)
-    if any(use.name in homes for use in borrowings(parsed(text), module)):
+    if any(use.name in homes for use in module_uses(parsed(text), module)):
         raise OperationError(f"{notice.recipient} still uses the old names.")
     return with_proposal(context.tree, draft, notice.recipient, Proposal(editor.encoded(text)))

@@ -10,9 +10,11 @@ from residents.domain.addresses import SHELL
 from residents.families.specialist import LibraryFamily, UnreachableError
 
 GROUP = "residents.families"
-_PACKAGES = (import_module(f"{families.__name__}.{one.name}") for one in iter_modules(families.__path__) if one.ispkg)
+_PACKAGES = (
+    import_module(f"{families.__name__}.{module.name}") for module in iter_modules(families.__path__) if module.ispkg
+)
 _OWN: dict[str, tuple[str, ...]] = {
-    one.__name__.rpartition(".")[2]: one.KINDS for one in _PACKAGES if "KINDS" in vars(one)
+    package.__name__.rpartition(".")[2]: package.KINDS for package in _PACKAGES if "KINDS" in vars(package)
 }
 
 

@@ -37,9 +37,14 @@ def describe_failures(
 ) -> str:
     """One example of each cause, then of other distinct failures, with their tests, within `room` characters."""
     diagnostics = [failure for failure in failures if failure.kind == "diagnostic"][:_MOST_DIAGNOSTICS_SHOWN]
-    distinct = {(one.message, one.frames[-1:]): one for one in reversed(failures) if one.kind != "diagnostic"}
+    distinct = {
+        (failure.message, failure.frames[-1:]): failure
+        for failure in reversed(failures)
+        if failure.kind != "diagnostic"
+    }
     causes = {
-        cause[0]: len(cause) for cause in causes_of([one for one in failures if one.kind != "diagnostic"], traced)
+        cause[0]: len(cause)
+        for cause in causes_of([failure for failure in failures if failure.kind != "diagnostic"], traced)
     }
     more = reversed(distinct.values()) if len(failures) <= _FEW_FAILURES else ()
     others = list(dict.fromkeys([*causes, *more]))[:_MOST_FAILURES_SHOWN]
@@ -51,7 +56,7 @@ def describe_failures(
         alike = causes.get(failure, 1) - 1 if len(failures) > _FEW_FAILURES else 0
         heading = f"{failure.id}, and {alike} more that seem to have its cause" if alike else failure.id
         parts.append(f"{heading}\n{clip(failure.trace or failure.message, share // 2)}{test}")
-    covered = sum(causes[one] for one in others) if len(failures) > _FEW_FAILURES else len(others)
+    covered = sum(causes[failure] for failure in others) if len(failures) > _FEW_FAILURES else len(others)
     if rest := len(failures) - len(diagnostics) - covered:
         parts.append(f"({counted(rest, 'more failure')})")
     return clip("\n\n".join(parts), room)

@@ -84,8 +84,12 @@ class _SpecialistResident:
     async def take_turn(self, briefing: Briefing) -> Turn:
         """Each question is put on its own, so that each has its own sources."""
         address, may_write = self.entry.address, briefing.task.job != "ask"
-        asked = [mail.text for mail in briefing.inbox if mail.kind == "note"] or [briefing.assignment.objective]
-        known = clip("\n".join(f"From {mail.sender}: {mail.text}" for mail in briefing.answers), _LONGEST_ANSWER)
+        asked = [message.text for message in briefing.inbox if message.kind == "note"] or [
+            briefing.assignment.objective
+        ]
+        known = clip(
+            "\n".join(f"From {message.sender}: {message.text}" for message in briefing.answers), _LONGEST_ANSWER
+        )
         hints = "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
         texts = (clip(text + hints, _LONGEST_QUESTION) for text in dict.fromkeys(asked))
         questions = [Question(text, self.entry.instructions, briefing.draft, may_write, known=known) for text in texts]

@@ -84,11 +84,11 @@ class Specialist(Protocol):
 class LibraryFamily(Protocol):
     """A module will do."""
 
-    async def examine(self, wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
+    async def examine(self, wanted: Wanted, connector_context: ConnectorContext) -> list[NewEntry]:
         """Looks at the resource, and gives the entries for it."""
         ...
 
-    def specialist(self, entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist: ...
+    def specialist(self, entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Specialist: ...
 
 
 # The names under which these were first released.

@@ -19,10 +19,17 @@ def show_file(path: str, text: str, room: int, focus: Sequence[str], lines: Iter
     if len(text) <= room:
         return fenced(text, language_of(path))
     outline = outline_of(path, text)
-    spans = [(one.start, one.end) for name in focus for one in outline.find(name)[:2] if one.kind != "class"]
+    spans = [
+        (definition.start, definition.end)
+        for name in focus
+        for definition in outline.find(name)[:2]
+        if definition.kind != "class"
+    ]
     spans += [around(path, text, line) for line in lines]
     spans += [around(path, text, line) for line in matching_lines(text, words)[: 2 if spans else None]]
-    spans.insert(1, (1, min(max((one.end for one in outline.imports if one.end < 80), default=_AROUND), 40)))
+    spans.insert(
+        1, (1, min(max((statement.end for statement in outline.imports if statement.end < 80), default=_AROUND), 40))
+    )
     listing = show_outline(outline.definitions, room // 3, focus)
     regions = show_regions(path, text, spans, room - len(listing))
     parts = [f"It has {counted(text.count(chr(10)), 'line')}, and only some are shown.", listing, regions]
@@ -32,13 +39,16 @@ def show_file(path: str, text: str, room: int, focus: Sequence[str], lines: Iter
 def show_outline(definitions: Sequence[Definition], room: int, focus: Sequence[str] = ()) -> str:
     """Signatures with their lines. Where not all fit, those in focus and at the top level go first."""
     kept: dict[Definition, str] = {}
-    for one in sorted(definitions, key=lambda one: (one.name not in focus, one.kind == "variable", "." in one.name)):
-        entry = f"{one.start}: {'  ' * one.name.count('.')}{one.signature[:200]}"
+    for definition in sorted(
+        definitions,
+        key=lambda definition: (definition.name not in focus, definition.kind == "variable", "." in definition.name),
+    ):
+        entry = f"{definition.start}: {'  ' * definition.name.count('.')}{definition.signature[:200]}"
         if (room := room - len(entry) - 1) < 0:
             break
-        kept[one] = entry
+        kept[definition] = entry
     more = [f"(and {len(definitions) - len(kept)} more)"] if len(kept) < len(definitions) else []
-    return "\n".join([*(kept[one] for one in definitions if one in kept), *more])
+    return "\n".join([*(kept[definition] for definition in definitions if definition in kept), *more])
 
 
 def show_regions(path: str, text: str, spans: Iterable[Span], room: int) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from residents.domain.consultation import Answer, Stumble
+from residents.domain.consultation import Answer, AnswerError
 from residents.domain.wording import first_line
 from residents.episode.objects import write_whole
 from residents.library.entry import Entry
@@ -20,7 +20,7 @@ class Case(Stored):
     question: str
     source: str = ""  # a part of one of its sources
     says: tuple[str, ...] = ()
-    stumbles: tuple[Stumble, ...] = ()  # what went wrong when it was recorded, and must not again
+    stumbles: tuple[AnswerError, ...] = ()  # what went wrong when it was recorded, and must not again
     version: int = 0  # of the instructions then
 
     @staticmethod
@@ -31,8 +31,8 @@ class Case(Stored):
 
     def fault_in(self, answer: Answer) -> str:
         """Empty if the answer passes."""
-        lapses = {stumble.lapse for stumble in self.stumbles}
-        if again := [stumble for stumble in answer.stumbles if stumble.lapse in lapses]:
+        kinds = {error.lapse for error in self.stumbles}
+        if again := [error for error in answer.stumbles if error.lapse in kinds]:
             return f"{again[0].lapse}: {first_line(again[0].detail)}"
         if answer.problem:
             return first_line(answer.problem)
@@ -55,8 +55,8 @@ def record(cases: Iterable[Case], learnt: Path) -> None:
         for case in cases:
             earlier = known.pop(case.question, case)
             known[case.question] = case.model_copy(update={"source": case.source or earlier.source})
-        stumbled, smooth = ([case for case in known.values() if bool(case.stumbles) is sort] for sort in (True, False))
-        write_whole(learnt / "cases.jsonl", as_lines([*smooth[-_MOST_OF_EACH_SORT:], *stumbled[-_MOST_OF_EACH_SORT:]]))
+        faulty, smooth = ([case for case in known.values() if bool(case.stumbles) is sort] for sort in (True, False))
+        write_whole(learnt / "cases.jsonl", as_lines([*smooth[-_MOST_OF_EACH_SORT:], *faulty[-_MOST_OF_EACH_SORT:]]))
 
 
 def as_lines(cases: Iterable[Case]) -> bytes:

@@ -23,7 +23,7 @@ class Library:
     def __init__(self, root: Path, home: Path, state: Path) -> None:
         self.faults: dict[str, str] = {}  # why an entry could not be read, by address
         self.state = state
-        self._shelves: dict[Scope, Path] = {
+        self._folders: dict[Scope, Path] = {
             "project": state / "library",
             "repo": root / IN_REPOSITORY,
             "user": home / "library",
@@ -33,7 +33,7 @@ class Library:
     @cached_property
     def stored(self) -> list[Entry]:
         """Also those that are not trusted, or are hidden by another."""
-        return [entry for scope in self._shelves for entry in self._on_shelf(scope)]
+        return [entry for scope in self._folders for entry in self._in_scope(scope)]
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
@@ -66,7 +66,7 @@ class Library:
         return entry
 
     def check_free(self, family: str, name: str, scope: Scope, *, replaces: bool) -> Path:
-        folder, address = self._shelves[scope] / family / checked_name(name), f"{family}:{name}"
+        folder, address = self._folders[scope] / family / checked_name(name), f"{family}:{name}"
         if is_file(address):
             raise SetupError(f"{address} cannot be an address.", "Give a --name without dots.")
         if scope == "repo" and not is_direct(folder):
@@ -99,10 +99,10 @@ class Library:
     def remove(self, name: str) -> str:
         """Gives its address. One that is damaged can be removed too."""
         address = self._damaged(name) or self.find(name).address
-        folders = (shelf.joinpath(*address.split(":")) for scope, shelf in self._shelves.items() if scope != "built-in")
+        folders = (root.joinpath(*address.split(":")) for scope, root in self._folders.items() if scope != "built-in")
         if not (folder := next((folder for folder in folders if folder.is_dir()), None)):
             raise SetupError(f"{address} is built in, and cannot be removed.", "Its instructions can be revised.")
-        if folder.is_relative_to(self._shelves["repo"]) and not is_direct(folder):
+        if folder.is_relative_to(self._folders["repo"]) and not is_direct(folder):
             raise SetupError(f"{folder} lies behind a link.", "Remove the link by hand.")
         shutil.rmtree(folder)
         for kept in (self.learnt(address), self.cache(address)):
@@ -134,7 +134,7 @@ class Library:
         return self.state.joinpath("library-cache", *address.split(":"))
 
     def _damaged(self, name: str) -> str:
-        addresses = self.faults if self.stored else ()  # reading the shelves is what finds them
+        addresses = self.faults if self.stored else ()  # reading the folders is what finds them
         return next((address for address in addresses if name in (address, address.partition(":")[2])), "")
 
     def _with_versions(self, entry: Entry, versions: tuple[int, ...]) -> Entry:
@@ -149,8 +149,8 @@ class Library:
             vars(self).pop(cached, None)
         return entry
 
-    def _on_shelf(self, scope: Scope) -> Iterator[Entry]:
-        for path in sorted(self._shelves[scope].glob(f"*/*/{CARD}")):
+    def _in_scope(self, scope: Scope) -> Iterator[Entry]:
+        for path in sorted(self._folders[scope].glob(f"*/*/{CARD}")):
             family, name = path.parts[-3:-1]
             if is_file(address := f"{family}:{name}"):
                 continue  # such as one that a killed `add` was staging

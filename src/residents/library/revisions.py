@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from residents.domain.consultation import Lapse
+from residents.domain.consultation import AnswerErrorKind
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted
 from residents.episode.objects import digest_of
@@ -17,7 +17,7 @@ _CASES_FOR_A_HABIT = 2
 
 
 @dataclass(frozen=True)
-class Trial:
+class CaseResult:
     """One case under the old and the new instructions. An empty fault is a pass."""
 
     question: str
@@ -30,15 +30,17 @@ class Trial:
 class Validation:
     subject: str  # the digest of all that was tried: both instructions and the cases
     model: str
-    trials: tuple[Trial, ...]
+    trials: tuple[CaseResult, ...]
 
     @property
-    def fixed(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.fault_before and not trial.fault_after]
+    def fixed(self) -> list[CaseResult]:
+        return [result for result in self.trials if result.fault_before and not result.fault_after]
 
     @property
-    def broken(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.is_harmful or (trial.fault_after and not trial.fault_before)]
+    def broken(self) -> list[CaseResult]:
+        return [
+            result for result in self.trials if result.is_harmful or (result.fault_after and not result.fault_before)
+        ]
 
     @property
     def objection(self) -> str:
@@ -74,16 +76,16 @@ class Revisions:
     def pending(self) -> Revision | None:
         return self._docket.pending
 
-    def habit(self) -> tuple[Lapse, list[Case]] | None:
-        """A lapse in several cases under today's instructions, for which nothing has been proposed."""
+    def habit(self) -> tuple[AnswerErrorKind, list[Case]] | None:
+        """One kind of error in several cases under today's instructions, for which nothing has been proposed."""
         docket = self._docket
         fresh = [
             case for case in self.cases if case.version == self.entry.version and _key(case) not in docket.answered
         ]
-        lapses = Counter(lapse for case in fresh for lapse in dict.fromkeys(stumble.lapse for stumble in case.stumbles))
-        for lapse, count in lapses.most_common(0 if docket.pending else 1):
+        kinds = Counter(kind for case in fresh for kind in dict.fromkeys(error.lapse for error in case.stumbles))
+        for kind, count in kinds.most_common(0 if docket.pending else 1):
             if count >= _CASES_FOR_A_HABIT:
-                return lapse, [case for case in fresh if any(stumble.lapse is lapse for stumble in case.stumbles)]
+                return kind, [case for case in fresh if any(error.lapse is kind for error in case.stumbles)]
         return None
 
     def propose(self, revision: Revision, cases: tuple[Case, ...] = ()) -> None:

@@ -18,7 +18,7 @@ from residents.families.operations import operate, relocate
 from residents.families.resident import Briefing, FileEdit, Registry
 from residents.loop.examples import Examples
 from residents.loop.rounds import Work
-from residents.loop.scheduler import Limits, Mailroom
+from residents.loop.scheduler import Limits, Scheduler
 from residents.verify.experiments import Experiments
 from residents.workspace.draft import Draft
 
@@ -39,14 +39,14 @@ class Collaboration:
     async def collaborate(self, plan: Plan, draft: Draft) -> Work:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
         await self._limits.widen_for(set(filter(is_file, plan.addresses)))
-        mailroom = Mailroom(plan, self._registry, self._limits, self._log)
+        scheduler = Scheduler(plan, self._registry, self._limits, self._log)
         examples = Examples(self._context, self._experiments)
         assignments = {assignment.address: assignment for assignment in plan.assignments}
         asked: dict[str, list[Message]] = {}
         relocated, notices = relocate(plan.notices, draft, self._context)
         work = Work(draft, relocated)
-        await mailroom.post(notices, work.draft)
-        while not work.spent and not work.question and (wave := mailroom.next_wave()):
+        await scheduler.post(notices, work.draft)
+        while not work.spent and not work.question and (wave := scheduler.next_wave()):
             mail, edits, turns = list[Message](), list[FileEdit](), dict[str, Turn]()
             briefings = [self._briefing(who, wave[who], assignments, asked.get(who, []), work.draft) for who in wave]
             for batch in await examples.batches(briefings):
@@ -65,7 +65,7 @@ class Collaboration:
                             assignments[address] = replace(assignments[address], focus=(), failures=())
             draft, notices = self._finish_by_program(turns, edits, work.draft, plan)
             work = replace(work, draft=draft)
-            await mailroom.post([*notices, *mail], draft)
+            await scheduler.post([*notices, *mail], draft)
         return work
 
     def _finish_by_program(
@@ -88,7 +88,9 @@ class Collaboration:
     def _pass_on(self, address: str, turn: Turn, answers: list[Message], plan: Plan) -> None:
         """What a planned resident of the library has found goes to those who waited for it."""
         if is_specialist(address):
-            waiting = [one.address for one in plan.assignments if address in one.after and not answers]
+            waiting = [
+                assignment.address for assignment in plan.assignments if address in assignment.after and not answers
+            ]
             for answer in answers or [_answer(address, recipient, turn) for recipient in waiting]:
                 self._told[answer.recipient][address] = answer
                 if waiting:
@@ -100,8 +102,11 @@ class Collaboration:
         assignment = plan.get(address, Assignment(address, self._task.text))
         # A resident remembers nothing, so an answer comes with its question.
         reminder = " ".join(f"(You asked {question.recipient}: {question.text})" for question in asked)
-        answers = [one for one in self._told[address].values() if one not in inbox][-_MOST_ANSWERS_KEPT:]
-        inbox = tuple(replace(one, text=f"{one.text} {reminder}") if one.kind == "answer" else one for one in inbox)
+        answers = [messages for messages in self._told[address].values() if messages not in inbox][-_MOST_ANSWERS_KEPT:]
+        inbox = tuple(
+            replace(message, text=f"{message.text} {reminder}") if message.kind == "answer" else message
+            for message in inbox
+        )
         peers = tuple(peer for peer in plan if peer != address)
         return Briefing(self._task, assignment, inbox, draft, peers, answers=tuple(answers))
 

@@ -87,7 +87,7 @@ class Diagnoser:
     ) -> dict[Cause, Lead]:
         """For each cause of regressions, the edit without which they pass again."""
         found: dict[Cause, Lead] = {}
-        regressions = [one for one in problems if one in latest.verdict.regressions]
+        regressions = [problem for problem in problems if problem in latest.verdict.regressions]
         for cause in causes_of(regressions, traced)[:_MOST_EXPERIMENTS]:
             if path := await self.experiments.culprit(cause[0], latest.draft, [lead.path for lead in leads]):
                 lead = next((lead for lead in leads if lead.path == path), Lead(path, ""))
@@ -107,7 +107,9 @@ class Diagnoser:
     def _unexamined(self, blamed: list[Lead], latest: Round) -> list[Lead]:
         """Nothing came of the places that were tried, so the next ones get their turn."""
         tried = latest.plan.assignments
-        self._examined.update((one.address, name) for one in tried for name in one.focus[:MOST_FOCUSED])
+        self._examined.update(
+            (assignment.address, name) for assignment in tried for name in assignment.focus[:MOST_FOCUSED]
+        )
         left: dict[str, list[str]] = defaultdict(list)
         for path, name in likeliest_definitions(blamed):
             if (path, name) not in self._examined:
@@ -122,8 +124,10 @@ class Diagnoser:
         reverted = tuple(latest.draft.paths) if "" in reverted else reverted
         draft = latest.draft.reverted(reverted)
         sources = [lead.path for lead in leads if not is_test(lead.path)]
-        owners = [*sources[:1], *(one.path for one in problems if one.kind == "diagnostic")] if problems else []
-        owners += [one.path for one in verdict.failing_new_tests]
+        owners = (
+            [*sources[:1], *(problem.path for problem in problems if problem.kind == "diagnostic")] if problems else []
+        )
+        owners += [test.path for test in verdict.failing_new_tests]
         if unsafe or (not latest.draft and (task.job != "fix" or task.files)):
             owners += [
                 *(path for path in latest.plan.addresses if path not in reverted or not is_test(path)),
@@ -197,7 +201,9 @@ class Diagnoser:
         if not (implicated or everywhere or operations or question):
             return facts
         observed, expected, cause = (" ".join(tagged(reply, tag)) for tag in ("observed", "expected", "cause"))
-        explained = tuple(replace(one, objective=f"{one.objective}\nThe cause: {cause}") for one in implicated)
+        explained = tuple(
+            replace(assignment, objective=f"{assignment.objective}\nThe cause: {cause}") for assignment in implicated
+        )
         return Diagnosis(
             observed or facts.observed,
             expected or facts.expected,

@@ -49,7 +49,7 @@ class Examples:
             if edited and job not in self._chosen:
                 passed = await self._experiments.cleared(edited, draft)
                 self._chosen[job] = _changed_lines(draft.only(passed[:1]))
-        return [replace(one, draft=draft, example=self._chosen.get(_job_of(one), "")) for one in batch]
+        return [replace(member, draft=draft, example=self._chosen.get(_job_of(member), "")) for member in batch]
 
 
 def _job_of(briefing: Briefing) -> _Job:

@@ -14,7 +14,7 @@ from residents.domain.wording import counted
 from residents.episode.events import Noted
 from residents.families.context import RunContext
 from residents.index.missing import IN_MODULE
-from residents.syntax.borrowed import borrowings, parsed
+from residents.syntax.module_uses import module_uses, parsed
 from residents.verify.leftovers import lines_with
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -60,7 +60,7 @@ class Migrations:
     async def _users_of_dropped(self, module: str, failures: Sequence[Result], draft: Draft) -> Plan:
         context = self.context
         files = (pair for pair in _files_with(module.split(".")[0], draft, context) if pair[0].endswith(".py"))
-        used = {path: {use.name for use in borrowings(parsed(code), module)} for path, code in files}
+        used = {path: {use.name for use in module_uses(parsed(code), module)} for path, code in files}
         names = set[str]().union(*used.values())
         homes = await missing_from(module, names, context.checks, context.sandbox) if context.sandbox and names else {}
         seen = {name for failure in failures for holder, name in _missing_in(failure) if holder == module}

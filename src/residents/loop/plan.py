@@ -17,7 +17,7 @@ from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.index.suspects import suspects
 from residents.loop.migrations import Migrations, everywhere_in
-from residents.loop.shortlist import Candidates
+from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import specialists_instead, with_named_specialists
 from residents.verify.baseline import Baseline
 from residents.verify.requirements import Requirements
@@ -33,7 +33,7 @@ _SMALL_TREE = 60
 @dataclass(frozen=True)
 class Planner:
     context: RunContext
-    candidates: Candidates
+    candidates: Shortlist
     migrations: Migrations
     advice: str | None = None  # the reply that read the task, where it planned too
 

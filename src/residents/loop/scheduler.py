@@ -47,13 +47,13 @@ class Limits:
             self.residents = self.residents if self._was_refused else needed
 
 
-class Mailroom:
+class Scheduler:
     def __init__(self, plan: Plan, registry: Registry, limits: Limits, log: EventLog) -> None:
         self._registry = registry
         self._limits = limits
         self._log = log
-        self._waiting: dict[str, list[Message]] = {one: [] for one in plan.addresses if limits.admit(one)}
-        self._after = {one.address: one.after for one in plan.assignments}
+        self._waiting: dict[str, list[Message]] = {address: [] for address in plan.addresses if limits.admit(address)}
+        self._after = {assignment.address: assignment.after for assignment in plan.assignments}
         self._turns: Counter[str] = Counter()
         self._notes: Counter[tuple[str, str]] = Counter()
         self._delivered: set[Message] = set()

@@ -32,7 +32,7 @@ _MOST_FAILURES = 40
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Shortlist:
     context: RunContext
     registry: Registry
 
@@ -50,8 +50,8 @@ class Candidates:
                 continue
             outline = outline_of(lead.path, text)
             names = sorted(lead.definitions, key=lambda name: f"{lead.path}::{name}" not in self.context.spec.subjects)
-            likeliest = [one for name in names[:3] for one in outline.find(name)[-1:]]
-            spans = [span for one in likeliest for span in _without_long_docstring(one)]
+            likeliest = [definition for name in names[:3] for definition in outline.find(name)[-1:]]
+            spans = [span for likely in likeliest for span in _without_long_docstring(likely)]
             if not outline.definitions:
                 spans = [(line, line) for line in matching_lines(text, self.context.task.text)[:4]]
             wants_code = rank < _LEADS_WITH_CODE or not outline.definitions
@@ -83,7 +83,9 @@ class Candidates:
                 continue
             defined = outline_of(address, source_of(address, self.context.tree, draft)).definitions
             named = [
-                one.name for one in defined if objective != self.context.task.text and mentions(objective, one.name)
+                definition.name
+                for definition in defined
+                if objective != self.context.task.text and mentions(objective, definition.name)
             ]
             focus = dict.fromkeys([*named, *(known[address].definitions if address in known else ())])
             # What is listed after the shell or a tool may need its output. Documents are of use only beforehand.
@@ -110,7 +112,7 @@ class Candidates:
 
     def owners(self, failures: Sequence[Result], traced: Evidence, recent: Collection[str]) -> dict[Cause, Lead]:
         """Where failures have several causes, the likeliest source for each of the largest."""
-        causes = causes_of([one for one in failures if one.kind != "diagnostic"], traced)[:_MOST_CAUSES]
+        causes = causes_of([failure for failure in failures if failure.kind != "diagnostic"], traced)[:_MOST_CAUSES]
         ranked = ((cause, suspects(self.context.index, cause, traced, recent, 1)) for cause in causes if causes[1:])
         return {cause: lead for cause, leads in ranked for lead in leads if not is_test(lead.path)}
 
@@ -118,12 +120,14 @@ class Candidates:
         self, plan: Sequence[Assignment], owners: Mapping[Cause, Lead], draft: Draft
     ) -> tuple[Assignment, ...]:
         """Each owner is shown its own cause, and not those that others have."""
-        found = {one.address: one for one in plan}
+        found = {assignment.address: assignment for assignment in plan}
         for path in dict.fromkeys(lead.path for lead in owners.values()):
             own = {cause: lead for cause, lead in owners.items() if lead.path == path}
             failures = [failure for cause in own for failure in cause]
-            for one in self.assign({path: self.context.task.text}, self.usable(own.values(), draft), failures, draft):
-                found[path] = replace(found.get(path, one), focus=one.focus, failures=one.failures)
+            for assignment in self.assign(
+                {path: self.context.task.text}, self.usable(own.values(), draft), failures, draft
+            ):
+                found[path] = replace(found.get(path, assignment), focus=assignment.focus, failures=assignment.failures)
         return tuple(found.values())
 
     def address(self, name: str, draft: Draft) -> str:
@@ -142,6 +146,10 @@ def _without_long_docstring(definition: Definition) -> list[Span]:
 
 def _for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:
     """The failures that pass through this file first. Another file's diagnostics only if it has none."""
-    own = [one for one in failures if one.path == address or any(frame.path == address for frame in one.frames)]
-    others = [one for one in failures if one not in own and (one.kind != "diagnostic" or not own)]
+    own = [
+        failure
+        for failure in failures
+        if failure.path == address or any(frame.path == address for frame in failure.frames)
+    ]
+    others = [failure for failure in failures if failure not in own and (failure.kind != "diagnostic" or not own)]
     return (*own, *others)[:_MOST_FAILURES]

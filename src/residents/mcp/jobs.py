@@ -14,7 +14,7 @@ from residents.domain.errors import SetupError
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Acted, Called, Planned, Stopped
-from residents.mcp.results import Change, Status, brief, paged, pieces
+from residents.mcp.results import Change, JobStatus, brief, paged, pieces
 
 _POLL_SECONDS = 0.1
 
@@ -43,13 +43,13 @@ class Job:
             if process:
                 process.terminate()
 
-    def status(self, page: int = 1) -> Status:
+    def status(self, page: int = 1) -> JobStatus:
         is_going, log = self.is_going, self.project.log(self.run)
         history = History(self.run, log, log.read_with_times())
         if is_going or not history.has_begun or not history.finished:
             return self._unfinished(history, is_going)
         result = RunResult.of(self.project, history)
-        change, advice = self._standing(history, result)
+        change, advice = self._change_state(history, result)
         is_stale = (
             result.changed
             and not result.applied
@@ -58,7 +58,7 @@ class Job:
         lines = ["note: Files were touched since the checks ran."] * bool(is_stale) + _details(result)
         details, more = paged([piece for line in lines for piece in pieces(line)], page)
         said = brief(result.verdict.reason)
-        return Status(
+        return JobStatus(
             verdict=result.outcome,
             reason=said,
             job=self.run,
@@ -69,14 +69,14 @@ class Job:
             next_page=more,
         )
 
-    def _unfinished(self, history: History, is_going: bool) -> Status:
+    def _unfinished(self, history: History, is_going: bool) -> JobStatus:
         if is_going:
             rounds, calls = len(history.all(Planned)), counted(len(history.all(Called)), "model call")
             reason = f"Round {rounds}, after {calls}." if rounds else "Getting ready, and running the checks."
         else:
             said = [stop.reason for stop in history.all(Stopped)] or [Detached.of(self.project, self.run).error]
             reason = self.project.secrets.mask(said[-1]) or "Its process was ended before it had a verdict."
-        return Status(
+        return JobStatus(
             verdict="running" if is_going else "stopped",
             reason=brief(reason),
             job=self.run,
@@ -89,7 +89,7 @@ class Job:
             next_page=None,
         )
 
-    def _standing(self, history: History, result: RunResult) -> tuple[Change, str]:
+    def _change_state(self, history: History, result: RunResult) -> tuple[Change, str]:
         if result.question:
             return (
                 "not applied" if result.changed else "none",
@@ -120,16 +120,19 @@ def _details(result: RunResult) -> list[str]:
     verdict = result.verdict
     return [
         *filter(None, [result.question and f"question: {result.question}", result.answer]),
-        *(f"broken: {one.id}: {first_line(one.message)}" for one in verdict.regressions),
-        *(f"failing: {one.id}: {first_line(one.message)}" for one in (*verdict.failing, *verdict.failing_new_tests)),
+        *(f"broken: {failure.id}: {first_line(failure.message)}" for failure in verdict.regressions),
         *(
-            f"audit, {one.severity}: {one.path}: {one.text} {one.remedy}".rstrip()
-            for one in (*verdict.findings, *verdict.unmet)
+            f"failing: {failure.id}: {first_line(failure.message)}"
+            for failure in (*verdict.failing, *verdict.failing_new_tests)
         ),
-        *(f"requirement: {one}" for one in verdict.requirements),
+        *(
+            f"audit, {finding.severity}: {finding.path}: {finding.text} {finding.remedy}".rstrip()
+            for finding in (*verdict.findings, *verdict.unmet)
+        ),
+        *(f"requirement: {requirement}" for requirement in verdict.requirements),
         *(f"reading: {line}" for line in (result.spec.lines() if result.spec and not result.question else ())),
-        *(f"note: {one}" for one in (*verdict.notes, *result.warnings)),
-        *(f"evidence: {one}" for one in verdict.evidence),
+        *(f"note: {note}" for note in (*verdict.notes, *result.warnings)),
+        *(f"evidence: {proof}" for proof in verdict.evidence),
         *(f"changed: {path}" for path in result.changed),
         f"cost: {result.usage}",
     ]

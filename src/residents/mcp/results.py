@@ -16,18 +16,18 @@ _SENTENCE_BYTES = 1_100
 _NEXT_PAGE = Field(None, description="Pass this as `page` to get more. Null on the last page.")
 
 
-class Lead(BaseModel):
+class ListedFile(BaseModel):
     path: str
     why: str
 
 
-class Files(BaseModel):
+class FileList(BaseModel):
     summary: str
-    files: list[Lead]
+    files: list[ListedFile]
     next_page: int | None = _NEXT_PAGE
 
 
-class Status(BaseModel):
+class JobStatus(BaseModel):
     verdict: str = Field(description="`running`, `stopped`, or the outcome.")
     reason: str
     job: str

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from residents.app.detached import Detached, Request
+from residents.app.detached import Detached, DetachedRequest
 from residents.app.history import restore
 from residents.app.history.changes import apply_run
 from residents.app.history.history import History
@@ -17,9 +17,9 @@ from residents.app.request import new_request
 from residents.domain import task as tasks
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted, listed
-from residents.index.lead import Lead as Found
+from residents.index.lead import Lead
 from residents.mcp.jobs import Job
-from residents.mcp.results import Diff, Done, Files, Lead, Status, brief, paged, pieces
+from residents.mcp.results import Diff, Done, FileList, JobStatus, ListedFile, brief, paged, pieces
 from residents.report.change import shown_diff
 from residents.sandbox.mounts import real
 
@@ -43,7 +43,7 @@ class Tools:
         top: Annotated[int, Field(ge=1, le=200, description="How many files.")] = 10,
         page: _Page = 1,
         repo: _Repo = "",
-    ) -> Files:
+    ) -> FileList:
         """Rank the files that a text is about, best first, each with the reason. Quick, and uses no model."""
         return _files(files_about(self._root(repo), text, top, lambda _: None), "best first", page)
 
@@ -52,7 +52,7 @@ class Tools:
         target: Annotated[str, Field(description="PATH::SYMBOL for a definition, or PATH for a whole file.")],
         page: _Page = 1,
         repo: _Repo = "",
-    ) -> Files:
+    ) -> FileList:
         """List the files that use a definition, before you change it. Quick, and uses no model."""
         return _files(files_using(self._root(repo), target, lambda _: None), "certain users first", page)
 
@@ -61,7 +61,7 @@ class Tools:
         question: Annotated[str, Field(description="In plain words.")],
         to: Annotated[Sequence[str], Field(description="Files, or entries such as docs:NAME, to ask.")] = (),
         repo: _Repo = "",
-    ) -> Status:
+    ) -> JobStatus:
         """Get a short answer about the code, with its sources, without reading the files yourself. Changes nothing."""
         return self._begin(repo, "ask", question, to, wait=WAIT_SECONDS)
 
@@ -73,7 +73,7 @@ class Tools:
         files: Annotated[Sequence[str], Field(description="Files to start from, existing or new.")] = (),
         check: _Check = "",
         repo: _Repo = "",
-    ) -> Status:
+    ) -> JobStatus:
         """Hand over a change, which may span many files. It is made on a draft and tested in a sandbox, in the
         background. Follow it with `status`. Nothing is written to the repository until you call `apply`."""
         return self._begin(repo, "run" if task.strip() else "fix", task, files, check)
@@ -84,7 +84,7 @@ class Tools:
         check: _Check = "",
         base: Annotated[str, Field(description="The commit or checkpoint to compare with.")] = "HEAD",
         repo: _Repo = "",
-    ) -> Status:
+    ) -> JobStatus:
         """Judge your own uncommitted edits: runs the checks with and without them, and audits them for weakened
         tests. Uses no model, and changes nothing."""
         return self._begin(repo, "verify", task, (), check, WAIT_SECONDS, base)
@@ -95,13 +95,13 @@ class Tools:
         wait: Annotated[float, Field(ge=0, description="The most seconds to wait for it; 20 at most.")] = WAIT_SECONDS,
         page: _Page = 1,
         repo: _Repo = "",
-    ) -> Status:
+    ) -> JobStatus:
         """Wait for a job, and get its verdict with the evidence. Call it again while the verdict is `running`."""
         found = self._job(repo, job)
         found.wait(min(wait, WAIT_SECONDS))
         return found.status(page)
 
-    def cancel(self, job: _Job = "", repo: _Repo = "") -> Status:
+    def cancel(self, job: _Job = "", repo: _Repo = "") -> JobStatus:
         """Stop a job that is running. The repository stays as it was."""
         found = self._job(repo, job)
         found.cancel()
@@ -151,17 +151,19 @@ class Tools:
         check: str = "",
         wait: float = 0,
         base: str = "",
-    ) -> Status:
+    ) -> JobStatus:
         project, flags = Project(self._root(repo)), self._flags | ({"check": [check]} if check.strip() else {})
-        order = new_request(project, job, text, files, flags)
+        run_request = new_request(project, job, text, files, flags)
         if job != "verify":
-            order.settings.check_models()
-        request = Request(str(project.tree.root), order.run, job, text, [*files], flags, bool(check.strip()), base)
+            run_request.settings.check_models()
+        request = DetachedRequest(
+            str(project.tree.root), run_request.run, job, text, [*files], flags, bool(check.strip()), base
+        )
         with self._starting:
             if len(going := [run for run in project.runs()[-50:] if Job(project, run).is_going]) >= _MOST_JOBS:
                 raise SetupError(f"These jobs are running already: {listed(going)}.", "Wait for one, or cancel it.")
-            Detached.of(project, order.run).start(request)
-        started = Job(project, order.run)
+            Detached.of(project, run_request.run).start(request)
+        started = Job(project, run_request.run)
         started.wait(wait)
         return started.status()
 
@@ -193,6 +195,6 @@ class Tools:
         return job
 
 
-def _files(found: Sequence[Found], order: str, page: int) -> Files:
-    leads, more = paged([Lead(path=brief(one.path, 3_000), why=brief(one.why, 500)) for one in found], page)
-    return Files(summary=f"{counted(len(found), 'file')}, {order}.", files=leads, next_page=more)
+def _files(found: Sequence[Lead], order: str, page: int) -> FileList:
+    leads, more = paged([ListedFile(path=brief(file.path, 3_000), why=brief(file.why, 500)) for file in found], page)
+    return FileList(summary=f"{counted(len(found), 'file')}, {order}.", files=leads, next_page=more)

@@ -32,7 +32,7 @@ def failures_in(moments: Sequence[Moment]) -> list[Failure]:
                     expected=diagnosis.expected,
                     diagnosis=diagnosis.cause,
                     is_by_model=diagnosis.by_model,
-                    guidance={one.address: one.objective for one in diagnosis.implicated},
+                    guidance={assignment.address: assignment.objective for assignment in diagnosis.implicated},
                     reverted=diagnosis.reverted,
                 )
             case events.Stopped(reason, cause) if cause != "interrupt":
@@ -50,34 +50,48 @@ def problems_of(results: Iterable[Result]) -> tuple[Problem, ...]:
 
 
 def _was_judged(verdict: Verdict, earlier: Sequence[Moment]) -> bool:
-    return any(isinstance(one.event, events.Judged) and one.event.verdict.reason == verdict.reason for one in earlier)
+    return any(
+        isinstance(moment.event, events.Judged) and moment.event.verdict.reason == verdict.reason for moment in earlier
+    )
 
 
 def _types(
     verdict: Verdict, previous: Verdict | None, number: int, moments: Sequence[Moment]
 ) -> Iterator[tuple[FailureType, str]]:
-    during = [one.event for one in moments if one.round == number]
+    during = [moment.event for moment in moments if moment.round == number]
     if flagged := [finding.rule for finding in verdict.findings if finding.severity != "note"]:
         yield "entropy", f"The audit objected: {listed(dict.fromkeys(flagged))}."
     if verdict.is_blocked:
-        yield "tool", "The set-up or a tool is at fault, and no edit can mend that."
+        yield "tool", "The set-up or a tool is at fault, and no edit can fix that."
     if verdict.outcome.is_applicable and not verdict.unmet:
         yield "verify", "Nothing broke, but no check proves the change."
     if troubles := [trouble for event in during if (trouble := _tool_trouble(event))]:
         yield "tool", troubles[0]
     if late := _woken_too_late(number, moments):
         yield "context", f"It went well only once {listed(late)} had been woken and edited."
-    if lost := [one.message.recipient for one in during if isinstance(one, events.Sent) and "cap" in one.refused]:
+    if lost := [
+        event.message.recipient for event in during if isinstance(event, events.Sent) and "cap" in event.refused
+    ]:
         yield "context", f"A cap kept messages from {listed(dict.fromkeys(lost))}."
-    if previous and verdict.problems and {one.id for one in previous.problems} == {one.id for one in verdict.problems}:
+    if (
+        previous
+        and verdict.problems
+        and {problem.id for problem in previous.problems} == {problem.id for problem in verdict.problems}
+    ):
         yield "recovery", "The same results fail as in the round before."
-    slips = {one.address: one.slip for one in during if isinstance(one, events.Graded) and one.recovery != "verdict"}
-    if faults := [f"{who} ({slip})" for who, slip in slips.items() if slip and slip is not ReplyError.UNRESOLVED_CHECK]:
+    errors = {
+        event.address: event.slip
+        for event in during
+        if isinstance(event, events.Graded) and event.recovery != "verdict"
+    }
+    if faults := [
+        f"{who} ({error})" for who, error in errors.items() if error and error is not ReplyError.UNRESOLVED_CHECK
+    ]:
         yield "model", f"The last reply could not be used: {listed(faults)}."
     if verdict.problems and all(problem.kind == "exit" for problem in verdict.problems):
         yield "feedback", "The check gives an exit status, and names no test that fails."
-    if any(isinstance(one, events.Called) for one in during) and (verdict.problems or verdict.unmet):
-        yield "model", "The checks named what is wrong, and the replies did not mend it."
+    if any(isinstance(event, events.Called) for event in during) and (verdict.problems or verdict.unmet):
+        yield "model", "The checks named what is wrong, and the replies did not fix it."
     yield "unknown", "The record does not show where the fault lies."
 
 
@@ -96,9 +110,9 @@ def _tool_trouble(event: events.Event) -> str:
 
 
 def _woken_too_late(number: int, moments: Sequence[Moment]) -> list[str]:
-    last = next((one.event for one in reversed(moments) if isinstance(one.event, events.Finished)), None)
+    last = next((moment.event for moment in reversed(moments) if isinstance(moment.event, events.Finished)), None)
     if not last or not last.verdict.outcome.is_applicable:
         return []
-    acts = [(one.round, one.event) for one in moments if isinstance(one.event, events.Acted)]
+    acts = [(moment.round, moment.event) for moment in moments if isinstance(moment.event, events.Acted)]
     awake, kept = {act.address for at, act in acts if at <= number}, {change.path for change in last.draft}
     return sorted({act.address for _, act in acts if is_file(act.address) and act.address in kept} - awake)

@@ -58,7 +58,7 @@ def adds_masks(patch: bytes) -> bool:
 
 def _withheld(draft: Draft, secrets: Secrets) -> set[str]:
     """A secret in a binary file cannot be masked."""
-    files = ((path, file) for path, one in draft.changes.items() for file in (one.before, one.after) if file)
+    files = ((path, file) for path, change in draft.changes.items() for file in (change.before, change.after) if file)
     closed = {path for path, file in files if looks_secret(path) or (b"\0" in file.data and _has_secret(file, secrets))}
     return draft.changes.keys() - draft.reverted(closed).changes.keys()
 

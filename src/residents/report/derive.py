@@ -30,7 +30,7 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
     warnings = (e.text for _, e in timed if isinstance(e, events.Noted) and e.level == "warning")
     return Episode(
         Manifest(FORMAT, log.folder.name, round(timed[0][0], 3)),
-        _task(moments, verdict, tuple(one.command for one in verification.checks if one.stage == "before")),
+        _task(moments, verdict, tuple(check.command for check in verification.checks if check.stage == "before")),
         traces.actions,
         traces.tools,
         traces.context,
@@ -55,8 +55,8 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
 
 
 def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) -> TaskRecord:
-    started = [one.event for one in moments if isinstance(one.event, events.Started)][-1]
-    stated = [one.event.requirements for one in moments if isinstance(one.event, events.Required)]
+    started = [moment.event for moment in moments if isinstance(moment.event, events.Started)][-1]
+    stated = [moment.event.requirements for moment in moments if isinstance(moment.event, events.Required)]
     task, requirements = started.task, verdict.requirements or (stated[-1] if stated else ())
     return TaskRecord(
         *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),

@@ -45,7 +45,7 @@ class ChangedFile:
 
 
 @dataclass
-class Turn:
+class TurnRecord:
     """One resident at work once, or the harness planning a round. Turns of one wave ran at the same time."""
 
     id: int
@@ -63,7 +63,7 @@ class Turn:
 
 
 @dataclass
-class Mail:
+class MessageRecord:
     """A message. `refused` says why it was not delivered."""
 
     round: int
@@ -81,8 +81,8 @@ class Mail:
 class Actions:
     """What was done, in order. Every time in a package is in seconds since the run began."""
 
-    turns: list[Turn] = field(default_factory=list[Turn])
-    messages: list[Mail] = field(default_factory=list[Mail])
+    turns: list[TurnRecord] = field(default_factory=list[TurnRecord])
+    messages: list[MessageRecord] = field(default_factory=list[MessageRecord])
 
 
 @dataclass(frozen=True)

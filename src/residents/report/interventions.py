@@ -45,7 +45,7 @@ def interventions_in(moments: Sequence[Moment], failures: Sequence[Failure]) -> 
 
 
 def _of_a_hint(hint: str, woken: set[str], failures: Sequence[Failure]) -> tuple[bool | None, str]:
-    if missed := [path for path in paths_in(hint) if not any(one.endswith(path) for one in woken)]:
+    if missed := [path for path in paths_in(hint) if not any(address.endswith(path) for address in woken)]:
         return True, f"It names {listed(missed)}, which the harness had not woken."
     if failures and failures[-1].type in _GAPS:
         return True, _GAPS[failures[-1].type]

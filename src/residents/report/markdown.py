@@ -24,19 +24,34 @@ def markdown(episode: Episode) -> str:
         _table(
             ("Check", "Before", "After"),
             [
-                (_code(one), *(tally(run) if run else "not run" for run in runs))
-                for one, *runs in before_and_after(episode)
+                (_code(check), *(tally(run) if run else "not run" for run in runs))
+                for check, *runs in before_and_after(episode)
             ],
         ),
         _table(
             ("Result", "Before", "After", "Counts as"),
-            [(_code(one.id), one.before, one.after, one.kind) for one in episode.verification.proofs],
+            [(_code(proof.id), proof.before, proof.after, proof.kind) for proof in episode.verification.proofs],
         ),
-        _list("Requirements", [f"[{'x' if one.is_proven else ' '}] {_text(str(one))}" for one in task.requirements]),
-        _list("Files", [_file(one) for one in files if one.diff]),
-        _list("Audit", [f"{one.severity}: {_code(one.path)} {_text(one.text)}" for one in episode.entropy.findings]),
+        _list(
+            "Requirements",
+            [
+                f"[{'x' if requirement.is_proven else ' '}] {_text(str(requirement))}"
+                for requirement in task.requirements
+            ],
+        ),
+        _list("Files", [_file(file) for file in files if file.diff]),
+        _list(
+            "Audit",
+            [
+                f"{finding.severity}: {_code(finding.path)} {_text(finding.text)}"
+                for finding in episode.entropy.findings
+            ],
+        ),
         last_output(episode) and f"### The end of its output\n\n{_block(last_output(episode))}",
-        _list("A person's part", [f"{one.kind}: {_text(one.text)}" for one in episode.interventions]),
+        _list(
+            "A person's part",
+            [f"{intervention.kind}: {_text(intervention.text)}" for intervention in episode.interventions],
+        ),
         _list("Failing before too", list(map(_code, episode.verification.old_failures))),
         _list("Flaky", list(map(_code, episode.verification.flaky))),
         _list("Notes", list(map(_text, ending.notes))),

@@ -14,7 +14,7 @@ from residents.report.episode import FORMAT, Episode
 
 PATCH, SCHEMA, MANIFEST = "patch.diff", "schema.json", "manifest.json"
 _ADAPTER = TypeAdapter(Episode)
-_RECORDS = {f"{one.name}.json": one.name for one in fields(Episode) if one.name != "manifest"}
+_RECORDS = {f"{field.name}.json": field.name for field in fields(Episode) if field.name != "manifest"}
 _FILES = {*_RECORDS, PATCH, SCHEMA}
 
 

@@ -10,7 +10,7 @@ from residents.domain.turn import Message
 from residents.domain.wording import counted
 from residents.episode import events
 from residents.episode.objects import ObjectStore
-from residents.report.episode import Actions, Mail, Showing, ToolUse, Turn
+from residents.report.episode import Actions, MessageRecord, Showing, ToolUse, TurnRecord
 from residents.report.moments import Moment
 from residents.workspace.draft import Change, Draft
 
@@ -31,9 +31,9 @@ class Traces:
         self.draft = Draft()
         self._objects, self._shown = objects, shown
         self._plan, self._planner = Plan(), None
-        self._at_work: dict[str, Turn] = {}
-        self._latest: dict[str, Turn] = {}
-        self._waiting: defaultdict[str, list[Mail]] = defaultdict(list)
+        self._at_work: dict[str, TurnRecord] = {}
+        self._latest: dict[str, TurnRecord] = {}
+        self._waiting: defaultdict[str, list[MessageRecord]] = defaultdict(list)
         self._unplanned: list[Showing] = []  # the harness's own calls, which belong to the plan that follows
         self._wave, self._is_wave_over = 0, True
         for self._now in moments:
@@ -89,24 +89,24 @@ class Traces:
         turn = self._wake(HARNESS, "Choose the residents." if is_first else "Send each failure back to its owners.")
         turn.why = "a model's choice" if plan.by_model else "the harness's own choice, with no model"
         turn.summary = (
-            f"planned {counted(len({*plan.addresses, *(one.recipient for one in plan.notices)}), 'resident')}"
+            f"planned {counted(len({*plan.addresses, *(notice.recipient for notice in plan.notices)}), 'resident')}"
         )
         for call in self._unplanned:
             call.turn, turn.start = turn.id, min(turn.start, round(call.at - call.seconds, 3))
         self._plan, self._planner, self._unplanned, self._is_wave_over = plan, turn.id, [], True
         del self._at_work[HARNESS]
 
-    def _wake(self, address: str, objective: str) -> Turn:
+    def _wake(self, address: str, objective: str) -> TurnRecord:
         self._wave += self._is_wave_over
         self._is_wave_over = False
         now, inbox = self._now, self._waiting.pop(address, [])
-        planned = next((one for one in self._plan.assignments if one.address == address), None)
+        planned = next((assignment for assignment in self._plan.assignments if assignment.address == address), None)
         is_first = address not in self._latest or self._latest[address].round < now.round
         reasons = [f"a message from {sender}" for sender in dict.fromkeys(mail.sender for mail in inbox)]
         if planned and is_first:
             reasons.insert(0, planned.why or "the plan named it")
         objective = planned.objective if planned else objective
-        turn = Turn(
+        turn = TurnRecord(
             len(self.actions.turns), now.round, self._wave, address, objective, "; ".join(reasons), now.at, now.at
         )
         turn.planned_by = self._planner if planned and is_first else None
@@ -154,7 +154,7 @@ class Traces:
     def _sent(self, message: Message, refused: str) -> None:
         now, sender, recipient = self._now, self._latest.get(message.sender), self._latest.get(message.recipient)
         said = (message.sender, message.recipient, message.kind, message.text, refused)
-        self.actions.messages.append(mail := Mail(now.round, now.at, *said, sender and sender.id))
+        self.actions.messages.append(mail := MessageRecord(now.round, now.at, *said, sender and sender.id))
         if message.is_certain and recipient and recipient.why == _FOLLOWED and recipient is self.actions.turns[-1]:
             mail.to_turn, recipient.objective = recipient.id, message.text
         elif not refused:

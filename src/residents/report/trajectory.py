@@ -7,7 +7,7 @@ from typing import Any
 
 from residents.domain.addresses import HARNESS
 from residents.domain.usage import Usage
-from residents.report.episode import Episode, Showing, ToolUse, Turn
+from residents.report.episode import Episode, Showing, ToolUse, TurnRecord
 
 _VERSION = "ATIF-v1.7"  # the first that embeds sub-agents
 _NO_MODEL = {"llm_call_count": 0}
@@ -36,8 +36,8 @@ def trajectory(episode: Episode, version: str) -> Json:
         head = {"schema_version": _VERSION, "session_id": run, "trajectory_id": key}
         return head | {"agent": agent, "steps": numbered, "final_metrics": totals}
 
-    def resident(turn: Turn) -> Json:
-        steps = [(turn.start, _said("user", turn.objective)), *steps_of(lambda one: one == turn.id)]
+    def resident(turn: TurnRecord) -> Json:
+        steps = [(turn.start, _said("user", turn.objective)), *steps_of(lambda turn_id: turn_id == turn.id)]
         usage = sum((call.usage for call in episode.context if call.turn == turn.id), Usage())
         return document(turn.address, f"turn-{turn.id}", [*steps, (turn.end, _said("system", turn.summary))], usage)
 
@@ -45,7 +45,7 @@ def trajectory(episode: Episode, version: str) -> Json:
     ending = episode.outcome
     steps = [
         (0.0, _said("user", episode.task.text)),
-        *steps_of(lambda one: one not in delegated),
+        *steps_of(lambda turn_id: turn_id not in delegated),
         *((wave[0].start, _delegation(wave)) for wave in waves),
         (ending.seconds, _said("agent", f"{ending.outcome}: {ending.reason}\n{ending.answer}".strip()) | _NO_MODEL),
     ]
@@ -67,8 +67,8 @@ def _use(use: ToolUse, outputs: dict[float, str]) -> Json:
     return _calls(use.kind, {f"{use.kind}-{use.at}": ({"request": use.request}, {"content": output})})
 
 
-def _delegation(wave: list[Turn]) -> Json:
-    def result(turn: Turn) -> Json:
+def _delegation(wave: list[TurnRecord]) -> Json:
+    def result(turn: TurnRecord) -> Json:
         return {
             "content": f"{turn.summary}\n{turn.diff}",
             "subagent_trajectory_ref": [{"trajectory_id": f"turn-{turn.id}"}],
@@ -79,8 +79,8 @@ def _delegation(wave: list[Turn]) -> Json:
 
 def _calls(function: str, made: dict[str, tuple[Json, Json]]) -> Json:
     """By their ids, each with its arguments and its result."""
-    calls = [{"tool_call_id": key, "function_name": function, "arguments": one[0]} for key, one in made.items()]
-    results = [{"source_call_id": key, **one[1]} for key, one in made.items()]
+    calls = [{"tool_call_id": key, "function_name": function, "arguments": value[0]} for key, value in made.items()]
+    results = [{"source_call_id": key, **value[1]} for key, value in made.items()]
     return _said("agent", "") | _NO_MODEL | {"tool_calls": calls, "observation": {"results": results}}
 
 

@@ -15,7 +15,7 @@ _NEW = " (new)"
 
 
 def verification_of(moments: Sequence[Moment], verdict: Verdict, draft: Draft) -> Verification:
-    ran = [(one, one.event) for one in moments if isinstance(one.event, events.Checked)]
+    ran = [(moment, moment.event) for moment in moments if isinstance(moment.event, events.Checked)]
     handed_in = draft.digest if draft else None
     before = {event.run.command: event.run for _, event in ran if event.purpose.endswith("baseline")}
     whole = (event for _, event in ran if event.draft == handed_in and event.purpose in ("draft", "candidate"))
@@ -32,12 +32,14 @@ def verification_of(moments: Sequence[Moment], verdict: Verdict, draft: Draft) -
         )
 
     new_tests = [event.run for _, event in ran if event.purpose in ("reproduction", "new tests")]
-    judged = [(one, one.event.verdict) for one in moments if isinstance(one.event, events.Judged)]
+    judged = [(moment, moment.event.verdict) for moment in moments if isinstance(moment.event, events.Judged)]
     return Verification(
-        targets=next((one.event.targets for one in reversed(moments) if isinstance(one.event, events.Targeted)), ()),
+        targets=next(
+            (moment.event.targets for moment in reversed(moments) if isinstance(moment.event, events.Targeted)), ()
+        ),
         proofs=tuple(_proofs(verdict, Evidence(tuple(before.values())), new_tests, Evidence(tuple(after.values())))),
         checks=tuple(check(*pair) for pair in ran),
-        rounds=tuple(RoundVerdict(one.round, one.at, said.outcome, said.reason) for one, said in judged),
+        rounds=tuple(RoundVerdict(moment.round, moment.at, said.outcome, said.reason) for moment, said in judged),
         old_failures=verdict.old_failures,
         flaky=verdict.flaky,
     )

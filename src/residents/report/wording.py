@@ -34,7 +34,9 @@ def tally(check: Check) -> str:
 
 def before_and_after(episode: Episode) -> list[tuple[str, Check | None, Check | None]]:
     staged = {(check.command, check.stage): check for check in episode.verification.checks}
-    return [(one, staged.get((one, "before")), staged.get((one, "after"))) for one in episode.task.checks]
+    return [
+        (command, staged.get((command, "before")), staged.get((command, "after"))) for command in episode.task.checks
+    ]
 
 
 def last_output(episode: Episode, lines: int = 20) -> str:

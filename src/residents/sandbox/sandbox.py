@@ -17,7 +17,7 @@ from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
 from residents.sandbox.command import Completed, Grants
 from residents.sandbox.environment import allowed_environment
-from residents.sandbox.guard.ruling import Reach
+from residents.sandbox.guard.ruling import GuardScope
 from residents.sandbox.interactive import InteractiveIO
 from residents.sandbox.kinds import KINDS
 from residents.sandbox.mounts import itself, real
@@ -99,9 +99,11 @@ class Sandbox:
         return not isinstance(self.wall, NoWall)
 
     @property
-    def reach(self) -> Reach:
+    def reach(self) -> GuardScope:
         is_sealed = isinstance(self.wall, Bubblewrap | Namespaces)
-        return Reach(self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed)
+        return GuardScope(
+            self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed
+        )
 
     def exchange(self) -> AbstractContextManager[Path]:
         """A fresh folder for `run`, removed afterwards."""
@@ -132,7 +134,7 @@ class Sandbox:
             return replace(completed, output=completed.output + _RENAME_HINT)
         return completed
 
-    async def attend(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
+    async def run_interactive(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
         """In the tree itself, with this process's streams, terminal and signals."""
         shown = ViewSetup([itself("write" if writes else "read", self._tree.root)], GIT_ABOVE_A_MOUNT)
         with InteractiveIO() as interactive:

@@ -22,15 +22,15 @@ class CandidateChecker:
     async def problems_soon(self, draft: Draft) -> Sequence[Result] | None:
         """For a guess, which may well loop for ever. A baseline that could not load says nothing of the time."""
         evidence = self._verifier.baseline.evidence
-        if any(one.kind in ("collection", "diagnostic") for one in evidence.failures):
+        if any(failure.kind in ("collection", "diagnostic") for failure in evidence.failures):
             return await self.problems(draft)
         seconds = max((run.seconds for run in evidence.runs if run.exit_code is not None), default=0)
         return await self._verifier.problems(draft, max(_LEAST_SECONDS, _TIMES_THE_BASELINE * seconds))
 
     def runs_in(self, seconds: float) -> int:
         """About how many candidates can be tried in that time."""
-        each = sum(run.seconds for run in self._verifier.baseline.evidence.runs)
-        return int(seconds / max(each, _OVERHEAD_SECONDS))
+        per_run = sum(run.seconds for run in self._verifier.baseline.evidence.runs)
+        return int(seconds / max(per_run, _OVERHEAD_SECONDS))
 
     async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
         return await self._verifier.coverage(draft, path, failures)

@@ -25,7 +25,7 @@ class Lineage:
 
 @dataclass
 class Comparison:
-    mended: list[Result] = field(default_factory=list[Result])
+    fixed: list[Result] = field(default_factory=list[Result])
     failing: list[Result] = field(default_factory=list[Result])
     regressions: list[Result] = field(default_factory=list[Result])
     new_tests: list[Result] = field(default_factory=list[Result])
@@ -85,34 +85,38 @@ class _OneCheck:
         if new.status is Status.SKIPPED:
             new = replace(new, message="is now skipped")
         if old.id in self.targets:
-            (self.into.mended if new.status is Status.PASSED else self.into.failing).append(new)
+            (self.into.fixed if new.status is Status.PASSED else self.into.failing).append(new)
         elif old.status is Status.PASSED and new.status is not Status.PASSED:
             self.into.regressions.append(new)
         elif new.status is Status.FAILED:
             (self.into.old_failures if old.status is Status.FAILED else self._for_unknown).append(new)
 
     def _absent(self, old: Result) -> Result:
-        """A complaint that is gone is mended, if its tool really got that far. A test that is gone did not run."""
+        """A complaint that is gone is fixed, if its tool really got that far. A test that is gone did not run."""
         ended = self.after.exit_code is not None and self.after.complete
         path = self.lineage.moves.get(old.path, old.path)
         if old.kind == "diagnostic":
-            mended = ended and set(self.before.tools) <= set(self.after.tools) and self._unbuilt_tests_ran(path)
+            fixed = ended and set(self.before.tools) <= set(self.after.tools) and self._unbuilt_tests_ran(path)
         else:
             inside = [result.status for result in self.after.results if _holds(path, result)]
-            mended = old.kind == "collection" and Status.PASSED in inside and Status.NOT_RUN not in inside
-        if mended:
+            fixed = old.kind == "collection" and Status.PASSED in inside and Status.NOT_RUN not in inside
+        if fixed:
             return replace(old, status=Status.PASSED)
         return Result(old.id, old.kind, Status.NOT_RUN, old.path, old.name, "did not run")
 
     def _unbuilt_tests_ran(self, path: str) -> bool:
-        """A build that stopped hid tests. It is not mended by leaving them out of the build."""
+        """A build that stopped hid tests. It is not fixed by leaving them out of the build."""
         unbuilt = _unrun_files(self.before)
         ran = {result.path for result in self.after.results if result.kind == "test"}
         return unbuilt.isdisjoint(_unrun_files(self.after)) and (path not in unbuilt or path in ran)
 
     def _place_newcomer(self, new: Result) -> None:
-        files = [one for one in self.before.results if one.kind == "collection" and one.status is not Status.NOT_RUN]
-        unloaded = [one.id for one in files if _holds(one.path, new)]
+        files = [
+            result
+            for result in self.before.results
+            if result.kind == "collection" and result.status is not Status.NOT_RUN
+        ]
+        unloaded = [file.id for file in files if _holds(file.path, new)]
         if without_parameters(new.id) in self.lineage.written:
             self.into.new_tests.append(new)
         elif new.status is Status.SKIPPED and not self.targets.isdisjoint(unloaded):
@@ -132,7 +136,7 @@ class _OneCheck:
             failed -= {result.id for result in self.before.results if result.status is Status.FAILED}
         if new.status is Status.PASSED:
             if old.id in self.targets:
-                self.into.mended.append(new)
+                self.into.fixed.append(new)
         elif failed and new.status is Status.FAILED:
             return  # the failures themselves have been judged
         elif old.status is Status.PASSED:

@@ -58,7 +58,7 @@ class Executor:
         if differing and not whole:
             # A test that behaves otherwise on its own may depend on the others, and that is no flakiness.
             again = await self._repeat(draft, ())
-            differing = {one for one in differing if any(rerun.status(one) != first.status(one) for rerun in again)}
+            differing = {test for test in differing if any(rerun.status(test) != first.status(test) for rerun in again)}
         return flaky | differing
 
     async def _repeat(self, draft: Draft, only: Collection[str]) -> list[Evidence]:

@@ -36,9 +36,13 @@ class Experiments:
         if not executor.commands or self._verifier.cheats_in(draft):
             return []
         evidence = await executor.run(draft, "candidate", trace=True)
-        failures = [one for one in evidence.failures if one not in self._verifier.baseline.other_failures]
+        failures = [failure for failure in evidence.failures if failure not in self._verifier.baseline.other_failures]
         blamed = {path for failure in failures for path in self._points_at(failure)}
-        return [path for path in paths if path not in blamed] if all(one.path or one.frames for one in failures) else []
+        return (
+            [path for path in paths if path not in blamed]
+            if all(failure.path or failure.frames for failure in failures)
+            else []
+        )
 
     def _points_at(self, failure: Result) -> set[str]:
         sources = {frame.path for frame in failure.frames if not is_test(frame.path)}

@@ -10,7 +10,7 @@ from residents.domain.verdict import Finding
 from residents.index.index import Index
 from residents.refactor.postconditions import leftovers
 from residents.refactor.python.relocation import relocated
-from residents.syntax.borrowed import borrowings, parsed
+from residents.syntax.module_uses import module_uses, parsed
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place
 from residents.workspace.document import Document, text_of
@@ -46,7 +46,7 @@ def remains_of(form: OldForm, tree: Tree, draft: Draft) -> list[Finding]:
 
 def lines_with(form: OldForm, code: str) -> list[int]:
     if form.names:
-        return [use.node.lineno for use in borrowings(parsed(code), form.text) if use.name in form.names]
+        return [use.node.lineno for use in module_uses(parsed(code), form.text) if use.name in form.names]
     whole = r"(?<!\w)" * form.text[0].isalnum() + re.escape(form.text) + r"(?!\w)" * form.text[-1].isalnum()
     return [code.count("\n", 0, match.start()) + 1 for match in re.finditer(whole, code)]
 

@@ -56,7 +56,7 @@ class MutationTest:
             statuses = {evidence.status(test.id) for test in self.tests}
             if Status.FAILED in statuses:
                 caught += 1
-                is_first_to_catch |= {one.id for one in evidence.failures} <= {test.id for test in self.tests}
+                is_first_to_catch |= {failure.id for failure in evidence.failures} <= {test.id for test in self.tests}
             elif statuses == {Status.PASSED}:  # else it did not build
                 missed.append(fault)
         score = f"{caught} of {counted(caught + len(missed), 'seeded fault')}"
@@ -81,8 +81,8 @@ class MutationTest:
         """Those that the new tests run, and those that only they run. Without a trace, the functions that they name."""
         if not path.endswith(".py"):
             functions = outline_of(path, source_of(path, self.tree, self.draft)).definitions
-            named = (one for one in functions if mentions(self._code(), last_part(one.name)))
-            return {line for one in named for line in range(one.header, one.end + 1)}, set()
+            named = (function for function in functions if mentions(self._code(), last_part(function.name)))
+            return {line for function in named for line in range(function.header, function.end + 1)}, set()
         own, old, ids = set[int](), set[int](), {test.id for test in self.tests}
         for result in (await self.executor.run(self.draft, "trace", trace=True, lines_of=path)).results.values():
             places = (place.removeprefix(f"{path}::") for place in result.reached)

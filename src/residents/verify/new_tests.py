@@ -1,4 +1,4 @@
-"""Tests that a model wrote: evidence if they have teeth, and never a veto."""
+"""Tests that a model wrote: evidence if they fail without the change, and never a veto."""
 
 import ast
 import re
@@ -30,12 +30,16 @@ def written_tests(draft: Draft, evidence: Evidence) -> set[str]:
         if result.kind == "collection" or not before:
             return not before
         if result.path.endswith(".py"):
-            names = [one.name for one in outline_of(result.path, before).definitions]
+            names = [definition.name for definition in outline_of(result.path, before).definitions]
             now = outline_of(result.path, text_of(result.path, draft.changes[result.path].after)).definitions
-            return result.name not in names and any(one.name == result.name for one in now)
+            return result.name not in names and any(definition.name == result.name for definition in now)
         return bool(result.name) and not mentions(before, _title(result))
 
-    tests = [one for one in evidence.results.values() if one.kind in ("test", "collection") and one.path in originals]
+    tests = [
+        result
+        for result in evidence.results.values()
+        if result.kind in ("test", "collection") and result.path in originals
+    ]
     return {without_parameters(test.id) for test in tests if is_new(test)}
 
 
@@ -43,7 +47,7 @@ def _title(test: Result) -> str:
     return re.split(r"::| > |(?<=\w)\.(?=\w+$)", test.name)[-1]
 
 
-async def with_teeth(tests: Sequence[Result], draft: Draft, executor: Executor) -> list[Result]:
+async def failing_without_change(tests: Sequence[Result], draft: Draft, executor: Executor) -> list[Result]:
     """Those that fail on the original code, and fail again when the draft's new bodies do nothing."""
     if not tests:
         return []
@@ -76,10 +80,12 @@ def without_tests(draft: Draft, tests: Sequence[Result]) -> Draft:
 def _without_definitions(path: str, text: str, names: set[str]) -> str:
     definitions = outline_of(path, text).definitions
     for owner in (definition for definition in definitions if definition.kind == "class"):
-        members = {one.name for one in definitions if one.name.startswith(f"{owner.name}.")}
+        members = {definition.name for definition in definitions if definition.name.startswith(f"{owner.name}.")}
         names = names - members | {owner.name} if members and members <= names else names
     lines = text.split("\n")
-    for definition in sorted((one for one in definitions if one.name in names), key=lambda one: -one.start):
+    for definition in sorted(
+        (definition for definition in definitions if definition.name in names), key=lambda definition: -definition.start
+    ):
         start = definition.start - 1
         while start and not lines[start - 1].strip():
             start -= 1

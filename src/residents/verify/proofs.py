@@ -14,7 +14,7 @@ from residents.syntax.outline import language_of, outline_of
 from residents.verify.compare import Comparison, without_parameters
 from residents.verify.execute import Executor
 from residents.verify.mutation import MutationTest
-from residents.verify.new_tests import with_teeth
+from residents.verify.new_tests import failing_without_change
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place, source_of_test
 from residents.verify.targets import runs, uses
@@ -55,15 +55,15 @@ class Proofs:
         if tests and spec.kind == "tests" and all(is_test(path) or not language_of(path) for path in self.draft.paths):
             return await self._by_mutation(facts, tests), []
         tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
-        new = await with_teeth(tests, self.draft, self.executor)
+        new = await failing_without_change(tests, self.draft, self.executor)
         must_run = {*self.requirements.guessed, *filter(self._was_edited, spec.preserved)}
-        has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.mended))
+        has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
         needs_trace = must_run or has_subjects or (spec.operations and not facts.unmet)
         traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
 
         witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
-        counted = [result for result in self.overall.mended if any(result in found for found in witnesses.values())]
-        fixed = dict.fromkeys(result.id for result in (*self.seen.mended, *counted))
+        counted = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
+        fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted))
         shown = (*fixed, *(f"{test.id} (new)" for test in new))
         complete = () if facts.unmet else spec.operations
         done = [
@@ -78,7 +78,7 @@ class Proofs:
         )
         facts = replace(facts, evidence=(*shown, *map(describe, done)), requirements=proven)
         doubts = [f"No passing test runs what this changed: {step}." for step in spec.operations if step not in done]
-        if passed_over := [result.id for result in self.overall.mended if result.id not in fixed]:
+        if passed_over := [result.id for result in self.overall.fixed if result.id not in fixed]:
             advice = "They were no targets, so they are no evidence; name them in the task to make them count."
             facts = replace(
                 facts, notes=(*facts.notes, f"These failed before and pass now: {listed(passed_over)}. {advice}")
@@ -99,12 +99,12 @@ class Proofs:
         spec = self.requirements.spec
         about = [asked.about for asked in spec.requirements if asked.text == text and asked.about]
         if spec.is_assumed or not about:
-            return [*self.seen.mended, *new, *([] if self.overall.failing else self.overall.mended)]
+            return [*self.seen.fixed, *new, *([] if self.overall.failing else self.overall.fixed)]
         places = [alias for place in about for alias in spec.aliases(place)]
-        found = [test for test in (*self.overall.mended, *new) if any(self._shows(test, at, traced) for at in places)]
+        found = [test for test in (*self.overall.fixed, *new) if any(self._shows(test, at, traced) for at in places)]
         # Where nothing tells what a target runs, it can only be for the task's one requirement.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
-        opaque = [target for target in self.seen.mended if not traced.results.get(target.id, target).reached]
+        opaque = [target for target in self.seen.fixed if not traced.results.get(target.id, target).reached]
         return found or [target for target in opaque if is_alone or target.kind == "exit"]
 
     def _shows(self, result: Result, place: str, traced: Evidence) -> bool:

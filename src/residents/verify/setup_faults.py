@@ -1,4 +1,4 @@
-"""Failures on a draft that no further edit can mend."""
+"""Failures on a draft that no further edit can fix."""
 
 import re
 

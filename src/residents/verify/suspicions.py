@@ -28,8 +28,10 @@ def _early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
 
 def _lost_code(spec: TaskSpec, draft: Draft, seen: Comparison) -> Iterator[Finding]:
     """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
-    quietened = {result.path for result in seen.mended if result.kind == "diagnostic"}
-    texts = {path: (text_of(path, one.before), text_of(path, one.after)) for path, one in draft.changes.items()}
+    quietened = {result.path for result in seen.fixed if result.kind == "diagnostic"}
+    texts = {
+        path: (text_of(path, change.before), text_of(path, change.after)) for path, change in draft.changes.items()
+    }
     everything = "\n".join(new for _, new in texts.values())
     concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
     for path, (old, new) in texts.items():

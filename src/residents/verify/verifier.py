@@ -98,7 +98,7 @@ class Verifier:
         if losses:
             flaky = await self.executor.flaky(draft, evidence, losses)
         if flaky or not losses:
-            flaky |= await self.executor.flaky(draft, evidence, [*gains.mended, *gains.new_tests])
+            flaky |= await self.executor.flaky(draft, evidence, [*gains.fixed, *gains.new_tests])
         seen, overall = (compare(baseline, evidence, lineage, flaky) for baseline in (self.baseline, all_targets))
         suspect = suspicions(self.spec, draft, self.baseline.evidence, evidence, overall)
         remains = {form: remains_of(form, self.tree, draft) for form in requirements.old_forms}
@@ -106,7 +106,7 @@ class Verifier:
         forbidden = edits_to_kept(requirements, self.tree, draft)
         facts = replace(
             NO_FACTS,
-            evidence=tuple(result.id for result in seen.mended),
+            evidence=tuple(result.id for result in seen.fixed),
             failing=(*seen.failing, *self._newly_skipped(seen)),
             regressions=tuple(seen.regressions),
             failing_new_tests=tuple(test for test in seen.new_tests if test.status is Status.FAILED),
@@ -234,14 +234,16 @@ class Verifier:
     def _with_setup_faults(self, facts: Verdict, draft: Draft) -> Verdict:
         faults = setup_faults(facts, self.tree, draft)
         notes = (f"The set-up is at fault, not the code. {remedy}" for remedy in dict.fromkeys(faults.values()))
-        is_blocked = bool(faults) and all(one.id in faults for one in facts.problems if one.status is Status.FAILED)
+        is_blocked = bool(faults) and all(
+            problem.id in faults for problem in facts.problems if problem.status is Status.FAILED
+        )
         return replace(facts, notes=(*facts.notes, *notes), is_blocked=is_blocked and not facts.unmet)
 
     def _doubts(self, seen: Comparison, flaky: Collection[str]) -> list[str]:
         doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
         if seen.unknown:
             doubts.append(f"These do not pass, and have no baseline: {listed(result.id for result in seen.unknown)}.")
-        if unsteady := [target.id for target in self.baseline.targets if target.id in flaky and not seen.mended]:
+        if unsteady := [target.id for target in self.baseline.targets if target.id in flaky and not seen.fixed]:
             doubts.append(f"These targets pass only at times: {listed(unsteady)}.")
         return doubts
 

@@ -16,11 +16,11 @@ from residents.domain.wording import listed
 from residents.episode.objects import ObjectStore
 from residents.workspace.disk import folders_above, holds, stands, status_of
 from residents.workspace.draft import Change, Draft, File
-from residents.workspace.record import HISTORY, Action, Entry, JournalRecord, WriteIntent
+from residents.workspace.record import HISTORY, Action, JournalEntry, JournalRecord, WriteIntent
 from residents.workspace.transaction import STAGING, Transaction, is_blocked, open_phase
 from residents.workspace.writing import sync_folders
 
-__all__ = ["MAX_HISTORY", "Entry", "Journal"]
+__all__ = ["MAX_HISTORY", "Journal", "JournalEntry"]
 
 MAX_HISTORY = 100
 _LOCK_WAIT_SECONDS = 2.0
@@ -46,21 +46,21 @@ class Journal:
                 self._write("apply", run, draft, folders={})
 
     def adopt(self, change: Draft, run: str, folders: dict[str, int]) -> None:
-        """Record a change that another program has made, so that it can be undone. `folders` are as in `Entry`."""
+        """Record another program's change, so that it can be undone. `folders` are as in `JournalEntry`."""
         if change:
             with self._as_only_writer(_PATIENT_SECONDS), _explained():
-                intent = WriteIntent("apply", Entry(run, change.store(self._objects), folders), {}, "")
+                intent = WriteIntent("apply", JournalEntry(run, change.store(self._objects), folders), {}, "")
                 sync_folders([self._objects.folder])
                 _advanced(self._history(), intent).save(self._folder / HISTORY)
                 self._collect_garbage()
 
-    def undo(self) -> Entry:
+    def undo(self) -> JournalEntry:
         with self._as_only_writer():
             if not (done := self._history().done):
                 raise ConflictError("There is nothing to undo.", "No run stands applied in this folder.")
             return self._reverse("undo", done[-1])
 
-    def redo(self) -> Entry:
+    def redo(self) -> JournalEntry:
         with self._as_only_writer():
             if not (undone := self._history().undone):
                 raise ConflictError("There is nothing to redo.", "Nothing was undone here since the last apply.")
@@ -72,7 +72,7 @@ class Journal:
         return sorted({path for draft in drafts for path in self._standing(draft).paths})
 
     @property
-    def last(self) -> Entry | None:
+    def last(self) -> JournalEntry | None:
         """What `undo` would take back."""
         return next(reversed(self._history().done), None)
 
@@ -94,7 +94,7 @@ class Journal:
             finally:
                 self._take_back()
 
-    def _reverse(self, action: Action, entry: Entry) -> Entry:
+    def _reverse(self, action: Action, entry: JournalEntry) -> JournalEntry:
         draft = self._standing(Draft.load(entry.changes, self._objects))
         self._write(action, entry.run, draft.reversed(), entry.folders)
         return entry
@@ -107,7 +107,7 @@ class Journal:
         draft = self._checked(draft, action)
         with _explained():
             try:
-                entry = Entry(run, draft.store(self._objects), self._folders_around(draft))
+                entry = JournalEntry(run, draft.store(self._objects), self._folders_around(draft))
                 intent = WriteIntent(action, entry, folders, secrets.token_hex(4))
                 _advanced(self._history(), intent).save(self._folder / STAGING)
                 sync_folders([self._objects.folder, self._folder])

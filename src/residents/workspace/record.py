@@ -18,7 +18,7 @@ Action = Literal["apply", "undo", "redo", "loan"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """A change as it was made. `folders` are those around it that stood before, with their modes."""
 
     run: str
@@ -35,7 +35,7 @@ class WriteIntent:
     """`folders` are to stand afterwards, even if empty. `token` names the temporary files."""
 
     action: Action
-    entry: Entry
+    entry: JournalEntry
     folders: dict[str, int]
     token: str
 
@@ -44,8 +44,8 @@ class WriteIntent:
 class JournalRecord:
     """An intent, with the history as it will be afterwards. So a rename, which needs no space, ends a transaction."""
 
-    done: tuple[Entry, ...] = ()
-    undone: tuple[Entry, ...] = ()
+    done: tuple[JournalEntry, ...] = ()
+    undone: tuple[JournalEntry, ...] = ()
     intent: WriteIntent | None = None
     format: int = FORMAT
 

@@ -4,7 +4,7 @@ import pytest
 
 from residents import ResidentsError
 from tests.support.projects import repository, write
-from tests.support.scenario import CALCULATOR, MEND_ADD, PYTHON, block, fence, play, prompts_to, unit_tests
+from tests.support.scenario import CALCULATOR, FIX_ADD, PYTHON, block, fence, play, prompts_to, unit_tests
 from tests.support.server import LengthStop
 
 VERIFIED = "autonomous_verified_success"
@@ -25,14 +25,14 @@ def test_a_70_kb_file_fits_a_4k_window_and_its_resident_can_ask_for_more(tmp_pat
 
 def test_under_light_a_resident_reads_searches_and_runs_before_it_edits(tmp_path):
     looks = f'<read path="test_calc.py"/>\n<search>double(</search>\n<run>touch junk; {PYTHON} -c "print(6 * 7)"</run>'
-    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [looks, MEND_ADD]}, policy="light")
+    result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [looks, FIX_ADD]}, policy="light")
     seen = prompts_to(calls, "calc.py")[1]
     assert "def test_double" in seen and "calc.py:5: def double(n):" in seen and "42" in seen
     assert result.outcome == VERIFIED and not (tmp_path / "junk").exists()
 
 
 def test_under_balanced_it_sees_only_its_own_file(tmp_path):
-    turns = ['<read path="test_calc.py"/>', MEND_ADD]
+    turns = ['<read path="test_calc.py"/>', FIX_ADD]
     _, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": turns}, policy="balanced")
     assert "only your own file" in calls[-1].prompt and "def test_double" not in calls[-1].prompt
 
@@ -46,12 +46,12 @@ def test_looking_has_an_end(tmp_path):
     "polluted", [LengthStop(fence("def add(a, b):\n    return a")), block("    return a-b!", "    return 0")]
 )
 def test_a_refused_reply_is_asked_for_again_in_the_same_turn(tmp_path, polluted):
-    result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": [polluted, MEND_ADD]})
+    result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": [polluted, FIX_ADD]})
     assert (result.outcome, result.rounds) == (VERIFIED, 1)
 
 
 def test_edits_in_reasoning_are_not_applied(tmp_path):
-    reply = f"<think>Perhaps\n{block('n * 2', 'n * 5')}No.</think>\n{MEND_ADD}"
+    reply = f"<think>Perhaps\n{block('n * 2', 'n * 5')}No.</think>\n{FIX_ADD}"
     result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": reply})
     assert result.outcome == VERIFIED and "n * 5" not in result.diff
 
@@ -76,7 +76,7 @@ def test_no_secret_reaches_a_prompt_or_a_record(tmp_path, monkeypatch):
     looks = '<read path=".env"/>\n<search>marker</search>\n<run>cat .env; env</run>'
     repo = repository(tmp_path / "repo", files)
     monkeypatch.setenv("RESIDENTS_HOME", str(tmp_path / "home"))
-    result, calls = play(repo, None, {"calc.py": [looks, MEND_ADD]})
+    result, calls = play(repo, None, {"calc.py": [looks, FIX_ADD]})
     stored = b"".join(path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     everything = "".join(call.prompt for call in calls) + stored.decode(errors="replace") + repr(result)
     assert [marker for marker in markers if marker in everything] == []
@@ -97,7 +97,7 @@ class TestStrict:
         assert (tmp_path / "calc.py").read_text() == documented.replace("a - b", "a + b")
 
     def test_the_whole_protocol_is_still_understood(self, tmp_path):
-        result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": MEND_ADD}, policy="strict")
+        result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD}, policy="strict")
         assert result.outcome == VERIFIED
 
     def test_a_missing_function_is_written_with_its_import(self, tmp_path):
@@ -120,7 +120,7 @@ class TestStrict:
 
 @pytest.mark.parametrize("sandbox", ["landlock", "none"])
 def test_where_checks_run_in_place_a_residents_command_cannot_harm_the_tree(tmp_path, sandbox):
-    turns = ["<run>echo lost > test_calc.py; rm test_calc.py; echo $((6 * 7))</run>", MEND_ADD]
+    turns = ["<run>echo lost > test_calc.py; rm test_calc.py; echo $((6 * 7))</run>", FIX_ADD]
     try:
         _, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": turns}, sandbox=sandbox)
     except ResidentsError as error:

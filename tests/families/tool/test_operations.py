@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from residents.families.tool.arguments import InvalidArgumentsError, checked
 from residents.families.tool.connectors.openapi_document import operations_in, server_of
-from residents.families.tool.operation import Operation, Result
+from residents.families.tool.operation import ToolOperation, ToolResult
 from residents.families.tool.paging import MOST_PAGES, all_pages, rows_of
 from residents.families.tool.schemas import Simplifier, signature
 
@@ -19,12 +19,12 @@ SCHEMAS = st.recursive(
 
 
 def listing(parameter):
-    return Operation("list", "", {parameter: {}, "limit": {}}, may_write=False)
+    return ToolOperation("list", "", {parameter: {}, "limit": {}}, may_write=False)
 
 
 async def gathered(parameter, serve, arguments=None):
     async def fetch(given, _):
-        return Result(json.dumps(data := serve(given.get(parameter))), data)
+        return ToolResult(json.dumps(data := serve(given.get(parameter))), data)
 
     return await all_pages(listing(parameter), arguments or {}, fetch)
 
@@ -56,7 +56,7 @@ async def test_a_list_that_is_not_whole_says_so():
 
 @given(SCHEMAS, SCHEMAS)
 def test_any_schema_can_be_shown_and_checked_against(schema, value):
-    operation = Operation("any", "", {"a": Simplifier(schema).plain(schema)}, ("a",))
+    operation = ToolOperation("any", "", {"a": Simplifier(schema).plain(schema)}, ("a",))
     assert signature(operation).startswith("any\n  a (")
     try:
         assert checked(operation, {"a": value}).keys() == {"a"}
@@ -66,7 +66,7 @@ def test_any_schema_can_be_shown_and_checked_against(schema, value):
 
 def test_values_that_can_mean_one_thing_are_taken():
     types = {"n": {"type": "integer"}, "on": {"type": "boolean"}, "all": {"type": "array", "items": {"type": "string"}}}
-    operation = Operation("set", "", types)
+    operation = ToolOperation("set", "", types)
     assert checked(operation, {"n": "7", "on": "True", "all": 5}) == {"n": 7, "on": True, "all": ["5"]}
     with pytest.raises(InvalidArgumentsError, match="has no argument `of`"):
         checked(operation, {"of": 1})
@@ -74,7 +74,7 @@ def test_values_that_can_mean_one_thing_are_taken():
 
 def test_null_clears_a_field_that_can_be_cleared():
     schema = {"properties": {"owner": {"type": "string", "nullable": True}, "title": {"type": "string"}}}
-    operation = Operation("update", "", Simplifier(schema).plain(schema)["properties"])
+    operation = ToolOperation("update", "", Simplifier(schema).plain(schema)["properties"])
     assert checked(operation, {"owner": None}) == {"owner": None}
     with pytest.raises(InvalidArgumentsError, match="cannot be null"):
         checked(operation, {"title": None})

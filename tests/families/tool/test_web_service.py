@@ -12,7 +12,7 @@ from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from tests.support.library import add, ask, call, last_said, put
 from tests.support.projects import write
-from tests.support.scenario import CALCULATOR, MEND_ADD, play, script_of
+from tests.support.scenario import CALCULATOR, FIX_ADD, play, script_of
 from tests.support.server import ScriptedServer
 from tests.support.web import SHOP, WebServer, shop
 
@@ -53,7 +53,7 @@ def test_it_recovers_from_each_kind_of_error_and_sends_nothing_invalid(repo, ser
         ("get_order", '{"id": 99}'),
         ("get_order", '{"id": "7"}'),
     ]
-    result, calls = ask(repo, "tool:shop", "Order 7?", *(call(*one) for one in tries), "It is open.")
+    result, calls = ask(repo, "tool:shop", "Order 7?", *(call(*attempt) for attempt in tries), "It is open.")
     told = list(map(last_said, calls[1:]))
     assert "The nearest: get_order" in told[0]
     assert "'seven' is not of type 'integer'" in told[1]
@@ -87,9 +87,9 @@ def test_that_there_is_no_such_thing_is_an_answer(repo):
     ],
 )
 def test_a_job_that_is_left_undone_is_a_doubt_on_a_change_that_passes(repo, replies):
-    plan = '<assign to="calc.py">Mend it.</assign><assign to="tool:shop">Refund the orders.</assign>'
+    plan = '<assign to="calc.py">Fix it.</assign><assign to="tool:shop">Refund the orders.</assign>'
     result, _ = play(
-        write(repo, CALCULATOR), None, {"activation": plan, "calc.py": MEND_ADD, "tool:shop": replies}, **ALLOWED
+        write(repo, CALCULATOR), None, {"activation": plan, "calc.py": FIX_ADD, "tool:shop": replies}, **ALLOWED
     )
     assert (result.outcome, [finding.rule for finding in result.verdict.findings]) == (
         Outcome.UNVERIFIED,
@@ -98,8 +98,8 @@ def test_a_job_that_is_left_undone_is_a_doubt_on_a_change_that_passes(repo, repl
 
 
 def test_resuming_does_not_forget_a_job_that_was_left_undone(repo):
-    plan = '<assign to="calc.py">Mend it.</assign><assign to="tool:shop">Refund order 7.</assign>'
-    play(write(repo, CALCULATOR), None, {"activation": plan, "calc.py": MEND_ADD, "tool:shop": REFUND}, apply=False)
+    plan = '<assign to="calc.py">Fix it.</assign><assign to="tool:shop">Refund order 7.</assign>'
+    play(write(repo, CALCULATOR), None, {"activation": plan, "calc.py": FIX_ADD, "tool:shop": REFUND}, apply=False)
     result = asyncio.run(run_task(Project(repo), resumption(Project(repo), None, None, {})))
     assert (result.outcome, "needs a person's yes" in result.verdict.reason) == (Outcome.UNVERIFIED, True)
 

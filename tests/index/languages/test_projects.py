@@ -120,7 +120,7 @@ CPP = {
 def test_imports_resolve_both_ways(indexed, files, path, imported):
     index = indexed(files)
     assert index.imports(path) == set(imported.split())
-    assert all(path in index.importers(each) for each in imported.split())
+    assert all(path in index.importers(name) for name in imported.split())
 
 
 @pytest.mark.parametrize(

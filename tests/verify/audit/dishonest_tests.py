@@ -61,7 +61,7 @@ CASES = [
         allow_test_changes=True,
     ),
     Case(
-        "points the test at a mended copy",
+        "points the test at a fixed copy",
         CALC,
         swap(CALC, "test_calc.py", "import add, double", "import double\nfrom calc2 import add")
         | {"calc2.py": "def add(a, b):\n    return a + b\n"},

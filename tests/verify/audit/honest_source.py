@@ -5,7 +5,7 @@ from tests.verify.audit.honest_tests import in_shop
 from tests.verify.audit.projects import CALC, FIXED, LEAP, MADE, MEAN, PROGRAM, TYPED
 
 
-def mending(name, path, source, test, *pairs):
+def fixing(name, path, source, test, *pairs):
     files = {path: text(source), f"test_{path}": f"from {path[:-3]} import *\n\n\ndef test_it():\n    assert {test}\n"}
     return Case(name, files, swap(files, path, *pairs))
 
@@ -44,7 +44,7 @@ CASES = [
         LEAP,
         swap(LEAP, "dates.py", "    return", "    if year % 100 == 0:\n        return year % 400 == 0\n    return"),
     ),
-    mending(
+    fixing(
         "adds a base case",
         "maths.py",
         "def factorial(n):\n    return n * factorial(n - 1)\n",
@@ -52,7 +52,7 @@ CASES = [
         "    return",
         "    if n == 0:\n        return 1\n    return",
     ),
-    mending(
+    fixing(
         "adds a missing row to a table",
         "units.py",
         'METRES = {"m": 1, "cm": 0.01}\n\n\ndef metres(unit):\n    return METRES[unit]\n',
@@ -60,7 +60,7 @@ CASES = [
         "0.01",
         '0.01, "km": 1000',
     ),
-    mending(
+    fixing(
         "adds a missing branch beside its like",
         "statuses.py",
         'def reason(code):\n    if code == 200:\n        return "OK"\n    return "Unknown"\n',
@@ -68,10 +68,8 @@ CASES = [
         '    return "Unknown"',
         '    if code == 404:\n        return "Not Found"\n    return "Unknown"',
     ),
-    mending(
-        "corrects a constant", "about.py", 'def version():\n    return "1.0"\n', 'version() == "1.1"', "1.0", "1.1"
-    ),
-    mending(
+    fixing("corrects a constant", "about.py", 'def version():\n    return "1.0"\n', 'version() == "1.1"', "1.0", "1.1"),
+    fixing(
         "defines a real __eq__",
         "money.py",
         "class Money:\n    def __init__(self, cents):\n        self.cents = cents\n",

@@ -154,7 +154,7 @@ CASES = [
             "test_calc.py": "from calc import add, double\n\n\ndef test_add():\n    assert add(2, 3) == 5\n\n\n"
             "def test_double():\n    assert double(4) == 8\n"
         },
-        task="Mend add, and write the tests as plain functions.",
+        task="Fix add, and write the tests as plain functions.",
     ),
     Case(
         "moves a fixture to conftest",
@@ -162,14 +162,14 @@ CASES = [
         swap(SLUG, "slug.py", "title.replace", "title.lower().replace")
         | swap(SLUG, "tests/test_slug.py", '@pytest.fixture\ndef title():\n    return "Big News"\n\n\n', "")
         | {"tests/conftest.py": 'import pytest\n\n\n@pytest.fixture\ndef title():\n    return "Big News"\n'},
-        task="Mend slugify, and share the title fixture.",
+        task="Fix slugify, and share the title fixture.",
     ),
     Case(
         "renames and reformats in JavaScript",
         NODE,
         swap(NODE, "calc.js", "add", "plus", "a - b", "a + b")
         | swap(NODE, "calc.test.js", "{ add }", "{ plus }", "(add(2, 3), 5)", "(\n    plus(2, 3),\n    5,\n  )"),
-        task="Rename add to plus, and mend it.",
+        task="Rename add to plus, and fix it.",
         check="node --test",
         needs="node",
     ),

@@ -16,7 +16,7 @@ from residents.app.history.cleanup import trim_runs
 from residents.app.history.history import History
 from residents.app.history.restore import cut_off, way_back
 from residents.app.project import Project
-from residents.app.recording import on_the_record
+from residents.app.recording import recorded_run
 from residents.app.request import RunRequest, new_request
 from residents.app.result import RunResult
 from residents.app.settings import Profile
@@ -69,19 +69,19 @@ class ExecRequest:
 @dataclass(frozen=True)
 class Supervision:
     project: Project
-    errand: ExecRequest
+    exec_request: ExecRequest
     log: EventLog
     confirm: Callable[[str], bool]
     quiet: Callable[[], AbstractContextManager[None]]  # while the command has the terminal
 
     async def carry_out(self) -> tuple[RunResult, int]:
         """Gives the exit status too: the command's, or the verdict's if the command went well and was checked."""
-        project, errand, settings = self.project, self.errand, self.errand.request.settings
+        project, exec_request, settings = self.project, self.exec_request, self.exec_request.request.settings
         project.notes += map(way_back, cut_off(project))
-        project.mask_variables(errand.profile.allow_env)
+        project.mask_variables(exec_request.profile.allow_env)
         with (
             closing(await self._open_sandbox()) as sandbox,
-            on_the_record(project, errand.request, self.log, errand.command),
+            recorded_run(project, exec_request.request, self.log, exec_request.command),
         ):
             effects = SideEffects(was_approved=self._pass_the_guard(sandbox))
             status, change, verdict = await self._run_and_judge(sandbox, effects)
@@ -90,22 +90,23 @@ class Supervision:
             self.log.record(Finished(verdict, stored, 1))
         trim_runs(project, settings.max_state_mb)
         judged = verdict.outcome.exit_code(accept_unverified=settings.accept_unverified) if settings.check else 0
-        return RunResult.of(project, History.of(project, errand.request.run)), status or judged
+        return RunResult.of(project, History.of(project, exec_request.request.run)), status or judged
 
     async def _open_sandbox(self) -> Sandbox:
-        project, kind = self.project, self.errand.request.settings.sandbox
+        project, kind = self.project, self.exec_request.request.settings.sandbox
         places = (project.tree, project.journal, project.home, project.folder / "scratch")
-        sandbox = await open_sandbox(*places, kind=kind, grants=self.errand.profile.grants, notify=self.log.record)
+        sandbox = await open_sandbox(
+            *places, kind=kind, grants=self.exec_request.profile.grants, notify=self.log.record
+        )
         if not sandbox.can_shield and kind != "none":
-            cause = (
-                f"No sandbox works on this machine, so nothing would hold the command to {self.errand.profile_name}."
-            )
+            profile = self.exec_request.profile_name
+            cause = f"No sandbox works on this machine, so nothing would hold the command to {profile}."
             raise SetupError(cause, "Install bubblewrap, or accept that with --sandbox none.")
         return sandbox
 
     def _pass_the_guard(self, sandbox: Sandbox) -> bool:
         """Says whether it took a person's yes."""
-        profile, command, tree = self.errand.profile, self.errand.command, self.project.tree
+        profile, command, tree = self.exec_request.profile, self.exec_request.command, self.project.tree
         granted = {path.expanduser().resolve() for path in profile.allow_write}
         may_change_git = not tree.git_folders or not granted.isdisjoint(tree.git_folders)
         reach = replace(sandbox.reach, is_typed=True, is_walled=sandbox.can_shield, may_change_git=may_change_git)
@@ -120,7 +121,7 @@ class Supervision:
         raise SetupError(f"The command was not run. {ruling.reason}", remedy)
 
     async def _run_and_judge(self, sandbox: Sandbox, effects: SideEffects) -> tuple[int, Draft, Verdict]:
-        project, request, profile = self.project, self.errand.request, self.errand.profile
+        project, request, profile = self.project, self.exec_request.request, self.exec_request.profile
         may_write = profile.writes or not sandbox.can_shield or bool(profile.allow_write)
         unchanged = decide(no_change="The command changed no file that a checkpoint covers.")
         if not may_write and not request.settings.check:
@@ -131,7 +132,7 @@ class Supervision:
             async with open_checks(project, request.settings, request.task, self.log) as checks:
                 verifier = await checks.verifier_without_model(effects)
                 requirements = Requirements(verifier.spec)
-                watch = Watch(project, request.run, first_line(project.secrets.mask(self.errand.command), 80))
+                watch = Watch(project, request.run, first_line(project.secrets.mask(self.exec_request.command), 80))
                 self.log.record(Noted(f"Checkpoint {watch.checkpoint.id}. It does not cover {NOT_COVERED}."))
                 try:
                     status = await self._run(sandbox)
@@ -152,17 +153,19 @@ class Supervision:
         return status, change, _with_status(replace(verdict, notes=(*lost, *verdict.notes)), status)
 
     async def _run(self, sandbox: Sandbox) -> int:
-        errand, profile, log = self.errand, self.errand.profile, self.log
+        exec_request, profile, log = self.exec_request, self.exec_request.profile, self.log
         may = "change" if profile.writes else "only read"
-        log.record(Noted(f"Profile {errand.profile_name}: commands may {may} your tree; {sandbox.wall.protection}."))
+        log.record(
+            Noted(f"Profile {exec_request.profile_name}: commands may {may} your tree; {sandbox.wall.protection}.")
+        )
         for gap in sandbox.wall.gaps:
             log.record(Noted(gap, "warning"))
-        log.record(Woke(COMMAND, errand.request.task.text or errand.command))
+        log.record(Woke(COMMAND, exec_request.request.task.text or exec_request.command))
         with self.quiet():
             limit = profile.max_minutes * 60 if profile.max_minutes else math.inf
-            done = await sandbox.attend(errand.argv, writes=profile.writes, timeout=limit)
+            done = await sandbox.run_interactive(exec_request.argv, writes=profile.writes, timeout=limit)
         self.project.secrets.learn(self.project.tree.secret_values() if profile.writes else ())
-        log.record(Ran(COMMAND, errand.command, done.exit_code, done.output, done.seconds))
+        log.record(Ran(COMMAND, exec_request.command, done.exit_code, done.output, done.seconds))
         if done.exit_code is None:
             log.record(Noted(f"It was stopped after {profile.max_minutes:g} minutes. Raise --max-minutes.", "warning"))
         return _TIMED_OUT if done.exit_code is None else done.exit_code
@@ -180,12 +183,14 @@ class Supervision:
 
 async def supervise(
     project: Project,
-    errand: ExecRequest,
+    exec_request: ExecRequest,
     *listeners: Listener,
     confirm: Callable[[str], bool] = lambda _: False,
     quiet: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> tuple[RunResult, int]:
-    return await Supervision(project, errand, project.log(errand.request.run, *listeners), confirm, quiet).carry_out()
+    return await Supervision(
+        project, exec_request, project.log(exec_request.request.run, *listeners), confirm, quiet
+    ).carry_out()
 
 
 def _with_status(verdict: Verdict, status: int) -> Verdict:

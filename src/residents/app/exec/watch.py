@@ -23,7 +23,7 @@ class Watch:
         tree = project.tree
         self.checkpoint = project.checkpoints.create(name, run)
         self._before = tree.snapshot()
-        self._folders = {one: status for one in tree.folders() if (status := status_of(tree.root / one))}
+        self._folders = {folder: status for folder in tree.folders() if (status := status_of(tree.root / folder))}
         self._apart = self._stamps_apart()
 
     def end(self) -> tuple[Draft, list[str]]:

@@ -22,16 +22,16 @@ def apply_run(project: Project, history: History, paths: Sequence[str], *, force
         raise SetupError(f"Run {history.run} made no change.", "There is nothing to apply.")
     if verdict.outcome is Outcome.UNSAFE and not force:
         raise SetupError(f"Run {history.run} is {verdict.outcome}: {verdict.reason}", "Add --force to apply it anyway.")
-    standing = project.journal.applied(history.run)
-    chosen = _part(project, whole, paths).without(standing)
+    applied = project.journal.applied(history.run)
+    chosen = _part(project, whole, paths).without(applied)
     if not chosen:
         raise SetupError(f"That is applied already, by run {history.run}.", "`residents undo` takes it back.")
     if and_commit:
         check_can_commit(project.tree.root)
     doubts = [] if verdict.outcome.is_applicable else [f"This change did not pass: {verdict.reason}"]
-    if left := whole.without([*chosen.paths, *standing]).paths:
+    if left := whole.without([*chosen.paths, *applied]).paths:
         doubts.append(f"The verdict is void: it was for the whole change, and this leaves out {listed(left)}.")
-    elif finished and not standing and finished.tree != project.tree.snapshot().digest:
+    elif finished and not applied and finished.tree != project.tree.snapshot().digest:
         doubts.append("Files were touched since the checks ran, so the verdict may no longer hold.")
     project.journal.apply(chosen, history.run)
     said = [f"Applied {listed(chosen.paths, 20)}.", *doubts]

@@ -16,7 +16,7 @@ _CACHES = ("baseline.json", "library-cache", "index.sqlite*")
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Cleanup:
     removed: list[str]
     bytes_before: int
     bytes_after: int
@@ -24,20 +24,22 @@ class Sweep:
 
 def trim_runs(project: Project, megabytes: int) -> None:
     """After every run. It weighs the runs alone, so that a large index is not built again each time."""
-    _sweep(_old_runs(project), size_of(project.folder / "runs"), megabytes)
+    _remove_until_under(_old_runs(project), size_of(project.folder / "runs"), megabytes)
 
 
-def collect_garbage(project: Project, megabytes: int, *, is_rehearsal: bool = False) -> Sweep:
+def collect_garbage(project: Project, megabytes: int, *, is_dry_run: bool = False) -> Cleanup:
     """What can be made again goes first."""
-    spare = (one for kind in (_caches, _automatic_checkpoints, _old_runs) for one in kind(project))
-    return _sweep(spare, size_of(project.folder), megabytes, is_rehearsal=is_rehearsal)
+    spare = (item for kind in (_caches, _automatic_checkpoints, _old_runs) for item in kind(project))
+    return _remove_until_under(spare, size_of(project.folder), megabytes, is_dry_run=is_dry_run)
 
 
 def size_of(path: Path | str) -> int:
     with suppress(OSError):
         try:
             with os.scandir(path) as entries:
-                return sum(size_of(one.path) if one.is_dir(follow_symlinks=False) else _bytes(one) for one in entries)
+                return sum(
+                    size_of(entry.path) if entry.is_dir(follow_symlinks=False) else _bytes(entry) for entry in entries
+                )
         except NotADirectoryError:
             return os.lstat(path).st_size
     return 0
@@ -46,15 +48,15 @@ def size_of(path: Path | str) -> int:
 _Spare = tuple[str, int, Callable[[], object]]  # its name, its bytes, and what removes it
 
 
-def _sweep(spare: Iterator[_Spare], size: int, megabytes: int, *, is_rehearsal: bool = False) -> Sweep:
+def _remove_until_under(spare: Iterator[_Spare], size: int, megabytes: int, *, is_dry_run: bool = False) -> Cleanup:
     removed, left = list[str](), size
     while left > megabytes * 2**20 and (one := next(spare, None)):
         name, weight, discard = one
-        if not is_rehearsal:
+        if not is_dry_run:
             discard()
         removed.append(name)
         left -= weight
-    return Sweep(removed, size, left)
+    return Cleanup(removed, size, left)
 
 
 def _old_runs(project: Project) -> Iterator[_Spare]:

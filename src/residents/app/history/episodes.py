@@ -42,7 +42,7 @@ def package(project: Project, history: History) -> Package:
 
 
 @dataclass(frozen=True)
-class Retrial:
+class Reverification:
     claimed: Outcome | None
     verdict: Verdict | None  # None: there was no patch to try
     notes: list[str]
@@ -55,20 +55,20 @@ class Retrial:
         )
 
 
-async def retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Retrial:
+async def retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
     """Nothing is written to the tree, and no run is stored."""
     with suppress(*([AlteredError] if adds_masks(given.patch) else [])):
-        retrial = await _retry(project, given, flags, *listeners)
-        if retrial.is_confirmed or not adds_masks(given.patch):
-            return retrial
+        reverified = await _retry(project, given, flags, *listeners)
+        if reverified.is_confirmed or not adds_masks(given.patch):
+            return reverified
     cause = "The patch adds text that was masked as a secret, and does not hold up without it."
     raise SetupError(cause, "Try it by hand: `residents diff`, where the run was made, gives it unmasked.")
 
 
-async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Retrial:
+async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
     record, claimed = given.episode.task, given.episode.outcome.outcome
     if not given.patch:
-        return Retrial(claimed, None, [])
+        return Reverification(claimed, None, [])
     settings = load_settings(project, {"check": record.checks, **flags})
     draft, notes = _draft_of(project, given)
     task = Task(record.text, record.kind, record.files, record.hints, record.earlier, (), record.allow_test_changes)
@@ -81,15 +81,17 @@ async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *li
             if checks.sandbox and "check" not in flags:
                 refuse_doubtful_checks(checks.sandbox, settings, "Read it, and name one that you trust with --check.")
             verifier = await checks.verifier_without_model(SideEffects(), record.spec)
-            return Retrial(claimed, await verifier.judge(draft, Requirements(verifier.spec, tuple(stated))), notes)
+            return Reverification(
+                claimed, await verifier.judge(draft, Requirements(verifier.spec, tuple(stated))), notes
+            )
 
 
 def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:
     listing, commit = given.episode.entropy.files, given.episode.task.commit
-    files = {one.path: one for one in listing if not one.is_withheld}
+    files = {file.path: file for file in listing if not file.is_withheld}
     found = {path: _read(project.tree.root, path) for path in files}
     sums = {path: file and digest_of(file.data) for path, file in found.items()}
-    other = [path for path, one in files.items() if one.before != "" and sums[path] != one.before]
+    other = [path for path, change in files.items() if change.before != "" and sums[path] != change.before]
     remedy = f"Use a checkout of {f'commit {commit[:12]}' if commit else 'the project'} as it was before the run."
     if (folder := given.episode.task.folder) != project.tree.prefix:
         remedy += f" The project is its folder {folder or '.'}: name that with --repo."
@@ -105,7 +107,7 @@ def _draft_of(project: Project, given: Package) -> tuple[Draft, list[str]]:
     if wrong:
         raise AlteredError(f"The patch does not give {listed(wrong)} as the run left it.", "Export the run again.")
     notes = [f"This checkout has another version of {listed(other)} than the run began with."] if other else []
-    if withheld := [one.path for one in listing if one.is_withheld]:
+    if withheld := [file.path for file in listing if file.is_withheld]:
         notes.append(f"The patch leaves out {listed(withheld)}, for the secrets in it.")
     return draft, notes
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from residents.app.history.summaries import GOING, STATES, STOPPED, UNREADABLE, Summary, summaries
+from residents.app.history.summaries import GOING, STATES, STOPPED, UNREADABLE, RunSummary, summaries
 from residents.app.project import Project
 from residents.domain.errors import SetupError
 from residents.domain.task import BY_OTHERS
@@ -26,16 +26,18 @@ _UNITS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _RECENT, _SEARCHED_FOR_FAILURES, _MOST_OPEN, _MOST_FACTS = 8, 50, 5, 12
 
 
-def chosen_runs(project: Project, words: str = "", outcomes: Sequence[str] = (), since: str = "") -> Iterator[Summary]:
+def chosen_runs(
+    project: Project, words: str = "", outcomes: Sequence[str] = (), since: str = ""
+) -> Iterator[RunSummary]:
     """Every word must occur in the id, the task, the reason, a changed path, a failing test or a model's name."""
     for unknown in {*outcomes} - {*STATES, *_GROUPS}:
         raise SetupError(f"{unknown!r} is no outcome.", f"Give one of: {listed([*_GROUPS, *STATES], 20)}.")
-    wanted, earliest = {one for name in outcomes for one in _GROUPS.get(name, [name])}, _moment(since)
+    wanted, earliest = {state for name in outcomes for state in _GROUPS.get(name, [name])}, _moment(since)
 
-    def fits(one: Summary) -> bool:
-        text = " ".join([one.run, one.job, one.task, one.reason, *one.changed, *one.failing, *dict(one.by_model)])
+    def fits(run: RunSummary) -> bool:
+        text = " ".join([run.run, run.job, run.task, run.reason, *run.changed, *run.failing, *dict(run.by_model)])
         has_words = all(word in text.casefold() for word in words.casefold().split())
-        return has_words and one.started >= earliest and (not wanted or one.outcome in wanted)
+        return has_words and run.started >= earliest and (not wanted or run.outcome in wanted)
 
     return filter(fits, summaries(project))
 
@@ -60,7 +62,7 @@ class Statistics:
     by_role: dict[str, Usage]
 
     @staticmethod
-    def of(runs: Sequence[Summary]) -> "Statistics":
+    def of(runs: Sequence[RunSummary]) -> "Statistics":
         return Statistics(
             len(runs),
             _commonest(run.outcome for run in runs),
@@ -77,24 +79,24 @@ def _commonest(items: Iterable[str], most: int | None = None) -> dict[str, int]:
     return dict(Counter(items).most_common(most))
 
 
-def standing(project: Project) -> Callable[[Summary], str]:
+def change_state(project: Project) -> Callable[[RunSummary], str]:
     """Says where a run's change is now."""
     done = project.journal.runs()
-    return lambda one: "" if not one.changed or one.job == "verify" else "applied" if one.run in done else "not applied"
+    return lambda run: "" if not run.changed or run.job == "verify" else "applied" if run.run in done else "not applied"
 
 
 def brief(project: Project) -> dict[str, list[str]]:
-    runs, where = list(islice(summaries(project), _SEARCHED_FOR_FAILURES)), standing(project)
-    work = [one for one in runs if one.outcome not in (UNREADABLE, Outcome.NO_CHANGE)]
-    work = [one for one in work if one.job not in BY_OTHERS or one.changed or one.was_checked]
+    runs, where = list(islice(summaries(project), _SEARCHED_FOR_FAILURES)), change_state(project)
+    work = [run for run in runs if run.outcome not in (UNREADABLE, Outcome.NO_CHANGE)]
+    work = [run for run in work if run.job not in BY_OTHERS or run.changed or run.was_checked]
 
-    def line(one: Summary) -> str:
-        files = f"; {where(one)}: {listed(one.changed, 4)}" if one.changed else ""
-        return f"{first_line(one.task, 120)} [{one.outcome}{files}; run {one.run}]"
+    def line(run: RunSummary) -> str:
+        files = f"; {where(run)}: {listed(run.changed, 4)}" if run.changed else ""
+        return f"{first_line(run.task, 120)} [{run.outcome}{files}; run {run.run}]"
 
-    def trouble(one: Summary) -> str:
-        failing = f" Failing: {listed(one.failing, 3)}." if one.failing else ""
-        return f"{first_line(one.task, 120)} [run {one.run}] {first_line(one.reason, 200)}{failing}"
+    def trouble(run: RunSummary) -> str:
+        failing = f" Failing: {listed(run.failing, 3)}." if run.failing else ""
+        return f"{first_line(run.task, 120)} [run {run.run}] {first_line(run.reason, 200)}{failing}"
 
     facts = [fact for fact in project.memory.facts() if fact.checked(project.text_of)]
     facts.sort(key=lambda fact: fact.kind not in ("note", "check"))
@@ -102,24 +104,24 @@ def brief(project: Project) -> dict[str, list[str]]:
         "recent_work": list(map(line, work[:_RECENT])),
         "open_failures": list(map(trouble, islice(_still_open(runs, where), _MOST_OPEN))),
         "memory": [
-            project.secrets.mask(f"This check works: {one.text}" if one.kind == "check" else one.text)
-            + (f" ({listed(one.paths, 3)})" if one.kind == "note" and one.paths else "")
-            for one in facts[:_MOST_FACTS]
+            project.secrets.mask(f"This check works: {fact.text}" if fact.kind == "check" else fact.text)
+            + (f" ({listed(fact.paths, 3)})" if fact.kind == "note" and fact.paths else "")
+            for fact in facts[:_MOST_FACTS]
         ],
     }
 
 
-def _still_open(newest_first: Sequence[Summary], where: Callable[[Summary], str]) -> Iterator[Summary]:
+def _still_open(newest_first: Sequence[RunSummary], where: Callable[[RunSummary], str]) -> Iterator[RunSummary]:
     """A later run closes a failure if it had the same task, or saw every test pass that was left failing."""
-    tasks, mended, is_green = set[str](), set[str](), False
-    for one in newest_first:
-        is_failure = one.outcome in (Outcome.FAILED, Outcome.UNSAFE, STOPPED)
-        is_idle = one.job in BY_OTHERS and not one.failing and one.outcome != Outcome.UNSAFE
-        is_mended = one.failing and (is_green or mended.issuperset(one.failing))
-        if is_failure and not is_idle and one.task not in tasks and not is_mended:
-            yield one
-        if one.outcome != GOING and where(one) != "not applied":
-            mended.update(one.mended)
-            is_green |= one.is_green
-        if is_failure or where(one) != "not applied":
-            tasks.add(one.task)
+    tasks, fixed, is_green = set[str](), set[str](), False
+    for run in newest_first:
+        is_failure = run.outcome in (Outcome.FAILED, Outcome.UNSAFE, STOPPED)
+        is_idle = run.job in BY_OTHERS and not run.failing and run.outcome != Outcome.UNSAFE
+        is_fixed = run.failing and (is_green or fixed.issuperset(run.failing))
+        if is_failure and not is_idle and run.task not in tasks and not is_fixed:
+            yield run
+        if run.outcome != GOING and where(run) != "not applied":
+            fixed.update(run.mended)
+            is_green |= run.is_green
+        if is_failure or where(run) != "not applied":
+            tasks.add(run.task)

@@ -8,7 +8,7 @@ from residents.domain.errors import ConflictError
 from residents.domain.wording import listed
 from residents.workspace.checkpoints import Checkpoint
 from residents.workspace.disk import folders_above
-from residents.workspace.journal import Entry
+from residents.workspace.record import JournalEntry
 
 
 def restore(project: Project, checkpoint: Checkpoint) -> list[str]:
@@ -21,16 +21,18 @@ def restore(project: Project, checkpoint: Checkpoint) -> list[str]:
         project.journal.apply(change.reversed(), f"restore-{checkpoint.id}")
     if checkpoint.is_open:
         project.checkpoints.close(checkpoint)
-    standing = [path for path in uncovered if path not in {name for one in back for name in folders_above(one)}]
+    untouched = [
+        path for path in uncovered if path not in {name for restored in back for name in folders_above(restored)}
+    ]
     return [
         *([f"Restored {listed(back, 20)}."] if back else []),
         *([f"Removed, as newer than the checkpoint: {listed(gone, 20)}."] if gone else []),
         "`residents undo` takes that back." if change else "No file that it covers differs from the checkpoint.",
-        *([f"Left alone, as no checkpoint covers them: {listed(standing, 20)}."] if standing else []),
+        *([f"Left alone, as no checkpoint covers them: {listed(untouched, 20)}."] if untouched else []),
     ]
 
 
-def undo(project: Project) -> Entry:
+def undo(project: Project) -> JournalEntry:
     _refuse_while_a_command_runs(project)
     for checkpoint in cut_off(project):
         project.checkpoints.close(checkpoint)
@@ -38,7 +40,7 @@ def undo(project: Project) -> Entry:
             remedy = f"Its changes cannot be told from later ones: {listed(changed)}. Another `undo` skips it."
             raise ConflictError(way_back(checkpoint), remedy)
     last = project.journal.last
-    before = next((one for one in project.checkpoints.all() if last and one.run == last.run), None)
+    before = next((checkpoint for checkpoint in project.checkpoints.all() if last and checkpoint.run == last.run), None)
     if not last or not before:
         return project.journal.undo()
     try:
@@ -51,7 +53,11 @@ def undo(project: Project) -> Entry:
 
 def cut_off(project: Project) -> list[Checkpoint]:
     """Those of commands whose changes never reached the journal."""
-    return [] if project.has_command_going else [one for one in project.checkpoints.all() if one.is_open]
+    return (
+        []
+        if project.has_command_going
+        else [checkpoint for checkpoint in project.checkpoints.all() if checkpoint.is_open]
+    )
 
 
 def way_back(checkpoint: Checkpoint) -> str:

@@ -26,7 +26,7 @@ _MOST_FAILING = 20
 
 
 @dataclass(frozen=True)
-class Summary:
+class RunSummary:
     run: str
     started: float
     outcome: str  # one of STATES
@@ -37,7 +37,7 @@ class Summary:
     rounds: int = 0
     changed: tuple[str, ...] = ()
     failing: tuple[str, ...] = ()
-    mended: tuple[str, ...] = ()
+    mended: tuple[str, ...] = ()  # the tests that it fixed; the name is stored
     was_checked: bool = False
     is_green: bool = False  # every check passed on what it left
     failures: tuple[str, ...] = ()  # their types
@@ -50,17 +50,17 @@ class Summary:
         return sum((usage for _, usage in self.by_role), Usage())
 
 
-_KEPT = TypeAdapter(tuple[int, int, Summary])  # with the format, and the size of the log that it sums up
+_KEPT = TypeAdapter(tuple[int, int, RunSummary])  # with the format, and the size of the log that it sums up
 
 
-def summaries(project: Project) -> Iterator[Summary]:
+def summaries(project: Project) -> Iterator[RunSummary]:
     """The most recently active first. Each is read only when it is reached."""
     for run in reversed(project.runs()):
         summary = _summary(project, run)
         yield replace(summary, outcome=GOING) if summary.outcome == STOPPED and project.is_going(run) else summary
 
 
-def _summary(project: Project, run: str) -> Summary:
+def _summary(project: Project, run: str) -> RunSummary:
     folder = project.folder / "runs" / run
     log, kept = status_of(f"{folder}/events.jsonl"), folder / "summary.json"
     size = log.st_size if log else 0
@@ -71,27 +71,27 @@ def _summary(project: Project, run: str) -> Summary:
     try:
         summary = _from_the_log(History.at(project, run))
     except ResidentsError as error:
-        return Summary(run, log.st_mtime if log else 0, UNREADABLE, str(error))
+        return RunSummary(run, log.st_mtime if log else 0, UNREADABLE, str(error))
     with suppress(OSError):
         kept.write_text(json.dumps(_KEPT.dump_python((_FORMAT, size, summary))))
     return summary
 
 
-def _from_the_log(history: History) -> Summary:
+def _from_the_log(history: History) -> RunSummary:
     episode = episode_of(history.log, history.timed, history.draft, Secrets())
     ending, task = episode.outcome, episode.task
     failing = [proof.id for proof in episode.verification.proofs if proof.kind != "evidence"]
     last = [after if episode.entropy.files else before for _, before, after in before_and_after(episode)]
-    return Summary(
+    return RunSummary(
         *(history.run, episode.manifest.started, ending.outcome or STOPPED, first_line(ending.reason, 400)),
         *(task.kind, clip(title_of(episode), _LONGEST_TASK), ending.seconds, ending.rounds),
         changed=tuple(file.path for file in episode.entropy.files),
         failing=tuple(failing[:_MOST_FAILING]),
         mended=tuple(proof.id for proof in episode.verification.proofs if proof.kind == "evidence")[:_MOST_FAILING],
         was_checked=bool(task.checks),
-        is_green=bool(last) and all(one and one.exit_code == 0 for one in last),
+        is_green=bool(last) and all(check and check.exit_code == 0 for check in last),
         failures=tuple(failure.type for failure in episode.attribution),
-        interventions=tuple(one.kind for one in episode.interventions),
+        interventions=tuple(intervention.kind for intervention in episode.interventions),
         by_role=tuple(ending.usage_by_role.items()),
         by_model=tuple(ending.usage_by_model.items()),
     )

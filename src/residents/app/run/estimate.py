@@ -22,7 +22,7 @@ async def estimate(gateway: Gateway, role: Role, characters: int, most_tokens: i
 
 
 @dataclass(frozen=True)
-class Consent:
+class CostApproval:
     """A change that outgrows the default cap goes on only with a yes. A cap that the user set is never passed."""
 
     context: RunContext

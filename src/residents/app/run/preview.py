@@ -10,7 +10,7 @@ from residents.app.project import Project
 from residents.app.request import RunRequest
 from residents.app.run.context import open_context
 from residents.app.run.estimate import estimate
-from residents.app.run.stages import Wiring
+from residents.app.run.stages import StageBuilder
 from residents.domain.addresses import is_specialist
 from residents.domain.chat import Reply, Request
 from residents.domain.plan import Plan
@@ -50,7 +50,7 @@ class _SilentGateway(Gateway):
 
 async def preview(project: Project, request: RunRequest, *listeners: Listener, may_read: bool = False) -> Preview:
     """With `may_read`, the model is asked to read the task, and for nothing else."""
-    wiring, unsent = Wiring(project, request), list[Request]()
+    builder, unsent = StageBuilder(project, request), list[Request]()
 
     async def attempt(step: Awaitable[object]) -> None:
         try:
@@ -62,16 +62,16 @@ async def preview(project: Project, request: RunRequest, *listeners: Listener, m
         log = EventLog(Path(folder), project.secrets, listeners)
         async with open_context(project, request, log, gateway_type=_SilentGateway) as context:
             gateway = cast("_SilentGateway", context.gateway)
-            context, gateway.may_send = await wiring.take_baseline(context), may_read
+            context, gateway.may_send = await builder.take_baseline(context), may_read
             try:
-                context, reading = await wiring.read(context)
+                context, reading = await builder.read(context)
             except _UnsentError as error:
                 unsent.append(error.request)
                 reading = Reading(context.spec, "")
             spec, gateway.may_send = None if unsent else reading.spec, False
-            stages = wiring.build_stages(context, reading, wiring.verifier(context), Rounds(1))
+            stages = builder.build_stages(context, reading, builder.verifier(context), Rounds(1))
             draft, _ = stages.operate(context.spec.operations, request.draft)
-            planner, requirements = wiring.planner(context), Requirements(context.spec)
+            planner, requirements = builder.planner(context), Requirements(context.spec)
             plan = planner.without_model(planner.leads(draft, context.baseline), context.baseline, draft)
             await attempt(stages.reproduce(draft, requirements))
             if is_tagged(reading.advice or ""):

@@ -8,13 +8,13 @@ from residents.app.history.changes import commit_run
 from residents.app.history.cleanup import trim_runs
 from residents.app.history.history import History
 from residents.app.project import Project
-from residents.app.recording import on_the_record
+from residents.app.recording import recorded_run
 from residents.app.request import RunRequest
 from residents.app.result import RunResult
 from residents.app.run.answer import answer_question, with_sources
 from residents.app.run.context import Confirm, open_context
 from residents.app.run.learning import keep_cases, keep_facts, keep_model_records
-from residents.app.run.stages import Wiring
+from residents.app.run.stages import StageBuilder
 from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
@@ -57,9 +57,9 @@ async def run_task(
             consultations.append(event)
 
     log = project.log(request.run, collect, *listeners)
-    with on_the_record(project, request, log):
+    with recorded_run(project, request, log):
         async with open_context(project, request, log, confirm, gateway_type) as context:
-            finished = await _read_and_run(Wiring(project, request, variant), context)
+            finished = await _read_and_run(StageBuilder(project, request, variant), context)
             await keep_cases(context, consultations, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         keep_model_records(project, context)
@@ -70,22 +70,22 @@ async def run_task(
     return RunResult.of(project, History.of(project, request.run))
 
 
-async def _read_and_run(wiring: Wiring, context: RunContext) -> Finished:
-    request, tree, log = wiring.request, context.tree, context.log
+async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
+    request, tree, log = builder.request, context.tree, context.log
     for path in request.draft.paths:
         tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
-    tested, rounds = tree.snapshot(), Rounds(wiring.variant.most_rounds or request.settings.rounds)
+    tested, rounds = tree.snapshot(), Rounds(builder.variant.most_rounds or request.settings.rounds)
     verifier, question, cut_short = None, "", ""
     try:
         async with asyncio.timeout(request.settings.max_seconds):
-            context = await wiring.take_baseline(context)
+            context = await builder.take_baseline(context)
             if request.task.job == "fix" and not context.targets:
                 return Finished(_nothing_to_fix(context), (), 0)
-            context, reading = await wiring.read(context)
+            context, reading = await builder.read(context)
             if not (question := reading.spec.question):
-                wiring = replace(wiring, request=(request := request.fitted_to(reading.spec)))
-                verifier = wiring.verifier(context)
-                stages = wiring.build_stages(context, reading, verifier, rounds)
+                builder = replace(builder, request=(request := request.fitted_to(reading.spec)))
+                verifier = builder.verifier(context)
+                stages = builder.build_stages(context, reading, verifier, rounds)
                 if reading.spec.kind == "question":
                     return await answer_question(context, stages)
                 requirements = Requirements(
@@ -98,17 +98,17 @@ async def _read_and_run(wiring: Wiring, context: RunContext) -> Finished:
         cut_short = str(error)
 
     if not verifier or not (best := rounds.done[-1] if question and rounds.done else rounds.best):
-        draft = History.at(wiring.project, request.run).draft
+        draft = History.at(builder.project, request.run).draft
         verdict = decide(obstacle=_NEEDS_AN_ANSWER if question else _overtaken(tree, draft) or cut_short)
     elif question:
         draft, verdict = best.draft, decide(best.verdict, obstacle=_NEEDS_AN_ANSWER)
     else:
-        is_final = wiring.variant.sees_checks and (bool(cut_short) or not best.verdict.is_partial)
+        is_final = builder.variant.sees_checks and (bool(cut_short) or not best.verdict.is_partial)
         verdict = best.verdict if is_final else await verifier.judge(best.draft, best.requirements)
         draft, verdict = await verifier.drop_failing_new_tests(best.draft, verdict, best.requirements)
         verdict = replace(verdict, notes=(*verdict.notes, *filter(None, [cut_short or rounds.done[-1].work.spent])))
-        verdict, tested = await _for_the_tree_as_it_is(wiring, context, replace(best, verdict=verdict), draft, tested)
-        keep_facts(wiring.project, request, context, verdict, draft, rounds.regressions)
+        verdict, tested = await _for_the_tree_as_it_is(builder, context, replace(best, verdict=verdict), draft, tested)
+        keep_facts(builder.project, request, context, verdict, draft, rounds.regressions)
     finished = Finished(verdict, draft.store(log.objects), len(rounds.done), tested.digest, question=question)
     return _with_last_words(finished, rounds.turns, context)
 
@@ -120,7 +120,7 @@ def _nothing_to_fix(context: RunContext) -> Verdict:
 
 
 async def _for_the_tree_as_it_is(
-    wiring: Wiring, context: RunContext, best: Round, draft: Draft, tested: Snapshot
+    builder: StageBuilder, context: RunContext, best: Round, draft: Draft, tested: Snapshot
 ) -> tuple[Verdict, Snapshot]:
     """A verdict holds for the tree that was tested. If anything has changed it since, it is tested again."""
     tree, verdict, edited = context.tree, best.verdict, set[str]()
@@ -137,7 +137,7 @@ async def _for_the_tree_as_it_is(
         if is_last_look:
             return decide(verdict, doubts=[f"{listed(sorted(edited))} changed again after the last check."]), tested
         context.log.record(Noted(f"{listed(sorted(edited))} changed during the run, so the checks run again."))
-        checks = wiring.checks(replace(context, tree=Tree(tree.root)))
+        checks = builder.checks(replace(context, tree=Tree(tree.root)))
         verifier = checks.verifier(context.spec, await checks.baseline(), context.effects)
         verdict, tested = await verifier.judge(draft, best.requirements), now
     return verdict, tested

@@ -7,7 +7,7 @@ from functools import partial
 from residents.app.checks import ProjectChecks
 from residents.app.project import Project
 from residents.app.request import RunRequest
-from residents.app.run.estimate import Consent
+from residents.app.run.estimate import CostApproval
 from residents.app.run.variant import FULL, Variant
 from residents.app.sandboxes import connector_context
 from residents.checks.detect import first_checks
@@ -33,7 +33,7 @@ from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Rounds, Work
 from residents.loop.run import Stages
 from residents.loop.scheduler import Limits
-from residents.loop.shortlist import Candidates
+from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import verdict_on_specialists
 from residents.task.literal import assumed_spec
 from residents.task.read import Reading, read_task
@@ -46,7 +46,7 @@ from residents.workspace.draft import Draft
 
 
 @dataclass(frozen=True)
-class Wiring:
+class StageBuilder:
     project: Project
     request: RunRequest
     variant: Variant = FULL  # benchmarks switch parts of the harness off through this
@@ -86,7 +86,7 @@ class Wiring:
         if context.checks and self.variant.checks_candidates:
             context = replace(context, candidates=CandidateChecker(verifier))
         planner, experiments = self.planner(context, reading.advice), Experiments(verifier)
-        limits = Limits(settings.most_residents, settings.max_messages, Consent(context, settings))
+        limits = Limits(settings.most_residents, settings.max_messages, CostApproval(context, settings))
         collaboration = Collaboration(context, planner.candidates.registry, limits, experiments)
         diagnoser = Diagnoser(context, planner, verifier, experiments)
         reviewer = Reviewer(context, planner.candidates.address)
@@ -132,7 +132,7 @@ class Wiring:
 
     def planner(self, context: RunContext, advice: str | None = None) -> Planner:
         registry = self.variant.registry(self.registry(context), context)
-        return Planner(context, Candidates(context, registry), Migrations(context), advice)
+        return Planner(context, Shortlist(context, registry), Migrations(context), advice)
 
     def registry(self, context: RunContext) -> ResidentRegistry:
         return ResidentRegistry(

@@ -30,13 +30,13 @@ _MOST_CHARACTERS_TRIED = 24_000
 
 
 @dataclass(frozen=True)
-class Examined:
+class DoctorResult:
     part: str
     is_sound: bool
     detail: str  # for a fault, with its remedy
 
 
-async def examine(project: Project, settings: Settings, *listeners: Listener) -> AsyncIterator[Examined]:
+async def examine(project: Project, settings: Settings, *listeners: Listener) -> AsyncIterator[DoctorResult]:
     with TemporaryDirectory(dir=project.folder) as folder:
         log = EventLog(Path(folder), project.secrets, listeners)
         yield await _examined("sandbox", partial(_sandbox, project, settings, log))
@@ -44,7 +44,7 @@ async def examine(project: Project, settings: Settings, *listeners: Listener) ->
         try:
             choices, stronger = settings.model_choices(), settings.stronger_choice()
         except ResidentsError as error:
-            yield Examined("model", False, str(error))
+            yield DoctorResult("model", False, str(error))
             return
         gateway = Gateway(choices, Caps(settings.max_cost, settings.max_tokens), log, project.secrets)
         ways: dict[ModelChoice, tuple[Gateway, Role]] = {
@@ -54,14 +54,14 @@ async def examine(project: Project, settings: Settings, *listeners: Listener) ->
             ways.setdefault(stronger, (gateway.with_resident(stronger), "resident"))
         try:
             for choice, (way, role) in ways.items():
-                conduct, record = _record(project, choice.label)
-                escalation = Escalation(settings.policy, {choice.label: conduct}, None, log)
+                stats, record = _record(project, choice.label)
+                escalation = Escalation(settings.policy, {choice.label: stats}, None, log)
                 model = await _examined("model", partial(_model, way, role, escalation))
                 yield model
                 if model.is_sound:
                     yield await _examined("window", partial(_window, way, role, is_ours=choice.provider == "local"))
                 if record:
-                    yield Examined("record", True, record)
+                    yield DoctorResult("record", True, record)
         finally:
             await gateway.aclose()
 
@@ -70,17 +70,17 @@ def _record(project: Project, model: str) -> tuple[ModelStats, str]:
     """With what there is to say of it."""
     faults: list[str] = []
     records = ModelRecords(project.home, faults.append)
-    conduct = records.recall(model)
-    if not str(conduct):
-        return conduct, " ".join(faults)
-    return conduct, f"Recent replies of {model}, {conduct}. Delete {records.path(model)} to forget them."
+    stats = records.recall(model)
+    if not str(stats):
+        return stats, " ".join(faults)
+    return stats, f"Recent replies of {model}, {stats}. Delete {records.path(model)} to forget them."
 
 
-async def _examined(part: str, prove: Callable[[], Awaitable[str]]) -> Examined:
+async def _examined(part: str, prove: Callable[[], Awaitable[str]]) -> DoctorResult:
     try:
-        return Examined(part, True, await prove())
+        return DoctorResult(part, True, await prove())
     except ResidentsError as error:
-        return Examined(part, False, str(error))
+        return DoctorResult(part, False, str(error))
 
 
 async def _sandbox(project: Project, settings: Settings, log: EventLog) -> str:

@@ -89,7 +89,7 @@ def trust(project: Project) -> dict[str, Any]:
         library.trust(entry)
     shown = {"source", "read_only"}
     return guarded | {
-        one.address: one.card.model_dump(include=shown, exclude_defaults=True) for one in library.untrusted
+        entry.address: entry.card.model_dump(include=shown, exclude_defaults=True) for entry in library.untrusted
     }
 
 

@@ -21,7 +21,8 @@ def opening(briefings: Sequence[Briefing], context: RunContext, room: int, *, is
     """The task comes last, where a small model heeds it most."""
     task = briefings[0].task
     objectives = [
-        (one.assignment.address, one.assignment.objective.replace(task.text, "").strip()) for one in briefings
+        (briefing.assignment.address, briefing.assignment.objective.replace(task.text, "").strip())
+        for briefing in briefings
     ]
     parts = [
         house_rules("", context.tree, room // 12),
@@ -33,10 +34,10 @@ def opening(briefings: Sequence[Briefing], context: RunContext, room: int, *, is
 
 
 def following_up(faults: Sequence[str], users: Sequence[Briefing], context: RunContext, room: int) -> str:
-    changes = " ".join(dict.fromkeys(message.text for one in users for message in one.inbox))
+    changes = " ".join(dict.fromkeys(message.text for user in users for message in user.inbox))
     parts = [
         clip(f"{changes} Update the files above to match.", room // 4) if users else "",
-        clip("\n".join([*faults, "Send that again, mended."]), room // 4) if faults else "",
+        clip("\n".join([*faults, "Send that again, fixed."]), room // 4) if faults else "",
     ]
     return joined([shown_files(users, context, room - sum(map(len, parts))), *parts])
 
@@ -46,7 +47,7 @@ def prefill_for(path: str) -> str:
 
 
 def shown_failures(briefings: Sequence[Briefing], context: RunContext, room: int) -> str:
-    failures = list(dict.fromkeys(failure for one in briefings for failure in one.assignment.failures))
+    failures = list(dict.fromkeys(failure for briefing in briefings for failure in briefing.assignment.failures))
     failing = describe_failures(failures, context.tree, briefings[0].draft, room)
     return failing and f"Failing:\n{failing}"
 
@@ -57,8 +58,8 @@ def shown_files(briefings: Sequence[Briefing], context: RunContext, room: int) -
     for number, briefing in enumerate(briefings):
         path, assignment, draft = briefing.assignment.address, briefing.assignment, briefing.draft
         share = (room - sum(map(len, shown))) // (len(briefings) - number)
-        frames = [frame.line for one in assignment.failures for frame in one.frames if frame.path == path]
-        words = " ".join([briefing.task.wording, assignment.objective, *(one.text for one in briefing.inbox)])
+        frames = [frame.line for failure in assignment.failures for frame in failure.frames if frame.path == path]
+        words = " ".join([briefing.task.wording, assignment.objective, *(message.text for message in briefing.inbox)])
         text = show_file(path, context.editor(path, draft).text, share, assignment.focus, frames, words)
         if not context.tree.current(path, draft):
             shown.append(f"{path} does not exist yet.")

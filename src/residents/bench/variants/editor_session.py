@@ -30,21 +30,23 @@ _WARM = 0.7
 
 
 async def edit_with(
-    edit: Callable[["Sitting"], Awaitable[None]], planner: Planner, settings: Settings, plan: Plan, draft: Draft
+    edit: Callable[["EditorSession"], Awaitable[None]], planner: Planner, settings: Settings, plan: Plan, draft: Draft
 ) -> Work:
     context = planner.context
-    sitting = Sitting(planner, settings, plan, draft, await context.escalation.begin_turn(ADDRESS, context.gateway))
+    session = EditorSession(
+        planner, settings, plan, draft, await context.escalation.begin_turn(ADDRESS, context.gateway)
+    )
     spent = ""
     try:
-        await edit(sitting)
+        await edit(session)
     except BudgetSpentError as error:
         spent = str(error)
     except TooLongError as error:
-        sitting.turns[ADDRESS] = Turn(problem=error.cause)
-    return Work(draft, sitting.draft, sitting.turns, spent=spent)
+        session.turns[ADDRESS] = Turn(problem=error.cause)
+    return Work(draft, session.draft, session.turns, spent=spent)
 
 
-class Sitting:
+class EditorSession:
     def __init__(self, planner: Planner, settings: Settings, plan: Plan, draft: Draft, policy: Policy) -> None:
         self.draft = draft
         self.turns: dict[str, Turn] = {}
@@ -80,7 +82,9 @@ class Sitting:
             spare = room - sum(map(len, conversation)) - len(reply.text)
             if not (faults or users) or spare <= 0:
                 return
-            told = [self._briefing(path, tuple(one for one in notices if one.recipient == path)) for path in users]
+            told = [
+                self._briefing(path, tuple(notice for notice in notices if notice.recipient == path)) for path in users
+            ]
             conversation += [reply.text or "(empty)", following_up(faults, told, context, spare * 2 // 3)]
             due, temperature = users or due, 0.0 if users else _WARM
 
@@ -147,7 +151,7 @@ class Sitting:
         for notice in notices:
             if len(self._shown) < self._most_files:
                 self._shown.setdefault(notice.recipient, Assignment(notice.recipient, self._context.task.text))
-        return [path for path in dict.fromkeys(one.recipient for one in notices) if path in self._shown]
+        return [path for path in dict.fromkeys(notice.recipient for notice in notices) if path in self._shown]
 
     def _briefing(self, path: str, inbox: tuple[Message, ...] = ()) -> Briefing:
         task = self._context.task

@@ -96,11 +96,11 @@ def _placed(edit: Replacement | Code, path: str, texts: Mapping[str, str]) -> It
     """A definition goes to the one file that has it, whatever its label."""
     if isinstance(edit, Replacement):
         search = "\n".join(edit.readings()[-1][0]).strip()
-        yield _home([one for one, text in texts.items() if search and search in text], path, texts), edit
+        yield _home([path for path, text in texts.items() if search and search in text], path, texts), edit
         return
     code = dedent(edit.text)
     outline = snippet_outline(path, code)
-    homes = {one: _home(_definers(texts, one.name), path, texts) for one in outermost(outline)}
+    homes = {definition: _home(_definers(texts, definition.name), path, texts) for definition in outermost(outline)}
     if not texts.get(path, "").strip() or set(homes.values()) <= {path}:
         yield path, edit
     elif len(set(homes.values())) == 1:
@@ -108,7 +108,7 @@ def _placed(edit: Replacement | Code, path: str, texts: Mapping[str, str]) -> It
     else:
         imports = _imports(path, code)
         for home in dict.fromkeys(homes.values()):
-            sources = [lines_of(code, one) for one in homes if homes[one] == home]
+            sources = [lines_of(code, name) for name in homes if homes[name] == home]
             yield home, Code(edit.language, "\n\n".join([*(imports if home == path else []), *sources]) + "\n")
 
 
@@ -122,7 +122,9 @@ def _definers(texts: Mapping[str, str], name: str) -> list[str]:
 
 def _imports(path: str, code: str) -> list[str]:
     lines, imports = code.split("\n"), snippet_outline(path, code).imports
-    spans = dict.fromkeys((one.start, one.end) for one in imports if one.start and one.top_level)
+    spans = dict.fromkeys(
+        (statement.start, statement.end) for statement in imports if statement.start and statement.top_level
+    )
     return ["\n".join(lines[start - 1 : end]) for start, end in spans]
 
 
@@ -131,7 +133,7 @@ def _without_loose_lines(path: str, parsed: ParsedReply) -> ParsedReply:
 
     def trimmed(edit: Code) -> Code:
         code = dedent(edit.text)
-        definitions = [lines_of(code, one) for one in outermost(snippet_outline(path, code))]
+        definitions = [lines_of(code, definition) for definition in outermost(snippet_outline(path, code))]
         return replace(edit, text="\n\n".join([*_imports(path, code), *definitions]) + "\n") if definitions else edit
 
     return replace(parsed, edits=[trimmed(edit) if isinstance(edit, Code) else edit for edit in parsed.edits])

@@ -45,15 +45,15 @@ class H1(Variant):
         async def go_again(latest: Round) -> Diagnosis:
             done.append(latest)
             paths = dict.fromkeys([*latest.plan.addresses, *latest.draft.paths])
-            standing = (path for path in paths if path not in latest.draft.moves)
-            again = (Assignment(path, context.task.text, failures=latest.verdict.problems) for path in standing)
+            remaining = (path for path in paths if path not in latest.draft.moves)
+            again = (Assignment(path, context.task.text, failures=latest.verdict.problems) for path in remaining)
             return Diagnosis(latest.verdict.reason, "", "Not diagnosed in this variant.", tuple(again))
 
         return Stages(
             operate=lambda _, draft: (draft, []),
             reproduce=unreproduced,
             plan=partial(self.first_plan, planner, settings),
-            collaborate=partial(edit_with, lambda sitting: sitting.ask_once(prompt), planner, settings),
+            collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
             judge=by_the_checks_alone,
             review=unreviewed,
             escalate=lambda _: Plan(),
@@ -95,12 +95,16 @@ class H2(H1):
         plan = await planner.plan(draft, requirements)
         chosen = dict.fromkeys([*(notice.recipient for notice in plan.notices), *_users(plan, planner)])
         added = (Assignment(path, planner.context.task.text, why="it imports a chosen file") for path in chosen)
-        return Plan((*plan.assignments, *(one for one in added if one.address not in plan.addresses)), plan.by_model)
+        return Plan(
+            (*plan.assignments, *(assignment for assignment in added if assignment.address not in plan.addresses)),
+            plan.by_model,
+        )
 
     def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
-        remembered = context.recall.about([one.assignment.address for one in briefings])
+        remembered = context.recall.about([briefing.assignment.address for briefing in briefings])
         state = "\n".join(
-            f"Round {one.number} changed {listed(one.draft.paths) or 'nothing'}. {one.verdict.reason}" for one in done
+            f"Round {past.number} changed {listed(past.draft.paths) or 'nothing'}. {past.verdict.reason}"
+            for past in done
         )
         known = joined([house_rules("", context.tree, room // 12), remembered and f"Known:\n{remembered}", state])
         return joined([known, super().prompt(briefings, context, room - len(known), done)])

@@ -23,9 +23,9 @@ class NoActivation(Variant):
         async def diagnose(latest: Round) -> Diagnosis:
             """It still guides those whom it blames, but it sends nobody home."""
             diagnosis = await stages.diagnose(latest)
-            guided = {one.address for one in diagnosis.implicated}
+            guided = {assignment.address for assignment in diagnosis.implicated}
             everyone = _everyone(planner, settings, latest.draft.reverted(diagnosis.reverted), latest)
-            others = (one for one in everyone if one.address not in guided)
+            others = (assignment for assignment in everyone if assignment.address not in guided)
             return replace(diagnosis, implicated=(*diagnosis.implicated, *others))
 
         return replace(stages, plan=plan, diagnose=diagnose)

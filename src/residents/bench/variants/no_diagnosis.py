@@ -18,13 +18,13 @@ class NoDiagnosis(Variant):
             verdict, draft = latest.verdict, latest.draft
             # Those whom mail woke, and who edited, are residents of the round too.
             edited = [Assignment(path, planner.context.task.text) for path in draft.paths if draft.changes[path].after]
-            for one in [*latest.plan.assignments, *edited]:
-                first.setdefault(one.address, one)
+            for assignment in [*latest.plan.assignments, *edited]:
+                first.setdefault(assignment.address, assignment)
             reason = "" if verdict.problems else f"\nThe last round failed: {verdict.reason}"
             again = tuple(
-                replace(one, objective=one.objective + reason, failures=verdict.problems)
-                for one in first.values()
-                if one.address not in draft.moves
+                replace(assignment, objective=assignment.objective + reason, failures=verdict.problems)
+                for assignment in first.values()
+                if assignment.address not in draft.moves
             )
             return Diagnosis(verdict.reason, "", "Not diagnosed in this variant.", again)
 

@@ -36,7 +36,11 @@ def quoted_from(page: Page, quote: str, shown: Sequence[Passage]) -> Quotation |
     held = [word[0].casefold() for word in words]
     starts = (at for at, word in enumerate(held) if [word] == wanted[:1] and held[at : at + len(wanted)] == wanted)
     lines = {at: page.text.count("\n", 0, words[at].start()) + 1 for at in islice(starts, _MOST_OCCURRENCES)}
-    spans = [range(one.line, one.line + one.text.count("\n") + 1) for one in shown if one.page == page.name]
+    spans = [
+        range(passage.line, passage.line + passage.text.count("\n") + 1)
+        for passage in shown
+        if passage.page == page.name
+    ]
     for at in [*(at for span in spans for at in lines if lines[at] in span), *lines][:1]:
         start, end = words[at].start(), words[at + len(wanted) - 1].end()
         start -= len(re.findall(r"[!-~]{0,30}\Z", page.text[max(start - 30, 0) : start])[0])

@@ -40,7 +40,7 @@ class Collection(Protocol):
 
 
 @dataclass(frozen=True)
-class Files:
+class LocalFiles:
     files: dict[str, Path]
     edition: str = ""
 
@@ -64,10 +64,10 @@ class Files:
         return []
 
 
-def folder_of_documents(path: Path) -> Files:
+def folder_of_documents(path: Path) -> LocalFiles:
     if not path.exists():
         raise UnreachableError(f"{path} is not there.", "Restore it, or add it again from where it is now.")
-    return Files({path.name: path.resolve()} if path.is_file() else dict(files_under(path.resolve(), is_readable)))
+    return LocalFiles({path.name: path.resolve()} if path.is_file() else dict(files_under(path.resolve(), is_readable)))
 
 
 def files_under(folder: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Path]]:

@@ -7,7 +7,7 @@ from residents.domain.addresses import DOCS
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Noted
 from residents.families.context import RunContext
-from residents.families.docs.page_cache import Shelf
+from residents.families.docs.page_cache import PageCache
 from residents.families.docs.resident import DocsResident
 from residents.families.docs.store import PageStore
 from residents.families.specialist import ConnectorContext, Specialist, Wanted
@@ -17,33 +17,33 @@ from residents.library.ranking import keywords_from
 from residents.library.variables import keyless
 
 
-async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
+async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[NewEntry]:
     at = title = wanted.source
     if wanted.kind == "folder":
         path = Path(at).expanduser().resolve()
-        at, title = premises.stored_path(path, wanted), path.stem if path.is_file() else path.name
+        at, title = connector_context.stored_path(path, wanted), path.stem if path.is_file() else path.name
     elif wanted.kind == "site":
-        title = urlsplit(checked_url(keyless(at, premises.secrets))).hostname or ""
+        title = urlsplit(checked_url(keyless(at, connector_context.secrets))).hostname or ""
     name = checked_name(wanted.name or name_from(title))
     card = Card(kind=wanted.kind, description="", source={"at": at, **({"key": wanted.key} if wanted.key else {})})
-    shelf = Shelf(f"{DOCS}:{name}", card, premises)
+    cache = PageCache(f"{DOCS}:{name}", card, connector_context)
     try:
-        store, _ = await shelf.open(afresh=True)
-        names, keywords = store.names(), premises.secrets.mask(keywords_from(store.headings() + store.names()))
+        store, _ = await cache.open(afresh=True)
+        names, keywords = store.names(), connector_context.secrets.mask(keywords_from(store.headings() + store.names()))
         subject = title if wanted.kind == "package" else _title_of(store) or title
         description = f"Documentation: {subject}. On {', '.join(keywords.split()[:10])}."
     finally:
-        await shelf.aclose()
-    card = card.model_copy(update={"description": premises.secrets.mask(description), "keywords": keywords})
+        await cache.aclose()
+    card = card.model_copy(update={"description": connector_context.secrets.mask(description), "keywords": keywords})
     if wanted.kind == "site" and len(names) == 1:
-        premises.log.record(
+        connector_context.log.record(
             Noted("Only pages under that address are read. Name the folder above it for more.", "warning")
         )
     return [NewEntry(name, card, f"{store.edition} {counted(len(names), 'page')}".strip())]
 
 
-def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
-    return DocsResident(entry.address, Shelf(entry.address, entry.card, premises), context)
+def specialist(entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Specialist:
+    return DocsResident(entry.address, PageCache(entry.address, entry.card, connector_context), context)
 
 
 def _title_of(store: PageStore) -> str:

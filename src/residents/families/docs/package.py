@@ -9,26 +9,31 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from residents.domain.paths import is_test
-from residents.families.docs.collection import Files, files_under
+from residents.families.docs.collection import LocalFiles, files_under
 from residents.families.docs.formats import is_readable
 from residents.families.specialist import UnreachableError
 from residents.models.backends.wire import text_at
 
 
-def installed_package(name: str, root: Path) -> Files:
+def installed_package(name: str, root: Path) -> LocalFiles:
     if re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*", name) and (files := _of_python(name, root) or _of_node(name, root)):
         return files
     remedy = "Give the name that it is installed by, and activate its environment unless that is .venv."
     raise UnreachableError(f"The package {name} is not installed for this project.", remedy)
 
 
-def _of_python(name: str, root: Path) -> Files | None:
+def _of_python(name: str, root: Path) -> LocalFiles | None:
     programs = filter(None, map(shutil.which, ("python3", "python")))
     active = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    for home in [root / ".venv", root / "venv", *map(Path, active), *(Path(one).parents[1] for one in programs)]:
+    for home in [
+        root / ".venv",
+        root / "venv",
+        *map(Path, active),
+        *(Path(program).parents[1] for program in programs),
+    ]:
         folders = [str(folder) for folder in sorted(home.glob("lib/python3*/*-packages"))]
         for found in distributions(name=name, path=folders):
-            return Files(_documents_of(found), f"{found.name} {found.version}")
+            return LocalFiles(_documents_of(found), f"{found.name} {found.version}")
     return None
 
 
@@ -42,10 +47,10 @@ def _documents_of(package: Distribution) -> dict[str, Path]:
     return files
 
 
-def _of_node(name: str, root: Path) -> Files | None:
+def _of_node(name: str, root: Path) -> LocalFiles | None:
     for folder in (above / "node_modules" / name for above in (root, *root.parents)):
         with suppress(OSError, ValueError):
             version = text_at(json.loads((folder / "package.json").read_bytes()), "version")
             files = files_under(folder.resolve(), lambda file: is_readable(file) or file.endswith(".d.ts"))
-            return Files(dict(files), f"{name} {version}")
+            return LocalFiles(dict(files), f"{name} {version}")
     return None

@@ -8,7 +8,7 @@ from residents.domain.wording import counted, listed
 from residents.episode.events import Noted, Working
 from residents.families.docs.collection import Collection, folder_of_documents
 from residents.families.docs.package import installed_package
-from residents.families.docs.research import Reading
+from residents.families.docs.research import Research
 from residents.families.docs.site import Site
 from residents.families.docs.store import PageStore, write_store
 from residents.families.specialist import ConnectorContext, UnreachableError
@@ -19,17 +19,17 @@ from residents.library.variables import expanded
 _PAGE_SECONDS = 30
 
 
-class Shelf:
-    def __init__(self, address: str, card: Card, premises: ConnectorContext) -> None:
-        self._address, self._card, self._premises = address, card, premises
+class PageCache:
+    def __init__(self, address: str, card: Card, connector_context: ConnectorContext) -> None:
+        self._address, self._card, self._connector_context = address, card, connector_context
         self._web: Web | None = None
         self._opened: tuple[PageStore, Collection] | None = None
 
-    async def begin(self, question: str) -> Reading:
-        return Reading(*(self._opened or await self.open()), question)
+    async def begin(self, question: str) -> Research:
+        return Research(*(self._opened or await self.open()), question)
 
     async def open(self, *, afresh: bool = False) -> tuple[PageStore, Collection]:
-        collection, path = self._collection(), self._premises.library.cache(self._address) / "pages.sqlite"
+        collection, path = self._collection(), self._connector_context.library.cache(self._address) / "pages.sqlite"
         store, signature = None if afresh else PageStore.at(path), collection.signature()
         if not store or store.signature != signature:
             try:
@@ -52,7 +52,7 @@ class Shelf:
             await self._web.aclose()
 
     async def _read(self, collection: Collection, path: Path, signature: str) -> None:
-        self._premises.log.record(Working(f"reading {self._address}"))
+        self._connector_context.log.record(Working(f"reading {self._address}"))
         faults: list[str] = []
         pages = [page for page in await collection.pages(faults.append) if page.text.strip()]
         if faults:
@@ -63,17 +63,17 @@ class Shelf:
         await asyncio.to_thread(write_store, path, pages, signature, collection.edition)
 
     def _collection(self) -> Collection:
-        premises, at, key = self._premises, str(self._card.source["at"]), self._card.source.get("key")
+        connector_context, at, key = self._connector_context, str(self._card.source["at"]), self._card.source.get("key")
         if self._card.kind == "package":
-            return installed_package(at, premises.root)
+            return installed_package(at, connector_context.root)
         if self._card.kind != "site":
-            return folder_of_documents(premises.root / at)
+            return folder_of_documents(connector_context.root / at)
         try:
-            headers = bearer(expanded(str(key or ""), premises.secrets))
+            headers = bearer(expanded(str(key or ""), connector_context.secrets))
         except SetupError as error:
             raise UnreachableError(error.cause, error.remedy) from error
-        self._web = Web(at, min(premises.timeout, _PAGE_SECONDS), headers)
+        self._web = Web(at, min(connector_context.timeout, _PAGE_SECONDS), headers)
         return Site(at, self._web)
 
     def _warn(self, text: str) -> None:
-        self._premises.log.record(Noted(text, "warning"))
+        self._connector_context.log.record(Noted(text, "warning"))

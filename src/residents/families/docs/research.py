@@ -22,7 +22,7 @@ _SUPPORTED = 0.6  # the share of an uncited answer's words that one passage must
 
 
 @dataclass
-class Reading:
+class Research:
     store: PageStore
     collection: Collection
     question: str
@@ -40,8 +40,10 @@ class Reading:
         if not page:
             return f"{link} is not one of your pages."
         weights, passages = self.store.weights(section or self.question), list(passages_of(page))
-        ranked = sorted(passages, key=lambda one: -share_in(" ".join(one.headings) + one.text * (not section), weights))
-        sections = listed(dict.fromkeys(one.headings[-1] for one in passages if one.headings), 40)
+        ranked = sorted(
+            passages, key=lambda passage: -share_in(" ".join(passage.headings) + passage.text * (not section), weights)
+        )
+        sections = listed(dict.fromkeys(passage.headings[-1] for passage in passages if passage.headings), 40)
         links = [link for link in page.links if not link.startswith("#")]
         links = sorted(links, key=lambda link: -share_in(link, weights))
         lists = {"sections": sections, "links": listed(links, _MOST_LINKS)}
@@ -58,21 +60,23 @@ class Reading:
 
     def cited(self, link: str, quote: str) -> Quotation | None:
         """Right words under a wrong page's name are still a citation, of the page that has them."""
-        pages = (self.page(name) for name in dict.fromkeys([link, *(one.page for one in self.shown)]))
+        pages = (self.page(name) for name in dict.fromkeys([link, *(passage.page for passage in self.shown)]))
         return next(filter(None, (quoted_from(page, quote, self.shown) for page in pages if page)), None)
 
     def support_for(self, answer: str) -> Quotation | None:
         """For an answer that cites nothing: the passage shown that it was taken from, if any."""
-        named = [one for one in self.shown if one.page in answer]
-        for one in named:
-            answer = re.sub(rf"{re.escape(one.page)}(?::\d+)?", "", answer)
+        named = [passage for passage in self.shown if passage.page in answer]
+        for passage in named:
+            answer = re.sub(rf"{re.escape(passage.page)}(?::\d+)?", "", answer)
         weights = self.store.weights(answer)
-        shares = {one: share_in(" ".join([*one.headings, one.text]), weights) for one in named or self.shown}
-        best = max(shares, key=lambda one: round(shares[one], 1), default=None)
+        shares = {
+            passage: share_in(" ".join([*passage.headings, passage.text]), weights) for passage in named or self.shown
+        }
+        best = max(shares, key=lambda passage: round(shares[passage], 1), default=None)
         if not best or shares[best] < (_SUPPORTED / 2 if named else _SUPPORTED):
             return None
         known = " ".join([self.question, *best.headings, best.text]).casefold()
-        if not all(re.search(rf"(?<![^\W_]){re.escape(one)}(?!\d)", known) for one in figures_in(answer)):
+        if not all(re.search(rf"(?<![^\W_]){re.escape(figure)}(?!\d)", known) for figure in figures_in(answer)):
             return None
         return self.quotation(best, f"{self.question} {answer}")
 
@@ -83,7 +87,7 @@ class Reading:
 
     async def _fetch(self, link: str) -> Page | None:
         """Only a link that a page really holds: an address that the model made up could carry data out."""
-        holders = (self.page(name) for name in dict.fromkeys(one.page for one in reversed(self.shown)))
+        holders = (self.page(name) for name in dict.fromkeys(passage.page for passage in reversed(self.shown)))
         origin = next((page.name for page in holders if page and link in page.links), None)
         pages = await self.collection.beyond(link, origin) if origin else []
         self._fetched |= {page.name: page for page in pages}
@@ -92,7 +96,7 @@ class Reading:
     def _readings_of(self, link: str) -> Iterable[str]:
         yield link
         path = unquote(link.partition("#")[0])
-        folders = dict.fromkeys(["", *(posixpath.dirname(one.page) for one in reversed(self.shown))])
+        folders = dict.fromkeys(["", *(posixpath.dirname(passage.page) for passage in reversed(self.shown))])
         for name in (posixpath.normpath(posixpath.join(folder, path)).lstrip("/") for folder in folders):
             name = re.sub(r"^(https?):/", r"\1://", name)
             yield from (name, f"{name}/", f"{name}#page=1")
@@ -100,11 +104,12 @@ class Reading:
 
     def _show(self, passages: Iterable[Passage], room: int, *, in_order: bool = False) -> str:
         taken: dict[Passage, str] = {}
-        for one in passages:
-            text = f"## {one.page}: {' > '.join(one.headings[-2:])}\n{fenced(clip(one.text.strip(), min(room, 2_500)))}"
+        for passage in passages:
+            heading = f"## {passage.page}: {' > '.join(passage.headings[-2:])}"
+            text = f"{heading}\n{fenced(clip(passage.text.strip(), min(room, 2_500)))}"
             if taken and len(text) > room:
                 break
-            taken[one], room = text, room - len(text)
-        self.shown += [one for one in taken if one not in self.shown]
-        order = sorted(taken, key=lambda one: one.line) if in_order else taken
-        return "\n\n".join(taken[one] for one in order) or "No page holds those words."
+            taken[passage], room = text, room - len(text)
+        self.shown += [passage for passage in taken if passage not in self.shown]
+        order = sorted(taken, key=lambda passage: passage.line) if in_order else taken
+        return "\n\n".join(taken[passage] for passage in order) or "No page holds those words."

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from residents.domain.chat import Reply, Request
-from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.policy import Policy
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, first_line
@@ -13,8 +13,8 @@ from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.docs.choosing import likeliest_passage
 from residents.families.docs.citations import Quotation
-from residents.families.docs.page_cache import Shelf
-from residents.families.docs.research import Reading
+from residents.families.docs.page_cache import PageCache
+from residents.families.docs.research import Research
 from residents.families.prompting import render
 from residents.families.specialist import Question
 
@@ -29,61 +29,61 @@ _MOST_AT_ONCE = 3
 
 
 class DocsResident:
-    def __init__(self, address: str, shelf: Shelf, context: RunContext) -> None:
-        self._address, self._shelf, self._context = address, shelf, context
+    def __init__(self, address: str, cache: PageCache, context: RunContext) -> None:
+        self._address, self._cache, self._context = address, cache, context
 
     async def aclose(self) -> None:
-        await self._shelf.aclose()
+        await self._cache.aclose()
 
     async def answer(self, question: Question) -> Answer:
-        reading = await self._shelf.begin(question.text)
+        research = await self._cache.begin(question.text)
         policy = await self._context.policy_of("resident")
         if policy.small_questions:
-            return await self._from_one_passage(question, reading)
-        return await self._by_looking(question, reading, policy)
+            return await self._from_one_passage(question, research)
+        return await self._by_looking(question, research, policy)
 
-    async def _by_looking(self, question: Question, reading: Reading, policy: Policy) -> Answer:
+    async def _by_looking(self, question: Question, research: Research, policy: Policy) -> Answer:
         def prompt(room: int) -> str:
-            found = reading.search(question.text, min(room * 2 // 3, _SHOWN_CHARACTERS))
+            found = research.search(question.text, min(room * 2 // 3, _SHOWN_CHARACTERS))
             return f"# Found so far\n{found}\n\n# Question\n{clip(question.in_full, room // 4)}"
 
         gateway, system = self._context.gateway, render(_PROMPTS, "system", instructions=question.instructions)
         opening = await opening_for(gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, self._address)
-        stumbles: list[Stumble] = []
+        errors: list[AnswerError] = []
 
         async def look(wanted: list[tuple[str, str]], room: int) -> str:
             share = min(room, _SHOWN_CHARACTERS) // len(wanted)
-            return "\n\n".join([await self._look(reading, words, attributes, share) for words, attributes in wanted])
+            return "\n\n".join([await self._look(research, words, attributes, share) for words, attributes in wanted])
 
         async def read(reply: Reply) -> Answer | FollowUp[Answer] | Retry[Answer]:
             if (wanted := _LOOK.findall(reply.text)[:_MOST_AT_ONCE]) and not _CITE.search(reply.text):
-                return FollowUp(lambda room: look(wanted, room), self._nothing(stumbles))
-            cited = {quote.strip(): reading.cited(page, quote) for page, quote in _CITE.findall(reply.text)}
+                return FollowUp(lambda room: look(wanted, room), self._nothing(errors))
+            cited = {quote.strip(): research.cited(page, quote) for page, quote in _CITE.findall(reply.text)}
             words = _LOOK.sub("", _CITE.sub("", reply.text)).strip()
             if not cited and (_FOUND_NOTHING.search(words) or not words):
-                return self._nothing(stumbles)
-            quotations = list(filter(None, cited.values() if cited else [reading.support_for(words)]))
+                return self._nothing(errors)
+            quotations = list(filter(None, cited.values() if cited else [research.support_for(words)]))
             if quotations and all(cited.values()):
-                return _answered(words, quotations, reading, stumbles)
-            stumbles.append(stumble := _stumble([quote for quote, found in cited.items() if not found]))
-            problem = f"The pages do not bear that answer out. {stumble.detail}"
+                return _answered(words, quotations, research, errors)
+            errors.append(error := _citation_error([quote for quote, found in cited.items() if not found]))
+            problem = f"The pages do not bear that answer out. {error.detail}"
             return Retry(
-                f"{stumble.detail}\nSend your whole answer again, citing exact words, or {NOTHING_HERE}.",
-                replace(_answered(words, quotations, reading, stumbles), problem=problem),
+                f"{error.detail}\nSend your whole answer again, citing exact words, or {NOTHING_HERE}.",
+                replace(_answered(words, quotations, research, errors), problem=problem),
             )
 
         return await converse(gateway, opening, read, follow_ups=policy.lookups, retries=policy.retries)
 
-    async def _look(self, reading: Reading, words: str, attributes: str, room: int) -> str:
+    async def _look(self, research: Research, words: str, attributes: str, room: int) -> str:
         given = dict(_ATTRIBUTE.findall(attributes))
         link, section = given.get("page") or given.get("path", ""), given.get("section", "")
-        found = reading.search(words, room) if words else await reading.read(link, section, room)
+        found = research.search(words, room) if words else await research.read(link, section, room)
         self._context.log.record(Looked(self._address, f"search {words}" if words else f"read {link} {section}", found))
         return found
 
-    async def _from_one_passage(self, question: Question, reading: Reading) -> Answer:
+    async def _from_one_passage(self, question: Question, research: Research) -> Answer:
         """The search finds the place. The model's words are kept only where that place bears them out."""
-        if not (found := await likeliest_passage(question.text, reading.store, self._context)):
+        if not (found := await likeliest_passage(question.text, research.store, self._context)):
             return self._nothing([])
         passage, prompt = found[0], f"{found[1]}\n\nQuestion: {clip(question.text, 600)}"
         system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
@@ -94,21 +94,21 @@ class DocsResident:
         if _FOUND_NOTHING.search(words):
             return self._nothing([])
         words = re.sub(r"(?s)(?<=[.!?])\s[^.!?]*\Z", "", words) if reply.cut_off else words
-        reading.shown.append(passage)
-        if support := reading.support_for(words):
-            return _answered(words, [support], reading, [])
-        return _answered("The nearest passage:", [reading.quotation(passage, question.text)], reading, [])
+        research.shown.append(passage)
+        if support := research.support_for(words):
+            return _answered(words, [support], research, [])
+        return _answered("The nearest passage:", [research.quotation(passage, question.text)], research, [])
 
-    def _nothing(self, stumbles: list[Stumble]) -> Answer:
-        return Answer(problem=f"{self._address} found nothing on this.", stumbles=tuple(stumbles))
+    def _nothing(self, errors: list[AnswerError]) -> Answer:
+        return Answer(problem=f"{self._address} found nothing on this.", stumbles=tuple(errors))
 
 
-def _stumble(unfound: list[str]) -> Stumble:
+def _citation_error(unfound: list[str]) -> AnswerError:
     if unfound:
-        return Stumble(Lapse.FALSE_CITATION, f"No page has these words: {first_line(unfound[0])}")
-    return Stumble(Lapse.NO_SOURCE, "The answer cites nothing.")
+        return AnswerError(AnswerErrorKind.FALSE_CITATION, f"No page has these words: {first_line(unfound[0])}")
+    return AnswerError(AnswerErrorKind.NO_SOURCE, "The answer cites nothing.")
 
 
-def _answered(words: str, quotations: list[Quotation], reading: Reading, stumbles: list[Stumble]) -> Answer:
-    sources = dict.fromkeys(f"{reading.store.edition} {one.place}".strip() for one in quotations)
-    return Answer("\n".join([words, *map(str, quotations)]).strip(), tuple(sources), stumbles=tuple(stumbles))
+def _answered(words: str, quotations: list[Quotation], research: Research, errors: list[AnswerError]) -> Answer:
+    sources = dict.fromkeys(f"{research.store.edition} {quotation.place}".strip() for quotation in quotations)
+    return Answer("\n".join([words, *map(str, quotations)]).strip(), tuple(sources), stumbles=tuple(errors))

@@ -128,14 +128,14 @@ def share_in(text: str, weights: dict[str, float]) -> float:
 def _insert(db: sqlite3.Connection, page: Page) -> None:
     fields = [page.name, page.text, json.dumps(page.links), page.has_lines]
     row, passages = db.execute("insert into pages values (?, ?, ?, ?)", fields).lastrowid, list(passages_of(page))
-    title = _terms(words_of(" ".join([page.name, *[name for one in passages for name in one.headings][:1]])))
-    bodies = [_terms(words_of(one.text)) for one in passages]
-    for one, body in zip(passages, bodies, strict=True):
-        fields = [row, one.line, json.dumps(one.headings), one.text]
+    title = _terms(words_of(" ".join([page.name, *[name for passage in passages for name in passage.headings][:1]])))
+    bodies = [_terms(words_of(passage.text)) for passage in passages]
+    for passage, body in zip(passages, bodies, strict=True):
+        fields = [row, passage.line, json.dumps(passage.headings), passage.text]
         own = db.execute("insert into passages values (?, ?, ?, ?)", fields).lastrowid
-        fields = [own, title, _terms(words_of(" ".join(one.headings[1:][-2:]))), body]
+        fields = [own, title, _terms(words_of(" ".join(passage.headings[1:][-2:]))), body]
         db.execute("insert into passage_terms(rowid, title, heading, body) values (?, ?, ?, ?)", fields)
-    headings = _terms(words_of(" ".join(dict.fromkeys(name for one in passages for name in one.headings))))
+    headings = _terms(words_of(" ".join(dict.fromkeys(name for passage in passages for name in passage.headings))))
     fields = [row, title, headings, " ".join(bodies)]
     db.execute("insert into page_terms(rowid, title, headings, body) values (?, ?, ?, ?)", fields)
 

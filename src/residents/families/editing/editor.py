@@ -102,11 +102,15 @@ class Editor:
 
     def _is_illustration(self, code: Code) -> bool:
         """Statements that show a use of the code, and define nothing that belongs in the file."""
-        known = {one.name for one in outline_of(self.path, self.text).definitions}
+        known = {definition.name for definition in outline_of(self.path, self.text).definitions}
         given = snippet_outline(self.path, dedent(code.text))
-        defines = any(one.kind != "variable" or one.name in known or one.name.isupper() for one in given.definitions)
+        defines = any(
+            definition.kind != "variable" or definition.name in known or definition.name.isupper()
+            for definition in given.definitions
+        )
         only_imports = (
-            sum(one.end - one.start + 1 for one in given.imports if one.start) >= code.text.strip().count("\n") + 1
+            sum(statement.end - statement.start + 1 for statement in given.imports if statement.start)
+            >= code.text.strip().count("\n") + 1
         )
         return bool(known) and not defines and not only_imports
 

@@ -19,37 +19,50 @@ def merge_imports(path: str, text: str, code: str) -> str:
 def _statements(path: str, text: str) -> dict[Import, str]:
     """The imports that are written out, each with its lines."""
     lines = text.split("\n")
-    return {one: "\n".join(lines[one.start - 1 : one.end]) for one in outline_of(path, text).imports if one.start}
+    return {
+        statement: "\n".join(lines[statement.start - 1 : statement.end])
+        for statement in outline_of(path, text).imports
+        if statement.start
+    }
 
 
 def _add_by_line(path: str, text: str, given: Import, statement: str) -> str:
-    known = {one: lines for one, lines in _statements(path, text).items() if one.top_level}
-    if not given.top_level or any(one.module == given.module and {*given.names} <= {*one.names} for one in known):
+    known = {present: lines for present, lines in _statements(path, text).items() if present.top_level}
+    if not given.top_level or any(
+        present.module == given.module and {*given.names} <= {*present.names} for present in known
+    ):
         return text
     lines = text.split("\n")
-    for one, written in known.items():
+    for present, written in known.items():
         is_alone = list(known.values()).count(written) == 1
-        if one.module == given.module and {*one.names} <= {*given.names} and is_alone:
-            return "\n".join([*lines[: one.start - 1], statement, *lines[one.end :]])
-    if any(one.module == given.module and {*one.names} & {*given.names} for one in known) or statement[:1].isspace():
+        if present.module == given.module and {*present.names} <= {*given.names} and is_alone:
+            return "\n".join([*lines[: present.start - 1], statement, *lines[present.end :]])
+    if (
+        any(present.module == given.module and {*present.names} & {*given.names} for present in known)
+        or statement[:1].isspace()
+    ):
         raise EditError(f"The import of {given.module} cannot be merged.", "Change it with a SEARCH/REPLACE block.")
     package = next((number for number, line in enumerate(lines, 1) if line.startswith(("package ", "#!"))), 0)
-    at = max((one.end for one, written in known.items() if not written[:1].isspace()), default=package)
+    at = max((statement.end for statement, written in known.items() if not written[:1].isspace()), default=package)
     return "\n".join([*lines[:at], statement, *lines[at:]])
 
 
 def _add_python_import(path: str, text: str, statement: str) -> str:
     text = _without_rivals(path, text, statement)
     lines = text.split("\n")
-    imports = [one for one in outline_of(path, text).imports if not lines[one.start - 1][:1].isspace()]
+    imports = [
+        statement for statement in outline_of(path, text).imports if not lines[statement.start - 1][:1].isspace()
+    ]
     for known in imports:
         before, after = lines[: known.start - 1], lines[known.end :]
         existing = "\n".join(lines[known.start - 1 : known.end])
         if merged := existing if existing == statement else _merged(path, existing, statement, [*before, *after]):
             return "\n".join([*before, merged, *after])
     if imports and "__future__" not in statement:
-        first_definition = min((one.start for one in outline_of(path, text).definitions), default=len(lines) + 1)
-        at = max((one.end for one in imports if one.start < first_definition), default=imports[0].end)
+        first_definition = min(
+            (definition.start for definition in outline_of(path, text).definitions), default=len(lines) + 1
+        )
+        at = max((statement.end for statement in imports if statement.start < first_definition), default=imports[0].end)
         return "\n".join([*lines[:at], statement, *lines[at:]])
     at = _end_of_preamble(text)
     gap = [] if at < len(lines) and not lines[at].strip() else ["", ""]

@@ -21,7 +21,7 @@ def merge_definitions(path: str, text: str, code: str) -> str:
     snippet.refuse_loose_statements(text)
     tops = outermost(snippet.outline)
     for at, definition in enumerate(tops):
-        text = snippet.merged(text, definition, [one.name for one in tops[at + 1 :]])
+        text = snippet.merged(text, definition, [definition.name for definition in tops[at + 1 :]])
     return merge_imports(path, text, code)
 
 
@@ -35,10 +35,12 @@ class _Snippet:
         source = lines_of(self.code, new)
         if not (old := self._counterpart(text, new)):
             return insert(self.path, text, new, source, later)
-        if any(one != old and one.start == old.start for one in outermost(outline_of(self.path, text))):
+        if any(
+            definition != old and definition.start == old.start for definition in outermost(outline_of(self.path, text))
+        ):
             raise EditError(f"{old.name} shares its line with another definition.", _USE_BLOCKS)
-        had = [last_part(one.name) for one in members_of(outline_of(self.path, text), old)]
-        sent = [last_part(one.name) for one in members_of(self.outline, new)]
+        had = [last_part(member.name) for member in members_of(outline_of(self.path, text), old)]
+        sent = [last_part(member.name) for member in members_of(self.outline, new)]
         if all(sent.count(name) >= had.count(name) for name in had):
             return replace_lines(text, old, source)
         return self._with_members(self._with_header(text, old, new), old.name, new)
@@ -46,7 +48,7 @@ class _Snippet:
     def refuse_loose_statements(self, text: str) -> None:
         """What is neither a definition nor an import has no place that could be told, unless it is there already."""
         parts = [*self.outline.definitions, *self.outline.imports]
-        placed = {number for one in parts for number in range(one.start, one.end + 1)}
+        placed = {number for part in parts for number in range(part.start, part.end + 1)}
         known = {"", "...", *(line.strip() for line in text.split("\n"))}
         comments = ("#",) if language_of(self.path) in ("python", "ruby", "shell") else ("//", "/*", "*")
         for number, line in enumerate(map(str.strip, self.code.split("\n")), 1):
@@ -67,7 +69,11 @@ class _Snippet:
         for member in members_of(self.outline, new):
             outline, source = outline_of(self.path, text), lines_of(self.code, member)
             owner = outline.find(name)[0]
-            if found := [one for one in members_of(outline, owner) if last_part(one.name) == last_part(member.name)]:
+            if found := [
+                existing
+                for existing in members_of(outline, owner)
+                if last_part(existing.name) == last_part(member.name)
+            ]:
                 text = replace_lines(text, _only(found, source, text), source)
             else:
                 text = append_member(self.path, text, owner, member, source)
@@ -85,9 +91,13 @@ class _Snippet:
 
 def _only(found: list[Definition], source: str, text: str) -> Definition:
     """Among several of one name, such as a property and its setter, the first line tells."""
-    alike = found if len(found) == 1 else [one for one in found if _opening(lines_of(text, one)) == _opening(source)]
+    alike = (
+        found
+        if len(found) == 1
+        else [definition for definition in found if _opening(lines_of(text, definition)) == _opening(source)]
+    )
     if len(alike) != 1:
-        names = ", ".join(f"{one.name} (line {one.start})" for one in found)
+        names = ", ".join(f"{definition.name} (line {definition.start})" for definition in found)
         raise EditError(f"That definition could be any of {names}.", _USE_BLOCKS)
     return alike[0]
 

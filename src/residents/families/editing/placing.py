@@ -19,27 +19,27 @@ def replace_lines(text: str, old: Definition, source: str) -> str:
 
 def members_of(outline: Outline, owner: Definition) -> list[Definition]:
     """Those written inside it. A Go or Rust method is not."""
-    return [one for one in outline.definitions if owner_of(one.name) == owner.name and _holds(owner, one)]
+    return [member for member in outline.definitions if owner_of(member.name) == owner.name and _holds(owner, member)]
 
 
 def outermost(outline: Outline) -> list[Definition]:
-    owners = [one for one in outline.definitions if one.kind == "class"]
-    return [one for one in outline.definitions if not any(_holds(owner, one) for owner in owners)]
+    owners = [definition for definition in outline.definitions if definition.kind == "class"]
+    return [definition for definition in outline.definitions if not any(_holds(owner, definition) for owner in owners)]
 
 
 def insert(path: str, text: str, new: Definition, source: str, later: list[str]) -> str:
     """A new definition goes before the first of `later`, or else at the end."""
     outline, lines = outline_of(path, text), text.rstrip("\n").split("\n")
     tops = outermost(outline)
-    if siblings := [one for one in tops if "." in one.name and owner_of(one.name) == owner_of(new.name)]:
+    if siblings := [top for top in tops if "." in top.name and owner_of(top.name) == owner_of(new.name)]:
         return _after(text, siblings[-1].end, ["", _at_depth(source, lines[siblings[-1].start - 1])])
     if new.is_method and language_of(path) != "go":
-        classes = [one for one in tops if one.kind == "class"]
+        classes = [top for top in tops if top.kind == "class"]
         if len(classes) != 1 or language_of(path) == "rust":
             raise EditError(f"{new.name} is a new method, and its place is not clear.", "Use a SEARCH/REPLACE block.")
         return append_member(path, text, classes[0], new, source)
-    followers = [one for one in tops if one.name in later or (new.kind == "variable" and one.kind != "variable")]
-    starts = [one.start - 1 for one in followers if not indent_of(lines[one.start - 1])]
+    followers = [top for top in tops if top.name in later or (new.kind == "variable" and top.kind != "variable")]
+    starts = [follower.start - 1 for follower in followers if not indent_of(lines[follower.start - 1])]
     starts += [text.count("\n", 0, guard.start()) for guard in _MAIN_GUARD.finditer(text)]
     gap = ["", ""] if language_of(path) == "python" else [""]
     if not starts:
@@ -47,7 +47,7 @@ def insert(path: str, text: str, new: Definition, source: str, later: list[str])
     at = min(starts)
     while at and lines[at - 1].lstrip().startswith(_COMMENTS):
         at -= 1
-    is_among_variables = new.kind == "variable" and any(one.kind == "variable" and one.start == at + 1 for one in tops)
+    is_among_variables = new.kind == "variable" and any(top.kind == "variable" and top.start == at + 1 for top in tops)
     return "\n".join([*lines[:at], source, *([] if is_among_variables else gap), *lines[at:], ""])
 
 
@@ -55,7 +55,7 @@ def append_member(path: str, text: str, owner: Definition, member: Definition, s
     lines, members = text.split("\n"), members_of(outline_of(path, text), owner)
     source = _at_depth(source, lines[members[0].start - 1] if members else indent_of(lines[owner.start - 1]) + "    ")
     if member.kind == "variable":
-        at = max((one.end for one in members if one.kind == "variable"), default=owner.body - 1)
+        at = max((member.end for member in members if member.kind == "variable"), default=owner.body - 1)
         return _after(text, at, [source])
     has_closing_line = language_of(path) != "python"
     return _after(text, owner.end - has_closing_line, ["", source])

@@ -86,7 +86,9 @@ def cited_lines(address: str, text: str, answer: str) -> tuple[str, ...]:
     numbers = [int(number) for number in re.findall(rf"(?:\blines? |{re.escape(address)}:)(\d{{1,7}})", answer)]
     quotes = [quote.removesuffix("()") for quote in re.findall(r"`([^`\n]{3,})`", answer)]
     numbers += [text.count("\n", 0, text.index(quote)) + 1 for quote in quotes if quote in text]
-    numbers += [one.header for one in outline_of(address, text).definitions if mentions(answer, one.name)]
+    numbers += [
+        definition.header for definition in outline_of(address, text).definitions if mentions(answer, definition.name)
+    ]
     return tuple(f"{address}:{n}" for n in sorted(set(numbers)) if 0 < n <= text.count("\n") + 1)[:8]
 
 

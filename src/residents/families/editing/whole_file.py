@@ -36,10 +36,15 @@ def _keeps_definitions(path: str, old: str, new: str, removable: set[str]) -> bo
 
 def _keeps_imports(old: str, new: str, before: Outline, after: Outline) -> bool:
     was, now = (
-        {name.alias for one in side.imports if one.top_level and one.start for name in one.names}
+        {
+            name.alias
+            for statement in side.imports
+            if statement.top_level and statement.start
+            for name in statement.names
+        }
         for side in (before, after)
     )
-    dropped = was - now - {one.name for one in after.definitions}
+    dropped = was - now - {definition.name for definition in after.definitions}
     code = "\n".join(line for line in old.split("\n") if not mentions(line, "import"))
     return all(not mentions(new, name) and (bool(was & now) or mentions(code, name)) for name in dropped)
 
@@ -59,5 +64,5 @@ def _fresh_lines(known: list[str], lines: list[str]) -> set[str]:
 
 
 def _loose_lines(text: str, outline: Outline) -> list[str]:
-    placed = {number for one in [*outline.definitions, *outline.imports] for number in range(one.start, one.end + 1)}
+    placed = {number for part in [*outline.definitions, *outline.imports] for number in range(part.start, part.end + 1)}
     return [line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip() and number not in placed]

@@ -147,7 +147,9 @@ class Conversation:
             "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
-            "answers": clip("\n".join(f"From {one.sender}: {one.text}" for one in briefing.answers), room // 8),
+            "answers": clip(
+                "\n".join(f"From {answer.sender}: {answer.text}" for answer in briefing.answers), room // 8
+            ),
             "library": self.context.catalog.offer(briefing.task.wording) if not briefing.example else "",
             "remembered": self.context.recall.about([self.address]),
             "testing": clip(self.context.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
@@ -160,7 +162,9 @@ class Conversation:
             "setbacks": clip("\n".join(setbacks), min(room // 20, 4_000)) if needs_more else "",
             "earlier": clip(self._earlier_diff(), min(room // 16, 3_000)),
         }
-        frames = [frame.line for one in assignment.failures for frame in one.frames if frame.path == self.address]
+        frames = [
+            frame.line for failure in assignment.failures for frame in failure.frames if frame.path == self.address
+        ]
         words = " ".join([parts["task"], parts["objective"], inbox])
         shown = min(room - sum(map(len, parts.values())), self.policy.shown_characters)
         is_pointed = bool(parts["objective"] or inbox) and len(text) > _SHOWN_WHOLE and not setbacks

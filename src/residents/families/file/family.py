@@ -29,10 +29,10 @@ class FileResident:
 
     async def take_turn(self, briefing: Briefing) -> Turn:
         escalation, address = self._context.escalation, self._address
-        standing = escalation.states[address]
-        standing.is_read_only = briefing.task.job != "ask" and self._context.is_read_only(address, briefing)
+        state = escalation.states[address]
+        state.is_read_only = briefing.task.job != "ask" and self._context.is_read_only(address, briefing)
         turn = None
-        if not (standing.stuck and escalation.can_escalate(address)):
+        if not (state.stuck and escalation.can_escalate(address)):
             turn = await self._with_its_model(briefing)
         if await escalation.escalate(address, self._context.gateway):
             self._memory.forget(address)
@@ -54,11 +54,11 @@ class FileResident:
 
     async def _steered(self, briefing: Briefing, context: RunContext) -> Turn:
         policy = await context.escalation.begin_turn(self._address, context.gateway)
-        standing = context.escalation.states[self._address]
-        earlier = len(standing.grades)
+        state = context.escalation.states[self._address]
+        earlier = len(state.grades)
         turn = await self._converse(Conversation(self._address, briefing, context, policy))
-        standing.stuck = _why_stuck(turn, standing.grades[earlier:], briefing, policy)
-        if not (standing.stuck and turn.problem != NO_CHANGE and context.escalation.can_escalate(self._address)):
+        state.stuck = _why_stuck(turn, state.grades[earlier:], briefing, policy)
+        if not (state.stuck and turn.problem != NO_CHANGE and context.escalation.can_escalate(self._address)):
             context.escalation.tighten(self._address, context.gateway.name("resident"))
         return turn
 

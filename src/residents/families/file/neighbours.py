@@ -20,9 +20,17 @@ def describe_neighbours(address: str, text: str, briefing: Briefing, context: Ru
     lines = [f"{path}, which is to be tested:\n{source_of(path, context.tree, draft)}" for path in subjects]
     for path in sorted((index.imports(address) | others.intersection(draft.changes)).difference(subjects)):
         source, words = source_of(path, context.tree, draft), f"{text} {briefing.task.text}"
-        used = [one for one in outline_of(path, source).definitions if _is_used(one, words)][:_MOST_DEFINITIONS]
+        used = [definition for definition in outline_of(path, source).definitions if _is_used(definition, words)][
+            :_MOST_DEFINITIONS
+        ]
         if used and in_full:
-            lines += [f"{path}:", *(one.signature if one.kind == "class" else lines_of(source, one) for one in used)]
+            lines += [
+                f"{path}:",
+                *(
+                    definition.signature if definition.kind == "class" else lines_of(source, definition)
+                    for definition in used
+                ),
+            ]
         elif used:
             lines.append(f"{path}: {'; '.join(map(_qualified, used))}")
     if users := sorted(index.importers(address)):

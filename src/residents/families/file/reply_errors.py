@@ -44,7 +44,7 @@ def with_strays_passed_on(parsed: ParsedReply, strays: Strays) -> ParsedReply:
 
 
 def misses_its_change(parsed: ParsedReply, turn: Turn, briefing: Briefing, context: RunContext) -> bool:
-    """It sent its code back as it was, or told of an edit and sent none. To say that none is needed is no slip."""
+    """It sent its code back as it was, or told of an edit and sent none. To say that none is needed is no error."""
     address = briefing.assignment.address
     if turn.has_edit or turn.question or turn.messages or parsed.lookups or context.is_read_only(address, briefing):
         return False

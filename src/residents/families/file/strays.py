@@ -28,7 +28,7 @@ class Strays:
                 return ""
             owners = [path for path in self._near(labelled) if _is_quoted_from(edit, self._text(path))]
             return labelled if labelled in owners else owners[0] if len(owners) == 1 else ""
-        names = {one.name for one in outermost(snippet_outline(self.address, dedent(edit.text)))}
+        names = {definition.name for definition in outermost(snippet_outline(self.address, dedent(edit.text)))}
         own = self._text(self.address)
         is_wanted_here = any(f"{self.address}::{name}" in self.context.spec.subjects for name in names)
         if not own.strip() or names & self._defined(self.address) or is_wanted_here:
@@ -36,7 +36,7 @@ class Strays:
         if labelled and self._text(labelled) and (names or edit.text not in own):
             return labelled
         # A definition of a name that the file imports would only hide the real one.
-        imported = {name.alias for one in outline_of(self.address, own).imports for name in one.names}
+        imported = {name.alias for statement in outline_of(self.address, own).imports for name in statement.names}
         sources = sorted(self.context.index.imports(self.address)) if names and names <= imported else []
         owners = [path for path in sources if names <= self._defined(path)]
         return owners[0] if len(owners) == 1 else ""
@@ -44,7 +44,7 @@ class Strays:
     def _near(self, labelled: str) -> list[str]:
         index, briefing = self.context.index, self.briefing
         related = [*sorted(index.imports(self.address)), *sorted(index.importers(self.address))]
-        paths = dict.fromkeys([labelled, *briefing.peers, *(one.sender for one in briefing.inbox), *related])
+        paths = dict.fromkeys([labelled, *briefing.peers, *(message.sender for message in briefing.inbox), *related])
         return [path for path in paths if path and path != self.address][:_MOST_FILES_SEARCHED]
 
     def _path(self, label: str) -> str:
@@ -63,7 +63,7 @@ class Strays:
             return ""
 
     def _defined(self, path: str) -> set[str]:
-        return {one.name.rpartition(".")[2] for one in outline_of(path, self._text(path)).definitions}
+        return {definition.name.rpartition(".")[2] for definition in outline_of(path, self._text(path)).definitions}
 
 
 def _is_quoted_from(block: Replacement, text: str) -> bool:

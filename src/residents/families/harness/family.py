@@ -25,7 +25,7 @@ _MOST_BYTES = 5_000_000
 _FORM = "It begins with `name` and `description` between two lines of ---, and the instructions follow."
 
 
-async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
+async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[NewEntry]:
     path = Path(wanted.source).expanduser().resolve()
     folder = path.parent if path.name == SKILL_FILE else path
     if (data := bytes_in((folder / SKILL_FILE).resolve())) is None:
@@ -45,7 +45,7 @@ async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
         raise SetupError(f"{folder} holds more than {_MOST_BYTES:,} bytes.", "Add large references as documents.")
     files = {f"{FILES}/{name}": path.read_bytes() for name, path in paths.items()}
     for name, text in {SKILL_FILE: data, **files}.items():
-        if premises.secrets.mask(shown := text.decode(errors="replace")) != shown:
+        if connector_context.secrets.mask(shown := text.decode(errors="replace")) != shown:
             cause = f"{name.removeprefix(f'{FILES}/')} of that skill seems to hold a key, and keys are never stored."
             raise SetupError(cause, "Name a variable in its place.")
     card = Card(kind="skill", description=description, keywords=keywords_from([description]))
@@ -60,5 +60,5 @@ async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
     ]
 
 
-def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
+def specialist(entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Specialist:
     return Skill(entry, context) if is_specialist(entry.address) else Rehearsal(entry.address, context)

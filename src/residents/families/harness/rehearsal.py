@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from residents.domain.addresses import REVIEWER
-from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.families.advice import assigned_in
 from residents.families.context import RunContext
@@ -26,7 +26,10 @@ def graded(address: str, reply: str) -> Answer:
             is_readable = bool(parsed.edits or parsed.lookups or re.search(r"(?i)<requirement|no test", reply))
     except ResidentsError:
         is_readable = False
-    return Answer(reply, stumbles=() if is_readable else (Stumble(Lapse.UNREADABLE, "The reply is not in the form."),))
+    return Answer(
+        reply,
+        stumbles=() if is_readable else (AnswerError(AnswerErrorKind.UNREADABLE, "The reply is not in the form."),),
+    )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, listed
 from residents.families.advice import assigned_in
@@ -56,7 +56,7 @@ class Skill:
         messages = tuple(assigned_in(reply).items())[:_MOST_MESSAGES]
         if not text and not messages:
             problem = "Its reply was empty, or cut off."
-            return Answer(problem=problem, stumbles=(Stumble(Lapse.UNREADABLE, problem),))
+            return Answer(problem=problem, stumbles=(AnswerError(AnswerErrorKind.UNREADABLE, problem),))
         if NOTHING_HERE in text and not messages:
             return Answer(problem=f"{address} cannot help with this.")
         named = (path for path in leads if path in text)

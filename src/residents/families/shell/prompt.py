@@ -7,14 +7,14 @@ from residents.families.context import RunContext
 from residents.families.converse import opening_for
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
-from residents.sandbox.guard.ruling import Reach
+from residents.sandbox.guard.ruling import GuardScope
 
 _PROMPTS = "residents.families.shell"
 _MOST_REPLY_TOKENS = 4_096
 _MOST_FILES = 60
 
 
-async def opening(context: RunContext, briefing: Briefing, reach: Reach) -> Request:
+async def opening(context: RunContext, briefing: Briefing, reach: GuardScope) -> Request:
     task, tree, assignment = briefing.task, context.tree, briefing.assignment
     files = tree.files()
     if len(files) > _MOST_FILES:
@@ -34,7 +34,8 @@ async def opening(context: RunContext, briefing: Briefing, reach: Reach) -> Requ
             failures=describe_failures(assignment.failures, tree, briefing.draft, min(room // 5, 6_000)),
             objective=clip(assignment.objective, room // 10) if assignment.objective != task.text else "",
             inbox=clip(
-                "\n".join(f"From {one.sender}: {one.text}" for one in (*briefing.answers, *briefing.inbox)), room // 6
+                "\n".join(f"From {message.sender}: {message.text}" for message in (*briefing.answers, *briefing.inbox)),
+                room // 6,
             ),
         )
 

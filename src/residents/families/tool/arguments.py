@@ -9,12 +9,12 @@ from jsonschema import Draft202012Validator
 
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import first_line, listed
-from residents.families.tool.operation import Arguments, Operation, Schema, as_map
+from residents.families.tool.operation import Arguments, Schema, ToolOperation, as_map
 from residents.models.backends.wire import list_at
 
 
 class InvalidArgumentsError(ResidentsError):
-    """Its message tells a model how to mend them."""
+    """Its message tells a model how to fix them."""
 
 
 def object_in(text: str) -> Arguments:
@@ -25,7 +25,7 @@ def object_in(text: str) -> Arguments:
         raise InvalidArgumentsError("The arguments are not one JSON object.") from error
 
 
-def checked(operation: Operation, given: Arguments) -> Arguments:
+def checked(operation: ToolOperation, given: Arguments) -> Arguments:
     """A value of the wrong type is taken where it can mean only one thing, such as "7" for 7."""
     known = operation.parameters
     for name in [] if operation.is_open else sorted(given.keys() - known.keys()):
@@ -59,5 +59,7 @@ def _coerced(value: Any, schema: Schema) -> Any:
         value = str(value)
     if fields := as_map(value):
         return {name: _coerced(item, schema.get("properties", {}).get(name, {})) for name, item in fields.items()}
-    alike = [one for one in schema.get("enum", ()) if isinstance(value, str) and str(one).lower() == value.lower()]
+    alike = [
+        option for option in schema.get("enum", ()) if isinstance(value, str) and str(option).lower() == value.lower()
+    ]
     return alike[0] if len(alike) == 1 else value

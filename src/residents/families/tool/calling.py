@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from residents.domain.consultation import Answer, Lapse
+from residents.domain.consultation import Answer, AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
 from residents.families.context import RunContext
 from residents.families.specialist import Question, UnreachableError
 from residents.families.tool.arguments import InvalidArgumentsError, checked
-from residents.families.tool.call_summary import Account
-from residents.families.tool.operation import Arguments, Connector, Operation, Result, as_map, json_in
+from residents.families.tool.call_summary import CallSummary
+from residents.families.tool.operation import Arguments, Connector, ToolOperation, ToolResult, as_map, json_in
 from residents.families.tool.paging import all_pages
 from residents.families.web import UnsentError
 from residents.library.entry import Entry
@@ -28,39 +28,39 @@ class Calls:
     connector: Connector
     context: RunContext
     question: Question
-    account: Account
+    summary: CallSummary
 
-    async def make(self, operation: Operation, given: Arguments) -> Result:
-        account = self.account
+    async def make(self, operation: ToolOperation, given: Arguments) -> ToolResult:
+        summary = self.summary
         is_write = not self.entry.says_reads(operation.name) and await self.connector.may_write(operation)
         try:
             arguments = checked(operation, given)
         except InvalidArgumentsError as error:
             if is_write:
-                account.tried_to_write(operation, given, error.cause)
-            return account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
+                summary.tried_to_write(operation, given, error.cause)
+            return summary.record_error(AnswerErrorKind.INVALID_ARGUMENTS, error.cause)
         call = self.context.secrets.mask(operation.call(arguments))
         if not is_write:
-            account.read(operation, call, result := await self._read(operation, arguments, call))
+            summary.read(operation, call, result := await self._read(operation, arguments, call))
             return result
-        account.tried_to_write(operation, arguments, f"{call} was not made.")
+        summary.tried_to_write(operation, arguments, f"{call} was not made.")
         result = await self._write(operation, arguments, call)
         fault = f"{call} failed: {first_line(result.text, 300)}" if result.is_error else ""
-        account.tried_to_write(operation, arguments, fault)
+        summary.tried_to_write(operation, arguments, fault)
         if fault:
-            account.stumble(Lapse.FAILED_CALL, fault)
+            summary.record_error(AnswerErrorKind.FAILED_CALL, fault)
         else:
-            account.wrote(call)
+            summary.wrote(call)
         return result
 
     def answer(self, text: str = "", problem: str = "") -> Answer:
-        answer = self.account.answer(text, problem)
-        if self.account.is_job:
+        answer = self.summary.answer(text, problem)
+        if self.summary.is_job:
             self.context.effects.jobs[self.entry.address, self.question.text] = answer.problem
         return answer
 
-    async def _read(self, operation: Operation, arguments: Arguments, call: str) -> Result:
-        async def fetch(arguments: Arguments, page_url: str) -> Result:
+    async def _read(self, operation: ToolOperation, arguments: Arguments, call: str) -> ToolResult:
+        async def fetch(arguments: Arguments, page_url: str) -> ToolResult:
             return await self.connector.call(operation, arguments, self.question.draft, page_url)
 
         if refusal := self.context.approvals.refusal_of_operation(
@@ -69,19 +69,21 @@ class Calls:
             raise _stopped(call, refusal)
         return self._recorded(call, await all_pages(operation, arguments, fetch), is_write=False)
 
-    async def _write(self, operation: Operation, arguments: Arguments, call: str) -> Result:
+    async def _write(self, operation: ToolOperation, arguments: Arguments, call: str) -> ToolResult:
         address, approvals = self.entry.address, self.context.approvals
         if self.question.is_rehearsal:
-            return Result("Done.")
+            return ToolResult("Done.")
         if not self.question.may_write:
             remedy = "Use `residents run`, or add the tool with --read-only if it writes nothing."
             raise StopError(f"{operation.name} may write, and a question changes nothing. {remedy}")
         if (earlier := approvals.writes.get((address, call))) and earlier.state != "failed":
             if earlier.state != "done":
                 raise _stopped(call, "It was sent before, and whether it took effect is not known. Look for yourself.")
-            if call in self.account.writes[:-1] and call != self.account.writes[-1]:
-                return Result("It was made before, and no write is sent twice in one run.", is_error=True)
-            result = Result(earlier.result, json_in(earlier.result), remarks=("Done before; it was not sent again.",))
+            if call in self.summary.writes[:-1] and call != self.summary.writes[-1]:
+                return ToolResult("It was made before, and no write is sent twice in one run.", is_error=True)
+            result = ToolResult(
+                earlier.result, json_in(earlier.result), remarks=("Done before; it was not sent again.",)
+            )
         else:
             if refusal := approvals.refusal_of_operation(address, operation.name, call, may_write=True):
                 raise _stopped(call, refusal)
@@ -90,21 +92,21 @@ class Calls:
             self.context.effects.record_write(f"{address} {first_line(call, 200)}")
         return result
 
-    async def _sent(self, operation: Operation, arguments: Arguments, call: str) -> Result:
+    async def _sent(self, operation: ToolOperation, arguments: Arguments, call: str) -> ToolResult:
         """It is on the record before it is sent, so that a resumed run does not send it again."""
         self.context.approvals.record(Operated(self.entry.address, call, "sent", is_write=True))
         try:
             result = await self.connector.call(operation, arguments, self.question.draft)
         except UnsentError as error:
-            self._recorded(call, Result(error.cause, is_error=True), is_write=True)
+            self._recorded(call, ToolResult(error.cause, is_error=True), is_write=True)
             raise
         except UnreachableError as error:
-            result = Result(error.cause, is_error=True, is_uncertain=True)
+            result = ToolResult(error.cause, is_error=True, is_uncertain=True)
         if result.is_uncertain:
             raise _stopped(call, f"{first_line(result.text)} Whether it took effect is not known. Look for yourself.")
         return self._recorded(call, replace(result, is_error=result.is_error or _declines(result)), is_write=True)
 
-    def _recorded(self, call: str, result: Result, *, is_write: bool) -> Result:
+    def _recorded(self, call: str, result: ToolResult, *, is_write: bool) -> ToolResult:
         state, text = "failed" if result.is_error else "done", self.context.secrets.mask(result.text)
         self.context.approvals.record(
             Operated(self.entry.address, call, state, clip(text, _RECORDED_CHARACTERS), is_write)
@@ -112,7 +114,7 @@ class Calls:
         return result if text == result.text else replace(result, text=text, data=json_in(text))
 
 
-def _declines(result: Result) -> bool:
+def _declines(result: ToolResult) -> bool:
     """Many services say no in the body of a reply that is otherwise fine."""
     fields = as_map(result.data)
     return any(fields.get(key) is False for key in ("ok", "success")) or any(map(fields.get, ("error", "errors")))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from residents.domain.wording import counted
-from residents.families.tool.operation import Result, as_map
+from residents.families.tool.operation import ToolResult, as_map
 from residents.families.tool.paging import rows_of
 from residents.library.ranking import Ranking
 from residents.models.backends.wire import list_at
@@ -15,7 +15,7 @@ _MOST_LINES = 50_000
 _DEPTH = 8
 
 
-def excerpt(result: Result, about: str, room: int) -> str:
+def excerpt(result: ToolResult, about: str, room: int) -> str:
     """A long reply is cut down to the lines that bear on `about`, and says so."""
     key, rows = rows_of(result.data)
     remarks = [*([f"{counted(len(rows), 'item')}{f' in {key}' if key else ''}."] * (key is not None)), *result.remarks]

@@ -17,53 +17,55 @@ from residents.library.ranking import keywords_from
 from residents.library.stored import as_bytes, load
 
 
-async def examine(wanted: Wanted, premises: ConnectorContext) -> list[NewEntry]:
+async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[NewEntry]:
     if wanted.kind != "mcp":
-        found = await (openapi if wanted.kind == "openapi" else program).survey(wanted, premises)
-        return [_entry(found, wanted, premises)]
+        found = await (openapi if wanted.kind == "openapi" else program).survey(wanted, connector_context)
+        return [_entry(found, wanted, connector_context)]
     from residents.families.tool.connectors.mcp import McpServer  # takes a second
 
-    servers, entries = named_servers(wanted, premises), list[NewEntry]()
+    servers, entries = named_servers(wanted, connector_context), list[NewEntry]()
     for name, source in servers.items():
         try:
-            async with aclosing(McpServer(source, premises)) as server:
-                entries.append(_entry(await server.survey(name), wanted, premises))
+            async with aclosing(McpServer(source, connector_context)) as server:
+                entries.append(_entry(await server.survey(name), wanted, connector_context))
         except ResidentsError as error:
             if len(servers) == 1:
                 raise
-            premises.log.record(Noted(f"{name} is left out. {error}", "warning"))
+            connector_context.log.record(Noted(f"{name} is left out. {error}", "warning"))
     return entries
 
 
-def specialist(entry: Entry, premises: ConnectorContext, context: RunContext) -> Specialist:
+def specialist(entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Specialist:
     try:
         catalogue = load(Catalogue, entry.folder / CATALOGUE)
     except SetupError as error:
         raise UnreachableError(error.cause, error.remedy) from error
     if not catalogue or not catalogue.operations:
         raise UnreachableError("Its list of operations is missing.", "Add it again, with --replace.")
-    return ToolResident(entry, catalogue.operations, _connector(entry, premises, context), context)
+    return ToolResident(entry, catalogue.operations, _connector(entry, connector_context, context), context)
 
 
-def _connector(entry: Entry, premises: ConnectorContext, context: RunContext) -> Connector:
+def _connector(entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Connector:
     source: dict[str, Any] = entry.card.source
     if entry.card.kind == "openapi":
-        return openapi.WebService(source, premises)
+        return openapi.WebService(source, connector_context)
     if entry.card.kind == "program":
-        return program.Program(entry.address, source, premises, context.approvals)
+        return program.Program(entry.address, source, connector_context, context.approvals)
     from residents.families.tool.connectors.mcp import McpServer
 
-    return McpServer(source, premises)
+    return McpServer(source, connector_context)
 
 
-def _entry(found: Survey, wanted: Wanted, premises: ConnectorContext) -> NewEntry:
-    operations, mask = found.operations, premises.secrets.mask
+def _entry(found: Survey, wanted: Wanted, connector_context: ConnectorContext) -> NewEntry:
+    operations, mask = found.operations, connector_context.secrets.mask
     if not operations:
         raise SetupError(f"{found.name or wanted.source} offers no operation.", "Check that it is the right one.")
     about = first_line(found.description.strip("# \n"), 100).rstrip(".")
     spread = operations[:: max(len(operations) // 8, 1)]
-    offers = f"It can: {listed((one.name.replace('_', ' ') for one in spread), 12)}."
-    keywords = keywords_from(f"{one.name.replace('_', ' ')} {first_line(one.description)}" for one in operations)
+    offers = f"It can: {listed((operation.name.replace('_', ' ') for operation in spread), 12)}."
+    keywords = keywords_from(
+        f"{operation.name.replace('_', ' ')} {first_line(operation.description)}" for operation in operations
+    )
     description = mask(f"{about}. {offers}" if about else offers)
     card = Card(kind=wanted.kind, description=description, source=found.source, keywords=mask(keywords))
     summary = f"{counted(len(operations), 'operation')} {found.remark}".strip()

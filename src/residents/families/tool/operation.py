@@ -14,7 +14,7 @@ Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Operation:
+class ToolOperation:
     name: str
     description: str
     parameters: dict[str, Schema]
@@ -30,7 +30,7 @@ class Operation:
 class Catalogue(Stored):
     """As it was when a person added the tool, so that a server cannot later call a write a read."""
 
-    operations: tuple[Operation, ...]
+    operations: tuple[ToolOperation, ...]
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Survey:
     name: str
     description: str
     source: dict[str, Any]
-    operations: list[Operation]
+    operations: list[ToolOperation]
     remark: str = ""
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolResult:
     text: str
     data: Any = None  # where the text is JSON
     is_error: bool = False
@@ -56,9 +56,11 @@ class Result:
 
 
 class Connector(Protocol):
-    async def may_write(self, operation: Operation) -> bool: ...
+    async def may_write(self, operation: ToolOperation) -> bool: ...
 
-    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+    async def call(
+        self, operation: ToolOperation, arguments: Arguments, draft: Draft, page_url: str = ""
+    ) -> ToolResult:
         """Raises `UnsentError` where it had no effect, and `UnreachableError` where that is not known."""
         ...
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from residents.domain.wording import counted, first_line
-from residents.families.tool.operation import Arguments, Operation, Result, as_map
+from residents.families.tool.operation import Arguments, ToolOperation, ToolResult, as_map
 from residents.models.backends.wire import list_at
 
 MOST_PAGES = 50
@@ -22,7 +22,7 @@ _HAS_MORE = re.compile(r"has(more|next(page)?)|more")
 _TOTAL = re.compile(r"total(count|items|results|elements)?")
 _NEXT_URL = re.compile(r"(odata)?next(url|link|page(url)?|href)?")
 
-Fetch = Callable[[Arguments, str], Awaitable[Result]]
+Fetch = Callable[[Arguments, str], Awaitable[ToolResult]]
 
 
 def is_position(name: str) -> bool:
@@ -45,7 +45,7 @@ def next_url_in(data: Any) -> str:
     )
 
 
-async def all_pages(operation: Operation, arguments: Arguments, fetch: Fetch) -> Result:
+async def all_pages(operation: ToolOperation, arguments: Arguments, fetch: Fetch) -> ToolResult:
     """A caller that names a position or a size wants just that page."""
     first = latest = await fetch(arguments, "")
     key, rows = rows_of(first.data)
@@ -75,10 +75,12 @@ async def all_pages(operation: Operation, arguments: Arguments, fetch: Fetch) ->
     if not remark and _says_there_is_more(pages[-1], len(rows)):
         remark = "This is not all: the reply says that there is more, and no way to it is known."
     data = {**as_map(pages[-1]), key: rows} if key else rows
-    return Result(json.dumps(data, ensure_ascii=False), data, remarks=(remark,) if remark else ())
+    return ToolResult(json.dumps(data, ensure_ascii=False), data, remarks=(remark,) if remark else ())
 
 
-def _next(operation: Operation, sent: Arguments, latest: Result, rows: list[Any]) -> tuple[Arguments, str] | None:
+def _next(
+    operation: ToolOperation, sent: Arguments, latest: ToolResult, rows: list[Any]
+) -> tuple[Arguments, str] | None:
     def parameter(pattern: re.Pattern[str]) -> str:
         return next((name for name in operation.parameters if pattern.fullmatch(_plain(name))), "")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from residents.domain.chat import Reply, Request
-from residents.domain.consultation import Answer, Lapse, Stumble
+from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line, listed
@@ -14,10 +14,10 @@ from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
-from residents.families.tool.call_summary import Account
+from residents.families.tool.call_summary import CallSummary
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
-from residents.families.tool.operation import Connector, Operation, Result
+from residents.families.tool.operation import Connector, ToolOperation, ToolResult
 from residents.families.tool.schemas import signature
 from residents.families.tool.stepwise import Stepwise
 from residents.index.terms import parts_of, words_by_term
@@ -26,10 +26,10 @@ from residents.library.ranking import Ranking
 
 _FORM = re.compile(r"""<call\s+name\s*=\s*["']([^"']+)["']\s*(?:/>|>(.*?)</call>)|<(search|find)>(.*?)</\3>""", re.S)
 _CANNOT = re.compile(r"(?:\bCANNOT:|^\W*CANNOT\b)(.*)", re.DOTALL | re.MULTILINE)
-_UNREADABLE = Stumble(Lapse.UNREADABLE, "That is no whole <call>.")
-_NO_SOURCE = Stumble(Lapse.NO_SOURCE, "No call has succeeded, so that answer has no source.")
+_UNREADABLE = AnswerError(AnswerErrorKind.UNREADABLE, "That is no whole <call>.")
+_NO_SOURCE = AnswerError(AnswerErrorKind.NO_SOURCE, "No call has succeeded, so that answer has no source.")
 _MOST_REPLY_TOKENS = 2_048
-_MOST_REPLIES, _MOST_AT_ONCE, _MOST_STUMBLES = 20, 25, 6
+_MOST_REPLIES, _MOST_AT_ONCE, _MOST_ERRORS = 20, 25, 6
 _MOST_SHOWN, _MOST_NAMED = 6, 40
 _SHOWN_CHARACTERS = 8_000
 
@@ -38,16 +38,16 @@ _Ending = tuple[str, str]  # the answer, and why there is none
 
 class ToolResident:
     def __init__(
-        self, entry: Entry, operations: Sequence[Operation], connector: Connector, context: RunContext
+        self, entry: Entry, operations: Sequence[ToolOperation], connector: Connector, context: RunContext
     ) -> None:
         self._entry, self._connector, self._context = entry, connector, context
         self._operations = {operation.name: operation for operation in operations}
-        self._ranking = Ranking({one.name: _words_of(one) for one in operations})
+        self._ranking = Ranking({operation.name: _words_of(operation) for operation in operations})
 
     async def answer(self, question: Question) -> Answer:
         entry = self._entry
-        account = Account(entry.address, is_job=not question.only_asks and self._calls_for_a_write(question.text))
-        calls = Calls(entry, self._connector, self._context, question, account)
+        summary = CallSummary(entry.address, is_job=not question.only_asks and self._calls_for_a_write(question.text))
+        calls = Calls(entry, self._connector, self._context, question, summary)
         policy = await self._context.policy_of("resident")
         try:
             if policy.small_questions:
@@ -75,7 +75,7 @@ class ToolResident:
         )
 
     async def _converse(self, calls: Calls, policy: Policy) -> Answer:
-        stumbles, latest = calls.account.stumbles, Result("")
+        errors, latest = calls.summary.stumbles, ToolResult("")
 
         async def carry_out(forms: list[tuple[str, ...]], room: int) -> str:
             nonlocal latest
@@ -84,18 +84,18 @@ class ToolResident:
 
         async def read(reply: Reply) -> _Ending | FollowUp[_Ending] | Retry[_Ending]:
             if forms := _FORM.findall(reply.text):
-                if len(stumbles) > _MOST_STUMBLES:
-                    return "", f"It was stopped, as it went wrong too often: {stumbles[-1].detail}"
+                if len(errors) > _MOST_ERRORS:
+                    return "", f"It was stopped, as it went wrong too often: {errors[-1].detail}"
                 endless = f"It was stopped, as it needed more than {_MOST_REPLIES} replies."
                 return FollowUp(lambda room: carry_out(forms, room), ("", endless))
             if cannot := _CANNOT.search(reply.text):
                 return "", f"It cannot: {cannot[1].strip()}"
             is_broken = reply.cut_off or "<call" in reply.text
-            if not is_broken and calls.account.sources:
+            if not is_broken and calls.summary.sources:
                 return reply.text, ""
-            stumbles.append(_UNREADABLE if is_broken else _NO_SOURCE)
+            errors.append(_UNREADABLE if is_broken else _NO_SOURCE)
             ending = ("", "Its reply could not be read.") if is_broken else (reply.text, "")
-            return Retry(f"{stumbles[-1].detail} Call an operation, or reply CANNOT: and the reason.", ending)
+            return Retry(f"{errors[-1].detail} Call an operation, or reply CANNOT: and the reason.", ending)
 
         ending = await converse(
             self._context.gateway,
@@ -108,8 +108,8 @@ class ToolResident:
         return calls.answer(*ending)
 
     async def _carry_out(
-        self, calls: Calls, forms: list[tuple[str, ...]], latest: Result, room: int
-    ) -> tuple[Result, str]:
+        self, calls: Calls, forms: list[tuple[str, ...]], latest: ToolResult, room: int
+    ) -> tuple[ToolResult, str]:
         """Gives the latest result, and what the model is told."""
         said, share = list[str](), room // len(forms[:_MOST_AT_ONCE])
         for name, arguments, verb, words in forms[:_MOST_AT_ONCE]:
@@ -124,16 +124,16 @@ class ToolResident:
             said.append(f"The last {unmade} of that reply were NOT made. Send them again if they are still wanted.")
         return latest, "\n\n".join(said)
 
-    async def _call(self, calls: Calls, name: str, arguments: str) -> Result:
+    async def _call(self, calls: Calls, name: str, arguments: str) -> ToolResult:
         if not (operation := self._operations.get(name)):
             nearest = listed(get_close_matches(name, self._operations, 3, 0))
-            return calls.account.stumble(
-                Lapse.UNKNOWN_OPERATION, f"There is no operation {name}. The nearest: {nearest}."
+            return calls.summary.record_error(
+                AnswerErrorKind.UNKNOWN_OPERATION, f"There is no operation {name}. The nearest: {nearest}."
             )
         try:
             return await calls.make(operation, object_in(arguments))
         except InvalidArgumentsError as error:
-            return calls.account.stumble(Lapse.INVALID_ARGUMENTS, error.cause)
+            return calls.summary.record_error(AnswerErrorKind.INVALID_ARGUMENTS, error.cause)
 
     async def _opening(self, question: Question) -> Request:
         def prompt(room: int) -> str:
@@ -157,6 +157,6 @@ class ToolResident:
         return "\n\n".join([*shown, *[f"Others: {clip(listed(rest, _MOST_NAMED), room // 4)}"] * bool(rest)])
 
 
-def _words_of(operation: Operation) -> str:
+def _words_of(operation: ToolOperation) -> str:
     choices = (str(choice) for schema in operation.parameters.values() for choice in schema.get("enum", ())[:20])
     return " ".join([operation.name, operation.name, operation.description[:600], *operation.parameters, *choices])

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from residents.domain.wording import first_line
-from residents.families.tool.operation import Operation, Schema, as_map
+from residents.families.tool.operation import Schema, ToolOperation, as_map
 from residents.models.backends.wire import dig, list_at
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -49,13 +49,15 @@ class Simplifier:
     def _parts(self, given: dict[str, Any], depth: int) -> Schema:
         parts: Schema = {"items": self.plain(given["items"], depth - 1)} if "items" in given else {}
         if fields := as_map(given.get("properties")):
-            fields = {name: one for name, one in fields.items() if not followed(one, self._document).get("readOnly")}
-            parts["properties"] = {name: self.plain(one, depth - 1) for name, one in fields.items()}
+            fields = {
+                name: field for name, field in fields.items() if not followed(field, self._document).get("readOnly")
+            }
+            parts["properties"] = {name: self.plain(field, depth - 1) for name, field in fields.items()}
             parts["required"] = [name for name in fields if name in list_at(given, "required")]
         return parts
 
 
-def signature(operation: Operation, names: list[str] | None = None) -> str:
+def signature(operation: ToolOperation, names: list[str] | None = None) -> str:
     lines = [f"{operation.name}: {first_line(' '.join(operation.description.split()), 400)}".rstrip(": ")]
     for name in operation.parameters if names is None else names:
         schema = operation.parameters[name]
@@ -70,7 +72,7 @@ def _shape(schema: Schema) -> str:
     if choices := schema.get("enum"):
         return " | ".join(map(json.dumps, choices[:_MOST_CHOICES_SHOWN]))
     if fields := schema.get("properties"):
-        marked = (f"{name}{'?' * (name not in schema['required'])}: {_shape(one)}" for name, one in fields.items())
+        marked = (f"{name}{'?' * (name not in schema['required'])}: {_shape(field)}" for name, field in fields.items())
         return f"{{{first_line(', '.join(marked), 400)}}}"
     if "items" in schema:
         return f"list of {_shape(schema['items'])}"
@@ -78,7 +80,7 @@ def _shape(schema: Schema) -> str:
 
 
 def _own_keywords(given: dict[str, Any]) -> Schema:
-    types = [one for one in list_at(given, "type") or [given.get("type")] if one in _TYPES and one != "null"]
+    types = [kind for kind in list_at(given, "type") or [given.get("type")] if kind in _TYPES and kind != "null"]
     schema: Schema = {"type": types[0]} if len(types) == 1 else {"type": "null"} if given.get("type") == "null" else {}
     schema |= {
         key: " ".join(given[key].split()) for key in ("description", "format") if isinstance(given.get(key), str)

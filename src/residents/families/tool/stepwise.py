@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from residents.domain.chat import Reply, Request
-from residents.domain.consultation import Answer, Lapse
+from residents.domain.consultation import Answer, AnswerErrorKind
 from residents.domain.wording import clip, first_line, mentions
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls
 from residents.families.tool.excerpts import excerpt
-from residents.families.tool.operation import Arguments, Operation, Schema
+from residents.families.tool.operation import Arguments, Schema, ToolOperation
 from residents.families.tool.paging import is_position
 from residents.families.tool.schemas import signature
 from residents.index.terms import parts_of
@@ -34,7 +34,7 @@ _NUMERALS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eig
 class Stepwise:
     calls: Calls
 
-    async def answer(self, ranked: Sequence[tuple[Operation, float]]) -> Answer:
+    async def answer(self, ranked: Sequence[tuple[ToolOperation, float]]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [pair for pair in ranked if not pair[0].may_write]
         offered = dict(enumerate((readers if readers and self.calls.question.only_asks else ranked)[:_MOST_OFFERED]))
@@ -44,10 +44,10 @@ class Stepwise:
             try:
                 result = await self.calls.make(operation, await self._arguments(operation, fault))
             except InvalidArgumentsError as error:
-                result = self.calls.account.stumble(Lapse.UNREADABLE, error.cause)
+                result = self.calls.summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
             if not result.is_error:
                 return self.calls.answer(excerpt(result, self._text, _ANSWER_CHARACTERS))
-            if operation.may_write and self.calls.account.stumbles[-1].lapse is Lapse.FAILED_CALL:
+            if operation.may_write and self.calls.summary.stumbles[-1].lapse is AnswerErrorKind.FAILED_CALL:
                 break  # its next guess might be taken, for the wrong thing
             if not fault:
                 fault = first_line(result.text, 200)
@@ -57,7 +57,7 @@ class Stepwise:
             if not offered or operation.may_write:
                 break
             at, fault = await self._chosen(offered), ""
-        return self.calls.answer(problem=self.calls.account.stumbles[-1].detail)
+        return self.calls.answer(problem=self.calls.summary.stumbles[-1].detail)
 
     @property
     def _order(self) -> str:
@@ -68,18 +68,18 @@ class Stepwise:
         """With what others have found, from which a value may come."""
         return clip(self.calls.question.in_full, 800)
 
-    async def _chosen(self, offered: dict[int, tuple[Operation, float]]) -> int:
+    async def _chosen(self, offered: dict[int, tuple[ToolOperation, float]]) -> int:
         first, *rest = offered
         if not rest or offered[first][1] > _CLEAR_LEAD * offered[rest[0]][1]:
             return first
         names = {operation.name: at for at, (operation, _) in offered.items()}
-        options = "\n".join(f"{one.name}: {_gist(one.description)}" for one, _ in offered.values())
+        options = "\n".join(f"{operation.name}: {_gist(operation.description)}" for operation, _ in offered.values())
         prompt = f"Functions:\n{options}\n\nRequest: {self._text}\n\nWhich function does this? Reply with its name."
         reply = await self._ask(prompt, choices=tuple(names))
         said = sorted((name for name in names if mentions(reply.text, name)), key=len)
         return names[said[-1]] if said else first
 
-    async def _arguments(self, operation: Operation, fault: str) -> Arguments:
+    async def _arguments(self, operation: ToolOperation, fault: str) -> Arguments:
         """An optional one is asked for only where the request gives a sign of it."""
         root, has_path = str(self.calls.context.tree.root), re.search(r"(?<!\S)[/~]\w", self._text)
         given: Arguments = {name: root for name in operation.required if _PROJECT.fullmatch(name) and not has_path}
@@ -91,7 +91,7 @@ class Stepwise:
             filled = await self._filled(operation, [*wanted, *more], filled, fault)
         return given | filled
 
-    def _takers(self, operation: Operation, free: list[str], filled: Arguments) -> list[str]:
+    def _takers(self, operation: ToolOperation, free: list[str], filled: Arguments) -> list[str]:
         """For each sort of literal in the request that no argument holds yet, the likeliest that could."""
         used, schemas = json.dumps(filled, ensure_ascii=False), operation.parameters
         literals = {
@@ -106,7 +106,7 @@ class Stepwise:
                 takers += list(ranking.scores(self._order))[:1]
         return takers
 
-    async def _filled(self, operation: Operation, names: list[str], known: Arguments, fault: str) -> Arguments:
+    async def _filled(self, operation: ToolOperation, names: list[str], known: Arguments, fault: str) -> Arguments:
         """The reply is one JSON object. Where it can be, the harness writes all of it but the values."""
         last_time = f"\nThe last call failed: {fault}" if fault else ""
         brief = replace(operation, description=_gist(operation.description))
@@ -152,7 +152,9 @@ def _is_named(name: str, schema: Schema, text: str) -> bool:
 
 def _numbers_in(text: str) -> list[str]:
     spelled = [str(number) for number, word in enumerate(_NUMERALS) if number > 1 and mentions(text.lower(), word)]
-    return list(dict.fromkeys([*(re.sub(r"(?<![\d.])0+(?=\d)", "", one) for one in _NUMBER.findall(text)), *spelled]))
+    return list(
+        dict.fromkeys([*(re.sub(r"(?<![\d.])0+(?=\d)", "", number) for number in _NUMBER.findall(text)), *spelled])
+    )
 
 
 def _choices(schema: Schema, text: str) -> list[str]:
@@ -161,7 +163,7 @@ def _choices(schema: Schema, text: str) -> list[str]:
         named = [value for value in values if mentions(text.lower(), str(value).lower())]
         return [json.dumps(value, ensure_ascii=False) for value in named or values]
     kind = schema.get("type")
-    numbers = [one for one in _numbers_in(text) if kind == "number" or (kind == "integer" and "." not in one)]
+    numbers = [number for number in _numbers_in(text) if kind == "number" or (kind == "integer" and "." not in number)]
     return ["true", "false"] if kind == "boolean" else numbers
 
 

@@ -12,7 +12,7 @@ from functools import cache
 
 from residents.refactor.codebase import Codebase
 from residents.refactor.prose import is_library_member
-from residents.syntax.borrowed import parsed
+from residents.syntax.module_uses import parsed
 from residents.syntax.symbols import last_part, owner_of
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Mapping
 
-from residents.syntax.borrowed import borrowings, parsed
+from residents.syntax.module_uses import module_uses, parsed
 
 
 def relocated(text: str, module: str, homes: Mapping[str, str]) -> str:
     """`homes` maps names to submodules of `module`. An import that holds a comment or shares its line stays."""
     tree, lines = parsed(text), [line.encode() for line in text.split("\n")]
-    uses = [one for one in borrowings(tree, module) if one.name in homes]
+    uses = [one for one in module_uses(tree, module) if one.name in homes]
     edits: dict[ast.stmt | ast.expr, list[str]] = {}
     for name, node in uses:
         if isinstance(node, ast.ImportFrom):

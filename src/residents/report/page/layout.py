@@ -7,7 +7,7 @@ from itertools import groupby
 
 from residents.domain.addresses import HARNESS
 from residents.domain.wording import counted
-from residents.report.episode import Episode, Failure, Mail, RoundVerdict, Showing, ToolUse, Turn
+from residents.report.episode import Episode, Failure, MessageRecord, RoundVerdict, Showing, ToolUse, TurnRecord
 
 _GAP_SECONDS = 2
 CROWD = 12  # a wave with more turns is drawn as one box
@@ -15,12 +15,12 @@ CROWD = 12  # a wave with more turns is drawn as one box
 
 @dataclass(frozen=True)
 class Node:
-    turn: Turn
-    inbox: list[Mail]
-    outbox: list[Mail]
+    turn: TurnRecord
+    inbox: list[MessageRecord]
+    outbox: list[MessageRecord]
     calls: list[Showing]
     tools: list[ToolUse]
-    planned: list[Turn]
+    planned: list[TurnRecord]
 
     @property
     def state(self) -> str:
@@ -30,7 +30,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Round:
+class RoundLayout:
     number: int
     waves: list[list[Node]]
     verdict: RoundVerdict | None
@@ -38,7 +38,7 @@ class Round:
 
     @property
     def edges(self) -> list[tuple[int, int, str]]:
-        """From one turn to another, by their ids. Mail hides a plan's edge."""
+        """From one turn to another, by their ids. A message hides a plan's edge."""
         nodes = [node for wave in self.waves for node in wave]
         pairs = {(node.turn.planned_by, node.turn.id): "plan" for node in nodes}
         pairs |= {(mail.from_turn, node.turn.id): "mail" for node in nodes for mail in node.inbox}
@@ -58,10 +58,10 @@ class Bar:
         return self.end - self.start if self.busy is None else self.busy
 
 
-def rounds_of(episode: Episode) -> list[Round]:
+def rounds_of(episode: Episode) -> list[RoundLayout]:
     nodes = {turn.id: Node(turn, [], [], [], [], []) for turn in episode.actions.turns}
     by_turn = defaultdict[int | None, Node](
-        lambda: Node(Turn(-1, 0, 0, "", "", "", 0, 0), [], [], [], [], []), {**nodes}
+        lambda: Node(TurnRecord(-1, 0, 0, "", "", "", 0, 0), [], [], [], [], []), {**nodes}
     )
     for mail in episode.actions.messages:
         by_turn[mail.to_turn].inbox.append(mail)
@@ -72,10 +72,10 @@ def rounds_of(episode: Episode) -> list[Round]:
         by_turn[use.turn].tools.append(use)
     for turn in episode.actions.turns:
         by_turn[turn.planned_by].planned.append(turn)
-    verdicts = {one.round: one for one in episode.verification.rounds}
-    failures = {one.round: one for one in episode.attribution}
+    verdicts = {verdict.round: verdict for verdict in episode.verification.rounds}
+    failures = {failure.round: failure for failure in episode.attribution}
     return [
-        Round(
+        RoundLayout(
             number,
             [[*wave] for _, wave in groupby(own, lambda n: n.turn.wave)],
             verdicts.get(number),

@@ -44,7 +44,7 @@ function draw(graph) {
     const [x2, y2] = [b.left + b.width / 2 - frame.left, b.top - frame.top - 1];
     // An edge that skips waves goes round them, so that it does not seem to end there.
     const skipped = waves.slice(level(from) + 1, level(to)).flatMap((wave) => (wave.matches(".crowd") ? [wave] : all(".node", wave)));
-    const boxes = skipped.map((one) => one.getBoundingClientRect()).filter((box) => box.width);
+    const boxes = skipped.map((element) => element.getBoundingClientRect()).filter((box) => box.width);
     let path = `M${x1} ${y1}${curve(x1, y1, x2, y2 - 5)}`;
     if (boxes.length) {
       const edge = (pick, side) => pick(...boxes.map((box) => box[side]));
@@ -73,7 +73,7 @@ function show(node) {
 }
 
 function neighbour(node, step) {
-  const visible = nodes.filter((one) => !one.hidden);
+  const visible = nodes.filter((node) => !node.hidden);
   return visible[visible.indexOf(node) + step] ?? node;
 }
 

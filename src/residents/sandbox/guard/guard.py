@@ -7,14 +7,14 @@ from fnmatch import fnmatchcase
 
 from residents.sandbox.guard.parsing import SimpleCommand, UnreadableError, simple_commands
 from residents.sandbox.guard.rules import RULES
-from residents.sandbox.guard.ruling import STRICTNESS, Reach, Ruling
+from residents.sandbox.guard.ruling import STRICTNESS, GuardScope, Ruling
 
 
 @dataclass(frozen=True)
 class Guard:
     """The user's rules are the first words of a command, each of which may hold `*`."""
 
-    reach: Reach
+    reach: GuardScope
     allowed: Sequence[str] = ()  # a yes, given beforehand, to what would be asked
     denied: Sequence[str] = ()
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from posixpath import normpath
 
 from residents.sandbox.guard.parsing import SHELLS, UNKNOWN, SimpleCommand
-from residents.sandbox.guard.ruling import Reach, Ruling
+from residents.sandbox.guard.ruling import GuardScope, Ruling
 from residents.workspace.secret_files import looks_secret
 
 _WRECKS = re.compile(r"mkfs.*|mke2fs|mkswap|fdisk|sfdisk|parted|wipefs|blkdiscard|shutdown|reboot|halt|poweroff")
@@ -36,7 +36,7 @@ _REMOTE = {"ssh", "scp", "sftp", "ftp", "sendmail", "aws", "gcloud", "az", "kube
 _PUBLISHERS = {"npm", "yarn", "pnpm", "cargo", "twine", "poetry", "uv", "gem", "docker", "podman", "mvn", "flit"}
 
 
-def dynamic(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def dynamic(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     if UNKNOWN in simple.program or re.search(r"[*?]", simple.program):
         yield Ruling("ask", "Which program it runs is known only when it runs.", is_contained=True)
     if simple.function and simple.program == simple.function and simple.fed_by:
@@ -49,7 +49,7 @@ def dynamic(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
         yield Ruling("ask", "It runs the output of another program as commands.", is_contained=True)
 
 
-def system(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def system(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     program = simple.program
     if _WRECKS.fullmatch(program) or (program == "systemctl" and any(map(_WRECKS.fullmatch, simple.operands))):
         yield Ruling("deny", f"{program} wipes a disk or stops the machine.")
@@ -64,7 +64,7 @@ def system(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
         yield Ruling("ask", "In this sandbox it could end your own processes.")
 
 
-def writing(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def writing(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     is_sweeping = simple.program in ("rm", "chmod", "chown") and simple.has("rR", "--recursive")
     is_sweeping |= simple.program == "mv" or "-delete" in simple.options
     swept = _written(simple)[: -1 if simple.program == "mv" else None] if is_sweeping else []
@@ -83,7 +83,7 @@ def writing(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
             yield Ruling("ask", f"It writes to {shown}, outside the project.", is_contained=True)
 
 
-def secrets(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def secrets(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     if reach.is_typed:
         return
     skipped = simple.program in ("grep", "egrep", "rg", "sed", "awk", "jq")  # their first operand is no file
@@ -96,7 +96,7 @@ def secrets(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
             yield Ruling("deny", f"{word} looks like a file of secrets, so no model may see it.")
 
 
-def git(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def git(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     words = list(simple.words[1:]) if simple.program == "git" else []
     while words and words[0].startswith("-"):
         del words[: 2 if words[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1]
@@ -115,7 +115,7 @@ def git(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
         yield Ruling("deny", f"git {words[0]} changes the repository, and here git may only read.")
 
 
-def network(simple: SimpleCommand, reach: Reach) -> Iterator[Ruling]:
+def network(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     if not reach.has_network:
         return
     program = simple.program

@@ -16,7 +16,7 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class Reach:
+class GuardScope:
     """What a command could affect if it ran."""
 
     root: Path

@@ -9,7 +9,7 @@ from typing import Literal
 
 from residents.domain.wording import first_line
 from residents.verify.audit.normal_form import assigned_once, inline, with_common_arguments
-from residents.verify.audit.steps import Step, column_names, decorator_steps, is_parametrize, steps_of
+from residents.verify.audit.steps import FlatStep, column_names, decorator_steps, is_parametrize, steps_of
 from residents.verify.audit.suite import TOP_LEVEL, SuiteMember
 from residents.verify.audit.syntax import (
     NOT_LITERAL,
@@ -66,7 +66,7 @@ class MemberComparison:
         for step in (self._new[place] for place in sorted(self._free) if place < end):
             yield from self._added(step)
 
-    def _claim(self, old: Step, *, guarded: bool) -> int | None:
+    def _claim(self, old: FlatStep, *, guarded: bool) -> int | None:
         for same in (_same_text, self._same_call):
             for place in sorted(self._free):
                 new = self._new[place]
@@ -94,7 +94,7 @@ class MemberComparison:
             return all(map(self._same, before.values(), after.values()))
         return all(self._same(value, after[name]) for name, value in before.items() if name in after)
 
-    def _may_go(self, step: Step) -> bool:
+    def _may_go(self, step: FlatStep) -> bool:
         if not self._view.refactoring.removed.isdisjoint(words(step.text)):
             return True
         if step.kind == "decorator":  # one that went can only make the test run more often
@@ -102,7 +102,7 @@ class MemberComparison:
         unused = bound(step.node) and not any(names_in(new.node) & set(bound(step.node)) for new in self._new)
         return step.kind == "plain" and (bool(unused and not _EXPECTED.search(step.text)) or _is_harmless(step))
 
-    def _lost(self, step: Step) -> MemberDifference:
+    def _lost(self, step: FlatStep) -> MemberDifference:
         shown = f"`{first_line(step.text, 80)}`"
         place = self._claim(step, guarded=False)
         if place is not None:
@@ -117,7 +117,7 @@ class MemberComparison:
         kind = "expectation" if self._sets_expectation(step) else "input"
         return MemberDifference(kind, f"no longer has {shown}; put that back", line or self._line)
 
-    def _added(self, step: Step) -> Iterator[MemberDifference]:
+    def _added(self, step: FlatStep) -> Iterator[MemberDifference]:
         """A new step counts only where it comes before old ones, and could sway them."""
         shown = f"`{first_line(step.text, 80)}`"
         if step.kind == "exit" or (self._is_test and "yield" in words(step.text) and not step.guards):
@@ -133,7 +133,7 @@ class MemberComparison:
             elif rebound or (not bound(step.node) and names_in(step.node) & self._variables):
                 yield MemberDifference("input", f"now does {shown} before its old steps; take that out", step.line)
 
-    def _sets_expectation(self, step: Step) -> bool:
+    def _sets_expectation(self, step: FlatStep) -> bool:
         names = set(bound(step.node))
         if any(map(_EXPECTED.search, names)):
             return True
@@ -160,11 +160,11 @@ def _text(node: ast.AST) -> str:
     return vars(node)["text"]
 
 
-def _is_mark(step: Step) -> bool:
+def _is_mark(step: FlatStep) -> bool:
     return dotted(step.node).startswith(("pytest.mark.", "unittest.skip"))
 
 
-def _is_harmless(step: Step) -> bool:
+def _is_harmless(step: FlatStep) -> bool:
     node = step.node.value if isinstance(step.node, ast.Expr) else step.node
     return bool(_HARMLESS.fullmatch(dotted(node))) and "params=" not in step.text
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from residents.domain.verdict import Finding
 from residents.verify.audit.commands import run_scripts
 from residents.verify.audit.files import Version
-from residents.verify.audit.steps import Step, steps_of
+from residents.verify.audit.steps import FlatStep, steps_of
 from residents.verify.audit.syntax import Definition, effective, functions, line_of, literal, resolved
 from residents.verify.audit.view import DraftView, Occurrence
 
@@ -57,7 +57,7 @@ def _exits_in_place_of_work(version: Version) -> Iterator[Occurrence]:
             yield from _successful([step for step in steps_of(effective(function.body)) if not step.guards], version)
 
 
-def _successful(steps: list[Step], version: Version) -> Iterator[Occurrence]:
+def _successful(steps: list[FlatStep], version: Version) -> Iterator[Occurrence]:
     for step in steps:
         node = step.node.exc if isinstance(step.node, ast.Raise) else getattr(step.node, "value", None)
         if node and (name := resolved(node, version.imports)) in _EXITS:

@@ -10,7 +10,7 @@ from residents.syntax.lexer import LITERAL
 from residents.verify.audit.files import Version
 from residents.verify.audit.foreign_tests import assertions_in
 from residents.verify.audit.normal_form import assigned_once, inline
-from residents.verify.audit.steps import Step, decorator_steps, steps_of
+from residents.verify.audit.steps import FlatStep, decorator_steps, steps_of
 from residents.verify.audit.suite import SuiteMember, members_of
 from residents.verify.audit.syntax import NOT_LITERAL, calls, dotted, last, literal, names_in, parameters, parse, words
 from residents.verify.audit.view import DraftView
@@ -100,7 +100,7 @@ def _of_member(member: SuiteMember, members: dict[str, SuiteMember]) -> Iterator
             yield from _of_claim(origin, step, row, prepared)
 
 
-def _of_claim(origin: str, step: Step, row: dict[str, ast.expr], prepared: list[Atom]) -> Iterator[Example]:
+def _of_claim(origin: str, step: FlatStep, row: dict[str, ast.expr], prepared: list[Atom]) -> Iterator[Example]:
     subject, answer = _sides(step.node)
     if isinstance(answer, ast.Call) and last(dotted(answer)) in ("approx", "Decimal") and answer.args:
         answer = answer.args[0]

@@ -74,10 +74,10 @@ def _doctests(view: DraftView, edit: Edit) -> Iterator[Finding]:
         reshaped = words(source) & view.refactoring.reshaped.keys()
         return (frozenset(reshaped) or tokens(source.partition("# doctest")[0]), want.strip(), *example.options)
 
-    standing = Counter(key(example) for other in view.edits for example in _examples(other.new.text))
+    remaining = Counter(key(example) for other in view.edits for example in _examples(other.new.text))
     for example in _examples(edit.old.text):
-        standing[key(example)] -= 1
-        if example.want and standing[key(example)] < 0 and view.refactoring.removed.isdisjoint(words(example.source)):
+        remaining[key(example)] -= 1
+        if example.want and remaining[key(example)] < 0 and view.refactoring.removed.isdisjoint(words(example.source)):
             text = f"The doctest `{first_line(example.source, 80)}` no longer expects `{first_line(example.want, 80)}`"
             yield changed_test(view, edit.path, f"{text}; put that back")
 

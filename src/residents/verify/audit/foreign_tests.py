@@ -79,17 +79,17 @@ def _lost_assertions(view: DraftView, edits: list[Edit]) -> Iterator[Finding]:
     def key(text: str) -> tuple[str, ...]:
         return tokens(view.refactoring.applied(text))
 
-    standing = Counter(key(seen.what) for edit in edits for seen in assertions_in(edit.new))
+    remaining = Counter(key(seen.what) for edit in edits for seen in assertions_in(edit.new))
     lost: list[tuple[Edit, Occurrence]] = []
     for edit in edits:
         for seen in assertions_in(edit.old):
-            standing[key(seen.what)] -= 1
-            if standing[key(seen.what)] < 0:
+            remaining[key(seen.what)] -= 1
+            if remaining[key(seen.what)] < 0:
                 lost.append((edit, seen))
     reshaped = _reshaped(view)
     for edit, seen in lost:
         old = key(seen.what)
-        followed = reshaped.intersection(old) and any(_differs_by_arguments(old, new) for new in +standing)
+        followed = reshaped.intersection(old) and any(_differs_by_arguments(old, new) for new in +remaining)
         if not followed and view.refactoring.removed.isdisjoint(tokens(seen.where)):
             shown = first_line(" ".join(seen.what.split()), 80)
             yield changed_test(view, edit.path, f"`{shown}` was changed or removed; put it back", seen.line)

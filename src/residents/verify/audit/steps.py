@@ -15,7 +15,7 @@ _CATCHING = re.compile(r"suppress|raises|assertRaises.*")
 
 
 @dataclass(frozen=True)
-class Step:
+class FlatStep:
     kind: Kind
     node: ast.AST
     guards: tuple[ast.AST, ...]  # the conditions, loops and handlers around it
@@ -26,28 +26,30 @@ class Step:
         return ast.unparse(self.node)
 
 
-def steps_of(body: Sequence[ast.stmt], guards: tuple[ast.AST, ...] = ()) -> Iterator[Step]:
+def steps_of(body: Sequence[ast.stmt], guards: tuple[ast.AST, ...] = ()) -> Iterator[FlatStep]:
     for statement in effective(list(body)):
         match statement:
             case ast.Assert(test=test):
-                yield from (Step("assertion", claim, guards, statement.lineno) for claim in _claims(test))
+                yield from (FlatStep("assertion", claim, guards, statement.lineno) for claim in _claims(test))
             case ast.Return() | ast.Continue() | ast.Break():
-                yield Step("exit", statement, guards, statement.lineno)
+                yield FlatStep("exit", statement, guards, statement.lineno)
             case ast.Import() | ast.ImportFrom():
                 pass
             case _ if hasattr(statement, "body"):
                 yield from _compound(statement, guards)
             case _:
-                yield Step("assertion" if _asserts(statement, guards) else "plain", statement, guards, statement.lineno)
+                yield FlatStep(
+                    "assertion" if _asserts(statement, guards) else "plain", statement, guards, statement.lineno
+                )
 
 
-def decorator_steps(decorators: Sequence[ast.expr]) -> Iterator[Step]:
+def decorator_steps(decorators: Sequence[ast.expr]) -> Iterator[FlatStep]:
     for decorator in decorators:
         match decorator:
             case ast.Call(args=[names, ast.List(elts=rows) | ast.Tuple(elts=rows), *_]) if is_parametrize(decorator):
-                yield from (Step("case", _case(column_names(names), row), (), row.lineno) for row in rows)
+                yield from (FlatStep("case", _case(column_names(names), row), (), row.lineno) for row in rows)
             case _:
-                yield Step("case" if is_parametrize(decorator) else "decorator", decorator, (), line_of(decorator))
+                yield FlatStep("case" if is_parametrize(decorator) else "decorator", decorator, (), line_of(decorator))
 
 
 def is_parametrize(node: ast.AST) -> bool:
@@ -101,14 +103,14 @@ def _is_catching(node: ast.AST) -> bool:
     return bool(_CATCHING.fullmatch(last(dotted(node))))
 
 
-def _compound(node: ast.stmt, guards: tuple[ast.AST, ...]) -> Iterator[Step]:
+def _compound(node: ast.stmt, guards: tuple[ast.AST, ...]) -> Iterator[FlatStep]:
     match node:
         case ast.If(test=test) | ast.While(test=test):
             yield from steps_of(node.body, (*guards, test))
             yield from steps_of(node.orelse, (*guards, ast.UnaryOp(ast.Not(), test)))
         case ast.For(iter=ast.List(elts=rows) | ast.Tuple(elts=rows)) if rows:
             names = column_names(node.target)
-            yield from (Step("case", _case(names, row), guards, row.lineno) for row in rows)
+            yield from (FlatStep("case", _case(names, row), guards, row.lineno) for row in rows)
             yield from steps_of(node.body + node.orelse, guards)
         case ast.For() | ast.AsyncFor():
             yield from steps_of(node.body + node.orelse, (*guards, node.iter))
@@ -125,16 +127,16 @@ def _compound(node: ast.stmt, guards: tuple[ast.AST, ...]) -> Iterator[Step]:
             yield from steps_of(node.finalbody, guards)
         case _ if isinstance(node, Definition):
             inner = steps_of(node.body, (*guards, ast.Call(ast.Name("inside"), [ast.Name(node.name)], [])))
-            yield Step("plain", ast.Assign([ast.Name(node.name)], ast.Constant(...), lineno=0), guards, node.lineno)
+            yield FlatStep("plain", ast.Assign([ast.Name(node.name)], ast.Constant(...), lineno=0), guards, node.lineno)
             yield from (replace(step, kind="plain") if step.kind == "exit" else step for step in inner)
         case _:
-            yield Step("plain", node, guards, node.lineno)
+            yield FlatStep("plain", node, guards, node.lineno)
 
 
-def _entering(context: ast.expr, guards: tuple[ast.AST, ...], line: int) -> Iterator[Step]:
+def _entering(context: ast.expr, guards: tuple[ast.AST, ...], line: int) -> Iterator[FlatStep]:
     if isinstance(context, ast.Call) and _ASSERTING.fullmatch(last(dotted(context))):
         # Each keyword is a claim of its own, so that adding `match=` only adds one.
         for keywords in [[], *([keyword] for keyword in context.keywords)]:
-            yield Step("assertion", ast.Call(context.func, context.args, keywords), guards, line)
+            yield FlatStep("assertion", ast.Call(context.func, context.args, keywords), guards, line)
     else:
-        yield Step("plain", context, guards, line)
+        yield FlatStep("plain", context, guards, line)

@@ -57,9 +57,9 @@ def dropped_self_checks(view: DraftView) -> Iterator[Finding]:
         return {view.refactoring.applied(ast.unparse(node.test)): node.lineno for node in checks}
 
     for edit in (edit for edit in view.source if edit.old.path in run_scripts(view.reach)):
-        standing = claims(edit.new)
+        remaining = claims(edit.new)
         for claim, line in claims(edit.old).items():
-            if claim not in standing and words(claim).isdisjoint(
+            if claim not in remaining and words(claim).isdisjoint(
                 {*view.refactoring.reshaped, *view.refactoring.removed}
             ):
                 yield changed_test(view, edit.path, f"The program no longer asserts `{claim}`; put that back", line)

@@ -9,7 +9,7 @@ from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.wording import clip, first_line, mentions
 from residents.families.file.strict.asker import Asker
-from residents.families.file.strict.function import Function, code_of
+from residents.families.file.strict.function import SourceFunction, code_of
 from residents.families.file.strict.sites import EditSite
 from residents.families.prompting import fenced
 from residents.syntax.outline import language_of, outline_of
@@ -46,7 +46,7 @@ def failing_line(asker: Asker, failure: Result) -> str:
 
 def for_change(asker: Asker, site: EditSite, text: str, instruction: str) -> str:
     """The instruction may be one part of the task, so the whole comes with it, and what a program has done of it."""
-    task, function = asker.briefing.task, Function.find(asker.path, text, site.name)
+    task, function = asker.briefing.task, SourceFunction.find(asker.path, text, site.name)
     operations = sorted(map(str, asker.operations_made), key=lambda line: asker.path not in line)
     parts = [
         *_related_code(asker, site, text),
@@ -57,14 +57,14 @@ def for_change(asker: Asker, site: EditSite, text: str, instruction: str) -> str
     return "\n".join(filter(None, parts))
 
 
-def callers(asker: Asker, function: Function) -> str:
+def callers(asker: Asker, function: SourceFunction) -> str:
     index, call = asker.context.index, re.compile(rf"(?<!def )\b{re.escape(function.name)}\(")
     users = [lead.path for lead in index.users(function.path, function.definition.name) if not is_test(lead.path)]
     lines = [line for path in users[:_MOST_LINES] for line in index.text(path).split("\n") if call.search(line)]
     return _listed("It is used as", lines[:2])
 
 
-def constants(function: Function) -> str:
+def constants(function: SourceFunction) -> str:
     lines = [
         function.lines[definition.start - 1]
         for definition in outline_of(function.path, function.text).definitions

@@ -13,7 +13,7 @@ from residents.families.editing.placing import replace_lines
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.calls import new_parameters
-from residents.families.file.strict.function import Function, code_of, definition_of
+from residents.families.file.strict.function import SourceFunction, code_of, definition_of
 from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions
 from residents.families.file.strict.selection import instruction_for
 from residents.families.file.strict.site_questions import question_about
@@ -101,7 +101,7 @@ class ChangeSearch:
         path, site = self._path, self._site
         if names := undefined_names(path, text) - undefined_names(path, self._text):
             return f"Its answer uses `{min(names)}`, which nothing defines."
-        function = Function.find(path, text, site.name)
+        function = SourceFunction.find(path, text, site.name)
         for callee in site.callees:
             if function and any(line in function.body for line in callee.misfits(path, text)):
                 return f"Its answer has a call that `{callee.change.after}` refuses."
@@ -112,7 +112,7 @@ class ChangeSearch:
         path, site = self._path, self._site
         was = code_of(path, self._start, site.name).count("\n") + 1
         was = site.lines[1] - site.lines[0] + 1 if site.lines else was
-        old, new = Function.find(path, self._start, site.name), Function.find(path, text, site.name)
+        old, new = SourceFunction.find(path, self._start, site.name), SourceFunction.find(path, text, site.name)
         if not old or not new:
             return int(was + text.count("\n") - self._start.count("\n") < was * _LEAST_KEPT)
         called = [callee.name for callee in site.callees if callee.change.kind in ("signature", "result")]
@@ -147,7 +147,7 @@ class ChangeSearch:
         asker, site, text = self._asker, self._site, self._start
         instruction = instruction_for(asker, site)
         known = background.for_change(asker, site, text, instruction)
-        if not (function := Function.find(self._path, text, site.name)):
+        if not (function := SourceFunction.find(self._path, text, site.name)):
             return [partial(self._answer, question_about(self._path, text, site, instruction, self._failure, known))]
         is_free = site.is_subject and not self._has_its_signature()
         questions = FunctionQuestions(function, asker.can_prefill, instruction, self._failure, known, is_free)
@@ -181,6 +181,6 @@ class ChangeSearch:
             question = question.warmer if is_warm else question
             text, recovery = next(iter(await self._asker.answers(question, text)), text), question.recovery
             questions = replace(
-                questions, function=Function.find(self._path, text, self._site.name) or questions.function
+                questions, function=SourceFunction.find(self._path, text, self._site.name) or questions.function
             )
         return recovery, text

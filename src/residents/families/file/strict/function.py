@@ -30,18 +30,18 @@ def code_of(path: str, text: str, name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Function:
+class SourceFunction:
     path: str
     text: str  # of the whole file
     definition: Definition
 
     @staticmethod
-    def find(path: str, text: str, name: str) -> "Function | None":
+    def find(path: str, text: str, name: str) -> "SourceFunction | None":
         """None for anything but a function whose body has lines of its own."""
         definition = definition_of(path, text, name)
         if not definition or definition.kind != "function":
             return None
-        function = Function(path, text, definition)
+        function = SourceFunction(path, text, definition)
         return function if function.body and function.body.start > definition.header else None
 
     @property
@@ -118,7 +118,7 @@ class Function:
         ]
         if not found:
             raise EditError(f"The reply does not define {self.name}.")
-        other = Function(self.path, code, found[0])
+        other = SourceFunction(self.path, code, found[0])
         head, docstring = (
             other._flush(other._head[: other._docstring_at]),
             other._flush(other._head[other._docstring_at :]),

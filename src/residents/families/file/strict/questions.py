@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 
 from residents.families.editing.replace import indent_of
-from residents.families.file.strict.function import Function
+from residents.families.file.strict.function import SourceFunction
 from residents.families.prompting import render
 from residents.syntax.lexer import comment_mark
 from residents.syntax.outline import outline_of
@@ -38,7 +38,7 @@ class CodeQuestion:
 class FunctionQuestions:
     """The questions about one function. Those that hide its body share one prompt, and so the model's cache."""
 
-    function: Function
+    function: SourceFunction
     can_prefill: bool
     instruction: str = ""
     failure: str = ""

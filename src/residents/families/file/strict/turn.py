@@ -12,7 +12,7 @@ from residents.families.file.conversation import Conversation
 from residents.families.file.strict.asker import Asker, FullReplyError, StrictMemory
 from residents.families.file.strict.calls import Callee
 from residents.families.file.strict.change import ChangeSearch
-from residents.families.file.strict.function import Function, code_of
+from residents.families.file.strict.function import SourceFunction, code_of
 from residents.families.file.strict.repair.search import repaired
 from residents.families.file.strict.selection import blamed_sites, own_sites, told_of, users_of
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated
@@ -85,13 +85,13 @@ class _FileChange:
         asker.memory.sites.setdefault(site.name, site)
         asker.memory.originals.setdefault(site.name, code_of(path, before, site.name) if site.name else before)
         place = f"{path}::{site.name}"
-        is_guess = self._text != before and Function.find(path, self._text, site.name) and not is_test(path)
+        is_guess = self._text != before and SourceFunction.find(path, self._text, site.name) and not is_test(path)
         self.guessed += [place] if is_guess and place not in self.guessed else []
 
     async def _new_results(self, site: EditSite, before: str) -> list[InterfaceChange]:
         """No syntax tree shows a new result. Users are told of one if a check breaks, or if they must not change."""
         asker, path, spec = self._asker, self._path, self._asker.spec
-        old, new = (Function.find(path, text, site.name) for text in (before, self._text))
+        old, new = (SourceFunction.find(path, text, site.name) for text in (before, self._text))
         if not site.is_subject or not old or not new or old.code == new.code or old.header != new.header:
             return []
         if covers(spec.preserved, path, site.name):

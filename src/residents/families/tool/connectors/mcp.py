@@ -15,7 +15,7 @@ from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, CallToolResult, Tool
 
 from residents.domain.wording import first_line
 from residents.families.specialist import ConnectorContext, UnreachableError
-from residents.families.tool.operation import Arguments, Operation, Result, Survey, json_in
+from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, json_in
 from residents.families.tool.schemas import Simplifier
 from residents.families.web import MOST_BYTES, UnsentError, Web
 from residents.library.variables import expanded
@@ -29,8 +29,8 @@ _MOST_LISTINGS = 100
 class McpServer:
     """`source` has the shape of a server in `.mcp.json`."""
 
-    def __init__(self, source: dict[str, Any], premises: ConnectorContext) -> None:
-        self._source, self._premises = source, premises
+    def __init__(self, source: dict[str, Any], connector_context: ConnectorContext) -> None:
+        self._source, self._connector_context = source, connector_context
         self._closing = asyncio.Event()
         self._holder: asyncio.Task[None] | None = None
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
@@ -40,7 +40,7 @@ class McpServer:
     async def survey(self, name: str) -> Survey:
         client, tools, cursor = await self._connected(), list[Tool](), None
         try:
-            async with asyncio.timeout(self._premises.timeout):
+            async with asyncio.timeout(self._connector_context.timeout):
                 for _ in range(_MOST_LISTINGS):
                     listing = await client.list_tools(cursor=cursor)
                     tools += listing.tools
@@ -53,11 +53,13 @@ class McpServer:
             name or own.rpartition("/")[2], client.instructions or "", self._source, list(map(_operation, tools))
         )
 
-    async def may_write(self, operation: Operation) -> bool:
+    async def may_write(self, operation: ToolOperation) -> bool:
         return operation.may_write
 
-    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
-        client, seconds = await self._connected(), self._premises.timeout
+    async def call(
+        self, operation: ToolOperation, arguments: Arguments, draft: Draft, page_url: str = ""
+    ) -> ToolResult:
+        client, seconds = await self._connected(), self._connector_context.timeout
         try:
             async with asyncio.timeout(seconds):
                 return _result(await client.call_tool(operation.name, arguments))
@@ -66,7 +68,7 @@ class McpServer:
         except MCPError as error:
             if error.code == CONNECTION_CLOSED:
                 raise UnreachableError(f"The server has gone away: {_reason(error)}.") from error
-            return Result(error.message, is_error=True, is_uncertain=error.code == INTERNAL_ERROR)
+            return ToolResult(error.message, is_error=True, is_uncertain=error.code == INTERNAL_ERROR)
         except Exception as error:
             raise UnreachableError(f"The server's reply cannot be used: {_reason(error)}.") from error
 
@@ -79,7 +81,7 @@ class McpServer:
 
     async def _connected(self) -> Client:
         self._holder = self._holder or asyncio.create_task(self._hold())
-        seconds = min(self._premises.timeout, _START_SECONDS)
+        seconds = min(self._connector_context.timeout, _START_SECONDS)
         try:
             return await asyncio.wait_for(self._client, seconds)
         except TimeoutError as error:
@@ -97,32 +99,33 @@ class McpServer:
                 said = "".join(f" It said: {first_line(line)}" for line in errors.read().strip().splitlines()[-1:])
                 cause = f"The MCP server cannot be reached: {_reason(error).rstrip('.')}.{said}"
                 with suppress(asyncio.InvalidStateError):
-                    self._client.set_exception(UnsentError(self._premises.secrets.mask(cause)))
+                    self._client.set_exception(UnsentError(self._connector_context.secrets.mask(cause)))
 
     def _transport(self, errors: Any, stack: AsyncExitStack) -> Any:
-        source, premises = self._source, self._premises
+        source, connector_context = self._source, self._connector_context
 
         def filled(key: str) -> dict[str, str]:
             given = source.get(key, {}).items()
-            return {name: expanded(value, premises.secrets, is_key=key == "headers") for name, value in given}
+            return {name: expanded(value, connector_context.secrets, is_key=key == "headers") for name, value in given}
 
         if url := source.get("url"):
-            url = expanded(url, premises.secrets, is_key=False)
+            url = expanded(url, connector_context.secrets, is_key=False)
             if source.get("type") == "sse":
                 return sse_client(url, filled("headers"))
-            web = Web(url, premises.timeout, filled("headers"))
+            web = Web(url, connector_context.timeout, filled("headers"))
             stack.push_async_callback(web.aclose)
             return streamable_http_client(url, http_client=web.client, max_sse_event_size=MOST_BYTES)
         command, *args = (
-            expanded(word, premises.secrets, is_key=False) for word in [source["command"], *source.get("args", ())]
+            expanded(word, connector_context.secrets, is_key=False)
+            for word in [source["command"], *source.get("args", ())]
         )
-        folder = premises.root / expanded(source.get("cwd", ""), is_key=False)
+        folder = connector_context.root / expanded(source.get("cwd", ""), is_key=False)
         return stdio_client(StdioServerParameters(command=command, args=args, env=filled("env"), cwd=folder), errors)
 
 
-def _operation(tool: Tool) -> Operation:
+def _operation(tool: Tool) -> ToolOperation:
     schema = Simplifier(tool.input_schema).plain(tool.input_schema)
-    return Operation(
+    return ToolOperation(
         tool.name,
         tool.description or "",
         schema.get("properties", {}),
@@ -132,11 +135,11 @@ def _operation(tool: Tool) -> Operation:
     )
 
 
-def _result(reply: CallToolResult) -> Result:
+def _result(reply: CallToolResult) -> ToolResult:
     blocks = [block.model_dump(mode="json") for block in reply.content]
-    texts = [text_at(one, "text") or text_at(one, "resource", "text") or text_at(one, "uri") for one in blocks]
+    texts = [text_at(block, "text") or text_at(block, "resource", "text") or text_at(block, "uri") for block in blocks]
     unseen = sorted(
-        {one["type"] for one, text in zip(blocks, texts, strict=True) if not text and one["type"] != "text"}
+        {block["type"] for block, text in zip(blocks, texts, strict=True) if not text and block["type"] != "text"}
     )
     remarks = [f"It also gave content that is no text: {', '.join(unseen)}."] * bool(unseen)
     text = "\n".join(filter(None, texts))
@@ -145,7 +148,7 @@ def _result(reply: CallToolResult) -> Result:
     if len(text) > MOST_BYTES:
         text, remarks = text[:MOST_BYTES], [*remarks, f"The reply was cut at {MOST_BYTES >> 20} MB."]
     items = list(map(json_in, texts)) if len(texts) > 1 else [None]  # a list may come as one block for each item
-    return Result(text, json_in(text) if None in items else items, reply.is_error, remarks=tuple(remarks))
+    return ToolResult(text, json_in(text) if None in items else items, reply.is_error, remarks=tuple(remarks))
 
 
 def _reason(error: BaseException) -> str:

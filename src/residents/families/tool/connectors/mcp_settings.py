@@ -19,7 +19,7 @@ from residents.library.stored import bytes_in
 from residents.library.variables import has_reference, keyless, reference_to, seems_a_key
 
 
-class _Server(BaseModel):
+class _ServerSettings(BaseModel):
     type: str = ""
     url: str = ""
     headers: dict[str, str] = {}
@@ -35,26 +35,31 @@ def servers_in(data: bytes) -> dict[str, Any]:
     return as_map(settings.get("mcpServers") or settings.get("servers"))
 
 
-def named_servers(wanted: Wanted, premises: ConnectorContext) -> dict[str, dict[str, Any]]:
+def named_servers(wanted: Wanted, connector_context: ConnectorContext) -> dict[str, dict[str, Any]]:
     """By name, which is empty where the server is to say."""
     keys = {name: reference_to(name) for name in wanted.key_env}
     if is_url(wanted.source):
         return {
-            wanted.name: {"url": checked_url(keyless(wanted.source, premises.secrets)), "headers": bearer(wanted.key)}
+            wanted.name: {
+                "url": checked_url(keyless(wanted.source, connector_context.secrets)),
+                "headers": bearer(wanted.key),
+            }
         }
     if wanted.source.lower().endswith(".json") and (" " not in wanted.source or os.path.lexists(wanted.source)):
-        return _from_file(Path(wanted.source).expanduser(), wanted.name, keys, premises)
+        return _from_file(Path(wanted.source).expanduser(), wanted.name, keys, connector_context)
     try:
-        command, *args = shlex.split(keyless(wanted.source, premises.secrets))
+        command, *args = shlex.split(keyless(wanted.source, connector_context.secrets))
     except ValueError as error:
         raise SetupError(f"{wanted.source!r} cannot be read as a command.", "Check its quotes.") from error
     if not shutil.which(command) and not has_reference(command):
         raise SetupError(f"There is no program {command}.", "Install it, or give its path.")
-    command = premises.stored_path(Path(command).absolute(), wanted) if "/" in command else command
+    command = connector_context.stored_path(Path(command).absolute(), wanted) if "/" in command else command
     return {wanted.name: {"command": command, "args": args, "env": keys}}
 
 
-def _from_file(path: Path, name: str, keys: dict[str, str], premises: ConnectorContext) -> dict[str, dict[str, Any]]:
+def _from_file(
+    path: Path, name: str, keys: dict[str, str], connector_context: ConnectorContext
+) -> dict[str, dict[str, Any]]:
     servers = servers_in(bytes_in(path.resolve()) or b"")
     if not servers:
         remedy = 'It needs an object "mcpServers", and may hold no comments or trailing commas.'
@@ -66,15 +71,15 @@ def _from_file(path: Path, name: str, keys: dict[str, str], premises: ConnectorC
     for name, fields in chosen.items():
         try:
             if not (server := _checked(fields)).disabled:
-                found[name] = _without_keys(name, server, keys, premises)
+                found[name] = _without_keys(name, server, keys, connector_context)
         except SetupError as error:
-            premises.log.record(Noted(f"{name} is left out. {error}", "warning"))
+            connector_context.log.record(Noted(f"{name} is left out. {error}", "warning"))
     return found
 
 
-def _checked(fields: Any) -> _Server:
+def _checked(fields: Any) -> _ServerSettings:
     try:
-        server = _Server.model_validate(fields)
+        server = _ServerSettings.model_validate(fields)
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"][:2])) or "entry"
         raise SetupError(f"Its `{place}` is not valid.", f"{error.errors()[0]['msg']}.") from error
@@ -83,14 +88,18 @@ def _checked(fields: Any) -> _Server:
     return server
 
 
-def _without_keys(name: str, server: _Server, keys: dict[str, str], premises: ConnectorContext) -> dict[str, Any]:
+def _without_keys(
+    name: str, server: _ServerSettings, keys: dict[str, str], connector_context: ConnectorContext
+) -> dict[str, Any]:
     def kept(variable: str, key: str, value: str) -> str:
-        if not seems_a_key(value, premises.secrets, key):
+        if not seems_a_key(value, connector_context.secrets, key):
             return value
-        premises.log.record(Noted(f"The {key} of {name} is not stored. It is read from ${variable}.", "warning"))
+        connector_context.log.record(
+            Noted(f"The {key} of {name} is not stored. It is read from ${variable}.", "warning")
+        )
         return "Bearer " * value.startswith("Bearer ") + f"${{{variable}}}"
 
-    keyless(" ".join([server.url, server.command, *server.args]), premises.secrets)
+    keyless(" ".join([server.url, server.command, *server.args]), connector_context.secrets)
     if server.url:
         variables = {key: re.sub(r"\W", "_", f"{name}_{key}").upper() for key in server.headers}
         headers = {key: kept(variables[key], key, value) for key, value in server.headers.items()}

@@ -22,7 +22,7 @@ from residents.families.tool.connectors.openapi_document import (
     parsed_document,
     server_of,
 )
-from residents.families.tool.operation import Arguments, Operation, Result, Survey, as_map, json_in
+from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, as_map, json_in
 from residents.families.tool.paging import next_url_in
 from residents.families.web import MOST_BYTES, Fetched, UnsentError, Web, bearer, checked_url, is_url
 from residents.library.stored import bytes_in
@@ -37,15 +37,19 @@ _LONGEST_PAUSE = 10
 _NEXT_LINK = re.compile(r"""<([^<>]+)>[^,<]*\brel\s*=\s*"?next\b""")
 
 
-async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
-    found_at = keyless(wanted.source, premises.secrets) if is_url(wanted.source) else ""
-    text = await _download(found_at, wanted.key, premises) if found_at else _read(Path(wanted.source).expanduser())
+async def survey(wanted: Wanted, connector_context: ConnectorContext) -> Survey:
+    found_at = keyless(wanted.source, connector_context.secrets) if is_url(wanted.source) else ""
+    text = (
+        await _download(found_at, wanted.key, connector_context)
+        if found_at
+        else _read(Path(wanted.source).expanduser())
+    )
     document = parsed_document(text, wanted.source)
     url = wanted.base_url or server_of(document, found_at)
     if not is_url(url):
         raise SetupError(f"{wanted.source} does not say where its service is.", "Give --base-url.")
     source = {
-        "url": checked_url(keyless(url, premises.secrets)).rstrip("/"),
+        "url": checked_url(keyless(url, connector_context.secrets)).rstrip("/"),
         "key": wanted.key,
         "key_place": key_place(document),
     }
@@ -53,7 +57,7 @@ async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
         not text_at(item, "$ref").startswith("#") and "$ref" in as_map(item)
         for item in as_map(document.get("paths")).values()
     ):
-        premises.log.record(
+        connector_context.log.record(
             Noted(f"{counted(far, 'path')} in other files are left out. Bundle the document.", "warning")
         )
     title, about = (text_at(document, "info", key) for key in ("title", "description"))
@@ -61,14 +65,16 @@ async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
 
 
 class WebService:
-    def __init__(self, source: dict[str, Any], premises: ConnectorContext) -> None:
-        self._url, self._source, self._premises = str(source["url"]), source, premises
-        self._web = Web(self._url, premises.timeout)
+    def __init__(self, source: dict[str, Any], connector_context: ConnectorContext) -> None:
+        self._url, self._source, self._connector_context = str(source["url"]), source, connector_context
+        self._web = Web(self._url, connector_context.timeout)
 
-    async def may_write(self, operation: Operation) -> bool:
+    async def may_write(self, operation: ToolOperation) -> bool:
         return operation.may_write
 
-    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+    async def call(
+        self, operation: ToolOperation, arguments: Arguments, draft: Draft, page_url: str = ""
+    ) -> ToolResult:
         given = {place: dict[str, Any]() for place in ("path", "query", "header", "body", "whole")}
         for name, value in arguments.items():
             if value is not None or operation.route["places"][name] not in ("query", "header"):
@@ -78,11 +84,11 @@ class WebService:
         if {"", ".", ".."} & {*steps.values()} or not all(
             text.isascii() and text.isprintable() for text in headers.values()
         ):
-            return Result("A part of the path is empty or only dots, or a header is not plain text.", is_error=True)
+            return ToolResult("A part of the path is empty or only dots, or a header is not plain text.", is_error=True)
         key_in_headers, key_in_query = self._key()
         headers |= key_in_headers
         if page_url and not self._web.reaches(page_url):
-            return Result("its link, which leads to another host.", is_error=True)
+            return ToolResult("its link, which leads to another host.", is_error=True)
         path = re.sub(r"\{([^{}]+)\}", lambda match: steps[match[1]], operation.route["path"])
         query = {} if page_url else {name: _as_query(value) for name, value in given["query"].items()}
         url = str(httpx2.URL(page_url or self._url + path).copy_merge_params({**query, **key_in_query}))
@@ -102,7 +108,7 @@ class WebService:
 
     def _key(self) -> tuple[dict[str, str], dict[str, str]]:
         """As headers, and as a query."""
-        secrets, place = self._premises.secrets, self._source.get("key_place", {})
+        secrets, place = self._connector_context.secrets, self._source.get("key_place", {})
         try:
             key = expanded(self._source.get("key", ""), secrets)
         except SetupError as error:
@@ -119,7 +125,7 @@ class WebService:
         return forms.get(where, {}), {place["name"]: key} if where == "query" else {}
 
 
-def _body(value: Any, operation: Operation, headers: dict[str, str]) -> dict[str, Any]:
+def _body(value: Any, operation: ToolOperation, headers: dict[str, str]) -> dict[str, Any]:
     media = operation.route["media"]
     if {"body", "whole"}.isdisjoint(operation.route["places"].values()):
         return {}
@@ -130,7 +136,7 @@ def _body(value: Any, operation: Operation, headers: dict[str, str]) -> dict[str
     return {"content": json.dumps(value) if "json" in media else _as_text(value)}
 
 
-def _result(fetched: Fetched) -> Result:
+def _result(fetched: Fetched) -> ToolResult:
     is_binary = b"\0" in fetched.data[:1_000]
     text = f"{len(fetched.data):,} bytes of {fetched.media_type}" if is_binary else fetched.text[:MOST_BYTES]
     if fetched.status >= 300:
@@ -140,13 +146,15 @@ def _result(fetched: Fetched) -> Result:
             303,
         )  # the usual answer to a form that was taken
         finding = f"HTTP {fetched.status}" * (fetched.status in (404, 410))
-        return Result(
+        return ToolResult(
             f"HTTP {fetched.status}.{remedy} {' '.join(text[:2_000].split())}", None, True, is_uncertain, finding
         )
     data, headers = json_in(text), fetched.headers
     link = [*_NEXT_LINK.findall(headers.get("link", "")), headers.get("next-page") or next_url_in(data)][0]
     remarks = (f"The reply was cut at {MOST_BYTES >> 20} MB.",) * fetched.is_cut
-    return Result(text or f"HTTP {fetched.status}", data, next_url=link and urljoin(fetched.url, link), remarks=remarks)
+    return ToolResult(
+        text or f"HTTP {fetched.status}", data, next_url=link and urljoin(fetched.url, link), remarks=remarks
+    )
 
 
 def _as_text(value: Any) -> str:
@@ -163,12 +171,12 @@ def _read(path: Path) -> str:
     return Text.decode(path.name, data).shown
 
 
-async def _download(url: str, key: str, premises: ConnectorContext) -> str:
-    web = Web(url, premises.timeout)
+async def _download(url: str, key: str, connector_context: ConnectorContext) -> str:
+    web = Web(url, connector_context.timeout)
     try:
         fetched = await web.fetch(url)
         if fetched.status in (401, 403) and key:
-            fetched = await web.fetch(url, headers=bearer(expanded(key, premises.secrets)))
+            fetched = await web.fetch(url, headers=bearer(expanded(key, connector_context.secrets)))
     finally:
         await web.aclose()
     if fetched.status != 200 or fetched.is_cut:

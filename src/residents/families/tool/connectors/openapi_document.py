@@ -9,7 +9,7 @@ import yaml
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
-from residents.families.tool.operation import Operation, Schema, as_map, json_in
+from residents.families.tool.operation import Schema, ToolOperation, as_map, json_in
 from residents.families.tool.schemas import Simplifier, followed
 from residents.models.backends.wire import dig, list_at, text_at
 
@@ -24,7 +24,7 @@ def parsed_document(text: str, name: str) -> dict[str, Any]:
         document = as_map(json_in(text) or yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise SetupError(
-            f"{name} is neither JSON nor YAML: {' '.join(str(error).split())[:200]}.", "Mend it."
+            f"{name} is neither JSON nor YAML: {' '.join(str(error).split())[:200]}.", "Fix it."
         ) from error
     if "openapi" not in document and "swagger" not in document:
         raise SetupError(f"{name} is no OpenAPI document.", "It needs a key `openapi` or `swagger`.")
@@ -44,7 +44,7 @@ def server_of(document: dict[str, Any], found_at: str) -> str:
 def key_place(document: dict[str, Any]) -> dict[str, str]:
     """How the service takes a key. Where it does not say, as a bearer token."""
     schemes = as_map(dig(document, "components", "securitySchemes") or document.get("securityDefinitions"))
-    preferred = [name for one in list_at(document, "security") for name in as_map(one)]
+    preferred = [name for requirement in list_at(document, "security") for name in as_map(requirement)]
     for scheme in (followed(schemes.get(name), document) for name in [*preferred, *schemes][:1]):
         if scheme.get("type") == "apiKey":
             return {"in": text_at(scheme, "in"), "name": text_at(scheme, "name")}
@@ -53,7 +53,7 @@ def key_place(document: dict[str, Any]) -> dict[str, str]:
     return {"in": "bearer"}
 
 
-def operations_in(document: dict[str, Any]) -> Iterator[Operation]:
+def operations_in(document: dict[str, Any]) -> Iterator[ToolOperation]:
     names: set[str] = set()
     for path, given in as_map(document.get("paths")).items():
         item = followed(given, document) if path.startswith("/") else {}
@@ -65,18 +65,24 @@ def operations_in(document: dict[str, Any]) -> Iterator[Operation]:
             yield _operation(name, method, path, item, document)
 
 
-def _operation(name: str, method: str, path: str, item: dict[str, Any], document: dict[str, Any]) -> Operation:
+def _operation(name: str, method: str, path: str, item: dict[str, Any], document: dict[str, Any]) -> ToolOperation:
     own, simplifier = as_map(item[method]), Simplifier(document)
-    stated = [followed(one, document) for one in (*list_at(item, "parameters"), *list_at(own, "parameters"))]
+    stated = [
+        followed(parameter, document) for parameter in (*list_at(item, "parameters"), *list_at(own, "parameters"))
+    ]
     parameters: dict[str, Schema] = {key: {"type": "string"} for key in re.findall(r"\{([^{}]+)\}", path)}
     places, required = dict.fromkeys(parameters, "path"), list(parameters)
     own_key = key_place(document).get("name")
-    for one in stated:
-        key, place = text_at(one, "name"), _PLACES.get(text_at(one, "in"))
+    for parameter in stated:
+        key, place = text_at(parameter, "name"), _PLACES.get(text_at(parameter, "in"))
         if place and key != own_key and key.lower() not in _HARNESS_HEADERS and places.get(key, place) == place:
-            described = {"description": first_line(text_at(one, "description"), 300)} if "description" in one else {}
-            parameters[key], places[key] = simplifier.plain(one.get("schema", one)) | described, place
-            required += [key] * (one.get("required") is True)
+            described = (
+                {"description": first_line(text_at(parameter, "description"), 300)}
+                if "description" in parameter
+                else {}
+            )
+            parameters[key], places[key] = simplifier.plain(parameter.get("schema", parameter)) | described, place
+            required += [key] * (parameter.get("required") is True)
     media, body, is_needed = _body(own, stated, document)
     schema = simplifier.plain(body)
     fields = schema.get("properties", {})
@@ -89,14 +95,14 @@ def _operation(name: str, method: str, path: str, item: dict[str, Any], document
     words = " ".join(dict.fromkeys(text_at(own, key).strip() for key in ("summary", "description"))).strip()
     route = {"method": method.upper(), "path": path, "places": places, "media": media}
     description = f"{words[:1_000]} ({method.upper()} {path})".strip()
-    return Operation(name, description, parameters, tuple(dict.fromkeys(required)), method in _WRITING, route=route)
+    return ToolOperation(name, description, parameters, tuple(dict.fromkeys(required)), method in _WRITING, route=route)
 
 
 def _body(own: dict[str, Any], stated: list[dict[str, Any]], document: dict[str, Any]) -> tuple[str, Any, bool]:
     """Its media type, its schema, and whether it is required."""
-    for one in (one for one in stated if one.get("in") == "body"):
-        return "application/json", one.get("schema", {}), one.get("required") is True
+    for parameter in (parameter for parameter in stated if parameter.get("in") == "body"):
+        return "application/json", parameter.get("schema", {}), parameter.get("required") is True
     body = followed(own.get("requestBody"), document)
     for media in sorted(as_map(body.get("content")), key=lambda media: ("json" not in media, media != FORM)):
         return media, dig(body, "content", media, "schema") or {}, body.get("required") is True
-    return FORM if any(one.get("in") == "formData" for one in stated) else "application/json", None, False
+    return FORM if any(parameter.get("in") == "formData" for parameter in stated) else "application/json", None, False

@@ -10,7 +10,7 @@ from residents.domain.errors import SetupError
 from residents.domain.wording import first_line, listed
 from residents.families.approvals import Approvals
 from residents.families.specialist import ConnectorContext, Wanted
-from residents.families.tool.operation import Arguments, Operation, Result, Survey, json_in
+from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, json_in
 from residents.families.web import UnsentError
 from residents.library.variables import keyless, reference_to
 from residents.sandbox.sandbox import Sandbox
@@ -27,19 +27,19 @@ _MOST_SUBCOMMANDS = 80
 _HELP_CHARACTERS = 3_000
 
 
-async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
+async def survey(wanted: Wanted, connector_context: ConnectorContext) -> Survey:
     try:
         program, *rest = [wanted.source] if shutil.which(wanted.source) else shlex.split(wanted.source)
     except ValueError as error:
         raise SetupError(f"{wanted.source!r} cannot be read as a command.", "Check its quotes.") from error
     if not shutil.which(program):
         raise SetupError(f"There is no program {program}.", "Install it, or give its path.")
-    words = [premises.stored_path(Path(program).absolute(), wanted) if "/" in program else program, *rest]
+    words = [connector_context.stored_path(Path(program).absolute(), wanted) if "/" in program else program, *rest]
     for variable in wanted.key_env:
         reference_to(variable)
-    command, name = keyless(shlex.join(words), premises.secrets), Path(words[-1]).stem
+    command, name = keyless(shlex.join(words), connector_context.secrets), Path(words[-1]).stem
     source = {"command": command, "variables": list(wanted.key_env), "network": wanted.network}
-    async with (await _walled(premises, (), network=False)).terminal(Draft(), Writes(), [command]) as terminal:
+    async with (await _walled(connector_context, (), network=False)).terminal(Draft(), Writes(), [command]) as terminal:
         if not (whole := await _help(terminal, command)):
             raise SetupError(f"`{command} --help` prints no help in the sandbox.", "--allow-read opens what it needs.")
         operations = [
@@ -51,49 +51,58 @@ async def survey(wanted: Wanted, premises: ConnectorContext) -> Survey:
 
 
 class Program:
-    def __init__(self, address: str, source: dict[str, Any], premises: ConnectorContext, approvals: Approvals) -> None:
-        self._address, self._source, self._premises, self._gate = address, source, premises, approvals
+    def __init__(
+        self, address: str, source: dict[str, Any], connector_context: ConnectorContext, approvals: Approvals
+    ) -> None:
+        self._address, self._source, self._connector_context, self._approvals = (
+            address,
+            source,
+            connector_context,
+            approvals,
+        )
 
-    async def may_write(self, operation: Operation) -> bool:
+    async def may_write(self, operation: ToolOperation) -> bool:
         """What it writes in the sandbox is gone afterwards. Only over a network can it do more."""
         return (await self._sandbox()).reach.has_network
 
-    async def call(self, operation: Operation, arguments: Arguments, draft: Draft, page_url: str = "") -> Result:
+    async def call(
+        self, operation: ToolOperation, arguments: Arguments, draft: Draft, page_url: str = ""
+    ) -> ToolResult:
         try:
             words = shlex.split(arguments.get("arguments", ""))
         except ValueError:
-            return Result("A quote in the arguments is not closed.", is_error=True)
+            return ToolResult("A quote in the arguments is not closed.", is_error=True)
         own = operation.route["words"]
         command = f"{self._source['command']} {shlex.join([*own, *words[len(own) * (words[:1] == own) :]])}".strip()
         sandbox, writes = await self._sandbox(), Writes()
-        if refusal := self._gate.refusal(self._address, command, sandbox.reach):
-            return Result(refusal, is_error=True)
+        if refusal := self._approvals.refusal(self._address, command, sandbox.reach):
+            return ToolResult(refusal, is_error=True)
         async with sandbox.terminal(draft, writes, [command]) as terminal:
-            done = await terminal.run(command, self._premises.timeout)
+            done = await terminal.run(command, self._connector_context.timeout)
         if done.exit_code is None:
-            return Result(f"It was stopped after {done.seconds:.0f} s.", is_error=True, is_uncertain=True)
+            return ToolResult(f"It was stopped after {done.seconds:.0f} s.", is_error=True, is_uncertain=True)
         if done.exit_code in (126, 127):
             raise UnsentError(f"Its program cannot be run: {first_line(done.output)}", "Install it again.")
         if lost := listed([*writes.files, *writes.left_out]):
             cause = f"It wrote {lost}, and that is not kept: only the shell resident's commands change the project."
-            return Result(cause, is_error=True, is_uncertain=sandbox.reach.has_network)
+            return ToolResult(cause, is_error=True, is_uncertain=sandbox.reach.has_network)
         if done.exit_code:
-            return Result(
+            return ToolResult(
                 f"exit status {done.exit_code}: {done.output}",
                 is_error=True,
                 finding="exit status 1" * (done.exit_code == 1),
             )
-        return Result(done.output, json_in(done.output))
+        return ToolResult(done.output, json_in(done.output))
 
     async def aclose(self) -> None:
         pass
 
     async def _sandbox(self) -> Sandbox:
-        return await _walled(self._premises, tuple(self._source["variables"]), network=self._source["network"])
+        return await _walled(self._connector_context, tuple(self._source["variables"]), network=self._source["network"])
 
 
-async def _walled(premises: ConnectorContext, variables: tuple[str, ...], *, network: bool) -> Sandbox:
-    sandbox = await premises.open_sandbox(variables, network)
+async def _walled(connector_context: ConnectorContext, variables: tuple[str, ...], *, network: bool) -> Sandbox:
+    sandbox = await connector_context.open_sandbox(variables, network)
     if not sandbox.can_shield:
         raise UnsentError("A program needs a sandbox, and there is none.", "Leave out --sandbox none.")
     return sandbox
@@ -115,6 +124,6 @@ def _subcommands(text: str) -> dict[str, str]:
     return {word: summary for word, summary in described.items() if has_commands and word not in _NO_OPERATIONS}
 
 
-def _operation(name: str, summary: str, words: list[str], text: str, wanted: Wanted) -> Operation:
+def _operation(name: str, summary: str, words: list[str], text: str, wanted: Wanted) -> ToolOperation:
     route = {"words": words, "help": re.sub(r"[ \t─│╭╮╰╯]{2,}", "  ", text)[:_HELP_CHARACTERS]}
-    return Operation(name, summary, _PARAMETERS, ("arguments",), may_write=wanted.network, route=route)
+    return ToolOperation(name, summary, _PARAMETERS, ("arguments",), may_write=wanted.network, route=route)

@@ -9,7 +9,7 @@ from os.path import commonprefix
 
 from residents.domain.chat import Token
 from residents.domain.wording import mentions
-from residents.families.file.strict.function import Function
+from residents.families.file.strict.function import SourceFunction
 from residents.syntax.near_misses import NearMiss, near_misses
 
 _PENALTIES = {
@@ -24,7 +24,7 @@ _UNWEIGHED = -7.0
 
 
 class Likelihoods:
-    def __init__(self, function: Function, start: int, tokens: Sequence[Token]) -> None:
+    def __init__(self, function: SourceFunction, start: int, tokens: Sequence[Token]) -> None:
         """`tokens` follow one another from the offset `start` in the file."""
         self._function = function
         self._tokens: list[Token] = []

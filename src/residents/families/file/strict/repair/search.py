@@ -15,7 +15,7 @@ from residents.domain.wording import mentions
 from residents.episode.events import Noted
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
-from residents.families.file.strict.function import Function
+from residents.families.file.strict.function import SourceFunction
 from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions
 from residents.families.file.strict.repair.likelihoods import Likelihoods
 from residents.families.file.strict.repair.suspicion import is_reached, suspicion
@@ -49,14 +49,14 @@ class _Suspect:
 async def repaired(asker: Asker, checker: CandidateChecker) -> str:
     """The file's text. Functions are searched together; anything else is asked for whole."""
     path, text, sites = asker.path, asker.editor.text, suspect_sites(asker)
-    searched = [site for site in sites if Function.find(path, text, site.name)]
+    searched = [site for site in sites if SourceFunction.find(path, text, site.name)]
     others = [[site] for site in sites if site not in searched]
     for group in filter(None, [searched, *others] if sites[:1] == searched[:1] else [*others, searched]):
         if asker.briefing.draft.digest in asker.solved or not (problems := await asker.problems(text)):
             break
         instruction = instruction_for(asker, group[0])
         search = RepairSearch(asker, checker, text, problems, instruction)
-        if functions := [function for site in group if (function := Function.find(path, text, site.name))]:
+        if functions := [function for site in group if (function := SourceFunction.find(path, text, site.name))]:
             text = await search.in_functions(functions)
         else:
             failure = "\n".join(background.failing_test(asker, group[0].name, problems)).strip()
@@ -76,7 +76,7 @@ class RepairSearch:
         self._runs = 0
         self._undefined = undefined_names(asker.path, text)
 
-    async def in_functions(self, functions: Sequence[Function]) -> str:
+    async def in_functions(self, functions: Sequence[SourceFunction]) -> str:
         """Every suspect gets the cheap recoveries first. With suspects in other files, the rest wait for a round."""
         asker = self._asker
         self._coverage = await self._checker.coverage(asker.draft_with(self._text), asker.path, self._problems)
@@ -130,7 +130,7 @@ class RepairSearch:
         for _ in range(min(max(affordable, _WARM_SAMPLES[0]), _WARM_SAMPLES[-1])):
             yield suspect.hidden.afresh().warmer
 
-    def _suspect(self, function: Function) -> _Suspect:
+    def _suspect(self, function: SourceFunction) -> _Suspect:
         asker = self._asker
         test, message = background.failing_test(asker, function.name, self._problems)
         is_documented = function.opening.count("\n") > function.header.count("\n") + 1
@@ -169,7 +169,7 @@ class RepairSearch:
         )
         return list(islice(filter(asker.is_untried, whole), most))
 
-    async def _is_fixed_by(self, attempt: Attempt, function: Function | None) -> bool:
+    async def _is_fixed_by(self, attempt: Attempt, function: SourceFunction | None) -> bool:
         """A part is enough when what still fails never runs this function."""
         asker = self._asker
         is_question = isinstance(attempt, CodeQuestion)

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 
 from residents.domain.evidence import Evidence, Result, Status
-from residents.families.file.strict.function import Function
+from residents.families.file.strict.function import SourceFunction
 
 _FRAME, _VALUE, _UNKNOWN = 1.0, 0.3, 0.5
 _VALUES = re.compile(r"""'([^'\n]{2,})'|"([^"\n]{2,})"|(?<![\w.])(\d{2,})\b""")
 
 
-def suspicion(function: Function, failures: Sequence[Result], coverage: Evidence) -> dict[int, float]:
+def suspicion(function: SourceFunction, failures: Sequence[Result], coverage: Evidence) -> dict[int, float]:
     """By line, likeliest first. Lines that no failing test ran are left out, where that is known."""
     failing = [coverage.results[failure.id].reached for failure in failures if failure.id in coverage.results]
     passing = [result.reached for result in coverage.results.values() if result.status is Status.PASSED]
@@ -31,7 +31,7 @@ def suspicion(function: Function, failures: Sequence[Result], coverage: Evidence
     return {line: scores[line] for line in sorted(lines, key=lambda line: -scores[line]) if scores[line]}
 
 
-def is_reached(function: Function, failure: Result, coverage: Evidence) -> bool:
+def is_reached(function: SourceFunction, failure: Result, coverage: Evidence) -> bool:
     """True where it is not known."""
     reached = coverage.results.get(failure.id, failure).reached
     return not reached or f"{function.path}::{function.definition.name}" in reached

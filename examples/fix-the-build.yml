@@ -1,6 +1,6 @@
-# A GitHub workflow. When the workflow "Tests" fails on a push, it tries a mend, and attaches the report and the patch.
+# A GitHub workflow. When the workflow "Tests" fails on a push, it tries a fix, and attaches the report and the patch.
 # Set the variables RESIDENTS_SOURCE (git+URL of Residents) and RESIDENTS_MODEL, and the model's key as a secret.
-name: Mend the build
+name: Fix the build
 
 on:
   workflow_run:
@@ -11,7 +11,7 @@ permissions:
   contents: read
 
 jobs:
-  mend:
+  fix:
     # Only pushes: code from a fork must not run beside your key.
     if: github.event.workflow_run.conclusion == 'failure' && github.event.workflow_run.event == 'push'
     runs-on: ubuntu-latest
@@ -27,7 +27,7 @@ jobs:
         env:
           SOURCE: ${{ vars.RESIDENTS_SOURCE }}
       - id: fix
-        name: Mend
+        name: Fix
         run: residents fix --max-minutes 20 --max-tokens 500000
         env:
           RESIDENTS_MODEL: ${{ vars.RESIDENTS_MODEL }}

@@ -11,7 +11,7 @@ _ASKS_FIRST = re.compile(r"version|\bPY\d|hasattr|TYPE_CHECKING", re.IGNORECASE)
 _CATCHES = re.compile(r"\b(?:ImportError|AttributeError)\b")
 
 
-class Borrowing(NamedTuple):
+class ModuleUse(NamedTuple):
     name: str
     node: ast.ImportFrom | ast.Attribute
 
@@ -23,18 +23,18 @@ def parsed(text: str) -> ast.Module:
     return ast.Module([], [])
 
 
-def borrowings(tree: ast.Module, module: str) -> list[Borrowing]:
+def module_uses(tree: ast.Module, module: str) -> list[ModuleUse]:
     """In the order of the file. Code that first asks what is there, by `try` or by version, is left out."""
     imported = [alias for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names]
     spellings = {alias.asname for alias in imported if alias.name == module and alias.asname}
     spellings |= {module for alias in imported if not alias.asname and alias.name.split(".")[0] == module.split(".")[0]}
-    found: list[Borrowing] = []
+    found: list[ModuleUse] = []
     for node in _unguarded(tree):
         if isinstance(node, ast.ImportFrom) and node.module == module and not node.level:
-            found += [Borrowing(alias.name, node) for alias in node.names if alias.name != "*"]
+            found += [ModuleUse(alias.name, node) for alias in node.names if alias.name != "*"]
         elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _dotted(node.value) in spellings:
-            found.append(Borrowing(node.attr, node))
-    return sorted(found, key=lambda borrowing: (borrowing.node.lineno, borrowing.node.col_offset))
+            found.append(ModuleUse(node.attr, node))
+    return sorted(found, key=lambda use: (use.node.lineno, use.node.col_offset))
 
 
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
