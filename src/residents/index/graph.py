@@ -17,7 +17,7 @@ _FEW_FILES = 3  # a module of more is a package, whose files hand nothing on
 _Seen = set[tuple[str, str]]
 
 
-class ImportedName(NamedTuple):
+class ImportBinding(NamedTuple):
     """One name that an import gives a file."""
 
     module: str
@@ -53,7 +53,7 @@ class Graph:
         """Of a dotted name as the code of `path` uses it. Empty unless an import gives it that name."""
         return self._onward(path, name, set(), from_inside=True)
 
-    def trail_of_import(self, path: str, binding: ImportedName) -> list[Edge]:
+    def trail_of_import(self, path: str, binding: ImportBinding) -> list[Edge]:
         """Of a package, and of what a file sees without saying so, only the files whose names it uses."""
         modules, name = self.modules(path), binding.name.strip("*")
         trail = self._enter(modules, path, binding.module, name, set()) if modules else []
@@ -98,7 +98,7 @@ class Graph:
             return list(dict.fromkeys(trail))
         return self._starred(path, bindings, name, seen)
 
-    def _starred(self, path: str, bindings: list[ImportedName], name: str, seen: _Seen) -> list[Edge]:
+    def _starred(self, path: str, bindings: list[ImportBinding], name: str, seen: _Seen) -> list[Edge]:
         """Files that define the name come first, since a long way through the others may be cut short."""
         modules = self.modules(path)
         stars = [self._find(modules, binding.module, path) for binding in bindings if modules and binding.alias == "*"]
@@ -136,9 +136,9 @@ class Graph:
         offered = (last_part(name) for name in theirs if owner_of(name) not in theirs and name not in own)
         return not self._words(path).isdisjoint(offered)
 
-    def _bindings(self, path: str) -> list[ImportedName]:
-        sql = f"SELECT DISTINCT {', '.join(ImportedName._fields)} FROM imports JOIN files ON id = file WHERE path = ?"
-        return [ImportedName(*row) for row in self._store.rows(sql, path)] if path in self._paths else []
+    def _bindings(self, path: str) -> list[ImportBinding]:
+        sql = f"SELECT DISTINCT {', '.join(ImportBinding._fields)} FROM imports JOIN files ON id = file WHERE path = ?"
+        return [ImportBinding(*row) for row in self._store.rows(sql, path)] if path in self._paths else []
 
     def _defined(self, path: str) -> dict[str, Kind]:
         sql = "SELECT name, kind FROM definitions d JOIN files f ON f.id = file WHERE path = ? ORDER BY d.id"

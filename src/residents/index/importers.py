@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from residents.index.graph import Graph, ImportedName
+from residents.index.graph import Graph, ImportBinding
 from residents.index.store import Store
 from residents.index.terms import words_of
 from residents.syntax.symbols import owner_of
 
 _NAMES_NO_FILE = re.compile(r"<.* .*>|(?:\W|self|super|crate)*")  # `..`, `super::super`, `<this package>`
 _BINDINGS = (
-    f"SELECT DISTINCT path, {', '.join(ImportedName._fields)} FROM imports JOIN files ON id = file "
+    f"SELECT DISTINCT path, {', '.join(ImportBinding._fields)} FROM imports JOIN files ON id = file "
     "WHERE module = ? AND name = ?"
 )
 
@@ -46,7 +46,7 @@ class Importers:
                 waiting += self._bindings(fresh)
         return found - {path}
 
-    def _handed_on(self, path: str, binding: ImportedName) -> list[str]:
+    def _handed_on(self, path: str, binding: ImportBinding) -> list[str]:
         if not binding.top_level or binding.alias != "*":
             return [binding.alias] if binding.top_level else []
         defined = [name for name in self._graph.defined(path) if not owner_of(name)]
@@ -55,9 +55,9 @@ class Importers:
     def _spelling(self, words: Iterable[str]) -> set[_Target]:
         return {target for word in words for target in self._by_word.get(word, ())}
 
-    def _bindings(self, targets: Iterable[_Target]) -> Iterator[tuple[str, ImportedName]]:
+    def _bindings(self, targets: Iterable[_Target]) -> Iterator[tuple[str, ImportBinding]]:
         for target in targets:
-            yield from ((path, ImportedName(*rest)) for path, *rest in self._store.rows(_BINDINGS, *target))
+            yield from ((path, ImportBinding(*rest)) for path, *rest in self._store.rows(_BINDINGS, *target))
 
     @cached_property
     def _targets(self) -> dict[_Target, str]:
@@ -67,7 +67,7 @@ class Importers:
         return {(module, name): path for module, name, path in rows}
 
     @cached_property
-    def _nameless(self) -> list[tuple[str, ImportedName]]:
+    def _nameless(self) -> list[tuple[str, ImportBinding]]:
         return list(self._bindings(target for target in self._targets if _NAMES_NO_FILE.fullmatch(target[0])))
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from residents.domain.paths import is_document, is_test
 from residents.index.facts import Facts
-from residents.index.graph import ImportedName
+from residents.index.graph import ImportBinding
 from residents.index.lead import Lead
 from residents.index.members import MemberMatcher
 from residents.index.terms import parts_of, words_of
@@ -129,7 +129,7 @@ class _Search:
     def _imports(self, user: str) -> Iterator[_Use]:
         for statement in self._facts.outline(user).imports:
             for imported in statement.names:
-                binding = ImportedName(
+                binding = ImportBinding(
                     statement.module, imported.name, imported.alias, statement.top_level, not statement.start
                 )
                 for edge in self._hits(self._graph.trail_of_import(user, binding)):
