@@ -3,7 +3,7 @@ from textwrap import dedent
 from hypothesis import given
 from hypothesis import strategies as st
 
-from residents.syntax.outline import Import, ImportBinding, Outline, language_of, outline_of, references_of
+from residents.syntax.outline import Import, ImportedName, Outline, language_of, outline_of, references_of
 
 CART = dedent('''\
     import os.path as p, sys
@@ -54,10 +54,10 @@ def test_definitions_have_their_lines_and_a_signature_on_one_line():
 
 def test_imports_have_their_module_names_aliases_and_lines():
     assert outline_of("a.py", CART).imports == (
-        Import("os.path", (ImportBinding("", "p"),), 1, 1),
-        Import("sys", (ImportBinding("", "sys"),), 1, 1),
-        Import("..tax", (ImportBinding("rate", "tax_rate"), ImportBinding("levy", "levy")), 2, 5),
-        Import("json", (ImportBinding("", "json"),), 23, 23, top_level=False),
+        Import("os.path", (ImportedName("", "p"),), 1, 1),
+        Import("sys", (ImportedName("", "sys"),), 1, 1),
+        Import("..tax", (ImportedName("rate", "tax_rate"), ImportedName("levy", "levy")), 2, 5),
+        Import("json", (ImportedName("", "json"),), 23, 23, top_level=False),
     )
 
 
