@@ -6,7 +6,7 @@ from residents.domain.verdict import Requirement
 from residents.index.index import Index
 from residents.task.names import names_in
 from residents.task.small import read_in_steps
-from residents.task.steps import EXAMPLES, parse_steps
+from residents.task.steps import TRANSLATION, parse_steps
 from residents.workspace.tree import Tree
 from tests.support.projects import write
 
@@ -35,7 +35,7 @@ FILES = {
     "admin/utils.py": "",
     "tests/test_price.py": "from shop.price import total\n\ndef test_total():\n    assert total([]) == 0\n",
 }
-NAME = "a new name"
+NEW_NAME = ("yes", "no")  # the task asks for the rename, and the new name is no well-known format or type
 
 
 @pytest.fixture
@@ -69,33 +69,34 @@ def read(tmp_path, asked):
 @pytest.mark.parametrize(
     ("text", "replies", "operations"),
     [
-        ("total -> net. Thanks!", ["rename total to net", NAME], ["rename shop/price.py::total to net"]),
-        ("clean in text.py -> tidy", ["rename clean to tidy", NAME], ["rename shop/text.py::clean to tidy"]),
-        ("text.py -> words", ["rename text.py to words", NAME], ["rename shop/text.py to shop/words.py"]),
+        ("total -> net. Thanks!", ["rename total to net", *NEW_NAME], ["rename shop/price.py::total to net"]),
+        ("clean in text.py -> tidy", ["rename clean to tidy", *NEW_NAME], ["rename shop/text.py::clean to tidy"]),
+        ("text.py -> words", ["rename text.py to words", "yes"], ["rename shop/text.py to shop/words.py"]),
         (
             "tip of pay -> extra",
-            ["rename parameter tip of pay to extra", NAME],
+            ["rename parameter tip of pay to extra", "yes"],
             ["rename shop/cart.py::Cart.pay(tip) to extra"],
         ),
-        ("slug to utils.py", ["move slug to utils.py", "utils.py"], ["move shop/text.py::slug to shop/utils.py"]),
-        ("slug to admin utils", ["move slug to utils", "utils.py"], ["move shop/text.py::slug to admin/utils.py"]),
+        ("slug to utils.py", ["move slug to utils.py", "yes"], ["move shop/text.py::slug to shop/utils.py"]),
+        ("slug to admin utils", ["move slug to utils", "yes"], ["move shop/text.py::slug to admin/utils.py"]),
         (
             "clean from text.py to cart.py",
-            ["move clean to cart.py", "cart.py"],
+            ["move clean to cart.py", "yes"],
             ["move shop/text.py::clean to shop/cart.py"],
         ),
         (
             "RATE and LIMIT to a module rules",
-            ["move RATE, LIMIT to new rules.py", "rules.py", "rules.py"],
+            ["move RATE, LIMIT to new rules.py", "yes", "yes"],
             ["move shop/price.py::RATE, shop/price.py::LIMIT to shop/rules.py"],
         ),
+        ("text.py to cart.py", ["move text.py to cart.py", "yes"], ["merge shop/text.py into shop/cart.py"]),
+        ("text.py to admin/", ["move text.py to admin", "yes"], ["rename shop/text.py to admin/text.py"]),
+        ("drop slug, but not total", ["delete slug", "nothing", "yes"], ["delete shop/text.py::slug"]),
         (
-            "the constants of price.py to rules.py",
-            ["move part of price.py to new rules.py", "RATE, LIMIT", "rules.py"],
-            ["move shop/price.py::RATE, shop/price.py::LIMIT to shop/rules.py"],
+            "drop slug; total -> net_total",
+            ["delete slug", "rename total to net_total", "yes", "yes"],
+            ["delete shop/text.py::slug", "rename shop/price.py::total to net_total"],
         ),
-        ("text.py to cart.py", ["move text.py to cart.py", "cart.py"], ["merge shop/text.py into shop/cart.py"]),
-        ("text.py to admin/", ["move text.py to admin", "admin/text.py"], ["rename shop/text.py to admin/text.py"]),
         ("drop slug", ["delete slug", "yes"], ["delete shop/text.py::slug"]),
         (
             "give total an exact flag",
@@ -108,7 +109,7 @@ def read(tmp_path, asked):
         ("pay needs no tip", ["remove parameter tip of pay", "yes"], ["signature shop/cart.py::Cart.pay(self)"]),
         (
             "slug -> url, in cart.py",
-            ["rename slug to url; move slug to cart.py", NAME, "cart.py"],
+            ["rename slug to url; move slug to cart.py", *NEW_NAME, "yes"],
             ["rename shop/text.py::slug to url", "move shop/text.py::url to shop/cart.py"],
         ),
     ],
@@ -125,13 +126,15 @@ async def test_confirmed_operations_need_no_requirement(read, text, replies, ope
     [
         ("Don't remove slug.", ["delete slug", "no"]),
         ("Don't remove slug.", ["delete slug", "I cannot say."]),
-        ("The result of total should be a Decimal.", ["rename total to Decimal", "a type"]),
-        ("cart.py should use slug", ["move slug to cart.py", "text.py"]),
+        ("The result of total should be a Decimal.", ["rename total to Decimal", "no"]),
+        ("change slug to base64", ["rename slug to base64", "yes", "yes"]),
+        ("total needs a limit", ["add parameter limit to total, default needs, callers unchanged"]),
+        ("cart.py should use slug", ["move slug to cart.py", "no"]),
         ("Add a way to remove items.", ["delete slug"]),
         ("total is badly named", ["rename total to invented"]),
         ("slug belongs elsewhere", ["move slug to invented.py"]),
-        ("total -> RATE", ["rename total to RATE", NAME]),
-        ("some of price.py to rules.py", ["move part of price.py to rules.py", "RATE, invented"]),
+        ("total -> RATE", ["rename total to RATE", *NEW_NAME]),
+        ("some of price.py to rules.py", ["move part of price.py to rules.py"]),
     ],
 )
 async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_task_as_a_requirement(
@@ -146,7 +149,7 @@ async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_t
 async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):
     text = "total -> net, and round it"
 
-    spec = await read(text, "rename total to net\nAlso: new behaviour", NAME)
+    spec = await read(text, "rename total to net\nAlso: new behaviour", *NEW_NAME)
 
     assert spec.requirements == (Requirement(text, about="shop/price.py::net"),)
 
@@ -190,7 +193,7 @@ async def test_what_is_to_be_left_alone_never_holds_what_is_to_change(read):
 
 
 async def test_an_ambiguous_name_is_a_question(read):
-    spec = await read("clean -> tidy", "rename clean to tidy\nAlso: nothing", NAME)
+    spec = await read("clean -> tidy", "rename clean to tidy\nAlso: nothing", *NEW_NAME)
 
     assert spec == TaskSpec(question=spec.question)
     assert "shop/price.py::clean" in spec.question
@@ -209,14 +212,29 @@ async def test_an_error_of_the_model_passes_through(read):
         await read("drop slug", "delete slug\nAlso: nothing", ModelError("It is down."))
 
 
-async def test_requests_differ_only_after_the_task_and_offer_only_real_names(read, asked):
+async def test_only_real_names_are_offered_and_the_task_is_in_no_fixed_prefix(read, asked):
     await read("drop slug now", "delete slug\nAlso: nothing", "yes")
 
-    first, second = asked
-    assert first.role == second.role == "task"
-    assert first.conversation[: first.fixed_prefix] == second.conversation[: second.fixed_prefix] == EXAMPLES
-    assert second.conversation[-1].startswith(first.conversation[-1])
-    assert 'name ::= "slug"' in first.grammar.split("\n")
+    assert 'name ::= "slug"' in asked[0].grammar.split("\n")
+    for request in asked:
+        assert (request.role, request.fixed_prefix) == ("task", len(request.conversation) - 1)
+        assert request.conversation[-1].startswith("drop slug now")
+
+
+async def test_a_name_that_the_steps_leave_out_may_add_a_requirement(read):
+    text = "drop slug, also from README.md"
+
+    spec = await read(text, "delete slug\nAlso: nothing", "edit README.md", "yes")
+
+    assert spec.requirements == (Requirement(text, about="README.md"),)
+
+
+async def test_an_unconfirmed_operation_beside_a_confirmed_one_leaves_a_requirement(read):
+    text = "drop slug and RATE"
+
+    spec = await read(text, "delete slug; delete RATE\nAlso: nothing", "yes", "no")
+
+    assert (list(map(str, spec.operations)), spec.requirements) == (["delete shop/text.py::slug"], (Requirement(text),))
 
 
 async def test_a_long_task_is_cut_and_so_is_never_only_operations(read, asked):
@@ -230,6 +248,4 @@ async def test_a_long_task_is_cut_and_so_is_never_only_operations(read, asked):
 
 
 def test_every_example_is_a_reading():
-    pairs = zip(EXAMPLES[::2], EXAMPLES[1::2], strict=True)
-
-    assert all(parse_steps(reply) for task, reply in pairs if "Question:" not in task)
+    assert all(parse_steps(reply) for _, reply in TRANSLATION.examples)

@@ -4,15 +4,18 @@ import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from residents.domain.operation import Operation, split_place
 from residents.domain.paths import is_test
 from residents.index.index import Index
+from residents.index.terms import all_of
 from residents.syntax.symbols import Definition, last_part, owner_of
-from residents.task.names import Names, support
+from residents.task.names import Names, is_written_as_code, support
 from residents.task.steps import Step
 
 _MOST_OFFERED = 300  # spellings for one field of the grammar
+_MANY_FILES = 30  # a word that more files hold is a common one
 _MOST_FUNCTIONS = 40  # whose parameters are looked up
 
 
@@ -24,13 +27,15 @@ class Grounding:
     @cached_property
     def offered(self) -> dict[str, list[str]]:
         """The spellings that each field of a step may take."""
-        places, words = self._spellings, self.names.words
+        places = {spelling: meant for spelling, meant in self._spellings.items() if not self._is_prose(spelling)}
+        words = self.names.words
         files = [spelling for spelling, meant in places.items() if any(map(self._is_file, meant))]
         functions = {spelling: [*filter(self._is_function, meant)] for spelling, meant in places.items()}
         likeliest = [place for meant in functions.values() for place in meant[:2]][:_MOST_FUNCTIONS]
-        parameters = {_parameter_name(text) for place in likeliest for text in self.parameters(place)}
-        paths = [spelling for spelling, meant in places.items() if any("::" not in place for place in meant)]
+        parameters = {_parameter_name(text) for place in likeliest for text in self._parameters(place)}
+        paths = [spelling for spelling, meant in self._spellings.items() if any("::" not in place for place in meant)]
         new_files = [*self.names.new_files, *map(posixpath.basename, self.names.new_files)]
+        modules = [f"{word}{self._suffix()}" for word in words]
         offered = {
             "name": list(places),
             "file": files,
@@ -38,7 +43,7 @@ class Grounding:
             "parameter": [word for word in words if word in parameters],
             "word": list(words),
             "target": [*new_files, *paths, *words],
-            "destination": [*new_files, *paths, *(f"{word}{self._suffix()}" for word in words)],
+            "destination": [*new_files, *paths, *(f"new {path}" for path in (*new_files, *paths, *modules))],
         }
         return {field: spellings[:_MOST_OFFERED] for field, spellings in offered.items()}
 
@@ -50,9 +55,9 @@ class Grounding:
         elif step["function"]:
             places = [*filter(self._is_function, places)]
         if step["parameter"]:
-            places = [place for place in places if step["parameter"] in map(_parameter_name, self.parameters(place))]
+            places = [place for place in places if step["parameter"] in map(_parameter_name, self._parameters(place))]
         # Where something is to go says nothing of where it is.
-        going = step["destination"] or step["target"]
+        going = step["destination"].removeprefix("new ") or step["target"]
         context = self._context - {posixpath.splitext(posixpath.basename(going))[0].lower()}
         files, definitions = ([place for place in places if ("::" in place) == wanted] for wanted in (False, True))
         if going in self.names.new_files and step.form == "rename":
@@ -63,22 +68,51 @@ class Grounding:
 
     def destinations(self, step: Step, source: str) -> list[str]:
         """The likeliest files, old or new, for what comes from the file `source`."""
-        written = (step["destination"] or step["target"]).replace("\\", "/").strip("/")
-        if written not in self.offered["destination"] + self.offered["target"]:
+        said = step["destination"] or step["target"]
+        if said not in self.offered["destination"] + self.offered["target"]:
             return []
-        known = [place for place in self._spellings.get(written, ()) if "::" not in place and place != source]
-        if step.form == "rename" or (step["new"] and "/" not in written) or not known:
-            return [self._new_path(written, source)]
+        spelling = said.removeprefix("new ")
+        written = spelling.replace("\\", "/").strip("/")
+        known = [place for place in self._spellings.get(spelling, ()) if "::" not in place and place != source]
+        if step.form == "rename" or (said.startswith("new ") and "/" not in written) or not known:
+            # A file that the task does not spell out is not named after one of its definitions.
+            stem = posixpath.splitext(written)[0]
+            is_invented = spelling not in self.names.new_files and stem in self._defined and is_written_as_code(stem)
+            return [] if is_invented else [self._new_path(written, source)]
         context = self._context - set(posixpath.splitext(source)[0].lower().split("/"))
         return _best(known, lambda path: (self._is_file(path), _fit(path, context), _shared_depth(path, source)))
 
-    def signature(self, step: Step, place: str) -> Operation | None:
-        parameters = self.parameters(place)
+    def operation(self, step: Step, place: str) -> Operation | None:
+        """None if the step holds a name that the task does not."""
+        path, name = split_place(place)
+        if step["word"] and step["word"] not in self.names.words:
+            return None
+        if step.form in ("add parameter", "remove parameter"):
+            return self._signature(step, place)
+        if step.form == "rename parameter":
+            return Operation("rename", (f"{place}({step['parameter']})",), step["word"])
+        if step.form == "delete":
+            return Operation("delete", (place,))
+        if step.form == "rename" and name:
+            to = last_part(step["target"])
+            return Operation("rename", (place,), to) if to in self.names.words else None
+        if not (to := next(iter(self.destinations(step, path)), "")):
+            return None
+        if name:
+            return Operation("move", (place,), to)
+        if step.form != "rename" and to in self.names.subjects and not self._is_file(to):  # a folder
+            return Operation("rename", (path,), posixpath.join(to, posixpath.basename(path)))
+        return Operation("merge" if self._is_file(to) and step.form != "rename" else "rename", (path,), to)
+
+    def _signature(self, step: Step, place: str) -> Operation | None:
+        parameters = self._parameters(place)
         if step.form == "remove parameter":
             kept = [text for text in parameters if _parameter_name(text) != step["parameter"]]
             return Operation("signature", (place,), ", ".join(kept))
         name, default, passed = step["word"], "" if step["default"] == "required" else step["default"], step["passed"]
         if name in map(_parameter_name, parameters) or not (default or passed):
+            return None
+        if any(value.isidentifier() and value not in self._constants for value in (default, passed)):
             return None
         last = len(parameters) - any(text.startswith("**") for text in parameters)
         parameters.insert(last, f"{name}={default}" if default else name)
@@ -91,7 +125,7 @@ class Grounding:
                 passing, only = passing if tests else "", tests
         return Operation("signature", (place,), ", ".join(parameters), passing, only, excluded)
 
-    def parameters(self, place: str) -> list[str]:
+    def _parameters(self, place: str) -> list[str]:
         """As they are written."""
         definition = self._definition(place)
         written = definition.signature.partition(last_part(definition.name))[2] if definition else ""
@@ -116,8 +150,40 @@ class Grounding:
             return f"{'method' if definition.is_method else definition.kind} {name}"
         return f"{'file' if self._is_file(path) else 'folder'} {posixpath.basename(path)}"
 
-    def top_level(self, path: str) -> list[Definition]:
-        return [definition for definition in self.index.outline(path).definitions if not owner_of(definition.name)]
+    def unmentioned(self, steps: Sequence[Step]) -> list[str]:
+        """The task's distinctive names that no step accounts for."""
+        said = [spelling for step in steps for spelling in (*step.subjects, step["target"], step["destination"])]
+        places = [place for spelling in said for place in self._spellings.get(spelling.removeprefix("new "), ())]
+        literal = {*self.names.definitions, *self.names.files}
+        found: list[str] = []
+        for spelling, meant in self.names.meanings.items():
+            is_plainly_one = len(meant) == 1 and self._is_top_level(meant[0]) and not self._is_prose(spelling)
+            is_distinctive = not literal.isdisjoint(meant) and (is_written_as_code(spelling) or is_plainly_one)
+            if is_distinctive and not any(holds(place, other) for place in meant for other in places):
+                found.append(spelling)
+                places += meant
+        return found
+
+    def _is_prose(self, spelling: str) -> bool:
+        """In a large project nearly any word is the name of something. Beside a better name, it is only a word."""
+        places = [split_place(place) for place in self._spellings[spelling]]
+        homes = {home.lower() for path, name in places if name for home in (PurePosixPath(path).stem, owner_of(name))}
+        if is_written_as_code(spelling) or homes & self._context:
+            return False
+        is_obscure = all(owner_of(name) or is_test(path) for path, name in places)
+        if not any(map(is_written_as_code, self.names.meanings if is_obscure else self._defined)):
+            return False
+        sql = "SELECT count(*) FROM file_text WHERE file_text MATCH ?"
+        query = all_of(spelling)
+        return bool(query) and self.index.rows(sql, query)[0][0] > _MANY_FILES
+
+    @cached_property
+    def _defined(self) -> set[str]:
+        return {last_part(split_place(place)[1]) for place in self.names.definitions}
+
+    @cached_property
+    def _constants(self) -> set[str]:
+        return {"True", "False", "None", *self._defined}
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -181,6 +247,10 @@ class Grounding:
     def _is_top_level(self, place: str) -> bool:
         path, name = split_place(place)
         return not (owner_of(name) or is_test(path))
+
+
+def holds(outer: str, inner: str) -> bool:
+    return inner == outer or inner.startswith((f"{outer}::", f"{outer}.", f"{outer}/", f"{outer}("))
 
 
 def _fit(place: str, context: set[str]) -> tuple[bool, int]:

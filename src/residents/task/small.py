@@ -1,11 +1,11 @@
 """How a small model reads a task: it translates the task into steps, and then confirms each operation.
 
-Every request begins with the same examples and the same task, so a server reads both once. No request holds an earlier
-reply, which a small model would only agree with.
+A confirmation has its own prompt and does not show the translation, which a small model would only agree with.
 """
 
 import posixpath
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from residents.domain.chat import Request
@@ -13,194 +13,180 @@ from residents.domain.operation import Operation, split_place
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
 from residents.index.index import Index
+from residents.index.terms import parts_of
 from residents.refactor.engine import resolve
-from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError
+from residents.refactor.errors import AmbiguousNameError, OperationError
 from residents.syntax.symbols import last_part, owner_of
-from residents.task.grounding import Grounding
-from residents.task.names import Names
-from residents.task.steps import EXAMPLES, OPERATIONS, SYSTEM, Step, one_of, parse_steps, steps_grammar, with_question
+from residents.task.grounding import Grounding, holds
+from residents.task.names import Names, is_written_as_code
+from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
 from residents.workspace.tree import Tree
 
 Ask = Callable[[Request], Awaitable[str]]
 
 _START, _END = 900, 400  # the characters of a long task that are read
-_REPLY_TOKENS = 160
-_MOST_LISTED = 40  # definitions to choose from
+_MOST_FOLLOW_UPS = 3
+# Where a task is of several kinds, the first counts.
 _KINDS: dict[str, Kind] = {
     "edit": "change",
     "write": "change",
+    "move part": "change",
     "fix": "bug",
     "pass checks": "checks",
     "test": "tests",
     "run commands": "commands",
-}  # where a task is of several kinds, the first counts
-_ROLES_OF_A_WORD = ("a new name", "a type", "a technique", "a value", "something else")
+}
 
 
 async def read_in_steps(text: str, names: Names, tree: Tree, index: Index, ask: Ask) -> TaskSpec | None:
     """None if the model's reply is no reading."""
     try:
-        return await _Reader(text, Grounding(names, index), tree, ask).read()
+        return await _StepReader(text, Grounding(names, index), tree, ask).read()
     except AmbiguousNameError as error:
-        return TaskSpec(question=f"{error.cause} {error.remedy}")
+        return TaskSpec(question=str(error))
 
 
-class _Reader:
+class _StepReader:
     def __init__(self, text: str, grounding: Grounding, tree: Tree, ask: Ask) -> None:
         self._text = text
-        self._is_cut = len(text.strip()) > _START + _END
-        self._shown = f"{text[:_START]}\n[...]\n{text[-_END:]}".strip() if self._is_cut else text.strip()
         self._grounding = grounding
         self._tree = tree
         self._ask = ask
+        self._has_gaps = len(text) > _START + _END  # something may be asked for that no step says
+        self._shown = (f"{text[:_START]}\n[...]\n{text[-_END:]}" if self._has_gaps else text).strip()
 
     async def read(self) -> TaskSpec | None:
-        steps = parse_steps(await self._reply(self._shown, steps_grammar(self._grounding.offered)))
+        steps = await self._steps()
         forms = {step.form for step in steps}
-        if forms.isdisjoint([*OPERATIONS, *_KINDS, "explain"]):
-            return None
-        if "explain" in forms and forms <= {"explain", "nothing"}:
-            return TaskSpec("question")
-        operations: list[Operation] = []
-        is_covered = not self._is_cut and forms.isdisjoint([*_KINDS, "new behaviour"])
-        for step in steps:
-            if step.form in OPERATIONS:
-                found = await self._operations(step)
-                is_covered &= bool(found)
-                for operation in found:
-                    subjects = tuple(_afterwards(subject, operations) for subject in operation.subjects)
-                    operations.append(replace(operation, subjects=subjects))
+        if forms.isdisjoint([*OPERATIONS, *_KINDS]):
+            return TaskSpec("question") if "explain" in forms else None
+        operations = await self._operations(steps)
         about = self._places(steps, "edit", "fix", "test") + self._new_places(steps)
-        if "new behaviour" in forms and len(operated := self._places(steps, *OPERATIONS.keys() - {"delete"})) == 1:
-            about += operated
-        touched = {*about, *(subject for step in steps if step.form != "leave" for subject in self._meant(step))}
-        spared = [
-            place for place in self._places(steps, "leave") if not any(_overlap(place, other) for other in touched)
-        ]
+        if "new behaviour" in forms and len(operations) == 1 and operations[0].verb != "delete":
+            about += [subject.partition("(")[0] for subject in operations[0].subjects]
+        edited = [*about, *(subject for operation in operations for subject in operation.subjects)]
+        edited += [operation.to for operation in operations]
+        spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
+        is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
         places = dict.fromkeys(_afterwards(place, operations) for place in about) or [""]
         return TaskSpec(
             next((kind for form, kind in _KINDS.items() if form in forms and not operations), "change"),
             tuple(operations),
-            () if operations and is_covered else tuple(Requirement(self._text, about=place) for place in places),
+            () if is_covered else tuple(Requirement(self._text, about=place) for place in places),
             preserved=tuple(place for place in spared if "::" in place),
-            kept=tuple(place for place in spared if "::" not in place),
+            kept=tuple(place for place in spared if place in self._grounding.names.files),
         )
 
-    async def _operations(self, step: Step) -> list[Operation]:
-        """Empty unless the model confirms all of the step, and the index accepts it."""
+    async def _steps(self) -> list[Step]:
+        """A small model often stops after one operation, so it is asked about the names that it left out."""
+        offered = self._grounding.offered
+        reply = await self._ask(TRANSLATION.request(steps_grammar(offered), self._shown))
+        steps = parse_steps(reply)
+        if not any(step.form in OPERATIONS for step in steps):
+            return steps
+        for _ in range(_MOST_FOLLOW_UPS):
+            if not (unmentioned := self._grounding.unmentioned(steps)):
+                return steps
+            name = unmentioned[0]
+            only = {field: [name] * (name in offered[field]) for field in ("file", "function")} | {"name": [name]}
+            grammar = steps_grammar(offered | only, is_follow_up=True)
+            added = parse_steps(await self._ask(TRANSLATION.request(grammar, self._shown, reply, f"And {name}?")))
+            self._has_gaps |= not added
+            steps += [*added, Step("nothing", {"name": name})]
+        self._has_gaps |= bool(self._grounding.unmentioned(steps))
+        return steps
+
+    async def _operations(self, steps: Sequence[Step]) -> list[Operation]:
+        """Those that the model confirms and the index accepts."""
+        left_alone = {spelling for step in steps if step.form == "leave" for spelling in step.subjects}
         operations: list[Operation] = []
-        try:
+        for step in (step for step in steps if step.form in OPERATIONS):
+            if step is not steps[0] and left_alone.issuperset(step.subjects):
+                continue
+            found: list[Operation | None] = []
             for spelling in step.subjects:
-                operations.append(await self._operation(step, spelling))
-        except OperationError as error:
-            if isinstance(error, AmbiguousNameError):
-                raise
-            return []
-        if {(operation.verb, operation.to) for operation in operations} == {("move", operations[0].to)}:
-            subjects = tuple(subject for operation in operations for subject in operation.subjects)
-            return [replace(operations[0], subjects=subjects)]  # they may need each other
+                found.append(await self._operation(step, spelling, may_ask=step is steps[0]))
+                if not found[-1]:
+                    self._has_gaps, found = True, []
+                    break
+            for operation in _joined([*filter(None, found)]):
+                subjects = tuple(_afterwards(subject, operations) for subject in operation.subjects)
+                operations.append(replace(operation, subjects=subjects))
         return operations
 
-    async def _operation(self, step: Step, spelling: str) -> Operation:
-        candidates = self._grounding.candidates(spelling, step)
-        if not candidates:
-            raise UnknownNameError(f"The task does not name {spelling}.", "Name it.")
-        place = await self._chosen(spelling, candidates)
-        operation = await self._proposed(step, place or candidates[0])
+    async def _operation(self, step: Step, spelling: str, *, may_ask: bool) -> Operation | None:
+        candidates = self._candidates(step, spelling)
+        operation = self._grounding.operation(step, candidates[0]) if candidates else None
         if not (operation and await self._is_confirmed(step, operation)):
-            raise OperationError(f"The task may not ask to {step.form} {spelling}.", "Write it as an operation.")
-        if not place:
-            raise AmbiguousNameError(spelling, candidates)
-        return resolve(operation, self._tree, self._grounding.index)
-
-    async def _proposed(self, step: Step, place: str) -> Operation | None:
-        path, name = split_place(place)
-        if step.form in ("add parameter", "remove parameter"):
-            return self._grounding.signature(step, place)
-        if step.form == "rename parameter":
-            return Operation("rename", (f"{place}({step['parameter']})",), step["word"])
-        if step.form == "delete":
-            return Operation("delete", (place,))
-        if step.form == "rename" and name:
-            to = last_part(step["target"])
-            return Operation("rename", (place,), to) if to in self._grounding.names.words else None
-        destinations = self._grounding.destinations(step, path)
-        if not destinations:
             return None
-        if len(destinations) > 1:
-            raise AmbiguousNameError(step["destination"], destinations)
-        to, is_old = destinations[0], destinations[0] in self._grounding.index.paths
-        if step.form == "move part":
-            part = await self._part(path)
-            return Operation("move", part, to) if part else None
-        if name:
-            return Operation("move", (place,), to)
-        if to in self._grounding.names.subjects and not is_old:  # a folder
-            return Operation("rename", (path,), posixpath.join(to, posixpath.basename(path)))
-        return Operation("merge" if is_old and step.form != "rename" else "rename", (path,), to)
+        if len(candidates) > 1:
+            if may_ask or is_written_as_code(spelling):
+                raise AmbiguousNameError(spelling, candidates)
+            return None
+        if step["destination"] and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
+            raise AmbiguousNameError(step["destination"], files)
+        try:
+            return resolve(operation, self._tree, self._grounding.index)
+        except OperationError:
+            return None
+
+    def _candidates(self, step: Step, spelling: str) -> list[str]:
+        candidates = self._grounding.candidates(spelling, step)
+        if len(candidates) > 1 and all("::" in place for place in candidates):
+            with suppress(OperationError):  # a method and its overrides are one
+                (place,) = resolve(Operation("delete", (spelling,)), self._tree, self._grounding.index).subjects
+                return [place] if place in candidates else candidates
+        return candidates
 
     async def _is_confirmed(self, step: Step, operation: Operation) -> bool:
-        """In doubt a small model says no, so no question is confirmed by that."""
-        place = operation.subjects[0]
-        path, name = split_place(place)
-        subject, file = self._grounding.described(place), posixpath.basename(path)
-        if step.form in ("rename", "rename parameter"):
-            question = f'What is "{step["target"] or step["word"]}" here?'
-            return await self._choice(question, _ROLES_OF_A_WORD) == _ROLES_OF_A_WORD[0]
-        if step.form == "add parameter":
-            question = f"Afterwards, does the {subject} have a parameter {step['word']}?"
-        elif step.form == "remove parameter":
-            question = f"Is the parameter {step['parameter']} to be deleted from the {subject}?"
-        elif step.form == "delete":
-            question = f"Is the whole {subject} to be deleted{f' from {file}' if name else ''}?"
-        else:
-            old, new = file, posixpath.basename(operation.to)
-            old, new = (path, operation.to) if old == new else (old, new)
-            question = f"Afterwards, which file {'defines' if name else 'has the code of'} the {subject}?"
-            return await self._choice(question, [old, new]) == new
-        return await self._choice(question, ["yes", "no"]) == "yes"
+        path, name = split_place(operation.subjects[0])
+        subject, to = f"the {self._grounding.described(operation.subjects[0])}", posixpath.basename(operation.to)
+        to = operation.to if to == posixpath.basename(path) else to
+        moving = (
+            f"move {subject} to {to}"
+            if name or to.endswith(f"/{posixpath.basename(path)}")
+            else f"move all of {subject} into {to}"
+        )
+        action = {
+            "rename": f"rename {subject} to {to}",
+            "rename parameter": f"rename the parameter {step['parameter']} of {subject} to {to}",
+            "delete": f"delete {subject} from {posixpath.basename(path)}" if name else f"delete {subject}",
+            "add parameter": f"add the parameter {step['word']} to {subject}",
+            "remove parameter": f"remove the parameter {step['parameter']} from {subject}",
+        }.get(step.form, moving)
+        if await self._yes_or_no(f"{self._shown}\n\nDoes this ask to {action}?") != "yes":
+            return False
+        if step.form == "rename" and name and len(parts_of(to)) == 1:  # "change digest to sha1" is no rename
+            question = f'Is "{to}" a well-known algorithm, file format, library or built-in type?'
+            return await self._yes_or_no(question) == "no"
+        return True
 
-    async def _chosen(self, spelling: str, candidates: Sequence[str]) -> str:
-        """Empty if the task does not say which."""
-        return candidates[0] if len(candidates) == 1 else ""
-
-    async def _part(self, path: str) -> tuple[str, ...]:
-        kinds = {definition.name: definition.kind for definition in self._grounding.top_level(path)}
-        if not 1 < len(kinds) <= _MOST_LISTED:
-            return ()
-        listing = ", ".join(f"{kind} {name}" for name, kind in kinds.items())
-        question = f"{posixpath.basename(path)} defines {listing}. Which of these names are to be moved?"
-        grammar = f'root ::= name (", " name)*\nname ::= {one_of(kinds)}'
-        chosen = (await self._reply(with_question(self._shown, question), grammar)).replace(",", " ").split()
-        return tuple(f"{path}::{name}" for name in kinds if name in chosen) if kinds.keys() >= set(chosen) else ()
-
-    def _meant(self, step: Step) -> list[str]:
-        meant = (self._grounding.candidates(spelling, step) for spelling in step.subjects)
-        return [places[0] for places in meant if len(places) == 1]
+    async def _yes_or_no(self, question: str) -> str:
+        reply = await self._ask(CONFIRMATION.request('root ::= "yes" | "no"', question))
+        return next(iter(reply.lower().split()), "").strip("`*\"'.,!")
 
     def _places(self, steps: Sequence[Step], *forms: str) -> list[str]:
-        places = (place for step in steps if step.form in forms for place in self._meant(step))
-        return [place for place in dict.fromkeys(places) if split_place(place)[0] in self._grounding.index.paths]
+        meant = (
+            self._grounding.candidates(name, step) for step in steps if step.form in forms for name in step.subjects
+        )
+        places = dict.fromkeys(candidates[0] for candidates in meant if len(candidates) == 1)
+        return [place for place in places if split_place(place)[0] in self._grounding.index.paths]
 
     def _new_places(self, steps: Sequence[Step]) -> list[str]:
         return [
             f"{paths[0]}::{word}"
             for step in steps
-            if step.form == "write" and len(paths := self._grounding.candidates(step["destination"], step)) == 1
+            if step.form == "write" and len(paths := self._grounding.destinations(step, "")) == 1
             for word in step["words"].replace(",", " ").split()
-            if word in self._grounding.names.words and paths[0] in self._grounding.names.files
+            if word in self._grounding.names.words and (paths[0] in self._grounding.index.paths or "/" in paths[0])
         ]
 
-    async def _choice(self, question: str, options: Sequence[str]) -> str:
-        reply = await self._reply(with_question(self._shown, question), f"root ::= {one_of(options)}")
-        said = " ".join(word.strip("`*\"'.,!") for word in reply.lower().split())
-        return next((option for option in options if f"{said} ".startswith(f"{option.lower()} ")), "")
 
-    async def _reply(self, message: str, grammar: str) -> str:
-        conversation = (*EXAMPLES, message)
-        return await self._ask(
-            Request("task", SYSTEM, conversation, _REPLY_TOKENS, grammar=grammar, fixed_prefix=len(EXAMPLES))
-        )
+def _joined(operations: Sequence[Operation]) -> Sequence[Operation]:
+    """Definitions that go to one file move together, since they may need each other."""
+    if operations and {(operation.verb, operation.to) for operation in operations} == {("move", operations[0].to)}:
+        return [replace(operations[0], subjects=tuple(operation.subjects[0] for operation in operations))]
+    return operations
 
 
 def _afterwards(place: str, operations: Sequence[Operation]) -> str:
@@ -208,7 +194,7 @@ def _afterwards(place: str, operations: Sequence[Operation]) -> str:
     for operation in operations:
         for subject in operation.subjects:
             path, name = split_place(subject)
-            if not _holds(subject, place) or "(" in subject:
+            if not holds(subject, place) or "(" in subject:
                 continue
             if operation.verb == "move":
                 place = f"{operation.to}::{last_part(name)}{place[len(subject) :]}"
@@ -218,9 +204,5 @@ def _afterwards(place: str, operations: Sequence[Operation]) -> str:
     return place
 
 
-def _holds(outer: str, inner: str) -> bool:
-    return inner == outer or inner.startswith((f"{outer}::", f"{outer}.", f"{outer}/", f"{outer}("))
-
-
 def _overlap(place: str, other: str) -> bool:
-    return _holds(place, other) or _holds(other, place)
+    return holds(place, other) or holds(other, place)

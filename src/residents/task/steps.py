@@ -10,23 +10,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-_PROMPT = tomllib.loads(files("residents.task").joinpath("steps.toml").read_text(encoding="utf-8"))
-SYSTEM: str = _PROMPT["system"]
-EXAMPLES: tuple[str, ...] = tuple(message for example in _PROMPT["examples"] for message in example)
+from residents.domain.chat import Request
+
+_REPLY_TOKENS = 160
 
 # These serve as both the grammar and the parser. A field is {name}, and what is [bracketed] may be left out.
 OPERATIONS = {
     "rename parameter": "rename parameter {parameter} of {function} to {word}",
     "rename": "rename {name} to {target}",
-    "move part": "move part of {file} to [{new} ]{destination}",
-    "move": "move {names} to [{new} ]{destination}",
-    "merge": "merge {file} into [{new} ]{destination}",
+    "move": "move {names} to {destination}",
+    "merge": "merge {file} into {destination}",
     "delete": "delete {names}",
     "add parameter": "add parameter {word} to {function}, default {default}, callers "
     "[unchanged][pass {passed}[ {limit}]]",
     "remove parameter": "remove parameter {parameter} of {function}",
 }
 _CHANGES = {
+    "move part": "move part of {file} to {destination}",  # only so that this is not taken for a merge
     "write": "write {words} in {destination}",
     "edit": "edit[ {names}]",
     "fix": "fix[ {names}]",
@@ -42,13 +42,12 @@ _PATTERNS = {
     **dict.fromkeys(["names", "words"], r"[^\s,]+(?:, ?[^\s,]+)*"),
     **dict.fromkeys(["default", "passed"], _VALUE),
     **dict.fromkeys(["word", "parameter"], r"\w+"),
-    "new": "new",
+    "destination": r"(?:new )?[^\s,]+",
     "limit": "(?:except )?in tests",
 }
 _RULES = {
     "names": 'name (", " name){0,5}',
     "words": 'word (", " word){0,7}',
-    "new": '"new"',
     "limit": '"except "? "in tests"',
     "default": 'value | "required"',
     "passed": "value",
@@ -72,18 +71,30 @@ class Step:
         return list(dict.fromkeys(written.replace(",", " ").split()))
 
 
-def with_question(task: str, question: str) -> str:
-    return f"{task}\n\nQuestion: {question}"
+@dataclass(frozen=True)
+class FewShotPrompt:
+    system: str
+    examples: Sequence[Sequence[str]]
+
+    def request(self, grammar: str, *conversation: str) -> Request:
+        fixed = tuple(message for example in self.examples for message in example)
+        return Request(
+            "task", self.system, fixed + conversation, _REPLY_TOKENS, grammar=grammar, fixed_prefix=len(fixed)
+        )
 
 
-def one_of(options: Iterable[str]) -> str:
+_PROMPTS = tomllib.loads(files("residents.task").joinpath("steps.toml").read_text(encoding="utf-8"))
+TRANSLATION, CONFIRMATION = (FewShotPrompt(**_PROMPTS[name]) for name in ("translation", "confirmation"))
+
+
+def _one_of(options: Iterable[str]) -> str:
     """As GBNF."""
     return " | ".join(json.dumps(option, ensure_ascii=False) for option in dict.fromkeys(options))
 
 
-def steps_grammar(offered: Mapping[str, Sequence[str]]) -> str:
+def steps_grammar(offered: Mapping[str, Sequence[str]], *, is_follow_up: bool = False) -> str:
     """`offered` has the spellings for each field. A step that needs a field with none cannot be written."""
-    rules = {field: one_of(spellings) for field, spellings in offered.items() if spellings}
+    rules = {field: _one_of(spellings) for field, spellings in offered.items() if spellings}
     rules.setdefault("word", '"None"')
     rules |= {field: rule for field, rule in _RULES.items() if field != "names" or "name" in rules}
     for rule, forms in {"operation": OPERATIONS, "change": _CHANGES, "alone": _ALONE, "also": _ALSO}.items():
@@ -92,6 +103,8 @@ def steps_grammar(offered: Mapping[str, Sequence[str]]) -> str:
         rules |= {rule: " | ".join(map(_as_rule, usable))} if usable else {}
     operations = ' | operation ("; " operation){0,5}' if "operation" in rules else ""
     rules["root"] = rf'alone | (change{operations}) "\n" also'
+    if is_follow_up:
+        rules["root"] = '"nothing" | "edit " name | operation'
     return "\n".join(f"{name} ::= {rule}" for name, rule in reversed(rules.items()))
 
 
@@ -103,6 +116,7 @@ def parse_steps(reply: str) -> list[Step]:
 
 
 def _parse_step(line: str) -> Step | None:
+    line = "Also: nothing" if line.lower() == "nothing" else line
     for name, form in (OPERATIONS | _CHANGES | _ALONE | _ALSO).items():
         if match := re.fullmatch(_as_pattern(form), line, re.IGNORECASE):
             return Step(name, match.groupdict(""))
@@ -111,7 +125,7 @@ def _parse_step(line: str) -> Step | None:
 
 def _as_rule(form: str) -> str:
     pieces = _PIECE.findall(form)
-    return " ".join(field or (start and "(") or (end and ")?") or one_of([text]) for field, start, end, text in pieces)
+    return " ".join(field or (start and "(") or (end and ")?") or _one_of([text]) for field, start, end, text in pieces)
 
 
 def _as_pattern(form: str) -> str:
