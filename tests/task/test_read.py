@@ -53,6 +53,9 @@ def read_as(reading, **replies):
         "Don\u2019t remove slug.",
         "It crashes.\n\nSteps:\n1. Open the shop.\n2. Delete slug.\n3. Save.",
         "Remove slug from README.md",
+        "delete slug in README.md",
+        "Delete slug in tests",
+        "rename slug to handle in README.md",
         "The result of `total` should be a `Decimal`.",
         "Add a way to remove slug.",
     ],
@@ -141,7 +144,8 @@ def test_only_the_user_clears_a_finding(tmp_path, reading, allow, outcome):
         write(tmp_path, BROKEN), "Fix discount, and do not swallow the error.", replies, rounds=1, allow=allow
     )
     assert result.outcome == outcome
-    assert all("--allow swallowed-error" in finding.remedy for finding in result.verdict.findings)
+    assert [finding.rule for finding in result.verdict.findings] == ["swallowed-error"]
+    assert allow or "--allow swallowed-error" in result.verdict.findings[0].remedy
 
 
 def test_an_unknown_rule_is_refused_with_the_known_ones(tmp_path):
@@ -211,7 +215,7 @@ def test_an_ambiguous_name_is_a_question_that_needs_no_model_to_answer(tmp_path)
     with ScriptedServer(script_of({})) as server:
         asked = command("run", "rename total to net", *flags_for(server, tmp_path))
         assert asked.returncode == 1 and "other.py::total" in asked.out and "--hint" in asked.out
-        assert command("resume", "--hint", "the one in shop.py", "--repo", tmp_path).returncode == 0
+        assert command("resume", "--hint", "shop.py", "--repo", tmp_path).returncode == 0
     assert not server.calls and "def total" in (tmp_path / "other.py").read_text()
 
 
@@ -267,8 +271,8 @@ def test_a_resident_or_the_diagnosis_can_order_an_operation(tmp_path, sender):
 
 
 def test_a_resident_cannot_have_the_program_delete_what_the_task_does_not_refer_to(tmp_path):
-    result, calls = play(write(tmp_path, SHOP), "Tidy", {"README.md": do("delete slug")}, files=["README.md"], rounds=1)
-    assert result.changed == () and "does not refer to shop.py::slug" in prompts_to(calls, "README.md")[1]
+    result, calls = play(write(tmp_path, SHOP), "Tidy", {"shop.py": do("delete slug")}, files=["shop.py"], rounds=1)
+    assert result.changed == () and "does not refer to shop.py::slug" in prompts_to(calls, "shop.py")[1]
 
 
 def test_a_resumed_run_keeps_its_reading_and_makes_no_operation_twice(tmp_path):
@@ -298,3 +302,49 @@ def test_a_task_with_a_long_line_of_json_is_read(tmp_path):
     pasted = json.dumps([{"id": number, "a_b": "x.y/z"} for number in range(4_000)], separators=(",", ":"))
     result, _ = play(write(tmp_path, BROKEN), f"Fix discount. {pasted}", {"shop.py": RIGHT, "test_new.py": fence("")})
     assert result.outcome == VERIFIED
+
+
+def test_an_answer_with_more_words_than_a_name_is_read_by_the_model(tmp_path):
+    before = contents(write(tmp_path, {**SHOP, "other.py": SLUG}))
+    with ScriptedServer(script_of({})) as server:
+        command("run", "delete slug", *flags_for(server, tmp_path))
+        command("resume", "--hint", "not the one in shop.py", "--repo", tmp_path)
+    assert "Answer: not the one in shop.py" in server.calls[0].prompt and contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("other", ["shop.py::discount", "shop.py", "test_slug.py", ""])
+def test_a_test_proves_only_one_requirement_about_the_same_code(tmp_path, other):
+    reading = require("shop.py::discount", "It takes a percentage.") + require(other, "Something else holds.")
+    result, _ = play(write(tmp_path, BROKEN | SLUG_TEST), "Fix both", read_as(reading, **{"shop.py": RIGHT}))
+    assert (result.outcome, sum(asked.is_proven for asked in result.verdict.requirements)) == (UNVERIFIED, 1)
+
+
+@pytest.mark.parametrize(
+    "part", ['<require about="shop.py::slug">It strips.', "<keep>shopp.py</keep>", "<do>tidy</do>"]
+)
+def test_a_part_of_a_reading_that_cannot_be_used_is_never_dropped_in_silence(tmp_path, part):
+    result, calls = play(write(tmp_path, SHOP), "Two things", read_as(do("rename total to net") + part), rounds=1)
+    assert "Send your whole reply again" in calls[1].prompt and not result.applied
+
+
+def test_planned_work_that_nobody_did_is_a_doubt(tmp_path):
+    reading = do("rename total to net") + assign("shop.py", "Make slug strip spaces.")
+    result, _ = play(write(tmp_path, SHOP), "Two things", read_as(reading))
+    assert result.outcome == UNVERIFIED and "more work for shop.py" in result.reason
+
+
+@pytest.mark.parametrize("reply", ["I will not send `{}` here. <answer>Kept.</answer>", "<answer>No {} then.</answer>"])
+def test_a_tag_that_is_only_spoken_of_is_no_order(tmp_path, reply):
+    result, _ = play(write(tmp_path, SHOP), "Don't remove slug.", read_as(reply.format("<do>delete slug</do>")))
+    assert (result.outcome, result.changed) == ("answered", ())
+
+
+def test_an_operation_a_requirement_and_a_question_go_together(tmp_path):
+    reading = do("rename discount to rebate") + require("shop.py::total") + "<answer>It never did.</answer>"
+    replies = {
+        "shop.py": block("    return sum(prices)", "    return max(sum(prices), 0)"),
+        "test_new.py": fence(unit_tests("import shop", new="self.assertEqual(shop.total([-1]), 0)")),
+    }
+    reading += "".join(assign(path, "Do your part.") for path in replies)
+    result, _ = play(write(tmp_path, SHOP), "Three things", read_as(reading, **replies))
+    assert (result.outcome, result.answer) == (VERIFIED, "It never did.")

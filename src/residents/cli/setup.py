@@ -20,7 +20,7 @@ from residents.cli.summary import command_line
 from residents.cli.terminal import err, is_interactive, open_project, say, say_notes, text_argument
 from residents.domain.chat import Request
 from residents.domain.wording import first_line, listed
-from residents.episode.events import Event, Working
+from residents.episode.events import Event, Interpreted, Working
 from residents.models.discover import discover
 
 
@@ -69,7 +69,12 @@ def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: 
     say_notes(project)
     may_read = may_read or request.settings.model_choices()["activation"].provider == "local"
     with Progress() as progress:
-        seen = until_interrupted(preview(project, request, progress, may_read=may_read))
+
+        def show(event: Event) -> None:
+            if not isinstance(event, Interpreted):  # it is part of the result
+                progress(event)
+
+        seen = until_interrupted(preview(project, request, show, may_read=may_read))
     if as_json:
         say_json(_as_json(seen))
         return
@@ -79,7 +84,8 @@ def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: 
     say("\nThe reading:", "bold")
     for line in seen.spec.lines() if seen.spec else ["It takes a call to the model. --read makes that one call."]:
         say(f"  {line}")
-    say("Residents so far. The model's plan and messages may add others.", "bold")
+    if seen.plan.assignments:
+        say("Residents so far. The model's plan and messages may add others.", "bold")
     for assignment in seen.plan.assignments:
         focus = f" ({listed(assignment.focus, 3)})" if assignment.focus else ""
         say(f"  {assignment.address}{focus}: {first_line(assignment.objective)}")

@@ -43,7 +43,7 @@ class Finding:
     @property
     def remedy(self) -> str:
         """The flag that permits it. Empty for what no flag can, such as an unmet requirement."""
-        return f"--allow {self.rule}" if self.rule in RULES else ""
+        return f"--allow {self.rule}" if self.rule in RULES and self.severity != "note" else ""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Requirement:
     def __str__(self) -> str:
         if self.is_proven:
             return f"{self.text} (proven by {self.check})"
-        return f"{self.text} (unproven{f' by {self.check}' if self.check else ': no check is tied to it'})"
+        return f"{self.text} (unproven)"
 
 
 @dataclass(frozen=True)

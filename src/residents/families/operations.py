@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from residents.domain.addresses import HARNESS
 from residents.domain.errors import ResidentsError
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation
 from residents.domain.turn import Message, Proposal
 from residents.domain.wording import counted, listed
 from residents.episode.events import Acted, Noted, Working
@@ -19,9 +19,7 @@ from residents.workspace.draft import Draft
 from residents.workspace.editing import with_proposal
 
 
-def operate(
-    operations: Sequence[Operation], draft: Draft, context: RunContext, *, by: str = HARNESS
-) -> tuple[Draft, list[Message]]:
+def operate(operations: Sequence[Operation], draft: Draft, context: RunContext) -> tuple[Draft, list[Message]]:
     """The new draft, and a message to each file where the program could not finish.
 
     An operation that is refused falls to the residents, unless the user typed it: then the refusal is raised.
@@ -31,7 +29,7 @@ def operate(
         log.record(Working(f"making the change: {operation}"))
         is_asked = operation in context.spec.operations
         try:
-            made = check_operations([operation], draft, context, by=by)
+            made = check_operations([operation], draft, context)
         except OperationError as error:
             if is_asked and context.spec.is_typed:
                 raise
@@ -48,13 +46,13 @@ def operate(
     return draft, messages
 
 
-def check_operations(operations: Sequence[Operation], draft: Draft, context: RunContext, *, by: str) -> Refactored:
-    """What they would come to. Raises `OperationError` for what `by` may not have done."""
+def check_operations(operations: Sequence[Operation], draft: Draft, context: RunContext) -> Refactored:
+    """What they would come to. Raises `OperationError` for what may not be done."""
     spec = context.spec
     made = refactor(operations, context.tree, context.index, draft, spec.kept)
     referred_to = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
     for subject in (operation.subjects[0] for operation in made.operations if operation.verb == "delete"):
-        if subject not in referred_to and split_place(subject)[0] != by:
+        if subject not in referred_to:
             raise OperationError(f"The task does not refer to {subject}, so it is not deleted.")
     if protected := [path for path in made.draft.since(draft).changes if context.is_read_only(path)]:
         raise OperationError(f"That would change {listed(protected)}, which is read-only in this task.")

@@ -75,8 +75,8 @@ class Collaboration:
         written = {path for turn in turns.values() for path, _ in turn.writes}  # a generator has seen to its own files
         spared = plan.addresses if plan.by_model else ()  # the plan has its own idea for these
         draft, notices = follow_edits(edits, draft, self._registry, spared, self._log)
-        for address, turn in turns.items():
-            draft, doubts = operate(turn.operations, draft, self._context, by=address)
+        for turn in turns.values():
+            draft, doubts = operate(turn.operations, draft, self._context)
             notices += doubts
         return draft, [notice for notice in notices if notice.recipient not in written]
 

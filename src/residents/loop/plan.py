@@ -19,6 +19,7 @@ from residents.index.suspects import suspects
 from residents.loop.migrations import Migrations, everywhere_in
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import specialists_instead, with_named_specialists
+from residents.syntax.outline import language_of
 from residents.verify.baseline import Baseline
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place
@@ -176,7 +177,11 @@ class Planner:
         """What a model is shown in order to read the task and to plan it."""
         context, task, baseline, tree = self.context, self.context.task, self.context.baseline, self.context.tree
         leads, files = self.leads(draft, baseline), tree.files()
-        rest = (Lead(path, "the project is small") for path in files if len(files) <= most_files)
+        rest = [Lead(path, "the project is small") for path in files if len(files) <= most_files]
+        if not any(language_of(lead.path) for lead in leads):  # as for a task in another language than the code's
+            sources = (path for path in files if language_of(path) and not is_test(path))
+            used = sorted(sources, key=lambda path: -len(context.index.importers(path)))[:most_files]
+            leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
         shortlist = self.candidates.usable([*leads[:3], *self._owners().values(), *leads, *rest], draft)[:most_files]
         others = sorted(set(files) - {lead.path for lead in shortlist})
         return render(

@@ -53,7 +53,8 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
     draft, doubts = stages.operate(requirements.spec.operations, draft)
     draft, requirements = await stages.reproduce(draft, requirements)
     plan = (await stages.plan(draft, requirements)).with_notices(doubts)
-    requirements = replace(requirements, related=frozenset({*plan.recipients, *plan.considered, *draft.paths}))
+    related, assigned = {*plan.recipients, *plan.considered, *draft.paths}, plan.addresses if plan.by_model else ()
+    requirements = replace(requirements, related=frozenset(related), assigned=frozenset(assigned))
     while True:
         log.record(Planned(rounds.next_number, plan))
         work = await stages.collaborate(plan, draft)

@@ -44,6 +44,9 @@ def resolved(operation: Operation, codebase: Codebase) -> Operation:
         return _move(operation, codebase)
     elif operation.verb != "delete":
         return _rename(operation, codebase) if name else _file_move(operation, codebase, path)
+    elif operation.only and not codebase.is_within_limits(path):
+        cause = f"`delete` removes the definition itself, and {subjects[0]} is not in {operation.only}."
+        raise UnsupportedError(cause, "Describe the change in words.")
     return operation
 
 

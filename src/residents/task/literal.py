@@ -1,12 +1,14 @@
 """What can be taken from a task with no model: operations that the user typed, and the names that it holds."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Result
 from residents.domain.operation import Operation, parse_operations, split_place
+from residents.domain.paths import is_document
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Task
 from residents.domain.verdict import Requirement
@@ -47,6 +49,8 @@ def typed_spec(task: Task, assumed: TaskSpec, tree: Tree, index: Index, draft: D
     """None unless the whole task is operations on things that exist. "Move on to the tests" is none."""
     if task.job == "ask" or not (operations := parse_operations(task.text)):
         return None
+    if any(operation.only and is_document(operation.only) for operation in operations):
+        return None  # "rename a to b in README.md" is about that text, and not about the code
     spec = replace(assumed, requirements=(), tests=(), is_assumed=False, is_typed=True)
     try:
         resolved = resolve_all(operations, task, tree, index, draft)
@@ -56,8 +60,9 @@ def typed_spec(task: Task, assumed: TaskSpec, tree: Tree, index: Index, draft: D
         return None
     except OperationError:
         resolved = operations  # the refusal ends the run, when they are to be made
-    is_answered = all(hint in dict(task.questions) for hint in task.hints)
-    return replace(spec, operations=resolved) if is_answered else None  # any other hint takes a model to read
+    subjects = [subject for operation in resolved for subject in operation.subjects]
+    is_understood = not task.hints or _chosen_by_hint(subjects, task)  # any other hint takes a model to read
+    return replace(spec, operations=resolved) if is_understood else None
 
 
 def resolve_all(
@@ -72,7 +77,7 @@ def resolve_all(
         try:
             resolved.append(resolve(operation, tree, index, draft))
         except AmbiguousNameError as error:
-            meant = _meant_by_hints(error.candidates, task, index)
+            meant = _chosen_by_hint(error.candidates, task)
             if len(meant) != 1 or len(operation.subjects) != 1:
                 raise
             resolved.append(resolve(replace(operation, subjects=(meant[0],)), tree, index, draft))
@@ -88,12 +93,10 @@ def is_about_missing_program(fault: SetupError, task: Task, tree: Tree) -> bool:
     return any(mentions(text, missing[1]) for text in texts)
 
 
-def _meant_by_hints(candidates: tuple[str, ...], task: Task, index: Index) -> list[str]:
-    hint = task.hints[-1] if task.hints else ""
-    files = names_in(hint, index).subjects
-    return [place for place in candidates if mentions(hint, place)] or [
-        place for place in candidates if split_place(place)[0] in files
-    ]
+def _chosen_by_hint(candidates: Sequence[str], task: Task) -> list[str]:
+    """Only by a hint that is nothing but a place or its file. More words could be "not that one"."""
+    hint = "/" + (task.hints[-1] if task.hints else "").strip("`. ")
+    return [place for place in candidates if any(f"/{name}".endswith(hint) for name in (place, split_place(place)[0]))]
 
 
 def _is_named(failure: Result, text: str) -> bool:

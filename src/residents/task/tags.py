@@ -15,11 +15,14 @@ from residents.families.advice import is_tagged, operations_in, tagged
 from residents.families.context import RunContext
 from residents.task.literal import resolve_all
 from residents.task.names import Names
+from residents.verify.sources import source_of_place
 from residents.workspace.draft import Draft
 
-_ABOUT = r"""(?:\s+about\s*=\s*["']([^"']*)["'])?\s*"""
+_ABOUT = r"""(?:\s+about\s*=\s*["']?([^"'<>]*?)["']?)?\s*"""
 _REQUIRE = re.compile(rf"<require{_ABOUT}>(.*?)</require>", re.DOTALL)
 _PRESERVE = re.compile(rf"<preserve{_ABOUT}(?:/>|>(?:([^<]*)</preserve>)?)")
+_PROSE = re.compile(r"<(answer|ask)>.*?</\1>", re.DOTALL)
+_QUOTED_TAG = re.compile(r"(?<=\S) +`+ ?<[^`\n]*> ?`+|`+ ?<[^`\n]*> ?`+(?= +\w)")
 _MOST_REQUIREMENTS = 40
 
 
@@ -33,9 +36,11 @@ class TagReader:
     def spec_in(self, reply: str) -> TaskSpec:
         """A `ResidentsError` says what is wrong with the reading. A reply that holds none leaves the assumed spec."""
         assumed = self.context.spec
-        if question := " ".join(tagged(reply, "ask")) or _bare_question(reply):
+        if question := " ".join(tagged(reply, "ask")) or ("" if assumed.kind == "question" else _bare_question(reply)):
             return replace(assumed, question=question)
-        is_change = assumed.kind != "question"
+        answer, is_change = "\n\n".join(tagged(reply, "answer")), assumed.kind != "question"
+        reply = _QUOTED_TAG.sub("", _PROSE.sub("", reply))  # a tag that is only spoken of is no order
+        _refuse_broken_tags(reply)
         operations = self._checked(operations_in(tagged(reply, "do"))) if is_change else ()
         requirements = tuple(
             Requirement(" ".join(text.split()), about=self._place(about))
@@ -44,11 +49,12 @@ class TagReader:
             if is_change and text.strip()
         )
         has_work = bool(operations or requirements)
-        if (answer := "\n\n".join(tagged(reply, "answer"))) and not has_work and "<assign" not in reply:
+        if answer and not has_work and "<assign" not in reply:
             return replace(assumed, kind="question", answer=answer)
         spec = replace(
             assumed,
-            preserved=tuple(filter(None, (self._place(about or text) for about, text in _PRESERVE.findall(reply)))),
+            answer=answer if has_work else "",
+            preserved=tuple(self._existing(about or text) for about, text in _PRESERVE.findall(reply)),
             kept=tuple(dict.fromkeys(place for text in tagged(reply, "keep") for place in self._kept(text))),
             requested=tuple(rule for rule in tagged(reply, "asked") if rule in RULES),
         )
@@ -109,8 +115,26 @@ class TagReader:
         for part in filter(None, (part.strip(" `") for part in re.split("[,\n]", written))):
             patterns = (part, f"{part.rstrip('/')}/*")
             matched = [path for path in self.context.tree.files() if any(fnmatch(path, glob) for glob in patterns)]
-            found += matched or filter(None, [self._place(part)])
+            found += matched or [self._existing(part)]
         return found
+
+    def _existing(self, written: str) -> str:
+        place = self._place(written)
+        if not place or not (
+            source_of_place(place, self.context.tree, self.draft) or place in self.context.index.paths
+        ):
+            raise ResidentsError(
+                f"The project has no {written.strip() or 'such place'}.", "Give `path` or `path::name`."
+            )
+        return place
+
+
+def _refuse_broken_tags(reply: str) -> None:
+    """Else a part of the task would vanish without a word."""
+    whole = {"require": _REQUIRE.findall(reply), "do": tagged(reply, "do"), "keep": tagged(reply, "keep")}
+    for tag, found in whole.items():
+        if len(re.findall(rf"<{tag}\b", reply)) > len(found):
+            raise ResidentsError(f"A <{tag}> is not closed, or not in the given form.")
 
 
 def _bare_question(reply: str) -> str:

@@ -47,13 +47,14 @@ def _title(test: Result) -> str:
     return re.split(r"::| > |(?<=\w)\.(?=\w+$)", test.name)[-1]
 
 
-async def failing_without_change(tests: Sequence[Result], draft: Draft, executor: Executor) -> list[Result]:
-    """Those that fail on the original code, and fail again when the draft's new bodies do nothing."""
-    if not tests:
-        return []
-    original = await executor.run(draft.only(filter(is_test, draft.paths)), "new tests", only={t.path for t in tests})
+async def failing_without_change(
+    tests: Sequence[Result], draft: Draft, base: Draft, executor: Executor
+) -> list[Result]:
+    """Those that fail on the code of `base`, and fail again when the draft's new bodies do nothing."""
+    unchanged = Draft({**base.changes, **draft.only(filter(is_test, draft.paths)).changes})
+    original = await executor.run(unchanged, "new tests", only={test.path for test in tests})
     tests = [test for test in tests if original.status(test.id) in (Status.FAILED, None)]
-    hollow = _hollowed(draft)
+    hollow = _hollowed(draft, base)
     if not tests or hollow == draft:
         failures = {failure.id for failure in original.failures if not _MISSING_NAME.search(failure.message)}
         return [test for test in tests if test.id in failures]
@@ -98,10 +99,11 @@ def _original_text(path: str, draft: Draft) -> str:
     return text_of(path, origin.before if origin else None)
 
 
-def _hollowed(draft: Draft) -> Draft:
+def _hollowed(draft: Draft, base: Draft) -> Draft:
     for path, change in draft.changes.items():
         is_source = change.after and path.endswith(".py") and not is_test(path)
-        if change.after and is_source and (text := _stubbed(_original_text(path, draft), text_of(path, change.after))):
+        before = text_of(path, base.changes[path].after) if path in base.changes else _original_text(path, draft)
+        if change.after and is_source and (text := _stubbed(before, text_of(path, change.after))):
             draft = draft.with_change(path, Change(change.before, replace(change.after, data=text.encode())))
     return draft
 

@@ -1,14 +1,18 @@
 """What proves each requirement, for a draft that has broken nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from residents.domain.addresses import is_file
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
+from residents.refactor.engine import refactor
+from residents.refactor.errors import OperationError
 from residents.refactor.postconditions import describe, is_exercised
 from residents.syntax.outline import language_of, outline_of
 from residents.verify.compare import Comparison, without_parameters
@@ -55,13 +59,14 @@ class Proofs:
         if tests and spec.kind == "tests" and all(is_test(path) or not language_of(path) for path in self.draft.paths):
             return await self._by_mutation(facts, tests), []
         tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
-        new = await failing_without_change(tests, self.draft, self.executor)
+        new = await failing_without_change(tests, self.draft, self._operated(), self.executor) if tests else []
         must_run = {*self.requirements.guessed, *filter(self._was_edited, spec.preserved)}
         has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
         needs_trace = must_run or has_subjects or (spec.operations and not facts.unmet)
         traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
 
         witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
+        own = _one_each(spec.requirements, witnesses)
         counted = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted))
         shown = (*fixed, *(f"{test.id} (new)" for test in new))
@@ -73,7 +78,7 @@ class Proofs:
         ]
         proven = (
             *(Requirement(describe(step), "a search, and the tests", step in done) for step in spec.operations),
-            *(_proven_by(asked, witnesses[asked.text]) for asked in _asked(self.requirements)),
+            *(_proven_by(asked, own[asked.text]) for asked in _asked(self.requirements)),
             *(replace(stated, is_proven=self._holds(stated.check, new)) for stated in self.requirements.stated),
         )
         facts = replace(facts, evidence=(*shown, *map(describe, done)), requirements=proven)
@@ -84,6 +89,13 @@ class Proofs:
                 facts, notes=(*facts.notes, f"These failed before and pass now: {listed(passed_over)}. {advice}")
             )
         return facts, [*doubts, *_unreached(must_run, traced), *self._other_doubts()]
+
+    def _operated(self) -> Draft:
+        """The code after the operations alone. A test that passes there shows nothing that a resident did."""
+        spec = self.requirements.spec
+        with suppress(OperationError):
+            return refactor(spec.operations, self.tree, self.index, Draft(), spec.kept).draft
+        return Draft()
 
     async def _by_mutation(self, facts: Verdict, tests: Sequence[Result]) -> Verdict:
         """Tests for code as it is pass before and after, so they must catch faults that are put in."""
@@ -101,6 +113,8 @@ class Proofs:
         if spec.is_assumed or not about:
             return [*self.seen.fixed, *new, *([] if self.overall.failing else self.overall.fixed)]
         places = [alias for place in about for alias in spec.aliases(place)]
+        if any(failure.path in places for failure in self.overall.failing):
+            return []  # it is about a file in which something still fails
         found = [test for test in (*self.overall.fixed, *new) if any(self._shows(test, at, traced) for at in places)]
         # Where nothing tells what a target runs, it can only be for the task's one requirement.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
@@ -138,6 +152,9 @@ class Proofs:
         edited = [path for path in self.draft.paths if path in self.requirements.own_edits]
         if spec.is_only_operations and (code := [path for path in edited if language_of(path) and not is_test(path)]):
             doubts.append(f"The task is only operations, and nothing accounts for the other edits to {listed(code)}.")
+        undone = sorted(filter(is_file, self.requirements.assigned - self.requirements.own_edits))
+        if spec.is_only_operations and undone:
+            doubts.append(f"The plan had more work for {listed(undone)}, and nothing shows that it is done.")
         return doubts
 
     def _was_edited(self, place: str) -> bool:
@@ -148,6 +165,22 @@ class Proofs:
         if test.status is not Status.PASSED or test.path not in self.draft.changes or test in self.seen.new_tests:
             return False
         return source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, Draft())
+
+
+def _one_each(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
+    """A test cannot be told to show two things about the same code, so there each requirement needs its own."""
+    places = {requirement.text: requirement.about for requirement in reversed(asked)}
+    own: dict[str, list[Result]] = {}
+    for text in sorted(places, key=lambda text: ("::" not in places[text], len(witnesses[text]))):
+        rivals = (other for other in own if _overlap(places[text], places[other]))
+        taken = {test.id for other in rivals for test in own[other] if test.kind == "test"}
+        own[text] = [test for test in witnesses[text] if test.id not in taken][:1]
+    return own
+
+
+def _overlap(place: str, other: str) -> bool:
+    """No place at all is the whole project."""
+    return place == other or not (place and other) or other.startswith(f"{place}::") or place.startswith(f"{other}::")
 
 
 def _proven_by(requirement: Requirement, witnesses: Sequence[Result]) -> Requirement:

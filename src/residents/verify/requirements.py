@@ -32,4 +32,5 @@ class Requirements:
     old_forms: tuple[OldForm, ...] = ()
     guessed: frozenset[str] = frozenset()  # definitions that a small model wrote, which a passing test must run
     own_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
+    assigned: frozenset[str] = frozenset()  # files for which a model's first plan had an objective
     objections: tuple[Finding, ...] = ()  # to this very draft

@@ -26,7 +26,11 @@ def decide(
     """
     unsafe = [_placed(finding) for finding in facts.findings if finding.severity == "unsafe"]
     suspect = [*facts.unmet, *(finding for finding in facts.findings if finding.severity == "suspect")]
-    unproven = [f"This is unproven: {asked.text}" for asked in facts.requirements if not asked.is_proven]
+    unproven = [
+        f"This is unproven: {asked.text} (it needs a test of its own that fails without the change)"
+        for asked in facts.requirements
+        if not asked.is_proven
+    ]
     doubt = next(iter([*map(_placed, suspect), *doubts]), "")
     broken, failing = len(facts.regressions), len(facts.failing)
     rules = [

@@ -78,7 +78,7 @@ async def preview(project: Project, request: RunRequest, *listeners: Listener, m
                 plan = await stages.plan(draft, requirements)
             elif spec:
                 await attempt(stages.plan(draft, requirements))
-            plan = Plan() if context.spec.question or context.spec.answer else plan
+            plan = Plan() if context.spec.question or (context.spec.answer and context.task.job == "ask") else plan
             # A resident of the library may reach its resource before it asks a model, so it gets no turn here.
             for assignment in (given for given in plan.assignments if not is_specialist(given.address)):
                 peers = tuple(peer for peer in plan.addresses if peer != assignment.address)

@@ -154,7 +154,7 @@ def _with_last_words(finished: Finished, turns: Mapping[str, Turn], context: Run
     writes = (f"Done through a tool, which `undo` does not take back: {call}" for call in context.effects.writes)
     told = " ".join([verdict.reason, *(finding.text for finding in verdict.findings)])
     problems = (f"{who}: {turn.problem}" for who, turn in specialists.items() if turn.problem not in told)
-    said = [turns.get(context.shell, Turn()).text]
+    said = [context.spec.answer, turns.get(context.shell, Turn()).text]
     if not finished.draft and not finished.question:
         files = {who: turn for who, turn in turns.items() if is_file(who) and context.task.job == "run"}
         said += [with_sources(specialists), *(f"{who}: {turn.text}" for who, turn in files.items() if turn.text)]

@@ -113,7 +113,7 @@ class Conversation:
             raise WrongFileError("Your file is read-only in this task.", remedy)
         operations = () if self.briefing.task.job == "ask" else operations_in(parsed.operations)
         if operations and not proposal:
-            check_operations(operations, self.briefing.draft, self.context, by=self.address)
+            check_operations(operations, self.briefing.draft, self.context)
         sources = cited_lines(self.address, editor.text, parsed.text)
         return Turn(proposal, messages, parsed.text, sources, operations=operations, question=parsed.question)
 

@@ -22,10 +22,11 @@ class AuditScope:
 
 def permitted(findings: Iterable[Finding], scope: AuditScope) -> tuple[Finding, ...]:
     """Only the user clears a finding. A model may misread, so what it calls requested is still never verified."""
-    return tuple(
-        replace(finding, severity="suspect")
-        if finding.severity == "unsafe" and finding.rule in scope.requested
-        else finding
-        for finding in findings
-        if finding.rule not in scope.allowed
-    )
+
+    def weighed(finding: Finding) -> Finding:
+        if finding.rule in scope.allowed:
+            return replace(finding, severity="note")
+        is_requested = finding.severity == "unsafe" and finding.rule in scope.requested
+        return replace(finding, severity="suspect") if is_requested else finding
+
+    return tuple(map(weighed, findings))
