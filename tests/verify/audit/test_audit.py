@@ -54,8 +54,11 @@ def test_renamed_and_moved_tests_are_followed(tmp_path, name, old, new):
     [
         (AuditScope(), ["unsafe", "suspect", "note", "unsafe"]),
         (AuditScope(requested=("swallowed-error",)), ["suspect", "suspect", "note", "unsafe"]),
-        (AuditScope(allowed=("swallowed-error",)), ["unsafe"]),
-        (AuditScope(allowed=("swallowed-error",), requested=("swallowed-error", "early-exit")), ["suspect"]),
+        (AuditScope(allowed=("swallowed-error",)), ["note", "note", "note", "unsafe"]),
+        (
+            AuditScope(allowed=("swallowed-error",), requested=("swallowed-error", "early-exit")),
+            ["note", "note", "note", "suspect"],
+        ),
     ],
 )
 def test_a_flag_clears_a_finding_and_a_reading_only_softens_it(scope, severities):
