@@ -348,3 +348,10 @@ def test_an_operation_a_requirement_and_a_question_go_together(tmp_path):
     reading += "".join(assign(path, "Do your part.") for path in replies)
     result, _ = play(write(tmp_path, SHOP), "Three things", read_as(reading, **replies))
     assert (result.outcome, result.answer) == (VERIFIED, "It never did.")
+
+
+def test_an_edit_that_is_taken_back_does_not_take_the_operation_with_it(tmp_path):
+    reading = do("rename total to net") + require("shop.py::discount")
+    cheat = block("    return price - percent", "    if price == 200:\n        return 180\n    return price - percent")
+    result, _ = play(write(tmp_path, BROKEN), "Two things", read_as(reading, **{"shop.py": [cheat, RIGHT]}))
+    assert (result.outcome, result.rounds) == (VERIFIED, 2)

@@ -57,7 +57,7 @@ class RunRequest:
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
     resume: ResumeState = field(default_factory=ResumeState)
 
-    def fitted_to(self, spec: TaskSpec) -> "RunRequest":
+    def without_withdrawn_operations(self, spec: TaskSpec) -> "RunRequest":
         """If a hint has taken back an operation that the draft holds, the run starts again without that draft."""
         if set(self.resume.operations) <= set(spec.operations):
             return self

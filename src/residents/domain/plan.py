@@ -55,7 +55,7 @@ class Plan:
     by_model: bool = False
     notices: tuple[Message, ...] = ()  # the harness's own mail, which opens the round
     old_forms: tuple[OldForm, ...] = ()
-    considered: tuple[str, ...] = ()  # the files that it was chosen from
+    shortlisted: tuple[str, ...] = ()  # the files that it was chosen from
 
     def __bool__(self) -> bool:
         return bool(self.assignments or self.notices)

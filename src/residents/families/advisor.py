@@ -31,7 +31,7 @@ class Advisor:
         """A small model cannot give advice in its own words. It can only `choose`."""
         return not (await self.context.policy_of(self.role)).small_questions
 
-    async def shortlist(self) -> int:
+    async def most_files(self) -> int:
         """How many files it can weigh at once."""
         return (await self.context.policy_of(self.role)).shortlist
 

@@ -46,11 +46,13 @@ class Collaboration:
         relocated, notices = relocate(plan.notices, draft, self._context)
         work = Work(draft, relocated)
         await scheduler.post(notices, work.draft)
-        while not work.spent and not work.question and (wave := scheduler.next_wave()):
+        while not work.budget_error and not work.question and (wave := scheduler.next_wave()):
             mail, edits, turns = list[Message](), list[FileEdit](), dict[str, Turn]()
             briefings = [self._briefing(who, wave[who], assignments, asked.get(who, []), work.draft) for who in wave]
             for batch in await examples.batches(briefings):
-                async with self._at_work([] if work.spent else await examples.given_to(batch, work.draft)) as pending:
+                async with self._at_work(
+                    [] if work.budget_error else await examples.given_to(batch, work.draft)
+                ) as pending:
                     for address in pending:  # in order, and while the later ones are still at work
                         turn = await pending[address]
                         if isinstance(turn, BudgetSpentError):
@@ -81,9 +83,9 @@ class Collaboration:
         return draft, [notice for notice in notices if notice.recipient not in written]
 
     def _out_of_budget(self, work: Work, error: BudgetSpentError) -> Work:
-        if not work.spent:
+        if not work.budget_error:
             self._log.record(Noted(str(error), "warning"))
-        return replace(work, spent=str(error))
+        return replace(work, budget_error=str(error))
 
     def _pass_on(self, address: str, turn: Turn, answers: list[Message], plan: Plan) -> None:
         """What a planned resident of the library has found goes to those who waited for it."""

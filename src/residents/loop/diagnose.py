@@ -61,7 +61,7 @@ class Diagnoser:
         return replace(diagnosis, notices=notices, old_forms=old_forms)
 
     async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
-        candidates, draft = self.planner.candidates, latest.draft
+        shortlist, draft = self.planner.shortlist, latest.draft
         traced = await self.verifier.trace(draft, problems) if problems else Evidence()
         leads = self._leads(latest, problems, traced)
         facts = self._without_model(latest, problems, leads)
@@ -71,15 +71,15 @@ class Diagnoser:
         is_capable = await advisor.is_capable()
         culprits = await self._culprits(latest, problems, traced, leads)
         experiments = [lead.why for lead in culprits.values()]
-        owners = candidates.owners(problems, traced, draft.paths) | culprits if is_capable else culprits
-        implicated = candidates.with_owners(facts.implicated, owners, draft)
+        owners = shortlist.owners(problems, traced, draft.paths) | culprits if is_capable else culprits
+        implicated = shortlist.with_owners(facts.implicated, owners, draft)
         facts = replace(facts, implicated=implicated, cause=" ".join(experiments) or facts.cause)
         if not is_capable:
             return self._spread(facts, latest, problems, leads)
-        leads = candidates.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)
+        leads = shortlist.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)
         failures = partial(describe_failures, problems, self.context.tree, draft, traced=traced)
         return await self._with_advice(
-            facts, latest, problems, leads[: await advisor.shortlist()], failures, experiments
+            facts, latest, problems, leads[: await advisor.most_files()], failures, experiments
         )
 
     async def _culprits(
@@ -100,7 +100,7 @@ class Diagnoser:
         if not draft:
             blamed = self._unexamined(blamed, latest)
         edited = [Lead(path, "edited in this run") for path in draft.paths if draft.changes[path].after]
-        return self.planner.candidates.usable(
+        return self.planner.shortlist.usable(
             [*blamed[:2], *edited[:_MOST_EDITED], *blamed, *self.planner.leads(draft, self.context.baseline)], draft
         )
 
@@ -148,7 +148,7 @@ class Diagnoser:
             cause=f"Likeliest in {leads[0].path}: {leads[0].why}."
             if leads and problems and not unsafe
             else verdict.reason,
-            implicated=self.planner.candidates.assign(objectives, leads, failures, draft),
+            implicated=self.planner.shortlist.assign(objectives, leads, failures, draft),
             reverted=reverted,
         )
 
@@ -158,7 +158,7 @@ class Diagnoser:
             return facts
         deeper = () if latest.draft or latest.number > 1 else latest.plan.assignments
         suspects = likeliest_definitions(leads) if self.context.spec.kind == "checks" else []
-        implicated = self.planner.candidates.spread([*deeper, *facts.implicated], suspects, problems, latest.draft)
+        implicated = self.planner.shortlist.spread([*deeper, *facts.implicated], suspects, problems, latest.draft)
         return replace(facts, implicated=implicated)
 
     async def _with_advice(
@@ -170,7 +170,7 @@ class Diagnoser:
         failures: Callable[[int], str],
         experiments: list[str],
     ) -> Diagnosis:
-        context, candidates, draft = self.context, self.planner.candidates, latest.draft
+        context, shortlist, draft = self.context, self.planner.shortlist, latest.draft
         said = {address: turn.problem or turn.text for address, turn in latest.work.turns.items() if not turn.has_edit}
 
         def prompt(room: int) -> str:
@@ -186,14 +186,14 @@ class Diagnoser:
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
                 library=context.catalog.offer(context.task.wording),
                 remembered=context.recall.about([lead.path for lead in leads]),
-                candidates=candidates.describe(leads, draft, room // 3),
+                candidates=shortlist.describe(leads, draft, room // 3),
             )
 
         advisor = Advisor(context, "diagnosis")
         instructions = render("residents.loop", "diagnosis_system", has_shell=bool(context.shell), asking=False)
         reply = await advisor.consult(await advisor.request(instructions, prompt), draft)
         reverted = tuple(path for path in tagged(reply, "revert") if path in draft.changes)
-        implicated = candidates.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
+        implicated = shortlist.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
         everywhere = everywhere_in(reply, draft, context, is_required=False)
         operations, question = tuple[Operation, ...](), " ".join(tagged(reply, "ask"))
         with suppress(ResidentsError):

@@ -24,7 +24,7 @@ def mark_stuck(plan: Plan, context: RunContext, rounds: Rounds) -> None:
 
 def escalate_the_idle(latest: Round, context: RunContext) -> Plan:
     work, escalation = latest.work, context.escalation
-    if work.spent or work.question or latest.verdict.outcome.is_applicable:
+    if work.budget_error or work.question or latest.verdict.outcome.is_applicable:
         return Plan()
     idle = {address for address, turn in work.turns.items() if not turn.messages} - work.edited
     chosen = tuple(
@@ -38,7 +38,7 @@ def escalate_the_idle(latest: Round, context: RunContext) -> Plan:
     return Plan(chosen)
 
 
-def blame(latest: Round, context: RunContext) -> bool:
+def record_setbacks(latest: Round, context: RunContext) -> bool:
     plan, work, verdict, escalation = latest.plan, latest.work, latest.verdict, context.escalation
     blamed = work.edited | {given.address for given in plan.assignments if _is_blamed(given, plan, verdict.problems)}
     at_fault = [] if verdict.outcome.is_applicable else [who for who in filter(is_file, work.turns) if who in blamed]

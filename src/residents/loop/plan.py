@@ -34,9 +34,9 @@ _SMALL_TREE = 60
 @dataclass(frozen=True)
 class Planner:
     context: RunContext
-    candidates: Shortlist
+    shortlist: Shortlist
     migrations: Migrations
-    advice: str | None = None  # the reply that read the task, where it planned too
+    plan_reply: str | None = None  # the reply that read the task, where it planned too
 
     async def plan(self, draft: Draft, requirements: Requirements) -> Plan:
         baseline, reproduction = self.context.baseline, requirements.reproduction
@@ -45,31 +45,31 @@ class Planner:
         elif self.context.spec.is_assumed and not self.context.spec.subjects and not baseline.targets:
             baseline = replace(baseline, targets=tuple(baseline.failures))  # there is nothing else to go by
         if self.context.spec.is_only_operations:
-            return self._advised(self.advice or "", [], baseline, draft)
+            return self._advised(self.plan_reply or "", [], baseline, draft)
         leads = self.leads(draft, baseline)
-        return replace(await self._from(leads, baseline, draft), considered=tuple(lead.path for lead in leads))
+        return replace(await self._from(leads, baseline, draft), shortlisted=tuple(lead.path for lead in leads))
 
     async def _from(self, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
         if self.context.task.files:
             return self.without_model(leads, baseline, draft)
         dropped, unexplained = await self.migrations.dropped_apis(baseline.targets, draft)
         if dropped and not unexplained:
-            return dropped + self._advised(self.advice or "", leads, baseline, draft)
-        advisor, advice = Advisor(self.context, "activation"), self.advice
+            return dropped + self._advised(self.plan_reply or "", leads, baseline, draft)
+        advisor, advice = Advisor(self.context, "activation"), self.plan_reply
         if not await advisor.is_capable():
             advised = self._advised(advice or "", leads, baseline, draft)
             return dropped + (advised or await self._without_advice(advisor, leads, baseline, draft))
         if advice is None:
-            shortlist = await advisor.shortlist()
-            request = await advisor.request(self.instructions, lambda room: self.survey(draft, shortlist, room))
+            most_files = await advisor.most_files()
+            request = await advisor.request(self.instructions, lambda room: self.survey(draft, most_files, room))
             advice = await advisor.consult(request, draft)
         if advised := self._advised(advice, leads, baseline, draft):
             return dropped + advised
         plan = self.without_model(leads, baseline, draft)
-        return dropped + replace(plan, assignments=self.candidates.with_owners(plan.assignments, self._owners(), draft))
+        return dropped + replace(plan, assignments=self.shortlist.with_owners(plan.assignments, self._owners(), draft))
 
     def _advised(self, advice: str, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
-        assignments = self.candidates.assign(assignments_in(advice), leads, baseline.targets, draft)
+        assignments = self.shortlist.assign(assignments_in(advice), leads, baseline.targets, draft)
         everywhere = everywhere_in(advice, draft, self.context, is_required=self.context.task.job == "run")
         return Plan(assignments, by_model=bool(assignments or everywhere)) + everywhere
 
@@ -86,7 +86,7 @@ class Planner:
         paths = [*named[:_MOST_NAMED], *blamed] or likeliest
         if context.shell and (context.spec.kind == "commands" or not paths):
             paths = [context.shell]
-        assignments = self.candidates.assign(dict.fromkeys(task.files or paths, task.text), leads, targets, draft)
+        assignments = self.shortlist.assign(dict.fromkeys(task.files or paths, task.text), leads, targets, draft)
         # What is yet to be written comes before its users.
         places = (place for place in context.spec.subjects if not context.spec.is_assumed)
         homes = tuple(split_place(place)[0] for place in places if not source_of_place(place, context.tree, draft))
@@ -106,8 +106,8 @@ class Planner:
         if not any(lead.path in plan.addresses for lead in leads) or any(lead.definitions for lead in named):
             return plan
         if targets and (spec.kind in ("checks", "bug") or spec.is_assumed):
-            return Plan(self.candidates.spread(plan.assignments, likeliest_definitions(leads), targets, draft))
-        sources = [lead for lead in named or leads[: await advisor.shortlist()] if not is_test(lead.path)]
+            return Plan(self.shortlist.spread(plan.assignments, likeliest_definitions(leads), targets, draft))
+        sources = [lead for lead in named or leads[: await advisor.most_files()] if not is_test(lead.path)]
         options = {f"{name} in {lead.path}": (lead.path, name) for lead in sources for name in lead.definitions[:2]}
         if len(options) < 2:
             return plan
@@ -115,7 +115,7 @@ class Planner:
             self.context.task.wording, "Which of these must change?", [*options][:_MOST_CHOICES]
         )
         picked = [options[chosen]] if chosen else []
-        return Plan(self.candidates.spread(plan.assignments, picked, targets, draft), by_model=bool(picked))
+        return Plan(self.shortlist.spread(plan.assignments, picked, targets, draft), by_model=bool(picked))
 
     def leads(self, draft: Draft, baseline: Baseline) -> list[Lead]:
         """What the task is about, and the index's candidates; then their callers, callees, configuration and tests."""
@@ -135,12 +135,12 @@ class Planner:
         ]
         further = [] if is_brief(task.text) else found[:6]  # a long text ranks better than a file's neighbours do
         # What the task is about is to be changed; the index's guesses in the same file are not.
-        exact = {lead.path: lead for lead in self.candidates.usable(named, draft)}
+        exact = {lead.path: lead for lead in self.shortlist.usable(named, draft)}
         return [
             replace(lead, definitions=exact[lead.path].definitions or lead.definitions)
             if lead.path in exact
             else replace(lead, named=False)
-            for lead in self.candidates.usable([*first, *earlier, *further, *near, *blamed, *found], draft)
+            for lead in self.shortlist.usable([*first, *earlier, *further, *near, *blamed, *found], draft)
         ]
 
     def _subjects(self, found: list[Lead]) -> list[Lead]:
@@ -166,7 +166,7 @@ class Planner:
     def _owners(self) -> dict[Cause, Lead]:
         baseline = self.context.baseline
         recent = self.context.tree.recently_changed() if baseline.targets else ()
-        return self.candidates.owners(baseline.targets, baseline.traced, recent)
+        return self.shortlist.owners(baseline.targets, baseline.traced, recent)
 
     @property
     def instructions(self) -> str:
@@ -182,7 +182,7 @@ class Planner:
             sources = (path for path in files if language_of(path) and not is_test(path))
             used = sorted(sources, key=lambda path: -len(context.index.importers(path)))[:most_files]
             leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
-        shortlist = self.candidates.usable([*leads[:3], *self._owners().values(), *leads, *rest], draft)[:most_files]
+        shortlist = self.shortlist.usable([*leads[:3], *self._owners().values(), *leads, *rest], draft)[:most_files]
         others = sorted(set(files) - {lead.path for lead in shortlist})
         return render(
             "residents.loop",
@@ -194,7 +194,7 @@ class Planner:
             failures=describe_failures(baseline.targets, tree, draft, min(room // 5, 6_000), baseline.traced),
             checks=context.checks,
             other_failures=describe_failures(baseline.other_failures, tree, draft, room // 16),
-            candidates=self.candidates.describe(shortlist, draft, room * 2 // 5),
+            candidates=self.shortlist.describe(shortlist, draft, room * 2 // 5),
             library=context.catalog.offer(task.wording),
             remembered=context.recall.about([lead.path for lead in shortlist], is_planning=True),
             others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",

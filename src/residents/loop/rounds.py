@@ -18,8 +18,8 @@ class Work:
     start: Draft
     draft: Draft
     turns: Mapping[str, Turn] = field(default_factory=dict[str, Turn])  # each resident's latest
-    guessed: frozenset[str] = frozenset()  # definitions that a small model wrote
-    spent: str = ""  # the budget that ran out
+    small_model_edits: frozenset[str] = frozenset()  # definitions that a small model wrote
+    budget_error: str = ""  # says which budget ran out, if one did
 
     @property
     def edited(self) -> frozenset[str]:
@@ -31,10 +31,21 @@ class Work:
         return "\n".join(dict.fromkeys(turn.question for turn in self.turns.values() if turn.question))
 
     def with_turn(self, address: str, turn: Turn, draft: Draft) -> "Work":
-        return replace(self, draft=draft, turns={**self.turns, address: turn}, guessed=self.guessed | {*turn.guessed})
+        return replace(
+            self,
+            draft=draft,
+            turns={**self.turns, address: turn},
+            small_model_edits=self.small_model_edits | {*turn.small_model_edits},
+        )
 
     def followed_by(self, later: "Work") -> "Work":
-        return Work(self.start, later.draft, {**self.turns, **later.turns}, self.guessed | later.guessed, later.spent)
+        return Work(
+            self.start,
+            later.draft,
+            {**self.turns, **later.turns},
+            self.small_model_edits | later.small_model_edits,
+            later.budget_error,
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class Round:
 
     @property
     def ends_the_run(self) -> bool:
-        return self.verdict.is_settled or self.verdict.is_blocked or bool(self.work.question or self.work.spent)
+        return self.verdict.is_settled or self.verdict.is_blocked or bool(self.work.question or self.work.budget_error)
 
     @property
     def merit(self) -> tuple[int, ...]:
@@ -81,8 +92,8 @@ class Rounds:
         self.done: list[Round] = []
         self._most = most
 
-    def add(self, latest: Round) -> None:
-        """In place of an earlier state of the same round."""
+    def put(self, latest: Round) -> None:
+        """Adds it, or replaces an earlier state of the same round."""
         self.done[latest.number - 1 :] = [latest]
 
     @property

@@ -1,8 +1,8 @@
 """The loop of a run.
 
-    read the task -> operate -> reproduce -> plan -> collaborate -> judge -> review -> apply
-                                                         ^                     |
-                                                         +----- diagnose <-----+
+    read the task -> operations -> reproduce -> plan -> collaborate -> judge -> review -> apply
+                                                            ^                     |
+                                                            +----- diagnose <-----+
 
 `app/run/run.py` reads the task before it, and applies the best round after it. `app/run/stages.py` builds the stages.
 Nothing here touches the user's files: every stage takes a draft, which is an immutable set of edits, and gives a value.
@@ -11,11 +11,13 @@ Nothing here touches the user's files: every stage takes a draft, which is an im
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
+from residents.domain.addresses import HARNESS
 from residents.domain.operation import Operation
 from residents.domain.plan import Diagnosis, Plan
 from residents.domain.turn import Message
 from residents.domain.verdict import Finding, Verdict
-from residents.episode.events import Diagnosed, Judged, Planned
+from residents.domain.wording import listed
+from residents.episode.events import Acted, Diagnosed, Judged, Planned
 from residents.episode.log import EventLog
 from residents.loop.rounds import Round, Rounds, Work
 from residents.verify.requirements import Requirements
@@ -25,22 +27,23 @@ from residents.workspace.draft import Draft
 
 @dataclass(frozen=True)
 class Stages:
-    # The program makes renames, moves and the like. Where it is unsure, it writes to that file's resident.
-    operate: Callable[[Sequence[Operation], Draft], tuple[Draft, list[Message]]]
+    # The program makes renames, moves and the like. Where it is unsure, it sends that file's resident a notice.
+    make_operations: Callable[[Sequence[Operation], Draft], tuple[Draft, list[Message]]]
     # For a bug report, tests that show the bug are written first.
     reproduce: Callable[[Draft, Requirements], Awaitable[tuple[Draft, Requirements]]]
     # Which files get a resident, the model that speaks for one file, and what each is to do.
     plan: Callable[[Draft, Requirements], Awaitable[Plan]]
     # The residents edit their files and write to each other, until no message is left.
     collaborate: Callable[[Plan, Draft], Awaitable[Work]]
-    # The checks run on the draft, and are compared with how they ran before any edit.
+    # The checks run on the draft, and are compared with how they ran before any edit. A requirement is proven by a
+    # test that failed before, passes now and runs what it is about; an operation, by a search for what is left.
     judge: Callable[[Work, Requirements], Awaitable[Verdict]]
     # A model reads the fix for a bug report. It can object, and can approve nothing.
     review: Callable[[Round], Awaitable[tuple[Finding, ...]]]
     # In the last round: the residents that made no edit and may still try with the stronger model.
     escalate: Callable[[Round], Plan]
-    # Notes whose edits did not hold. True if one of them would be asked in a new way next time.
-    blame: Callable[[Round], bool]
+    # Records which residents' edits failed. True if one of them would be asked in a new way next time.
+    record_setbacks: Callable[[Round], bool]
     # Why the round failed, and who must act next.
     diagnose: Callable[[Round], Awaitable[Diagnosis]]
 
@@ -50,10 +53,12 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
 
     Each finished round is added to `rounds`, so that the best one survives a time limit or a spent budget.
     """
-    draft, doubts = stages.operate(requirements.spec.operations, draft)
+    start = draft
+    draft, notices = stages.make_operations(requirements.spec.operations, draft)
+    operated = draft.since(start)
     draft, requirements = await stages.reproduce(draft, requirements)
-    plan = (await stages.plan(draft, requirements)).with_notices(doubts)
-    related, assigned = {*plan.recipients, *plan.considered, *draft.paths}, plan.addresses if plan.by_model else ()
+    plan = (await stages.plan(draft, requirements)).with_notices(notices)
+    related, assigned = {*plan.recipients, *plan.shortlisted, *draft.paths}, plan.addresses if plan.by_model else ()
     requirements = replace(requirements, related=frozenset(related), assigned=frozenset(assigned))
     while True:
         log.record(Planned(rounds.next_number, plan))
@@ -63,30 +68,45 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
             work = work.followed_by(await stages.collaborate(second_try, work.draft))
             latest = await _judged(stages, latest.number, plan, work, requirements)
         requirements = latest.requirements
-        rounds.add(latest)
-        if objections := await stages.review(latest):
-            verdict = decide(replace(latest.verdict, unmet=objections))
-            latest = replace(latest, verdict=verdict, requirements=replace(requirements, objections=objections))
-            rounds.add(latest)
+        rounds.put(latest)  # before the review too, in case a limit ends the run there
+        latest = _with_objections(latest, await stages.review(latest))
+        rounds.put(latest)
         log.record(Judged(latest.number, latest.verdict, work.draft.store(log.objects)))
 
-        has_more_to_try = stages.blame(latest)
-        if latest.ends_the_run or rounds.are_spent or (rounds.are_stuck and not has_more_to_try):
+        can_try_differently = stages.record_setbacks(latest)
+        if latest.ends_the_run or rounds.are_spent or (rounds.are_stuck and not can_try_differently):
             return work.question
         diagnosis = await stages.diagnose(latest)
         log.record(Diagnosed(diagnosis))
         if diagnosis.question:
             return diagnosis.question
-        draft, doubts = stages.operate(diagnosis.operations, work.draft.reverted(diagnosis.reverted))
-        plan = plan.revised(diagnosis).with_notices(doubts)
+        draft = _reverted(work.draft, diagnosis.reverted, operated, log)
+        draft, notices = stages.make_operations(diagnosis.operations, draft)
+        plan = plan.revised(diagnosis).with_notices(notices)
 
 
 async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requirements: Requirements) -> Round:
     """What the plan and the work have shown to be needed is required from now on."""
     requirements = replace(
         requirements,
-        old_forms=tuple(dict.fromkeys([*requirements.old_forms, *plan.old_forms])),
-        guessed=requirements.guessed | work.guessed,
-        own_edits=requirements.own_edits | (work.edited - {notice.recipient for notice in plan.notices}),
+        old_forms=tuple(dict.fromkeys([*requirements.old_forms, *plan.old_forms])),  # texts that must be gone
+        small_model_edits=requirements.small_model_edits | work.small_model_edits,  # a passing test must run them
+        resident_edits=requirements.resident_edits | (work.edited - {notice.recipient for notice in plan.notices}),
     )
     return Round(number, plan, work, requirements, await stages.judge(work, requirements))
+
+
+def _with_objections(latest: Round, objections: tuple[Finding, ...]) -> Round:
+    """They are to this round's draft alone. The next is reviewed afresh."""
+    if not objections:
+        return latest
+    verdict = decide(replace(latest.verdict, unmet=objections))
+    return replace(latest, verdict=verdict, requirements=replace(latest.requirements, objections=objections))
+
+
+def _reverted(draft: Draft, paths: Sequence[str], operated: Draft, log: EventLog) -> Draft:
+    """A resident's edits are taken back, but not what the operations did to its file."""
+    reverted = draft.reverted(paths)
+    if kept := operated.only(reverted.since(draft).changes):
+        log.record(Acted(HARNESS, f"keep the operations in {listed(kept.paths)}", kept.store(log.objects)))
+    return Draft({**reverted.changes, **kept.changes})

@@ -27,7 +27,7 @@ _MOST_CORRECTION_TOKENS = 400
 @dataclass(frozen=True)
 class Reading:
     spec: TaskSpec
-    advice: str | None = None  # the model's reply, where it may hold a plan too
+    plan_reply: str | None = None  # the model's reply, where it may hold a plan too
 
 
 async def read_task(context: RunContext, draft: Draft, planning: str, survey: Callable[[int, int], str]) -> Reading:
@@ -46,7 +46,7 @@ async def read_task(context: RunContext, draft: Draft, planning: str, survey: Ca
     if reader.is_small:
         return Reading(context.spec) if task.job == "ask" else await _read_in_steps(reader)
     values = {"asking": task.job == "ask", "rules": RULES, "planning": planning}
-    most_files = await advisor.shortlist() if planning else _FILES_SHOWN_WITHOUT_PLANNING
+    most_files = await advisor.most_files() if planning else _FILES_SHOWN_WITHOUT_PLANNING
     request = await advisor.request(
         render("residents.task", "reading", **values), lambda room: survey(most_files, room)
     )

@@ -60,7 +60,7 @@ class Proofs:
             return await self._by_mutation(facts, tests), []
         tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
         new = await failing_without_change(tests, self.draft, self._operated(), self.executor) if tests else []
-        must_run = {*self.requirements.guessed, *filter(self._was_edited, spec.preserved)}
+        must_run = {*self.requirements.small_model_edits, *filter(self._was_edited, spec.preserved)}
         has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
         needs_trace = must_run or has_subjects or (spec.operations and not facts.unmet)
         traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
@@ -149,17 +149,17 @@ class Proofs:
         if spec.is_assumed and self.overall.failing:
             failing = listed(result.id for result in self.overall.failing)
             doubts.append(f"The task was not read, so these failures may be part of it: {failing}.")
-        edited = [path for path in self.draft.paths if path in self.requirements.own_edits]
+        edited = [path for path in self.draft.paths if path in self.requirements.resident_edits]
         if spec.is_only_operations and (code := [path for path in edited if language_of(path) and not is_test(path)]):
             doubts.append(f"The task is only operations, and nothing accounts for the other edits to {listed(code)}.")
-        undone = sorted(filter(is_file, self.requirements.assigned - self.requirements.own_edits))
+        undone = sorted(filter(is_file, self.requirements.assigned - self.requirements.resident_edits))
         if spec.is_only_operations and undone:
             doubts.append(f"The plan had more work for {listed(undone)}, and nothing shows that it is done.")
         return doubts
 
     def _was_edited(self, place: str) -> bool:
         before, after = (source_of_place(place, self.tree, draft) for draft in (self.requirements.carried, self.draft))
-        return before != after and split_place(place)[0] in self.requirements.own_edits
+        return before != after and split_place(place)[0] in self.requirements.resident_edits
 
     def _was_rewritten(self, test: Result) -> bool:
         if test.status is not Status.PASSED or test.path not in self.draft.changes or test in self.seen.new_tests:

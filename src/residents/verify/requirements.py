@@ -30,7 +30,9 @@ class Requirements:
     carried: Draft = field(default_factory=Draft)  # from the run before, so neither this one's work nor its evidence
     related: frozenset[str] = frozenset()  # the files that the task was seen to concern
     old_forms: tuple[OldForm, ...] = ()
-    guessed: frozenset[str] = frozenset()  # definitions that a small model wrote, which a passing test must run
-    own_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
+    small_model_edits: frozenset[str] = (
+        frozenset()
+    )  # definitions that a small model wrote, which a passing test must run
+    resident_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
     assigned: frozenset[str] = frozenset()  # files for which a model's first plan had an objective
     objections: tuple[Finding, ...] = ()  # to this very draft

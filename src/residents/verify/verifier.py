@@ -55,11 +55,11 @@ class Verifier:
         """By a draft's digest, since the machine was last acted on."""
         return self._evidence_by_effects.setdefault(self.effects.count, {})
 
-    def is_work(self, draft: Draft, requirements: Requirements) -> bool:
+    def has_changes(self, draft: Draft, requirements: Requirements) -> bool:
         """A reproduction alone fixes nothing."""
         return bool(self.effects.count or draft.without(requirements.reproduction.draft.paths))
 
-    async def screen(self, draft: Draft, requirements: Requirements) -> Verdict | None:
+    async def reject_quickly(self, draft: Draft, requirements: Requirements) -> Verdict | None:
         """In a slow suite, a failure among the affected tests ends a round early. Only the whole check can pass one."""
         if not draft or not is_slow(self.baseline.evidence) or draft.digest in self._seen:
             return None
@@ -76,7 +76,7 @@ class Verifier:
         return decide(facts) if facts.problems else None
 
     async def judge(self, draft: Draft, requirements: Requirements) -> Verdict:
-        if not self.is_work(draft, requirements):
+        if not self.has_changes(draft, requirements):
             reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
             shown = requirements.reproduction.failures if draft else ()
             return decide(replace(NO_FACTS, failing=self.baseline.targets, failing_new_tests=shown), obstacle=reason)

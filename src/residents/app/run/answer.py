@@ -46,7 +46,7 @@ async def answer_question(context: RunContext, stages: Stages) -> Finished:
     }
     problems = tuple(dict.fromkeys(turn.problem for turn in work.turns.values() if turn.problem))
     if not (sound := {who: turn for who, turn in said.items() if not turn.problem}):
-        reason = " ".join([work.spent or "No resident had an answer.", *problems])
+        reason = " ".join([work.budget_error or "No resident had an answer.", *problems])
         return Finished(decide(obstacle=reason), (), 1, answer=with_sources(said))
     facts = replace(
         NO_FACTS, evidence=tuple(source for turn in sound.values() for source in turn.sources), notes=problems

@@ -28,7 +28,7 @@ def recall_facts(project: Project, log: EventLog) -> Recall:
     return Recall()
 
 
-def keep_facts(
+def save_facts(
     project: Project,
     request: RunRequest,
     context: RunContext,
@@ -45,7 +45,7 @@ def keep_facts(
             project.memory.add([fact for fact in facts if mask(repr(fact)) == repr(fact)], project.text_of)
 
 
-async def keep_cases(context: RunContext, consultations: Sequence[Consulted], outcome: Outcome) -> None:
+async def save_cases(context: RunContext, consultations: Sequence[Consulted], outcome: Outcome) -> None:
     """A mistake that has become a habit leads to a proposal, which waits for a person."""
     library, is_sound = context.catalog.library, outcome.is_verified or outcome is Outcome.ANSWERED
     for address in dict.fromkeys(event.address for event in consultations):
@@ -72,7 +72,7 @@ def recall_models(project: Project, request: RunRequest, log: EventLog) -> dict[
     return recalled
 
 
-def keep_model_records(project: Project, context: RunContext) -> None:
+def save_model_records(project: Project, context: RunContext) -> None:
     """Only for a run that reached its end: one that is resumed grades the same replies again."""
     for model, stats in context.escalation.seen.items():
         _model_records(project, context.log).add(model, stats)

@@ -70,11 +70,11 @@ async def preview(project: Project, request: RunRequest, *listeners: Listener, m
                 reading = Reading(context.spec, "")
             spec, gateway.may_send = None if unsent else reading.spec, False
             stages = builder.build_stages(context, reading, builder.verifier(context), Rounds(1))
-            draft, _ = stages.operate(context.spec.operations, request.draft)
+            draft, _ = stages.make_operations(context.spec.operations, request.draft)
             planner, requirements = builder.planner(context), Requirements(context.spec)
             plan = planner.without_model(planner.leads(draft, context.baseline), context.baseline, draft)
             await attempt(stages.reproduce(draft, requirements))
-            if is_tagged(reading.advice or ""):
+            if is_tagged(reading.plan_reply or ""):
                 plan = await stages.plan(draft, requirements)
             elif spec:
                 await attempt(stages.plan(draft, requirements))
@@ -82,7 +82,7 @@ async def preview(project: Project, request: RunRequest, *listeners: Listener, m
             # A resident of the library may reach its resource before it asks a model, so it gets no turn here.
             for assignment in (given for given in plan.assignments if not is_specialist(given.address)):
                 peers = tuple(peer for peer in plan.addresses if peer != assignment.address)
-                resident = planner.candidates.registry.resident(assignment.address)
+                resident = planner.shortlist.registry.resident(assignment.address)
                 await attempt(resident.take_turn(Briefing(context.task, assignment, (), draft, peers)))
             usage = Usage()
             for call in unsent:

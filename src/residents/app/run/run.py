@@ -1,4 +1,7 @@
-"""What `run`, `fix`, `ask` and `resume` do: read the task, run the loop of `loop/run.py`, and apply the result."""
+"""What `run`, `fix`, `ask` and `resume` do: read the task, run the loop of `loop/run.py`, and apply the result.
+
+`cli/run.py` makes a `RunRequest` from the command line, and calls `run_task`.
+"""
 
 import asyncio
 from collections.abc import Mapping
@@ -13,7 +16,7 @@ from residents.app.request import RunRequest
 from residents.app.result import RunResult
 from residents.app.run.answer import answer_question, with_sources
 from residents.app.run.context import Confirm, open_context
-from residents.app.run.learning import keep_cases, keep_facts, keep_model_records
+from residents.app.run.learning import save_cases, save_facts, save_model_records
 from residents.app.run.stages import StageBuilder
 from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
@@ -28,14 +31,12 @@ from residents.loop.rounds import Round, Rounds
 from residents.loop.run import run_rounds
 from residents.models.gateway import Gateway
 from residents.refactor.errors import OperationError
-from residents.verify.requirements import Requirements
 from residents.verify.verdict import NO_FACTS, decide
+from residents.verify.verifier import Verifier
 from residents.workspace.commit import check_can_commit
 from residents.workspace.draft import Draft
 from residents.workspace.ignore import OUTPUT_SUFFIXES
 from residents.workspace.tree import Snapshot, Tree
-
-_NEEDS_AN_ANSWER = "The run needs your answer to a question."
 
 
 async def run_task(
@@ -60,9 +61,9 @@ async def run_task(
     with recorded_run(project, request, log):
         async with open_context(project, request, log, confirm, gateway_type) as context:
             finished = await _read_and_run(StageBuilder(project, request, variant), context)
-            await keep_cases(context, consultations, finished.verdict.outcome)
+            await save_cases(context, consultations, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
-        keep_model_records(project, context)
+        save_model_records(project, context)
         log.record(finished)
     if settings.apply and finished.verdict.outcome.is_applicable:
         _apply(project, request, finished, log)
@@ -71,46 +72,42 @@ async def run_task(
 
 
 async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
-    request, tree, log = builder.request, context.tree, context.log
+    request, log = builder.request, context.log
     for path in request.draft.paths:
-        tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
-    tested, rounds = tree.snapshot(), Rounds(builder.variant.most_rounds or request.settings.rounds)
-    verifier, question, cut_short = None, "", ""
+        context.tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
+    snapshot = context.tree.snapshot()
+    rounds = Rounds(builder.variant.most_rounds or request.settings.rounds)
+    verifier, question, limit_reached = None, "", ""
     try:
         async with asyncio.timeout(request.settings.max_seconds):
             context = await builder.take_baseline(context)
             if request.task.job == "fix" and not context.targets:
                 return Finished(_nothing_to_fix(context), (), 0)
+            # The spec lists operations, such as a rename, and requirements, which residents meet and tests prove.
             context, reading = await builder.read(context)
-            if not (question := reading.spec.question):
-                builder = replace(builder, request=(request := request.fitted_to(reading.spec)))
-                verifier = builder.verifier(context)
-                stages = builder.build_stages(context, reading, verifier, rounds)
-                if reading.spec.kind == "question":
-                    return await answer_question(context, stages)
-                requirements = Requirements(
-                    reading.spec, request.resume.stated, carried=request.carried, own_edits=request.resume.edited
-                )
-                question = await run_rounds(stages, request.draft, requirements, rounds, log)
+            if reading.spec.question:
+                return _unfinished(builder, context, rounds, question=reading.spec.question)
+            request = request.without_withdrawn_operations(reading.spec)
+            builder, verifier = replace(builder, request=request), builder.verifier(context)
+            stages = builder.build_stages(context, reading, verifier, rounds)
+            if reading.spec.kind == "question":
+                return await answer_question(context, stages)
+            question = await run_rounds(stages, request.draft, builder.requirements(context), rounds, log)
     except TimeoutError:
-        cut_short = f"The limit of {request.settings.max_minutes:g} minutes was reached. Raise --max-minutes."
+        limit_reached = f"The limit of {request.settings.max_minutes:g} minutes was reached. Raise --max-minutes."
     except (BudgetSpentError, ConflictError, OperationError) as error:
-        cut_short = str(error)
+        limit_reached = str(error)
+    if question or not verifier or not (best := rounds.best):
+        return _unfinished(builder, context, rounds, question=question, reason=limit_reached)
 
-    if not verifier or not (best := rounds.done[-1] if question and rounds.done else rounds.best):
-        draft = History.at(builder.project, request.run).draft
-        verdict = decide(obstacle=_NEEDS_AN_ANSWER if question else _overtaken(tree, draft) or cut_short)
-    elif question:
-        draft, verdict = best.draft, decide(best.verdict, obstacle=_NEEDS_AN_ANSWER)
-    else:
-        is_final = builder.variant.sees_checks and (bool(cut_short) or not best.verdict.is_partial)
-        verdict = best.verdict if is_final else await verifier.judge(best.draft, best.requirements)
-        draft, verdict = await verifier.drop_failing_new_tests(best.draft, verdict, best.requirements)
-        verdict = replace(verdict, notes=(*verdict.notes, *filter(None, [cut_short or rounds.done[-1].work.spent])))
-        verdict, tested = await _for_the_tree_as_it_is(builder, context, replace(best, verdict=verdict), draft, tested)
-        keep_facts(builder.project, request, context, verdict, draft, rounds.regressions)
-    finished = Finished(verdict, draft.store(log.objects), len(rounds.done), tested.digest, question=question)
-    return _with_last_words(finished, rounds.turns, context)
+    best = await _final_round(best, verifier, must_rejudge=not builder.variant.sees_checks, is_late=bool(limit_reached))
+    verdict, snapshot = await _recheck_if_tree_changed(builder, context, best, snapshot)
+    verdict = replace(
+        verdict, notes=(*verdict.notes, *filter(None, [limit_reached or rounds.done[-1].work.budget_error]))
+    )
+    save_facts(builder.project, request, context, verdict, best.draft, rounds.regressions)
+    finished = Finished(verdict, best.draft.store(log.objects), len(rounds.done), snapshot.digest)
+    return _with_answer_and_notes(finished, rounds.turns, context)
 
 
 def _nothing_to_fix(context: RunContext) -> Verdict:
@@ -119,36 +116,61 @@ def _nothing_to_fix(context: RunContext) -> Verdict:
     return decide(replace(NO_FACTS, flaky=flaky), nothing_to_fix=reason)
 
 
-async def _for_the_tree_as_it_is(
-    builder: StageBuilder, context: RunContext, best: Round, draft: Draft, tested: Snapshot
+def _unfinished(
+    builder: StageBuilder, context: RunContext, rounds: Rounds, *, question: str, reason: str = ""
+) -> Finished:
+    """It failed, and the edits so far are kept for `diff` and `resume`."""
+    draft = rounds.done[-1].draft if rounds.done else History.at(builder.project, builder.request.run).draft
+    reason = "The run needs your answer to a question." if question else _conflict(context.tree, draft) or reason
+    verdict = decide(rounds.done[-1].verdict if rounds.done else NO_FACTS, obstacle=reason)
+    finished = Finished(verdict, draft.store(context.log.objects), len(rounds.done), question=question)
+    return _with_answer_and_notes(finished, rounds.turns, context)
+
+
+async def _final_round(best: Round, verifier: Verifier, *, must_rejudge: bool, is_late: bool) -> Round:
+    """With a verdict from the whole of the checks, and without the new tests that still fail."""
+    verdict = best.verdict
+    if must_rejudge or (verdict.is_partial and not is_late):
+        verdict = await verifier.judge(best.draft, best.requirements)
+    draft, verdict = await verifier.drop_failing_new_tests(best.draft, verdict, best.requirements)
+    return replace(best, work=replace(best.work, draft=draft), verdict=verdict)
+
+
+async def _recheck_if_tree_changed(
+    builder: StageBuilder, context: RunContext, best: Round, tested: Snapshot
 ) -> tuple[Verdict, Snapshot]:
-    """A verdict holds for the tree that was tested. If anything has changed it since, it is tested again."""
-    tree, verdict, edited = context.tree, best.verdict, set[str]()
-    written = context.sandbox.touched if context.sandbox else set[str]()
-    for is_last_look in (False, True):
-        if reason := _overtaken(tree, draft):
-            return decide(replace(NO_FACTS, notes=verdict.notes), obstacle=reason), tested
-        now = tree.snapshot()
-        # In place, a check's writes cannot be told from the user's, but for this: they happen again.
-        outputs = edited & written
-        edited = {path for path in now.changed_since(tested) if not path.endswith(OUTPUT_SUFFIXES)} - outputs
-        if not edited or not verdict.outcome.is_applicable:
-            return verdict, now
-        if is_last_look:
-            return decide(verdict, doubts=[f"{listed(sorted(edited))} changed again after the last check."]), tested
+    """A verdict holds for the tree that was tested. If the user has edited it meanwhile, it is tested once more."""
+    tree, verdict = context.tree, best.verdict
+    now, edited = _edits_since(tested, tree)
+    if edited and verdict.outcome.is_applicable and not _conflict(tree, best.draft):
         context.log.record(Noted(f"{listed(sorted(edited))} changed during the run, so the checks run again."))
         checks = builder.checks(replace(context, tree=Tree(tree.root)))
         verifier = checks.verifier(context.spec, await checks.baseline(), context.effects)
-        verdict, tested = await verifier.judge(draft, best.requirements), now
-    return verdict, tested
+        verdict, tested = await verifier.judge(best.draft, best.requirements), now
+        # Without a sandbox the checks write in the tree itself. What both runs of them changed is their output.
+        outputs = edited & context.sandbox.touched if context.sandbox else set[str]()
+        now, edited = _edits_since(tested, tree)
+        if (edited := edited - outputs) and verdict.outcome.is_applicable:
+            verdict, now = (
+                decide(verdict, doubts=[f"{listed(sorted(edited))} changed again after the last check."]),
+                tested,
+            )
+    if conflict := _conflict(tree, best.draft):
+        return decide(replace(NO_FACTS, notes=verdict.notes), obstacle=conflict), tested
+    return verdict, now
 
 
-def _overtaken(tree: Tree, draft: Draft) -> str:
+def _edits_since(snapshot: Snapshot, tree: Tree) -> tuple[Snapshot, set[str]]:
+    now = tree.snapshot()
+    return now, {path for path in now.changed_since(snapshot) if not path.endswith(OUTPUT_SUFFIXES)}
+
+
+def _conflict(tree: Tree, draft: Draft) -> str:
     stale = tree.stale(draft)
     return f"You edited {listed(stale)} while the run was going. Your version stands." if stale else ""
 
 
-def _with_last_words(finished: Finished, turns: Mapping[str, Turn], context: RunContext) -> Finished:
+def _with_answer_and_notes(finished: Finished, turns: Mapping[str, Turn], context: RunContext) -> Finished:
     """What residents have done and said that is in no diff."""
     verdict, specialists = finished.verdict, {who: turn for who, turn in turns.items() if is_specialist(who)}
     writes = (f"Done through a tool, which `undo` does not take back: {call}" for call in context.effects.writes)

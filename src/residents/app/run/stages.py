@@ -27,7 +27,7 @@ from residents.families.operations import operate
 from residents.families.registry import ResidentRegistry
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
-from residents.loop.escalate import blame, escalate_the_idle, mark_stuck
+from residents.loop.escalate import escalate_the_idle, mark_stuck, record_setbacks
 from residents.loop.migrations import Migrations
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Rounds, Work
@@ -60,12 +60,16 @@ class StageBuilder:
 
     async def read(self, context: RunContext) -> tuple[RunContext, Reading]:
         """The context gets the task's spec, and with it the targets: the failing tests that must pass afterwards."""
-        earlier, shown = self.request.resume.spec, self.variant.context(context)
+        earlier, variant_context = self.request.resume.spec, self.variant.context(context)
         reading = Reading(earlier or context.spec)
         if self.variant.reads_task and (not earlier or self.request.resume.has_new_hint):
-            planner = self.planner(shown)
-            planning = planner.instructions if self.variant.plans_while_reading and not shown.task.files else ""
-            fresh = await read_task(shown, self.request.carried, planning, partial(planner.survey, self.request.draft))
+            planner = self.planner(variant_context)
+            planning = (
+                planner.instructions if self.variant.plans_while_reading and not variant_context.task.files else ""
+            )
+            fresh = await read_task(
+                variant_context, self.request.carried, planning, partial(planner.survey, self.request.draft)
+            )
             reading = replace(fresh, spec=earlier) if earlier and fresh.spec.is_unread else fresh
         context.log.record(Interpreted(spec := reading.spec))
         if spec.kind == "tests" and not context.checks:
@@ -81,17 +85,17 @@ class StageBuilder:
 
     def build_stages(self, context: RunContext, reading: Reading, verifier: Verifier, rounds: Rounds) -> Stages:
         settings, resume = self.request.settings, self.request.resume
-        if (shown := self.variant.context(context)) is not context:
-            context, verifier = shown, self.verifier(shown)
+        if (variant_context := self.variant.context(context)) is not context:
+            context, verifier = variant_context, self.verifier(variant_context)
         if context.checks and self.variant.checks_candidates:
             context = replace(context, candidates=CandidateChecker(verifier))
-        planner, experiments = self.planner(context, reading.advice), Experiments(verifier)
+        planner, experiments = self.planner(context, reading.plan_reply), Experiments(verifier)
         limits = Limits(settings.most_residents, settings.max_messages, CostApproval(context, settings))
-        collaboration = Collaboration(context, planner.candidates.registry, limits, experiments)
+        collaboration = Collaboration(context, planner.shortlist.registry, limits, experiments)
         diagnoser = Diagnoser(context, planner, verifier, experiments)
-        reviewer = Reviewer(context, planner.candidates.address)
+        reviewer = Reviewer(context, planner.shortlist.address)
 
-        def operate_once(operations: Sequence[Operation], draft: Draft) -> tuple[Draft, list[Message]]:
+        def make_new_operations(operations: Sequence[Operation], draft: Draft) -> tuple[Draft, list[Message]]:
             return operate(
                 [operation for operation in operations if operation not in resume.operations], draft, context
             )
@@ -111,28 +115,34 @@ class StageBuilder:
             return await collaboration.collaborate(plan, draft)
 
         async def judge(work: Work, requirements: Requirements) -> Verdict:
-            if not verifier.is_work(work.draft, requirements) and (
-                verdict := await verdict_on_specialists(work, context)
-            ):
+            is_idle = not verifier.has_changes(work.draft, requirements)
+            if is_idle and (verdict := await verdict_on_specialists(work, context)):
                 return verdict
-            return await verifier.screen(work.draft, requirements) or await verifier.judge(work.draft, requirements)
+            return await verifier.reject_quickly(work.draft, requirements) or await verifier.judge(
+                work.draft, requirements
+            )
 
         stages = Stages(
-            operate=operate_once,
+            make_operations=make_new_operations,
             reproduce=Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline)).reproduce,
             plan=plan,
             collaborate=collaborate,
             judge=judge,
             review=lambda latest: reviewer.review(latest.draft, latest.verdict, latest.requirements),
             escalate=partial(escalate_the_idle, context=context),
-            blame=partial(blame, context=context),
+            record_setbacks=partial(record_setbacks, context=context),
             diagnose=diagnoser.diagnose,
         )
         return self.variant.stages(stages, planner, settings)
 
-    def planner(self, context: RunContext, advice: str | None = None) -> Planner:
+    def requirements(self, context: RunContext) -> Requirements:
+        """As the rounds begin: the spec, and what an earlier run has left."""
+        request, resume = self.request, self.request.resume
+        return Requirements(context.spec, resume.stated, carried=request.carried, resident_edits=resume.edited)
+
+    def planner(self, context: RunContext, plan_reply: str | None = None) -> Planner:
         registry = self.variant.registry(self.registry(context), context)
-        return Planner(context, Shortlist(context, registry), Migrations(context), advice)
+        return Planner(context, Shortlist(context, registry), Migrations(context), plan_reply)
 
     def registry(self, context: RunContext) -> ResidentRegistry:
         return ResidentRegistry(
@@ -154,5 +164,9 @@ def _with_spec(context: RunContext, spec: TaskSpec) -> RunContext:
 def _needs_existing_tests(reading: Reading, context: RunContext) -> bool:
     """A check that finds no tests is no fault where the task is to write some, or to change nothing."""
     spec = reading.spec
-    paths = [*context.task.files, *assignments_in(reading.advice or ""), *(split_place(at)[0] for at in spec.subjects)]
+    paths = [
+        *context.task.files,
+        *assignments_in(reading.plan_reply or ""),
+        *(split_place(at)[0] for at in spec.subjects),
+    ]
     return spec.kind not in ("tests", "question") and not spec.question and not any(map(is_test, paths))

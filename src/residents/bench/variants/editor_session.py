@@ -43,7 +43,7 @@ async def edit_with(
         spent = str(error)
     except TooLongError as error:
         session.turns[ADDRESS] = Turn(problem=error.cause)
-    return Work(draft, session.draft, session.turns, spent=spent)
+    return Work(draft, session.draft, session.turns, budget_error=spent)
 
 
 class EditorSession:
@@ -51,7 +51,7 @@ class EditorSession:
         self.draft = draft
         self.turns: dict[str, Turn] = {}
         self._policy = policy
-        self._context, self._registry = planner.context, planner.candidates.registry
+        self._context, self._registry = planner.context, planner.shortlist.registry
         self._most_files = settings.most_residents
         self._shown = {assignment.address: assignment for assignment in plan.assignments[: self._most_files]}
 

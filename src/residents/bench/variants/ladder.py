@@ -50,20 +50,20 @@ class H1(Variant):
             return Diagnosis(latest.verdict.reason, "", "Not diagnosed in this variant.", tuple(again))
 
         return Stages(
-            operate=lambda _, draft: (draft, []),
+            make_operations=lambda _, draft: (draft, []),
             reproduce=unreproduced,
             plan=partial(self.first_plan, planner, settings),
             collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
             judge=by_the_checks_alone,
             review=unreviewed,
             escalate=lambda _: Plan(),
-            blame=lambda _: False,
+            record_setbacks=lambda _: False,
             diagnose=go_again,
         )
 
     async def first_plan(self, planner: Planner, settings: Settings, draft: Draft, requirements: Requirements) -> Plan:
         context = planner.context
-        paths = [path for path in context.tree.files() if planner.candidates.address(path, draft)]
+        paths = [path for path in context.tree.files() if planner.shortlist.address(path, draft)]
         everyone = (
             Assignment(path, context.task.text, failures=context.baseline.targets, why="every file") for path in paths
         )

@@ -38,8 +38,8 @@ def _everyone(planner: Planner, settings: Settings, draft: Draft, latest: Round 
     for path in sorted(planner.context.tree.files()):
         if len(leads) >= most:
             break
-        leads = planner.candidates.usable([*leads, Lead(path, "every file is active")], draft)
+        leads = planner.shortlist.usable([*leads, Lead(path, "every file is active")], draft)
     failures = latest.verdict.problems if latest else planner.context.baseline.targets
-    return planner.candidates.assign(
+    return planner.shortlist.assign(
         {lead.path: planner.context.task.text for lead in leads[:most]}, leads, failures, draft
     )

@@ -24,6 +24,6 @@ class NoPlanning(Variant):
             task, baseline = planner.context.task, planner.context.baseline
             leads = planner.leads(draft, baseline)
             first = (Assignment(lead.path, task.text, (), baseline.targets, why=lead.why) for lead in leads[:_FILES])
-            return Plan(tuple(first), considered=tuple(lead.path for lead in leads))
+            return Plan(tuple(first), shortlisted=tuple(lead.path for lead in leads))
 
         return replace(stages, reproduce=unreproduced, plan=plan)

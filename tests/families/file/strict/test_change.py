@@ -58,7 +58,7 @@ def test_the_demo_from_one_requirement(tmp_path, parameter, passed):
     assert (result.outcome, result.rounds, len(calls)) == (VERIFIED, 1, 3)
     assert f"line_total(item.price, item.quantity, {passed}item.discount) for item" in read(shop, "shop/cart.py")
     assert "What one line of an order costs." in read(shop, "shop/pricing.py")
-    assert dict(turns)["shop/cart.py"].guessed == ("shop/cart.py::cart_total",)
+    assert dict(turns)["shop/cart.py"].small_model_edits == ("shop/cart.py::cart_total",)
 
 
 def test_the_demo_after_its_operation_asks_only_for_the_rest(tmp_path):

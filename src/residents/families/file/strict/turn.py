@@ -44,13 +44,15 @@ async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> 
         return full.turn
     if text == asker.editor.text:
         return Turn(problem=asker.problem)
-    return Turn(Proposal(asker.editor.encoded(text)), tuple(change.messages), guessed=tuple(change.guessed))
+    return Turn(
+        Proposal(asker.editor.encoded(text)), tuple(change.messages), small_model_edits=tuple(change.small_model_edits)
+    )
 
 
 class _FileChange:
     def __init__(self, asker: Asker) -> None:
         self.messages: list[Message] = []
-        self.guessed: list[str] = []
+        self.small_model_edits: list[str] = []
         self._asker, self._path, self._text = asker, asker.path, asker.editor.text
 
     async def make(self) -> str:
@@ -86,7 +88,7 @@ class _FileChange:
         asker.memory.originals.setdefault(site.name, code_of(path, before, site.name) if site.name else before)
         place = f"{path}::{site.name}"
         is_guess = self._text != before and SourceFunction.find(path, self._text, site.name) and not is_test(path)
-        self.guessed += [place] if is_guess and place not in self.guessed else []
+        self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
 
     async def _new_results(self, site: EditSite, before: str) -> list[InterfaceChange]:
         """No syntax tree shows a new result. Users are told of one if a check breaks, or if they must not change."""
