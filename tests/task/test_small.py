@@ -97,10 +97,11 @@ def read(tmp_path, asked):
             ["delete slug", "rename total to net_total", "yes", "yes"],
             ["delete shop/text.py::slug", "rename shop/price.py::total to net_total"],
         ),
+        ("fold text into cart", ["move part of text to cart", "yes"], ["merge shop/text.py into shop/cart.py"]),
         ("drop slug", ["delete slug", "yes"], ["delete shop/text.py::slug"]),
         (
             "give total an exact flag",
-            ["add parameter exact to total, default False, callers pass True except in tests", "yes"],
+            ["add parameter exact to total, default False, callers pass True except in tests", "yes", "yes"],
             [
                 'signature shop/price.py::total(prices, sep=",)", exact=False, **options) '
                 "passing exact=True except tests/**"
@@ -133,8 +134,9 @@ async def test_confirmed_operations_need_no_requirement(read, text, replies, ope
         ("Add a way to remove items.", ["delete slug"]),
         ("total is badly named", ["rename total to invented"]),
         ("slug belongs elsewhere", ["move slug to invented.py"]),
+        ("clean of price.py to text", ["move clean to text"]),
         ("total -> RATE", ["rename total to RATE", *NEW_NAME]),
-        ("some of price.py to rules.py", ["move part of price.py to rules.py"]),
+        ("some of price.py to rules.py", ["move part of price.py to rules.py", "no"]),
     ],
 )
 async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_task_as_a_requirement(
@@ -165,12 +167,6 @@ async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):
             ["shop/price.py::total", "shop/cart.py::Cart.pay"],
         ),
         ("clean crashes", "fix clean\nAlso: nothing", "bug", [""]),
-        (
-            "low, high in price.py",
-            "write low, high in price.py",
-            "change",
-            ["shop/price.py::low", "shop/price.py::high"],
-        ),
         ("cover slug", "```\n- Test `slug`.\n```", "tests", ["shop/text.py::slug"]),
         ("build it", "run commands", "commands", [""]),
         ("CI is red", "pass checks", "checks", [""]),
@@ -182,6 +178,20 @@ async def test_kinds_and_what_they_are_about(read, text, reply, kind, places):
 
     assert (spec.kind, spec.operations) == (kind, ())
     assert spec.requirements == tuple(Requirement(text, about=place) for place in places)
+
+
+async def test_new_definitions_are_each_required(read):
+    spec = await read("low and top_price in price.py", "write low, and, top_price in price.py", "yes", "no")
+
+    assert spec.subjects == ("shop/price.py::low", "shop/price.py::top_price")
+
+
+async def test_callers_pass_nothing_that_the_model_does_not_confirm(read):
+    step = "add parameter exact to slug, default False, callers pass True\nAlso: nothing"
+
+    spec = await read("give slug an exact flag", step, "yes", "no")
+
+    assert list(map(str, spec.operations)) == ["signature shop/text.py::slug(text, exact=False)"]
 
 
 async def test_what_is_to_be_left_alone_never_holds_what_is_to_change(read):

@@ -99,7 +99,7 @@ class Grounding:
         if not (to := next(iter(self.destinations(step, path)), "")):
             return None
         if name:
-            return Operation("move", (place,), to)
+            return None if last_part(name) in self.index.graph.defined(to) else Operation("move", (place,), to)
         if step.form != "rename" and to in self.names.subjects and not self._is_file(to):  # a folder
             return Operation("rename", (path,), posixpath.join(to, posixpath.basename(path)))
         return Operation("merge" if self._is_file(to) and step.form != "rename" else "rename", (path,), to)
@@ -110,6 +110,7 @@ class Grounding:
             kept = [text for text in parameters if _parameter_name(text) != step["parameter"]]
             return Operation("signature", (place,), ", ".join(kept))
         name, default, passed = step["word"], "" if step["default"] == "required" else step["default"], step["passed"]
+        passed = "" if passed == name else passed  # says only that callers may pass it
         if name in map(_parameter_name, parameters) or not (default or passed):
             return None
         if any(value.isidentifier() and value not in self._constants for value in (default, passed)):
@@ -147,7 +148,8 @@ class Grounding:
         """As `function total`."""
         path, name = split_place(place)
         if definition := self._definition(place):
-            return f"{'method' if definition.is_method else definition.kind} {name}"
+            kind = "constant" if definition.kind == "variable" and name.isupper() else definition.kind
+            return f"{'method' if definition.is_method else kind} {name}"
         return f"{'file' if self._is_file(path) else 'folder'} {posixpath.basename(path)}"
 
     def unmentioned(self, steps: Sequence[Step]) -> list[str]:
@@ -157,7 +159,8 @@ class Grounding:
         literal = {*self.names.definitions, *self.names.files}
         found: list[str] = []
         for spelling, meant in self.names.meanings.items():
-            is_plainly_one = len(meant) == 1 and self._is_top_level(meant[0]) and not self._is_prose(spelling)
+            is_plainly_one = len(meant) == 1 and self._is_top_level(meant[0]) and not self._is_common(spelling)
+            is_plainly_one &= not self.described(meant[0]).startswith("variable")
             is_distinctive = not literal.isdisjoint(meant) and (is_written_as_code(spelling) or is_plainly_one)
             if is_distinctive and not any(holds(place, other) for place in meant for other in places):
                 found.append(spelling)
@@ -171,8 +174,10 @@ class Grounding:
         if is_written_as_code(spelling) or homes & self._context:
             return False
         is_obscure = all(owner_of(name) or is_test(path) for path, name in places)
-        if not any(map(is_written_as_code, self.names.meanings if is_obscure else self._defined)):
-            return False
+        rivals = self.names.meanings if is_obscure else self._defined
+        return any(map(is_written_as_code, rivals)) and self._is_common(spelling)
+
+    def _is_common(self, spelling: str) -> bool:
         sql = "SELECT count(*) FROM file_text WHERE file_text MATCH ?"
         query = all_of(spelling)
         return bool(query) and self.index.rows(sql, query)[0][0] > _MANY_FILES

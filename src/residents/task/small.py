@@ -30,7 +30,6 @@ _MOST_FOLLOW_UPS = 3
 _KINDS: dict[str, Kind] = {
     "edit": "change",
     "write": "change",
-    "move part": "change",
     "fix": "bug",
     "pass checks": "checks",
     "test": "tests",
@@ -53,15 +52,20 @@ class _StepReader:
         self._tree = tree
         self._ask = ask
         self._has_gaps = len(text) > _START + _END  # something may be asked for that no step says
+        self._steps: list[Step] = []
         self._shown = (f"{text[:_START]}\n[...]\n{text[-_END:]}" if self._has_gaps else text).strip()
 
     async def read(self) -> TaskSpec | None:
-        steps = await self._steps()
+        self._steps = steps = await self._translated()
         forms = {step.form for step in steps}
         if forms.isdisjoint([*OPERATIONS, *_KINDS]):
             return TaskSpec("question") if "explain" in forms else None
         operations = await self._operations(steps)
-        about = self._places(steps, "edit", "fix", "test") + self._new_places(steps)
+        about = self._places(steps, "edit", "fix", "test")
+        for place in self._new_places(steps):
+            name = split_place(place)[1]
+            if is_written_as_code(name) or await self._asks_to(f"write a function or class named {name}"):
+                about.append(place)
         if "new behaviour" in forms and len(operations) == 1 and operations[0].verb != "delete":
             about += [subject.partition("(")[0] for subject in operations[0].subjects]
         edited = [*about, *(subject for operation in operations for subject in operation.subjects)]
@@ -69,15 +73,16 @@ class _StepReader:
         spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
         is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
         places = dict.fromkeys(_afterwards(place, operations) for place in about) or [""]
+        kinds: list[Kind] = [kind for form, kind in _KINDS.items() if form in forms]
         return TaskSpec(
-            next((kind for form, kind in _KINDS.items() if form in forms and not operations), "change"),
+            kinds[0] if kinds and not operations else "change",
             tuple(operations),
             () if is_covered else tuple(Requirement(self._text, about=place) for place in places),
             preserved=tuple(place for place in spared if "::" in place),
             kept=tuple(place for place in spared if place in self._grounding.names.files),
         )
 
-    async def _steps(self) -> list[Step]:
+    async def _translated(self) -> list[Step]:
         """A small model often stops after one operation, so it is asked about the names that it left out."""
         offered = self._grounding.offered
         reply = await self._ask(TRANSLATION.request(steps_grammar(offered), self._shown))
@@ -125,6 +130,11 @@ class _StepReader:
             return None
         if step["destination"] and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
             raise AmbiguousNameError(step["destination"], files)
+        if operation.passing and not await self._asks_to(
+            f"change {'some ' if step['limit'] else 'the '}calls to have {operation.passing}"
+        ):
+            operation = replace(operation, passing="", only="", excluded="")
+            self._has_gaps |= bool(step["limit"]) or any(other.form == "update uses" for other in self._steps)
         try:
             return resolve(operation, self._tree, self._grounding.index)
         except OperationError:
@@ -147,19 +157,25 @@ class _StepReader:
             if name or to.endswith(f"/{posixpath.basename(path)}")
             else f"move all of {subject} into {to}"
         )
+        source = f" from {posixpath.basename(path)}" if name and self._grounding.names.files else ""
+        if sum(len(other.subjects) for other in self._steps if other.form in OPERATIONS) > 1:
+            source += ", among other things"  # with any other verb, this wins a yes for wrong operations too
         action = {
             "rename": f"rename {subject} to {to}",
             "rename parameter": f"rename the parameter {step['parameter']} of {subject} to {to}",
-            "delete": f"delete {subject} from {posixpath.basename(path)}" if name else f"delete {subject}",
+            "delete": f"delete {subject}{source}",
             "add parameter": f"add the parameter {step['word']} to {subject}",
             "remove parameter": f"remove the parameter {step['parameter']} from {subject}",
         }.get(step.form, moving)
-        if await self._yes_or_no(f"{self._shown}\n\nDoes this ask to {action}?") != "yes":
+        if not await self._asks_to(action):
             return False
         if step.form == "rename" and name and len(parts_of(to)) == 1:  # "change digest to sha1" is no rename
             question = f'Is "{to}" a well-known algorithm, file format, library or built-in type?'
             return await self._yes_or_no(question) == "no"
         return True
+
+    async def _asks_to(self, action: str) -> bool:
+        return await self._yes_or_no(f"{self._shown}\n\nDoes this ask to {action}?") == "yes"
 
     async def _yes_or_no(self, question: str) -> str:
         reply = await self._ask(CONFIRMATION.request('root ::= "yes" | "no"', question))

@@ -18,6 +18,7 @@ _REPLY_TOKENS = 160
 OPERATIONS = {
     "rename parameter": "rename parameter {parameter} of {function} to {word}",
     "rename": "rename {name} to {target}",
+    "move part": "move part of {file} to {destination}",  # carried out only if the part proves to be the whole
     "move": "move {names} to {destination}",
     "merge": "merge {file} into {destination}",
     "delete": "delete {names}",
@@ -26,7 +27,6 @@ OPERATIONS = {
     "remove parameter": "remove parameter {parameter} of {function}",
 }
 _CHANGES = {
-    "move part": "move part of {file} to {destination}",  # only so that this is not taken for a merge
     "write": "write {words} in {destination}",
     "edit": "edit[ {names}]",
     "fix": "fix[ {names}]",
