@@ -33,6 +33,7 @@ FILES = {
     """,
     "shop/utils.py": "",
     "admin/utils.py": "",
+    "admin/web/views.py": "",
     "tests/test_price.py": "from shop.price import total\n\ndef test_total():\n    assert total([]) == 0\n",
 }
 NEW_NAME = ("yes", "no")  # the task asks for the rename, and the new name is no well-known format or type
@@ -78,7 +79,7 @@ def read(tmp_path, asked):
             ["rename shop/cart.py::Cart.pay(tip) to extra"],
         ),
         ("slug to utils.py", ["move slug to utils.py", "yes"], ["move shop/text.py::slug to shop/utils.py"]),
-        ("slug to admin utils", ["move slug to utils", "yes"], ["move shop/text.py::slug to admin/utils.py"]),
+        ("slug to admin utils", ["move slug to utils", "no", "yes"], ["move shop/text.py::slug to admin/utils.py"]),
         (
             "clean from text.py to cart.py",
             ["move clean to cart.py", "yes"],
@@ -98,6 +99,12 @@ def read(tmp_path, asked):
             ["delete shop/text.py::slug", "rename shop/price.py::total to net_total"],
         ),
         ("fold text into cart", ["move part of text to cart", "yes"], ["merge shop/text.py into shop/cart.py"]),
+        ("slug to a views.py", ["move slug to views.py", "yes", "yes"], ["move shop/text.py::slug to shop/views.py"]),
+        (
+            "slug to urls.py in admin/web",
+            ["move slug to urls.py", "yes"],
+            ["move shop/text.py::slug to admin/web/urls.py"],
+        ),
         ("drop slug", ["delete slug", "yes"], ["delete shop/text.py::slug"]),
         (
             "give total an exact flag",

@@ -211,7 +211,9 @@ class Grounding:
         written = next((path for path in self.names.new_files if path.endswith(f"/{written}")), written)
         first, slash, _ = written.partition("/")
         if not slash:
-            return posixpath.join(posixpath.dirname(source), written)
+            spelled = (meant for spelling, meant in self.names.meanings.items() if "/" in spelling and len(meant) == 1)
+            others = {path for (path,) in spelled if not (self._is_file(path) or holds(path, source))}
+            return posixpath.join(others.pop() if len(others) == 1 else posixpath.dirname(source), written)
         folders = [
             place for place in self.names.meanings.get(first, ()) if "::" not in place and not self._is_file(place)
         ]
