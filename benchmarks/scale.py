@@ -2,7 +2,8 @@
 
 python -m benchmarks.scale [--files 5 200 2000] [--seconds 1]
 
-The ideal time is that of the replies alone: activation, the definition, and then its users, 16 at a time.
+The ideal time is that of the replies alone: the reading, the definition, and then its users, 16 at a time.
+The rename is typed as an operation, so it takes no reply.
 """
 
 import json
@@ -54,7 +55,7 @@ def measure(change: str, count: int, seconds: float) -> str:
         result = json.load(process.stdout)
         usage, taken = os.wait4(process.pid, 0)[2], time.monotonic() - began
     prompts = [len(call.prompt) for call in server.calls if call.address.startswith("shop/user")]
-    ideal = seconds * (2 + math.ceil(len(prompts) / AT_ONCE))
+    ideal = seconds * (len(server.calls) - len(prompts) + math.ceil(len(prompts) / AT_ONCE))
     return (
         f"{change:<10}{count:>6} users: {result['outcome']}, {len(result['changed'])} files, "
         f"{len(server.calls)} calls, {taken:.1f} s (ideal {ideal:g}), {usage.ru_utime + usage.ru_stime:.1f} s of CPU, "

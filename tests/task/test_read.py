@@ -316,7 +316,10 @@ def test_an_answer_with_more_words_than_a_name_is_read_by_the_model(tmp_path):
 def test_a_test_proves_only_one_requirement_about_the_same_code(tmp_path, other):
     reading = require("shop.py::discount", "It takes a percentage.") + require(other, "Something else holds.")
     result, _ = play(write(tmp_path, BROKEN | SLUG_TEST), "Fix both", read_as(reading, **{"shop.py": RIGHT}))
-    assert (result.outcome, sum(asked.is_proven for asked in result.verdict.requirements)) == (UNVERIFIED, 1)
+    assert (result.outcome, sum(asked.is_proven for asked in result.verdict.requirements)) == (
+        UNVERIFIED,
+        other != "shop.py::discount",
+    )
 
 
 @pytest.mark.parametrize(
@@ -355,3 +358,42 @@ def test_an_edit_that_is_taken_back_does_not_take_the_operation_with_it(tmp_path
     cheat = block("    return price - percent", "    if price == 200:\n        return 180\n    return price - percent")
     result, _ = play(write(tmp_path, BROKEN), "Two things", read_as(reading, **{"shop.py": [cheat, RIGHT]}))
     assert (result.outcome, result.rounds) == (VERIFIED, 2)
+
+
+def test_a_follow_up_takes_on_what_the_change_that_it_carries_left_unproven(tmp_path):
+    replies = {"activation": require("shop.py::slug", "It strips."), "shop.py": block("text.lower()", "text.upper()")}
+    with ScriptedServer(script_of(replies)) as server:
+        assert command("run", "Strip slugs", *flags_for(server, write(tmp_path, SHOP)), "--no-apply").returncode == 3
+        later = json_of(command("run", "--continue", "rename total to net", "--repo", tmp_path, "--json"))
+    assert later["outcome"] == UNVERIFIED and "It strips." in later["reason"]
+
+
+def test_a_refused_reading_still_keeps_what_it_kept(tmp_path):
+    reading = (
+        '<keep>README.md</keep><preserve about="chekout"/>' + assign("README.md", "Go.") + assign("shop.py", "Go.")
+    )
+    replies = read_as(reading, **{"shop.py": RIGHT, "README.md": block("That is all.", "More.")})
+    result, _ = play(write(tmp_path, BROKEN), "Fix discount, and leave the README", replies)
+    assert (result.changed, result.spec.is_assumed) == (("shop.py",), True)
+
+
+def test_a_requirement_about_two_places_needs_both_to_be_run(tmp_path):
+    reading = require("shop.py::discount") + require("shop.py::slug")
+    result, _ = play(write(tmp_path, BROKEN), "Fix both", read_as(reading, **{"shop.py": RIGHT}))
+    assert result.outcome == UNVERIFIED
+
+
+@pytest.mark.parametrize(
+    ("statement", "outcome"), [("self.assertEqual(shop.slug('A'), 'A')", VERIFIED), ("pass", UNVERIFIED)]
+)
+def test_in_a_project_with_no_tests_the_first_one_runs_and_must_show_the_change(tmp_path, statement, outcome):
+    replies = {"shop.py": block("text.lower()", "text"), "test_new.py": fence(unit_tests("import shop", new=statement))}
+    reading = require("shop.py::slug") + "".join(assign(path, "Go.") for path in replies)
+    result, _ = play(write(tmp_path, {"shop.py": SLUG}), "Keep the case", read_as(reading, **replies), check=())
+    assert result.outcome == outcome
+
+
+def test_an_objective_for_a_merged_file_goes_to_where_its_code_is_now(tmp_path):
+    reading = do("merge extra.py into shop.py") + assign("extra.py", "Tidy it.")
+    _, calls = play(write(tmp_path, {**SHOP, "extra.py": "LIMIT = 1\n"}), "Join them", read_as(reading), rounds=1)
+    assert [call.address for call in calls if call.address] == ["shop.py"]

@@ -16,7 +16,7 @@ from residents.domain.operation import Operation
 from residents.domain.spec import TaskSpec
 from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
-from residents.domain.wording import clip, listed
+from residents.domain.wording import clip, first_line, listed
 from residents.episode.events import Acted, Called, Interpreted, Judged, Operated, Planned, Recalled, Required, Started
 from residents.episode.secrets import MASK
 from residents.workspace.document import Document
@@ -55,6 +55,7 @@ class RunRequest:
     settings: Settings
     draft: Draft = field(default_factory=Draft)  # where it starts
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
+    unproven: tuple[Requirement, ...] = ()  # what that change was for, and did not prove
     resume: ResumeState = field(default_factory=ResumeState)
 
     def without_withdrawn_operations(self, spec: TaskSpec) -> "RunRequest":
@@ -100,7 +101,14 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
         return replace(request, task=task, settings=settings)
     task = replace(task, hints=last.started.task.hints)
     carried = _still_usable(project, last)
-    return replace(request, task=task, settings=settings, draft=carried, carried=carried)
+    return replace(
+        request,
+        task=task,
+        settings=settings,
+        draft=carried,
+        carried=carried,
+        unproven=_unproven(last) if carried else (),
+    )
 
 
 def resumption(project: Project, name: str | None, hint: str | None, flags: Mapping[str, Any]) -> RunRequest:
@@ -143,7 +151,7 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
             ),
             undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
         )
-    return RunRequest(last.run, task, settings, draft, carried, resume)
+    return RunRequest(last.run, task, settings, draft, carried, resume=resume)
 
 
 def task_from_bytes(data: bytes) -> str:
@@ -185,6 +193,16 @@ def _lasting(last: History, *dropped: str) -> dict[str, Any]:
     """A setting that held a secret was stored masked, so it must be given again."""
     stored = last.started.settings.items()
     return {name: value for name, value in stored if name not in dropped and not MASK.search(str(value))}
+
+
+def _unproven(last: History) -> tuple[Requirement, ...]:
+    if not last.spec or not last.finished or last.finished.verdict.outcome.is_verified:
+        return ()
+    verdict = last.finished.verdict
+    if last.spec.is_assumed:
+        return (Requirement(first_line(last.started.task.text, 300)),) if verdict.outcome.is_applicable else ()
+    proven = {asked.text for asked in verdict.requirements if asked.is_proven}
+    return tuple(asked for asked in last.spec.requirements if first_line(asked.text, 300) not in proven)
 
 
 def _still_usable(project: Project, last: History) -> Draft:

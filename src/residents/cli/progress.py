@@ -119,6 +119,8 @@ def _lines(event: events.Event) -> list[tuple[str, str, str]]:
     match event:
         case events.Noted(text, level):
             return [("warning", text, "yellow") if level == "warning" else ("", text, "dim")]
+        case events.Checked("new tests", run):
+            return [("", f"without the change: {_describe_check(run)}", "dim")]
         case events.Checked(purpose, run) if purpose not in _QUIET_PURPOSES:
             return [(purpose.rpartition(" ")[2] if "baseline" in purpose else "check", _describe_check(run), "")]
         case events.Interpreted(spec):

@@ -1,6 +1,7 @@
 """What a task asks for, as it was read once. All later decisions go by this, and none by the task's words."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from residents.domain.operation import Operation, split_place
@@ -42,6 +43,13 @@ class TaskSpec:
     def subjects(self) -> tuple[str, ...]:
         """The places that its requirements are about."""
         return tuple(dict.fromkeys(requirement.about for requirement in self.requirements if requirement.about))
+
+    def with_earlier(self, unproven: Sequence[Requirement]) -> "TaskSpec":
+        """A follow-up applies the earlier change too, so it takes on the unproven that it does not restate."""
+        if self.is_assumed or self.kind == "question":
+            return self
+        open_ones = (asked for asked in unproven if not asked.about or asked.about not in self.subjects)
+        return replace(self, requirements=(*self.requirements, *open_ones))
 
     def final_place(self, place: str) -> str:
         """As it is called after the operations."""

@@ -78,7 +78,7 @@ class Shortlist:
         known = {lead.path: lead for lead in leads}
         assignments: dict[str, Assignment] = {}
         for name, objective in objectives.items():
-            if not (address := self.address(name, draft)):
+            if not (address := self.address(self.context.spec.final_place(name), draft)):
                 self.context.log.record(Noted(f"{name} was named, but cannot have a resident."))
                 continue
             defined = outline_of(address, source_of(address, self.context.tree, draft)).definitions

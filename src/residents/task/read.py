@@ -98,4 +98,4 @@ def _reading_in(reply: str, reader: TagReader) -> Reading:
         return Reading(replace(assumed, question=str(error)))
     except ResidentsError as error:
         reader.context.log.record(Noted(f"The model's reading of the task is not used. {error.cause}", "warning"))
-        return Reading(assumed, reply)
+        return Reading(reader.restrictions_in(reply), reply)

@@ -1,6 +1,7 @@
 """A model's reading, written in tags, and checked against the index."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from typing import get_args
@@ -71,6 +72,15 @@ class TagReader:
         if not has_work and kind in ("checks", "commands"):
             spec = replace(spec, requirements=(), is_assumed=False)
         return replace(spec, kind=kind)
+
+    def restrictions_in(self, reply: str) -> TaskSpec:
+        """The assumed spec, and what is sound of the restrictions in a reading that is refused."""
+        kept: list[str] = []
+        for written in tagged(reply, "keep"):
+            with suppress(ResidentsError):
+                kept += self._kept(written)
+        preserved = filter(None, (self._place(about or text) for about, text in _PRESERVE.findall(reply)))
+        return replace(self.context.spec, kept=tuple(kept), preserved=tuple(preserved))
 
     def fault_in(self, reply: str) -> str:
         try:

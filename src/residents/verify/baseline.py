@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from residents.checks.faults import sandbox_hint, setup_fault
+from residents.checks.faults import NoTestsError, sandbox_hint, setup_fault
 from residents.domain.errors import SetupError
 from residents.domain.evidence import Evidence, Result, Status
 from residents.episode.events import Checked, Noted
@@ -21,10 +21,11 @@ class Baseline:
     flaky: frozenset[str] = frozenset()
     traced: Evidence = field(default_factory=Evidence)
     faults: tuple[SetupError, ...] = ()  # of the set-up, which the task may be about
+    empty_checks: frozenset[str] = frozenset()  # they found no tests, so any test at all would make them pass
 
     @property
     def failures(self) -> list[Result]:
-        return [failure for failure in self.evidence.failures if failure.id not in self.flaky]
+        return [failure for failure in self.evidence.failures if failure.id not in self.flaky | self.empty_checks]
 
     @property
     def other_failures(self) -> list[Result]:
@@ -50,8 +51,8 @@ async def take_baseline(
     for run in cached.runs if cached else ():
         log.record(Checked("cached baseline", run, Draft().digest))
     evidence = cached or await executor.run(Draft(), "baseline")
-    faults = tuple(fault for run in evidence.runs if (fault := setup_fault(run, tree)))
-    for fault in faults:
+    faults = {run.results[-1].id: fault for run in evidence.runs if (fault := setup_fault(run, tree))}
+    for fault in faults.values():
         if not is_tolerated(fault):
             raise fault
     if not cached:
@@ -67,7 +68,9 @@ async def take_baseline(
             log.record(Noted(f"{cause} Raise --timeout.", "warning"))
     for hint in dict.fromkeys(hint for failure in failures if (hint := sandbox_hint(failure))):
         log.record(Noted(hint, "warning"))
-    return Baseline(evidence, (), frozenset(flaky), await executor.trace(Draft(), failures, evidence), faults)
+    empty = frozenset(check for check, fault in faults.items() if isinstance(fault, NoTestsError))
+    traced = await executor.trace(Draft(), failures, evidence)
+    return Baseline(evidence, (), frozenset(flaky), traced, tuple(faults.values()), empty)
 
 
 async def _without_mere_slowness(evidence: Evidence, executor: Executor) -> Evidence:

@@ -66,7 +66,7 @@ class Proofs:
         traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
 
         witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
-        own = _one_each(spec.requirements, witnesses)
+        own = _shared_out(spec.requirements, witnesses)
         counted = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted))
         shown = (*fixed, *(f"{test.id} (new)" for test in new))
@@ -103,7 +103,14 @@ class Proofs:
         score = await MutationTest(tests, self.draft, self.tree, self.index, self.executor).mutation_score(paths)
         if isinstance(score, Finding):
             return replace(facts, unmet=(*facts.unmet, score))
-        proven = tuple(_proven_by(asked, tests) for asked in _asked(self.requirements))
+        untested = {
+            asked.text
+            for asked in self.requirements.spec.requirements
+            if asked.about and not any(uses(test, asked.about, self.tree, self.index, self.draft) for test in tests)
+        }
+        proven = tuple(
+            _proven_by(asked, [] if asked.text in untested else tests) for asked in _asked(self.requirements)
+        )
         return replace(facts, evidence=(*facts.evidence, score), requirements=proven)
 
     def _witnesses(self, text: str, new: Sequence[Result], traced: Evidence) -> list[Result]:
@@ -112,10 +119,14 @@ class Proofs:
         about = [asked.about for asked in spec.requirements if asked.text == text and asked.about]
         if spec.is_assumed or not about:
             return [*self.seen.fixed, *new, *([] if self.overall.failing else self.overall.fixed)]
-        places = [alias for place in about for alias in spec.aliases(place)]
-        if any(failure.path in places for failure in self.overall.failing):
+        if any(failure.path in spec.aliases(place) for place in about for failure in self.overall.failing):
             return []  # it is about a file in which something still fails
-        found = [test for test in (*self.overall.fixed, *new) if any(self._shows(test, at, traced) for at in places)]
+        passing = (*self.overall.fixed, *new)
+        by_place = [
+            [test for test in passing if any(self._shows(test, alias, traced) for alias in spec.aliases(place))]
+            for place in about
+        ]
+        found = list(dict.fromkeys(test for tests in by_place for test in tests)) if all(by_place) else []
         # Where nothing tells what a target runs, it can only be for the task's one requirement.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
         opaque = [target for target in self.seen.fixed if not traced.results.get(target.id, target).reached]
@@ -130,7 +141,10 @@ class Proofs:
         is_function = any(definition.kind == "function" for definition in defined) and not is_test(path)
         if is_function and path.endswith(".py") and traced.results.get(result.id, result).reached:
             return runs(result, place, traced)
-        return runs(result, place, traced) or uses(result, place, self.tree, self.index, self.draft)
+        is_value = any(definition.kind == "variable" for definition in defined)  # no trace shows who reads it
+        return runs(result, path if is_value else place, traced) or uses(
+            result, place, self.tree, self.index, self.draft
+        )
 
     def _holds(self, check: str, new: Sequence[Result]) -> bool:
         """A reproducing test that was rewritten proves its requirement only if it still fails on the original."""
@@ -167,15 +181,21 @@ class Proofs:
         return source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, Draft())
 
 
-def _one_each(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
+def _shared_out(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
     """A test cannot be told to show two things about the same code, so there each requirement needs its own."""
     places = {requirement.text: requirement.about for requirement in reversed(asked)}
-    own: dict[str, list[Result]] = {}
+    own: dict[str, str] = {}
     for text in sorted(places, key=lambda text: ("::" not in places[text], len(witnesses[text]))):
-        rivals = (other for other in own if _overlap(places[text], places[other]))
-        taken = {test.id for other in rivals for test in own[other] if test.kind == "test"}
-        own[text] = [test for test in witnesses[text] if test.id not in taken][:1]
-    return own
+        taken = {own[other] for other in own if _overlap(places[text], places[other])}
+        free = (
+            without_parameters(test.id)
+            for test in witnesses[text]
+            if test.kind != "test" or without_parameters(test.id) not in taken
+        )
+        own[text] = next(free, "")
+    # Where they are too few, there is no telling which of the requirements they show.
+    short = {places[text] for text in places if witnesses[text] and not own[text]}
+    return {text: witnesses[text] if own[text] and places[text] not in short else [] for text in places}
 
 
 def _overlap(place: str, other: str) -> bool:
@@ -184,7 +204,7 @@ def _overlap(place: str, other: str) -> bool:
 
 
 def _proven_by(requirement: Requirement, witnesses: Sequence[Result]) -> Requirement:
-    check = without_parameters(witnesses[0].id) if witnesses else ""
+    check = listed(dict.fromkeys(without_parameters(witness.id) for witness in witnesses), 3)
     return replace(requirement, text=first_line(requirement.text, 300), check=check, is_proven=bool(witnesses))
 
 

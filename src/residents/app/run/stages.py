@@ -71,11 +71,13 @@ class StageBuilder:
                 variant_context, self.request.carried, planning, partial(planner.survey, self.request.draft)
             )
             reading = replace(fresh, spec=earlier) if earlier and fresh.spec.is_unread else fresh
-        context.log.record(Interpreted(spec := reading.spec))
-        if spec.kind == "tests" and not context.checks:
+        reading = replace(reading, spec=(spec := reading.spec.with_earlier(self.request.unproven)))
+        context.log.record(Interpreted(spec))
+        if not context.checks and context.task.job == "run" and _writes_tests(reading, context):
             context = await self.take_baseline(replace(context, checks=tuple(first_checks(context.tree))))
+        is_talk = spec.kind == "question" or bool(spec.question)
         for fault in context.baseline.faults:
-            if isinstance(fault, NoTestsError) and _needs_existing_tests(reading, context):
+            if isinstance(fault, NoTestsError) and not (is_talk or _writes_tests(reading, context)):
                 raise fault
         context = _with_spec(context, spec)
         if spec.kind == "question":
@@ -161,12 +163,8 @@ def _with_spec(context: RunContext, spec: TaskSpec) -> RunContext:
     return replace(context, spec=spec, baseline=with_targets(context.baseline, spec, context.tree, context.index))
 
 
-def _needs_existing_tests(reading: Reading, context: RunContext) -> bool:
-    """A check that finds no tests is no fault where the task is to write some, or to change nothing."""
-    spec = reading.spec
-    paths = [
-        *context.task.files,
-        *assignments_in(reading.plan_reply or ""),
-        *(split_place(at)[0] for at in spec.subjects),
-    ]
-    return spec.kind not in ("tests", "question") and not spec.question and not any(map(is_test, paths))
+def _writes_tests(reading: Reading, context: RunContext) -> bool:
+    """Then it is no fault that the project has none yet."""
+    subjects = (split_place(place)[0] for place in reading.spec.subjects)
+    paths = [*context.task.files, *assignments_in(reading.plan_reply or ""), *subjects]
+    return reading.spec.kind == "tests" or any(map(is_test, paths))
