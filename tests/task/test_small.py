@@ -79,7 +79,7 @@ def read(tmp_path, asked):
             ["rename shop/cart.py::Cart.pay(tip) to extra"],
         ),
         ("slug to utils.py", ["move slug to utils.py", "yes"], ["move shop/text.py::slug to shop/utils.py"]),
-        ("slug to admin utils", ["move slug to utils", "no", "yes"], ["move shop/text.py::slug to admin/utils.py"]),
+        ("slug to admin utils", ["move slug to utils", "yes"], ["move shop/text.py::slug to admin/utils.py"]),
         (
             "clean from text.py to cart.py",
             ["move clean to cart.py", "yes"],
@@ -99,7 +99,7 @@ def read(tmp_path, asked):
             ["delete shop/text.py::slug", "rename shop/price.py::total to net_total"],
         ),
         ("fold text into cart", ["move part of text to cart", "yes"], ["merge shop/text.py into shop/cart.py"]),
-        ("slug to a views.py", ["move slug to views.py", "yes", "yes"], ["move shop/text.py::slug to shop/views.py"]),
+        ("slug to a views.py", ["move slug to new views.py", "yes"], ["move shop/text.py::slug to shop/views.py"]),
         (
             "slug to urls.py in admin/web",
             ["move slug to urls.py", "yes"],

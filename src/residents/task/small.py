@@ -123,7 +123,6 @@ class _StepReader:
         candidates = self._candidates(step, spelling)
         if not candidates:
             return None
-        step = await self._with_destination_settled(step, split_place(candidates[0])[0])
         operation = self._grounding.operation(step, candidates[0])
         if not (operation and await self._is_confirmed(step, operation)):
             return None
@@ -142,18 +141,6 @@ class _StepReader:
             return resolve(operation, self._tree, self._grounding.index)
         except OperationError:
             return None
-
-    async def _with_destination_settled(self, step: Step, source: str) -> Step:
-        """A bare `utils.py` may be a new file beside the source, although another folder has one."""
-        written = step["destination"]
-        if not written or "/" in written or written.startswith("new "):
-            return step
-        paths = self._grounding.destinations(step, source)
-        is_elsewhere = any(posixpath.dirname(path) != posixpath.dirname(source) for path in paths)
-        if is_elsewhere and self._grounding.index.paths.issuperset(paths):
-            is_new = await self._asks_to(f"create a new file {posixpath.basename(paths[0])}")
-            return Step(step.form, {**step.fields, "destination": f"new {written}"}) if is_new else step
-        return step
 
     def _candidates(self, step: Step, spelling: str) -> list[str]:
         candidates = self._grounding.candidates(spelling, step)
