@@ -80,7 +80,7 @@ class ProjectChecks:
         assumed = assumed_spec(self.task, baseline.failures, self.index)
         typed = typed_spec(self.task, assumed, self.tree, self.index, Draft())
         spec = spec or (typed if typed and not typed.question else assumed)
-        verifier = self.verifier(spec, baseline, effects)
+        verifier = replace(self.verifier(spec, baseline, effects), has_reader=False)
         self.log.record(Interpreted(spec))
         self.log.record(Targeted(tuple(target.id for target in verifier.baseline.targets)))
         return verifier

@@ -160,9 +160,6 @@ class Proofs:
 
     def _other_doubts(self) -> list[str]:
         spec, doubts = self.requirements.spec, list[str]()
-        if spec.is_assumed and self.overall.failing:
-            failing = listed(result.id for result in self.overall.failing)
-            doubts.append(f"The task was not read, so these failures may be part of it: {failing}.")
         edited = [path for path in self.draft.paths if path in self.requirements.resident_edits]
         if spec.is_only_operations and (code := [path for path in edited if language_of(path) and not is_test(path)]):
             doubts.append(f"The task is only operations, and nothing accounts for the other edits to {listed(code)}.")

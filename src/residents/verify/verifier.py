@@ -45,6 +45,7 @@ class Verifier:
     allowed: tuple[str, ...] = ()  # rules of the audit
     allow_test_changes: bool = False
     was_hinted: bool = False
+    has_reader: bool = True  # a model was there to read the task
     _evidence_by_effects: dict[int, dict[str, Evidence]] = field(default_factory=dict[int, dict[str, Evidence]])
 
     def __post_init__(self) -> None:
@@ -136,6 +137,9 @@ class Verifier:
             proofs = Proofs(draft, requirements, evidence, seen, overall, self.tree, self.index, self.executor)
             facts, doubts_left = await proofs.added_to(facts, allow_test_changes=self.allow_test_changes)
             doubts += doubts_left
+            if self.spec.is_assumed and self.has_reader and overall.failing:
+                failing = listed(result.id for result in overall.failing)
+                doubts.append(f"The task was not read, so these failures may be part of it: {failing}.")
         searched = (
             Requirement(f"{form} is gone", "a search", not remains[form]) for form in remains if form.is_required
         )
