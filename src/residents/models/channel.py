@@ -12,7 +12,7 @@ from residents.models.budget import Budget
 from residents.models.choice import ModelChoice
 from residents.models.faults import Fault, Kind
 from residents.models.model import Backend, ModelInfo
-from residents.models.reading import Reading
+from residents.models.reading import ReplyStream
 from residents.models.remedies import explained, quoted
 from residents.models.slots import Slots
 from residents.models.window import Window, prompt_tokens, tokens_in
@@ -67,7 +67,7 @@ class Channel:
         text = reading.answer or sent.prefill
         return Reply(text, sum(paid, Usage()), cut_off, bool(sent.prefill), tuple(reading.tokens))
 
-    async def _persist(self, request: Request, thinks: bool, paid: list[Usage]) -> tuple[Request, Reading]:
+    async def _persist(self, request: Request, thinks: bool, paid: list[Usage]) -> tuple[Request, ReplyStream]:
         """Try until a stream ends properly."""
         failures = count(1)
         while True:
@@ -75,7 +75,7 @@ class Channel:
             needed = prompt_tokens(sent)
             most = Usage(1, needed, sent.max_tokens, self.backend.price(needed, sent.max_tokens))
             async with self._slots.hold(needed + sent.max_tokens), self._budget.reserve(most):
-                began, reading = await self._backoff.wait(), Reading(sent)
+                began, reading = await self._backoff.wait(), ReplyStream(sent)
                 try:
                     await reading.read(self.backend.stream(sent, refused), self.backend.info.patience)
                 except Fault as fault:
@@ -135,7 +135,7 @@ class Channel:
             self._refused.add(name)
             self._notify(Noted(f"{self.info.name} refused `{name}`, so requests now go without it.", "warning"))
 
-    def _usage(self, sent: Request, reading: Reading) -> Usage:
+    def _usage(self, sent: Request, reading: ReplyStream) -> Usage:
         """Estimated where the server gave no counts."""
         taken = reading.input_tokens or prompt_tokens(sent)
         given = reading.output_tokens or tokens_in(reading.size)

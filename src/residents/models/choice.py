@@ -107,7 +107,9 @@ def _split(model: str | None, base_url: str | None) -> tuple[str, str]:
 
 def _suggestions(model: str) -> str:
     prefix, colon, name = model.partition(":")
-    likely = (known for known, one in HOSTED.items() if one.usual_names and re.match(one.usual_names, model))
+    likely = (
+        known for known, provider in HOSTED.items() if provider.usual_names and re.match(provider.usual_names, model)
+    )
     guess = next((f"{known}:{model}" for known in likely), "")
     if colon and (near := get_close_matches(prefix.lower(), PREFIXES, 1, cutoff=0.75)):
         guess = f"{near[0]}:{name}"

@@ -39,7 +39,7 @@ def runs_away(text: str, prompt: str) -> bool:
     return len(tail) == _LOOP_CHARACTERS and tail.find(tail[:-_LONGEST_PERIOD], 1) > 0 and tail not in prompt
 
 
-class Reading:
+class ReplyStream:
     """What has arrived so far, which is paid for even if the stream then breaks."""
 
     def __init__(self, request: Request) -> None:

@@ -51,14 +51,14 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
     def is_kin(user: str) -> bool:
         return are_kin(codebase.index, user, path)
 
-    uses = [use for user in codebase.holding(subject.word) if is_kin(user) for use in _Reader(subject, user).uses()]
+    uses = [use for user in codebase.holding(subject.word) if is_kin(user) for use in _PlaceJudge(subject, user).uses()]
     for user in {use.source.path for use in uses if use.certain and new and not owner_of(name)}:
         if any(found.name == new for found in codebase.outline(user).definitions):
             raise OperationError(f"{user} already defines {new}.", "Choose another name.")
     return [*uses, *subject.uses_outside(is_kin)]
 
 
-class _Reader:
+class _PlaceJudge:
     """Judges each place by what the references query found on its line."""
 
     def __init__(self, subject: Subject, path: str) -> None:

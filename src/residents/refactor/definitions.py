@@ -12,7 +12,7 @@ from residents.refactor.python import scopes
 from residents.refactor.python import uses as python
 from residents.refactor.python.imports import without_imports, without_statement
 from residents.refactor.python.moves import without_exports
-from residents.refactor.python.names import Names, is_python
+from residents.refactor.python.names import NameResolver, is_python
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.source import Source, Splice, Use, ancestors, parent_of, parts
 from residents.syntax.outline import language_of
@@ -77,7 +77,7 @@ def _spans(codebase: Codebase, path: str, name: str) -> list[tuple[int, int]]:
     """Whole lines, so nothing else may stand on them."""
     source, definitions = codebase.source(path), codebase.outline(path).definitions
     if is_python(path):
-        nodes = python.binding_of(Names(codebase), path, name).nodes
+        nodes = python.binding_of(NameResolver(codebase), path, name).nodes
         own = [node for node in nodes if not scopes.import_around(node) and not scopes.is_attribute(node)]
         is_alone = all(scopes.stands_alone(source, node) for node in own)
         spans = [source.block(*scopes.statement_of(node).byte_range) for node in own]

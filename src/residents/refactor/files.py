@@ -9,7 +9,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import InUseError
 from residents.refactor.javascript import is_javascript, respecified
 from residents.refactor.prose import is_data, repathed, stem_of
-from residents.refactor.python.names import Names, is_python
+from residents.refactor.python.names import NameResolver, is_python
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.source import Splice
 from residents.syntax.outline import language_of
@@ -56,7 +56,7 @@ def _pointed_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]
     if modules and old not in moves:  # a folder need have no `__init__.py` to be imported
         folders = {dirname(path) for path in modules} | {old}
         modules |= {f"{folder}/__init__.py": f"{new}{folder.removeprefix(old)}/__init__.py" for folder in folders}
-    redirect = Redirect(Names(codebase), modules)
+    redirect = Redirect(NameResolver(codebase), modules)
     importers = _importers(codebase, moves)
     words = {basename(old), *(stem_of(old) for path in moves if not is_python(path))}
     users = {*(user for word in words for user in codebase.holding(word)), *importers, *redirect.users()}

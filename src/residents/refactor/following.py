@@ -8,7 +8,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.engine import Refactored, asked, refactor
 from residents.refactor.errors import OperationError
 from residents.refactor.python.imports import prune_imports
-from residents.refactor.python.names import Names
+from residents.refactor.python.names import NameResolver
 from residents.refactor.python.redirect import Redirect
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import outline_of
@@ -86,7 +86,7 @@ def _follow(operation: Operation, tree: Tree, index: Index, draft: Draft, kept: 
     homes = {
         (path, name): operation.to for path, _, name in (subject.partition("::") for subject in operation.subjects)
     }
-    redirect = Redirect(Names(codebase), {}, homes, homes)
+    redirect = Redirect(NameResolver(codebase), {}, homes, homes)
     for user in redirect.users():
         codebase.write(user, redirect.applied(user))
     prune_imports(codebase)

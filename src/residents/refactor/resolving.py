@@ -17,7 +17,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError, UnsupportedError
 from residents.refactor.javascript import is_javascript
 from residents.refactor.prose import stem_of
-from residents.refactor.python.names import Binding, Names, is_python
+from residents.refactor.python.names import Binding, NameResolver, is_python
 from residents.refactor.python.signatures import Function
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
@@ -82,7 +82,7 @@ def _bare(codebase: Codebase, name: str) -> list[str]:
     if 1 < len(places) <= _MOST_NAMESAKES:
         places = [(path, full) for path, full in places if not _is_a_copy(codebase, path, full)] or places
     if not places and "." in name:
-        found = Names(codebase).dotted(name.replace(":", "."))
+        found = NameResolver(codebase).dotted(name.replace(":", "."))
         places = [(found.path, found.name)] if found and found.path and found.name else []
     if len(places) > 1 and not is_python(places[0][0]) and len({full for _, full in places}) == 1:
         sources = [place for place in places if not splitext(place[0])[1].startswith(".h")]
@@ -96,7 +96,7 @@ def _is_a_copy(codebase: Codebase, path: str, name: str) -> bool:
         return path[:-1] in codebase.paths if path.endswith(".pyi") else last_part(owner_of(name)) == last_part(name)
     if not any(found.bases for found in codebase.outline(path).find(owner_of(name))):
         return False
-    names = Names(codebase)
+    names = NameResolver(codebase)
     kind = names.member(Binding(path), owner_of(name))
     return any(names.own_member(base, last_part(name)) for base in (names.lineage(kind)[1:] if kind else ()))
 
@@ -121,7 +121,7 @@ def _folders(path: str) -> Iterable[str]:
 def _defined(codebase: Codebase, path: str, name: str) -> list[str]:
     if found := list(dict.fromkeys(definition.name for definition in codebase.outline(path).find(name))):
         return found
-    names = Names(codebase)
+    names = NameResolver(codebase)
     kind = names.member(Binding(path), owner_of(name)) if is_python(path) and owner_of(name) else None
     return [name] if kind and kind.path == path and names.own_member(kind, last_part(name)) else []
 
@@ -153,7 +153,7 @@ def _rename(operation: Operation, codebase: Codebase) -> Operation:
     if parameter:
         _function(codebase, operation.subjects[0]).check_rename(parameter, new)
         return replace(operation, to=new)
-    full, names = f"{owner_of(name)}.{new}".lstrip("."), Names(codebase)
+    full, names = f"{owner_of(name)}.{new}".lstrip("."), NameResolver(codebase)
     is_bound = is_python(path) and not owner_of(name) and names.source(path).bindings(names.source(path).root, new)
     if is_bound or any(definition.name == full for definition in codebase.outline(path).definitions):
         raise OperationError(f"{path} already has a {full}.", "Choose another name.")

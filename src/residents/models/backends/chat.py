@@ -94,6 +94,6 @@ def _piece(record: Any) -> Piece:
 
 
 def _token(entry: Any) -> Token:
-    others = [(text_at(one, "token"), dig(one, "logprob")) for one in list_at(entry, "top_logprobs")]
+    others = [(text_at(other, "token"), dig(other, "logprob")) for other in list_at(entry, "top_logprobs")]
     known = tuple((text, round(odds, 2)) for text, odds in others if isinstance(odds, int | float))
     return Token(text_at(entry, "token"), known)

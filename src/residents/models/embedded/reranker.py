@@ -75,7 +75,9 @@ class _Bert:
 
     def _tokens(self, text: str) -> list[int]:
         """WordPiece: of each word the longest known start, again and again."""
-        plain = "".join(one for one in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(one))
+        plain = "".join(
+            letter for letter in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(letter)
+        )
         ids: list[int] = []
         for word in _WORD.findall(plain):
             mark = ""

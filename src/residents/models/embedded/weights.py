@@ -97,7 +97,7 @@ def _download(name: str, notify: Notify) -> Path:
     wanted = _shards(gguf) if gguf else _source_files(names)
     if not gguf and len(wanted) == len(_DESCRIPTIONS):
         raise SetupError(f"{repo} holds no .gguf or .safetensors file.", "Name a repository of GGUF files.")
-    sizes = {each: hub.size_of(repo, each) for each in wanted}
+    sizes = {file: hub.size_of(repo, file) for file in wanted}
     notify(Noted(f"Downloading {name} ({hub.megabytes(sum(sizes.values()))}). It is kept, so this happens once."))
     paths: list[Path] = []
     for each, size in sizes.items():

@@ -11,7 +11,7 @@ from residents.domain.wording import mentions
 from residents.refactor.codebase import Codebase
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.names import Names, is_package, is_python
+from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.scopes import Imported, PythonSource
 from residents.refactor.source import Splice, contains, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -34,7 +34,7 @@ def relative_module(path: str, importer: str) -> str:
     return "." * (len(home) - shared + 1) + ".".join(target[shared:])
 
 
-def with_imports(names: Names, path: str, text: str, imports: Iterable[Imported]) -> str:
+def with_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
         text = source.spliced(_adding(names, source, imported))
@@ -59,7 +59,7 @@ def _is_harmless(statement: Node) -> bool:
     return statement.type in scopes.IMPORTS or is_docstring(statement) or text_of(statement).startswith("__")
 
 
-def _adding(names: Names, source: PythonSource, imported: Imported) -> list[Splice]:
+def _adding(names: NameResolver, source: PythonSource, imported: Imported) -> list[Splice]:
     statements = {node: items for node in opening_imports(source) if (items := scopes.items_of(node))}
     if any(imported in items.values() for items in statements.values()):
         return []
@@ -83,14 +83,14 @@ def _adding(names: Names, source: PythonSource, imported: Imported) -> list[Spli
     return [Splice(at, at, f"{imported}\n\n")]
 
 
-def _group(names: Names, path: str, imported: Imported) -> int:
+def _group(names: NameResolver, path: str, imported: Imported) -> int:
     top = imported.module.partition(".")[0]
     if not top or top == "__future__":
         return 0 if top else 4
     return 1 if top in sys.stdlib_module_names else 3 if names.module(top, path) or _is_new(names, top) else 2
 
 
-def _is_new(names: Names, module: str) -> bool:
+def _is_new(names: NameResolver, module: str) -> bool:
     return any(module in module_parts(path) for path in names.codebase.draft.changes if is_python(path))
 
 

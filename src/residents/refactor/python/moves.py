@@ -11,7 +11,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import is_docstring, is_used, with_imports, without_imports, without_statement
-from residents.refactor.python.names import FOREIGN, Binding, Names, is_package, is_python
+from residents.refactor.python.names import FOREIGN, Binding, NameResolver, is_package, is_python
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.python.scopes import Imported, PythonSource
 from residents.refactor.python.uses import UseSearch
@@ -20,15 +20,15 @@ from residents.syntax.languages.grammar import field, in_order, text_of
 
 
 def move_definitions(codebase: Codebase, path: str, moved: Sequence[str], destination: str) -> None:
-    _Move(Names(codebase), path, destination).definitions(moved)
+    _Move(NameResolver(codebase), path, destination).definitions(moved)
 
 
 def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
-    _Move(Names(codebase), path, destination).everything()
+    _Move(NameResolver(codebase), path, destination).everything()
 
 
 class _Move:
-    def __init__(self, names: Names, path: str, destination: str) -> None:
+    def __init__(self, names: NameResolver, path: str, destination: str) -> None:
         self._names = names
         self._codebase = names.codebase
         self._source = names.source(path)
@@ -322,7 +322,7 @@ def _with_export(source: PythonSource, name: str) -> str:
 
 def _ask_about_cycles(before: Codebase, first: list[str]) -> None:
     """Of the first file whose new import leads back to it."""
-    was, now = (cache(partial(_imported_at_once, Names(codebase))) for codebase in (before, before.edited()))
+    was, now = (cache(partial(_imported_at_once, NameResolver(codebase))) for codebase in (before, before.edited()))
     reach = cache(_reach)
     for path in dict.fromkeys([*first, *filter(is_python, before.draft.paths)]):
         for imported in sorted(now(path) - was(path)):
@@ -343,7 +343,7 @@ def _reach(imports_of: Callable[[str], set[str]], start: str) -> set[str]:
     return seen
 
 
-def _imported_at_once(names: Names, path: str) -> set[str]:
+def _imported_at_once(names: NameResolver, path: str) -> set[str]:
     """The modules from which it takes a name while it is itself being imported."""
     codebase = names.codebase
     statements = re.findall(r"^from\s+([\w.]+)\s+import\s+(\([^)]*|.*)", codebase.text(path), re.MULTILINE)
@@ -354,7 +354,7 @@ def _imported_at_once(names: Names, path: str) -> set[str]:
 
 def lift_method(codebase: Codebase, path: str, name: str) -> None:
     """Makes a method that has no use for its object into a function of its module."""
-    names = Names(codebase)
+    names = NameResolver(codebase)
     search, source, word = UseSearch(names, path, name), names.source(path), name.rpartition(".")[2]
     method = search.binding.definition("function_definition")
     decorators = scopes.decorators_of(method) if method else []

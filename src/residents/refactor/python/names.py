@@ -45,7 +45,7 @@ def is_package(path: str) -> bool:
     return path.rpartition("/")[2].startswith("__init__.")
 
 
-class Names:
+class NameResolver:
     def __init__(self, codebase: Codebase, opaque: Collection[tuple[str, str]] = ()) -> None:
         """An `opaque` path and name is a variable of its own, even if it is imported."""
         self.codebase = codebase

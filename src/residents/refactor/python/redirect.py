@@ -18,7 +18,7 @@ from residents.refactor.python.imports import (
     with_imports,
     without_imports,
 )
-from residents.refactor.python.names import Binding, Names, is_package, is_python
+from residents.refactor.python.names import Binding, NameResolver, is_package, is_python
 from residents.refactor.python.scopes import Imported, PythonSource
 from residents.refactor.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
@@ -30,7 +30,7 @@ Place = tuple[str, str]  # a path, and a name at its top
 
 @dataclass(frozen=True)
 class Redirect:
-    names: Names
+    names: NameResolver
     files: Mapping[str, str] = field(default_factory=dict[str, str])  # a module's new path
     homes: Mapping[Place, str] = field(default_factory=dict[Place, str])  # a definition's
     patched: Mapping[Place, str] = field(default_factory=dict[Place, str])  # where a mock must now replace a name

@@ -9,7 +9,7 @@ from residents.syntax.module_uses import module_uses, parsed
 def relocated(text: str, module: str, homes: Mapping[str, str]) -> str:
     """`homes` maps names to submodules of `module`. An import that holds a comment or shares its line stays."""
     tree, lines = parsed(text), [line.encode() for line in text.split("\n")]
-    uses = [one for one in module_uses(tree, module) if one.name in homes]
+    uses = [use for use in module_uses(tree, module) if use.name in homes]
     edits: dict[ast.stmt | ast.expr, list[str]] = {}
     for name, node in uses:
         if isinstance(node, ast.ImportFrom):
@@ -18,7 +18,7 @@ def relocated(text: str, module: str, homes: Mapping[str, str]) -> str:
             edits[node] = [f"{ast.unparse(node.value)}{homes[name].removeprefix(module)}.{name}"]
     needed = sorted({homes[name] for name, node in uses if isinstance(node, ast.Attribute)})
     for node in ast.walk(tree) if needed else ():
-        if isinstance(node, ast.Import) and module in (one.name for one in node.names):
+        if isinstance(node, ast.Import) and module in (alias.name for alias in node.names):
             edits[node] = [ast.unparse(node), *(f"import {home}" for home in needed if f"import {home}\n" not in text)]
     for node in sorted(edits, key=lambda node: (node.lineno, node.col_offset), reverse=True):
         first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1

@@ -12,7 +12,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import is_docstring
-from residents.refactor.python.names import Binding, Names
+from residents.refactor.python.names import Binding, NameResolver
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.python.uses import UseSearch, binding_of, call_of
 from residents.refactor.source import Source, Splice, Use, descendants, parent_of, parts
@@ -49,7 +49,7 @@ class Function:
 
     def __init__(self, codebase: Codebase, path: str, name: str) -> None:
         self._codebase = codebase
-        self._names = Names(codebase)
+        self._names = NameResolver(codebase)
         binding = binding_of(self._names, path, name)
         if binding.definition("class_definition"):
             binding = binding_of(self._names, path, name := f"{name}.__init__")

@@ -12,7 +12,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.prose import Setting, Subject, qualifier_of, stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.names import FOREIGN, Binding, Names, is_package, is_python
+from residents.refactor.python.names import FOREIGN, Binding, NameResolver, is_package, is_python
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.source import Role, Use, ancestors, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -21,7 +21,7 @@ from residents.syntax.symbols import last_part, owner_of
 _TAKES_A_NAME = re.compile(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$")
 
 
-def binding_of(names: Names, path: str, name: str) -> Binding:
+def binding_of(names: NameResolver, path: str, name: str) -> Binding:
     first, *rest = name.split(".")
     source = names.source(path)
     found: Binding | None = Binding(path, first, tuple(source.bindings(source.root, first)))
@@ -33,7 +33,7 @@ def binding_of(names: Names, path: str, name: str) -> Binding:
 
 
 class UseSearch:
-    def __init__(self, names: Names, path: str, name: str) -> None:
+    def __init__(self, names: NameResolver, path: str, name: str) -> None:
         self.names = names
         self.binding = binding_of(names, path, name)
         self._word = last_part(name)
@@ -196,7 +196,7 @@ def _role_of(node: Node) -> Role:
 
 def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use]:
     """With `new`, as a rename needs them: a file that cannot take the new name imports it under the old one."""
-    names, word = Names(codebase), last_part(name)
+    names, word = NameResolver(codebase), last_part(name)
     search = UseSearch(names, path, name)
     uses = search.uses()
     if not new:
@@ -208,13 +208,13 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
     if path in stuck and any(_is_hidden(names, use, new) for use in uses if use.source.path == path):
         raise OperationError(f"{path} already uses the name {new} for something else.", "Choose another name.")
     if stuck := stuck - {path}:
-        uses = UseSearch(Names(codebase, {(user, word) for user in stuck}), path, name).uses()
+        uses = UseSearch(NameResolver(codebase, {(user, word) for user in stuck}), path, name).uses()
         imports = (use for user in sorted(stuck) for use in _aliased_imports(search, names.source(user), word))
         uses = [*(use for use in uses if use.role != "import" or use.source.path not in stuck), *imports]
     return [_beside_a_fallback(names, search, use, word) for use in uses]
 
 
-def _must_stay(names: Names, use: Use, word: str, new: str) -> bool:
+def _must_stay(names: NameResolver, use: Use, word: str, new: str) -> bool:
     codebase, path = names.codebase, use.source.path
     if not is_python(path) or use.role not in ("code", "import", "definition") or scopes.is_attribute(use.node):
         return False
@@ -224,7 +224,7 @@ def _must_stay(names: Names, use: Use, word: str, new: str) -> bool:
     return is_kept or _is_hidden(names, use, new)
 
 
-def _is_hidden(names: Names, use: Use, new: str) -> bool:
+def _is_hidden(names: NameResolver, use: Use, new: str) -> bool:
     """The new name means something else there, or a built-in that the file uses."""
     source = names.source(use.source.path)
     if use.node.type != "identifier" or not scopes.is_variable(use.node):
@@ -241,7 +241,7 @@ def _aliased_imports(search: UseSearch, source: PythonSource, word: str) -> Iter
                 yield Use(source, *name.byte_range, "import", form="{}" if item.alias else f"{{}} as {word}")
 
 
-def _beside_a_fallback(names: Names, search: UseSearch, use: Use, word: str) -> Use:
+def _beside_a_fallback(names: NameResolver, search: UseSearch, use: Use, word: str) -> Use:
     """One variable may be imported from two modules, of which only one changes."""
     item = scopes.item_around(use.node) if use.role == "import" and use.form == "{}" else None
     if item and not item[1].alias and names.imported(use.source.path, item[1]) not in search.family:
