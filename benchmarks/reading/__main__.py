@@ -4,6 +4,7 @@ python -m benchmarks.reading RESULTS.jsonl [--half HALF] [--model MODEL] [--refa
 
 Each request adds a line to RESULTS.jsonl, and is not read again by a later run. Of the unseen half, only totals are
 shown. A row of ROWS.jsonl has an id, and the paths of its `repository` and `base` wording in a RefactorBench checkout.
+Those requests are all in the development half.
 """
 
 import asyncio
@@ -48,9 +49,9 @@ def written_requests(half: str, scratch: Path) -> Iterator[Row]:
         yield row | {"set": "written", "root": root}
 
 
-def refactorbench_requests(half: str, rows: Path, checkout: Path) -> Iterator[Row]:
+def refactorbench_requests(rows: Path, checkout: Path) -> Iterator[Row]:
     sources = {row["id"]: row for row in rows_of(rows)}
-    for row in rows_of(DATA / "refactorbench.jsonl")[HALVES.index(half) :: 2]:
+    for row in rows_of(DATA / "refactorbench.jsonl"):
         source = sources[row["id"]]
         text = (checkout / source["base"]).read_text(encoding="utf-8")
         yield row | {"set": "RefactorBench", "root": checkout / source["repository"], "text": text}
@@ -90,8 +91,8 @@ def summary(results: Sequence[Row]) -> str:
 
 async def run(arguments: Namespace, scratch: Path) -> list[Row]:
     rows = list(written_requests(arguments.half, scratch))
-    if arguments.refactorbench:
-        rows += refactorbench_requests(arguments.half, *arguments.refactorbench)
+    if arguments.refactorbench and arguments.half == "development":
+        rows += refactorbench_requests(*arguments.refactorbench)
     choice = parse_choice(arguments.model, arguments.base_url)
     earlier = rows_of(arguments.results) if arguments.results.exists() else []
     done = {result["id"]: result for result in earlier if result["model"] == choice.label}

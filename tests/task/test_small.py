@@ -106,6 +106,12 @@ def read(tmp_path, asked):
             ["move shop/text.py::slug to admin/web/urls.py"],
         ),
         ("drop slug", ["delete slug", "yes"], ["delete shop/text.py::slug"]),
+        ("drop price, it goes in cart", ["delete price", "yes"], ["merge shop/price.py into shop/cart.py"]),
+        (
+            "slug to cart.py, and drop the old",
+            ["move slug to cart.py; delete slug", "yes", "yes"],
+            ["move shop/text.py::slug to shop/cart.py"],
+        ),
         (
             "give total an exact flag",
             ["add parameter exact to total, default False, callers pass True except in tests", "yes", "yes"],

@@ -152,6 +152,21 @@ class Grounding:
             return f"{'method' if definition.is_method else kind} {name}"
         return f"{'file' if self._is_file(path) else 'folder'} {posixpath.basename(path)}"
 
+    def one_of_each_kind(self, path: str) -> list[str]:
+        """Of the file's top-level functions and classes, where it has both."""
+        tops = (found for found in reversed(self.index.outline(path).definitions) if not owner_of(found.name))
+        firsts = {found.kind: f"{path}::{found.name}" for found in tops if found.kind != "variable"}
+        return list(firsts.values()) if len(firsts) > 1 else []
+
+    def other_file(self, place: str) -> str:
+        """For a file that is in use: the one other source file that the task names in its folder."""
+        if not self._is_file(place) or not self.index.importers(place):
+            return ""
+        beside = (path for path in self.names.subjects if path != place and self._is_file(path))
+        others = [path for path in beside if posixpath.dirname(path) == posixpath.dirname(place)]
+        others = [path for path in others if posixpath.splitext(path)[1] == posixpath.splitext(place)[1]]
+        return others[0] if len(others) == 1 else ""
+
     def unmentioned(self, steps: Sequence[Step]) -> list[str]:
         """The task's distinctive names that no step accounts for."""
         said = [spelling for step in steps for spelling in (*step.subjects, step["target"], step["destination"])]

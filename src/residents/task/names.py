@@ -24,6 +24,7 @@ _DATA_SUFFIXES = {".md", ".rst", ".txt", ".json", ".toml", ".yaml", ".yml", ".in
 _LONGEST_TOKEN = 200
 _MOST_TOKENS = 1_000  # of a long text, from its start and its end
 _MOST_MEANINGS, _MOST_PLACES, _MOST_TYPOS = 12, 200, 12
+_MOST_SPACED = 600  # characters in which names may be written with spaces
 _ALIKE = 0.88
 
 
@@ -61,6 +62,9 @@ def names_in(text: str, index: Index) -> Names:
     files = {token: files_meant(index, token) for token in tokens}
     defined = {spelling: project.definitions(spelling) for spelling in spellings}
     guessed = project.near_misses([word for word in words if not defined[word]], words)
+    for name, places in project.spaced_out(_WORD.findall(text[:_MOST_SPACED])).items():
+        if name not in defined:
+            spellings, defined[name], guessed[name] = (*spellings, name), [], places
     # A file that defines a distinctive name of the text is a likelier `base.py` than the others.
     homes = {split_place(places[0])[0] for places in defined.values() if len(places) == 1}
     context = {word.lower() for word in words}
@@ -116,6 +120,17 @@ class _Project:
         dotted = {f".{_dotted(symbol.path)}.{symbol.name}": symbol for symbol in symbols}
         return [f"{symbol.path}::{symbol.name}" for name, symbol in dotted.items() if name.endswith(f".{spelling}")]
 
+    def spaced_out(self, words: Sequence[str]) -> dict[str, list[str]]:
+        """Names that the text writes with spaces, as "select proxy" for `select_proxy`."""
+        runs = (words[start : start + size] for size in (3, 2) for start in range(len(words) - size + 1))
+        names = dict.fromkeys("_".join(run).lower() for run in runs if all(map(str.isalpha, run)))
+        found = {
+            name: [place for place in self.definitions(name) if not is_test(split_place(place)[0])] for name in names
+        }
+        return {
+            name: places for name, places in found.items() if len(places) == 1 and "." not in split_place(places[0])[1]
+        }
+
     def modules(self, spelling: str) -> list[str]:
         """Of `cart`, `shop.cart` or `shop/cart`: source files, and folders that hold some."""
         dotted = spelling.replace("\\", ".").replace("/", ".").strip(".")
@@ -130,7 +145,7 @@ class _Project:
             names = [word.capitalize(), word.lower()]
             if word in compounds:
                 sql = (
-                    "SELECT DISTINCT lower(last), last FROM definitions WHERE abs(length(last) - ?) < 3 AND last LIKE ?"
+                    "SELECT DISTINCT lower(last), last FROM definitions WHERE abs(length(last) - ?) < 4 AND last LIKE ?"
                 )
                 alike = dict(self._index.rows(sql, len(word), f"{word[0]}%"))
                 names += [alike[name] for name in get_close_matches(word.lower(), alike, 1, _ALIKE)]

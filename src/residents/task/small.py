@@ -115,6 +115,9 @@ class _StepReader:
                     self._has_gaps, found = True, []
                     break
             for operation in _joined([*filter(None, found)]):
+                is_gone = any(done.verb != "signature" and done.subjects == operation.subjects for done in operations)
+                if is_gone and step.form == "delete":
+                    continue  # "and remove the old one": it has left its place already
                 subjects = tuple(_afterwards(subject, operations) for subject in operation.subjects)
                 operations.append(replace(operation, subjects=subjects))
         return operations
@@ -123,8 +126,7 @@ class _StepReader:
         candidates = self._candidates(step, spelling)
         if not candidates:
             return None
-        operation = self._grounding.operation(step, candidates[0])
-        if not (operation and await self._is_confirmed(step, operation)):
+        if not (operation := await self._confirmed(step, candidates[0])):
             return None
         if len(candidates) > 1:
             if may_ask or is_written_as_code(spelling):
@@ -141,6 +143,23 @@ class _StepReader:
             return resolve(operation, self._tree, self._grounding.index)
         except OperationError:
             return None
+
+    async def _confirmed(self, step: Step, place: str) -> Operation | None:
+        if step.form == "delete" and (heir := self._grounding.other_file(place)):
+            # "Remove a.py and put its content in b.py" begins like a deletion.
+            merge = Operation("merge", (place,), heir)
+            if await self._is_confirmed(replace(step, form="merge"), merge):
+                return merge
+        operation = self._grounding.operation(step, place)
+        if not (operation and await self._is_confirmed(step, operation)):
+            return None
+        # Asked about the whole, a small model agrees too readily. So one definition of each kind must go along.
+        for part in self._grounding.one_of_each_kind(place) if step.form == "move part" else ():
+            if not await self._asks_to(
+                f"move the {self._grounding.described(part)} to {posixpath.basename(operation.to)}"
+            ):
+                return None
+        return operation
 
     def _candidates(self, step: Step, spelling: str) -> list[str]:
         candidates = self._grounding.candidates(spelling, step)

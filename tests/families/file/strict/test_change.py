@@ -47,6 +47,16 @@ def after_operations(edits, **changes):
     return brief
 
 
+def test_a_corrected_line_may_use_the_parameter_that_a_wrong_rewrite_brought(tmp_path):
+    answers = {
+        r"def line_total\Z": "(price, quantity, discount):\n    return price * quantity * discount",
+        r"`return price \* quantity` is wrong now, and must change to `\Z": "return price * quantity - discount",
+        r"(?s)must pass item.discount.*`discount=\Z": "item.discount",
+    }
+    result, _, _ = play_spec(shutil.copytree(EXAMPLE, tmp_path / "shop"), DEMO, spec_of(LINE_TOTAL), answers)
+    assert (result.outcome, result.rounds) == (VERIFIED, 1)
+
+
 @pytest.mark.parametrize(("parameter", "passed"), [("discount", ""), ("discount=0", "discount=")])
 def test_the_demo_from_one_requirement(tmp_path, parameter, passed):
     shop = shutil.copytree(EXAMPLE, tmp_path / "shop")

@@ -50,6 +50,7 @@ class ChangeSearch:
         self._start = replace_lines(text, definition, original) if failures and definition and original else text
         self._is_preserved = covers(asker.spec.preserved, self._path, site.name)
         self._may_differ = site.is_subject and not self._is_preserved
+        self._best_so_far = text
         self._is_tested = False  # a check fails because of it, so more samples can be told apart
 
     async def best(self) -> str:
@@ -65,6 +66,7 @@ class ChangeSearch:
                 is_repeated = text in judged
                 if not is_repeated and (faults := await self._faults(text, before)):
                     judged[text] = faults
+                    self._best_so_far = min(judged, key=judged.__getitem__)
                 is_good = text in judged and (
                     not any(judged[text]) or (is_repeated and judged[text] == min(judged.values()))
                 )
@@ -175,7 +177,12 @@ class ChangeSearch:
         return question.recovery, next(iter(await self._asker.answers(question, self._start)), self._start)
 
     async def _line_by_line(self, questions: FunctionQuestions, lines: list[int], is_warm: bool) -> tuple[str, str]:
-        text, recovery = self._start, ""
+        """Under the signature that the best answer so far has, since a line cannot bring a new parameter along."""
+        leading = SourceFunction.find(self._path, self._best_so_far, self._site.name)
+        text, recovery = questions.function.with_header(leading.header) if leading else self._start, ""
+        questions = replace(
+            questions, function=SourceFunction.find(self._path, text, self._site.name) or questions.function
+        )
         for line in lines:
             question = questions.correct(line + text.count("\n") - self._start.count("\n"))  # lines came in above it
             question = question.warmer if is_warm else question

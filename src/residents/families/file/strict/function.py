@@ -102,6 +102,11 @@ class SourceFunction:
         """As shown, to this offset in the file."""
         return self.opening + self.text[self.offset_of(self.body.start) - 1 : offset]
 
+    def with_header(self, header: str) -> str:
+        """The whole file."""
+        above = self.offset_of(self.definition.start)
+        return self.text[:above] + self.text[above:].replace(self.header, header, 1)
+
     def with_line(self, line: int, code: str) -> str:
         """The whole file. A comment at the end of the old line stays."""
         kept = with_old_comments(self.path, [self.lines[line - 1]], code.split("\n"))
