@@ -179,7 +179,8 @@ class ChangeSearch:
     async def _line_by_line(self, questions: FunctionQuestions, lines: list[int], is_warm: bool) -> tuple[str, str]:
         """Under the signature that the best answer so far has, since a line cannot bring a new parameter along."""
         leading = SourceFunction.find(self._path, self._best_so_far, self._site.name)
-        text, recovery = questions.function.with_header(leading.header) if leading else self._start, ""
+        base = questions.function.with_header(leading.header) if leading else self._start
+        text, recovery = base, ""
         questions = replace(
             questions, function=SourceFunction.find(self._path, text, self._site.name) or questions.function
         )
@@ -190,4 +191,4 @@ class ChangeSearch:
             questions = replace(
                 questions, function=SourceFunction.find(self._path, text, self._site.name) or questions.function
             )
-        return recovery, text
+        return recovery, self._start if text == base else text
