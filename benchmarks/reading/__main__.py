@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.reading.scoring import Label, score
+from benchmarks.releases import rows_of
 from residents.domain.chat import Request
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
@@ -33,10 +34,6 @@ from residents.workspace.tree import Tree
 DATA = Path(__file__).parent
 HALVES = ("development", "unseen")
 Row = dict[str, Any]
-
-
-def rows_of(path: Path) -> list[Row]:
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
 def written_requests(half: str, scratch: Path) -> Iterator[Row]:

@@ -72,6 +72,11 @@ def parse_operations(text: str) -> tuple[Operation, ...]:
     return tuple(filter(None, parsed)) if all(parsed) else ()
 
 
+def holds(outer: str, inner: str) -> bool:
+    """Whether a place is that one, or lies inside it."""
+    return inner == outer or inner.startswith((f"{outer}::", f"{outer}.", f"{outer}/", f"{outer}("))
+
+
 def split_place(place: str) -> tuple[str, str]:
     """The path and the definition of `path::name` or `path::name(parameter)`. A file has no definition."""
     path, _, name = place.partition("::")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, holds, split_place
 from residents.domain.verdict import Requirement
 from residents.domain.wording import first_line, listed
 
@@ -110,9 +110,8 @@ def _successor(subject: str, operation: Operation) -> str:
         return operation.to
     if operation.verb == "rename":
         return f"{path}::{'.'.join([*name.split('.')[:-1], operation.to.rpartition('.')[2]])}"
-    return f"{operation.to}::{name}"
+    return f"{operation.to}::{name.rpartition('.')[2]}"  # a method that moves becomes a function
 
 
 def _renamed(place: str, old: str, new: str) -> str:
-    is_inside = place == old or place.startswith((f"{old}::", f"{old}.", f"{old}/"))
-    return new + place.removeprefix(old) if is_inside else place
+    return new + place.removeprefix(old) if holds(old, place) else place

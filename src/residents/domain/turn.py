@@ -69,9 +69,7 @@ class Turn:
     operations: tuple[Operation, ...] = ()  # for the program to make, after its own edit
     question: str = ""  # for the user
     writes: tuple[tuple[str, Proposal], ...] = ()  # by path, from a resident that has no file of its own
-    small_model_edits: tuple[
-        str, ...
-    ] = ()  # each `path::name` that a small model changed, which a passing test must run
+    small_model_edits: tuple[str, ...] = ()  # each `path::name`, which a passing test must run
 
     @property
     def has_edit(self) -> bool:

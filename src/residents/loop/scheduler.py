@@ -70,9 +70,6 @@ class Scheduler:
         self._turns.update(wave.keys())
         return wave
 
-    def is_waiting(self, address: str) -> bool:
-        return address in self._waiting
-
     async def post(self, messages: list[Message], draft: Draft) -> None:
         if told := {message.recipient for message in messages if message.kind == "interface"}:
             await self._limits.widen_for(told)

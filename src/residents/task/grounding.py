@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, holds, split_place
 from residents.domain.paths import is_test
 from residents.index.index import Index
 from residents.index.terms import all_of
@@ -269,10 +269,6 @@ class Grounding:
     def _is_top_level(self, place: str) -> bool:
         path, name = split_place(place)
         return not (owner_of(name) or is_test(path))
-
-
-def holds(outer: str, inner: str) -> bool:
-    return inner == outer or inner.startswith((f"{outer}::", f"{outer}.", f"{outer}/", f"{outer}("))
 
 
 def _fit(place: str, context: set[str]) -> tuple[bool, int]:

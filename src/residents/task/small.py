@@ -9,15 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from residents.domain.chat import Request
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, holds, split_place
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
 from residents.index.index import Index
 from residents.index.terms import parts_of
 from residents.refactor.engine import resolve
 from residents.refactor.errors import AmbiguousNameError, OperationError
-from residents.syntax.symbols import last_part, owner_of
-from residents.task.grounding import Grounding, holds
+from residents.task.grounding import Grounding
 from residents.task.names import Names, is_written_as_code
 from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
 from residents.workspace.tree import Tree
@@ -72,7 +71,7 @@ class _StepReader:
         edited += [operation.to for operation in operations]
         spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
         is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
-        places = dict.fromkeys(_afterwards(place, operations) for place in about) or [""]
+        places = dict.fromkeys(map(TaskSpec(operations=tuple(operations)).final_place, about)) or [""]
         kinds: list[Kind] = [kind for form, kind in _KINDS.items() if form in forms]
         return TaskSpec(
             kinds[0] if kinds and not operations else "change",
@@ -118,7 +117,7 @@ class _StepReader:
                 is_gone = any(done.verb != "signature" and done.subjects == operation.subjects for done in operations)
                 if is_gone and step.form == "delete":
                     continue  # "and remove the old one": it has left its place already
-                subjects = tuple(_afterwards(subject, operations) for subject in operation.subjects)
+                subjects = tuple(map(TaskSpec(operations=tuple(operations)).final_place, operation.subjects))
                 operations.append(replace(operation, subjects=subjects))
         return operations
 
@@ -224,21 +223,6 @@ def _joined(operations: Sequence[Operation]) -> Sequence[Operation]:
     if operations and {(operation.verb, operation.to) for operation in operations} == {("move", operations[0].to)}:
         return [replace(operations[0], subjects=tuple(operation.subjects[0] for operation in operations))]
     return operations
-
-
-def _afterwards(place: str, operations: Sequence[Operation]) -> str:
-    """Where a place is once the operations are done."""
-    for operation in operations:
-        for subject in operation.subjects:
-            path, name = split_place(subject)
-            if not holds(subject, place) or "(" in subject:
-                continue
-            if operation.verb == "move":
-                place = f"{operation.to}::{last_part(name)}{place[len(subject) :]}"
-            elif operation.verb in ("rename", "merge"):
-                new = f"{path}::{owner_of(name)}.{operation.to}".replace("::.", "::") if name else operation.to
-                place = new + place[len(subject) :]
-    return place
 
 
 def _overlap(place: str, other: str) -> bool:

@@ -79,9 +79,6 @@ class Function:
             self._add(source, [*(Splice.of(node, new) for node in nodes), *_described(source, definition, old, new)])
         self._rename_keywords(uses, old, new)
 
-    def rename_keywords(self, old: str, new: str) -> None:
-        self._rename_keywords(self._search()[1], old, new)
-
     def _rename_keywords(self, uses: list[Use], old: str, new: str) -> None:
         question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
         for use in (use for use in uses if use.role == "code" and self._codebase.may_edit(use.source.path)):
