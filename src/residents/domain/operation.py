@@ -10,6 +10,8 @@ _LONGEST_LINE = 4_000
 _NAME = r"[^\s,()]+(?:\(\w*\))?"
 _NAMES = rf"{_NAME}(?:\s*,\s*{_NAME})*"
 _LIMITS = r"(?:\s+in\s+(?P<only>\S+))?(?:\s+except\s+(?P<excluded>\S+))?"
+_CALLER = r"(?:\s+from\s+(?P<caller>[^\s,()]+)(?:\(\))?)?"
+_PASSING = r"(?:\s+passing\s+(?P<passing>[\w$]+\s*=.+?))?"
 _FORMS = {
     verb: re.compile(rf"{verb}\s+{form}{_LIMITS}", re.IGNORECASE)
     for verb, form in {
@@ -17,7 +19,7 @@ _FORMS = {
         "move": rf"(?P<subjects>{_NAMES})\s+to\s+(?P<to>{_NAME})",
         "merge": rf"(?P<subjects>{_NAME})\s+into\s+(?P<to>{_NAME})",
         "delete": rf"(?P<subjects>{_NAME})",
-        "signature": r"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\)(?:\s+passing\s+(?P<passing>\w+\s*=.+?))?",
+        "signature": rf"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\){_CALLER}{_PASSING}",
         "rewrite": r"`(?P<subjects>[^`]+)`\s+to\s+`(?P<to>[^`]*)`",
     }.items()
 }
@@ -36,6 +38,7 @@ class Operation:
     passing: str = ""  # the arguments that callers add, as `log=True`
     only: str = ""  # globs that limit the uses to edit
     excluded: str = ""
+    caller: str = ""  # the function from which new parameters are passed down
 
     def __str__(self) -> str:
         subjects = ", ".join(self.subjects)
@@ -45,7 +48,7 @@ class Operation:
             "signature": f"signature {subjects}({self.to})",
             "rewrite": f"rewrite `{subjects}` to `{self.to}`",
         }.get(self.verb, f"{self.verb} {subjects} to {self.to}")
-        clauses = {"passing": self.passing, "in": self.only, "except": self.excluded}
+        clauses = {"from": self.caller, "passing": self.passing, "in": self.only, "except": self.excluded}
         return " ".join([line, *(f"{word} {value}" for word, value in clauses.items() if value)])
 
 
@@ -63,7 +66,8 @@ def parse_operation(line: str) -> Operation | None:
         subjects = [subject.strip().removesuffix("()") for subject in subjects[0].split(",")]
     only, excluded = (parts[name].strip("`") for name in ("only", "excluded"))
     to = to.removesuffix("()") if verb == "rename" else to
-    return Operation(cast("Verb", verb), tuple(subjects), to, parts.get("passing", ""), only, excluded)
+    passing, caller = parts.get("passing", ""), parts.get("caller", "")
+    return Operation(cast("Verb", verb), tuple(subjects), to, passing, only, excluded, caller)
 
 
 def parse_operations(text: str) -> tuple[Operation, ...]:

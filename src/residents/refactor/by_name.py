@@ -8,9 +8,8 @@ from tree_sitter import Node
 from residents.index.uses import are_kin, is_by_name, same_elsewhere
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
-from residents.refactor.javascript import is_javascript
 from residents.refactor.prose import Setting, Subject
-from residents.refactor.source import Source, Use, ancestors, is_comment, is_identifier, parent_of
+from residents.refactor.source import Source, Use, ancestors, is_comment, is_identifier, is_javascript, parent_of
 from residents.syntax.outline import references_of
 from residents.syntax.symbols import Reference, last_part, owner_of
 

@@ -1,7 +1,7 @@
 """The files as an operation sees and changes them: the tree with a draft over it."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -37,6 +37,7 @@ class Codebase:
         self.kept = tuple(kept)
         self.doubts: dict[str, list[str]] = defaultdict(list)
         self._only, self._excluded = map(_globs, (operation.only, operation.excluded) if operation else ("", ""))
+        self.arriving: Collection[str] = ()  # paths that files are about to move to
         self._texts: dict[str, str] = {}
         self._holders: dict[str, list[str]] = {}
         self._modules: dict[ModulesFactory, Modules] = {}

@@ -6,13 +6,12 @@ from posixpath import basename
 
 from residents.domain.operation import Operation, split_place
 from residents.index.index import Index
+from residents.refactor.chains import pass_down
 from residents.refactor.codebase import Codebase
-from residents.refactor.definitions import delete_definition, java_file_after, prune_other_imports, rename_definition
+from residents.refactor.definitions import delete_definition, rename_definition
 from residents.refactor.errors import OperationError
-from residents.refactor.files import delete_files, make_packages, move_files, point_at
-from residents.refactor.python.imports import prune_imports, sort_imports
-from residents.refactor.python.moves import lift_method, merge_modules, move_definitions
-from residents.refactor.python.signatures import Function
+from residents.refactor.files import delete_files, move_files, point_at
+from residents.refactor.languages import refactorer_for, refactorers
 from residents.refactor.resolving import parameter_in, resolved
 from residents.refactor.rewrite import rewrite
 from residents.syntax.symbols import last_part, owner_of
@@ -78,8 +77,10 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
     match operation.verb:
         case "rewrite":
             rewrite(codebase, operation.subjects[0], new)
+        case "signature" if operation.caller:
+            pass_down(codebase, split_place(operation.caller), (path, name), new, operation.passing)
         case "signature":
-            Function(codebase, path, name).change(new, operation.passing)
+            refactorer_for(codebase, path).parameters(path, name).change(new, operation.passing)
         case "delete":
             delete_definition(codebase, path, name) if name else delete_files(codebase, path)
         case "merge":
@@ -88,22 +89,19 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
             _move(codebase, operation.subjects, new)
         case "rename":
             _rename(codebase, operation.subjects[0], new)
-    if operation.verb == "rename":
-        sort_imports(codebase)
-    else:
-        prune_imports(codebase)
-        prune_other_imports(codebase)
+    for refactorer in refactorers(codebase):
+        refactorer.tidy_imports(is_rename=operation.verb == "rename")
 
 
 def _rename(codebase: Codebase, subject: str, new: str) -> None:
     path, name = split_place(subject)
     if parameter := parameter_in(subject):
-        Function(codebase, path, name).rename_parameter(parameter, new)
+        refactorer_for(codebase, path).parameters(path, name).rename(parameter, new)
     elif not name:
         move_files(codebase, path, new)
     else:
         rename_definition(codebase, path, name, new)
-        if file := java_file_after(path, name, new):
+        if (file := refactorer_for(codebase, path).file_after_rename(path, name, new)) != path:
             codebase.move(path, file)
 
 
@@ -111,22 +109,24 @@ def _merge(codebase: Codebase, path: str, destination: str) -> None:
     if destination not in codebase.paths:
         move_files(codebase, path, destination)
         return
-    merge_modules(codebase, path, destination)
-    with codebase.step() as later:
-        point_at(later, path, destination)
+    refactorer_for(codebase, path).merge(path, destination)
+    point_at(codebase, path, destination, {})
 
 
 def _move(codebase: Codebase, subjects: Sequence[str], destination: str) -> None:
-    by_path: dict[str, list[str]] = {}
+    """A definition leaves its class, then its file, and then enters its new class."""
+    (file, owner), by_path = split_place(destination), dict[str, list[str]]()
     for path, name in map(split_place, subjects):
-        by_path.setdefault(path, []).append(last_part(name))
         with codebase.step() as later:
             if not name:
                 move_files(later, path, destination + basename(path))
-            elif owner_of(name):
-                lift_method(later, path, name)
-    for path, names in by_path.items():
-        if all(names):
-            with codebase.step() as later:
-                move_definitions(later, path, names, destination)
-                make_packages(later, path, destination)
+                continue
+            if owner_of(name):
+                refactorer_for(later, path).move_out_of_class(path, name)
+        by_path.setdefault(path, []).append(last_part(name))
+    for path in sorted(by_path.keys() - {file}):
+        with codebase.step() as later:
+            refactorer_for(later, path).move(path, by_path[path], file)
+    for name in (name for names in by_path.values() for name in names if owner):
+        with codebase.step() as later:
+            refactorer_for(later, file).move_into_class(file, name, owner)

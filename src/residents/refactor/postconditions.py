@@ -15,7 +15,6 @@ from residents.index.index import Index
 from residents.index.uses import are_kin
 from residents.refactor import rewrite
 from residents.refactor.codebase import Codebase, lines_named
-from residents.refactor.definitions import java_file_after
 from residents.refactor.prose import is_data, is_distinctive, is_library_member, stem_of
 from residents.refactor.python.dangling import Dangling
 from residents.refactor.python.names import is_python
@@ -83,10 +82,10 @@ def _carried(place: Place, operations: Sequence[Operation]) -> Place:
         if not part:
             path = new + basename(file) * (operation.verb == "move") + path.removeprefix(file)
         elif operation.verb == "move":
-            path, name = new, last_part(part) + name.removeprefix(part)
+            path, owner = split_place(new)
+            name = f"{owner}.{last_part(part)}".lstrip(".") + name.removeprefix(part)
         else:
             name = f"{owner_of(part)}.{new}".lstrip(".") + name.removeprefix(part)
-            path = java_file_after(path, part, new) or path
     return path, name
 
 

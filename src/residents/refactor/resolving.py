@@ -1,6 +1,5 @@
 """Turning the names of an operation into exact places, and refusing one that cannot be carried out."""
 
-import keyword
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,24 +9,17 @@ from rapidfuzz import fuzz, process
 
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import Operation, split_place
-from residents.domain.paths import is_test
 from residents.domain.wording import listed
 from residents.refactor import rewrite
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import AmbiguousNameError, OperationError, UnknownNameError, UnsupportedError
-from residents.refactor.javascript import is_javascript
-from residents.refactor.prose import stem_of
+from residents.refactor.languages import refactorer_for, refactorers
 from residents.refactor.python.names import Binding, NameResolver, is_python
-from residents.refactor.python.signatures import Function
+from residents.refactor.refactorer import Parameters
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 
 _MOST_NAMESAKES = 30  # more are not worth reading to see whether all override one
-_RESERVED = frozenset(
-    "break case catch class const continue default do else enum false for if new null return static switch "  # noqa: SIM905
-    "this throw true try void while".split()
-)
-_RESERVED_IN_JAVASCRIPT = frozenset("delete export extends function import in let typeof var with yield".split())  # noqa: SIM905
 
 
 def resolved(operation: Operation, codebase: Codebase) -> Operation:
@@ -39,7 +31,10 @@ def resolved(operation: Operation, codebase: Codebase) -> Operation:
     if operation.verb != "rename" and any(map(parameter_in, subjects)):
         raise OperationError(f"`{operation.verb}` does not take a parameter.", "To drop one, use `signature`.")
     if operation.verb == "signature":
-        _function(codebase, subjects[0]).wanted(operation.to, operation.passing)
+        _parameters(codebase, subjects[0]).check_change(operation.to, operation.passing)
+        if operation.caller:
+            _parameters(codebase, caller := _subject(codebase, operation.caller))
+            return replace(operation, caller=caller)
     elif operation.verb == "merge" or (operation.verb == "move" and name):
         return _move(operation, codebase)
     elif operation.verb != "delete":
@@ -134,11 +129,11 @@ def _nearest(name: str, known: Iterable[str]) -> str:
     return f"Did you mean {listed(match[0] for match in near)}?" if near else "Check the spelling."
 
 
-def _function(codebase: Codebase, place: str) -> Function:
+def _parameters(codebase: Codebase, place: str) -> Parameters:
     path, name = split_place(place)
-    if not name or not is_python(path):
-        raise UnsupportedError(f"{place} is not a Python function.", "Other parameters must be changed by hand.")
-    return Function(codebase, path, name)
+    if not name:
+        raise UnsupportedError(f"{place} is not a function.", "Name one, as in shop/price.py::total.")
+    return refactorer_for(codebase, path).parameters(path, name)
 
 
 def _rename(operation: Operation, codebase: Codebase) -> Operation:
@@ -146,16 +141,11 @@ def _rename(operation: Operation, codebase: Codebase) -> Operation:
     written = operation.to.removeprefix(f"{path}::")
     new = written.removeprefix(f"{owner_of(name)}.").removeprefix(f"{last_part(name)}(" if parameter else "")
     new = new.removesuffix(")")
-    reserved = _RESERVED | _RESERVED_IN_JAVASCRIPT if is_javascript(path) else _RESERVED
-    is_reserved = keyword.iskeyword(new) if is_python(path) else new in reserved and not owner_of(name)
-    if not (new.replace("$", "_") if is_javascript(path) else new).isidentifier() or is_reserved:
-        raise OperationError(f"{operation.to} is not a valid name.", "To put a definition in another file, use `move`.")
+    refactorer, full = refactorer_for(codebase, path), f"{owner_of(name)}.{new}".lstrip(".")
+    refactorer.check_name(path, name, new)
     if parameter:
-        _function(codebase, operation.subjects[0]).check_rename(parameter, new)
-        return replace(operation, to=new)
-    full, names = f"{owner_of(name)}.{new}".lstrip("."), NameResolver(codebase)
-    is_bound = is_python(path) and not owner_of(name) and names.source(path).bindings(names.source(path).root, new)
-    if is_bound or any(definition.name == full for definition in codebase.outline(path).definitions):
+        _parameters(codebase, operation.subjects[0]).check_rename(parameter, new)
+    elif refactorer.is_taken(path, full):
         raise OperationError(f"{path} already has a {full}.", "Choose another name.")
     return replace(operation, to=new)
 
@@ -172,23 +162,16 @@ def _file_move(operation: Operation, codebase: Codebase, path: str) -> Operation
         operation.verb == "move" and new not in codebase.paths and codebase.below(new)
     ):
         new = join(new, basename(path))
-    elif is_file and is_python(path) and "/" not in new and not new.endswith((".py", ".pyi")):
-        new = _module_path(codebase, new, path) if "." in new else join(dirname(path), f"{new}.py")
+    elif is_file and language_of(path) and "/" not in operation.to:
+        new = refactorer_for(codebase, path).module_path(new, path)
     elif "/" not in operation.to:
         new = join(dirname(path), new)
     new = _free(codebase, new + splitext(path)[1] if is_file and not splitext(new)[1] and language_of(path) else new)
-    is_imported = is_python(new) or f"{path}/__init__.py" in codebase.paths
-    if is_imported and not is_test(new) and stem_of(path).isidentifier() and not stem_of(new).isidentifier():
-        raise OperationError(f"Python cannot import {new}.", "Use letters, digits and underscores.")
+    for refactorer in refactorers(codebase):
+        refactorer.check_path(path, new)
     if new.startswith(f"{path}/"):
         raise OperationError(f"{path} cannot move into itself.", "Choose another place.")
     return replace(operation, verb="rename", to=new)
-
-
-def _module_path(codebase: Codebase, module: str, near: str) -> str:
-    modules = codebase.modules(near)
-    found = modules.find(module, near)
-    return found[0].path if found else modules.place_for(module) or f"{module.replace('.', '/')}.py"
 
 
 def _free(codebase: Codebase, path: str) -> str:
@@ -211,27 +194,45 @@ def _address(codebase: Codebase, path: str) -> str:
 
 def _move(operation: Operation, codebase: Codebase) -> Operation:
     places = [split_place(subject) for subject in operation.subjects]
-    path, new = places[0][0], operation.to.removeprefix("./")
-    if not all(file.endswith(".py") for file, _ in places):
-        raise UnsupportedError(f"Only Python can be moved between files, and {path} is not.", "Describe the change.")
-    if any(bool(name) == (operation.verb == "merge") for _, name in places) or "::" in new:
+    if any(bool(name) == (operation.verb == "merge") for _, name in places):
         raise OperationError("`merge` joins two files, and `move` takes definitions to a file.", "Use one of those.")
-    if "/" not in operation.to and new not in codebase.paths:
-        beside = join(dirname(path), new if new.endswith(".py") else f"{new}.py")
-        found = [beside] if beside in codebase.paths else _files(codebase, new)
-        found = [file for file in found if file in codebase.paths]
-        is_module = "." in new.removesuffix(".py")
+    path, refactorer = places[0][0], refactorer_for(codebase, places[0][0])
+    new, owner = _destination(codebase, operation.to.removeprefix("./"), path)
+    if not language_of(path) or not all(refactorer.serves(file) for file in (new, *(file for file, _ in places))):
+        raise OperationError(f"{new} and {path} are not code of one language.", f"Name a file such as {path}.")
+    refactorer.check_path(path, new)
+    if owner and operation.verb == "merge":
+        raise OperationError("`merge` joins two files.", "To put definitions into a class, use `move`.")
+    for file, name in places:
+        if (file, owner_of(name)) == (new, owner):
+            raise OperationError(f"{name or file} is in {owner or new} already.", "Name where it should go to.")
+    return replace(operation, to=f"{new}::{owner}" if owner else new)
+
+
+def _destination(codebase: Codebase, written: str, near: str) -> tuple[str, str]:
+    """A file, and the class in it if one is named. The file may be new, and so may a class in a named file."""
+    file, _, owner = written.partition("::")
+    classes = [(path, name) for path, name in codebase.definitions(file) if _is_class(codebase, path, name)]
+    if classes and not owner and not _files(codebase, file):
+        if len(classes) > 1:
+            raise AmbiguousNameError(file, ["::".join(place) for place in classes])
+        return classes[0]
+    if "/" not in file and file not in codebase.paths:
+        beside = refactorer_for(codebase, near).module_path(file, near)
+        found = [beside] if beside in codebase.paths else [p for p in _files(codebase, file) if p in codebase.paths]
         if len(found) > 1:
-            raise AmbiguousNameError(new, found)
-        new = found[0] if found else _module_path(codebase, new, path) if is_module else beside
-    elif new not in codebase.paths and len(found := _files(codebase, new)) == 1:
-        new = found[0]
-    new = _address(codebase, f"{new}/__init__.py" if f"{new}/__init__.py" in codebase.paths else new)
-    if not new.endswith(".py") or not stem_of(new).isidentifier():
-        raise OperationError(f"{new} is not a Python module.", "Name a file such as shop/price.py.")
-    if any(file == new for file, _ in places):
-        raise OperationError(f"{operation.subjects[0]} is in {new} already.", "Name the file that it should go to.")
-    return replace(operation, to=new)
+            raise AmbiguousNameError(file, found)
+        file = found[0] if found else beside
+    elif file not in codebase.paths and len(found := _files(codebase, file)) == 1:
+        file = found[0]
+    file = _address(codebase, f"{file}/__init__.py" if f"{file}/__init__.py" in codebase.paths else file)
+    if owner and codebase.outline(file).find(owner) and not _is_class(codebase, file, owner):
+        raise OperationError(f"{owner} in {file} is not a class.", "Name a file or a class.")
+    return file, owner
+
+
+def _is_class(codebase: Codebase, path: str, name: str) -> bool:
+    return any(found.kind == "class" for found in codebase.outline(path).find(name))
 
 
 def _rewrite(operation: Operation, codebase: Codebase) -> Operation:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from residents.syntax.languages.known import language_for
+from residents.syntax.outline import language_of
 
 
 class Splice(NamedTuple):
@@ -163,6 +164,10 @@ class Use:
     @property
     def line(self) -> int:
         return self.source.line(self.start)
+
+
+def is_javascript(path: str) -> bool:
+    return language_of(path) in ("javascript", "typescript")
 
 
 def is_identifier(node: Node) -> bool:

@@ -91,7 +91,8 @@ def _group(names: NameResolver, path: str, imported: Imported) -> int:
 
 
 def _is_new(names: NameResolver, module: str) -> bool:
-    return any(module in module_parts(path) for path in names.codebase.draft.changes if is_python(path))
+    paths = [*names.codebase.draft.changes, *names.codebase.arriving]
+    return any(module in module_parts(path) for path in paths if is_python(path))
 
 
 def _order(imported: Imported) -> _Order:

@@ -68,7 +68,7 @@ class Function:
         if _has_variable(self._definition, new):
             raise OperationError(f"{self._label} already uses the name {new}.", "Choose another name.")
 
-    def rename_parameter(self, old: str, new: str) -> None:
+    def rename(self, old: str, new: str) -> None:
         definitions, uses = self._search()
         for source, definition in definitions:
             if not any(scopes.parameter_of(node) for node in source.bindings(definition, old)):
@@ -110,6 +110,9 @@ class Function:
         if unknown and not _has_keywords(new):
             raise OperationError(f"The new parameters of {self._label} have no {listed(unknown)}.", "Add it to them.")
         return new, passed
+
+    def check_change(self, written: str, passing: str) -> None:
+        self.wanted(written, passing)
 
     def change(self, written: str, passing: str) -> None:
         new, passed = self.wanted(written, passing)

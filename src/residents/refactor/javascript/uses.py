@@ -20,11 +20,11 @@ from residents.refactor.source import (
     is_comment,
     is_field,
     is_identifier,
+    is_javascript,
     parent_of,
     parts,
 )
 from residents.syntax.languages.grammar import field, text_of
-from residents.syntax.outline import language_of
 
 _FUNCTIONS = (
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),
@@ -39,10 +39,6 @@ _SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _LOADS = re.compile(r"""(?:\b(?:from|import)\s*|\b(?:import|require|resolve|\w*[mM]ock|\w+Actual)\(\s*)["'`]$""")
 
 Origin = tuple[str, str]  # a path, and a name at its top. A whole module has no name
-
-
-def is_javascript(path: str) -> bool:
-    return language_of(path) in ("javascript", "typescript")
 
 
 def _scope_bound_in(node: Node) -> Node | None:

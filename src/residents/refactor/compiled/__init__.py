@@ -1,0 +1,1 @@
+"""Operations on Go, Rust, Java, C and C++."""

@@ -1,0 +1,1 @@
+"""Operations on JavaScript and TypeScript. Start at `refactorer.py`."""

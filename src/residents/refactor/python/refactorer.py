@@ -1,0 +1,115 @@
+"""Operations on Python."""
+
+import keyword
+from collections.abc import Mapping, Sequence
+from posixpath import dirname, join
+
+from residents.domain.paths import is_test
+from residents.refactor.errors import OperationError
+from residents.refactor.prose import stem_of
+from residents.refactor.python import scopes
+from residents.refactor.python.imports import prune_imports, sort_imports, without_imports, without_statement
+from residents.refactor.python.moves import lift_method, merge_modules, move_definitions, without_exports
+from residents.refactor.python.names import NameResolver, is_python
+from residents.refactor.python.redirect import Redirect
+from residents.refactor.python.scopes import PythonSource
+from residents.refactor.python.signatures import Function
+from residents.refactor.python.uses import binding_of, uses_of
+from residents.refactor.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone
+from residents.refactor.source import Source, Use, ancestors, parent_of, parts
+
+
+class PythonRefactorer(Refactorer):
+    removes_listings = True
+
+    def serves(self, path: str) -> bool:
+        return is_python(path)
+
+    def uses(self, path: str, name: str, new: str = "") -> list[Use]:
+        return uses_of(self.codebase, path, name, new)
+
+    def check_name(self, path: str, name: str, new: str) -> None:
+        if not new.isidentifier() or keyword.iskeyword(new):
+            raise invalid_name(new)
+
+    def is_taken(self, path: str, name: str) -> bool:
+        source = NameResolver(self.codebase).source(path)
+        return ("." not in name and bool(source.bindings(source.root, name))) or super().is_taken(path, name)
+
+    def spans(self, path: str, name: str) -> dict[str, list[Span]]:
+        source, nodes = self.codebase.source(path), binding_of(NameResolver(self.codebase), path, name).nodes
+        own = [node for node in nodes if not scopes.import_around(node) and not scopes.is_attribute(node)]
+        if not all(scopes.stands_alone(source, node) for node in own):
+            raise not_alone(name)
+        return {path: [source.block(*scopes.statement_of(node).byte_range) for node in own]}
+
+    def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
+        source = PythonSource(source.path, source.text)
+        nodes = [source.node_at(use.start, use.end) for use in listings]
+        gone = [item[1] for node in nodes if (item := scopes.item_around(node))]
+        splices = list(without_exports(source, [parent_of(node) for node in nodes if node.type == "string_content"]))
+        for start, end in spans:
+            last = len(source.data[:end].rstrip()) - 1
+            around = (node for node in ancestors(source.node_at(last, last + 1)) if node.start_byte >= start)
+            statement = [node for node in around if node.type not in ("block", "module")][-1]
+            is_only = parent_of(statement).type == "block" and len(parts(parent_of(statement))) == 1
+            splices.append(without_statement(source, statement) if is_only else source.cut(start, end))
+        source = PythonSource(source.path, source.spliced(splices))
+        items = (pair for statement in source.imports() for pair in scopes.items_of(statement).items())
+        return without_imports(source, [node for node, item in items if item in gone])
+
+    def files_with(self, old: str, new: str) -> dict[str, str]:
+        return {f"{old}i": f"{new}i"} if old.endswith(".py") and f"{old}i" in self.codebase.paths else {}
+
+    def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
+        codebase = self.codebase
+        modules = {
+            path: to for path, to in moves.items() if is_python(to) and is_python(path) and path[:-1] not in moves
+        }
+        if not modules:
+            return
+        if old not in moves:  # a folder need have no `__init__.py` to be imported
+            folders = {dirname(path) for path in modules} | {old}
+            modules |= {f"{folder}/__init__.py": f"{new}{folder.removeprefix(old)}/__init__.py" for folder in folders}
+        redirect = Redirect(NameResolver(codebase), modules)
+        for path in sorted({*filter(codebase.may_edit, codebase.paths.intersection(redirect.users())), *moves}):
+            if (text := redirect.applied(path)) != codebase.text(path):
+                codebase.write(path, text)
+        if is_python(old):
+            self._make_packages(old, new)
+
+    def _make_packages(self, old: str, new: str) -> None:
+        """The new folders that a module goes into, if it comes from a package."""
+        codebase, folder = self.codebase, dirname(new)
+        while f"{dirname(old)}/__init__.py" in codebase.paths and folder and not codebase.below(folder):
+            if (marker := f"{folder}/__init__.py") != new and not codebase.tree.current(marker, codebase.draft):
+                codebase.write(marker, "")
+            folder = dirname(folder)
+
+    def module_path(self, written: str, near: str) -> str:
+        if written.endswith((".py", ".pyi")) or "." not in written:
+            return join(dirname(near), written if "." in written else f"{written}.py")
+        modules = self.codebase.modules(near)
+        found = modules.find(written, near)
+        return found[0].path if found else modules.place_for(written) or f"{written.replace('.', '/')}.py"
+
+    def check_path(self, old: str, new: str) -> None:
+        is_imported = is_python(new) or f"{old}/__init__.py" in self.codebase.paths
+        if is_imported and not is_test(new) and stem_of(old).isidentifier() and not stem_of(new).isidentifier():
+            raise OperationError(f"Python cannot import {new}.", "Use letters, digits and underscores.")
+
+    def parameters(self, path: str, name: str) -> Parameters:
+        return Function(self.codebase, path, name)
+
+    def move(self, path: str, names: Sequence[str], destination: str) -> None:
+        move_definitions(self.codebase, path, names, destination)
+        self._make_packages(path, destination)
+
+    def merge(self, path: str, destination: str) -> None:
+        merge_modules(self.codebase, path, destination)
+
+    def move_out_of_class(self, path: str, name: str) -> None:
+        lift_method(self.codebase, path, name)
+
+    def tidy_imports(self, *, is_rename: bool) -> None:
+        sort_imports(self.codebase) if is_rename else prune_imports(self.codebase)
