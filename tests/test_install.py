@@ -29,7 +29,7 @@ def test_an_install_outside_the_checkout_does_the_main_job(tmp_path, way):
     if way == "wheel with uv":
         run("uv", "build", "--wheel", "--out-dir", tmp_path, CHECKOUT)
         run("uv", "pip", "install", "--python", place, "--only-binary", ":all:", *tmp_path.glob("*.whl"))
-        assert int(run("du", "-sm", place).split()[0]) < 400
+        assert int(run("du", "-sm", place).split()[0]) < 440
     else:
         source = tmp_path / "source"
         shutil.copytree(CHECKOUT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))

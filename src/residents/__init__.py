@@ -3,9 +3,31 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from residents.app.api import Outcome, ResidentsError, RunResult, Usage, fix, fix_async, run, run_async
+    from residents.app.api import (
+        Outcome,
+        ResidentsError,
+        RunResult,
+        Usage,
+        fix,
+        fix_async,
+        refactor,
+        refactor_async,
+        run,
+        run_async,
+    )
 
-__all__ = ["Outcome", "ResidentsError", "RunResult", "Usage", "fix", "fix_async", "run", "run_async"]
+__all__ = [
+    "Outcome",
+    "ResidentsError",
+    "RunResult",
+    "Usage",
+    "fix",
+    "fix_async",
+    "refactor",
+    "refactor_async",
+    "run",
+    "run_async",
+]
 
 
 def __getattr__(name: str) -> object:

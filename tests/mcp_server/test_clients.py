@@ -75,7 +75,7 @@ def test_the_inspector_calls_tools_over_both_transports(root, tmp_path):
 
     alone = os.environ | {"HOME": str(tmp_path / "home")}
     launcher = shutil.which("residents")
-    assert len(inspected(launcher, "mcp", "--method", "tools/list")["tools"]) == 10
+    assert len(inspected(launcher, "mcp", "--method", "tools/list")["tools"]) == 11
     call = ["--method", "tools/call", "--tool-name", "impact", "--tool-arg", "target=calc.py::add"]
     assert inspected(launcher, "mcp", *call)["structuredContent"]["files"][0]["path"] == "test_calc.py"
     with over_http(root) as (url, token):

@@ -68,7 +68,7 @@ async def test_what_needs_no_model_works_with_none_and_only_in_the_named_reposit
     async with connected("--repo", root, "--repo", other, "--model", "nobody", "--check", UNITTEST) as call:
         tools = (await call.client.list_tools()).tools
         assert {tool.name for tool in tools} == {
-            *["locate", "impact", "ask", "start", "status", "cancel", "diff", "apply", "undo", "verify"]
+            *["locate", "impact", "ask", "start", "status", "cancel", "diff", "apply", "undo", "verify", "refactor"]
         }
         assert all(tool.description and tool.output_schema for tool in tools)
         assert (await call("locate", text="add two numbers", repo="shop"))["files"][0]["path"] == "calc.py"

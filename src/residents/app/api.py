@@ -7,14 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from residents.app.project import Project
-from residents.app.request import new_request
+from residents.app.request import new_request, refactoring_request
 from residents.app.result import RunResult
 from residents.app.run.run import run_task
 from residents.domain.errors import ResidentsError
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 
-__all__ = ["Outcome", "ResidentsError", "RunResult", "Usage", "fix", "fix_async", "run", "run_async"]
+__all__ = [
+    "Outcome",
+    "ResidentsError",
+    "RunResult",
+    "Usage",
+    "fix",
+    "fix_async",
+    "refactor",
+    "refactor_async",
+    "run",
+    "run_async",
+]
 
 
 def run(task: str, *, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
@@ -30,6 +41,11 @@ def fix(*, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -
     return _wait_for(fix_async(repo=repo, files=files, **settings))
 
 
+def refactor(*operations: str | Sequence[str], repo: str | Path = ".", **settings: Any) -> RunResult:
+    """Make operations, such as "rename total to net_total". No model is opened unless `model` is given."""
+    return _wait_for(refactor_async(*operations, repo=repo, **settings))
+
+
 async def run_async(task: str, *, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
     project = Project(Path(repo))
     return await run_task(project, new_request(project, "run", task, files, settings))
@@ -38,6 +54,12 @@ async def run_async(task: str, *, repo: str | Path = ".", files: Sequence[str] =
 async def fix_async(*, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
     project = Project(Path(repo))
     return await run_task(project, new_request(project, "fix", "", files, settings))
+
+
+async def refactor_async(*operations: str | Sequence[str], repo: str | Path = ".", **settings: Any) -> RunResult:
+    project = Project(Path(repo))
+    lines = [line for given in operations for line in ([given] if isinstance(given, str) else given)]
+    return await run_task(project, refactoring_request(project, lines, settings))
 
 
 def _wait_for(work: Coroutine[Any, Any, RunResult]) -> RunResult:

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 
@@ -27,12 +27,14 @@ main(request)
 """
 _PROCESS, _ERRORS = "process.json", "errors.txt"
 
+DetachedJob = Job | Literal["refactor"]
+
 
 @dataclass(frozen=True)
 class DetachedRequest:
     root: str
     run: str
-    job: Job
+    job: DetachedJob
     text: str
     files: list[str]
     flags: dict[str, Any]

@@ -1,17 +1,18 @@
 """What a detached process does."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from residents.app.checks import refuse_doubtful_checks
-from residents.app.detached import DetachedRequest
+from residents.app.detached import DetachedJob, DetachedRequest
 from residents.app.interruption import until_interrupted
 from residents.app.own_edits import judge_own_edits
 from residents.app.project import Project
-from residents.app.request import new_request
+from residents.app.request import RunRequest, new_request, refactoring_request
 from residents.app.run.run import run_task
 from residents.app.sandboxes import open_project_sandbox
 from residents.domain.errors import ResidentsError
@@ -26,9 +27,17 @@ def main(fields: dict[str, Any]) -> None:
         sys.exit("Interrupted.")
 
 
+def request_for(
+    project: Project, job: DetachedJob, text: str, files: Sequence[str], flags: Mapping[str, Any]
+) -> RunRequest:
+    if job == "refactor":  # the server's model is for its other tools
+        return refactoring_request(project, [text], {name: flags[name] for name in flags if name != "model"})
+    return new_request(project, job, text, files, flags)
+
+
 async def _work(request: DetachedRequest) -> None:
     project = Project(Path(request.root))
-    started = replace(new_request(project, request.job, request.text, request.files, request.flags), run=request.run)
+    started = replace(request_for(project, request.job, request.text, request.files, request.flags), run=request.run)
     if request.has_foreign_checks:
         with closing(await open_project_sandbox(project, started.settings, project.log(started.run))) as sandbox:
             refuse_doubtful_checks(sandbox, started.settings, "Leave it out: the user can name it in residents.toml.")

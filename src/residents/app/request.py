@@ -12,7 +12,7 @@ from residents.domain.addresses import HARNESS, MACHINE_SHELL, SHELL, is_file, i
 from residents.domain.effects import JOB_UNDONE
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.model_stats import ModelStats
-from residents.domain.operation import Operation
+from residents.domain.operation import Operation, check_operation_lines, parse_operations
 from residents.domain.spec import TaskSpec
 from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
@@ -87,6 +87,16 @@ def new_request(project: Project, job: Job, text: str, files: Sequence[str], fla
     )
 
 
+def refactoring_request(project: Project, operations: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
+    """The words of one operation may come apart, as a shell gives them. Only the flag `model` brings a model."""
+    lines, words = "\n".join(operations), " ".join(operations)
+    is_one = not parse_operations(lines) and not parse_operations("".join(operations[:1]))
+    text = _checked_text(words if is_one else lines, "operation")
+    check_operation_lines(text)
+    request = new_request(project, "run", text, (), flags)
+    return replace(request, task=replace(request.task, is_refactoring=True, has_model=bool(flags.get("model"))))
+
+
 def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
     """A new run that knows the last one's task, plan and diff. A change that was not applied is carried along."""
     last = History.latest_change(project)
@@ -118,7 +128,8 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
     if project.journal.applied(last.run):
         raise SetupError(f"Run {last.run} is applied already.", 'Follow it up with `residents run --continue "..."`.')
     settings = load_settings(project, flags, _lasting(last))
-    task = replace(last.started.task, allow_test_changes=settings.allow_test_changes)
+    has_model = last.started.task.has_model or bool(flags.get("model"))
+    task = replace(last.started.task, allow_test_changes=settings.allow_test_changes, has_model=has_model)
     if hint is not None:
         hint, question = _checked_text(hint, "hint"), last.finished.question if last.finished else ""
         answered = [(hint, question)] if question else []

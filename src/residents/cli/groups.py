@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 HEADINGS = {
-    "Make a change": ("run", "fix", "resume", "plan", "exec"),
+    "Make a change": ("run", "fix", "refactor", "resume", "plan", "exec"),
     "Ask and find": ("ask", "locate", "impact"),
     "Keep or take back": ("diff", "apply", "undo", "redo", "checkpoint"),
     "Review": ("report", "export", "verify", "runs", "show", "stats", "context"),

@@ -88,6 +88,35 @@ def fix(*, repo: Repo = HERE, files: Files = None, as_json: Json = False, flags:
 
 @app.command()
 @with_flags(CHANGES, CHECKS, SHELL, MODELS)
+def refactor(
+    operations: Annotated[list[str], Argument(metavar="OPERATION...", help="In order, or - for standard input.")],
+    *,
+    repo: Repo = HERE,
+    as_json: Json = False,
+    flags: Flags,
+) -> None:
+    """Rename, move, merge, delete or rewrite code by program, and check the result. Needs no model.
+
+    \b
+    rename shop/price.py::total to net_total        also Class.method, a constant, or a parameter: total(old)
+    rename shop/price.py to shop/cost.py            a file or a folder
+    move shop/a.py::f, shop/a.py::G to shop/b.py    also out of a class, or into one: to shop/b.py::Cart
+    merge shop/old.py into shop/new.py
+    delete shop/price.py::legacy
+    signature total(..., log=False) passing log=True
+    signature total(..., currency="EUR") from checkout      passes it down from that caller
+    rewrite `$S.has_key($K)` to `$K in $S`
+
+    Put each operation in single quotes. A bare name will do where it is unique, and `in GLOB` or `except GLOB` at the
+    end limits the uses that are edited. Places that the program is unsure of are listed, or go to --model.
+    """
+    from residents.cli import run as work
+
+    work.refactor(repo, operations, flags, as_json)
+
+
+@app.command()
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def resume(
     name: Run = None,
     *,

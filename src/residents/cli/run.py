@@ -8,7 +8,7 @@ from typer import Exit
 
 from residents.app.interruption import until_interrupted
 from residents.app.project import Project
-from residents.app.request import RunRequest, follow_up, new_request, resumption
+from residents.app.request import RunRequest, follow_up, new_request, refactoring_request, resumption
 from residents.app.run.run import run_task
 from residents.cli.options import Flags
 from residents.cli.plain import say_json
@@ -25,6 +25,13 @@ def start(
         if job == "continue":
             return follow_up(project, text_argument(text), files, flags)
         return new_request(project, job, text_argument(text), files, flags)
+
+    _carry_out(repo, request, flags, as_json)
+
+
+def refactor(repo: Path, operations: list[str], flags: Flags, as_json: bool) -> None:
+    def request(project: Project) -> RunRequest:
+        return refactoring_request(project, list(map(text_argument, operations)), flags)
 
     _carry_out(repo, request, flags, as_json)
 

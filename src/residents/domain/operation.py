@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from residents.domain.errors import SetupError
+from residents.domain.wording import first_line
+
 Verb = Literal["rename", "move", "merge", "delete", "signature", "rewrite"]
 
 _LONGEST_LINE = 4_000
@@ -22,6 +25,14 @@ _FORMS = {
         "signature": rf"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\){_CALLER}{_PASSING}",
         "rewrite": r"`(?P<subjects>[^`]+)`\s+to\s+`(?P<to>[^`]*)`",
     }.items()
+}
+_EXAMPLES = {
+    "rename": "rename shop/price.py::total to net_total",
+    "move": "move shop/a.py::f, shop/a.py::G to shop/b.py",
+    "merge": "merge shop/old.py into shop/new.py",
+    "delete": "delete shop/price.py::legacy",
+    "signature": "signature shop/price.py::total(..., log=False) passing log=True",
+    "rewrite": "rewrite `$S.has_key($K)` to `$K in $S`",
 }
 
 
@@ -74,6 +85,16 @@ def parse_operations(text: str) -> tuple[Operation, ...]:
     """Empty unless every line is an operation."""
     parsed = [parse_operation(line) for line in text.split("\n") if line.strip()]
     return tuple(filter(None, parsed)) if all(parsed) else ()
+
+
+def check_operation_lines(text: str) -> None:
+    """Raises for the first line that is no operation."""
+    for line in (line for line in text.split("\n") if line.strip() and not parse_operation(line)):
+        verb = line.split()[0].lower()
+        forms = f"Write it like this: {_EXAMPLES[verb]}" if verb in _EXAMPLES else f"Start with {', '.join(_EXAMPLES)}"
+        quoting = " (in single quotes, for the shell)" if verb == "rewrite" else ""
+        remedy = f"{forms}{quoting}. For a task in your own words, use `residents run`."
+        raise SetupError(f"This is not an operation: {first_line(line, 200)}.", remedy)
 
 
 def holds(outer: str, inner: str) -> bool:

@@ -19,6 +19,8 @@ class Task:
     earlier_diffs: tuple[tuple[str, str], ...] = ()  # each file of that task, with what was done to it
     allow_test_changes: bool = False
     questions: tuple[tuple[str, str], ...] = ()  # the hints that are answers, each with what the user was asked
+    is_refactoring: bool = False  # its text is operations, so one that cannot be made is refused, and not read as words
+    has_model: bool = True
 
     @property
     def wording(self) -> str:

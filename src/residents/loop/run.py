@@ -56,6 +56,7 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
     start = draft
     draft, notices = stages.make_operations(requirements.spec.operations, draft)
     operated = draft.since(start)
+    requirements = replace(requirements, operated=None if start else draft, open_questions=tuple(notices))
     draft, requirements = await stages.reproduce(draft, requirements)
     plan = (await stages.plan(draft, requirements)).with_notices(notices)
     related, assigned = {*plan.recipients, *plan.shortlisted, *draft.paths}, plan.addresses if plan.by_model else ()
@@ -83,12 +84,15 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
         draft = _reverted(work.draft, diagnosis.reverted, operated, log)
         draft, notices = stages.make_operations(diagnosis.operations, draft)
         plan = plan.revised(diagnosis).with_notices(notices)
+        requirements = replace(requirements, open_questions=(*requirements.open_questions, *notices))
 
 
 async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requirements: Requirements) -> Round:
     """What the plan and the work have shown to be needed is required from now on."""
+    answered = {address for address, turn in work.turns.items() if not turn.problem}
     requirements = replace(
         requirements,
+        open_questions=tuple(notice for notice in requirements.open_questions if notice.recipient not in answered),
         old_forms=tuple(dict.fromkeys([*requirements.old_forms, *plan.old_forms])),  # texts that must be gone
         small_model_edits=requirements.small_model_edits | work.small_model_edits,  # a passing test must run them
         resident_edits=requirements.resident_edits | (work.edited - {notice.recipient for notice in plan.notices}),

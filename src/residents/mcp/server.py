@@ -24,6 +24,7 @@ _DEADLINE_SECONDS = 27
 _LOOPBACK = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
 _INSTRUCTIONS = """Residents makes changes across files, and calls one verified only if checks failed before it and \
 pass after it. To hand over work: `start`, then `status` until it is not `running`, then `diff` and `apply`. \
+`refactor` renames and moves code exactly, with no model. \
 `verify` judges your own edits. Jobs go on if you disconnect. Repositories: {}."""
 
 
@@ -41,7 +42,7 @@ def server_for(tools: Tools) -> MCPServer:
     server = _Server("residents", instructions=about, version=version("residents"), log_level="WARNING")
     kinds: list[tuple[list[Callable[..., BaseModel]], bool, bool]] = [
         ([tools.locate, tools.impact, tools.ask, tools.status, tools.diff], True, False),
-        ([tools.start, tools.verify, tools.cancel], False, False),
+        ([tools.start, tools.refactor, tools.verify, tools.cancel], False, False),
         ([tools.apply, tools.undo], False, True),
     ]
     for group, only_reads, writes_the_tree in kinds:

@@ -7,14 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from residents.app.detached import Detached, DetachedRequest
+from residents.app.detached import Detached, DetachedJob, DetachedRequest
+from residents.app.detached_work import request_for
 from residents.app.history import restore
 from residents.app.history.changes import apply_run
 from residents.app.history.history import History
 from residents.app.locate import files_about, files_using
 from residents.app.project import Project
-from residents.app.request import new_request
-from residents.domain import task as tasks
 from residents.domain.errors import SetupError
 from residents.domain.wording import counted, listed
 from residents.index.lead import Lead
@@ -29,6 +28,14 @@ _Repo = Annotated[str, Field(description="The repository's name or path. Needed 
 _Job = Annotated[str, Field(description="A job's id. Default: the latest.")]
 _Page = Annotated[int, Field(ge=1, description="From `next_page`.")]
 _Check = Annotated[str, Field(description="The shell command that runs the tests. Default: the project's own.")]
+_OPERATIONS = """In order. A bare name will do where it is unique. Each may end with `in GLOB` or `except GLOB`.
+rename a.py::total to net_total (also Class.method, a parameter as total(old), a file or a folder)
+move a.py::f, a.py::G to b.py (or to b.py::Class)
+merge old.py into new.py
+delete a.py::legacy
+signature a.py::total(..., log=False) passing log=True (`...` is the present parameters)
+signature a.py::total(..., currency="EUR") from b.py::checkout (passes it down the calls between them)
+rewrite `$S.has_key($K)` to `$K in $S`"""
 
 
 class Tools:
@@ -77,6 +84,18 @@ class Tools:
         """Hand over a change, which may span many files. It is made on a draft and tested in a sandbox, in the
         background. Follow it with `status`. Nothing is written to the repository until you call `apply`."""
         return self._begin(repo, "run" if task.strip() else "fix", task, files, check)
+
+    def refactor(
+        self,
+        operations: Annotated[list[str] | str, Field(description=_OPERATIONS)],
+        check: _Check = "",
+        repo: _Repo = "",
+    ) -> JobStatus:
+        """Rename, move, merge or delete code, change a signature, or rewrite a pattern, exactly and in every file that
+        it concerns. Uses no model. It is made on a draft and checked, and places that it is unsure of are listed.
+        Nothing is written to the repository until you call `apply`."""
+        text = operations if isinstance(operations, str) else "\n".join(operations)
+        return self._begin(repo, "refactor", text, (), check, WAIT_SECONDS)
 
     def verify(
         self,
@@ -145,7 +164,7 @@ class Tools:
     def _begin(
         self,
         repo: str,
-        job: tasks.Job,
+        job: DetachedJob,
         text: str,
         files: Sequence[str],
         check: str = "",
@@ -153,8 +172,8 @@ class Tools:
         base: str = "",
     ) -> JobStatus:
         project, flags = Project(self._root(repo)), self._flags | ({"check": [check]} if check.strip() else {})
-        run_request = new_request(project, job, text, files, flags)
-        if job != "verify":
+        run_request = request_for(project, job, text, files, flags)
+        if job != "verify" and run_request.task.has_model:
             run_request.settings.check_models()
         request = DetachedRequest(
             str(project.tree.root), run_request.run, job, text, [*files], flags, bool(check.strip()), base

@@ -49,19 +49,23 @@ def typed_spec(task: Task, assumed: TaskSpec, tree: Tree, index: Index, draft: D
     """None unless the whole task is operations on things that exist. "Move on to the tests" is none."""
     if task.job == "ask" or not (operations := parse_operations(task.text)):
         return None
-    if any(operation.only and is_document(operation.only) for operation in operations):
+    if not task.is_refactoring and any(operation.only and is_document(operation.only) for operation in operations):
         return None  # "rename a to b in README.md" is about that text, and not about the code
     spec = replace(assumed, requirements=(), tests=(), is_assumed=False, is_typed=True)
     try:
         resolved = resolve_all(operations, task, tree, index, draft)
     except AmbiguousNameError as error:
-        return None if task.hints else replace(spec, question=str(error))
-    except (UnknownNameError, UnsupportedError):
+        return None if task.hints and task.has_model else replace(spec, question=str(error))
+    except (UnknownNameError, UnsupportedError) as error:
+        if task.is_refactoring and (isinstance(error, UnknownNameError) or not task.has_model):
+            raise
         return None
     except OperationError:
         resolved = operations  # the refusal ends the run, when they are to be made
     subjects = [subject for operation in resolved for subject in operation.subjects]
     is_understood = not task.hints or _chosen_by_hint(subjects, task)  # any other hint takes a model to read
+    if not is_understood and not task.has_model:
+        raise SetupError("It takes a model to follow that hint.", "Add --model, or start again with other operations.")
     return replace(spec, operations=resolved) if is_understood else None
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from residents.domain.operation import split_place
-from residents.domain.paths import is_test
+from residents.domain.paths import is_document, is_test
 from residents.domain.plan import OldForm
 from residents.domain.verdict import Finding
 from residents.index.index import Index
@@ -25,6 +25,14 @@ def unfinished_operations(requirements: Requirements, tree: Tree, index: Index, 
         Finding("suspect", "requirement", path, text)
         for operation in spec.operations
         for path, text in leftovers(operation, tree, index, draft, spec.kept, spec.operations).items()
+    ]
+
+
+def open_questions(requirements: Requirements) -> list[Finding]:
+    """What a document says breaks nothing."""
+    return [
+        Finding("note" if is_document(notice.recipient) else "suspect", "doubtful-place", notice.recipient, notice.text)
+        for notice in requirements.open_questions
     ]
 
 

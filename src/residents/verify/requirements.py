@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.plan import OldForm
 from residents.domain.spec import TaskSpec
+from residents.domain.turn import Message
 from residents.domain.verdict import Finding, Requirement
 from residents.workspace.draft import Draft
 
@@ -35,4 +36,6 @@ class Requirements:
     )  # definitions that a small model wrote, which a passing test must run
     resident_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
     assigned: frozenset[str] = frozenset()  # files for which a model's first plan had an objective
+    operated: Draft | None = None  # the project after the operations alone, where this run made them
+    open_questions: tuple[Message, ...] = ()  # about places where an operation was unsure; nobody has answered them
     objections: tuple[Finding, ...] = ()  # to this very draft

@@ -18,7 +18,7 @@ from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.execute import Executor, is_slow
-from residents.verify.leftovers import as_if_migrated, edits_to_kept, remains_of, unfinished_operations
+from residents.verify.leftovers import as_if_migrated, edits_to_kept, open_questions, remains_of, unfinished_operations
 from residents.verify.new_tests import without_tests, written_tests
 from residents.verify.proofs import Proofs, unproven
 from residents.verify.requirements import Requirements
@@ -119,6 +119,7 @@ class Verifier:
             ),
             findings=(
                 *audited.findings,
+                *open_questions(requirements),
                 *permitted(suspect, self._scope(draft, requirements)),
                 *(finding for finding in left if finding.severity == "note"),
                 *self.effects.undone_jobs,

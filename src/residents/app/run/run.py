@@ -48,7 +48,8 @@ async def run_task(
     gateway_type: type[Gateway] = Gateway,
 ) -> RunResult:
     settings = request.settings
-    settings.check_models()
+    if request.task.has_model:
+        settings.check_models()
     if settings.commit:
         check_can_commit(project.tree.root)
     consultations: list[Consulted] = []
@@ -76,10 +77,12 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     for path in request.draft.paths:
         context.tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
     snapshot = context.tree.snapshot()
-    rounds = Rounds(builder.variant.most_rounds or request.settings.rounds)
+    rounds = Rounds(builder.variant.most_rounds or (request.settings.rounds if request.task.has_model else 1))
     verifier, question, limit_reached = None, "", ""
     try:
         async with asyncio.timeout(request.settings.max_seconds):
+            if question := builder.early_question(context):
+                return _unfinished(builder, context, rounds, question=question)
             context = await builder.take_baseline(context)
             if request.task.job == "fix" and not context.targets:
                 return Finished(_nothing_to_fix(context), (), 0)

@@ -23,7 +23,7 @@ from residents.families.advice import assignments_in
 from residents.families.context import RunContext
 from residents.families.harness.reproducer import Reproducer
 from residents.families.harness.reviewer import Reviewer
-from residents.families.operations import operate
+from residents.families.operations import check_operations, operate
 from residents.families.registry import ResidentRegistry
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
@@ -35,7 +35,7 @@ from residents.loop.run import Stages
 from residents.loop.scheduler import Limits
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import verdict_on_specialists
-from residents.task.literal import assumed_spec
+from residents.task.literal import assumed_spec, typed_spec
 from residents.task.read import Reading, read_task
 from residents.verify.candidates import CandidateChecker
 from residents.verify.experiments import Experiments
@@ -50,6 +50,15 @@ class StageBuilder:
     project: Project
     request: RunRequest
     variant: Variant = FULL  # benchmarks switch parts of the harness off through this
+
+    def early_question(self, context: RunContext) -> str:
+        """A refactoring that cannot be made is refused before the checks run, which may take long."""
+        if not context.task.is_refactoring:
+            return ""
+        spec = typed_spec(context.task, TaskSpec(), context.tree, context.index, self.request.carried)
+        if spec and not self.request.draft:
+            check_operations(spec.operations, Draft(), replace(context, spec=spec))
+        return spec.question if spec else ""
 
     async def take_baseline(self, context: RunContext) -> RunContext:
         """Runs the checks on the untouched tree. Until the task is read, the spec is what can be assumed."""
@@ -135,6 +144,8 @@ class StageBuilder:
             record_setbacks=partial(record_setbacks, context=context),
             diagnose=diagnoser.diagnose,
         )
+        if not context.task.has_model:
+            return replace(stages, plan=_no_plan, collaborate=_no_work, escalate=lambda _: Plan())
         return self.variant.stages(stages, planner, settings)
 
     def requirements(self, context: RunContext) -> Requirements:
@@ -157,6 +168,14 @@ class StageBuilder:
     def checks(self, context: RunContext) -> ProjectChecks:
         parts = (context.task, context.tree, context.index, context.log, context.sandbox, context.checks)
         return ProjectChecks(self.project, self.request.settings, *parts)
+
+
+async def _no_plan(_draft: Draft, _requirements: Requirements) -> Plan:
+    return Plan()
+
+
+async def _no_work(_plan: Plan, draft: Draft) -> Work:
+    return Work(draft, draft)
 
 
 def _with_spec(context: RunContext, spec: TaskSpec) -> RunContext:
