@@ -26,11 +26,12 @@ def isolated(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def quick_checks(request, monkeypatch):
+def quick_checks(request, monkeypatch, isolated):
     folder = request.path.relative_to(Path(__file__).parent).parts[0]
     marks = {mark.name for mark in request.node.iter_markers()}
     if "full" in marks:
         return
+    monkeypatch.setenv("RESIDENTS_LANGUAGE_SERVERS", "false")
     if folder not in ALWAYS_SANDBOXED and "sandboxed" not in marks:
         use_quick_sandbox(monkeypatch)
     if "reruns" not in marks:

@@ -84,6 +84,7 @@ class Settings(BaseModel):
     allow: _AuditRules = ()
     yes: bool = False
     memory: bool = True
+    language_servers: bool = True
 
     max_minutes: _Amount | None = None
     max_residents: _Count | None = None

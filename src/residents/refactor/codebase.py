@@ -13,6 +13,7 @@ from residents.domain.turn import Proposal
 from residents.domain.wording import listed, mentions
 from residents.index.index import Index
 from residents.refactor.errors import OperationError
+from residents.refactor.servers.pool import LanguageServers
 from residents.refactor.source import Source, Splice
 from residents.syntax.errors import syntax_error
 from residents.syntax.languages.known import language_for
@@ -29,12 +30,19 @@ class Codebase:
     """Reading always gives the files as they were when it was made. Changes gather in `draft`."""
 
     def __init__(
-        self, tree: Tree, index: Index, draft: Draft, operation: Operation | None = None, kept: Sequence[str] = ()
+        self,
+        tree: Tree,
+        index: Index,
+        draft: Draft,
+        operation: Operation | None = None,
+        kept: Sequence[str] = (),
+        servers: LanguageServers | None = None,
     ) -> None:
         self.tree = tree
         self.index = index
         self.draft = self._start = draft
         self.kept = tuple(kept)
+        self.servers = servers
         self.doubts: dict[str, list[str]] = defaultdict(list)
         self._only, self._excluded = map(_globs, (operation.only, operation.excluded) if operation else ("", ""))
         self.arriving: Collection[str] = ()  # paths that files are about to move to
@@ -44,7 +52,7 @@ class Codebase:
 
     def edited(self) -> "Codebase":
         """One that reads what this one has written. It shares its doubts."""
-        later = Codebase(self.tree, self.index, self.draft, kept=self.kept)
+        later = Codebase(self.tree, self.index, self.draft, kept=self.kept, servers=self.servers)
         later.doubts, later._only, later._excluded = self.doubts, self._only, self._excluded
         return later
 
@@ -73,6 +81,11 @@ class Codebase:
 
     def outline(self, path: str) -> Outline:
         return outline_of(path, self.text(path))
+
+    @property
+    def start(self) -> Draft:
+        """The draft that reading sees."""
+        return self._start
 
     def is_changed(self, path: str) -> bool:
         """So the index does not know it."""

@@ -14,6 +14,7 @@ from residents.refactor.files import delete_files, move_files, point_at
 from residents.refactor.languages import refactorer_for, refactorers
 from residents.refactor.resolving import parameter_in, resolved
 from residents.refactor.rewrite import rewrite
+from residents.refactor.servers.pool import LanguageServers
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -34,13 +35,18 @@ def resolve(operation: Operation, tree: Tree, index: Index, draft: Draft = _NO_D
 
 
 def refactor(
-    operations: Iterable[Operation], tree: Tree, index: Index, draft: Draft, kept: Sequence[str] = ()
+    operations: Iterable[Operation],
+    tree: Tree,
+    index: Index,
+    draft: Draft,
+    kept: Sequence[str] = (),
+    servers: LanguageServers | None = None,
 ) -> Refactored:
     """Each operation sees the draft of those before it. The `kept` places are never edited."""
     done: list[Operation] = []
     doubts: dict[str, list[str]] = {}
     for operation in operations:
-        codebase = Codebase(tree, index, draft, operation, kept)
+        codebase = Codebase(tree, index, draft, operation, kept, servers)
         done.append(resolved(operation, codebase))
         _refuse_kept(done[-1], codebase)
         carry_out(done[-1], codebase)

@@ -4,9 +4,9 @@ import asyncio
 import math
 import shlex
 import threading
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -23,6 +23,7 @@ from residents.sandbox.kinds import KINDS
 from residents.sandbox.mounts import itself, real
 from residents.sandbox.runner import Runner
 from residents.sandbox.scratch import Scratch
+from residents.sandbox.service import Service, started
 from residents.sandbox.terminals.machine import MachineTerminal
 from residents.sandbox.terminals.terminal import Terminal
 from residents.sandbox.terminals.walled import walled_terminal
@@ -82,7 +83,9 @@ class Sandbox:
         self.passed_over: dict[str, str] = {}  # each better kind, and why it does not work here
         self._tree = tree
         self._grants = grants
-        self._scratch = own = Scratch(scratch, lambda abandoned: Backup(abandoned, state, warn).salvage())
+        self._state = state
+        self._new_scratch = partial(Scratch, scratch, lambda abandoned: Backup(abandoned, state, warn).salvage())
+        self._scratch = own = self._new_scratch()
         self._runner = Runner(tree, state, own, grants)
         self._views: dict[str, Callable[[], View]] = {
             "overlay": partial(Overlay, tree, own),
@@ -168,6 +171,27 @@ class Sandbox:
         async with self._turn:
             with self._view.hand_over(draft, writes):
                 yield MachineTerminal(self._tree.root, {"DEBIAN_FRONTEND": "noninteractive", **environment})
+
+    @contextmanager
+    def service(self, argv: Sequence[str], draft: Draft, env: Mapping[str, str]) -> Generator[Service]:
+        """Runs beside other commands, with its own view and home. What it writes is lost. It may only read grants."""
+        tree, kind = self._tree, KINDS[self.name]
+        with closing(self._new_scratch()) as own, own.fresh() as exchange:
+            runner = Runner(tree, self._state, own, Grants(self._grants.read, memory_mb=self._grants.memory_mb))
+            is_aside = kind.view == "in place"
+            view = (
+                Overlay(tree, own)
+                if kind.view == "overlay"
+                else Mirror(tree, own, real(self._state), is_aside=is_aside)
+            )
+            with view.show(tree.over_disk(draft), threading.Event()) as shown:
+
+                def run(command: str, stop: threading.Event) -> Completed:
+                    wall, later = _WALLS[kind.wall](False), [shlex.join(argv)]
+                    return runner.run(command, shown, wall, stop, math.inf, env, exchange, later)
+
+                with started(argv, shown.folder or tree.root, exchange, run) as service:
+                    yield service
 
     @cached_property
     def _private_view(self) -> View:

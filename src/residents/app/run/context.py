@@ -23,6 +23,7 @@ from residents.library.library import Library
 from residents.library.memory.recall import Recall
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
+from residents.refactor.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox
 
 _MODEL_SETTINGS = ("model", "activation_model", "diagnosis_model", "escalate_to", "base_url")
@@ -64,6 +65,9 @@ async def open_context(
         if not shell and SHELL in task.files and not project.tree.read(SHELL):
             remedy = "It needs a sandbox, or --shell machine, and not --shell off."
             raise SetupError("There is no shell resident in this run.", remedy)
+        servers = None
+        if sandbox and settings.language_servers:
+            servers = stack.enter_context(closing(LanguageServers(project.tree, sandbox, log.record)))
         yield RunContext(
             task=task,
             tree=project.tree,
@@ -79,6 +83,7 @@ async def open_context(
             stack=stack,
             open_sandbox=open_sandbox,
             sandbox=sandbox,
+            servers=servers,
             shell=shell,
             checks=checks,
         )

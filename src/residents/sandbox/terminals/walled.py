@@ -71,7 +71,7 @@ async def walled_terminal(
     """`start` runs a command in the sandbox, where `folder` is writable."""
     loop = asyncio.get_running_loop()
     with ExitStack() as stack:
-        orders, out = (_pipe(folder / name, stack) for name in ("in", "out"))
+        orders, out = (named_pipe(folder / name, stack) for name in ("in", "out"))
         driver = asyncio.create_task(start(_DRIVER.format(shell=shell(), folder=shlex.quote(str(folder)))))
         terminal = WalledTerminal(folder, orders, out, driver)
         loop.add_reader(out, terminal.drain)
@@ -85,7 +85,7 @@ async def walled_terminal(
             await asyncio.gather(driver, return_exceptions=True)
 
 
-def _pipe(path: Path, stack: ExitStack) -> int:
+def named_pipe(path: Path, stack: ExitStack) -> int:
     """Open at both ends, so that neither side waits for the other or meets an end of file."""
     os.mkfifo(path)
     descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)

@@ -1,0 +1,1 @@
+"""Asking a project's language servers."""
