@@ -7,7 +7,8 @@ from residents.domain.operation import parse_operation
 from residents.domain.turn import Proposal
 from residents.refactor.engine import refactor
 from residents.refactor.following import follow
-from residents.refactor.postconditions import describe, is_exercised, leftovers, renamed_tests
+from residents.refactor.postconditions import describe, leftovers
+from residents.verify.operation_tests import is_exercised, renamed_tests
 from residents.workspace.editing import with_proposal
 
 FILES = {

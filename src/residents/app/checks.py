@@ -13,6 +13,7 @@ from residents.app.sandboxes import open_project_sandbox
 from residents.app.settings import Settings
 from residents.checks.faults import NoTestsError
 from residents.checks.runner import Checker
+from residents.checks.static import StaticChecker
 from residents.domain.effects import SideEffects
 from residents.domain.errors import SetupError
 from residents.domain.spec import TaskSpec
@@ -69,6 +70,7 @@ class ProjectChecks:
             self.index,
             self._executor(),
             effects,
+            self.sandbox and StaticChecker(self.sandbox, self.tree, self.settings.timeout),
             allowed=self.settings.allow,
             allow_test_changes=self.task.allow_test_changes,
             was_hinted=bool(self.task.hints),

@@ -1,7 +1,9 @@
 """A change that a program can make exactly, and the one-line language in which it is written."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from posixpath import basename
 from typing import Literal, cast
 
 from residents.domain.errors import SetupError
@@ -106,3 +108,32 @@ def split_place(place: str) -> tuple[str, str]:
     """The path and the definition of `path::name` or `path::name(parameter)`. A file has no definition."""
     path, _, name = place.partition("::")
     return path, name.partition("(")[0]
+
+
+def parameter_in(place: str) -> str:
+    return place.partition("::")[2].partition("(")[2].removesuffix(")")
+
+
+def successor(subject: str, operation: Operation) -> str:
+    """What an operation makes of one of its subjects. Empty if it deletes it."""
+    path, name = split_place(subject)
+    owner, _, word = name.rpartition(".")
+    if operation.verb in ("signature", "rewrite") or parameter_in(subject):
+        return subject
+    if operation.verb == "delete":
+        return ""
+    if not name:
+        return operation.to + basename(path) * operation.to.endswith("/")
+    if operation.verb == "rename":
+        return f"{path}::{owner}{'.' * bool(owner)}{operation.to.rpartition('.')[2]}"
+    return f"{operation.to}{'.' if '::' in operation.to else '::'}{word}"
+
+
+def place_after(place: str, operations: Iterable[Operation]) -> str:
+    """Where a file or a definition is after these operations. Empty if they delete it."""
+    for operation in operations:
+        for subject in (subject for subject in operation.subjects if holds(subject, place)):
+            if not (new := successor(subject, operation)):
+                return ""
+            place = new + place.removeprefix(subject)
+    return place

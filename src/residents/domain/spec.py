@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from residents.domain.operation import Operation, holds, split_place
+from residents.domain.operation import Operation, holds, successor
 from residents.domain.verdict import Requirement
 from residents.domain.wording import first_line, listed
 
@@ -66,7 +66,8 @@ class TaskSpec:
 
     @property
     def _renames(self) -> list[tuple[str, str]]:
-        return [(subject, _successor(subject, step)) for step in self.operations for subject in step.subjects]
+        pairs = ((subject, successor(subject, step)) for step in self.operations for subject in step.subjects)
+        return [(old, new) for old, new in pairs if new]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -100,17 +101,6 @@ class TaskSpec:
         about = ", ".join(other.about for other in self.requirements if other.text == requirement.text and other.about)
         text = first_line(requirement.text, 300)
         return f"Require: {text} ({about})" if about else f"Require: {text}"
-
-
-def _successor(subject: str, operation: Operation) -> str:
-    path, name = split_place(subject)
-    if operation.verb not in ("rename", "move", "merge") or subject.endswith(")"):
-        return subject
-    if not name:
-        return operation.to
-    if operation.verb == "rename":
-        return f"{path}::{'.'.join([*name.split('.')[:-1], operation.to.rpartition('.')[2]])}"
-    return f"{operation.to}::{name.rpartition('.')[2]}"  # a method that moves becomes a function
 
 
 def _renamed(place: str, old: str, new: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, parameter_in, split_place
 from residents.index.index import Index
 from residents.refactor.chains import pass_down
 from residents.refactor.codebase import Codebase
@@ -12,7 +12,7 @@ from residents.refactor.definitions import delete_definition, rename_definition
 from residents.refactor.errors import OperationError
 from residents.refactor.files import delete_files, move_files, point_at
 from residents.refactor.languages import refactorer_for, refactorers
-from residents.refactor.resolving import parameter_in, resolved
+from residents.refactor.resolving import resolved
 from residents.refactor.rewrite import rewrite
 from residents.refactor.servers.pool import LanguageServers
 from residents.syntax.symbols import last_part, owner_of

@@ -5,10 +5,8 @@ Nothing here uses the search that makes the edits. Python is read by `ast` and `
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from posixpath import basename
 
-from residents.domain.evidence import Evidence, Status
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, parameter_in, place_after, split_place
 from residents.domain.paths import is_document
 from residents.domain.wording import listed, mentions
 from residents.index.index import Index
@@ -18,7 +16,6 @@ from residents.refactor.codebase import Codebase, lines_named
 from residents.refactor.prose import is_data, is_distinctive, is_library_member, stem_of
 from residents.refactor.python.dangling import Dangling
 from residents.refactor.python.names import is_python
-from residents.refactor.resolving import parameter_in
 from residents.syntax.outline import language_of, outline_of, references_of
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
@@ -34,13 +31,14 @@ def describe(operation: Operation) -> str:
     limits = (f" in {operation.only}" if operation.only else "") + (
         f" outside {operation.excluded}" if operation.excluded else ""
     )
+    handed = f" as passed down from {operation.caller}" if operation.caller else ""
     calls = f"passes {operation.passing}" if operation.passing else "fits it"
     return {
         "rename": f"{subjects} is now {new}, and nothing{limits} uses the old name",
         "move": f"{subjects} is now in {new}, and nothing{limits} looks for it in the old place",
         "merge": f"what {subjects} held is now in {new}, and nothing{limits} imports the old file",
         "delete": f"{subjects} is gone, and nothing{limits} uses it",
-        "signature": f"{subjects} takes ({new}), and every call{limits} {calls}",
+        "signature": f"{subjects} takes ({new}){handed}, and every call{limits} {calls}",
         "rewrite": f"no code{limits} matches `{subjects}` any more",
     }[operation.verb]
 
@@ -69,26 +67,6 @@ def _later(operation: Operation, among: Sequence[Operation]) -> Sequence[Operati
     return among[among.index(operation) + 1 :] if operation in among else ()
 
 
-def _carried(place: Place, operations: Sequence[Operation]) -> Place:
-    """Where a file or a definition is after these operations. Its path is empty if they delete it."""
-    path, name = place
-    for operation, subject in ((step, subject) for step in operations for subject in step.subjects):
-        (file, part), new = split_place(subject), operation.to
-        is_within = f"{path}/".startswith(f"{file}/") and (not part or f"{name}.".startswith(f"{part}."))
-        if not is_within or operation.verb in ("rewrite", "signature") or parameter_in(subject):
-            continue
-        if operation.verb == "delete":
-            return "", ""
-        if not part:
-            path = new + basename(file) * (operation.verb == "move") + path.removeprefix(file)
-        elif operation.verb == "move":
-            path, owner = split_place(new)
-            name = f"{owner}.{last_part(part)}".lstrip(".") + name.removeprefix(part)
-        else:
-            name = f"{owner_of(part)}.{new}".lstrip(".") + name.removeprefix(part)
-    return path, name
-
-
 class _Check:
     def __init__(self, codebase: Codebase, operation: Operation, subject: str, later: Sequence[Operation]) -> None:
         self._codebase = codebase
@@ -99,7 +77,7 @@ class _Check:
         self._path = codebase.draft.moves.get(self._old_path, self._old_path)
         self._word = last_part(self._name)
         self._python = Dangling(codebase)
-        self._result = _carried((self._old_path, self._name), [operation, *later])
+        self._result = split_place(place_after(subject, [operation, *later]))
 
     def leftovers(self) -> Iterator[Leftover]:
         if self._operation.verb == "rewrite":
@@ -107,7 +85,7 @@ class _Check:
         if self._operation.verb == "signature" or parameter_in(self._subject):
             return self._calls()
         starts = ((place, self._later[n:]) for n, step in enumerate(self._later) for place in step.subjects)
-        if any(_carried(split_place(place), steps) == (self._old_path, self._name) for place, steps in starts):
+        if any(split_place(place_after(place, steps)) == (self._old_path, self._name) for place, steps in starts):
             return iter(())  # a later operation puts something else there, and is judged for it
         return self._definition() if self._name else self._file()
 
@@ -138,12 +116,21 @@ class _Check:
         operation, parameter, (home, name) = self._operation, parameter_in(self._subject), self._result
         home = self._codebase.draft.moves.get(home, home)
         reshaped = (
-            _carried(split_place(step.subjects[0]), self._later[place:])
+            split_place(place_after(step.subjects[0], self._later[place:]))
             for place, step in enumerate(self._later)
             if step.verb == "signature" or parameter_in(step.subjects[0])
         )
         if not home or self._result in reshaped:
             return  # the last change to its parameters is the one that must hold
+        if not is_python(home):
+            yield from self._foreign_calls(home, name)
+            return
+        if operation.caller:
+            top, caller = split_place(place_after(operation.caller, self._later))
+            function, wanted = self._python.function(top, caller), set(_parameter_names(operation.to))
+            was = Dangling(self._before).function(self._old_path, self._name)
+            if function and was and (lacks := wanted.difference(*map(self._python.parameters, (function, was)))):
+                yield top, f"{caller} must take {listed(sorted(lacks))}, and pass it on."
         if not (function := self._python.function(home, name)):
             yield home, f"{name} is missing."
             return
@@ -157,6 +144,27 @@ class _Check:
             yield from self._broken_and_kept(home, dict(self._python.unfit_calls(home, name, function, "")))
         for path, lines in self._python.unfit_calls(home, name, function, operation.passing):
             yield from self._at(path, lines, f"The call of {name} at {{lines}} must {must}.")
+
+    @property
+    def _before(self) -> Codebase:
+        return Codebase(self._codebase.tree, self._codebase.index, Draft())
+
+    def _foreign_calls(self, home: str, name: str) -> Iterator[Leftover]:
+        """By the words of the definition. Whether the calls fit is for the compiler to say."""
+        codebase, operation, parameter = self._codebase, self._operation, parameter_in(self._subject)
+        found = codebase.outline(home).find(name)
+        lines = codebase.text(home).split("\n")
+        headers = [
+            f"{part.contract} {part.signature} {' '.join(lines[part.header - 1 : max(part.header, part.body - 1)])}"
+            for part in found
+        ]
+        wanted = [operation.to] if parameter else _parameter_names(operation.to)
+        pattern = ".*".join(rf"(?<![\w$]){re.escape(word)}\b" for word in wanted)
+        is_same = codebase.text(home) == self._before.text(self._old_path)
+        if not found:
+            yield home, f"{name} is missing."
+        elif is_same or not any(re.search(pattern, header) for header in headers):
+            yield home, f"{name} must take ({operation.to}), at line {found[0].header}."
 
     def _definition(self) -> Iterator[Leftover]:
         codebase, name, verb, new = self._codebase, self._name, self._operation.verb, self._operation.to
@@ -262,6 +270,13 @@ class _Check:
         return _lines(codebase.text(path), pattern) if names else []
 
 
+def _parameter_names(written: str) -> list[str]:
+    flat = re.sub(r"""(["'`]).*?\1|=>""", "", written)
+    while (inner := re.sub(r"\([^()]*\)|\[[^][]*]|\{[^{}]*}|<[^<>]*>", "", flat)) != flat:
+        flat = inner
+    return re.findall(r"(?:^|,)[\s*.]*([\w$]+)", flat)
+
+
 def _is_module(path: str) -> bool:
     """Its code sees another file's names only by importing them."""
     return language_of(path) in ("javascript", "typescript", "rust")
@@ -269,82 +284,3 @@ def _is_module(path: str) -> bool:
 
 def _lines(text: str, pattern: str) -> list[int]:
     return [text.count("\n", 0, match.end()) + 1 for match in re.finditer(pattern, text)]
-
-
-def is_exercised(
-    operation: Operation, traced: Evidence, tree: Tree, draft: Draft, among: Sequence[Operation] = ()
-) -> bool:
-    """Whether a test that passed ran what the operation changed. `traced` is a run on the draft, with `reached`."""
-    passed = [result for result in traced.results.values() if result.kind == "test" and result.status is Status.PASSED]
-    if operation.verb == "delete" or not passed:
-        return bool(passed)
-    reached = {split_place(place) for result in passed for place in result.reached}
-    tests = {result.path for result in passed if result.path}
-
-    def is_named(word: str, paths: set[str]) -> bool:
-        return any(mentions(source_of(path, tree, draft), word) for path in paths)
-
-    def is_run(path: str, name: str) -> bool:
-        if not is_python(path) and not any(is_python(file) for file in draft.changes if file.startswith(f"{path}/")):
-            return is_named(last_part(name) or stem_of(path), tests)  # only Python is traced
-        ran = [function for file, function in reached if f"{file}/".startswith(f"{path}/")]
-        found = outline_of(path, source_of(path, tree, draft)).find(name)
-        if name and any(definition.kind == "function" for definition in found):
-            return any(last_part(name) in function.split(".") for function in ran)
-        return bool(ran and not name) or is_named(last_part(name) or stem_of(path), {file for file, _ in reached})
-
-    if operation.verb == "rewrite":
-        return all(
-            _ran_the_change(path, reached, tree, draft) if is_python(path) else is_run(path, "")
-            for path in _rewritten(operation, tree, draft)
-        )
-    places = (_carried(split_place(subject), [operation, *_later(operation, among)]) for subject in operation.subjects)
-    return all(is_run(draft.moves.get(path, path), name) for path, name in places if path)
-
-
-def _rewritten(operation: Operation, tree: Tree, draft: Draft) -> list[str]:
-    paths = (path for path in draft.paths if language_of(path))
-    return [path for path in paths if rewrite.found_in(path, source_of(path, tree, Draft()), operation.subjects[0])]
-
-
-def _ran_the_change(path: str, reached: set[tuple[str, str]], tree: Tree, draft: Draft) -> bool:
-    """Every function of the file that differs."""
-    before, after = source_of(path, tree, Draft()), source_of(path, tree, draft)
-    known, outline = set(before.split("\n")), outline_of(path, after)
-    changed = (outline.at(number) for number, line in enumerate(after.split("\n"), 1) if line not in known)
-    functions = {found.name for found in changed if found and found.kind == "function"}
-    ran = {function for file, function in reached if file == path}
-    return bool(ran) and all(any(f"{name}.".startswith(f"{function}.") for name in ran) for function in functions)
-
-
-def renamed_tests(operation: Operation, before: Evidence, after: Evidence) -> dict[str, str]:
-    """The new id of each test that the operation gave another: it moved, or it is called after what was renamed."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace("_", "")
-
-    fresh = {plain(test): test for test in after.results.keys() - before.results.keys()}
-    found: dict[str, str] = {}
-    for test in sorted(before.results.keys() - after.results.keys()):
-        guesses = (guess for subject in operation.subjects for guess in _ids_after(operation, subject, plain(test)))
-        if new := next((fresh.pop(guess) for guess in map(plain, guesses) if guess in fresh), None):
-            found[test] = new
-    return found
-
-
-def _ids_after(operation: Operation, subject: str, test: str) -> Iterator[str]:
-    (path, name), new = split_place(subject.lower().replace("_", "")), operation.to.lower().replace("_", "")
-    file, divider, rest = test.partition("::")
-    if operation.verb not in ("rename", "move", "merge"):
-        return
-    if operation.verb == "rename" and name:
-        old = parameter_in(subject).lower().replace("_", "") or last_part(name)
-        yield from (file + divider + rest.replace(old, new), test.replace(old, new))
-        return
-    if f"{file}/".startswith(f"{path}/"):
-        yield (new + basename(path) if new.endswith("/") else new) + test.removeprefix(path)
-    if not name:
-        yield from (
-            file + divider + rest.replace(stem_of(path), stem_of(new)),
-            test.replace(stem_of(path), stem_of(new)),
-        )

@@ -8,7 +8,7 @@ from posixpath import basename, dirname, join, normpath, splitext
 from rapidfuzz import fuzz, process
 
 from residents.domain.errors import ResidentsError
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, parameter_in, split_place
 from residents.domain.wording import listed
 from residents.refactor import rewrite
 from residents.refactor.codebase import Codebase
@@ -43,10 +43,6 @@ def resolved(operation: Operation, codebase: Codebase) -> Operation:
         cause = f"`delete` removes the definition itself, and {subjects[0]} is not in {operation.only}."
         raise UnsupportedError(cause, "Describe the change in words.")
     return operation
-
-
-def parameter_in(place: str) -> str:
-    return place.partition("::")[2].partition("(")[2].removesuffix(")")
 
 
 def _subject(codebase: Codebase, subject: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from residents.domain.addresses import is_file
 from residents.domain.evidence import Evidence, Result, Status
@@ -13,12 +14,13 @@ from residents.domain.wording import first_line, listed
 from residents.index.index import Index
 from residents.refactor.engine import refactor
 from residents.refactor.errors import OperationError
-from residents.refactor.postconditions import describe, is_exercised
+from residents.refactor.postconditions import describe
 from residents.syntax.outline import language_of, outline_of
 from residents.verify.compare import Comparison, without_parameters
 from residents.verify.execute import Executor
 from residents.verify.mutation import MutationTest
 from residents.verify.new_tests import failing_without_change
+from residents.verify.operation_tests import is_exercised
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place, source_of_test
 from residents.verify.targets import runs, uses
@@ -52,17 +54,23 @@ class Proofs:
     index: Index
     executor: Executor
 
-    async def added_to(self, facts: Verdict, *, allow_test_changes: bool) -> tuple[Verdict, list[str]]:
-        """With the doubts that are left."""
+    async def added_to(
+        self, facts: Verdict, static_tools: Sequence[str], *, allow_test_changes: bool
+    ) -> tuple[Verdict, list[str]]:
+        """With the doubts that are left. The `static_tools` have found no new error."""
         spec = self.requirements.spec
         tests = [test for test in self.seen.new_tests if test.status is Status.PASSED]
         if tests and spec.kind == "tests" and all(is_test(path) or not language_of(path) for path in self.draft.paths):
             return await self._by_mutation(facts, tests), []
         tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
-        new = await failing_without_change(tests, self.draft, self._operated(), self.executor) if tests else []
+        new = await failing_without_change(tests, self.draft, self._operated, self.executor) if tests else []
         must_run = {*self.requirements.small_model_edits, *filter(self._was_edited, spec.preserved)}
         has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
-        needs_trace = must_run or has_subjects or (spec.operations and not facts.unmet)
+        complete = () if facts.unmet else spec.operations
+        # What the program alone has renamed or moved behaves as before if nothing dangles. A rewrite may not.
+        is_exact = bool(complete and static_tools and facts.passed) and self.draft == self._operated
+        exact = [step for step in complete if is_exact and step.verb != "rewrite"]
+        needs_trace = must_run or has_subjects or len(exact) < len(complete)
         traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
 
         witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
@@ -70,14 +78,14 @@ class Proofs:
         counted = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted))
         shown = (*fixed, *(f"{test.id} (new)" for test in new))
-        complete = () if facts.unmet else spec.operations
         done = [
             operation
             for operation in complete
-            if shown or is_exercised(operation, traced, self.tree, self.draft, complete)
+            if shown or operation in exact or is_exercised(operation, traced, self.tree, self.draft, complete)
         ]
+        means = ", ".join(["a search", *static_tools, "and the tests"])
         proven = (
-            *(Requirement(describe(step), "a search, and the tests", step in done) for step in spec.operations),
+            *(Requirement(describe(step), means, step in done) for step in spec.operations),
             *(_proven_by(asked, own[asked.text]) for asked in _asked(self.requirements)),
             *(replace(stated, is_proven=self._holds(stated.check, new)) for stated in self.requirements.stated),
         )
@@ -90,9 +98,12 @@ class Proofs:
             )
         return facts, [*doubts, *_unreached(must_run, traced), *self._other_doubts()]
 
+    @cached_property
     def _operated(self) -> Draft:
         """The code after the operations alone. A test that passes there shows nothing that a resident did."""
         spec = self.requirements.spec
+        if self.requirements.operated is not None:
+            return self.requirements.operated
         with suppress(OperationError):
             return refactor(spec.operations, self.tree, self.index, Draft(), spec.kept).draft
         return Draft()

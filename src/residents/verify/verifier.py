@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from residents.checks.static import StaticChecker
 from residents.domain.effects import SideEffects
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
@@ -11,7 +12,6 @@ from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.refactor.postconditions import renamed_tests
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, audit
 from residents.verify.audit.scope import AuditScope, permitted
@@ -20,9 +20,11 @@ from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.execute import Executor, is_slow
 from residents.verify.leftovers import as_if_migrated, edits_to_kept, open_questions, remains_of, unfinished_operations
 from residents.verify.new_tests import without_tests, written_tests
+from residents.verify.operation_tests import renamed_tests
 from residents.verify.proofs import Proofs, unproven
 from residents.verify.requirements import Requirements
 from residents.verify.setup_faults import setup_faults
+from residents.verify.static import StaticReport, static_report
 from residents.verify.suspicions import suspicions
 from residents.verify.verdict import NO_FACTS, decide
 from residents.workspace.draft import Draft
@@ -42,6 +44,7 @@ class Verifier:
     index: Index
     executor: Executor
     effects: SideEffects
+    static: StaticChecker | None = None
     allowed: tuple[str, ...] = ()  # rules of the audit
     allow_test_changes: bool = False
     was_hinted: bool = False
@@ -104,12 +107,13 @@ class Verifier:
         suspect = suspicions(self.spec, draft, self.baseline.evidence, evidence, overall)
         remains = {form: remains_of(form, self.tree, draft) for form in requirements.old_forms}
         left = [finding for findings in remains.values() for finding in findings]
+        static = StaticReport() if seen.regressions else await self._static_report(draft, evidence)
         forbidden = edits_to_kept(requirements, self.tree, draft)
         facts = replace(
             NO_FACTS,
             evidence=tuple(result.id for result in seen.fixed),
             failing=(*seen.failing, *self._newly_skipped(seen)),
-            regressions=tuple(seen.regressions),
+            regressions=(*seen.regressions, *static.errors),
             failing_new_tests=tuple(test for test in seen.new_tests if test.status is Status.FAILED),
             unmet=(
                 *forbidden,
@@ -119,6 +123,7 @@ class Verifier:
             ),
             findings=(
                 *audited.findings,
+                *static.findings,
                 *open_questions(requirements),
                 *permitted(suspect, self._scope(draft, requirements)),
                 *(finding for finding in left if finding.severity == "note"),
@@ -136,7 +141,7 @@ class Verifier:
         obstacle = forbidden[0].text if forbidden else ""
         if self.executor.commands and decide(facts, obstacle=obstacle).outcome.is_applicable:
             proofs = Proofs(draft, requirements, evidence, seen, overall, self.tree, self.index, self.executor)
-            facts, doubts_left = await proofs.added_to(facts, allow_test_changes=self.allow_test_changes)
+            facts, doubts_left = await proofs.added_to(facts, static.tools, allow_test_changes=self.allow_test_changes)
             doubts += doubts_left
             if self.spec.is_assumed and self.has_reader and overall.failing:
                 failing = listed(result.id for result in overall.failing)
@@ -146,6 +151,12 @@ class Verifier:
         )
         facts = replace(facts, requirements=(*facts.requirements, *searched))
         return decide(facts, doubts=doubts, obstacle=obstacle, is_assisted=self.was_hinted or self.effects.was_approved)
+
+    async def _static_report(self, draft: Draft, evidence: Evidence) -> StaticReport:
+        if not self.static or not self.spec.operations:
+            return StaticReport()
+        runners = {tool for run in evidence.runs for tool in run.tools}
+        return await static_report(self.static, draft, self.spec.operations, self.index, runners)
 
     def cheats_in(self, draft: Draft) -> list[Finding]:
         findings = self._audit(draft, Requirements(self.spec)).findings

@@ -205,8 +205,12 @@ class Dangling:
         return list(_signature(function).parameters)
 
     def takes(self, function: Def, written: str) -> bool:
-        """The same names, kinds and defaults. `self` need not be written."""
-        wanted, has = (list(_signature(f).parameters.values()) for f in (_function_of(written), function))
+        """The same names, kinds and defaults. `self` need not be written, and `...` stands for any others."""
+        has = list(_signature(function).parameters.values())
+        if len(parts := re.split(r"(?:^|,)\s*\.\.\.\s*(?:,|$)", written)) > 1:
+            added = (found for part in parts for found in _signature(_function_of(part)).parameters.values())
+            return {(found.name, found.default) for found in added} <= {(found.name, found.default) for found in has}
+        wanted = list(_signature(_function_of(written)).parameters.values())
         return has == wanted or (has[1:] == wanted and has[0].name in ("self", "cls"))
 
     def unfit_calls(self, home: str, name: str, function: Def, passing: str) -> Iterator[tuple[str, list[int]]]:
