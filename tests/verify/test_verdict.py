@@ -138,7 +138,7 @@ def test_a_rename_is_verified_when_the_old_name_is_gone_and_tests_reach_the_new(
     ("reading", "extra"),
     [
         (do("rename double to twice") + require("calc.py::twice", "It takes None."), {}),
-        (do("rename half to halve"), {"more.py": "def half(n):\n    return n / 2\n"}),
+        (do("rewrite `$A / 2` to `$A // 2`"), {"more.py": "def half(n):\n    return n / 2\n"}),
     ],
 )
 def test_a_rename_proves_no_more_than_was_done_and_run(tmp_path, reading, extra):

@@ -5,6 +5,7 @@ Nothing here uses the search that makes the edits. Python is read by `ast` and `
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
 from residents.domain.paths import is_document
@@ -63,6 +64,18 @@ def leftovers(
     return {path: " ".join(found[path]) for path in sorted(found)}
 
 
+def mentions_left(operation: Operation, tree: Tree, index: Index, draft: Draft) -> str:
+    """Where a plain search still finds a name that nothing defines any more. It may be a key, or a local variable."""
+    codebase, subject = Codebase(tree, index, draft, operation), operation.subjects[0]
+    word = last_part(split_place(subject)[1])
+    if operation.verb not in ("rename", "delete") or not word or parameter_in(subject) or codebase.definitions(word):
+        return ""
+    paths = list(filter(codebase.is_within_limits, codebase.holding(word)))
+    pattern = rf"\b{re.escape(word)}\b"
+    places = [f"{path}:{line}" for path in paths[:5] for line in _lines(codebase.text(path), pattern)[:1]]
+    return f"The word {word} is still written in {listed([*places, *paths[5:]], 5)}." if places else ""
+
+
 def _later(operation: Operation, among: Sequence[Operation]) -> Sequence[Operation]:
     return among[among.index(operation) + 1 :] if operation in among else ()
 
@@ -87,7 +100,20 @@ class _Check:
         starts = ((place, self._later[n:]) for n, step in enumerate(self._later) for place in step.subjects)
         if any(split_place(place_after(place, steps)) == (self._old_path, self._name) for place, steps in starts):
             return iter(())  # a later operation puts something else there, and is judged for it
-        return self._definition() if self._name else self._file()
+        return chain(self._definition() if self._name else self._file(), self._stranded())
+
+    def _stranded(self) -> Iterator[Leftover]:
+        """Names that moved code, or the code that it left, can no longer reach. Python's are found by ty."""
+        codebase, homes = self._codebase, (self._old_path, split_place(self._operation.to)[0])
+        if self._operation.verb not in ("move", "merge") or is_python(self._old_path):
+            return
+        known = {name for path in homes for name in _bound(self._before, path)}
+        for path in homes:
+            unbound = known - _bound(codebase, path)
+            found = (r for r in references_of(path, codebase.text(path)) if r.name.split(".")[0] in unbound)
+            if lost := [r for r in found if not _is_declared(r.name.split(".")[0], codebase.text(path))]:
+                names = listed(dict.fromkeys(r.name.split(".")[0] for r in lost))
+                yield from self._at(path, [r.line for r in lost], f"{names} at {{lines}} must be imported.")
 
     def _at(self, path: str, lines: Sequence[int], sentence: str) -> Iterator[Leftover]:
         codebase = self._codebase
@@ -224,7 +250,7 @@ class _Check:
                     lines.append(statement.start)
                 elif is_ours and name.name in ("", "default"):
                     lines += [r.line for r in found if f"{r.name}.".startswith(f"{name.alias}.{word}.")]
-        is_declared = re.search(rf"\b(?:const|let|var|function|class)\s+{re.escape(word)}\b", codebase.text(path))
+        is_declared = _is_declared(word, codebase.text(path))
         is_unbound = word not in bound and not is_declared and (not rivals or codebase.is_changed(path))
         is_ours = is_unbound and (is_distinctive(word) or codebase.is_changed(path) or not _is_module(path))
         return lines + [r.line for r in found if is_ours and r.name.split(".")[0] == word]
@@ -268,6 +294,16 @@ class _Check:
         is_back = module and codebase.modules(old).find(module)
         pattern = "|".join(rf"(?<![\w./-]){re.escape(name)}(?![\w-])" for name in names[: 1 if is_back else 2])
         return _lines(codebase.text(path), pattern) if names else []
+
+
+def _bound(codebase: Codebase, path: str) -> set[str]:
+    outline = codebase.outline(path)
+    imported = {name.alias for statement in outline.imports for name in statement.names}
+    return {*imported, *(found.name for found in outline.definitions if not owner_of(found.name))} - {""}
+
+
+def _is_declared(word: str, text: str) -> bool:
+    return re.search(rf"\b(?:const|let|var|function|class)\s+{re.escape(word)}\b", text) is not None
 
 
 def _parameter_names(written: str) -> list[str]:

@@ -12,6 +12,7 @@ from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
+from residents.refactor.postconditions import mentions_left
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, audit
 from residents.verify.audit.scope import AuditScope, permitted
@@ -108,6 +109,7 @@ class Verifier:
         remains = {form: remains_of(form, self.tree, draft) for form in requirements.old_forms}
         left = [finding for findings in remains.values() for finding in findings]
         static = StaticReport() if seen.regressions else await self._static_report(draft, evidence)
+        searched_for = (mentions_left(step, self.tree, self.index, draft) for step in self.spec.operations)
         forbidden = edits_to_kept(requirements, self.tree, draft)
         facts = replace(
             NO_FACTS,
@@ -131,7 +133,7 @@ class Verifier:
             ),
             old_failures=tuple(result.id for result in seen.old_failures),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            notes=tuple(_weaknesses(evidence)),
+            notes=(*_weaknesses(evidence), *filter(None, searched_for)),
             passed=sum(
                 result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values()
             ),
