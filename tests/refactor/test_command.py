@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-import residents
+from residents.app import api
 from residents.domain.errors import SetupError
 from residents.domain.verdict import Outcome
 from tests.support.projects import write
@@ -17,7 +17,8 @@ SHOP = {
     "test_shop.py": unit_tests("from shop import total", total="self.assertEqual(total([1, 2]), 3)"),
 }
 TWINS = {
-    "cart.py": "class Cart:\n    def weigh(self):\n        return 1\n\n\nclass Box:\n    def weigh(self):\n        return 2\n",
+    "cart.py": "class Cart:\n    def weigh(self):\n        return 1\n\n\n"
+    "class Box:\n    def weigh(self):\n        return 2\n",
     "post.py": "def postage(thing):\n    return thing.weigh()\n",
 }
 
@@ -27,7 +28,7 @@ def texts(root):
 
 
 def refactor(root, *operations, **settings):
-    return residents.app.api.refactor(*operations, repo=root, check=UNITTEST, **settings)
+    return api.refactor(*operations, repo=root, check=UNITTEST, **settings)
 
 
 def test_operations_are_made_in_order_with_no_model_and_can_be_undone(tmp_path, monkeypatch):
@@ -84,7 +85,7 @@ def test_an_old_error_is_not_new_for_having_moved(tmp_path):
 )
 def test_a_refusal_names_its_cause_before_any_check_runs(tmp_path, operation, reason):
     root = write(tmp_path, SHOP | {"main.go": "package main\n\nfunc Run() {}\n"})
-    result = residents.app.api.refactor(operation, repo=root, check="no-such-program")
+    result = api.refactor(operation, repo=root, check="no-such-program")
     assert (result.outcome, result.changed, texts(root)) == (Outcome.FAILED, (), SHOP)
     assert reason in result.reason
 

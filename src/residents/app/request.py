@@ -25,6 +25,7 @@ from residents.workspace.patch import readable_diff
 
 MOST_TASK_CHARACTERS = 200_000
 _EARLIER_CHARACTERS = 4_000
+_MODEL_SETTINGS = ("model", "activation_model", "diagnosis_model", "escalate_to", "base_url")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,13 @@ def refactoring_request(project: Project, operations: Sequence[str], flags: Mapp
     text = _checked_text(words if is_one else lines, "operation")
     check_operation_lines(text)
     request = new_request(project, "run", text, (), flags)
-    return replace(request, task=replace(request.task, is_refactoring=True, has_model=bool(flags.get("model"))))
+    task = replace(request.task, is_refactoring=True, has_model=bool(flags.get("model")))
+    return replace(request, task=task, settings=_for(task, request.settings))
+
+
+def _for(task: Task, settings: Settings) -> Settings:
+    """A model that is not to be opened needs no key."""
+    return settings if task.has_model else settings.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
 
 
 def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
@@ -162,7 +169,7 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
             ),
             undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
         )
-    return RunRequest(last.run, task, settings, draft, carried, resume=resume)
+    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume)
 
 
 def task_from_bytes(data: bytes) -> str:

@@ -173,7 +173,7 @@ class Tools:
     ) -> JobStatus:
         project, flags = Project(self._root(repo)), self._flags | ({"check": [check]} if check.strip() else {})
         run_request = request_for(project, job, text, files, flags)
-        if job != "verify" and run_request.task.has_model:
+        if job != "verify":
             run_request.settings.check_models()
         request = DetachedRequest(
             str(project.tree.root), run_request.run, job, text, [*files], flags, bool(check.strip()), base

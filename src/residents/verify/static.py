@@ -24,6 +24,7 @@ _BROKEN = frozenset(
 _MISSING_MEMBER = frozenset({"missing-attribute", "missing-slot", "TS2339", "TS2551"})
 # A library that is not installed is missing in each file that moved code takes it to.
 _NOT_INSTALLED = frozenset({"import-not-found", "TS2307", "TS2580", "TS2591", "TS7016"})
+_TOLERANT = frozenset({"ty", "tsc"})  # they go on after an error
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'")
 
 
@@ -86,7 +87,7 @@ async def _new(
     for error in (error for error in after if error.id not in same and _gist(error, set()) not in missing):
         spare[gist := _gist(error, words)] -= 1
         new += [error] * (spare[gist] < 0)
-    if tool.name not in ("ty", "tsc") and before and not new:
+    if tool.name not in _TOLERANT and before and not new:
         raise _NotInstalledError  # a compiler that lacks the project's libraries gives up early, so it shows nothing
     return new
 
@@ -97,7 +98,9 @@ def _errors(run: CheckRun | None) -> list[Result]:
     errors = [result for result in run.results if result.kind == "diagnostic" and result.frames]
     if run.exit_code is None:
         raise _UnfinishedError(f"it did not end within {run.seconds:.0f} s. Raise --timeout.")
-    if (run.exit_code and not errors and "ty" not in run.tools) or (run.tools and not run.complete):
+    if (run.exit_code and not errors and "ty" not in run.tools) or (
+        _TOLERANT.intersection(run.tools) and not run.complete
+    ):
         raise _UnfinishedError(run.output.strip().rpartition("\n")[2][:300] or f"its exit status was {run.exit_code}.")
     return errors
 

@@ -26,8 +26,6 @@ from residents.models.gateway import Gateway
 from residents.refactor.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox
 
-_MODEL_SETTINGS = ("model", "activation_model", "diagnosis_model", "escalate_to", "base_url")
-
 Confirm = Callable[[str], bool]  # puts a question to the user; says no where there is nobody to ask
 
 
@@ -41,8 +39,6 @@ async def open_context(
 ) -> AsyncGenerator[RunContext]:
     task, settings, resume = request.task, request.settings, request.resume
     project.mask_variables([settings.api_key_env, *settings.allow_env])
-    if not task.has_model:  # one that the settings name need have no key
-        settings = settings.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
     caps = Caps(settings.max_cost, settings.max_tokens)
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, resume.calls)
     escalation = Escalation(settings.policy, recall_models(project, request, log), settings.stronger_choice(), log)

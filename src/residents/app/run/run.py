@@ -48,8 +48,7 @@ async def run_task(
     gateway_type: type[Gateway] = Gateway,
 ) -> RunResult:
     settings = request.settings
-    if request.task.has_model:
-        settings.check_models()
+    settings.check_models()
     if settings.commit:
         check_can_commit(project.tree.root)
     consultations: list[Consulted] = []
