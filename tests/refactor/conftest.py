@@ -32,6 +32,12 @@ class Project:
             assert not left if is_whole else left
         return self
 
+    def edit(self, *lines):
+        """By the engine alone."""
+        result = refactor(map(parse_operation, lines), self.tree, self.index, self.draft)
+        self.draft, self.doubts = result.draft, self.doubts | result.doubts
+        return self
+
     def by_hand(self, files):
         for path, text in files.items():
             content = None if text is None else dedent(text).lstrip("\n").encode()

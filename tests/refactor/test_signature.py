@@ -112,3 +112,94 @@ def test_calls_under_another_name_follow(project):
     files = {"a.py": "def f(): ...\n", "b.py": "from a import f as g\ng()\n", "c.py": "import b\nb.g()\n"}
     shop = project(files).do("signature f(x) passing x=1")
     assert (shop["b.py"], shop["c.py"]) == ("from a import f as g\ng(x=1)\n", "import b\nb.g(x=1)\n")
+
+
+@pytest.mark.parametrize(
+    ("present", "added", "wanted"),
+    [
+        ("", "extra=None", "extra=None"),
+        ("a, **more", "extra=None", "a, extra=None, **more"),
+        ("a, *rest, **more", "extra=None", "a, *rest, extra=None, **more"),
+        ("a, /, *, b", "extra=None", "a, /, *, b, extra=None"),
+        ("a=1", "extra", "a=1, *, extra"),
+        ("a, *, b", "*, extra=1", "a, *, b, extra=1"),
+        ("a, b=1", "b=2", "a, b=2"),
+        (
+            "a: int",
+            "log=False, unit='m', extra=None",
+            "a: int, log: bool = False, unit: str = 'm', extra: object = None",
+        ),
+    ],
+)
+def test_three_dots_stand_for_the_present_parameters(project, present, added, wanted):
+    shop = project({"a.py": f"def f({present}): ...\n"}).edit(f"signature f(..., {added})")
+    assert shop["a.py"] == f"def f({wanted}): ...\n"
+
+
+def test_overrides_with_other_parameters_follow_and_hand_the_new_one_on(project):
+    text = """class A:
+    def go(self, x@): ...
+class B(A):
+    def go(self, y@):
+        super().go(y#)
+class C(A):
+    def go(self, x, z=1@): ...
+class D(A):
+    def go(self, *args, **kwargs):
+        super().go(*args, **kwargs)
+"""
+    shop = project({"a.py": text.replace("@", "").replace("#", "")}).edit("signature A.go(..., log=0)")
+    assert (shop["a.py"], shop.doubts) == (text.replace("@", ", log=0").replace("#", ", log=log"), {})
+
+
+def test_a_parameter_is_passed_down_a_chain_of_calls(project):
+    files = {
+        "a.py": "def show(n@): ...\ndef line(n@):\n    return lambda: show(n#)\ndef other():\n    show(1)\n",
+        "b.py": "import a\nclass Cart:\n    def pay(self@):\n        def inner():\n            a.line(1#)\nCart().pay()\n",
+    }
+    shop = project({path: text.replace("@", "").replace("#", "") for path, text in files.items()})
+    shop.edit("signature show(..., unit='m') from Cart.pay")
+    shop.expect({path: text.replace("@", ", unit='m'").replace("#", ", unit=unit") for path, text in files.items()})
+    assert not shop.doubts
+
+
+@pytest.mark.parametrize("body", ["unit = 1\n    show()", "return lambda unit: show()"])
+def test_a_chain_is_refused_where_the_name_is_taken(project, body):
+    with pytest.raises(OperationError, match="unit"):
+        project({"a.py": f"def show(): ...\ndef top():\n    {body}\n"}).edit("signature show(unit=1) from top")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (":param a: one\n    :param b: two,\n        and more\n    :type b: int", ":param a: one"),
+        ("Args:\n        b (int): two\n\n    Returns:\n        x", "Returns:\n        x"),
+        ("Parameters\n    ---\n    b : int\n        two\n    a : int", "Parameters\n    ---\n    a : int"),
+    ],
+)
+def test_a_docstring_loses_a_dropped_parameter(project, before, after):
+    text = 'def f({}):\n    """Does it.\n\n    {}\n    """\n'
+    assert project({"a.py": text.format("a, b", before)}).edit("signature f(a)")["a.py"] == text.format("a", after)
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "words"),
+    [
+        ("def f(a):\n    return a\n", "()", "What takes the place of a at line 2"),
+        ("def f(a): ...\nf(input())\n", "()", "no longer passes `input()`"),
+        ("def f(): ...\ndef g(n):\n    f()\nf()\n", "(a=0) passing a=n", "Is it used at line 4?"),
+        ("log = 1\ndef f():\n    log.x\n", "(log=0)", "hides the module's at line 3"),
+    ],
+)
+def test_what_a_signature_may_break_is_asked(project, text, change, words):
+    assert words in project({"a.py": text}).edit(f"signature f{change}").doubts["a.py"]
+
+
+def test_arguments_with_effects_keep_their_order_and_doctests_follow(project):
+    shop = project({"a.py": 'def f(a, b):\n    """\n    >>> f(1, 2)\n    """\nf(g(), h())\n'}).edit("signature f(b, a)")
+    assert shop["a.py"] == 'def f(b, a):\n    """\n    >>> f(2, 1)\n    """\nf(a=g(), b=h())\n'
+
+
+def test_a_keyword_is_renamed_through_functions_that_hand_it_on(project):
+    text = "def f(@=1): ...\ndef g(**options):\n    f(**options)\ng(@=2)\n"
+    assert project({"a.py": text.replace("@", "old")}).edit("rename f(old) to new")["a.py"] == text.replace("@", "new")

@@ -12,7 +12,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.names import NameResolver, is_package, is_python
-from residents.refactor.python.scopes import Imported, PythonSource
+from residents.refactor.python.scopes import Imported, PythonSource, is_docstring
 from residents.refactor.source import Splice, contains, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
@@ -128,10 +128,6 @@ def _first_import(source: PythonSource, imported: Imported) -> Splice:
     start = len(source.data[:at].rstrip(b"\n"))
     below = "" if not code else "\n\n" if code[0].type.endswith("definition") else "\n"
     return Splice(start, at, ("\n\n" if start else "") + f"{imported}\n{below}")
-
-
-def is_docstring(statement: Node) -> bool:
-    return statement.type == "expression_statement" and statement.children[0].type == "string"
 
 
 def without_statement(source: PythonSource, statement: Node) -> Splice:

@@ -11,7 +11,6 @@ from tree_sitter import Node
 from residents.refactor.prose import is_data, stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
-    is_docstring,
     leading_imports,
     module_parts,
     relative_module,
@@ -19,7 +18,7 @@ from residents.refactor.python.imports import (
     without_imports,
 )
 from residents.refactor.python.names import Binding, NameResolver, is_package, is_python
-from residents.refactor.python.scopes import Imported, PythonSource
+from residents.refactor.python.scopes import Imported, PythonSource, is_docstring
 from residents.refactor.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.languages.python_modules import PythonModules

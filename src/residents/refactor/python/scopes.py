@@ -219,3 +219,38 @@ def qualified_name(scope: Node) -> str:
         names.append(field(scope, "name") if scope.type == "class_definition" else f"<{scope.start_byte}>")
         scope = scope_of(scope)
     return ".".join(reversed(names))
+
+
+def call_of(node: Node) -> Node | None:
+    """The call of which this name is the function."""
+    node = parent_of(node) if is_attribute(node) else node
+    return parent_of(node) if parent_of(node).type == "call" and is_field(node, "function") else None
+
+
+def is_docstring(statement: Node) -> bool:
+    return statement.type == "expression_statement" and statement.children[0].type == "string"
+
+
+def docstring_of(definition: Node) -> Node | None:
+    return next(filter(is_docstring, parts(definition.child_by_field_name("body"))[:1]), None)
+
+
+def is_doctest(line: str) -> bool:
+    return line.lstrip().startswith((">>> ", "... "))
+
+
+def is_property(definition: Node) -> bool:
+    return any(name.endswith(("property", ".setter", ".deleter")) for name in decorators_of(definition))
+
+
+def arguments_of(call: Node) -> list[Node]:
+    brackets = call.children[-1]
+    return [brackets] if brackets.type == "generator_expression" else parts(brackets)
+
+
+def heir_at(node: Node) -> Node | None:
+    """The class among whose bases this name stands."""
+    node = parent_of(node) if is_attribute(node) else node
+    node = parent_of(node) if parent_of(node).type == "subscript" and is_field(node, "value") else node
+    heir = parent_of(parent_of(node))
+    return heir if heir.type == "class_definition" and is_field(parent_of(node), "superclasses") else None

@@ -1,309 +1,369 @@
 """Changing the parameters of a Python function, its overrides and its calls."""
 
-import ast
+import builtins
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 
 from tree_sitter import Node
 
 from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
-from residents.refactor.python import scopes
-from residents.refactor.python.imports import is_docstring
+from residents.refactor.python import parameters, scopes
 from residents.refactor.python.names import Binding, NameResolver
-from residents.refactor.python.scopes import PythonSource
-from residents.refactor.python.uses import UseSearch, binding_of, call_of
-from residents.refactor.source import Source, Splice, Use, descendants, parent_of, parts
+from residents.refactor.python.parameters import PRESENT, Arguments, Parameter, names_of, parameters_of, positional
+from residents.refactor.python.scopes import PythonSource, call_of
+from residents.refactor.python.uses import UseSearch, binding_of
+from residents.refactor.refactorer import Place
+from residents.refactor.source import Source, Splice, Use, contains, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
-
-
-class Parameter(NamedTuple):
-    name: str  # with its stars; `*` and `/` alone are the separators
-    annotation: str
-    default: str
-    text: str
-
-
-def _parameters(brackets: Node | None) -> list[Parameter]:
-    def read(node: Node) -> Parameter:
-        name = re.split(r"\s*[:=]", text_of(node))[0]
-        return Parameter(name, field(node, "type"), field(node, "value"), text_of(node))
-
-    return [read(node) for node in parts(brackets)]
-
-
-def _positional(parameters: list[Parameter]) -> list[str]:
-    names = [parameter.name for parameter in parameters if parameter.name != "/"]
-    return names[: next((place for place, name in enumerate(names) if name.startswith("*")), None)]
-
-
-def _has_keywords(parameters: list[Parameter]) -> bool:
-    return any(parameter.name.startswith("**") for parameter in parameters)
 
 
 class Function:
     """A function, or the constructor of a class."""
 
-    def __init__(self, codebase: Codebase, path: str, name: str) -> None:
+    def __init__(self, codebase: Codebase, path: str, name: str, names: NameResolver | None = None) -> None:
         self._codebase = codebase
-        self._names = NameResolver(codebase)
+        self._names = names or NameResolver(codebase)
         binding = binding_of(self._names, path, name)
         if binding.definition("class_definition"):
+            if not self._names.own_member(binding, "__init__"):
+                raise OperationError(f"{name} has no __init__ of its own.", "Change its fields, or its base class.")
             binding = binding_of(self._names, path, name := f"{name}.__init__")
         if not (definition := binding.definition("function_definition")):
             raise OperationError(f"{name} is not a function.", "Only functions and constructors have parameters.")
         self._binding, self._definition = binding, definition
         self._label = name.removesuffix(".__init__")
         self._is_method = bool(owner_of(name)) and "staticmethod" not in scopes.decorators_of(definition)
-        self._old = _parameters(definition.child_by_field_name("parameters"))
-        self._edits: dict[Source, list[Splice]] = {}
+        self._old = parameters_of(definition)
+        self._edits: dict[Source, list[Splice]] = defaultdict(list)
+
+    def callers(self) -> set[Place]:
+        return {place for use in self._uses if use.certain and call_of(use.node) and (place := _place_of(use))}
 
     def check_rename(self, old: str, new: str) -> None:
-        names = [parameter.name.lstrip("*") for parameter in self._old]
+        names = [name.lstrip("*") for name in names_of(self._old) if name.strip("*/")]
         if old not in names:
             raise UnknownNameError(f"{self._label} has no parameter {old}.", f"It has {listed(names) or 'none'}.")
-        if _has_variable(self._definition, new):
+        if _variables(self._definition, new):
             raise OperationError(f"{self._label} already uses the name {new}.", "Choose another name.")
 
     def rename(self, old: str, new: str) -> None:
-        definitions, uses = self._search()
-        for source, definition in definitions:
+        for source, definition in self._definitions:
             if not any(scopes.parameter_of(node) for node in source.bindings(definition, old)):
                 continue
-            if _has_variable(definition, new):
+            if _variables(definition, new):
                 raise OperationError(f"An override in {source.path} already uses {new}.", "Choose another name.")
-            nodes = source.variables(old, definition)
-            self._add(source, [*(Splice.of(node, new) for node in nodes), *_described(source, definition, old, new)])
-        self._rename_keywords(uses, old, new)
-
-    def _rename_keywords(self, uses: list[Use], old: str, new: str) -> None:
-        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
-        for use in (use for use in uses if use.role == "code" and self._codebase.may_edit(use.source.path)):
-            call = call_of(use.node) or _partial_of(use.node)
-            arguments = parts(call and call.child_by_field_name("arguments"))
-            keywords = [node for node in arguments if node.type == "keyword_argument" and field(node, "name") == old]
-            is_hidden = any(node.type == "dictionary_splat" for node in arguments)
-            if use.certain:
-                self._add(use.source, [Splice.of(node.children[0], new) for node in keywords])
-            if (keywords and not use.certain) or (
-                is_hidden and re.search(rf"""["']{old}["']|dict\(""", use.source.text)
-            ):
-                self._codebase.doubt(use.source.path, question, [use.line])
+            self._edits[source] += [Splice.of(node, new) for node in source.variables(old, definition)]
+            self._edits[source] += parameters.renamed_in_docstring(source, definition, old, new)
+        if old in names_of(self._old):
+            self._rename_keywords(old, new)
         self._write()
 
-    def wanted(self, written: str, passing: str) -> tuple[list[Parameter], dict[str, str]]:
-        """The new parameters, and the arguments to add. `self` and annotations stay where they are not written."""
-        try:
-            compile(f"def _({written}): pass", "", "exec")
-            call = ast.parse(code := f"_({passing})", mode="eval").body
-        except (SyntaxError, ValueError) as error:
-            raise OperationError(f"({written}) passing ({passing}) is not Python: {error}.", "Correct it.") from error
-        new = _parameters(parts(PythonSource("_.py", f"def _({written}): pass").root)[0].children[2])
-        if self._is_method and self._old and self._old[0].name not in [parameter.name for parameter in new]:
-            new.insert(0, self._old[0])
-        keywords = call.keywords if isinstance(call, ast.Call) else []
-        passed = {word.arg or "**": ast.get_source_segment(code, word.value) or "" for word in keywords}
-        unknown = passed.keys() - {parameter.name for parameter in new}
-        if unknown and not _has_keywords(new):
-            raise OperationError(f"The new parameters of {self._label} have no {listed(unknown)}.", "Add it to them.")
-        return new, passed
+    def _rename_keywords(self, old: str, new: str) -> None:
+        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
+        functions = {self._binding: self}
+        for function in (waiting := [self]):
+            for use, source, offset, call in function._calls():
+                arguments = parts(call and call.child_by_field_name("arguments"))
+                keywords = [node.children[0] for node in arguments if field(node, "name") == old]
+                if use.certain:
+                    self._edits[use.source] += [_shifted(Splice.of(node, new), offset) for node in keywords]
+                spread = [parts(node)[0] for node in arguments if node.type == "dictionary_splat"]
+                wrappers = [self._wrapper(use, node, old) for node in spread if not offset]
+                for wrapper in filter(None, wrappers if use.certain else ()):
+                    if functions.setdefault(wrapper._binding, wrapper) is wrapper:
+                        waiting.append(wrapper)
+                is_hidden = spread and re.search(rf"""["']{old}["']|dict\([^)]*\b{old}=""", source.text)
+                if (keywords and not use.certain) or is_hidden:
+                    self._codebase.doubt(use.source.path, question, [use.line])
+
+    def _wrapper(self, use: Use, spread: Node, name: str) -> "Function | None":
+        """The function that hands on its `**keywords` at this call. Its callers name the parameter too."""
+        place, source = _place_of(use), self._names.source(use.source.path)
+        if place and spread.type == "identifier" and (around := source.home_of(spread)) == _function_around(spread):
+            own = names_of(parameters_of(around))
+            if f"**{text_of(spread)}" in own and name not in own:
+                return Function(self._codebase, *place, self._names)
+        return None
+
+    def added(self, written: str) -> str:
+        old = names_of(self._old)
+        return parameters.joined([p for p in parameters.parsed_parameters(written) if p.is_named and p.name not in old])
 
     def check_change(self, written: str, passing: str) -> None:
-        self.wanted(written, passing)
+        self._wanted(written, passing)
 
-    def change(self, written: str, passing: str) -> None:
-        new, passed = self.wanted(written, passing)
-        definitions, uses = self._search()
-        signature = f"{self._label}({', '.join(parameter.text for parameter in new)})"
-        for source, definition in definitions:
-            self._redefine(source, definition, new, signature)
-        unfit: dict[str, list[int]] = {}
+    def _wanted(self, written: str, passing: str, *, is_in_chain: bool = False) -> list[Parameter]:
+        """`self` stays where it is not written. In a chain, a function that has the parameter keeps its own."""
+        new, old = parameters.parsed_parameters(written), self._old
+        if scopes.is_property(self._definition):
+            raise OperationError(f"{self._label} is a property, so it is never called.", "Make it a method first.")
+        receiver = old[: self._is_method]
+        if PRESENT in names_of(new):
+            at, stated = names_of(new).index(PRESENT), {} if is_in_chain else {p.name: p for p in new}
+            first = [p for p in new[:at] if p not in receiver]
+            present = [stated.get(p.name, p) for p in old[len(receiver) :] if p.name not in names_of(first)]
+            new = parameters.extended([*receiver, *first, *present], new[at + 1 :])
+        elif receiver and receiver[0].name not in names_of(new):
+            new = [*receiver, *new]
+        parameters.check_valid(new)
+        unknown = parameters.parsed_arguments(passing).keys() - set(names_of(new))
+        if unknown and not parameters.takes_any_keyword(new):
+            raise OperationError(f"The new parameters of {self._label} have no {listed(unknown)}.", "Add it to them.")
+        return new
+
+    def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
+        new = self._wanted(written, passing, is_in_chain=bool(forwarded_in))
+        stated, passed = names_of(parameters.parsed_parameters(written)), parameters.parsed_arguments(passing)
+        fresh = [p.name for p in new if p.is_named and p.name not in names_of(self._old)]
+        handed_on = [name for name in stated if name.isidentifier()] if PRESENT in stated else fresh
+        signature = f"`{self._label}({parameters.joined(new)})` is the new signature."
+        unfit: dict[str, list[int]] = defaultdict(list)
         # Backwards, so that a call among the arguments of another is edited first.
-        for use in (use for use in reversed(uses) if use.role == "code" and self._codebase.may_edit(use.source.path)):
-            call = call_of(use.node)
-            splices = self._call(use.source, call, new, passed) if call else None
-            if splices and use.certain:
-                self._add(use.source, splices)
-            elif splices != [] and (call or self._may_break_a_callback(use, new)):
-                unfit.setdefault(use.source.path, []).append(use.line)
+        for use, source, offset, call in reversed(list(self._calls())):
+            values = passed
+            if call and not offset and _place_of(use) in forwarded_in:
+                values = passed | {name: self._forwarded(source, call, name) for name in handed_on}
+            elif call and not offset and self._is_recursive(use, call):
+                values = {name: name for name in fresh} | passed
+            is_call = call is not None and call != _partial_of(use.node)
+            splices = self._call(use, source, call, new, values) if call and is_call else None
+            is_known = offset or all(_resolves(self._names, source, use.node, v) for v in _unlike(values, passed))
+            if splices and use.certain and is_known:
+                self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
+            elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
+                unfit[use.source.path].append(use.line)
+        for source, definition in self._definitions:
+            self._redefine(source, definition, new, signature)
         advice = f", passing {passing}" if passing else ""
         for path, lines in unfit.items():
-            question = f"`{signature}` is the new signature. Is it used at {{lines}}? If so, make that fit{advice}."
-            self._codebase.doubt(path, question, lines)
+            self._codebase.doubt(path, f"{signature} Is it used at {{lines}}? If so, make that fit{advice}.", lines)
         self._write()
 
+    def _forwarded(self, source: PythonSource, call: Node, name: str) -> str:
+        home = source.home_of(call, name)
+        if home != source.root and home != _function_around(call):
+            cause = f"{source.path} has another {name} at line {source.line(call.start_byte)}."
+            raise OperationError(cause, "Choose another name.")
+        return name
+
+    def _is_recursive(self, use: Use, call: Node) -> bool:
+        """Or an override's call of what it overrides."""
+        is_direct = text_of(call.children[0]).rpartition(".")[0] in ("", "self", "cls", "super()")
+        is_inside = any(scopes.scope_of(call) == definition for _, definition in self._definitions)
+        return use.certain and is_direct and is_inside and not _passes_all_on(parameters_of(scopes.scope_of(call)))
+
     def _may_break_a_callback(self, use: Use, new: list[Parameter]) -> bool:
-        old, names = [p.name for p in self._old], [p.name for p in new]
-        is_compatible = names[: len(old)] == old and all(p.default or p.name[0] == "*" for p in new[len(old) :])
+        old = [p for p in self._old if p.is_named]
+        is_kept = positional(new)[: len(positional(old))] == positional(old) and all(
+            p.name in names_of(new) for p in old
+        )
+        is_free = all(p.default or not p.is_named or p.name in names_of(old) for p in new)
         is_class = self._binding.name.endswith(".__init__")
-        return not is_compatible and use.certain and (not is_class or _partial_of(use.node) is not None)
+        return not (is_kept and is_free) and use.certain and (not is_class or _partial_of(use.node) is not None)
 
     def _redefine(self, source: PythonSource, definition: Node, new: list[Parameter], signature: str) -> None:
-        brackets = definition.child_by_field_name("parameters") or definition
-        own, old = {p.name: p for p in _parameters(brackets)}, {p.name: p for p in self._old}
-        if list(own) != list(old):
-            if not (_has_keywords(list(own.values())) and len(_positional(list(own.values()))) <= 1):
-                question = f"`{signature}` is the new signature. Make the override at {{lines}} fit it."
-                self._codebase.doubt(source.path, question, [source.line(definition.start_byte)])
+        brackets, own = definition.child_by_field_name("parameters") or definition, parameters_of(definition)
+        wanted = self._adapted(own, new)
+        if wanted is None:
+            question = f"{signature} Make the override at {{lines}} fit it."
+            self._codebase.doubt(source.path, question, [source.line(definition.start_byte)])
             return
-        texts = [_written(parameter, old.get(parameter.name), own.get(parameter.name)) for parameter in new]
-        self._add(source, _relisted(source, brackets, {node: text_of(node) for node in parts(brackets)}, texts))
-        for name in own.keys() - {parameter.name for parameter in new}:
-            if nodes := source.variables(name.lstrip("*") or "*", definition)[1:]:
-                question = f"`{signature}` is the new signature. What takes the place of {name} at {{lines}}?"
+        annotations = [parameter.annotation for parameter in own[self._is_method :] if parameter.is_named]
+        is_typed = all(annotations) if annotations else field(definition, "return_type")
+        for place, parameter in enumerate(wanted):
+            if parameter.is_named and parameter.name not in names_of(own):
+                self._check_free(source, definition, parameter.name, signature)
+                if is_typed and not parameter.annotation:
+                    wanted[place] = parameter.annotated(parameters.evident_type(parameter.default))
+        written = {node: text_of(node) for node in parts(brackets)}
+        self._edits[source] += parameters.relisted(source, brackets, written, [p.text for p in wanted])
+        for name in {p.name.lstrip("*") for p in own} - {p.name.lstrip("*") for p in wanted} - {"", "/"}:
+            self._edits[source] += parameters.dropped_from_docstring(source, definition, name)
+            cuts = [splice for splice in self._edits[source] if not re.search(rf"\b{name}\b", splice.text)]
+            nodes = [
+                n for n in source.variables(name, definition) if not any(a <= n.start_byte < b for a, b, _ in cuts)
+            ]
+            if nodes := [node for node in nodes if not scopes.parameter_of(node)]:
+                question = f"{signature} What takes the place of {name} at {{lines}}?"
                 self._codebase.doubt(source.path, question, (source.line(node.start_byte) for node in nodes))
 
-    def _call(self, source: Source, call: Node, new: list[Parameter], passed: dict[str, str]) -> list[Splice] | None:
+    def _check_free(self, source: PythonSource, definition: Node, name: str, signature: str) -> None:
+        if source.bindings(definition, name):
+            cause = f"{field(definition, 'name')} in {source.path} already has a variable {name}."
+            raise OperationError(cause, "Choose another name.")
+        body = definition.child_by_field_name("body") or definition
+        read = [node for node in _variables(body, name) if source.home_of(node) == source.root]
+        read = [node for node in read if text_of(parent_of(node)) != f"{name}={name}"]
+        if read and self._names.variable(source, definition, name):
+            question = f"{signature} Its {name} now hides the module's at {{lines}}. Which of the two is meant there?"
+            self._codebase.doubt(source.path, question, (source.line(node.start_byte) for node in read))
+
+    def _adapted(self, own: list[Parameter], new: list[Parameter]) -> list[Parameter] | None:
+        """For a definition that has `own` where the subject has the old ones. None if it cannot be told."""
+        old = {parameter.name: parameter for parameter in self._old}
+        if len(own) == len(old) and all(_is_like(ours, p, old) for ours, p in zip(own, self._old, strict=True)):
+            ours = dict(zip(old, own, strict=True))
+            return [_restated(p, old[p.name], ours[p.name]) if p.name in old else p for p in new]
+        if _passes_all_on(own):
+            return own
+        kept = [name for name in positional(self._old) if name in names_of(new)]
+        dropped = old.keys() - {*names_of(new), "*", "/"}
+        if positional(new)[: len(kept)] != kept or not dropped <= set(names_of(own)):
+            return None
+        fresh = [parameter for parameter in new if parameter.name not in old]
+        return parameters.extended([parameter for parameter in own if parameter.name not in dropped], fresh)
+
+    def _call(
+        self, use: Use, source: PythonSource, call: Node, new: list[Parameter], values: Mapping[str, str]
+    ) -> list[Splice] | None:
         """None where only a person or a model can make it fit."""
-        brackets = call.children[-1]
-        skip = self._is_bound(source, call)
-        is_generator = brackets.type == "generator_expression"
-        written = {node: self._as_edited(source, node) for node in ([brackets] if is_generator else parts(brackets))}
-        texts = _arguments(written, self._old[skip:], new[skip:], passed)
+        brackets, skip, old = call.children[-1], self._is_bound(source, call), self._old
+        callee = self._names.of(source, use.node) if source is use.source else None
+        override = callee.definition("function_definition") if callee else None
+        if override and (adapted := self._adapted(own := parameters_of(override), new)) and not _passes_all_on(own):
+            old, new = own, adapted
+        nodes = scopes.arguments_of(call)
+        written, arguments = {node: self._as_edited(source, node) for node in nodes}, Arguments(nodes, old[skip:])
+        texts = arguments.fitted(written, new[skip:], values)
         if texts is None or texts == list(written.values()):
             return None if texts is None else []
-        return (
-            [Splice.of(brackets, f"({', '.join(texts)})")]
-            if is_generator
-            else _relisted(source, brackets, written, texts)
-        )
+        lost = (node for name, node in arguments.given.items() if name in {*names_of(old)} - {*names_of(new)})
+        if use.certain and (effects := [text_of(node) for node in lost if parameters.has_effects(node)]):
+            question = f"The call at {{lines}} no longer passes `{listed(effects)}`. Must that still be evaluated?"
+            self._codebase.doubt(use.source.path, question, [use.line])
+        if nodes == [brackets]:
+            return [Splice.of(brackets, f"({', '.join(texts)})")]
+        return parameters.relisted(source, brackets, written, texts)
 
     def _as_edited(self, source: Source, node: Node) -> str:
         inner = [splice for splice in self._edits.get(source, ()) if node.start_byte < splice.start < node.end_byte]
         around = [Splice(0, node.start_byte), Splice(node.end_byte, len(source.data))]
         return source.spliced([*around, *inner]) if inner else text_of(node)
 
-    def _is_bound(self, source: Source, call: Node) -> bool:
+    def _is_bound(self, source: PythonSource, call: Node) -> bool:
         function = call.children[0]
-        if (
-            not self._is_method
-            or function.type != "attribute"
-            or "classmethod" in scopes.decorators_of(self._definition)
-        ):
+        if not self._is_method or "classmethod" in scopes.decorators_of(self._definition):
             return self._is_method
-        if text_of(function.children[-1]) != last_part(self._binding.name):
+        if last_part(text_of(function)) != last_part(self._binding.name):
             return True
-        receiver = self._names.of(self._names.source(source.path), function.children[0])
-        return not (receiver and receiver.definition("class_definition"))
+        receiver = self._names.of(source, function.children[0]) if function.type == "attribute" else self._binding
+        return not (receiver and (receiver == self._binding or receiver.definition("class_definition")))
 
-    def _search(self) -> tuple[list[tuple[PythonSource, Node]], list[Use]]:
-        path, name = self._binding.path, self._binding.name
-        if name.endswith(".__init__"):
-            uses = list(self._constructions(binding_of(self._names, path, owner_of(name))))
-            return [(self._names.source(path), self._definition)], uses
-        search = UseSearch(self._names, path, name)
-        members = (member for member in search.family if member.path == path or self._codebase.may_edit(member.path))
+    def _calls(self) -> Iterator[tuple[Use, PythonSource, int, Node | None]]:
+        """Each use, with its call or `partial`. That of a doctest is parsed by itself, and has an offset."""
+        for use in (use for use in self._uses if self._codebase.may_edit(use.source.path)):
+            if use.role == "code":
+                yield use, self._names.source(use.source.path), 0, call_of(use.node) or _partial_of(use.node)
+            elif use.role == "prose" and scopes.is_doctest(use.source.before(use.start)):
+                example = PythonSource("_.py", "_." * self._is_method + use.source.after(use.start))
+                at = 2 * self._is_method
+                if call := call_of(example.node_at(at, at + use.end - use.start)):
+                    yield use, example, use.start - at, call
+
+    @cached_property
+    def _search(self) -> UseSearch:
+        return UseSearch(self._names, self._binding.path, self._binding.name)
+
+    @cached_property
+    def _definitions(self) -> list[tuple[PythonSource, Node]]:
+        """With its overloads, overrides and stubs. The constructors of heirs are their own affair."""
+        family = [self._binding] if self._binding.name.endswith(".__init__") else self._search.family
+        members = (m for m in family if m.path == self._binding.path or self._codebase.may_edit(m.path))
         nodes = [(self._names.source(member.path), parent_of(node)) for member in members for node in member.nodes]
-        return [pair for pair in nodes if pair[1].type == "function_definition"], search.uses_by_any_name()
+        return [pair for pair in nodes if pair[1].type == "function_definition"]
+
+    @cached_property
+    def _uses(self) -> list[Use]:
+        path, name = self._binding.path, self._binding.name
+        if not name.endswith(".__init__"):
+            return self._search.uses_by_any_name()
+        uses = self._constructions(binding_of(self._names, path, owner_of(name)))
+        return sorted(set(uses), key=lambda use: (use.source.path, use.start))
 
     def _constructions(self, kind: Binding) -> Iterator[Use]:
         """Of a class and of the heirs that have no constructor of their own, with `cls(...)` and `super().__init__`."""
-        classes, seen = [kind], set[tuple[str, int]]()
-        for known in classes:
+        for known in (classes := [kind]):
             is_inherited = self._names.member(known, "__init__") == self._binding
-            is_named = "<" not in known.name
-            uses = (
-                UseSearch(self._names, known.path, known.name).uses_by_any_name() if is_inherited and is_named else []
-            )
+            is_named = is_inherited and "<" not in known.name
+            uses = UseSearch(self._names, known.path, known.name).uses_by_any_name() if is_named else []
             yield from uses
             for use in (use for use in uses if use.role == "code"):
-                heir = parent_of(parent_of(parent_of(use.node) if scopes.is_attribute(use.node) else use.node))
-                found = heir.type == "class_definition" and self._names.class_at(
-                    self._names.source(use.source.path), heir
-                )
+                heir, source = scopes.heir_at(use.node), self._names.source(use.source.path)
+                found = heir and self._names.class_at(source, heir)
                 classes += [found] if found and found not in classes else []
             source = self._names.source(known.path)
             for node in descendants(known.definition("class_definition") or source.root):
                 is_super = text_of(node) == "__init__" and self._names.of(source, node) == self._binding
-                is_ours = node.type == "identifier" and (is_super or (is_inherited and text_of(node) == "cls"))
-                if is_ours and call_of(node) and (known.path, node.start_byte) not in seen:
-                    seen.add((known.path, node.start_byte))
+                is_own = is_inherited and text_of(node) in ("cls", "__class__")
+                if node.type == "identifier" and (is_super or is_own) and call_of(node):
                     yield Use(source, *node.byte_range)
-
-    def _add(self, source: Source, splices: list[Splice]) -> None:
-        self._edits.setdefault(source, []).extend(splices)
 
     def _write(self) -> None:
         for source, splices in self._edits.items():
             self._codebase.splice(source, splices)
 
 
-def _has_variable(definition: Node, name: str) -> bool:
-    nodes = (node for node in descendants(definition) if node.type == "identifier" and text_of(node) == name)
-    return any(scopes.is_variable(node) and parent_of(node) != definition for node in nodes)
+def _variables(node: Node, name: str) -> list[Node]:
+    nodes = (inner for inner in descendants(node) if inner.type == "identifier" and text_of(inner) == name)
+    return [inner for inner in nodes if scopes.is_variable(inner) and parent_of(inner) != node]
+
+
+def _function_around(node: Node) -> Node | None:
+    """The outermost, so that lambdas and nested functions count for it."""
+    functions: list[Node] = []
+    while (node := scopes.scope_of(node)).parent:
+        functions += [node] if node.type == "function_definition" else []
+    return functions[-1] if functions else None
+
+
+def _place_of(use: Use) -> Place | None:
+    if use.role != "code" or not (function := _function_around(use.node)):
+        return None
+    return use.source.path, f"{scopes.qualified_name(scopes.scope_of(function))}.{field(function, 'name')}".lstrip(".")
 
 
 def _partial_of(node: Node) -> Node | None:
-    node = parent_of(node) if scopes.is_attribute(node) else node
-    call = parent_of(parent_of(node))
-    return call if field(call, "function").endswith("partial") and parts(parent_of(node))[0] == node else None
+    call = parent_of(parent_of(parent_of(node) if scopes.is_attribute(node) else node))
+    is_partial = call.type == "call" and field(call, "function").endswith("partial")
+    return call if is_partial and contains(scopes.arguments_of(call)[0], node) else None
 
 
-def _described(source: Source, definition: Node, old: str, new: str) -> Iterator[Splice]:
-    """Where the docstring writes a parameter as code, or lists it."""
-    for docstring in filter(is_docstring, parts(definition.child_by_field_name("body"))[:1]):
-        for start, end in source.find(old):
-            before, after = source.before(start), source.after(end)
-            is_listed = not before.strip(" *-") and re.match(r" ?:| \(| --", after)
-            is_marked = re.search(r"(?:`|\*|[:@](?:param|type|arg|keyword)\b[^:]*\s)$", before)
-            if docstring.start_byte < start < docstring.end_byte and (is_listed or is_marked or "_" in old):
-                yield Splice(start, end, new)
+def _unlike(values: Mapping[str, str], passed: Mapping[str, str]) -> list[str]:
+    """The values that `passing` gives a call, and not those that are handed on."""
+    return [value for name, value in passed.items() if values[name] is value]
 
 
-def _written(new: Parameter, old: Parameter | None, own: Parameter | None) -> str:
-    """For a definition that has `own` where the subject had `old`."""
-    if not old or not own:
-        return new.text
+def _resolves(names: NameResolver, source: PythonSource, at: Node, expression: str) -> bool:
+    code = PythonSource("_.py", expression)
+    nodes = (node for node in descendants(code.root) if node.type == "identifier" and scopes.is_variable(node))
+    free = {text_of(node) for node in nodes if code.home_of(node) == code.root}
+    return all(
+        source.bindings(source.home_of(at, name), name) or hasattr(builtins, name) or names.variable(source, at, name)
+        for name in free
+    )
+
+
+def _shifted(splice: Splice, offset: int) -> Splice:
+    return Splice(splice.start + offset, splice.end + offset, splice.text)
+
+
+def _passes_all_on(own: list[Parameter]) -> bool:
+    return parameters.takes_any_keyword(own) and parameters.takes_any_number(own) and len(positional(own)) <= 1
+
+
+def _is_like(own: Parameter, old: Parameter, olds: Collection[str]) -> bool:
+    """An override may have its own name for a parameter."""
+    is_same_kind = re.sub(r"\w+", "_", own.name) == re.sub(r"\w+", "_", old.name)
+    return own.name == old.name or (is_same_kind and own.name not in olds)
+
+
+def _restated(new: Parameter, old: Parameter, own: Parameter) -> Parameter:
     if new.default.replace("'", '"') == old.default.replace("'", '"') and new.annotation in ("", old.annotation):
-        return own.text
-    if annotation := new.annotation or own.annotation:
-        return f"{new.name}: {annotation}" + (f" = {new.default}" if new.default else "")
-    return new.text
-
-
-def _arguments(
-    nodes: dict[Node, str], old: list[Parameter], new: list[Parameter], passed: dict[str, str]
-) -> list[str] | None:
-    """The arguments of a call afterwards. Each stays positional or named, as far as the new order allows."""
-    was, now, names = _positional(old), _positional(new), [parameter.name for parameter in new]
-    plain = [node for node in nodes if node.type not in ("keyword_argument", "dictionary_splat")]
-    named = {field(node, "name"): nodes[node] for node in nodes if node.type == "keyword_argument"}
-    rest = [nodes[node] for node in nodes if node.type == "dictionary_splat"]
-    dropped = {parameter.name for parameter in old} - set(names)
-    if len(plain) > len(was) or any(node.type == "list_splat" for node in plain) or rest:
-        has_star = any(re.fullmatch(r"\*\w+", name) for name in names)
-        if dropped or now[: len(was)] != was or (has_star and now != was):
-            return None
-    given = dict(zip(was, map(nodes.__getitem__, plain), strict=False))
-    texts = [given[name] for name in now[: next((n for n, name in enumerate(now) if name not in given), len(now))]]
-    late = [f"{name}={value}" for name, value in given.items() if name in names and name not in now[: len(texts)]]
-    added = {name: value for name, value in passed.items() if name not in given and name not in named}
-    is_hidden = rest or any(node.type == "list_splat" for node in plain)
-    required = {p.name for p in new if not p.default and p.name.isidentifier()} - (set(was) if is_hidden else set())
-    only_by_place = names[: names.index("/")] if "/" in names else []
-    if required - {*given, *named, *added} or {*given, *added} & {*only_by_place[len(texts) :]}:
-        return None
-    kept = [text for name, text in named.items() if name not in dropped]
-    more = [f"{name}={value}" for name, value in added.items()]
-    return [*texts, *(nodes[node] for node in plain[len(was) :]), *late, *kept, *more, *rest]
-
-
-def _relisted(source: Source, brackets: Node, written: dict[Node, str], texts: list[str]) -> list[Splice]:
-    """Edits only the items that change, so that comments, layout and calls within the others stay."""
-    nodes, old = list(written), list(written.values())
-    if [text for text in old if text in texts] == texts:
-        return source.without_items(nodes, [node for node in nodes if written[node] not in texts])
-    same_end = next((n for n, (a, b) in enumerate(zip(old[::-1], texts[::-1], strict=False)) if a != b), 0)
-    if same_end and len(texts) > len(old) and texts[: len(old) - same_end] == old[:-same_end]:
-        at = nodes[-same_end].start_byte
-        gap = ", " if source.before(at).strip() else f",\n{source.indent(at)}"
-        return [Splice(at, at, "".join(text + gap for text in texts[len(old) - same_end : -same_end]))]
-    splices = [Splice.of(node, text) for node, text in zip(nodes, texts, strict=False) if written[node] != text]
-    if more := texts[len(nodes) :]:
-        is_listed = nodes and not source.before(nodes[-1].start_byte).strip() and len(nodes) > 1
-        gap = f",\n{source.indent(nodes[-1].start_byte)}" if is_listed else ", "
-        splices += source.with_item(brackets, gap.join(more))
-    return splices + source.without_items(nodes, nodes[len(texts) :])
+        return own
+    plain = Parameter(own.name, "", new.default, f"{own.name}={new.default}" if new.default else own.name)
+    return plain.annotated(new.annotation or own.annotation)

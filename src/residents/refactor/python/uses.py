@@ -14,7 +14,7 @@ from residents.refactor.prose import Setting, Subject, qualifier_of, stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.names import FOREIGN, Binding, NameResolver, is_package, is_python
 from residents.refactor.python.scopes import PythonSource
-from residents.refactor.source import Role, Use, ancestors, is_field, parent_of, parts
+from residents.refactor.source import Role, Use, ancestors, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -256,9 +256,3 @@ def _refuse_member_clash(search: UseSearch, new: str) -> None:
         definition = next(around, None)
         if definition and (found := names.member(names.class_at(names.source(member.path), definition), new)):
             raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
-
-
-def call_of(node: Node) -> Node | None:
-    """The call of which this name is the function."""
-    node = parent_of(node) if scopes.is_attribute(node) else node
-    return parent_of(node) if parent_of(node).type == "call" and is_field(node, "function") else None
