@@ -1,6 +1,7 @@
 """Finding the uses of a definition."""
 
 from residents.refactor.codebase import Codebase
+from residents.refactor.cross_check import cross_checked
 from residents.refactor.languages import refactorer_for
 from residents.refactor.source import Use
 
@@ -8,6 +9,6 @@ from residents.refactor.source import Use
 def uses_by_file(codebase: Codebase, path: str, name: str, new: str = "") -> dict[str, list[Use]]:
     """With `new`, they are fit to take that name."""
     found: dict[str, list[Use]] = {}
-    for use in refactorer_for(codebase, path).uses(path, name, new):
+    for use in cross_checked(codebase, path, name, refactorer_for(codebase, path).uses(path, name, new), new):
         found.setdefault(use.source.path, []).append(use)
     return found

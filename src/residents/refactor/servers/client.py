@@ -122,7 +122,10 @@ class LanguageClient:
     def renamed(self, place: Position, word: str) -> dict[Position, str]:
         """Each place that a rename would edit, with the form that a new name takes there. Raises a refusal."""
         with _understanding():
-            edit: Any = self._ask("rename", place, {"newName": word + _MARK}) or {}
+            try:
+                edit: Any = self._ask("rename", place, {"newName": word + _MARK}) or {}
+            except RequestRefusedError as error:
+                raise RequestRefusedError(str(error).replace(word + _MARK, "{}")) from error
             changes = edit.get("documentChanges", ())
             by_uri = [(change["textDocument"]["uri"], change["edits"]) for change in changes if "edits" in change]
             return {

@@ -37,7 +37,7 @@ class LanguageServers:
         known: Sequence[KnownServer] = SERVERS,
         seconds: float = 90,
     ) -> None:
-        self.notify = notify
+        self._notify = notify
         self._tree = tree
         self._sandbox = sandbox
         self._known = known
@@ -45,6 +45,7 @@ class LanguageServers:
         self._chosen: dict[tuple[str, ...], tuple[KnownServer, Path] | None] = {}  # by languages; None once given up
         self._running: dict[tuple[str, ...], _Running] = {}
         self._answers: dict[Hashable, Any] = {}
+        self._warnings: set[str] = set()
 
     def languages_with(self, path: str) -> tuple[str, ...]:
         """Those that this file's server reads."""
@@ -57,7 +58,7 @@ class LanguageServers:
         languages, key = self.languages_with(paths[0]), (key, draft.digest)
         if key not in self._answers and (chosen := self._choose(languages)):
             server, program = chosen
-            self.notify(Working(f"asking {server.program} about {about}"))
+            self._notify(Working(f"asking {server.program} about {about}"))
             try:
                 client = self._client(server, program, draft)
                 with client.asking(self._seconds):
@@ -65,12 +66,18 @@ class LanguageServers:
                     shown = [*paths, *(path for path in changed if language_of(path) in languages)]
                     client.show(shown, lambda path: source_of(path, self._tree, draft))
                     self._answers[key] = question(client)
-                self.notify(Noted(f"Asked the language server {server.program} about {about}."))
+                self._notify(Noted(f"Asked the language server {server.program} about {about}."))
             except LanguageServerError as error:
                 self._give_up(languages, f"The language server {server.program} {error}")
             except (SetupError, OSError) as error:
                 self._give_up(languages, f"The language server {server.program} could not be started ({error})")
         return self._answers.get(key)
+
+    def warn(self, text: str) -> None:
+        """Once, though an operation is worked out several times."""
+        if text not in self._warnings:
+            self._warnings.add(text)
+            self._notify(Noted(text, "warning"))
 
     def close(self) -> None:
         for languages in list(self._running):
@@ -108,7 +115,7 @@ class LanguageServers:
     def _give_up(self, languages: tuple[str, ...], cause: str) -> None:
         self._chosen[languages] = None
         self._stop(languages)
-        self.notify(Noted(f"{cause}, so uses are found by Residents' own search alone.", "warning"))
+        self.warn(f"{cause}, so uses are found by Residents' own search alone.")
 
     def _stop(self, languages: tuple[str, ...]) -> None:
         if running := self._running.pop(languages, None):
