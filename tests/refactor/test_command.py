@@ -161,3 +161,15 @@ def test_the_compiler_finds_a_use_that_was_left(tmp_path, program, files):
     assert broken.outcome is Outcome.FAILED
     assert {error.path for error in broken.verdict.regressions} == {list(files)[-1]}
     assert refactor(root, "rename half to halve").outcome is Outcome.VERIFIED
+
+
+def test_a_test_whose_id_holds_the_name_is_followed(tmp_path):
+    made = "for job in [total]:\n    setattr(Tests, f'test_{job.__name__[::-1]}', lambda self: None)\n"
+    root = write(tmp_path, SHOP | {"test_shop.py": SHOP["test_shop.py"] + made})
+    assert refactor(root, "rename total to net").outcome is Outcome.VERIFIED
+
+
+def test_a_typed_rewrite_of_what_tests_expect_is_applied_and_listed(tmp_path):
+    result = refactor(write(tmp_path, SHOP), "rewrite `self.assertEqual($A, $B)` to `self.assertTrue($A)`")
+    assert (result.outcome, result.applied) == (Outcome.UNVERIFIED, True)
+    assert [finding.rule for finding in result.verdict.findings] == ["weakened-test"]

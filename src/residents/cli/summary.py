@@ -88,6 +88,8 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
         return [(f"apply --run {result.run}", "writes it to the tree")]
     if any(finding.rule == "weakened-test" and finding.severity == "unsafe" for finding in result.verdict.findings):
         return [(f"resume {result.run} --allow-test-changes", "if the task is meant to change what the tests expect")]
+    if not result.changed and not (result.usage.calls or result.rounds):
+        return []  # the refusal has said what to do
     if result.outcome in (Outcome.FAILED, Outcome.UNSAFE):
         return [(f'resume {result.run} --hint "..."', "goes on with your advice; --model tries a stronger model")]
     return []

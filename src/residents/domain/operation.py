@@ -53,6 +53,10 @@ class Operation:
     excluded: str = ""
     caller: str = ""  # the function from which new parameters are passed down
 
+    @property
+    def keeps_behaviour(self) -> bool:
+        return self.verb not in ("rewrite", "delete")
+
     def __str__(self) -> str:
         subjects = ", ".join(self.subjects)
         line = {

@@ -23,6 +23,7 @@ from residents.families.resident import Briefing
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
 from residents.models.gateway import Gateway
+from residents.refactor.engine import Refactored
 from residents.refactor.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.audit.audit import is_protected
@@ -50,6 +51,7 @@ class RunContext:
     open_sandbox: Callable[[], Awaitable[Sandbox]]
     sandbox: Sandbox | None = None  # a question opens one only for the shell resident
     servers: LanguageServers | None = None
+    refactored: dict[object, Refactored] = field(default_factory=dict[object, Refactored])  # tried out, and then made
     shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
     # These are filled in as the run begins, in this order.

@@ -49,7 +49,9 @@ def operate(operations: Sequence[Operation], draft: Draft, context: RunContext) 
 def check_operations(operations: Sequence[Operation], draft: Draft, context: RunContext) -> Refactored:
     """What they would come to. Raises `OperationError` for what may not be done."""
     spec = context.spec
-    made = refactor(operations, context.tree, context.index, draft, spec.kept, context.servers)
+    if (key := (tuple(operations), draft.digest, spec.kept)) not in context.refactored:
+        context.refactored[key] = refactor(operations, context.tree, context.index, draft, spec.kept, context.servers)
+    made = context.refactored[key]
     referred_to = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
     for subject in (operation.subjects[0] for operation in made.operations if operation.verb == "delete"):
         if subject not in referred_to:

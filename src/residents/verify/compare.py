@@ -17,10 +17,21 @@ class Lineage:
     written: Collection[str] = ()  # tests, and files of tests, that the draft added
 
     def successor(self, result: Result) -> str:
-        base = without_parameters(result.id)
-        if base in self.followed:
-            return self.followed[base] + result.id.removeprefix(base)
+        for known in (result.id, without_parameters(result.id)):
+            if known in self.followed:
+                return self.followed[known] + result.id.removeprefix(known)
         return result.id.replace(result.path, self.moves.get(result.path, result.path), 1)
+
+    def paired_in_order(self, before: Evidence, after: Evidence) -> "Lineage":
+        """For a draft that can have added or dropped no test. An id may hold a name or a path that has changed."""
+        tests = [result for result in before.results.values() if result.kind == "test"]
+        successors = set(map(self.successor, tests))
+        gone = [test for test in tests if self.successor(test) not in after.results]
+        fresh = [test for test in after.results.values() if test.kind == "test" and test.id not in successors]
+        if len(gone) != len(fresh):
+            return self
+        pairs = {old.id: new.id for old, new in zip(gone, fresh, strict=True)}
+        return replace(self, followed={**self.followed, **pairs})
 
 
 @dataclass

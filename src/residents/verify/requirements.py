@@ -39,3 +39,8 @@ class Requirements:
     operated: Draft | None = None  # the project after the operations alone, where this run made them
     open_questions: tuple[Message, ...] = ()  # about places where an operation was unsure; nobody has answered them
     objections: tuple[Finding, ...] = ()  # to this very draft
+
+    def is_exact(self, draft: Draft) -> bool:
+        """The program made all of it, by operations that keep behaviour."""
+        operations = self.spec.operations
+        return bool(operations) and draft == self.operated and all(step.keeps_behaviour for step in operations)

@@ -66,7 +66,12 @@ class Verifier:
 
     async def reject_quickly(self, draft: Draft, requirements: Requirements) -> Verdict | None:
         """In a slow suite, a failure among the affected tests ends a round early. Only the whole check can pass one."""
-        if not draft or not is_slow(self.baseline.evidence) or draft.digest in self._seen:
+        if (
+            not draft
+            or not is_slow(self.baseline.evidence)
+            or draft.digest in self._seen
+            or requirements.is_exact(draft)
+        ):
             return None
         paths, audited = affected_tests(draft, self.baseline, self.index), self._audit(draft, requirements)
         if not paths or any(finding.severity == "unsafe" for finding in audited.findings):
@@ -97,6 +102,8 @@ class Verifier:
     async def _judge_by_checks(self, draft: Draft, requirements: Requirements) -> Verdict:
         evidence, audited = await self._evidence(draft, "draft"), self._audit(draft, requirements)
         lineage = self._lineage(draft, audited, evidence)
+        if requirements.is_exact(draft):
+            lineage = lineage.paired_in_order(self.baseline.evidence, evidence)
         all_targets = replace(self.baseline, targets=tuple(self.baseline.failures))
         first, gains = compare(self.baseline, evidence, lineage), compare(all_targets, evidence, lineage)
         losses, flaky = [*first.regressions, *first.failing], set[str]()
@@ -216,7 +223,19 @@ class Verifier:
         return all(evidence.status(target.id) is Status.FAILED for target in targets)
 
     def _audit(self, draft: Draft, requirements: Requirements) -> Audit:
-        return audit(self.tree, as_if_migrated(draft, requirements), self._scope(draft, requirements))
+        """The program does not cheat. What it was told to rewrite or delete may still weaken a test."""
+        if requirements.is_exact(draft):
+            return Audit()
+        audited = audit(self.tree, as_if_migrated(draft, requirements), self._scope(draft, requirements))
+        operated, findings = requirements.operated or Draft(), list[Finding]()
+        for finding in audited.findings:
+            path = finding.path
+            if path not in operated.changes or operated.changes[path] != draft.changes.get(path):
+                findings.append(finding)
+            elif not requirements.is_exact(operated):
+                is_asked = self.spec.is_typed and finding.severity == "unsafe"
+                findings.append(replace(finding, severity="suspect") if is_asked else finding)
+        return replace(audited, findings=tuple(findings))
 
     def _scope(self, draft: Draft, requirements: Requirements) -> AuditScope:
         runs, related = self.baseline.evidence.runs, requirements.related

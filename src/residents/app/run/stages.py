@@ -56,8 +56,9 @@ class StageBuilder:
         if not context.task.is_refactoring:
             return ""
         spec = typed_spec(context.task, TaskSpec(), context.tree, context.index, self.request.carried)
-        if spec and not self.request.draft:
-            check_operations(spec.operations, Draft(), replace(context, spec=spec))
+        if spec and not (draft := self.request.draft):
+            for operation in spec.operations:
+                draft = check_operations([operation], draft, replace(context, spec=spec)).draft
         return spec.question if spec else ""
 
     async def take_baseline(self, context: RunContext) -> RunContext:
@@ -145,7 +146,7 @@ class StageBuilder:
             diagnose=diagnoser.diagnose,
         )
         if not context.task.has_model:
-            return replace(stages, plan=_no_plan, collaborate=_no_work, escalate=lambda _: Plan())
+            return replace(stages, plan=_no_plan, collaborate=_no_work, escalate=_nobody)
         return self.variant.stages(stages, planner, settings)
 
     def requirements(self, context: RunContext) -> Requirements:
@@ -171,6 +172,10 @@ class StageBuilder:
 
 
 async def _no_plan(_draft: Draft, _requirements: Requirements) -> Plan:
+    return Plan()
+
+
+def _nobody(_latest: Round) -> Plan:
     return Plan()
 
 
