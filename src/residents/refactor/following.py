@@ -10,6 +10,7 @@ from residents.refactor.errors import OperationError
 from residents.refactor.python.imports import prune_imports
 from residents.refactor.python.names import NameResolver
 from residents.refactor.python.redirect import Redirect
+from residents.refactor.servers.pool import LanguageServers
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import outline_of
 from residents.syntax.symbols import last_part, owner_of
@@ -18,7 +19,15 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 
-def follow(path: str, before: Draft, after: Draft, tree: Tree, index: Index, kept: Sequence[str] = ()) -> Refactored:
+def follow(
+    path: str,
+    before: Draft,
+    after: Draft,
+    tree: Tree,
+    index: Index,
+    kept: Sequence[str] = (),
+    servers: LanguageServers | None = None,
+) -> Refactored:
     """For the turn that took the file at `path` from `before` to `after`.
 
     The result's operations say what was followed: its rename or move, renamed definitions whose signatures are
@@ -41,7 +50,10 @@ def follow(path: str, before: Draft, after: Draft, tree: Tree, index: Index, kep
     done, doubts = list[Operation](), dict[str, list[str]]()
     for operation in [*_moved_definitions(path, before, after, tree), *renames, *moves]:
         try:
-            step = _follow(operation, tree, index, draft, kept)
+            if operation.verb == "move":
+                step = _follow_move(operation, tree, index, draft, kept)
+            else:
+                step = refactor([operation], tree, index, draft, kept, servers)
         except OperationError:
             continue
         draft = step.draft
@@ -79,9 +91,7 @@ def _moved_definitions(path: str, before: Draft, after: Draft, tree: Tree) -> It
                 yield Operation("move", tuple(f"{source}::{name}" for name in sorted(moved)), target)
 
 
-def _follow(operation: Operation, tree: Tree, index: Index, draft: Draft, kept: Sequence[str]) -> Refactored:
-    if operation.verb != "move":
-        return refactor([operation], tree, index, draft, kept)
+def _follow_move(operation: Operation, tree: Tree, index: Index, draft: Draft, kept: Sequence[str]) -> Refactored:
     codebase = Codebase(tree, index, draft, kept=kept)
     homes = {
         (path, name): operation.to for path, _, name in (subject.partition("::") for subject in operation.subjects)

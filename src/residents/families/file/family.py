@@ -113,7 +113,7 @@ class FileFamily:
         ends = {edit.path, edit.destination}
         before = Draft({**draft.without(ends).changes, **edit.start.only(ends).changes})
         left_alone = {*spared, *context.spec.kept, *filter(context.is_read_only, index.importers(edit.path))} - ends
-        followed = follow(edit.path, before, draft, tree, index, sorted(left_alone))
+        followed = follow(edit.path, before, draft, tree, index, sorted(left_alone), context.servers)
         if any(map(context.is_read_only, followed.draft.since(draft).changes)):
             followed = Refactored((), draft, {})
         subjects = {subject for operation in followed.operations for subject in operation.subjects}
