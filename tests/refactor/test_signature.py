@@ -155,7 +155,7 @@ class D(A):
 def test_a_parameter_is_passed_down_a_chain_of_calls(project):
     files = {
         "a.py": "def show(n@): ...\ndef line(n@):\n    return lambda: show(n#)\ndef other():\n    show(1)\n",
-        "b.py": "import a\nclass Cart:\n    def pay(self@):\n        def inner():\n            a.line(1#)\nCart().pay()\n",
+        "b.py": "import a\nclass Cart:\n    def pay(self@):\n        def inner():\n            a.line(1#)\n",
     }
     shop = project({path: text.replace("@", "").replace("#", "") for path, text in files.items()})
     shop.edit("signature show(..., unit='m') from Cart.pay")

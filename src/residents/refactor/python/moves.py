@@ -11,9 +11,9 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import is_used, with_imports, without_imports, without_statement
-from residents.refactor.python.names import FOREIGN, Binding, NameResolver, is_package, is_python
+from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.redirect import Redirect
-from residents.refactor.python.scopes import Imported, PythonSource, is_docstring
+from residents.refactor.python.scopes import FOREIGN, Binding, Imported, PythonSource, is_docstring
 from residents.refactor.python.uses import UseSearch
 from residents.refactor.source import Splice, ancestors, contains, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, in_order, text_of

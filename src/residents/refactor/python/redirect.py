@@ -17,8 +17,8 @@ from residents.refactor.python.imports import (
     with_imports,
     without_imports,
 )
-from residents.refactor.python.names import Binding, NameResolver, is_package, is_python
-from residents.refactor.python.scopes import Imported, PythonSource, is_docstring
+from residents.refactor.python.names import NameResolver, is_package, is_python
+from residents.refactor.python.scopes import Binding, Imported, PythonSource, is_docstring
 from residents.refactor.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.languages.python_modules import PythonModules

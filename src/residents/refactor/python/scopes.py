@@ -1,5 +1,6 @@
 """Python's scopes. Only the names that are asked about are looked at, so a large file costs little."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from typing import NamedTuple
@@ -15,6 +16,9 @@ _COMPREHENSIONS = ("list_comprehension", "set_comprehension", "dictionary_compre
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "list_splat_pattern", "tuple", "list", "list_splat")
 _ASSIGNMENTS = ("assignment", "augmented_assignment", "for_statement", "for_in_clause")
 _PARAMETERS = ("parameters", "lambda_parameters")
+_GENERIC = re.compile(
+    r"(?:\w+\.)?(?:Optional|Union|Callable|Iterable|Iterator|Sequence|Mapping|Type|List|Dict|Tuple|Set)"
+)
 SPLATS = ("list_splat_pattern", "dictionary_splat_pattern")
 
 
@@ -37,10 +41,29 @@ class Imported(NamedTuple):
         return f"from {self.module} import {self.item}" if self.name else f"import {self.item}"
 
 
+@dataclasses.dataclass(frozen=True)
+class Binding:
+    """A module, if it has no name, or one variable of a module, a class or a function."""
+
+    path: str
+    name: str = ""
+    nodes: tuple[Node, ...] = dataclasses.field(default=(), compare=False)  # the identifiers that bind it
+    item: "Binding | None" = dataclasses.field(default=None, compare=False)  # the class of what a container holds
+    is_mapping: bool = dataclasses.field(default=False, compare=False)
+    is_super: bool = dataclasses.field(default=False, compare=False)  # only its inherited members count
+
+    def definition(self, kind: str) -> Node | None:
+        return next((parent_of(node) for node in reversed(self.nodes) if parent_of(node).type == kind), None)
+
+
+FOREIGN = Binding("")  # known to lie outside the project. What is not known is None
+
+
 class PythonSource(Source):
     def __init__(self, path: str, text: str) -> None:
         super().__init__(path, text)
         self._bindings: dict[str, dict[Node, list[Node]]] = {}
+        self._identifiers: dict[str, list[Node]] = {}
         self._declared: dict[tuple[Node, str], str] = {}
 
     def bindings(self, scope: Node, name: str) -> list[Node]:
@@ -81,10 +104,18 @@ class PythonSource(Source):
         keywords = (self.node_at(*span) for span in self.find("import"))
         return [parent_of(node) for node in keywords if node.type == "import" and parent_of(node).type in IMPORTS]
 
+    def strings(self, value: str) -> list[Node]:
+        strings = (parent_of(self.node_at(*span)) for span in self.find(value))
+        return [node for node in strings if string_value(node) == value]
+
     def exports(self, name: str) -> list[Node]:
         """Its strings in `__all__`."""
-        strings = (parent_of(self.node_at(*span)) for span in self.find(name))
-        return [node for node in strings if string_value(node) == name and is_export(node)]
+        return list(filter(is_export, self.strings(name)))
+
+    def identifiers(self, name: str) -> list[Node]:
+        if name not in self._identifiers:
+            self._identifiers[name] = super().identifiers(name)
+        return self._identifiers[name]
 
 
 def _has_run(binding: Node, node: Node) -> bool:
@@ -202,10 +233,17 @@ def is_export(string: Node) -> bool:
     return text_of(statement_of(string)).startswith("__all__")
 
 
-def is_annotation(node: Node) -> bool:
-    around = list(ancestors(node))
-    is_literal = any(re.match(r"(?:\w+\.)?(?:Literal|Annotated)\[", text_of(outer)) for outer in around[:3])
-    return not is_literal and any(outer.type == "type" for outer in around)
+def is_annotation(string: Node) -> bool:
+    """A type in quotes."""
+    around = list(ancestors(string))
+    if any(re.match(r"(?:\w+\.)?(?:Literal|Annotated)\[", text_of(outer)) for outer in around[:3]):
+        return False
+    call = next((outer for outer in around[:3] if outer.type == "call"), None)
+    function = field(call, "function").rpartition(".")[2] if call else ""
+    if call and function in ("cast", "TypeVar", "ForwardRef", "NewType"):
+        return (arguments_of(call)[:1] == [string]) == (function in ("cast", "ForwardRef"))
+    is_generic = around and around[0].type == "subscript" and _GENERIC.fullmatch(field(around[0], "value"))
+    return bool(is_generic) or any(outer.type == "type" for outer in around)
 
 
 def decorators_of(definition: Node) -> list[str]:
@@ -254,3 +292,21 @@ def heir_at(node: Node) -> Node | None:
     node = parent_of(node) if parent_of(node).type == "subscript" and is_field(node, "value") else node
     heir = parent_of(parent_of(node))
     return heir if heir.type == "class_definition" and is_field(parent_of(node), "superclasses") else None
+
+
+def class_of_self(source: PythonSource, node: Node) -> Node | None:
+    if node.type != "identifier" or (method := source.home_of(node)).type != "function_definition":
+        return None
+    first = parts(method.child_by_field_name("parameters"))[:1]
+    is_first = first and text_of(first[0]).partition(":")[0] == text_of(node)
+    owner = scope_of(method)
+    is_bound = owner.type == "class_definition" and "staticmethod" not in decorators_of(method)
+    return owner if is_first and is_bound else None
+
+
+def is_fixture(function: Node) -> bool:
+    return any(re.match(r"(?:\w+\.)?fixture\b(?!.*\bname=)", name) for name in decorators_of(function))
+
+
+def takes_fixtures(function: Node) -> bool:
+    return field(function, "name").startswith("test") or is_fixture(function)

@@ -12,9 +12,9 @@ from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.python import parameters, scopes
-from residents.refactor.python.names import Binding, NameResolver
+from residents.refactor.python.names import NameResolver
 from residents.refactor.python.parameters import PRESENT, Arguments, Parameter, names_of, parameters_of, positional
-from residents.refactor.python.scopes import PythonSource, call_of
+from residents.refactor.python.scopes import Binding, PythonSource, call_of
 from residents.refactor.python.uses import UseSearch, binding_of
 from residents.refactor.refactorer import Place
 from residents.refactor.source import Source, Splice, Use, contains, descendants, parent_of, parts

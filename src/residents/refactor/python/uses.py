@@ -10,15 +10,18 @@ from tree_sitter import Node
 from residents.domain.paths import is_test
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
-from residents.refactor.prose import Setting, Subject, qualifier_of, stem_of
+from residents.refactor.prose import Setting, Subject, is_library_member, qualifier_of, stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.names import FOREIGN, Binding, NameResolver, is_package, is_python
-from residents.refactor.python.scopes import PythonSource
-from residents.refactor.source import Role, Use, ancestors, parent_of, parts
+from residents.refactor.python.members import Namesakes
+from residents.refactor.python.names import NameResolver, is_package, is_python
+from residents.refactor.python.scopes import FOREIGN, Binding, PythonSource
+from residents.refactor.source import Role, Use, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
 _TAKES_A_NAME = re.compile(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$")
+
+_NAME_THEMSELVES = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "namedtuple", "NamedTuple", "TypedDict", "Enum")
 
 
 def binding_of(names: NameResolver, path: str, name: str) -> Binding:
@@ -39,15 +42,18 @@ class UseSearch:
         self._word = last_part(name)
         self._is_member = bool(owner_of(name))
         self._sources = [names.source(user) for user in names.codebase.holding(self._word) if is_python(user)]
+        self.namesakes = Namesakes(names, self._word, self._sources)
 
     @cached_property
     def family(self) -> set[Binding]:
         """The definition, its stub, and for a member, those that it overrides or that override it."""
-        path, name = self.binding.path, self.binding.name
-        family = {self.binding, Binding(f"{path}i", name)}
-        while linked := [chain for chain in self._all_chains if chain & family and chain - family]:
-            family = family.union(*linked)
-        return family
+        family = self.namesakes.family(self.binding) if self._is_member else {self.binding}
+        stubs = [Binding(f"{member.path}i", member.name) for member in family]
+        known = (binding_of(self.names, stub.path, stub.name) for stub in stubs if self._is_defined(stub))
+        return {*family, *known}
+
+    def _is_defined(self, stub: Binding) -> bool:
+        return any(found.name == stub.name for found in self.names.codebase.outline(stub.path).definitions)
 
     def uses(self) -> list[Use]:
         places = frozenset((binding.path, binding.name) for binding in self.family)
@@ -71,21 +77,6 @@ class UseSearch:
         uses += [Use(source, *node.byte_range, _role_of(node)) for source, node in nodes]
         return sorted(uses, key=lambda use: (use.source.path, use.start))
 
-    @cached_property
-    def _all_chains(self) -> list[set[Binding]]:
-        return [chain for source in self._sources for chain in self._chains(source)] if self._is_member else []
-
-    @cached_property
-    def _members(self) -> set[Binding]:
-        return set[Binding]().union(*self._all_chains)
-
-    def _chains(self, source: PythonSource) -> Iterator[set[Binding]]:
-        """For each class round the name, the members of that name that it has or inherits."""
-        around = (outer for node in source.identifiers(self._word) for outer in ancestors(node))
-        for definition in {outer for outer in around if outer.type == "class_definition"}:
-            lineage = self.names.lineage(self.names.class_at(source, definition))
-            yield {member for kind in lineage if (member := self.names.own_member(kind, self._word))}
-
     def _means(self, dotted: str, near: str = "") -> bool | None:
         found = self.names.dotted(dotted, near)
         return found in self.family if found else None
@@ -97,37 +88,56 @@ class UseSearch:
             node = source.node_at(start, end)
             if node.type == "identifier":
                 verdict, role = self._judge(source, node), _role_of(node)
-            elif judged := self._judge_string(source, parent_of(node), start):
+            elif judged := self._judge_string(source, parent_of(node), start) or self._judge_prose(source, node, start):
                 verdict, role = judged
             else:
                 is_prose = node.type == "comment" or parent_of(parent_of(node)).type == "expression_statement"
                 written.append((start, end, "prose" if is_prose else "string"))
                 continue
             if verdict is not False:
-                is_sure = verdict or (self._is_member and subject.is_only_member and self._members <= self.family)
-                uses.append(Use(source, start, end, role, is_sure))
+                uses.append(Use(source, start, end, role, bool(verdict) or self._is_the_only(self.namesakes.members)))
         return uses + subject.uses_in(source, written, is_user=any(use.certain for use in uses))
+
+    def _is_the_only(self, members: set[Binding]) -> bool:
+        return self._is_member and members <= self.family and not is_library_member(self._word)
 
     def _judge(self, source: PythonSource, node: Node) -> bool | None:
         """None where it may be a use."""
         if parent_of(node).type in ("keyword_argument", "keyword_pattern") and not scopes.is_variable(node):
             return self._is_field_given(source, parent_of(node))
         found = self.names.of(source, node)
-        if found is None and scopes.is_attribute(node):
-            is_open = self._is_member or self._may_be_the_module(source, parent_of(node).children[0])
-            return None if is_open else False
-        return found in self.family or self._asks_for_fixture(source, node, found)
+        if found is not None or not scopes.is_attribute(node):
+            return found in self.family or self._asks_for_fixture(source, node, found)
+        if not self._is_member:
+            return None if self._may_be_the_module(source, parent_of(node).children[0]) else False
+        possible = self.namesakes.possible(source, parent_of(node))
+        return bool(possible & self.family) and (self._is_the_only(possible) or None)
+
+    def _judge_prose(self, source: PythonSource, node: Node, start: int) -> tuple[bool | None, Role] | None:
+        """Of the code in a doctest or a type comment, which sees the names of its module."""
+        before = source.before(start)
+        is_example = node.type == "string_content" and scopes.is_doctest(before) and not re.search("[\"'#]", before)
+        if not (is_example or (node.type == "comment" and re.search(r"#\s*type:(?!\s*ignore)[^#]*$", before))):
+            return None
+        dotted = f"{qualifier_of(before)}.{self._word}".lstrip(".")
+        is_free = not before.endswith(").") and not re.match(r"\s*=[^=]", source.after(start)[len(self._word) :])
+        is_meant = is_free and self.names.spelled(source, source.root, dotted) in self.family
+        return (True, "prose") if is_meant else None
 
     def _may_be_the_module(self, source: PythonSource, receiver: Node) -> bool:
         """It is of no known type, in a file that loads modules by name, or it is called as the module is."""
         stem = last_part(self.names.codebase.modules(source.path).name_of(self.binding.path))
         is_loaded = re.search(rf"""(?:import_module|__import__|importorskip)\(["'][\w.]*\b{stem}["']""", source.text)
         is_named = is_loaded or last_part(text_of(receiver)) == stem
-        return bool(is_named) and self.names.type_of(source, receiver) is None
+        return bool(is_named) and self.names.types.type_of(source, receiver) is None
 
     def _is_field_given(self, source: PythonSource, keyword: Node) -> bool:
         """To a class whose constructor is made from its fields."""
         call = parent_of(parent_of(keyword))
+        if field(call, "function").endswith("patch.multiple") and (target := parts(parent_of(keyword))[0]) != keyword:
+            dotted = scopes.string_value(target)
+            holder = self.names.dotted(dotted, source.path) if dotted else self.names.types.type_of(source, target)
+            return self.names.member(holder, self._word) in self.family
         if not self._is_member or call.type not in ("call", "class_pattern"):
             return False
         callee = call.children[0]
@@ -135,20 +145,22 @@ class UseSearch:
             callee = parts(parent_of(keyword))[0]
         elif text_of(callee).endswith("._replace"):
             callee = callee.children[0]
-        kind = self.names.type_of(source, parts(callee)[-1] if callee.type == "dotted_name" else callee)
+        kind = self.names.types.type_of(source, parts(callee)[-1] if callee.type == "dotted_name" else callee)
         is_made = call.type == "class_pattern" or not self.names.member(kind, "__init__")
         return is_made and self.names.member(kind, self._word) in self.family
 
     def _asks_for_fixture(self, source: PythonSource, node: Node, found: Binding | None) -> bool:
         if not found or not found.nodes or not scopes.parameter_of(found.nodes[0]) or not self._sees_fixture(source):
             return False
-        function = source.home_of(node)
-        return field(function, "name").startswith("test") or _is_fixture(function)
+        return scopes.takes_fixtures(source.home_of(node))
 
     def _sees_fixture(self, source: PythonSource) -> bool:
         definition, path = self.binding.definition("function_definition"), self.binding.path
-        if not definition or not _is_fixture(definition):
+        if not definition or not scopes.is_fixture(definition):
             return False
+        if self._is_member:
+            kinds = (found for found in parts(source.root) if found.type == "class_definition")
+            return any(self.names.member(self.names.class_at(source, k), self._word) in self.family for k in kinds)
         if visible := self.names.member(Binding(source.path), self._word):
             return visible in self.family
         return source.path.startswith(path.removesuffix("conftest.py")) or (is_test(source.path) and not is_test(path))
@@ -168,24 +180,57 @@ class UseSearch:
         return self._judge_argument(source, string) if value == self._word else None
 
     def _judge_argument(self, source: PythonSource, string: Node) -> tuple[bool | None, Role] | None:
-        arguments, function = parts(parent_of(string)), field(parent_of(parent_of(string)), "function")
+        """Of a string that is the name and no more."""
+        outer, statement = parent_of(string), scopes.statement_of(string)
+        arguments, function = parts(outer), field(parent_of(outer), "function")
         if _TAKES_A_NAME.search(function) and arguments[1:2] == [string]:
-            found = self.names.member(self.names.type_of(source, arguments[0]), self._word)
-            return (found in self.family if found else None), "string"
-        if self._is_member and parent_of(string).type == "subscript":  # a member of an enumeration
-            kind = self.names.of(source, parent_of(string).children[0])
+            found = self.names.member(self.names.types.type_of(source, arguments[0]), self._word)
+            is_open = self._is_member or self._may_be_the_module(source, arguments[0])
+            return (found in self.family if found else None if is_open else False), "string"
+        if self._is_member and last_part(function) in ("attrgetter", "methodcaller") and string == arguments[0]:
+            return None, "string"
+        if self._is_member and outer.type == "subscript":  # of an enumeration, or a typed dictionary
+            kind = self.names.types.type_of(source, outer.children[0])
             if kind and kind.definition("class_definition"):
                 return self.names.member(kind, self._word) in self.family, "string"
         if function.endswith(("usefixtures", "getfixturevalue")):
             return self._sees_fixture(source), "string"
-        if text_of(scopes.statement_of(string)).startswith("__slots__"):
+        if last_part(function) in _NAME_THEMSELVES and string == arguments[0] and self._is_own(statement):
+            return True, "definition"
+        if text_of(statement).startswith(("__slots__", "__match_args__")):
             kind = self.names.class_at(source, scope) if (scope := scopes.scope_of(string)).parent else FOREIGN
             return self.names.member(kind, self._word) in self.family, "string"
-        return None
+        is_lazy = source.bindings(source.root, "__getattr__") and not source.bindings(source.root, self._word)
+        return (
+            (True, "string") if is_lazy and self.names.member(Binding(source.path), self._word) in self.family else None
+        )
 
+    def _is_own(self, statement: Node) -> bool:
+        return any(scopes.statement_of(node) == statement for node in self.binding.nodes)
 
-def _is_fixture(function: Node) -> bool:
-    return any(re.match(r"(?:\w+\.)?fixture\b(?!.*\bname=)", name) for name in scopes.decorators_of(function))
+    def mangled(self, new: str) -> Iterator[Use]:
+        """`_Cart__total` is how other code reaches `__total` of `Cart`."""
+        codebase, name = self.names.codebase, self.binding.name
+        if self._is_member and re.fullmatch(r"__.*(?<!__)", self._word):
+            prefix = f"_{last_part(owner_of(name)).lstrip('_')}"
+            forms = {prefix + self._word: prefix * new.startswith("__") + "{}"}
+        else:
+            text = text_of(self.binding.definition("class_definition"))
+            private = set(re.findall(r"\b__\w+\b(?<!__)", text))
+            forms = {f"_{self._word.lstrip('_')}{word}": "_" * (new[0] != "_") + "{}" + word for word in private}
+        for word, form in forms.items():
+            for source in map(self.names.source, filter(is_python, codebase.holding(word))):
+                yield from (Use(source, *span, "string", form=form) for span in source.find(word))
+
+    def computed(self) -> Iterator[Use]:
+        """Where its own file or class puts such a name together, as `getattr(self, f"visit_{kind}")` does."""
+        kinds = (self.names.member(Binding(member.path), owner_of(member.name)) for member in self.family)
+        paths = {base.path for kind in kinds if kind and self._is_member for base in self.names.lineage(kind)}
+        for source in map(self.names.source, sorted({self.binding.path, *paths})):
+            if re.search(r"getattr\(|globals\(\)", source.text):
+                for start, end in source.search(r"""(?<=["'])\w*[a-z]\w*_(?=[{%]|["']\s*\+)"""):
+                    if self._word.startswith(source.between(start, end)):
+                        yield Use(source, start, end, "string", certain=False)
 
 
 def _role_of(node: Node) -> Role:
@@ -198,12 +243,13 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
     """With `new`, as a rename needs them: a file that cannot take the new name imports it under the old one."""
     names, word = NameResolver(codebase), last_part(name)
     search = UseSearch(names, path, name)
-    uses = search.uses()
+    uses = [*search.uses(), *search.computed()]
     if not new:
         return uses
     if owner_of(name):
-        _refuse_member_clash(search, new)
-        return uses
+        search.namesakes.check_rename(search.family, new)
+        return [*uses, *search.mangled(new)]
+    uses = [_without_alias(use, new) for use in uses]
     stuck = {use.source.path for use in uses if use.certain and _must_stay(names, use, word, new)}
     if path in stuck and any(_is_hidden(names, use, new) for use in uses if use.source.path == path):
         raise OperationError(f"{path} already uses the name {new} for something else.", "Choose another name.")
@@ -211,7 +257,13 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
         uses = UseSearch(NameResolver(codebase, {(user, word) for user in stuck}), path, name).uses()
         imports = (use for user in sorted(stuck) for use in _aliased_imports(search, names.source(user), word))
         uses = [*(use for use in uses if use.role != "import" or use.source.path not in stuck), *imports]
-    return [_beside_a_fallback(names, search, use, word) for use in uses]
+    return [*(_beside_a_fallback(names, search, use, word) for use in uses), *search.mangled(new)]
+
+
+def _without_alias(use: Use, new: str) -> Use:
+    """`import total as net` becomes `import net`."""
+    item = scopes.item_around(use.node) if use.role == "import" else None
+    return replace(use, end=item[0].end_byte) if item and item[1].alias == new else use
 
 
 def _must_stay(names: NameResolver, use: Use, word: str, new: str) -> bool:
@@ -247,12 +299,3 @@ def _beside_a_fallback(names: NameResolver, search: UseSearch, use: Use, word: s
     if item and not item[1].alias and names.imported(use.source.path, item[1]) not in search.family:
         return replace(use, form=f"{word} as {{}}")
     return use
-
-
-def _refuse_member_clash(search: UseSearch, new: str) -> None:
-    names = search.names
-    for member in search.family:
-        around = (outer for node in member.nodes[:1] for outer in ancestors(node) if outer.type == "class_definition")
-        definition = next(around, None)
-        if definition and (found := names.member(names.class_at(names.source(member.path), definition), new)):
-            raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
