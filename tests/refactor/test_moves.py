@@ -151,9 +151,48 @@ def test_a_base_class_moves_ahead_of_its_heir_and_joins_the_exports(project):
     )
 
 
-def test_a_new_import_cycle_is_not_made_silently(project):
-    files = {"a.py": "def f(): ...\ndef g():\n    f()\n", "b.py": "from a import g\ng()\n"}
-    assert "import cycle" in project(files).do("move f to b.py").doubts["a.py"]
+def test_an_import_cycle_that_cannot_be_broken_is_asked_about(project):
+    files = {"a.py": "def f(): ...\ng = f()\n", "b.py": "from a import g\nh = g\n"}
+    assert "import cycle" in "".join(project(files).do("move f to b.py").doubts.values())
+
+
+@pytest.mark.parametrize(
+    ("source", "left", "moved"),
+    [
+        ("N = 1\n\n\ndef f():\n    N\n", "N = 1\n", "from a import N\n\n\ndef f():\n    N\n"),
+        ("N = 1\n\n\ndef f():\n    N\n\n\nf()\n", "from b import f\n\nf()\n", "N = 1\n\n\ndef f():\n    N\n"),
+        (
+            "class A:\n    x = lambda: f()\n\n\ndef f(a: A): ...\n",
+            "from b import f\n\n\nclass A:\n    x = lambda: f()\n",
+            'from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    from a import A\n\n\ndef f(a: "A"): ...\n',
+        ),
+        (
+            "class A:\n    x = lambda: f()\n\n\ndef f():\n    A()\n",
+            "from b import f\n\n\nclass A:\n    x = lambda: f()\n",
+            "def f():\n    from a import A\n\n    A()\n",
+        ),
+    ],
+    ids=["a public constant stays", "or goes along", "an annotation", "a late import"],
+)
+def test_a_move_avoids_an_import_cycle(project, source, left, moved):
+    shop = project({"a.py": source}).edit("move f to b.py")
+    assert (shop["a.py"], shop["b.py"], shop.doubts) == (left, moved, {})
+
+
+def test_mocks_follow_what_the_moved_code_reads(project):
+    files = {
+        "a.py": "from x import one, two\ndef f():\n    one(), two()\ndef g():\n    two()\n",
+        "t.py": 'import a\n\npatch.object(a, "one"), patch("a.one")\npatch("a.two"), a.g\n',
+    }
+    shop = project(files).edit("move f to b.py")
+    assert shop["t.py"] == 'import a\nimport b\n\npatch.object(b, "one"), patch("b.one")\npatch("a.two"), a.g\n'
+    assert "two is now read in b.py too" in shop.doubts["t.py"]
+
+
+def test_a_module_takes_its_new_name_where_only_other_functions_use_that_word(project):
+    user = "from shop import @\ndef f():\n    @.VAT\ndef g(tax): ...\n"
+    shop = project({**RATES, "a.py": user.replace("@", "rates")}).edit("rename shop/rates.py to tax.py")
+    assert shop["a.py"] == user.replace("@", "tax")
 
 
 def test_a_method_that_ignores_its_object_becomes_a_function(project):
@@ -244,8 +283,8 @@ def test_an_import_that_follows_other_code_stays_behind_it(project):
 
 
 def test_a_merge_that_closes_a_cycle_through_a_third_file_says_so(project):
-    files = {"a.py": "def f(): ...\n", "b.py": "from c import g\n", "c.py": "from a import f\ndef g(): ...\n"}
-    assert "import cycle" in project(files).do("merge a.py into b.py").doubts["c.py"]
+    files = {"a.py": "def f(): ...\n", "b.py": "from c import g\n", "c.py": "from a import f\ng = f\n"}
+    assert "import cycle" in "".join(project(files).do("merge a.py into b.py").doubts.values())
 
 
 def test_only_the_needed_imports_for_type_checking_come_along(project):

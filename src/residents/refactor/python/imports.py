@@ -7,7 +7,6 @@ from posixpath import dirname
 
 from tree_sitter import Node
 
-from residents.domain.wording import mentions
 from residents.refactor.codebase import Codebase
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
@@ -37,7 +36,25 @@ def relative_module(path: str, importer: str) -> str:
 def with_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
-        text = source.spliced(_adding(names, source, imported))
+        text = source.spliced(_adding(names, source, imported, leading_imports(source) or opening_imports(source)))
+    return text
+
+
+def with_type_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
+    """Under `if TYPE_CHECKING`."""
+    for imported in dict.fromkeys(imports):
+        source = PythonSource(path, text)
+        if guarded := [
+            node for node in source.imports() if scopes.is_for_types(node) and not scopes.is_in_a_body(node)
+        ]:
+            text = source.spliced(_adding(names, source, imported, guarded))
+            continue
+        items = (item for statement in opening_imports(source) for item in scopes.items_of(statement).values())
+        typing = next((f"{item.variable}." for item in items if (item.module, item.name) == ("typing", "")), "")
+        if not typing and not source.bindings(source.root, "TYPE_CHECKING"):
+            source = PythonSource(path, with_imports(names, path, text, [Imported("typing", "TYPE_CHECKING")]))
+        at = source.line_end(opening_imports(source)[-1].end_byte)
+        text = source.spliced([Splice(at, at, f"\nif {typing}TYPE_CHECKING:\n    {imported}\n")])
     return text
 
 
@@ -59,10 +76,11 @@ def _is_harmless(statement: Node) -> bool:
     return statement.type in scopes.IMPORTS or is_docstring(statement) or text_of(statement).startswith("__")
 
 
-def _adding(names: NameResolver, source: PythonSource, imported: Imported) -> list[Splice]:
-    statements = {node: items for node in opening_imports(source) if (items := scopes.items_of(node))}
-    if any(imported in items.values() for items in statements.values()):
+def _adding(names: NameResolver, source: PythonSource, imported: Imported, among: list[Node]) -> list[Splice]:
+    statements = {node: items for node in among if (items := scopes.items_of(node))}
+    if any(imported in scopes.items_of(node).values() for node in [*among, *opening_imports(source)]):
         return []
+    line = f"{source.indent(among[0].start_byte) if among else ''}{imported}\n"
     for statement, items in statements.items():
         first = next(iter(items.values()))
         if imported.name and first.module == imported.module and "*" not in (imported.name, first.name) and first.name:
@@ -75,12 +93,12 @@ def _adding(names: NameResolver, source: PythonSource, imported: Imported) -> li
     if peers := [node for node in statements if groups[node] == group]:
         before = [node for node in peers if _order(firsts[node]) <= _order(imported)]
         at = source.line_end(before[-1].end_byte) if before else source.line_start(peers[0].start_byte)
-        return [Splice(at, at, f"{imported}\n")]
+        return [Splice(at, at, line)]
     if earlier := [node for node in statements if groups[node] < group]:
         at = source.line_end(earlier[-1].end_byte)
-        return [Splice(at, at, f"\n{imported}\n")]
+        return [Splice(at, at, f"\n{line}")]
     at = source.line_start(next(iter(statements)).start_byte)
-    return [Splice(at, at, f"{imported}\n\n")]
+    return [Splice(at, at, f"{line}\n")]
 
 
 def _group(names: NameResolver, path: str, imported: Imported) -> int:
@@ -231,7 +249,7 @@ def _newly_unused(codebase: Codebase, was: PythonSource, now: PythonSource) -> I
                 continue
             is_kept = codebase.is_kept_line(now.path, now.line(item.start_byte))
             was_used = any(is_used(was, node, other) for node, other in old if other == imported)
-            if was_used and not is_kept and not _is_guarded(statement) and not _is_taken(codebase, now.path, word):
+            if was_used and not is_kept and not _is_guarded(statement) and not is_reexported(codebase, now.path, word):
                 yield item
 
 
@@ -241,10 +259,39 @@ def _is_guarded(statement: Node) -> bool:
     return outer.type == "try_statement" and contains(outer.child_by_field_name("body"), statement)
 
 
-def _is_taken(codebase: Codebase, path: str, variable: str) -> bool:
+def is_reexported(codebase: Codebase, path: str, variable: str) -> bool:
+    """Another file may take the name from this one."""
     stem, name = re.escape(stem_of(path)), re.escape(variable)
     module = rf"(?:\b{stem}|\.)" if is_package(path) else rf"\b{stem}"
     taking = re.compile(rf"\b{stem}(?:\.|,\s*[\"']){name}\b|{module}\s+import\s+(?:\([^)]*|.*)\b{name}\b")
+    is_offered = "__all__" not in codebase.text(path) and not variable.startswith("_")
+    names = NameResolver(codebase)
     users = {*codebase.holding(stem_of(path)), *(codebase.below(dirname(path)) if is_package(path) else ())}
-    texts = (codebase.text(user) for user in users - {path} if is_python(user))
-    return any(mentions(text, variable) and taking.search(text) for text in texts)
+    for user in filter(is_python, users.intersection(codebase.holding(variable.partition(".")[0])) - {path}):
+        source = names.source(user)
+        is_starred = is_offered and path in names.stars(source) and not source.bindings(source.root, variable)
+        if is_starred or taking.search(source.text) or _is_taken_by_alias(source, stem, name):
+            return True
+    return False
+
+
+def _is_taken_by_alias(source: PythonSource, stem: str, name: str) -> bool:
+    aliases = re.findall(rf"\b{stem} as (\w+)", source.text)
+    return any(re.search(rf"\b{alias}(?:\.|,\s*[\"']){name}\b", source.text) for alias in aliases)
+
+
+def without_exports(source: PythonSource, strings: list[Node]) -> Iterator[Splice]:
+    for listing in {parent_of(string) for string in strings}:
+        if listing.type == "tuple" and len(rest := [s for s in parts(listing) if s not in strings]) == 1:
+            yield Splice.of(listing, f"({text_of(rest[0])},)")
+        elif listing.type in ("list", "tuple"):
+            yield from source.without_items(parts(listing), strings)
+
+
+def with_export(source: PythonSource, name: str) -> str:
+    for binding in source.bindings(source.root, "__all__")[:1]:
+        listing = parent_of(binding).children[-1]
+        if listing.type in ("list", "tuple") and parts(listing) and not source.exports(name):
+            quote = text_of(parts(listing)[0])[0]
+            return source.spliced(source.with_item(listing, f"{quote}{name}{quote}"))
+    return source.text

@@ -95,9 +95,13 @@ class Namesakes:
         for kind, chain in self._chains.items():
             if chain & family and (found := self._names.member(kind, new)):
                 raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
+        self.check_not_inherited(family)
+
+    def check_not_inherited(self, family: set[Binding]) -> None:
+        for kind, chain in self._chains.items():
             if chain & family and (base := self._foreign_owner(kind)):
                 cause = f"{kind.name}.{self._word} overrides a member of {base}, which is outside the project."
-                raise OperationError(cause, "Keep its name.")
+                raise OperationError(cause, "Leave it as it is.")
 
     def _foreign_owner(self, kind: Binding) -> str:
         source = self._names.source(kind.path)

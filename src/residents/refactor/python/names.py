@@ -73,6 +73,9 @@ class NameResolver:
         first, *rest = dotted.split(".")
         return self._along(Binding(path), rest) if (path := self.module(first, near)) else None
 
+    def dotted_in(self, path: str, dotted: str) -> Binding | None:
+        return self._along(Binding(path), dotted.split("."))
+
     def imported(self, path: str, imported: Imported) -> Binding | None:
         """What an import's variable holds."""
         module = imported.module if imported.name or imported.alias else imported.variable

@@ -1,49 +1,36 @@
 """Pointing imports, dotted names and strings at the place that a module or a definition has moved to."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from posixpath import dirname, join
+from collections.abc import Iterator
+from posixpath import dirname
 
 from tree_sitter import Node
 
-from residents.refactor.prose import is_data, stem_of
+from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
     leading_imports,
     module_parts,
-    relative_module,
     with_imports,
     without_imports,
 )
-from residents.refactor.python.names import NameResolver, is_package, is_python
-from residents.refactor.python.scopes import Binding, Imported, PythonSource, is_docstring
-from residents.refactor.source import Source, Splice, parent_of
-from residents.syntax.languages.grammar import text_of
-from residents.syntax.languages.python_modules import PythonModules
-from residents.syntax.symbols import last_part, owner_of
+from residents.refactor.python.layout import Layout, package_of
+from residents.refactor.python.mentions import Mentions
+from residents.refactor.python.names import is_package, is_python
+from residents.refactor.python.scopes import Binding, Imported, PythonSource
+from residents.refactor.source import Splice, parent_of, parts
+from residents.syntax.languages.grammar import field, text_of
+from residents.syntax.symbols import owner_of
 
-Place = tuple[str, str]  # a path, and a name at its top
 
-
-@dataclass(frozen=True)
-class Redirect:
-    names: NameResolver
-    files: Mapping[str, str] = field(default_factory=dict[str, str])  # a module's new path
-    homes: Mapping[Place, str] = field(default_factory=dict[Place, str])  # a definition's
-    patched: Mapping[Place, str] = field(default_factory=dict[Place, str])  # where a mock must now replace a name
-
+class Redirect(Layout):
     def users(self) -> list[str]:
         codebase = self.names.codebase
         users = {user for _, name in self.homes for user in codebase.holding(name)}
         for path, name in self.patched:
-            dotted = f"{stem_of(path)}.{name}"
-            users |= {
-                user
-                for user in codebase.holding(stem_of(path))
-                if dotted in re.sub(r""",\s*["']""", ".", codebase.text(user))
-            }
+            quoted = re.compile(rf"""["'.]{name}["'.]""")
+            holders = set(codebase.holding(stem_of(path))).intersection(codebase.holding(name))
+            users |= {user for user in holders if quoted.search(codebase.text(user))}
         for stem, paths in self.stems.items():
             patterns = [self._naming(path) for path in paths]
             users |= {user for user in codebase.holding(stem) if any(p.search(codebase.text(user)) for p in patterns)}
@@ -66,51 +53,10 @@ class Redirect:
         """The file's text afterwards. `extra` are edits of the caller's own."""
         codebase = self.names.codebase
         source = self.names.source(path)
-        splices = [*extra, *_Wording(self, source).splices()]
+        splices = [*extra, *Mentions(self, source).splices()]
         if not is_python(path):
             return source.spliced(codebase.unkept(source, splices))
         return _Code(self, source).text(splices)
-
-    @cached_property
-    def stems(self) -> dict[str, list[str]]:
-        """The modules that do not merely go along with their package, by their names."""
-        found: dict[str, list[str]] = {}
-        for path in self.files:
-            if self.new_stem(path) != module_parts(path)[-1] or not self.stays_in_package(path):
-                found.setdefault(module_parts(path)[-1], []).append(path)
-        return found
-
-    def new_stem(self, path: str) -> str:
-        return module_parts(self.files[path])[-1]
-
-    def stays_in_package(self, path: str) -> bool:
-        package = _package_of(path)
-        return self.files.get(package, package) == _package_of(self.files[path])
-
-    def full_name(self, path: str, old: str = "", written: str = "") -> str:
-        """Counted from the same folder as `written`, the name by which `old` was imported."""
-        root, parts = module_parts(old)[: -written.count(".") - 1], module_parts(path)
-        is_below = written and not written.startswith(".") and parts[: len(root)] == root
-        return ".".join(parts[len(root) :]) if is_below and (root or "src" not in parts[:1]) else self._name_of(path)
-
-    def spelling(self, path: str, importer: str, old: str, written: str) -> str:
-        """In the manner of `written`."""
-        tops = {self._name_of(file).partition(".")[0] for file in (path, importer)}
-        if written.startswith(".") and (len(tops) == 1 or dirname(path) == dirname(importer)):
-            return relative_module(path, importer)
-        return self.full_name(path, old, written)
-
-    def _name_of(self, path: str) -> str:
-        return self._modules_after.name_of(path)
-
-    @cached_property
-    def _modules_after(self) -> PythonModules:
-        paths = self.names.codebase.paths
-        return PythonModules({*(self.files.get(path, path) for path in paths), *self.homes.values()})
-
-
-def _package_of(path: str) -> str:
-    return join(*module_parts(path)[:-1], "__init__.py")
 
 
 def _leads(module: str, target: str) -> bool:
@@ -140,6 +86,8 @@ class _Code:
                 self._module_use(node, paths)
         for (path, name), home in self._redirect.homes.items():
             self._definition_uses(path, name, home)
+        for (path, name), home in {**self._redirect.homes, **self._redirect.patched}.items():
+            self._lookups(path, name, home)
         if not (self._splices or self._added or self._dropped):
             return source.text
         edited = PythonSource(self._path, source.spliced(self._names.codebase.unkept(source, self._splices)))
@@ -212,7 +160,12 @@ class _Code:
         if is_relative and redirect.files.get(module) == target and self._leads_to(item.module, target):
             return item
         new = item._replace(module=redirect.spelling(target, self._path, module, item.module))
-        is_clash = not item.name and not item.alias and "." not in item.module and self._is_taken(new.variable, target)
+        is_clash = (
+            not item.name
+            and not item.alias
+            and "." not in item.module
+            and self._is_taken(new.variable, target, item.variable)
+        )
         return new._replace(alias=item.module) if is_clash else new
 
     def _in_moved_package(self, item: Imported) -> Imported:
@@ -234,7 +187,11 @@ class _Code:
         if target == self._source.path:
             return None
         new = self._module_import(target, package, item.module)
-        if item.alias or (new.variable != item.name and self._is_taken(new.variable, target)):
+        if item.alias == new.variable != item.name:
+            return new
+        if item.alias == item.name:  # which marks it as exported
+            new = new._replace(alias=new.variable)
+        elif item.alias or (new.variable != item.name and self._is_taken(new.variable, target, item.name)):
             return new._replace(alias=item.variable)
         self._rename_variable(node, item.name, new.variable)
         return new
@@ -243,14 +200,16 @@ class _Code:
         """`from package import module`, where it has a package."""
         if "." not in self._redirect.full_name(target, old, written) and not written.startswith("."):
             return Imported(module_parts(target)[-1])
-        package = self._redirect.spelling(_package_of(target), self._path, old, written)
+        package = self._redirect.spelling(package_of(target), self._path, old, written)
         return Imported(package, module_parts(target)[-1]) if package else Imported(module_parts(target)[-1])
 
-    def _is_taken(self, variable: str, target: str) -> bool:
-        nodes = (node for node in self._source.identifiers(variable) if scopes.is_variable(node))
-        held = (self._names.of(self._source, node) for node in nodes)
-        on_the_way = (found and not found.name and found.path and _leads(found.path, target) for found in held)
-        return not all(on_the_way)
+    def _is_taken(self, variable: str, target: str, old: str) -> bool:
+        """It means something else in the module, or in a function that uses the `old` variable."""
+        source = self._source
+        places = (node for node in source.identifiers(old) if scopes.is_variable(node))
+        homes = {source.root, *(source.home_of(node, variable) for node in places)}
+        held = (self._names.of(source, node) for home in homes for node in source.variables(variable, home))
+        return not all(found and not found.name and found.path and _leads(found.path, target) for found in held)
 
     def _rename_variable(self, near: Node, old: str, new: str) -> None:
         nodes = self._source.variables(old, self._source.home_of(near, old))
@@ -297,7 +256,8 @@ class _Code:
                 return new.module
         else:
             new = self._module_import(target, self._names.module(item.module, self._source.path), item.module)
-            new = Imported(self._redirect.full_name(target)) if self._is_taken(new.variable, target) else new
+            is_taken = self._is_taken(new.variable, target, item.variable)
+            new = Imported(self._redirect.full_name(target)) if is_taken else new
         statement = scopes.statement_of(node)
         if statement.type in scopes.IMPORTS and statement not in leading_imports(self._source):
             at = statement.start_byte
@@ -305,6 +265,18 @@ class _Code:
         else:
             self._added.append(new)
         return new.name or new.module
+
+    def _lookups(self, path: str, name: str, home: str) -> None:
+        """As in `patch.object(module, "name")` and `getattr`."""
+        source = self._source
+        for string in source.strings(name):
+            module, call = parts(parent_of(string))[0], parent_of(parent_of(string))
+            if scopes.takes_a_name(string) and self._names.of(source, module) == Binding(path) and home != source.path:
+                is_mock = field(call, "function") not in ("getattr", "hasattr")
+                if self._redirect.follows(
+                    source, string.start_byte, (path, name), is_mock=is_mock, is_replaced=is_mock
+                ):
+                    self._splices.append(Splice.of(module, self._handle(module, path, home)))
 
     def _definition_uses(self, path: str, name: str, home: str) -> None:
         source = self._source
@@ -320,91 +292,3 @@ class _Code:
             items = (item for statement in source.imports() for item in scopes.items_of(statement).values())
             written = next(item.module for item in items if self._names.module(item.module, source.path) == path)
             self._added.append(Imported(self._redirect.spelling(home, self._path, path, written), name))
-
-
-class _Wording:
-    """The strings and comments of a Python file, or all of another file."""
-
-    def __init__(self, redirect: Redirect, source: Source) -> None:
-        self._redirect = redirect
-        self._source = source
-        self._modules = redirect.names.codebase.modules("_.py")
-
-    def splices(self) -> Iterator[Splice]:
-        redirect = self._redirect
-        for paths in redirect.stems.values():
-            for path in paths:
-                yield from self._module(path)
-        for (path, name), home in {**redirect.homes, **redirect.patched}.items():
-            old = self._modules.name_of(path)
-            for start, _ in self._search(rf"(?<![\w./-]){re.escape(old)}(?=[.:]{name}\b)"):
-                if self._is_mock(start) and (path, name) not in redirect.patched:
-                    continue
-                if self._is_mock(start) or (path, name) in redirect.homes:
-                    yield Splice(start, start + len(old.encode()), redirect.full_name(home))
-            self._ask_about_patches(path, name, home)
-        for path, home in {(path, home) for (path, _), home in redirect.homes.items()}:
-            yield from self._import_lines(path, home)
-
-    def _search(self, pattern: str) -> Iterator[tuple[int, int]]:
-        for start, end in self._source.search(pattern):
-            is_code = is_python(self._source.path)
-            if not is_code or self._source.node_at(start, start + 1).type in ("string_content", "comment"):
-                yield start, end
-
-    def _is_mock(self, start: int) -> bool:
-        if not is_python(self._source.path):
-            return False
-        string = parent_of(self._source.node_at(start, start + 1))
-        call = text_of(parent_of(parent_of(string))).partition("(")[0]
-        return string.type == "string" and call.endswith(("patch", "setattr"))
-
-    def _ask_about_patches(self, path: str, name: str, home: str) -> None:
-        """`patch.object(module, "name")` needs an import as well, which is for a person or a model to place."""
-        pattern = rf"""\b{re.escape(stem_of(path))},\s*["']{name}["']"""
-        if (path, name) in self._redirect.patched and (spans := list(self._source.search(pattern))):
-            question = f"{name} is now looked up in {home}, not in {path}. Should {{lines}} name that module?"
-            self._redirect.names.codebase.doubt(self._source.path, question, (self._source.line(s) for s, _ in spans))
-
-    def _module(self, path: str) -> Iterator[Splice]:
-        redirect, source = self._redirect, self._source
-        old, new = self._modules.name_of(path), redirect.full_name(redirect.files[path])
-        stem, doubtful = last_part(old), list[int]()
-        for start, end in self._search(rf"(?<![\w/-]){re.escape(stem)}(?![\w/-]|\.pyi?\b)"):
-            before, after = source.before(start), source.after(end)
-            member = re.match(r"[.:](\w+)", after)
-            has_member = bool(member and redirect.names.member(Binding(path), member[1]))
-            is_imported = re.search(r"""(?:(?:^|>>>|[`"'])\s*(?:import|from)|\s-m|module::)\s+$""", before)
-            is_loaded = re.search(r"""(?:import_module|__import__|importorskip)\(["']\.*$""", before)
-            taking = re.search(rf"\bfrom {re.escape(owner_of(old))} import $", before)
-            if "." in old and re.search(rf"(?<![\w./-]){re.escape(owner_of(old))}\.$", before):
-                yield Splice(end - len(old.encode()), end, new)
-            elif "." not in old and not before.endswith(".") and (has_member or is_imported or is_loaded):
-                yield Splice(start, end, new)
-            elif taking and "." in new and not after.startswith(","):
-                yield Splice(start - len(taking[0].encode()), end, f"from {owner_of(new)} import {last_part(new)}")
-            elif has_member and not before.endswith(".") and self._is_prose(start):
-                yield Splice(start, end, last_part(new))
-            elif taking or (is_loaded and before.endswith(".")) or (has_member and before.endswith(("'", '"'))):
-                doubtful.append(source.line(start))
-        if doubtful and not is_data(source.path):
-            question = f"The module {old} is now {new}. Is it meant at {{lines}}? If so, write the new name there."
-            redirect.names.codebase.doubt(redirect.files.get(source.path, source.path), question, doubtful)
-
-    def _is_prose(self, start: int) -> bool:
-        if not is_python(self._source.path):
-            return self._source.path.endswith((".md", ".rst", ".txt"))
-        node = self._source.node_at(start, start + 1)
-        return node.type == "comment" or is_docstring(scopes.statement_of(node))
-
-    def _import_lines(self, path: str, home: str) -> Iterator[Splice]:
-        """In the examples of docs and docstrings."""
-        source, old, new = self._source, self._modules.name_of(path), self._redirect.full_name(home)
-        for start, end in self._search(rf"\bfrom {re.escape(old)} import \w+(?: as \w+)?(?:, *\w+(?: as \w+)?)*"):
-            items = re.split(", *", source.between(start, end).partition(" import ")[2])
-            moved = [item for item in items if self._redirect.homes.get((path, item.split()[0])) == home]
-            lists = {old: [item for item in items if item not in moved], new: moved}
-            lines = [f"from {module} import {', '.join(names)}" for module, names in lists.items() if names]
-            margin = source.before(start)
-            if moved:
-                yield Splice(start, end, (f"\n{margin}" if not margin.strip(" \t>.") else "; ").join(lines))

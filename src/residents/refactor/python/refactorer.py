@@ -8,8 +8,16 @@ from residents.domain.paths import is_test
 from residents.refactor.errors import OperationError
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.imports import prune_imports, sort_imports, without_imports, without_statement
-from residents.refactor.python.moves import lift_method, merge_modules, move_definitions, without_exports
+from residents.refactor.python.classes import IntoClass, OutOfClass
+from residents.refactor.python.cycles import break_cycles
+from residents.refactor.python.imports import (
+    prune_imports,
+    sort_imports,
+    without_exports,
+    without_imports,
+    without_statement,
+)
+from residents.refactor.python.moves import merge_modules, move_definitions
 from residents.refactor.python.names import NameResolver, is_python
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.python.scopes import PythonSource
@@ -109,7 +117,14 @@ class PythonRefactorer(Refactorer):
         merge_modules(self.codebase, path, destination)
 
     def move_out_of_class(self, path: str, name: str) -> None:
-        lift_method(self.codebase, path, name)
+        OutOfClass(self.codebase, path, name).move()
+
+    def move_into_class(self, path: str, name: str, owner: str) -> None:
+        IntoClass(self.codebase, path, name, owner).move()
 
     def tidy_imports(self, *, is_rename: bool) -> None:
-        sort_imports(self.codebase) if is_rename else prune_imports(self.codebase)
+        codebase = self.codebase
+        sort_imports(codebase) if is_rename else prune_imports(codebase)
+        moves = ((old, new) for old, new in codebase.draft.moves.items() if old in codebase.paths)
+        if not is_rename or any(dirname(old) != dirname(new) for old, new in moves):
+            break_cycles(codebase)

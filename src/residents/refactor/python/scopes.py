@@ -1,13 +1,16 @@
 """Python's scopes. Only the names that are asked about are looked at, so a large file costs little."""
 
+import builtins
 import dataclasses
+import keyword
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from residents.refactor.source import Source, ancestors, contains, is_field, parent_of, parts
+from residents.refactor.source import Source, ancestors, contains, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
 FUNCTIONS = ("function_definition", "lambda")
@@ -98,6 +101,23 @@ class PythonSource(Source):
     def variables(self, name: str, scope: Node) -> list[Node]:
         """Every place where one variable stands."""
         return [node for node in self.identifiers(name) if is_variable(node) and self.home_of(node) == scope]
+
+    def mentions(self, name: str) -> list[Node]:
+        """Every place of one of the module's variables, and the quoted annotations that hold it."""
+        strings = (parent_of(self.node_at(*span)) for span in self.find(name))
+        return [*self.variables(name, self.root), *(s for s in strings if s.type == "string" and is_annotation(s))]
+
+    def globals_in(self, statement: Node) -> Iterator[Node]:
+        for node in descendants(statement):
+            if node.type == "identifier" and is_variable(node) and self.home_of(node) == self.root:
+                yield node
+
+    def dependents(self, names: Iterable[str]) -> list[str]:
+        """These names, and those of the functions and classes that use them, however indirectly."""
+        for name in (found := list(names)):
+            users = {field(definition_in(top_statement(node)), "name") for node in self.variables(name, self.root)}
+            found += sorted(users - {"", *found})
+        return found
 
     def imports(self) -> list[Node]:
         """Every import statement, late ones too."""
@@ -310,3 +330,66 @@ def is_fixture(function: Node) -> bool:
 
 def takes_fixtures(function: Node) -> bool:
     return field(function, "name").startswith("test") or is_fixture(function)
+
+
+def function_around(node: Node) -> Node | None:
+    """The outermost, so that lambdas and nested functions count for it."""
+    functions: list[Node] = []
+    while (node := scope_of(node)).parent:
+        functions += [node] if node.type == "function_definition" else []
+    return functions[-1] if functions else None
+
+
+def top_statement(node: Node) -> Node:
+    return [node, *ancestors(node)][-2]
+
+
+def definition_in(statement: Node) -> Node:
+    return statement.child_by_field_name("definition") or statement
+
+
+def is_in_a_body(node: Node) -> bool:
+    """Of a function, so it does not run when the module is imported."""
+    bodies = (outer.child_by_field_name("body") for outer in ancestors(node) if outer.type in FUNCTIONS)
+    return any(contains(body, node) for body in bodies)
+
+
+def is_for_types(node: Node) -> bool:
+    """It stands under `if TYPE_CHECKING`."""
+    guards = (outer for outer in ancestors(node) if re.fullmatch(r"(?:\w+\.)?TYPE_CHECKING", field(outer, "condition")))
+    return any(contains(guard.child_by_field_name("consequence"), node) for guard in guards)
+
+
+def annotation_around(node: Node) -> Node | None:
+    return next((outer for outer in reversed(list(ancestors(node))) if outer.type == "type"), None)
+
+
+def postpones_annotations(source: Source) -> bool:
+    return re.search(r"(?m)^from __future__ import .*\bannotations", source.text) is not None
+
+
+def reads_annotations(source: Source) -> bool:
+    """It uses a library that evaluates them, even in quotes."""
+    return re.search(r"\b(?:pydantic|fastapi|typer|get_type_hints|singledispatch)\b", source.text) is not None
+
+
+def is_evaluated_at_once(source: Source, node: Node) -> bool:
+    """While the module is imported."""
+    is_postponed = node.type == "string" or (annotation_around(node) and postpones_annotations(source))
+    return not (is_postponed or is_in_a_body(node) or is_for_types(node))
+
+
+def quoted(annotation: Node) -> str:
+    text = " ".join(text_of(annotation).split())
+    return '"' + re.sub("[\"']", "'" if "Literal[" in text or "Annotated[" in text else "", text) + '"'
+
+
+def is_free_word(name: str) -> bool:
+    return not keyword.iskeyword(name) and not hasattr(builtins, name)
+
+
+def takes_a_name(string: Node) -> bool:
+    """It names a member of the argument before it."""
+    function = field(parent_of(parent_of(string)), "function")
+    is_lookup = re.search(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$", function) is not None
+    return is_lookup and parts(parent_of(string))[1:2] == [string]

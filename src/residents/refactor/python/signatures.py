@@ -84,7 +84,11 @@ class Function:
     def _wrapper(self, use: Use, spread: Node, name: str) -> "Function | None":
         """The function that hands on its `**keywords` at this call. Its callers name the parameter too."""
         place, source = _place_of(use), self._names.source(use.source.path)
-        if place and spread.type == "identifier" and (around := source.home_of(spread)) == _function_around(spread):
+        if (
+            place
+            and spread.type == "identifier"
+            and (around := source.home_of(spread)) == scopes.function_around(spread)
+        ):
             own = names_of(parameters_of(around))
             if f"**{text_of(spread)}" in own and name not in own:
                 return Function(self._codebase, *place, self._names)
@@ -146,7 +150,7 @@ class Function:
 
     def _forwarded(self, source: PythonSource, call: Node, name: str) -> str:
         home = source.home_of(call, name)
-        if home != source.root and home != _function_around(call):
+        if home != source.root and home != scopes.function_around(call):
             cause = f"{source.path} has another {name} at line {source.line(call.start_byte)}."
             raise OperationError(cause, "Choose another name.")
         return name
@@ -313,16 +317,8 @@ def _variables(node: Node, name: str) -> list[Node]:
     return [inner for inner in nodes if scopes.is_variable(inner) and parent_of(inner) != node]
 
 
-def _function_around(node: Node) -> Node | None:
-    """The outermost, so that lambdas and nested functions count for it."""
-    functions: list[Node] = []
-    while (node := scopes.scope_of(node)).parent:
-        functions += [node] if node.type == "function_definition" else []
-    return functions[-1] if functions else None
-
-
 def _place_of(use: Use) -> Place | None:
-    if use.role != "code" or not (function := _function_around(use.node)):
+    if use.role != "code" or not (function := scopes.function_around(use.node)):
         return None
     return use.source.path, f"{scopes.qualified_name(scopes.scope_of(function))}.{field(function, 'name')}".lstrip(".")
 

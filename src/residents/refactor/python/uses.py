@@ -19,8 +19,6 @@ from residents.refactor.source import Role, Use, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
-_TAKES_A_NAME = re.compile(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$")
-
 _NAME_THEMSELVES = ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "namedtuple", "NamedTuple", "TypedDict", "Enum")
 
 
@@ -183,7 +181,7 @@ class UseSearch:
         """Of a string that is the name and no more."""
         outer, statement = parent_of(string), scopes.statement_of(string)
         arguments, function = parts(outer), field(parent_of(outer), "function")
-        if _TAKES_A_NAME.search(function) and arguments[1:2] == [string]:
+        if scopes.takes_a_name(string):
             found = self.names.member(self.names.types.type_of(source, arguments[0]), self._word)
             is_open = self._is_member or self._may_be_the_module(source, arguments[0])
             return (found in self.family if found else None if is_open else False), "string"
