@@ -1,0 +1,1 @@
+"""Random operations on real projects, judged by the projects' own tests."""
