@@ -1,21 +1,31 @@
 """Which refactorer serves which file."""
 
 from residents.refactor.codebase import Codebase
+from residents.refactor.compiled.c import CRefactorer
 from residents.refactor.compiled.go import GoRefactorer
 from residents.refactor.compiled.java import JavaRefactorer
+from residents.refactor.compiled.rust import RustRefactorer
 from residents.refactor.javascript.refactorer import JavaScriptRefactorer
 from residents.refactor.python.refactorer import PythonRefactorer
 from residents.refactor.refactorer import Refactorer
 
 
 class _OtherRefactorer(Refactorer):
-    languages = ("rust", "c", "cpp", "c_sharp", "ruby", "php", "bash")
+    languages = ("c_sharp", "ruby", "php", "bash")
 
     def tidy_imports(self, *, is_rename: bool) -> None:
         """An import may be needed there although its name is not written."""
 
 
-_REFACTORERS = (PythonRefactorer, JavaScriptRefactorer, GoRefactorer, JavaRefactorer, _OtherRefactorer)
+_REFACTORERS = (
+    PythonRefactorer,
+    JavaScriptRefactorer,
+    GoRefactorer,
+    RustRefactorer,
+    CRefactorer,
+    JavaRefactorer,
+    _OtherRefactorer,
+)
 
 
 def refactorers(codebase: Codebase) -> list[Refactorer]:

@@ -26,7 +26,9 @@ _INTERFACES = {
     "ServeHTTP": "",
 }
 _SORTING = ("Len", "Less", "Swap")
-_PLATFORM = re.compile(r"(?:_(?:linux|darwin|windows|freebsd|openbsd|netbsd|plan9|js|wasm|amd64|arm64|arm|386|test))*\.go$")
+_PLATFORM = re.compile(
+    r"(?:_(?:linux|darwin|windows|freebsd|openbsd|netbsd|plan9|js|wasm|amd64|arm64|arm|386|test))*\.go$"
+)
 
 
 class GoRefactorer(CompiledRefactorer):
@@ -45,7 +47,10 @@ class GoRefactorer(CompiledRefactorer):
         """A doc comment opens with the name, and links to others in square brackets."""
         before, word = source.before(start), family[0].word
         for found in (found for found in family if found.source is source and not found.start):
-            top, line = source.block(found.node.start_byte, found.node.end_byte)[0], source.line_start(found.node.start_byte)
+            top, line = (
+                source.block(found.node.start_byte, found.node.end_byte)[0],
+                source.line_start(found.node.start_byte),
+            )
             if top <= start < line and re.fullmatch(r"\s*//\s*(?:An? |The )?", before):
                 return True
         link = re.search(r"(?<!\w)\[\*?((?:\w+\.)*)$", before)
@@ -88,7 +93,10 @@ class GoRefactorer(CompiledRefactorer):
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
-            whole, group = found.whole, enclosing(found.node, "type_declaration", "const_declaration", "var_declaration")
+            whole, group = (
+                found.whole,
+                enclosing(found.node, "type_declaration", "const_declaration", "var_declaration"),
+            )
             if len(whole.children_by_field_name("name")) > 1:
                 raise not_alone(found.word)
             specs = [] if found.holder or not group else parts(whole.parent)
@@ -111,7 +119,9 @@ class GoRefactorer(CompiledRefactorer):
         return [node for node in nodes if node.type != "field_identifier" and self.lookup.imported(source, node)]
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
-        gone = {spec for _, _, spec in self.lookup.imports(source) if any(use.start == spec.start_byte for use in listings)}
+        gone = {
+            spec for _, _, spec in self.lookup.imports(source) if any(use.start == spec.start_byte for use in listings)
+        }
         splices = [source.cut(*span) for span in spans]
         for statement in {enclosing(spec, "import_declaration") or spec for spec in gone}:
             specs = {node for node in descendants(statement) if node.type == "import_spec"}
@@ -151,11 +161,18 @@ class GoRefactorer(CompiledRefactorer):
                 edited.splice(source := edited.source(path), self._sorted_imports(source))
 
     def _move_package(
-        self, files: list[str], folder: str, paths: tuple[str, str], moves: Mapping[str, str], splices: dict[str, list[Splice]]
+        self,
+        files: list[str],
+        folder: str,
+        paths: tuple[str, str],
+        moves: Mapping[str, str],
+        splices: dict[str, list[Splice]],
     ) -> None:
         lookup, old = self.lookup, self.lookup.package_in(dirname(files[0]))
         wanted = usual_name(paths[1])
-        is_named_so = old == usual_name(paths[0]) and old != "main" and wanted.isidentifier() and wanted not in self.keywords
+        is_named_so = (
+            old == usual_name(paths[0]) and old != "main" and wanted.isidentifier() and wanted not in self.keywords
+        )
         name = wanted if is_named_so else old
         for source in map(lookup.source, files):
             splices[source.path] += _repackaged(source, old, name)
@@ -167,7 +184,7 @@ class GoRefactorer(CompiledRefactorer):
                 written = parts(spec)[-1]
                 is_renamed = name != alias and not field(spec, "name")
                 is_taken = is_renamed and self._is_taken(source, name)
-                splices[source.path].append(Splice.of(written, f'{alias} ' * is_taken + f'"{paths[1]}"'))
+                splices[source.path].append(Splice.of(written, f"{alias} " * is_taken + f'"{paths[1]}"'))
                 if is_renamed and not is_taken:
                     splices[source.path] += [Splice.of(node, name) for node in self._qualifiers(source, alias)]
 
@@ -184,11 +201,16 @@ class GoRefactorer(CompiledRefactorer):
                 others = (other for other in lookup.holding(own.word) if other is not source)
                 is_used = any(own in (lookup.meaning(o, n) or ()) for o in others for n in o.identifiers(own.word))
                 shared += [own.word] * is_used
-                if any(dirname(d.source.path) == folder and not d.scope and not d.holder for d in lookup.everywhere(own.word)):
+                if any(
+                    dirname(d.source.path) == folder and not d.scope and not d.holder
+                    for d in lookup.everywhere(own.word)
+                ):
                     raise OperationError(f"{folder} already has a {own.word}.", "Rename one of the two first.")
             for found in lookup.meaning(source, node) or ():
                 if found.source is not source and dirname(found.source.path) in (dirname(source.path), folder):
-                    shared += [found.word] * (not lookup.package(source).endswith("_test") or dirname(found.source.path) == folder)
+                    shared += [found.word] * (
+                        not lookup.package(source).endswith("_test") or dirname(found.source.path) == folder
+                    )
         if shared:
             raise hidden(shared, f"once {source.path} is in another package")
         name = lookup.package_in(folder) if folder in lookup.folders.values() else usual_name(folder)
@@ -199,7 +221,9 @@ class GoRefactorer(CompiledRefactorer):
         specs = [found for found in self.lookup.imports(source) if parent_of(found[2]).type == "import_spec_list"]
         for _, run in groupby(enumerate(specs), key=lambda pair: pair[1][2].start_point[0] - pair[0]):
             lines = [(path, source.line_start(s.start_byte), source.line_end(s.start_byte)) for _, (_, path, s) in run]
-            yield Splice(lines[0][1], lines[-1][2], "".join(source.between(start, end) for _, start, end in sorted(lines)))
+            yield Splice(
+                lines[0][1], lines[-1][2], "".join(source.between(start, end) for _, start, end in sorted(lines))
+            )
 
 
 def _repackaged(source: Source, old: str, new: str) -> list[Splice]:

@@ -59,7 +59,9 @@ class GoLookup(Lookup):
             case "parameter_declaration" | "variadic_parameter_declaration":
                 function = parent_of(parent_of(parent))
                 body = function.child_by_field_name("body")
-                return Declaration(source, node, "value", parent, function, body.start_byte if body else function.end_byte)
+                return Declaration(
+                    source, node, "value", parent, function, body.start_byte if body else function.end_byte
+                )
         return None
 
     def _assigned(self, source: Source, node: Node) -> Declaration | None:
@@ -108,12 +110,16 @@ class GoLookup(Lookup):
             if (underlying := self._underlying(kind)) is None or not underlying.arguments:
                 return self.members(kind, word)
         own = self._in_package(dirname(source.path), word, self.package(source))
-        dotted = (self._in_package(self.folders.get(path), word) for alias, path, _ in self.imports(source) if alias == ".")
+        dotted = (
+            self._in_package(self.folders.get(path), word) for alias, path, _ in self.imports(source) if alias == "."
+        )
         return self.in_scope(source, node, word) or own or next(filter(None, dotted), [])
 
     def _in_package(self, folder: str | None, word: str, package: str = "") -> list[Declaration]:
         sources = [source for source in self.holding(word) if dirname(source.path) == folder]
-        sources = [s for s in sources if (self.package(s) == package if package else not self.package(s).endswith("_test"))]
+        sources = [
+            s for s in sources if (self.package(s) == package if package else not self.package(s).endswith("_test"))
+        ]
         return [d for source in sources for d in self.in_file(source, word) if not d.scope and not d.holder]
 
     def package(self, source: Source) -> str:
@@ -141,7 +147,11 @@ class GoLookup(Lookup):
 
     def _alias(self, spec: Node) -> str:
         path = field(spec, "path")[1:-1]
-        return field(spec, "name") or (self.package_in(self.folders[path]) if path in self.folders else "") or usual_name(path)
+        return (
+            field(spec, "name")
+            or (self.package_in(self.folders[path]) if path in self.folders else "")
+            or usual_name(path)
+        )
 
     def imported(self, source: Source, node: Node) -> str | None:
         """The import path, if this is the name of a package."""
@@ -156,7 +166,9 @@ class GoLookup(Lookup):
 
     def _named(self, source: Source, body: Node) -> Declaration:
         """A struct or an interface, which may have no name."""
-        name = parent_of(body).child_by_field_name("name") if parent_of(body).type in ("type_spec", "type_alias") else None
+        name = (
+            parent_of(body).child_by_field_name("name") if parent_of(body).type in ("type_spec", "type_alias") else None
+        )
         return (name and self.declared(source, name)) or Declaration(source, body, "type", body)
 
     def bases(self, kind: Declaration) -> list[StaticType | None]:
@@ -178,9 +190,18 @@ class GoLookup(Lookup):
         if is_embedded(declaration, declaration.node):
             return
         twins = {twin for owner in self.owners(declaration) for twin in self.meaning(owner.source, owner.node) or ()}
-        twins |= {t for o in twins if not o.scope for t in self._in_package(dirname(source.path), o.word, self.package(source))}
+        twins |= {
+            t
+            for o in twins
+            if not o.scope
+            for t in self._in_package(dirname(source.path), o.word, self.package(source))
+        }
         for other in (found for found in namesakes if found.holder and found.kind == declaration.kind):
-            if twins.intersection(self.owners(other)) or self._meets(other, declaration) or self._meets(declaration, other):
+            if (
+                twins.intersection(self.owners(other))
+                or self._meets(other, declaration)
+                or self._meets(declaration, other)
+            ):
                 yield other
 
     def _meets(self, method: Declaration, wanted: Declaration) -> bool:
@@ -267,7 +288,9 @@ class GoLookup(Lookup):
         parent = parent_of(node)
         if parent.type == "composite_literal":
             return self.type_of(source, parent)
-        return self._inside(self.type_of(source, enclosing(node, "literal_value")), 0 if is_field(parent, "key") else -1)
+        return self._inside(
+            self.type_of(source, enclosing(node, "literal_value")), 0 if is_field(parent, "key") else -1
+        )
 
     def _result(self, source: Source, call: Node, place: int) -> StaticType | None:
         function = parts(call)[0]
@@ -288,7 +311,9 @@ class GoLookup(Lookup):
             kind = self._function(source, whole)
             return None if field(whole, "type_parameters") and any(map(_is_parameter, kind.arguments)) else kind
         if whole.type == "type_switch_statement":
-            case = next((c for c in parts(whole)[::-1] if c.type.endswith("_case") and c.start_byte < use.start_byte), whole)
+            case = next(
+                (c for c in parts(whole)[::-1] if c.type.endswith("_case") and c.start_byte < use.start_byte), whole
+            )
             kinds = case.children_by_field_name("type")
             return self.type_of(source, kinds[0]) if len(kinds) == 1 else self.type_at(source, whole, "value")
         if written := found.part("type"):
@@ -300,9 +325,20 @@ class GoLookup(Lookup):
         right, place = found.part("right") or found.part("value"), names.index(found.node)
         if whole.type == "range_clause":
             kind = self._underlying(self.type_of(source, right))
-            return None if kind and kind.name == "func" else self._inside(kind, -1 if kind and kind.name == "channel_type" else place)
+            return (
+                None
+                if kind and kind.name == "func"
+                else self._inside(kind, -1 if kind and kind.name == "channel_type" else place)
+            )
         if not right:  # a constant that repeats the one above it
-            above = next((spec for spec in parts(whole.parent)[::-1] if spec.start_byte < whole.start_byte and field(spec, "value")), None)
+            above = next(
+                (
+                    spec
+                    for spec in parts(whole.parent)[::-1]
+                    if spec.start_byte < whole.start_byte and field(spec, "value")
+                ),
+                None,
+            )
             return above and self.type_at(source, above, "type")
         values = parts(right) if right.type == "expression_list" else [right]
         if len(values) == len(names):

@@ -1,5 +1,6 @@
 """What a name means in a language with declared types. Only the words that are asked about are ever looked at."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -8,19 +9,20 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
-from residents.refactor.prose import is_library_member
 from residents.refactor.source import Source, ancestors, contains, is_identifier, parts
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.outline import language_of
 
 _DEEPEST = 60  # questions within questions; a longer chain of calls has no evident type
 
+DeclarationKind = Literal["module", "type", "function", "value", "macro"]
+
 
 @dataclass(frozen=True)
 class Declaration:
     source: Source
     node: Node  # its name
-    kind: Literal["module", "type", "function", "value", "macro"]
+    kind: DeclarationKind
     whole: Node
     scope: Node | None = None  # where it is seen, if that is within one file
     start: int = 0  # and from where on
@@ -191,7 +193,7 @@ class Lookup:
 
     def is_in_library(self, member: Declaration) -> bool:
         """Whether objects from outside the project are known to have a member of its name."""
-        return member.word in self.library_members or is_library_member(member.word)
+        return member.word in self.library_members
 
     def likely(self, source: Source, node: Node) -> Meaning:
         """Its meaning, or else the one member that it can mean."""
@@ -219,3 +221,10 @@ def first(node: Node | None) -> Node | None:
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def segments(text: str) -> tuple[str, ...]:
+    count = 1
+    while count:
+        text, count = re.subn(r"(?:::)?<[^<>]*>|\s+", "", text)
+    return tuple(text.split("::")) if text else ()

@@ -176,8 +176,8 @@ class CompiledRefactorer(Refactorer):
     def parameters(self, path: str, name: str) -> "LocalParameters":
         return LocalParameters(self, path, name)
 
-    def function_of(self, declaration: Declaration) -> Node:
-        return declaration.whole
+    def cuts(self, source: Source, spans: list[Span]) -> list[Splice]:
+        return [source.cut(*span) for span in _joined(source, spans)]
 
     def renamed(self, uses: Iterable[Use], new: str) -> dict[str, list[Splice]]:
         splices: dict[str, list[Splice]] = {}
@@ -207,7 +207,7 @@ class LocalParameters:
         own = refactorer.declarations(self._path, self._name)
         owners = {owner for found in own if found.holder for owner in lookup.owners(found)}
         for found in (d for d in lookup.family(own) if d in own or refactorer.goes_with(d, owners)):
-            source, function = found.source, refactorer.function_of(found)
+            source, function = found.source, found.whole
             if not (parameter := [d for d in lookup.in_file(source, old) if d.scope == function]):
                 continue
             if taken := [d for d in lookup.in_file(source, new) if d.start and contains(function, d.node)]:
