@@ -28,6 +28,11 @@ _STATEMENTS = words(
     "declaration field_declaration function_definition type_definition parameter_declaration "
     "optional_parameter_declaration for_range_loop"
 )
+_WITH_PARAMETERS = words(
+    "function_definition declaration field_declaration lambda_expression catch_clause template_declaration "
+    "type_definition"
+)
+_AROUND_NAMES = words("template_method template_function template_type dependent_name destructor_name")
 _MACROS = ("preproc_def", "preproc_function_def")
 _POINTERS = words("unique_ptr shared_ptr weak_ptr optional")
 # Macros in the head of a definition, which hide it from the grammar: `class API Cart {`, `API(int) total(`.
@@ -80,7 +85,10 @@ class CLookup(Lookup):
             return Declaration(
                 source, node, "type", parent, scope, holder=None if source.path.endswith(".c") else holder
             )
-        inner, is_function = node, False
+        return self._declarator(source, node, scope, holder)
+
+    def _declarator(self, source: Source, node: Node, scope: Node | None, holder: Node | None) -> Declaration | None:
+        inner, parent = node, parent_of(node)
         while parent_of(inner).type == "qualified_identifier" and is_field(inner, "name"):
             inner = parent_of(inner)
         is_function = parent_of(inner).type == "function_declarator"
@@ -90,17 +98,7 @@ class CLookup(Lookup):
         if whole.type not in _STATEMENTS or not is_field(inner, "declarator") or not field(whole, "type"):
             return None  # a constructor has no type, and is a use of its class
         if whole.type.endswith("parameter_declaration"):
-            owner = enclosing(
-                whole,
-                "function_definition",
-                "declaration",
-                "field_declaration",
-                "lambda_expression",
-                "catch_clause",
-                "template_declaration",
-                "type_definition",
-            )
-            return Declaration(source, node, "value", whole, owner, node.end_byte)
+            return Declaration(source, node, "value", whole, enclosing(whole, *_WITH_PARAMETERS), node.end_byte)
         if enclosing(node, "friend_declaration"):
             holder = None
         if parent.type == "qualified_identifier":
@@ -119,24 +117,15 @@ class CLookup(Lookup):
 
     def find(self, source: Source, node: Node, word: str) -> Meaning:
         named = node
-        while parent_of(named).type in (
-            "template_method",
-            "template_function",
-            "template_type",
-            "dependent_name",
-            "destructor_name",
-        ):
+        while parent_of(named).type in _AROUND_NAMES:
             named = parent_of(named)
         parent = parent_of(named)
         if node.type == "statement_identifier" or parent.type in ("namespace_definition", "nested_namespace_specifier"):
             return []
-        if macros := [found for found in self.visible(source, word) if found.kind == "macro"]:
-            if (
-                not any(found.whole.type == "preproc_function_def" for found in macros)
-                or source.after(node.end_byte).lstrip().startswith("(")
-                or parent.type.startswith("preproc")
-            ):
-                return macros + [found for found in self.visible(source, word) if found not in macros]
+        visible = self.visible(source, word)
+        is_called = source.after(node.end_byte).lstrip().startswith("(") or parent.type.startswith("preproc")
+        if any(found.whole.type == "preproc_def" or (found.kind == "macro" and is_called) for found in visible):
+            return visible
         if parent.type == "field_expression" and is_field(named, "field") and text_of(named)[0] != "~":
             return self.members(self.type_at(source, parent, "argument"), word)
         if parent.type == "field_designator":
@@ -149,15 +138,9 @@ class CLookup(Lookup):
         if qualified and (classes := self._classes(source, qualified)):
             return self._in_class(classes[0], word)
         if qualified:
-            outermost = [outer for outer in [qualified, *ancestors(qualified)] if outer.type == "qualified_identifier"][
-                -1
-            ]
-            spaces = segments(source.between(outermost.start_byte, named.start_byte))[:-1]
-            return [
-                d
-                for d in self.visible(source, word)
-                if (*self.space(d),)[-len(spaces) :] == spaces or (spaces == ("",) and not self.space(d))
-            ]
+            nested = [outer for outer in ancestors(named) if outer.type == "qualified_identifier"]
+            spaces = segments(source.between(nested[-1].start_byte, named.start_byte))[:-1]
+            return [found for found in visible if ("", *self.space(found))[-len(spaces) :] == spaces]
         return self.bare(source, node, word, is_type=node.type in ("type_identifier", "namespace_identifier"))
 
     def _in_class(self, kind: Declaration, word: str) -> Meaning:
@@ -168,9 +151,8 @@ class CLookup(Lookup):
         if not is_initialized and (local := self.in_scope(source, node, word, ("type",) if is_type else ())):
             return local
         for kind in self._classes_around(source, node):
-            if found := self._in_class(kind, word):
-                if not is_type or found[0].kind == "type":
-                    return found
+            if (found := self._in_class(kind, word)) and (not is_type or found[0].kind == "type"):
+                return found
         found = self.visible(source, word)
         found = [d for d in found if (d.kind == "type") == is_type] or found
         here = self._space_at(node)
@@ -259,6 +241,9 @@ class CLookup(Lookup):
         return (member.holder is not None and member.source.path in self.included(source.path)) or (
             member.holder is not None and is_header(source.path)
         )
+
+    def is_in_library(self, member: Declaration) -> bool:
+        return member.word in self.library_members and (member.kind == "function" or member.word in ("first", "second"))
 
     def _designated(self, source: Source, designator: Node) -> StaticType | None:
         if before := designator.prev_named_sibling:

@@ -113,6 +113,7 @@ class GoLookup(Lookup):
         dotted = (
             self._in_package(self.folders.get(path), word) for alias, path, _ in self.imports(source) if alias == "."
         )
+        own.sort(key=lambda found: found.source is not source)  # before its twins under other build tags
         return self.in_scope(source, node, word) or own or next(filter(None, dotted), [])
 
     def _in_package(self, folder: str | None, word: str, package: str = "") -> list[Declaration]:
@@ -265,6 +266,10 @@ class GoLookup(Lookup):
                 return self.type_at(source, node, "type")
             case "function_type" | "func_literal":
                 return self._function(source, node)
+        return self._computed(source, node)
+
+    def _computed(self, source: Source, node: Node) -> StaticType | None:
+        match node.type:
             case "literal_value":
                 return self._literal(source, node)
             case "unary_expression":

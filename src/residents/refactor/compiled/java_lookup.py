@@ -62,8 +62,10 @@ class JavaLookup(Lookup):
             return Declaration(source, node, "type", parent, parent_of(around))
         if parent.type == "type_pattern" and node != first(parent):
             return Declaration(source, node, "value", parent, enclosing(node, "switch_rule", *_BLOCKS), node.end_byte)
-        if not is_field(node, "name"):
-            return None
+        return self._named(source, node) if is_field(node, "name") else None
+
+    def _named(self, source: Source, node: Node) -> Declaration | None:
+        parent, around = parent_of(node), parent_of(parent_of(node))
         body = enclosing(parent, *_BODIES, *_BLOCKS)
         holder = parent_of(body) if body and body.type in _BODIES else None
         match parent.type:

@@ -16,6 +16,8 @@ from residents.refactor.source import Source, Splice, Use, ancestors, contains, 
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.symbols import last_part
 
+_FUNCTION = r"(?:function|method|constructor)_(?:declaration|definition|item)"
+
 
 class CompiledRefactorer(Refactorer):
     keywords: frozenset[str] = frozenset()
@@ -40,6 +42,8 @@ class CompiledRefactorer(Refactorer):
         return found
 
     def uses(self, path: str, name: str, new: str = "") -> list[Use]:
+        if new and any(found.is_constructor for found in self.codebase.outline(path).find(name) if found.name == name):
+            raise OperationError(f"{name} is a constructor, and has the name of its class.", "Rename the class.")
         if not (family := self.lookup.family(self.declarations(path, name))):  # macros have hidden it from the grammar
             return super().uses(path, name, new)
         word, found = last_part(name), list[Use]()
@@ -47,11 +51,28 @@ class CompiledRefactorer(Refactorer):
         subject = Subject(self.codebase, path, name, family=places)
         for source in self.lookup.holding(word):
             uses, written = self.uses_in(source, family, new)
-            found += uses + subject.uses_in(source, written, is_user=any(use.certain for use in uses))
+            found += uses + self._mentions(subject, source, written, uses)
         if new:
             self.check_rename(family, found, new)
             self.check_capture(family, found, new)
         return [*found, *self.derived_uses(family), *subject.uses_outside(self.serves)]
+
+    def _mentions(
+        self, subject: Subject, source: Source, written: list[tuple[int, int, Setting]], uses: list[Use]
+    ) -> list[Use]:
+        """Where a file has namesakes, a comment speaks of the one that the code beside it names."""
+        ours = [use.start for use in uses if use.certain and use.role != "prose"]
+        others = [node.start_byte for node in source.identifiers(subject.word) if node.start_byte not in ours]
+        near, far = list[tuple[int, int, Setting]](), list[tuple[int, int, Setting]]()
+        for span in written:
+            start, end = _described(source, span[0])
+            has_ours, has_other = (any(start <= at < end for at in found) for found in (ours, others))
+            if not others or has_ours:
+                near.append(span)
+            elif not has_other or source.before(span[0]).endswith((".", "::")):
+                far.append(span)
+        unsure = subject.uses_in(source, far, is_user=False)
+        return subject.uses_in(source, near, is_user=bool(ours)) + [use for use in unsure if use.certain]
 
     def _places(self, declaration: Declaration) -> Iterator[Place]:
         path, line = declaration.source.path, declaration.source.line(declaration.node.start_byte)
@@ -236,6 +257,21 @@ class LocalParameters:
     def callers(self) -> set[Place]:
         self.check_change("", "")
         return set()
+
+
+def _described(source: Source, offset: int) -> Span:
+    """The function that a comment or a string is in, or else the code below it."""
+    node = source.node_at(offset, offset + 1)
+    if functions := [outer for outer in ancestors(node) if re.fullmatch(_FUNCTION, outer.type)]:
+        return functions[-1].byte_range
+    node = next(filter(is_comment, ancestors(node)), node)
+    while (
+        (is_comment(node) or node.type == "attribute_item")
+        and node.next_named_sibling
+        and not source.before(node.start_byte).strip()
+    ):
+        node = node.next_named_sibling
+    return source.line_start(node.start_byte), node.end_byte
 
 
 def _is_marked(use: Use) -> bool:

@@ -130,7 +130,8 @@ class RustRefactorer(CompiledRefactorer):
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
-            yield found.source, found.whole
+            macros = found.source.macros if isinstance(found.source, RustSource) else {}
+            yield found.source, macros.get(found.whole.start_byte, found.whole)
             if found.whole.type in ("struct_item", "enum_item", "union_item"):
                 yield from self.lookup.impls(found)
 

@@ -16,6 +16,7 @@ from residents.refactor.compiled.lookup import (
     segments,
     words,
 )
+from residents.refactor.compiled.rust_macros import macro_around, rules_of
 from residents.refactor.compiled.rust_paths import ANY, TYPES, VALUES, RustPaths, prefix_of
 from residents.refactor.source import Source, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -34,7 +35,8 @@ _SAME = words(
     "find nth lock as_ptr as_mut_ptr offset add"
 )
 _CONTENT = words(
-    "unwrap expect unwrap_or unwrap_or_else unwrap_or_default borrow borrow_mut into_inner get_unchecked get_unchecked_mut"
+    "unwrap expect unwrap_or unwrap_or_else unwrap_or_default borrow borrow_mut into_inner get_unchecked "
+    "get_unchecked_mut"
 )
 _FROM_ANYWHERE = words("into try_into parse collect map and_then filter_map flat_map map_or fold zip default")
 
@@ -46,7 +48,8 @@ class RustLookup(RustPaths):
         | _FROM_ANYWHERE
         | words(
             "new from len is_empty get_mut insert remove clear contains contains_key as_str as_bytes as_ptr to_string "
-            "push write read flush count join split sum fmt eq cmp hash min max abs size_hint kind write_all write_str extend is_some is_none is_ok is_err entry"
+            "push write read flush count join split sum fmt eq cmp hash min max abs size_hint kind "
+            "write_all write_str extend is_some is_none is_ok is_err entry"
         )
     )
 
@@ -60,6 +63,8 @@ class RustLookup(RustPaths):
             return self.members(self.type_at(source, parent_of(parent_of(parent)), "type"), word)
         if parent.type in ("label", "lifetime") or is_field(node, "alias") or _is_setting(node):
             return []
+        if (handed := self._handed_on(source, node, word)) is not None:
+            return handed
         before = source.between(max(node.start_byte - 200, 0), node.start_byte)
         if parent.type in _TOKENS and (dot := node.prev_sibling) and dot.type == ".":
             return self.member(self._token_type(source, dot.prev_sibling), word, is_call=_is_called(source, node))
@@ -73,6 +78,23 @@ class RustLookup(RustPaths):
         is_type = node.type == "type_identifier" or (after.startswith("::") and not after.startswith("::<"))
         is_listed = enclosing(node, "use_declaration", "extern_crate_declaration", "visibility_modifier")
         return self.path(source, node, path, TYPES if is_type else ANY if is_listed else VALUES)
+
+    def _handed_on(self, source: Source, node: Node, word: str) -> Meaning:
+        """An argument that a macro puts after a dot or a path, as in `Value::$variant`."""
+        listed = parent_of(node)
+        if listed.type not in ("arguments", "token_tree") or not listed.child_count:
+            return None
+        call = re.search(r"(\w+)! *$", source.before(listed.start_byte))
+        commas = [token.start_byte for token in listed.children if token.type == ","]
+        for macro in self.macros(call[1]) if call else ():
+            for rule in rules_of(macro.source, macro.whole):
+                wanted = re.split(r",|=>|;", text_of(parts(rule)[0])[1:-1])
+                own = wanted[min(sum(comma < node.start_byte for comma in commas), len(wanted) - 1)]
+                name = re.fullmatch(r"\s*(?:\$\(\s*)?\$(\w+):ident\s*\)?\s*", own)
+                for start, end in macro.source.search(rf"(?:(?<=::)|(?<=\.))\${name[1]}\b") if name else ():
+                    if rule.start_byte < start < rule.end_byte:
+                        return self.find(macro.source, macro.source.node_at(start, end), word)
+        return None
 
     def field(self, source: Source, node: Node, word: str) -> Meaning:
         """Of a struct that is written out, as a value or a pattern."""
@@ -178,11 +200,7 @@ class RustLookup(RustPaths):
         if not member.holder or (is_dotted and member.kind != ("function" if is_call else "value")):
             return False
         is_private = not text_of(member.whole).startswith("pub") and not field(member.holder, "trait")
-        if (
-            is_private
-            and member.holder.type in ("impl_item", "struct_item")
-            and not enclosing(node, "macro_definition")
-        ):
+        if is_private and member.holder.type in ("impl_item", "struct_item") and not macro_around(source, node):
             home = self.module_at(member.source, member.node)
             if home not in self.chain(self.module_at(source, node)):
                 return False
@@ -214,10 +232,13 @@ class RustLookup(RustPaths):
     @remembered
     def _expansion(self, source: Source, name: Node) -> StaticType | None:
         """What the rules of a macro end in, if they agree."""
-        rules = [
-            (d.source, rule) for d in self.macros(text_of(name)) for rule in parts(d.whole) if rule.type == "macro_rule"
-        ]
-        kinds = {self._token_type(home, parts(rule)[-1]) for home, rule in rules} - {None}
+        kinds: set[StaticType | None] = set()
+        for macro in self.macros(text_of(name)):
+            for body in (
+                macro.source.node_at(*parts(rule)[-1].byte_range) for rule in rules_of(macro.source, macro.whole)
+            ):
+                kinds.add((self.type_of if body.type == "block" else self._token_type)(macro.source, body))
+        kinds.discard(None)
         return kinds.pop() if len(kinds) == 1 else FOREIGN if text_of(name) == "format" else None
 
     def is_in_library(self, member: Declaration) -> bool:
@@ -251,6 +272,10 @@ class RustLookup(RustPaths):
                 if kind and not kind.declaration and kind.name in _POINTERS and arguments:
                     return arguments[0]
                 return kind and kind._replace(arguments=arguments)
+        return self._composed(source, node)
+
+    def _composed(self, source: Source, node: Node) -> StaticType | None:
+        match node.type:
             case "tuple_type" | "tuple_expression":
                 return StaticType("tuple", None, tuple(self.type_of(source, part) for part in parts(node)))
             case "array_type" | "array_expression":

@@ -8,8 +8,9 @@ from posixpath import basename, dirname
 from tree_sitter import Node
 
 from residents.refactor.compiled.lookup import Declaration, enclosing
-from residents.refactor.compiled.refactorer import CompiledRefactorer, hidden
+from residents.refactor.compiled.refactorer import CompiledRefactorer
 from residents.refactor.compiled.rust_lookup import RustLookup, written_prefix
+from residents.refactor.compiled.rust_macros import RustSource, macro_around
 from residents.refactor.compiled.rust_paths import TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
 from residents.refactor.errors import OperationError
 from residents.refactor.source import Source, Splice, Use, ancestors, descendants, parent_of, parts
@@ -87,27 +88,39 @@ class ModuleMove:
     def _reparent(self, module: Declaration, path: str, to: str) -> None:
         lookup, name, chain = self._lookup, module_name(to), self._lookup.chain(module)
         parent, created = self._parent(chain[0], dirname(folder_of(to)))
-        if not created and lookup.step(parent, name, TYPES):
+        if not created and lookup.step(parent, name, TYPES) not in ([], [module]):
             raise OperationError(f"{parent.source.path} already has a {name}.", "Choose another name.")
+        is_hidden = not all(text_of(found.whole).startswith("pub mod") for found in lookup.chain(parent)[1:])
         route = [*(found.word for found in lookup.chain(parent)[1:]), *created, name]
-        uses = [use for use in self._uses(module, name) if use.role != "definition"]
         is_exported = False
-        for use in uses:
-            source = use.source.doc_tests if use.role != "prose" and text_of(use.node) != module.word else use.source  # pyright: ignore
-            is_outside = (
-                lookup.chain(lookup.module_at(source, node := source.node_at(use.start, use.end)))[0] != chain[0]
-            )
-            is_exported = is_exported or is_outside
-            self._splices[source.path] += (
-                self._redirected(source, node, module, route)
-                if use.role != "prose"
-                else [Splice(use.start, use.end, name)]
-            )
-        if is_exported and not all(text_of(found.whole).startswith("pub mod") for found in lookup.chain(parent)[1:]):
-            raise hidden([module.word], f"from outside the crate, since {parent.word} is private")
+        for use in (use for use in self._uses(module, name) if use.role != "definition"):
+            source = use.source
+            if isinstance(source, RustSource) and text_of(use.node) != module.word:
+                source = source.doc_tests or source
+            node = source.node_at(use.start, use.end)
+            if use.role == "prose" or text_of(node) != module.word:
+                self._splices[source.path].append(Splice(use.start, use.end, name))
+            elif lookup.chain(lookup.module_at(source, node))[0] != chain[0] and is_hidden:
+                is_exported = True
+            elif (
+                enclosing(node, "use_declaration")
+                and lookup.module_at(source, node) == parent
+                and (leaf := _leaf_of(node))
+            ):
+                self._splices[source.path] += without_leaves(source, [leaf])  # its `mod` takes the place of this
+            else:
+                self._splices[source.path] += self._redirected(source, node, module, route)
         for file in (file for file in self._moves if file.endswith(".rs")):
             self._splices[file] += self._rooted(lookup.source(file), chain)
         self._redeclare(module, parent, created, route, to)
+        self._hand_on(module, route, is_exported=is_exported)
+
+    def _hand_on(self, module: Declaration, route: list[str], *, is_exported: bool) -> None:
+        """Other crates keep their path to a module whose new parent is private."""
+        source, (top, end) = module.source, module.source.block(*module.whole.byte_range)
+        alias = f" as {module.word}" * (route[-1] != module.word)
+        line = f"{source.indent(module.whole.start_byte)}pub use crate::{'::'.join(route)}{alias};\n"
+        self._splices[source.path].append(Splice(top, end, line) if is_exported else source.cut(top, end))
 
     def _parent(self, crate: Declaration, folder: str) -> tuple[Declaration, list[str]]:
         """The nearest module above a folder, and the names of those that must be made below it."""
@@ -130,7 +143,12 @@ class ModuleMove:
             return [Splice.of(node, route[-1])]  # a `use` brought it here
         head = before[0] if before and (not is_own or before[0] == "$crate") else "crate"
         target = [head, *route]
-        if not before and not enclosing(node, "use_declaration", "macro_definition") and len(lookup.chain(here)) == 1:
+        if (
+            not before
+            and not enclosing(node, "use_declaration")
+            and not macro_around(source, node)
+            and len(lookup.chain(here)) == 1
+        ):
             target = route
         elif is_own and before[:1] not in (["crate"], ["$crate"]) and len(lookup.chain(here)) == 1:
             target = [*before[:1], *route] if before[:1] == ["self"] else route
@@ -164,8 +182,7 @@ class ModuleMove:
         self, module: Declaration, parent: Declaration, created: list[str], route: list[str], to: str
     ) -> None:
         source, whole = module.source, module.whole
-        top, end = source.block(*whole.byte_range)
-        self._splices[source.path].append(source.cut(top, end))
+        top = source.block(*whole.byte_range)[0]
         visibility = text_of(whole).rpartition("mod ")[0]
         if visibility != "pub " and len(route) > 1:
             visibility = "pub(crate) "
@@ -178,6 +195,12 @@ class ModuleMove:
             folder, text = dirname(folder), f"{visibility}mod {name};\n"
         home, body = self._lookup.body_of(parent) or (source, source.root)
         self._splices[home.path].append(_declared_among(home, body, text, [*created, route[-1]][0]))
+
+
+def _leaf_of(node: Node) -> Node | None:
+    """If a `use` imports this very name."""
+    found = leaves(enclosing(node, "use_declaration") or node)
+    return next((leaf.node for leaf in found if leaf.node.end_byte == node.end_byte), None)
 
 
 def _declared_among(source: Source, body: Node, text: str, name: str) -> Splice:

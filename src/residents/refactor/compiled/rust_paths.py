@@ -18,7 +18,7 @@ from residents.refactor.compiled.lookup import (
     segments,
     words,
 )
-from residents.refactor.compiled.rust_macros import RustSource
+from residents.refactor.compiled.rust_macros import RustSource, macro_around
 from residents.refactor.source import Source, ancestors, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
@@ -219,7 +219,7 @@ class RustPaths(Lookup):
             return self.step(module, word, kinds)
         if word == "Self":
             return self.self_type(source, node)
-        if word.startswith("$"):
+        if word.startswith("$") or (word.startswith("_") and macro_around(source, node)):
             return None
         if local := self.in_scope(source, node, word, kinds):
             return local
@@ -234,7 +234,17 @@ class RustPaths(Lookup):
             return crate
         if enclosing(node, "use_declaration") and module.whole.parent:  # before 2018, they start at the crate
             return self.step(self.chain(module)[0], word, kinds)
-        return self.macros(word) if "macro" in kinds else []
+        return self.macros(word) if "macro" in kinds else self._where_expanded(source, node, word, kinds)
+
+    def _where_expanded(self, source: Source, node: Node, word: str, kinds: tuple[str, ...]) -> Meaning:
+        """A macro's rules may name what only its users have in scope."""
+        name = field(macro, "name") if (macro := macro_around(source, node)) else ""
+        for user in self.holding(name) if name else ():
+            for call in (user.node_at(*span) for span in user.search(rf"\b{name}(?=!)")):
+                found = None if macro_around(user, call) else self._head(user, call, word, kinds)
+                if found and not found[0].start:
+                    return found
+        return []
 
 
 def is_doc_test(source: Source) -> bool:
