@@ -361,7 +361,12 @@ class OutOfClass(_ClassMove):
         found = self._names.of(source, receiver)
         takes_object = self._parameter is not None and "classmethod" not in self._decorators
         is_unbound = takes_object and found is not None and found.definition("class_definition") is not None
-        name, value = self._reachable(source, use.node), self._edited(source, *receiver.byte_range)
+        bare = (
+            parts(receiver)[0]
+            if receiver.type == "parenthesized_expression" and "\n" not in text_of(receiver)
+            else receiver
+        )
+        name, value = self._reachable(source, use.node), self._edited(source, *bare.byte_range)
         if is_unbound and not self._is_needed:
             first = call and self._without_first_argument(source, call, self._receiver)
             edits += [Splice.of(whole, name), *first[1]] if first else []

@@ -63,11 +63,13 @@ class Layout:
         return self.full_name(path, old, written)
 
     def module_for(self, path: str, importer: PythonSource, model: PythonSource) -> str:
-        """Relative, if that is how the file imports its neighbours, or else how `model` does."""
-        top = self._name_of(path).partition(".")[0]
+        """Relative, if that is how the file, or else `model`, imports modules that are as near to it as this one."""
+        top, is_near = self._name_of(path).partition(".")[0], dirname(path) == dirname(importer.path)
         for source in (importer, model):
             modules = [item.module for node in source.imports() for item in scopes.items_of(node).values()]
-            if own := [module for module in modules if module.partition(".")[0] in ("", top)]:
+            own = [module for module in modules if module.partition(".")[0] in ("", top)]
+            alike = [m for m in own if (dirname(self.names.module(m, source.path)) == dirname(source.path)) == is_near]
+            if own := alike or own:
                 is_relative = 2 * sum(module.startswith(".") for module in own) >= len(own)
                 return self.spelling(path, importer.path, path, "." * is_relative)
         return self.full_name(path)
