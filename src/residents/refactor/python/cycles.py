@@ -1,15 +1,18 @@
 """Import cycles that would fail, found by following the imports in the order that Python runs them, and broken."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from itertools import takewhile
 from posixpath import dirname
+from textwrap import indent
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
 from residents.refactor.python import scopes
-from residents.refactor.python.imports import is_reexported, with_imports, with_type_imports, without_imports
+from residents.refactor.python.imports import adding, is_reexported, with_imports, with_type_imports, without_imports
 from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.scopes import Binding, Imported, PythonSource
 from residents.refactor.source import Splice, ancestors, parent_of, parts
@@ -31,45 +34,53 @@ _Cycles = dict[tuple[str, str], list[_Step]]  # by the file that fails, and the 
 
 def break_cycles(before: Codebase) -> None:
     """Those that an operation made. One that cannot be broken is asked about."""
-    if draft := without_cycles(before, may_import_late=True):
-        before.draft = draft.draft
+    search = CycleSearch(before)
+    if after := search.broken(may_import_late=True):
+        before.draft = after.draft
         return
-    for (path, name), steps in list(_new_cycles(before, before.edited()).items())[:1]:
-        files = " imports ".join([*(step.path for step in steps), steps[0].path])
-        question = f"This file can no longer import {name}, since {files}. Break that import cycle."
-        before.doubts[path].append(question)
+    (path, name), steps = next(iter(search.made.items()))
+    files = " imports ".join([*(step.path for step in steps), steps[0].path])
+    before.doubts[path].append(f"This file can no longer import {name}, since {files}. Break that import cycle.")
 
 
-def without_cycles(before: Codebase, *, may_import_late: bool) -> Codebase | None:
-    """The edited files, with the imports that close a cycle put off. None if that is not enough."""
-    after = before.edited()
-    for _ in range(_MOST_DEFERRED):
-        if not (cycles := _new_cycles(before, after)):
-            return after
-        names, steps = NameResolver(after), next(iter(cycles.values()))
-        options = [found for step in steps if after.may_edit(step.path) and (found := _Deferral.of(names, step))]
-        options = [option for option in options if may_import_late or not option.late]
-        if not options:
-            return None
-        best = min(options, key=lambda o: (bool(o.late), o.source.text == before.text(o.source.path), len(o.late)))
-        after.write(best.source.path, best.text(names))
-        after = after.edited()
-    return None
+class CycleSearch:
+    """For a codebase that reads the files as they were, and has the edits in its draft."""
+
+    def __init__(self, before: Codebase) -> None:
+        self._before = before
+        self._old_order = _ImportOrder(before)
+        self.made = self._new_cycles(before.edited())
+
+    def broken(self, *, may_import_late: bool) -> Codebase | None:
+        """The edited files, with the imports that close a cycle put off. None if that is not enough."""
+        after, cycles = self._before.edited(), self.made
+        for _ in range(_MOST_DEFERRED):
+            if not cycles:
+                return after
+            names, counts = NameResolver(after), Counter(step for steps in cycles.values() for step in steps)
+            steps = [step for step in next(iter(cycles.values())) if after.may_edit(step.path)]
+            steps.sort(key=lambda step: (step.imported in _imports(self._before, step.path), -counts[step]))
+            options = sorted(filter(None, (_Deferral.of(names, step) for step in steps)), key=lambda o: bool(o.late))
+            possible = (option for option in options if may_import_late or not option.late)
+            if not (best := next((option for option in possible if not option.is_needed_elsewhere(after)), None)):
+                return None
+            after.write(best.source.path, best.text(names))
+            cycles = self._new_cycles(after := after.edited())
+        return None
+
+    def _new_cycles(self, after: Codebase) -> _Cycles:
+        before, paths = self._before, filter(is_python, after.draft.paths)
+        changed = [path for path in paths if _imports(after, path) - _imports(before, path)]
+        if not (cycles := _ImportOrder(after).cycles(changed)):
+            return {}
+        origins = {new: old for old, new in after.draft.moves.items() if old in before.paths}
+        entries = [origins.get(step.path, step.path) for steps in cycles.values() for step in steps]
+        known = self._old_order.cycles(path for path in [*changed, *entries] if path in before.paths)
+        return {key: steps for key, steps in cycles.items() if (origins.get(key[0], key[0]), key[1]) not in known}
 
 
-def _new_cycles(before: Codebase, after: Codebase) -> _Cycles:
-    def imports(codebase: Codebase, path: str) -> set[Imported]:
-        return {step.imported for step in _steps(path, codebase.text(path))}
-
-    changed = [path for path in after.draft.paths if is_python(path) and imports(after, path) - imports(before, path)]
-    if not (cycles := _ImportOrder(after).cycles(changed)):
-        return {}
-    origins = {new: old for old, new in after.draft.moves.items() if old in before.paths}
-    entries = [origins.get(step.path, step.path) for steps in cycles.values() for step in steps]
-    known = _ImportOrder(before).cycles(path for path in [*changed, *entries] if path in before.paths)
-    return {
-        (path, name): steps for (path, name), steps in cycles.items() if (origins.get(path, path), name) not in known
-    }
+def _imports(codebase: Codebase, path: str) -> set[Imported]:
+    return {step.imported for step in _steps(path, codebase.text(path))}
 
 
 @lru_cache(maxsize=2048)
@@ -91,42 +102,45 @@ class _ImportOrder:
         self._running: dict[str, _Step] = {}
         self._met: list[list[str]] = []  # every cycle, harmless ones too
         self._failed: _Cycles = {}
+        self._entered: set[str] = set()
         self._missing = cache(self._first_missing)
+        self._plan = cache(self._resolved)
 
     def cycles(self, paths: Iterable[str]) -> _Cycles:
         """Whether one fails depends on the module at which it is entered, so each is tried."""
         own = set(entries := list(dict.fromkeys(paths)))
-        for entry in entries:
+        for entry in (entry for entry in entries if entry not in self._entered):
+            self._entered.add(entry)
             self._loaded, self._met = set(), []
             self._load(entry)
             entries += sorted({path for cycle in self._met if own.intersection(cycle) for path in cycle} - {*entries})
         return self._failed
 
     def _load(self, path: str) -> None:
+        package = f"{dirname(dirname(path)) if is_package(path) else dirname(path)}/__init__.py"
+        if package not in self._loaded and package in self._names.codebase.paths:
+            self._load(package)
         if path in self._loaded:
             return
-        package = f"{dirname(dirname(path)) if is_package(path) else dirname(path)}/__init__.py"
-        if package in self._names.codebase.paths:
-            self._load(package)
-        if path not in self._loaded and is_python(path):
-            self._loaded.add(path)
-            for step in _steps(path, self._names.codebase.text(path)):
-                self._running[path] = step
-                self._take(step)
-            self._running.pop(path, None)
+        self._loaded.add(path)
+        for step, module, name in self._plan(path):
+            self._running[path] = step
+            if module not in self._loaded:
+                self._load(module)
+            elif module in self._running:
+                self._met.append(cycle := list(self._running)[list(self._running).index(module) :])
+                if missing := self._missing(step, name, self._running[module]):
+                    self._failed.setdefault((path, missing), [self._running[member] for member in cycle])
+        self._running.pop(path, None)
 
-    def _take(self, step: _Step) -> None:
-        if not (module := self._names.module(step.imported.module, step.path)):
-            return
-        self._load(module)
-        name = step.imported.name
-        if name and (submodule := self._names.submodule(module, name)) != module:
-            self._load(module := submodule)
-            name = ""
-        if module in self._running and module != step.path:
-            self._met.append(cycle := list(self._running)[list(self._running).index(module) :])
-            if missing := self._missing(step, name, self._running[module]):
-                self._failed.setdefault((step.path, missing), [self._running[path] for path in cycle])
+    def _resolved(self, path: str) -> list[tuple[_Step, str, str]]:
+        """Each import from the project, with its module and the name that it takes from there."""
+        found: list[tuple[_Step, str, str]] = []
+        for step in _steps(path, self._names.codebase.text(path)):
+            module, name = self._names.module(step.imported.module, path), step.imported.name
+            inner = self._names.submodule(module, name) if name else module
+            found += [(step, inner, name * (inner == module))] if is_python(inner) and inner != path else []
+        return found
 
     def _first_missing(self, step: _Step, name: str, paused: _Step) -> str:
         """Of the names that are taken from a module which has only run so far."""
@@ -162,7 +176,7 @@ class _Deferral(NamedTuple):
             return None
         for item in found.items.values():
             uses = [node for node in source.mentions(item.variable) if not scopes.import_around(node)]
-            if not uses or source.exports(item.variable) or is_reexported(names.codebase, step.path, item.variable):
+            if not uses or source.exports(item.variable):
                 return None
             for node in uses:
                 if (scopes.annotation_around(node) and not scopes.reads_annotations(source)) or node.type == "string":
@@ -172,6 +186,9 @@ class _Deferral(NamedTuple):
                 else:
                     return None
         return found
+
+    def is_needed_elsewhere(self, codebase: Codebase) -> bool:
+        return any(is_reexported(codebase, self.source.path, item.variable) for item in self.items.values())
 
     def text(self, names: NameResolver) -> str:
         source = PythonSource(self.source.path, self.source.spliced([*self._quotes(), *self._late_imports(names)]))
@@ -190,14 +207,16 @@ class _Deferral(NamedTuple):
         for function, items in self.late.items():
             statements = parts(function.child_by_field_name("body"))
             first = statements[len(statements) > 1 and scopes.is_docstring(statements[0])]
-            lines = with_imports(names, self.source.path, "", items).strip().split("\n")
+            known = list(takewhile(lambda node: node.type in scopes.IMPORTS, statements[statements.index(first) :]))
             if self.source.before(first.start_byte).strip():
                 yield Splice(first.start_byte, first.start_byte, "".join(f"{item}; " for item in dict.fromkeys(items)))
-            else:
-                at, indent = self.source.block(*first.byte_range)[0], self.source.indent(first.start_byte)
-                yield Splice(
-                    at, at, "".join(f"{indent}{line}\n" for line in lines) + "\n" * (first.type not in scopes.IMPORTS)
+            elif known:
+                yield from (
+                    splice for item in dict.fromkeys(items) for splice in adding(names, self.source, item, known)
                 )
+            else:
+                at, lines = self.source.block(*first.byte_range)[0], with_imports(names, self.source.path, "", items)
+                yield Splice(at, at, indent(lines, self.source.indent(first.start_byte)) + "\n")
 
 
 def _is_called_at_once(source: PythonSource, function: Node) -> bool:

@@ -36,7 +36,7 @@ def relative_module(path: str, importer: str) -> str:
 def with_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
-        text = source.spliced(_adding(names, source, imported, leading_imports(source) or opening_imports(source)))
+        text = source.spliced(adding(names, source, imported, leading_imports(source) or opening_imports(source)))
     return text
 
 
@@ -47,7 +47,7 @@ def with_type_imports(names: NameResolver, path: str, text: str, imports: Iterab
         if guarded := [
             node for node in source.imports() if scopes.is_for_types(node) and not scopes.is_in_a_body(node)
         ]:
-            text = source.spliced(_adding(names, source, imported, guarded))
+            text = source.spliced(adding(names, source, imported, guarded))
             continue
         items = (item for statement in opening_imports(source) for item in scopes.items_of(statement).values())
         typing = next((f"{item.variable}." for item in items if (item.module, item.name) == ("typing", "")), "")
@@ -76,9 +76,12 @@ def _is_harmless(statement: Node) -> bool:
     return statement.type in scopes.IMPORTS or is_docstring(statement) or text_of(statement).startswith("__")
 
 
-def _adding(names: NameResolver, source: PythonSource, imported: Imported, among: list[Node]) -> list[Splice]:
+def adding(names: NameResolver, source: PythonSource, imported: Imported, among: list[Node]) -> list[Splice]:
     statements = {node: items for node in among if (items := scopes.items_of(node))}
-    if any(imported in scopes.items_of(node).values() for node in [*among, *opening_imports(source)]):
+    is_late = any(map(scopes.is_in_a_body, among))
+    if any(
+        imported in scopes.items_of(node).values() for node in [*among, *([] if is_late else opening_imports(source))]
+    ):
         return []
     line = f"{source.indent(among[0].start_byte) if among else ''}{imported}\n"
     for statement, items in statements.items():
@@ -266,9 +269,10 @@ def is_reexported(codebase: Codebase, path: str, variable: str) -> bool:
     taking = re.compile(rf"\b{stem}(?:\.|,\s*[\"']){name}\b|{module}\s+import\s+(?:\([^)]*|.*)\b{name}\b")
     is_offered = "__all__" not in codebase.text(path) and not variable.startswith("_")
     names = NameResolver(codebase)
-    users = {*codebase.holding(stem_of(path)), *(codebase.below(dirname(path)) if is_package(path) else ())}
-    for user in filter(is_python, users.intersection(codebase.holding(variable.partition(".")[0])) - {path}):
+    for user in filter(is_python, codebase.holding(variable.partition(".")[0])):
         source = names.source(user)
+        if user == path or not (stem_of(path) in source.text or (is_package(path) and user.startswith(dirname(path)))):
+            continue
         is_starred = is_offered and path in names.stars(source) and not source.bindings(source.root, variable)
         if is_starred or taking.search(source.text) or _is_taken_by_alias(source, stem, name):
             return True
@@ -276,7 +280,7 @@ def is_reexported(codebase: Codebase, path: str, variable: str) -> bool:
 
 
 def _is_taken_by_alias(source: PythonSource, stem: str, name: str) -> bool:
-    aliases = re.findall(rf"\b{stem} as (\w+)", source.text)
+    aliases = re.findall(rf"{stem} as (\w+)", source.text)
     return any(re.search(rf"\b{alias}(?:\.|,\s*[\"']){name}\b", source.text) for alias in aliases)
 
 

@@ -10,9 +10,9 @@ from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.python import imports, scopes
-from residents.refactor.python.cycles import without_cycles
+from residents.refactor.python.cycles import CycleSearch
 from residents.refactor.python.names import NameResolver, is_package
-from residents.refactor.python.redirect import Redirect
+from residents.refactor.python.redirect import Redirect, bare_name
 from residents.refactor.python.scopes import FOREIGN, Binding, Imported, PythonSource, is_docstring, top_statement
 from residents.refactor.python.uses import UseSearch
 from residents.refactor.source import Splice, descendants, parent_of, parts
@@ -33,12 +33,12 @@ def move_definitions(codebase: Codebase, path: str, moved: Sequence[str], destin
             continue
         imports.prune_imports(attempt)
         tried.append(move)
-        if not move.takes_its_users and without_cycles(attempt, may_import_late=False):
+        if not move.takes_its_users and CycleSearch(attempt).broken(may_import_late=False):
             tried = [move]
             break
     if not tried:
         raise refusals[0]
-    sound = (move for move in tried if len(tried) == 1 or without_cycles(move.codebase, may_import_late=True))
+    sound = (move for move in tried if len(tried) == 1 or CycleSearch(move.codebase).broken(may_import_late=True))
     chosen = next(sound, tried[0]).codebase
     codebase.draft = chosen.draft
     for user, questions in chosen.doubts.items():
@@ -275,9 +275,11 @@ class _Move:
         source, target = self._source, self._target.path
         for node in descendants(statement):
             if node.type == "attribute" and self._names.of(source, node.children[0]) == Binding(target):
-                yield Splice.of(node, text_of(node.children[-1]))
+                is_imported_there = source.home_of(scopes.first_part(node)) != source.root
+                if not is_imported_there:
+                    yield Splice.of(node, bare_name(source, node, text_of(node.children[-1])))
             elif node.type == "identifier" and scopes.is_variable(node) and not scopes.import_around(node):
-                yield from [Splice.of(node, name)] if (name := self._name_there(node)) else []
+                yield from [Splice.of(node, bare_name(source, node, name))] if (name := self._name_there(node)) else []
             elif written := node.child_by_field_name("module_name"):
                 module = self._names.module(text_of(written), source.path)
                 if module == target and not is_package(target):

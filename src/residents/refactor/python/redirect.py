@@ -6,6 +6,7 @@ from posixpath import dirname
 
 from tree_sitter import Node
 
+from residents.refactor.errors import OperationError
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
@@ -57,6 +58,16 @@ class Redirect(Layout):
         if not is_python(path):
             return source.spliced(codebase.unkept(source, splices))
         return _Code(self, source).text(splices)
+
+
+def bare_name(source: PythonSource, node: Node, name: str) -> str:
+    """For code that will stand in the module of a definition, where nothing else may hide its name."""
+    if not all(map(scopes.import_around, source.bindings(home := source.home_of(node, name), name))) and home.parent:
+        cause = (
+            f"Line {source.line(node.start_byte)} of {source.path} has a {name} of its own, which would hide the other."
+        )
+        raise OperationError(cause, "Rename one of them first.")
+    return name
 
 
 def _leads(module: str, target: str) -> bool:
@@ -224,7 +235,9 @@ class _Code:
             return
         whole, target = parent_of(node) if scopes.is_attribute(node) else node, redirect.files[held.path]
         if target == source.path and parent_of(whole).type == "attribute":
-            self._splices.append(Splice.of(parent_of(whole), text_of(parent_of(whole).children[-1])))
+            self._splices.append(
+                Splice.of(parent_of(whole), bare_name(source, whole, text_of(parent_of(whole).children[-1])))
+            )
             return
         item = self._import_of(whole)
         is_dotted = item is not None and not item[1].name and not item[1].alias
@@ -240,9 +253,7 @@ class _Code:
 
     def _import_of(self, expression: Node) -> tuple[Node, Imported] | None:
         """The import that gives a dotted name its first part."""
-        root = expression
-        while root.type == "attribute":
-            root = root.children[0]
+        root = scopes.first_part(expression)
         bindings = self._source.bindings(self._source.home_of(root), text_of(root))
         items = [item for binding in bindings if (item := scopes.item_around(binding))]
         return max(items, key=lambda item: f"{item[1].module}.".startswith(f"{text_of(expression)}."), default=None)
@@ -283,8 +294,9 @@ class _Code:
         for node in filter(scopes.is_attribute, source.identifiers(name)):
             receiver = parent_of(node).children[0]
             if self._names.of(source, receiver) == Binding(path):
-                handle = "" if home == source.path else f"{self._handle(receiver, path, home)}."
-                self._splices.append(Splice.of(parent_of(node), handle + name))
+                is_here = home == source.path
+                new = bare_name(source, node, name) if is_here else f"{self._handle(receiver, path, home)}.{name}"
+                self._splices.append(Splice.of(parent_of(node), new))
         if home == source.path or path not in self._names.stars(source) or source.bindings(source.root, name):
             return
         is_wanted = is_package(source.path) or source.variables(name, source.root) or source.exports(name)

@@ -393,3 +393,9 @@ def takes_a_name(string: Node) -> bool:
     function = field(parent_of(parent_of(string)), "function")
     is_lookup = re.search(r"(?:^|\.)(?:(?:get|set|has|del)attr|object|spy)$", function) is not None
     return is_lookup and parts(parent_of(string))[1:2] == [string]
+
+
+def first_part(expression: Node) -> Node:
+    while expression.type == "attribute":
+        expression = expression.children[0]
+    return expression
