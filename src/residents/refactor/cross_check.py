@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import PurePosixPath
+
+from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
 from residents.refactor.servers.client import LanguageClient, Position
@@ -41,7 +44,8 @@ def cross_checked(codebase: Codebase, path: str, name: str, uses: Sequence[Use],
         servers.warn(f"The language server does not find {name} in {left_out[0]}, so its answer is not used.")
         return list(uses)
     if answer.refusal and new:
-        servers.warn(f"The language server would not rename {name}: {answer.refusal.replace('{}', new)}")
+        reason = answer.refusal.replace("{}", new)
+        servers.warn(f"The language server only lists the uses of {name}, and would not rename it: {reason}")
     return check.corrected(answer)
 
 
@@ -98,12 +102,20 @@ class _CrossCheck:
                     renamed |= client.renamed(definition, self._word)
                 except RequestRefusedError as error:
                     refusal = refusal or str(error)
+        renamed = {place: form for place, form in renamed.items() if not self._cannot_override(place)}
         for definition in (place for place in self._definitions if place not in renamed):
             found |= set(filter(self._is_the_word, client.references(definition)))
         agreed = {place for place in self._certain if place in renamed or place in self._definitions}
         open_places = sorted({*self.ours, *renamed, *found} - agreed)
-        targets = {place: client.definitions(place) - {place} for place in open_places}
+        targets = {place: client.definitions(place) for place in open_places}
         return _Answer(renamed, found | renamed.keys(), targets, refusal)
+
+    def _cannot_override(self, place: Position) -> bool:
+        """Where a library is missing, jdtls also renames methods that only have the same name."""
+        method = parent_of(self._node(place))
+        owner = parent_of(parent_of(method))
+        is_alone = owner.type == "class_declaration" and not (field(owner, "superclass") or field(owner, "interfaces"))
+        return method.type == "method_declaration" and is_alone and place not in self._certain
 
     def left_out(self, answer: _Answer) -> list[str]:
         """Files of which it names nothing, though it can follow a use there to the definition. It is not ready."""
@@ -139,33 +151,39 @@ class _CrossCheck:
 
     def _verdict(self, place: Position, answer: _Answer) -> bool | None:
         """Whether the name there means our definition. None where the server does not settle it."""
-        targets, is_renamed = answer.targets.get(place, set()), place in answer.renamed
-        node = self._source(place.path).node_at(place.start, place.start + 1)
+        targets, is_renamed = answer.targets.get(place, set()) - {place}, place in answer.renamed
+        node = self._node(place)
         if "shorthand" in node.type or "shorthand" in parent_of(node).type or answer.renamed.get(place, "{}") != "{}":
             return is_renamed or None  # two names in one, and it leads to the variable
         ours = {target for target in targets if target in self._certain or target in answer.renamed}
+        if self._defines_itself(place, answer) and not is_renamed:
+            return False if self._is_another(place, answer) else None
         if ours == targets:
             return bool(targets) or is_renamed or None
-        others = [target for target in targets - ours if self._is_another(target, answer)]
-        if is_renamed and not others:
-            return True
-        return False if len(others) == len(targets) and not is_renamed else None
+        others = {target for target in targets - ours if self._is_another(target, answer)}
+        return False if others == targets else (is_renamed and not others) or None
 
     def _is_another(self, target: Position, answer: _Answer) -> bool:
         """It is surely a definition that has nothing to do with ours."""
         if target.start < 0:  # but for an installed or built copy of the project
-            is_copy = f"/{target.path}".endswith("/" + "/".join(f"/{self._path}".split("/")[-2:]).lstrip("/"))
+            is_copy = PurePosixPath(target.path).parts[-2:] == PurePosixPath(self._path).parts[-2:]
             return not is_copy and _DEPENDENCY.search(target.path) is not None
-        if not self._is_the_word(target) or (target in self.ours and not answer.targets.get(target)):
+        is_open = target in self.ours and not answer.targets.get(target, set()) - {target}
+        if not self._is_the_word(target) or (is_open and not self._defines_itself(target, answer)):
             return False  # such as a constructor, or a place that is itself in doubt
         return not self._is_in_interface(target) or self._is_in_interface(self._definitions[0])
 
+    def _defines_itself(self, place: Position, answer: _Answer) -> bool:
+        """In Python and JavaScript, so does any key or attribute of a mock that stands in for ours."""
+        is_declared = language_of(place.path) not in _FOLLOWED_BY_SCOPE and not answer.refusal
+        return is_declared and answer.targets.get(place) == {place}
+
     def _is_in_interface(self, place: Position) -> bool:
         """A class can fit one of these without naming it, so a call through it may still reach our member."""
-        node = self._source(place.path).node_at(place.start, place.start + 1)
-        classes = (outer for outer in ancestors(node) if outer.type == "class_definition")
-        is_protocol = any(re.search(r"\bProtocol\b", field(outer, "superclasses")) for outer in classes)
-        return bool(owner_of(self._name)) and (is_protocol or parent_of(node).type in _INTERFACE_MEMBERS)
+        return bool(owner_of(self._name)) and parent_of(self._node(place)).type in _INTERFACE_MEMBERS
+
+    def _node(self, place: Position) -> Node:
+        return self._source(place.path).node_at(place.start, place.start + 1)
 
     def _is_the_word(self, place: Position) -> bool:
         if place.start < 0:

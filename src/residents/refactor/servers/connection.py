@@ -7,9 +7,9 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
+from textwrap import shorten
 from typing import Any
 
-from residents.domain.wording import clip
 from residents.sandbox.service import Service
 
 _TICK = 0.05
@@ -68,7 +68,7 @@ class Connection:
             if not (error := answer.get("error")):
                 return answer.get("result")
             if error["code"] not in _TRY_AGAIN:
-                raise RequestRefusedError(clip(" ".join(error["message"].split()), 300))
+                raise RequestRefusedError(shorten(error["message"], 400))
             self.wait(_TICK)
 
     def wait(self, seconds: float = 0) -> None:
@@ -89,7 +89,7 @@ class Connection:
         try:
             self._received += self._service.receive(_TICK)
         except EOFError as error:
-            last_words = clip(str(error).rpartition("\n")[2].strip(), 300)
+            last_words = shorten(str(error).rpartition("\n")[2], 300)
             raise LanguageServerError(f"ended ({last_words})" if last_words else "ended") from error
         while (message := self._next_message()) is not None:
             if "method" not in message:

@@ -78,7 +78,9 @@ SERVERS = (
         "jdtls",
         ("-configuration", ".jdtls-configuration"),
         ("java",),
-        options={"settings": {"java": {"import": {"maven": {"offline": {"enabled": True}}}}}},
+        options={
+            "settings": {"java": {"autobuild": {"enabled": False}, "import": {"maven": {"offline": {"enabled": True}}}}}
+        },
         reports_status=True,
     ),
 )
