@@ -2,7 +2,7 @@
 
 import keyword
 from collections.abc import Mapping, Sequence
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 
 from residents.domain.paths import is_test
 from residents.refactor.errors import OperationError
@@ -18,7 +18,7 @@ from residents.refactor.python.imports import (
     without_statement,
 )
 from residents.refactor.python.moves import merge_modules, move_definitions
-from residents.refactor.python.names import NameResolver, is_python
+from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.python.signatures import Function
@@ -85,6 +85,18 @@ class PythonRefactorer(Refactorer):
                 codebase.write(path, text)
         if is_python(old):
             self._make_packages(old, new)
+            self._drop_empty_package(old, new)
+
+    def _drop_empty_package(self, old: str, new: str) -> None:
+        """When its last module leaves, and nothing imports the package itself."""
+        codebase, folder, marker = self.codebase, dirname(old), f"{dirname(old)}/__init__.py"
+        is_last = marker in codebase.paths and len(codebase.below(folder)) == 2 and not new.startswith(f"{folder}/")
+        if is_last and not codebase.text(marker) and not codebase.is_kept(marker) and not is_package(old):
+            names = NameResolver(after := codebase.edited())
+            sources = map(names.source, filter(is_python, after.holding(basename(folder))))
+            items = ((s.path, item) for s in sources for node in s.imports() for item in scopes.items_of(node).values())
+            if not any(names.submodule(names.module(item.module, path), item.name) == marker for path, item in items):
+                codebase.remove(marker)
 
     def _make_packages(self, old: str, new: str) -> None:
         """The new folders that a module goes into, if it comes from a package."""

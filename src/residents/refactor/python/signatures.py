@@ -42,7 +42,7 @@ class Function:
         self._edits: dict[Source, list[Splice]] = defaultdict(list)
 
     def callers(self) -> set[Place]:
-        return {place for use in self._uses if use.certain and call_of(use.node) and (place := _place_of(use))}
+        return {place for use in self._uses if use.certain and (place := _place_of(use)) and call_of(use.node)}
 
     def check_rename(self, old: str, new: str) -> None:
         names = [name.lstrip("*") for name in names_of(self._old) if name.strip("*/")]
@@ -73,7 +73,7 @@ class Function:
                 if use.certain:
                     self._edits[use.source] += [_shifted(Splice.of(node, new), offset) for node in keywords]
                 spread = [parts(node)[0] for node in arguments if node.type == "dictionary_splat"]
-                wrappers = [self._wrapper(use, node, old) for node in spread if not offset]
+                wrappers = [self._wrapper(use, node, old) for node in spread]
                 for wrapper in filter(None, wrappers if use.certain else ()):
                     if functions.setdefault(wrapper._binding, wrapper) is wrapper:
                         waiting.append(wrapper)
@@ -130,13 +130,13 @@ class Function:
         # Backwards, so that a call among the arguments of another is edited first.
         for use, source, offset, call in reversed(list(self._calls())):
             values = passed
-            if call and not offset and _place_of(use) in forwarded_in:
+            if call and _place_of(use) in forwarded_in:
                 values = passed | {name: self._forwarded(source, call, name) for name in handed_on}
-            elif call and not offset and self._is_recursive(use, call):
+            elif call and use.role == "code" and self._is_recursive(use, call):
                 values = {name: name for name in fresh} | passed
-            is_call = call is not None and call != _partial_of(use.node)
+            is_call = call is not None and not field(call, "function").endswith("partial")
             splices = self._call(use, source, call, new, values) if call and is_call else None
-            is_known = offset or all(_resolves(self._names, source, use.node, v) for v in _unlike(values, passed))
+            is_known = use.role != "code" or all(_resolves(self._names, source, use.node, v) for v in _unlike(values, passed))
             if splices and use.certain and is_known:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
@@ -227,7 +227,7 @@ class Function:
     ) -> list[Splice] | None:
         """None where only a person or a model can make it fit."""
         brackets, skip, old = call.children[-1], self._is_bound(source, call), self._old
-        callee = self._names.of(source, use.node) if source is use.source else None
+        callee = self._names.of(source, use.node) if use.role == "code" else None
         override = callee.definition("function_definition") if callee else None
         if override and (adapted := self._adapted(own := parameters_of(override), new)) and not _passes_all_on(own):
             old, new = own, adapted
