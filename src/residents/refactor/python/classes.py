@@ -425,10 +425,20 @@ class OutOfClass(_ClassMove):
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", last_part(owner)).lower().strip("_")
         name = self._receiver if name in map(text_of, descendants(function)) or not scopes.is_free_word(name) else name
         is_typed = field(function, "return_type") or any(p.annotation for p in parameters_of(function))
-        annotation = field(self._parameter, "type") or (owner if is_typed else "")
+        annotation = field(self._parameter, "type") or (self._own_type() if is_typed else "")
         self._rename_receiver(function, name)
         yield Splice.of(self._parameter, f"{name}: {annotation}" if annotation else name)
         yield from renamed_in_docstring(source, function, self._receiver, name)
         for node in descendants(function):
             if last_part(text_of(node)) == "Self" and node.type != "type" and scopes.annotation_around(node):
-                yield Splice.of(node, owner)
+                yield Splice.of(node, self._own_type())
+
+    def _own_type(self) -> str:
+        """The class, with its type variables."""
+        source, owner = self._source, owner_of(self._name)
+        bases = parts(scopes.scope_of(self._statement).child_by_field_name("superclasses"))
+        generic = [base for base in bases if last_part(field(base, "value")) in ("Generic", "Protocol")] or bases
+        held = {text_of(node): self._names.of(source, node) for base in generic for node in source.globals_in(base)}
+        made = {name: text_of(parent_of(found.nodes[0])) for name, found in held.items() if found and found.nodes}
+        variables = [name for name in made if re.match(r"\w+ = (?:\w+\.)?(?:TypeVar|ParamSpec)\(", made[name])]
+        return f"{owner}[{', '.join(variables)}]" if variables else owner

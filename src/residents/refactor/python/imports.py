@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -18,8 +18,9 @@ from residents.syntax.languages.grammar import field, text_of
 _WIDTH = 88
 _LINTER_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", ".isort.cfg", ".pre-commit-config.yaml")
 _SORTS_IMPORTS = re.compile(r"""isort|^\[settings\]|["'](?:I|I001|ALL)["']""", re.MULTILINE)
+_SINGLE_LINES = re.compile(r"force.single.line *= *true|reorder.python.imports", re.IGNORECASE)
 
-_Order = tuple[bool, int, str]
+_Order = tuple[bool, int, str, str]
 
 
 def module_parts(path: str) -> list[str]:
@@ -84,7 +85,7 @@ def adding(names: NameResolver, source: PythonSource, imported: Imported, among:
     ):
         return []
     line = f"{source.indent(among[0].start_byte) if among else ''}{imported}\n"
-    for statement, items in statements.items():
+    for statement, items in () if _wants_single_lines(names.codebase, statements.values()) else statements.items():
         first = next(iter(items.values()))
         if imported.name and first.module == imported.module and "*" not in (imported.name, first.name) and first.name:
             return _joining(source, statement, items, imported)
@@ -104,6 +105,14 @@ def adding(names: NameResolver, source: PythonSource, imported: Imported, among:
     return [Splice(at, at, f"{line}\n")]
 
 
+def _wants_single_lines(codebase: Codebase, statements: Collection[dict[Node, Imported]]) -> bool:
+    """Each name has a statement of its own, as the file shows or the linter demands."""
+    modules = [item.module for items in statements for item in items.values() if item.name and not item.alias]
+    is_shown = len(modules) > len(set(modules))
+    is_demanded = any(_SINGLE_LINES.search(codebase.text(path)) for path in _LINTER_SETTINGS)
+    return (is_shown or is_demanded) and all(len(items) == 1 for items in statements)
+
+
 def _group(names: NameResolver, path: str, imported: Imported) -> int:
     top = imported.module.partition(".")[0]
     if not top or top == "__future__":
@@ -118,11 +127,11 @@ def _is_new(names: NameResolver, module: str) -> bool:
 
 def _order(imported: Imported) -> _Order:
     name = imported.module.lstrip(".")
-    return bool(imported.name), len(name) - len(imported.module), name.lower()
+    return bool(imported.name), len(name) - len(imported.module), name.lower(), imported.name.lower()
 
 
 def _name_order(name: str) -> _Order:
-    return not name.isupper(), not name[0].isupper(), name.lower()
+    return not name.isupper(), not name[0].isupper(), name.lower(), name
 
 
 def _joining(source: PythonSource, statement: Node, items: dict[Node, Imported], imported: Imported) -> list[Splice]:

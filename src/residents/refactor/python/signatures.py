@@ -136,7 +136,9 @@ class Function:
                 values = {name: name for name in fresh} | passed
             is_call = call is not None and not field(call, "function").endswith("partial")
             splices = self._call(use, source, call, new, values) if call and is_call else None
-            is_known = use.role != "code" or all(_resolves(self._names, source, use.node, v) for v in _unlike(values, passed))
+            is_known = use.role != "code" or all(
+                _resolves(self._names, source, use.node, v) for v in _unlike(values, passed)
+            )
             if splices and use.certain and is_known:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
