@@ -2,98 +2,12 @@ import pytest
 
 from residents.refactor.errors import InUseError
 
-PRICE = {"src/price.js": "export function total(a) { return a; }\n"}
-
 
 def marked(project, files, line, old="total", new="net"):
     """`@` stands where the name must change."""
     shop = project({path: text.replace("@", old) for path, text in files.items()}).do(line)
     assert {path: shop[path] for path in files} == {path: text.replace("@", new) for path, text in files.items()}
     assert not shop.doubts
-
-
-@pytest.mark.parametrize(
-    "user",
-    [
-        "import { @ } from './price';\n@([].map((total) => total));\n",
-        "import { @ } from './price';\n{ const total = 1; total; }\n@(x.total, { total: 1 });\n",
-        "import { @ } from './price';\nfunction $total() {}\n",
-        "import { @ as t } from './price.js';\nconst total = t();\n",
-        "import * as price from './price';\nprice.@();\nconst { @ } = price;\njest.spyOn(price, '@');\n",
-        "export { @ } from './price';\nexport { @ as sum } from './price';\n",
-        "async function f() { const { @ } = await import('./price'); return @(); }\n",
-        "const { @: t } = require('./price');\nrequire('./price').@();\n",
-    ],
-)
-def test_a_rename_keeps_to_javascript_scopes(project, user):
-    marked(project, {"src/price.js": "export function @(a) {}\n", "src/user.js": user}, "rename price.js::total to net")
-
-
-def test_barrels_commonjs_types_and_jsx_follow(project):
-    files = {
-        "a.cjs": "function @() {}\nmodule.exports = { @ };\n",
-        "b.cjs": "const { @ } = require('./a.cjs');\nexports.@ = @;\n",
-        "c.cjs": "const b = require('./b.cjs');\nb.@();\n",
-    }
-    marked(project, files, "rename a.cjs::total to net")
-    files = {
-        "ui/card.tsx": "export class @ {}\n",
-        "ui/index.ts": "export * from './card';\n",
-        "app.tsx": "import { @ } from './ui';\nconst a: @ = <@></@>;\n",
-    }
-    marked(project, files, "rename Card to Tile", "Card", "Tile")
-
-
-def test_a_shorthand_key_stays(project):
-    shop = project({**PRICE, "src/a.js": "import { total } from './price';\nlog({ started: Date.now(), total });\n"})
-    assert "{ started: Date.now(), total: net }" in shop.do("rename total to net")["src/a.js"]
-
-
-def test_a_javascript_file_that_has_the_new_name_imports_it_under_the_old_one(project):
-    user = "import { total } from './price';\nconst net = total();\n"
-    shop = project({**PRICE, "src/a.js": user}).do("rename total to net")
-    assert shop["src/a.js"] == user.replace("{ total }", "{ net as total }")
-
-
-def test_a_component_that_is_not_parsed_is_never_skipped(project):
-    vue = "<script setup>\nimport { total } from './price'\n</script>\n<template>{{ total(1) }}</template>\n"
-    shop = project({**PRICE, "src/Cart.vue": vue}).do("rename total to net", is_whole=False)
-    assert "lines 2, 4" in shop.doubts["src/Cart.vue"]
-    assert list(shop.left("rename src/price.js::total to net")) == ["src/Cart.vue"]
-
-
-def test_imports_follow_a_moved_javascript_file(project):
-    files = {
-        "tsconfig.json": '{"compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["src/*"]}}}',
-        "src/tax.ts": "export const vat = 1;\n",
-        "src/price.ts": "import { vat } from './tax';\n",
-        "src/a.ts": "import './price.js';\nimport '@/price';\njest.mock('./price');\nconst word = 'price';\n",
-        "src/A.vue": "<script>import a from './price'</script>\n",
-    }
-    project(files).do("rename src/price.ts to src/money/cost.ts").expect(
-        {
-            "src/price.ts": None,
-            "src/money/cost.ts": "import { vat } from '../tax';\n",
-            "src/a.ts": "import './money/cost.js';\nimport '@/money/cost';\njest.mock('./money/cost');\n"
-            "const word = 'price';\n",
-            "src/A.vue": "<script>import a from './money/cost'</script>\n",
-        }
-    )
-
-
-def test_a_javascript_definition_is_deleted_with_its_comment_and_exports(project):
-    files = {
-        "a.js": "/** Old. */\nexport function old() {}\n\nexport const b = 1;\n",
-        "index.js": "export { old, b } from './a';\nexport { old as older } from './a';\n",
-    }
-    with pytest.raises(InUseError):
-        project(files).do("delete old")
-    shop = project(
-        files | {"index.js": "export { old, b } from './a';\n", "c.js": "import { old } from './a';\nf();\n"}
-    )
-    shop.do("delete old").expect(
-        {"a.js": "export const b = 1;\n", "index.js": "export { b } from './a';\n", "c.js": "f();\n"}
-    )
 
 
 LANGUAGES = {

@@ -1,15 +1,23 @@
 """Operations on JavaScript and TypeScript."""
 
-from collections.abc import Iterator, Mapping
-from posixpath import basename
+import re
+from collections.abc import Mapping, Sequence
 
-from residents.refactor.javascript.uses import respecified, uses_of, without_listed
-from residents.refactor.prose import stem_of
-from residents.refactor.refactorer import Refactorer, Span, invalid_name
-from residents.refactor.source import Source, Splice, Use, parent_of
+from residents.refactor.javascript import classes, paths, scopes
+from residents.refactor.javascript.imports import is_export_list, lines_of, unused_imports, without
+from residents.refactor.javascript.moves import merge_modules, move_definitions
+from residents.refactor.javascript.scopes import Script, is_script
+from residents.refactor.javascript.signatures import Signature
+from residents.refactor.javascript.statements import statements_of
+from residents.refactor.javascript.uses import uses_of
+from residents.refactor.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone
+from residents.refactor.source import Source, Use
 from residents.syntax.symbols import owner_of
 
-_RESERVED = frozenset("delete export extends function import in let typeof var with yield".split())  # noqa: SIM905
+_RESERVED = frozenset(
+    "arguments await debugger delete eval export extends finally function implements import in instanceof interface "  # noqa: SIM905
+    "let package private protected public super typeof undefined var with yield".split()
+)
 
 
 class JavaScriptRefactorer(Refactorer):
@@ -17,25 +25,52 @@ class JavaScriptRefactorer(Refactorer):
     removes_listings = True
 
     def uses(self, path: str, name: str, new: str = "") -> list[Use]:
-        return super().uses(path, name, new) if owner_of(name) else uses_of(self.codebase, path, name, new)
+        return uses_of(self.codebase, path, name, new)
 
     def check_name(self, path: str, name: str, new: str) -> None:
-        super().check_name(path, name, new.replace("$", "_"))
+        is_private = ".#" in name and new.startswith("#")
+        super().check_name(path, name, new[is_private:].replace("$", "_"))
         if new in _RESERVED and not owner_of(name):
             raise invalid_name(new)
 
+    def spans(self, path: str, name: str) -> dict[str, list[Span]]:
+        script = Script(path, self.codebase.text(path))
+        nodes = [] if owner_of(name) else [node for node in statements_of(script, name) if not is_export_list(node)]
+        if any(len(scopes.declared_in(node)) > 1 or script.before(node.start_byte).strip() for node in nodes):
+            raise not_alone(name)
+        return {path: [lines_of(script, node) for node in nodes]} if nodes else super().spans(path, name)
+
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
-        return source.spliced([*(source.cut(*span) for span in spans), *without_listed(source, listings)])
+        script = Script(source.path, source.text)
+        return script.spliced(without(script, [script.node_at(use.start, use.end) for use in listings], spans))
+
+    def files_with(self, old: str, new: str) -> dict[str, str]:
+        """Its declarations, and the snapshots of a test."""
+        pairs = [(r"\.([cm]?)js$", r".d.\1ts"), (r"([^/]+\.[cm]?[jt]sx?)$", r"__snapshots__/\1.snap")]
+        beside = {re.sub(*pair, old): re.sub(*pair, new) for pair in pairs if re.search(pair[0], new)}
+        return {path: to for path, to in beside.items() if path != old and path in self.codebase.paths}
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
-        codebase, moved = self.codebase, [path for path in moves if not path.endswith((".py", ".pyi"))]
-        users = {*codebase.holding(basename(old)), *codebase.holding(stem_of(old))} if moved else set[str]()
-        users |= {user for path in moved for user in codebase.index.importers(path)}
-        for path in sorted({*filter(codebase.may_edit, users & codebase.paths), *moved}):
-            source = codebase.source(path)
-            if not path.endswith(".py") and (splices := list(respecified(codebase, source, moves))):
-                codebase.splice(source, splices)
+        paths.follow_files(self.codebase, old, moves)
 
-    def _without_import(self, source: Source, use: Use) -> Iterator[Splice]:
-        is_listed = parent_of(use.node).type == "import_specifier"
-        return without_listed(source, [use]) if is_listed else super()._without_import(source, use)
+    def parameters(self, path: str, name: str) -> Parameters:
+        return Signature(self.codebase, path, name)
+
+    def move(self, path: str, names: Sequence[str], destination: str) -> None:
+        move_definitions(self.codebase, path, names, destination)
+
+    def merge(self, path: str, destination: str) -> None:
+        merge_modules(self.codebase, path, destination)
+
+    def move_out_of_class(self, path: str, name: str) -> None:
+        classes.move_out(self.codebase, path, name)
+
+    def move_into_class(self, path: str, name: str, owner: str) -> None:
+        classes.move_in(self.codebase, path, name, owner)
+
+    def tidy_imports(self, *, is_rename: bool) -> None:
+        before, after = self.codebase, self.codebase.edited()
+        for path in after.draft.paths if not is_rename else ():
+            if is_script(path) and path in before.paths & after.paths and after.text(path) != before.text(path):
+                script = Script(path, after.text(path))
+                before.splice(script, without(script, unused_imports(Script(path, before.text(path)), script)))

@@ -1,292 +1,277 @@
-"""JavaScript and TypeScript: the uses of a definition at the top of a module, and the imports of a moved file."""
+"""The places where the name of a definition stands, fit to take a new one."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
-from posixpath import basename, dirname, relpath
 
 from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
-from residents.refactor.errors import OperationError
-from residents.refactor.prose import Setting, Subject, stem_of
-from residents.refactor.source import (
-    Role,
-    Source,
-    Splice,
-    Use,
-    ancestors,
-    is_comment,
-    is_field,
-    is_identifier,
-    is_javascript,
-    parent_of,
-    parts,
-)
+from residents.refactor.errors import OperationError, UnknownNameError
+from residents.refactor.javascript import scopes
+from residents.refactor.javascript.components import in_template
+from residents.refactor.javascript.members import Member, keys_in, named_object
+from residents.refactor.javascript.origins import Origins, is_built
+from residents.refactor.javascript.platform import PROTOCOL_MEMBERS, is_platform_member
+from residents.refactor.javascript.scopes import SHORTHANDS, Script, around, child, is_script
+from residents.refactor.javascript.values import FOREIGN, Types
+from residents.refactor.prose import Setting, Subject
+from residents.refactor.source import Role, Use, ancestors, descendants, is_comment, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
+from residents.syntax.symbols import last_part, owner_of
 
-_FUNCTIONS = (
-    *("function_declaration", "function_expression", "arrow_function", "method_definition"),
-    *("generator_function_declaration", "generator_function", "function_signature", "method_signature"),
-    *("function_type", "call_signature", "abstract_method_signature", "construct_signature"),
-)
-_BLOCKS = ("statement_block", "for_statement", "for_in_statement", "switch_body", "catch_clause", *_FUNCTIONS)
-_PATTERNS = ("object_pattern", "array_pattern", "rest_pattern")
-_VARIABLES = ("identifier", "type_identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
-_MEMBERS = ("member_expression", "nested_type_identifier", "nested_identifier")
-_SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
-_LOADS = re.compile(r"""(?:\b(?:from|import)\s*|\b(?:import|require|resolve|\w*[mM]ock|\w+Actual)\(\s*)["'`]$""")
-
-Origin = tuple[str, str]  # a path, and a name at its top. A whole module has no name
-
-
-def _scope_bound_in(node: Node) -> Node | None:
-    """The scope in which an identifier declares a variable, if it does."""
-    if node.type not in _VARIABLES:
-        return None
-    while (outer := parent_of(node)).type in _PATTERNS or (outer.type.endswith("_pattern") and _is_target(node)):
-        node = outer
-    if outer.type in ("function_expression", "generator_function", "class") and is_field(node, "name"):
-        return None if _is_exported_value(outer) else outer
-    if is_field(node, "parameter") or (outer.type == "for_in_statement" and is_field(node, "left")):
-        return outer if outer.type != "for_in_statement" or field(outer, "kind") else None
-    is_imported = outer.type in ("import_clause", "namespace_import", "import_require_clause") or (
-        outer.type == "import_specifier" and outer.children[-1] == node
-    )
-    is_declared = outer.type.endswith(("_declaration", "_declarator", "function_signature", "internal_module"))
-    is_parameter = outer.type.endswith("_parameter") and is_field(node, "pattern", "name")
-    if not (is_imported or is_parameter or (is_declared and is_field(node, "name"))):
-        return None
-    kinds = _FUNCTIONS if parent_of(outer).type == "variable_declaration" else _BLOCKS
-    around = list(ancestors(outer))
-    return next((scope for scope in around if scope.type in kinds), around[-1])
-
-
-def _is_target(node: Node) -> bool:
-    return is_field(node, "left") or (parent_of(node).type == "pair_pattern" and is_field(node, "value"))
-
-
-def _is_exported_value(node: Node) -> bool:
-    return field(parent_of(node), "left").removeprefix("module.").startswith("exports")
-
-
-def _is_in_exports(node: Node) -> bool:
-    """It is a key of `module.exports = { ... }`."""
-    entry = parent_of(node) if is_field(node, "key", "name") else node
-    return parent_of(entry).type == "object" and field(parent_of(parent_of(entry)), "left") == "module.exports"
-
-
-class _Origins:
-    def __init__(self, codebase: Codebase, opaque: Collection[str] = ()) -> None:
-        """What an `opaque` file imports is its own."""
-        self._codebase = codebase
-        self._opaque = opaque
-        self._open: set[Origin] = set()
-        self.source = cache(codebase.source)
-        self.declarations = cache(self._declarations)
-
-    def of(self, source: Source, node: Node) -> Origin | None:
-        outer, name = parent_of(node), text_of(node)
-        if outer.type in _MEMBERS and outer.children[-1] == node:
-            if text_of(outer.children[0]) in ("exports", "module.exports"):
-                return self.export(source.path, name)
-            return self.member(source, outer.children[0], name)
-        if outer.type == "export_specifier":
-            first = outer.child_by_field_name("name") or node
-            is_same = first == node or not self._opaque
-            return self._specified(source, outer) if is_same else None
-        if outer.type == "import_specifier" and field(outer, "alias") and is_field(node, "name"):
-            return self._specified(source, outer)
-        if outer.type == "pair_pattern" and is_field(node, "key"):
-            return self._picked(source, parent_of(outer), name)
-        if node.type in _VARIABLES:
-            return self.variable(source, node, name)
-        return self.export(source.path, name) if _is_in_exports(node) else None
-
-    def variable(self, source: Source, node: Node, name: str) -> Origin | None:
-        found = self.declarations(source, name)
-        if not (scope := next((scope for scope in [node, *ancestors(node)] if scope in found), None)):
-            return None
-        origin = self._imported(source, found[scope])
-        is_own = not origin or (source.path in self._opaque and origin[1] == name)
-        return origin if not is_own else (source.path, name) if scope == source.root else None
-
-    def member(self, source: Source, receiver: Node, name: str) -> Origin | None:
-        while receiver.type in ("await_expression", "parenthesized_expression", "as_expression"):
-            receiver = parts(receiver)[0]
-        owner = self._loaded(source, receiver) or (self.of(source, receiver) if receiver.type == "identifier" else None)
-        return self.export(owner[0], name) if owner and not owner[1] else None
-
-    def export(self, path: str, name: str) -> Origin | None:
-        if (path, name) in self._open or not is_javascript(path):
-            return None
-        self._open.add((path, name))
-        try:
-            source = self.source(path)
-            offered = (self._offered(source, node) for node in source.identifiers(name))
-            stars = re.findall(
-                r"""(?:export\s*\*\s*from|(?:\.\.\.|exports\s*=\s*)require\()\s*["'](.+?)["']""", source.text
-            )
-            onward = (self.export(self.module(path, module), name) for module in stars)
-            return next(filter(None, offered), None) or next(filter(None, onward), None)
-        finally:
-            self._open.remove((path, name))
-
-    def module(self, importer: str, specifier: str) -> str:
-        edges = self._codebase.modules(importer).find(specifier, importer)
-        return edges[0].path if edges else ""
-
-    def _offered(self, source: Source, node: Node) -> Origin | None:
-        outer, name = parent_of(node), text_of(node)
-        if outer.type == "export_specifier":
-            return self._specified(source, outer) if outer.children[-1] == node else None
-        if outer.type == "namespace_export":
-            return self.module(source.path, field(parent_of(outer), "source")[1:-1]), ""
-        is_assigned = outer.type == "member_expression" and _is_exported_value(outer) and is_field(outer, "left")
-        if is_assigned or _is_in_exports(node):
-            value = parent_of(outer).child_by_field_name("right") if is_assigned else outer.child_by_field_name("value")
-            is_handed_on = node.type in _VARIABLES or text_of(value) == name
-            return self.variable(source, node, name) if is_handed_on else (source.path, name)
-        is_exported = any(around.type == "export_statement" for around in ancestors(node))
-        return self.variable(source, node, name) if is_exported and _scope_bound_in(node) == source.root else None
-
-    def _specified(self, source: Source, specifier: Node) -> Origin | None:
-        statement = next(node for node in ancestors(specifier) if node.type.endswith("_statement"))
-        if module := field(statement, "source")[1:-1]:
-            return self.export(self.module(source.path, module), field(specifier, "name"))
-        return self.variable(source, specifier, field(specifier, "name"))
-
-    def _imported(self, source: Source, node: Node) -> Origin | None:
-        outer = parent_of(node)
-        if outer.type == "import_specifier":
-            return self._specified(source, outer)
-        if outer.type in ("namespace_import", "import_clause", "import_require_clause"):
-            holder = next(around for around in [outer, *ancestors(outer)] if field(around, "source"))
-            path = self.module(source.path, field(holder, "source")[1:-1])
-            is_whole = outer.type != "import_clause" or "module.exports" in self._codebase.text(path)
-            return (path, "") if path and is_whole else None
-        if node.type == "shorthand_property_identifier_pattern":
-            return self._picked(source, outer if outer.type == "object_pattern" else parent_of(outer), text_of(node))
-        value = outer.child_by_field_name("value") if outer.type == "variable_declarator" else None
-        return value and self._loaded(source, parts(value)[0] if value.type == "await_expression" else value)
-
-    def _picked(self, source: Source, pattern: Node, name: str) -> Origin | None:
-        value = parent_of(pattern).child_by_field_name("value")
-        return self.member(source, value, name) if value and parent_of(pattern).type == "variable_declarator" else None
-
-    def _loaded(self, source: Source, call: Node) -> Origin | None:
-        if call.type != "call_expression" or field(call, "function") not in ("require", "import"):
-            return None
-        path = self.module(source.path, field(call, "arguments").strip("() \n")[1:-1])
-        return (path, "") if path else None
-
-    def _declarations(self, source: Source, name: str) -> dict[Node, Node]:
-        return {scope: node for node in reversed(source.identifiers(name)) if (scope := _scope_bound_in(node))}
+_TITLED = re.compile(r"(?:describe|it|test|suite|context|bench)\b[\w.]*")
+_IN_JSDOC = re.compile(r"(?:@\w+\s*\{[^}]*|\{@link\w*\s+|@(?:see|extends|augments|implements|memberof)\s+)(?<![.#/])$")
 
 
 def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use]:
-    """With `new`, as a rename needs them: a file that cannot take the new name imports it under the old one."""
-    origins, subject = _Origins(codebase), Subject(codebase, path, name)
-    users = [user for user in codebase.holding(name) if is_javascript(user)]
-    uses = [use for user in users for use in _uses_in(origins, origins.source(user), subject)]
-    stuck = {use.source.path for use in uses if new and use.certain and _must_stay(codebase, origins, use, name, new)}
-    if path in stuck:
-        raise OperationError(f"{path} already uses the name {new} for something else.", "Choose another name.")
-    if stuck:
-        imports = [use for use in uses if use.source.path in stuck and _is_an_import(use.node)]
-        origins = _Origins(codebase, stuck)
-        uses = [use for user in users for use in _uses_in(origins, origins.source(user), subject)]
-        uses += [replace(use, form=f"{{}}{':' if 'pattern' in use.node.type else ' as'} {name}") for use in imports]
-    return [*uses, *subject.uses_outside(is_javascript)]
+    types = Types(Origins(codebase))
+    if owner_of(name):
+        member = Member(types, path, name)
+        subject, uses = Subject(codebase, path, name, family=member.names()), _member_uses(types, member, new)
+    else:
+        subject, uses = Subject(codebase, path, name), _TopLevel(types, path, name, new).uses()
+    users = {use.source.path for use in uses if use.certain}
+    for script in types.origins.holding(subject.word):
+        if not is_built(script.path):
+            own = [use for use in uses if use.source is script]
+            uses += _written(script, subject, own, is_user=script.path in users)
+    return [*uses, *subject.uses_outside(is_script)]
 
 
-def _is_an_import(node: Node) -> bool:
+def definition_in(script: Script, name: str) -> Node:
+    """The name of a definition at the top of a file."""
+    default = child(script.exports.get("default"), "name")
+    found = [*script.top(name), script.exports.get(name), default if text_of(default) == name else None]
+    found += [node for node in script.names(name) if scopes.scope_of(node)]
+    if not (node := next(filter(None, found), None)):
+        raise UnknownNameError(f"{script.path} does not define {name}.", "Check the spelling.")
+    return node
+
+
+class _TopLevel:
+    """The search for a definition at the top of a file."""
+
+    def __init__(self, types: Types, path: str, name: str, new: str) -> None:
+        self._types, self._origins, self._name, self._new = types, types.origins, name, new
+        self._home = self._origins.script(path)
+        self._scripts = self._origins.holding(name)
+        node = definition_in(self._home, name)
+        origin = self._origins.of(node)
+        if not origin or text_of(origin) != name or self._origins.script_of(origin) is not self._home:
+            self._origins.stop_at([origin := node])
+        self._definition = origin
+
+    def uses(self) -> list[Use]:
+        stuck = [node for script in self._scripts for node in self._stuck(script)] if self._new else []
+        self._origins.stop_at(stuck)
+        uses = [use for script in self._scripts for use in self._uses_in(script)]
+        for node in stuck:  # the file imports it under the old name
+            script, joint = self._origins.script_of(node), ":" if node.type in SHORTHANDS else " as"
+            if _is_plain_import(node):
+                uses.append(Use(script, *node.byte_range, "import", form=f"{{}}{joint} {self._name}"))
+        return uses
+
+    def _stuck(self, script: Script) -> Iterator[Node]:
+        """The variables that stand for it and cannot take the new name."""
+        new = self._new
+        if new in script.exports and self._origins.export(script, self._name) == self._definition:
+            raise OperationError(f"{script.path} already exports a {new}.", "Choose another name.")
+        for scope, (first, *_) in script.declarations(self._name).items():
+            if self._origins.of(first) != self._definition:
+                continue
+            references = script.references(first)
+            if new[0].islower() and any(
+                parent_of(node).type.endswith("_element") and parent_of(node).type.startswith("jsx")
+                for node in references
+            ):
+                raise OperationError(f"In JSX, <{new}> would be an HTML element.", "Begin the name with a capital.")
+            is_kept = script is not self._home and self._origins.codebase.is_kept(script.path, self._name)
+            if is_kept or would_clash(script, first, scope, new):
+                if first == self._definition:
+                    raise OperationError(f"{script.path} already uses the name {new}.", "Choose another name.")
+                yield first
+
+    def _uses_in(self, script: Script) -> Iterator[Use]:
+        for node in keys_in(script, self._name):
+            certain = self._verdict(script, node)
+            if certain and scopes.is_variable(node):
+                is_key_too = node.type == SHORTHANDS[0] and self._is_offering(node)
+                is_key_too |= node.type == SHORTHANDS[1] and self._origins.offered(node) == self._definition
+                yield variable_use(script, node, "" if is_key_too else self._new, is_key_too=is_key_too)
+            elif certain is not None:
+                yield Use(script, *node.byte_range, _role_of(node), certain)
+        is_bound = any(self._origins.of(node) == self._definition for node in script.top(self._name))
+        for start, end, is_variable in in_template(script, self._name):
+            if is_bound or (not script.top(self._name) and script.after(end).startswith("(")):
+                yield Use(script, start, end, certain=is_bound and is_variable)
+        for start, end in script.find(self._name):
+            if is_comment(node := script.node_at(start, end)) and self._is_documented(script, node, start):
+                yield Use(script, start, end, "prose")
+
+    def _is_documented(self, script: Script, comment: Node, start: int) -> bool:
+        before = script.before(start)
+        if loaded := re.search(r"""import\(["'](.+)["']\)\.$""", before):
+            path = self._origins.resolve(script.path, loaded[1])
+            return is_script(path) and self._origins.export(self._origins.script(path), self._name) == self._definition
+        binding = _IN_JSDOC.search(before) and script.binding(comment, self._name)
+        return bool(binding and self._origins.of(binding) == self._definition)
+
+    def _verdict(self, script: Script, node: Node) -> bool | None:
+        """True where it is surely meant, and False where it may be."""
+        origins = self._origins
+        if origin := origins.of(node):
+            return origin == self._definition or self._is_declared_beside(origin) or None
+        if scopes.is_variable(node):  # the scripts of a page, and ambient types, share their names
+            return not (self._home.is_esm or self._home.is_commonjs or is_built(script.path)) or None
+        if self._is_offering(node):
+            return True
+        objects = named_object(self._types, node) if node.type == "string_fragment" else None
+        if objects is None and not (scopes.receiver_of(node) or scopes.pattern_of(node)):
+            return None
+        objects = self._types.holder(node) if objects is None else objects
+        if found := self._types.members(objects, self._name):
+            return self._definition in found or None
+        offering = (user for user in self._scripts if origins.export(user, self._name) == self._definition)
+        if objects & FOREIGN or is_built(script.path) or not any(map(origins.escapes, offering)):
+            return None
+        if objects and all(value.kind in ("list", "record") for value in objects):
+            return None
+        rivals = (node for node in self._types.namesakes(self._name) if origins.of(node) != self._definition)
+        return not is_platform_member(self._name) and not any(rivals)
+
+    def _is_declared_beside(self, origin: Node) -> bool:
+        """`price.d.ts` describes `price.js`."""
+        paths = self._home.path, (script := self._origins.script_of(origin)).path
+        stems = {re.sub(r"(?:\.d\.[cm]?ts|\.[cm]?jsx?)$", "", path) for path in paths}
+        return script is not self._home and len(stems) == 1 and origin in script.top(self._name)
+
+    def _is_offering(self, key: Node) -> bool:
+        """It is a key of `module.exports`, or of the braces that a mock gives for the module."""
+        braces = parent_of(parent_of(key) if is_field(key, "key", "name") else key)
+        if braces.type != "object" or scopes.is_exports_object(braces):
+            return braces.type == "object" and self._origins.of(key) == self._definition
+        factory = around(braces, *scopes.FUNCTIONS)
+        string = factory and scopes.mocked_by(parent_of(parent_of(factory)))
+        path = self._origins.path_of(string) if string and parent_of(braces).type != "pair" else ""
+        return is_script(path) and self._origins.export(self._origins.script(path), self._name) == self._definition
+
+
+def would_clash(script: Script, declaration: Node, scope: Node, new: str) -> bool:
+    """Under the new name, a variable would hide another or be hidden."""
+    inside = [node for node in script.names(new) if scopes.is_variable(node) and scope in ancestors(node)]
+    bindings = {script.binding(node) for node in inside}
+    homes = {binding and scopes.scope_of(binding) for binding in bindings}
+    inner = {home for home in homes if home and scope in ancestors(home) and home != child(scope, "body")}
+    return bool(homes - inner) or any(inner.intersection(ancestors(node)) for node in script.references(declaration))
+
+
+def variable_use(script: Script, node: Node, new: str, *, is_key_too: bool = False) -> Use:
+    """The key of `{ total }` stays, and `{ net: total }` becomes `{ net }`."""
+    use, old = Use(script, *node.byte_range, _role_of(node)), text_of(node)
+    if node.type in SHORTHANDS:
+        return use if is_key_too else replace(use, form=f"{old}: {{}}")
+    entry = parent_of(node)
+    if entry.type == "assignment_pattern" and is_field(node, "left"):
+        entry = parent_of(entry)
+    if new and field(entry, "key") == new and _is_fit_for_shorthand(script, entry):
+        return replace(use, start=entry.start_byte)
+    if new and entry.type.endswith("_specifier") and {field(entry, "name"), field(entry, "alias")} == {old, new}:
+        return replace(use, start=parts(entry)[0].start_byte, end=entry.end_byte)
+    return use
+
+
+def _is_fit_for_shorthand(script: Script, pair: Node) -> bool:
+    """As its neighbours are written, or else the file."""
+    if not re.fullmatch(r"[\w$]+: \S.*", text_of(pair), re.DOTALL):
+        return False
+    for nodes in (parts(parent_of(pair)), list(descendants(script.root))):
+        is_short = any(node.type in SHORTHANDS for node in nodes)
+        if is_short or any(node.type == "pair" and field(node, "key") == field(node, "value") for node in nodes):
+            return is_short
+    return script.is_esm or not re.search(r"^\s*var\s", script.text, re.MULTILINE)
+
+
+def _member_uses(types: Types, member: Member, new: str) -> list[Use]:
+    origins, word, uses = types.origins, member.word, list[Use]()
+    if new:
+        _check_member(types, member, new)
+    variables = set(member.variables())
+    for node, certain in member.places.items():
+        script, entry = origins.script_of(node), parent_of(node)
+        use = Use(script, *node.byte_range, "definition" if node in member.family else _role_of(node), certain)
+        value = child(entry, "value") if is_field(node, "key") else None
+        value = child(value, "left") if value and value.type == "assignment_pattern" else value
+        if node.type in SHORTHANDS and node not in variables:
+            use = replace(use, role="code", form=f"{{}}: {word}")
+        elif certain and value and text_of(value) == new and _is_fit_for_shorthand(script, entry):
+            use = replace(use, end=value.end_byte)
+        uses.append(use)
+    uses += [variable_use(origins.script_of(node), node, new) for node in variables.difference(member.places)]
+    for script in origins.holding(word):
+        accesses = ((start, end) for start, end, _ in in_template(script, word) if script.before(start).endswith("."))
+        uses += [Use(script, *span, certain=False) for span in accesses]
+    return uses
+
+
+def _check_member(types: Types, member: Member, new: str) -> None:
+    word, owners = member.word, member.owners()
+    if word in PROTOCOL_MEMBERS:
+        raise OperationError(f"JavaScript itself calls {word} by that name.", "Keep it, and add a method beside it.")
+    if taken := types.members(owners, new):
+        raise OperationError(f"{types.origins.script_of(taken[0]).path} already has a {new}.", "Choose another name.")
+    is_marked = all(scopes.has_token(parent_of(node), "override_modifier") for node in member.family)
+    if FOREIGN.intersection(owners) and (is_marked or word in ("render", "message", "name")):
+        raise OperationError(f"{word} overrides a member from outside the project.", "Keep its name.")
+    for node in member.family:
+        script, scope = types.origins.script_of(node), scopes.scope_of(node)
+        if scope and would_clash(script, node, scope, new):
+            raise OperationError(f"{script.path} already uses the name {new}.", "Choose another name.")
+
+
+def _written(script: Script, subject: Subject, known: Iterable[Use], *, is_user: bool) -> list[Use]:
+    """In comments and strings. A string that the program may compare or show is never edited on a guess."""
+    spans: list[tuple[int, int, Setting]] = []
+    strings: list[Use] = []
+    taken = {use.start for use in known}
+    for start, end in (span for span in script.find(subject.word) if span[0] not in taken):
+        node = script.node_at(start, end)
+        call = parent_of(parent_of(parent_of(node)))
+        if is_comment(node):
+            if not re.search(r"@(?:param|arg)\s+(?:\{.*\}\s*)?\[?$", script.before(start)):
+                spans.append((start, end, "prose"))
+        elif node.type == "string_fragment" and _TITLED.fullmatch(field(call, "function")):
+            spans += [(start, end, "prose")] if is_user else []
+        elif node.type == "string_fragment" and _may_be_looked_up(node, subject):
+            strings += subject.uses_in(script, [(start, end, "string")], is_user=is_user)
+    comments = subject.uses_in(script, spans, is_user=is_user)
+    return [*(use for use in comments if use.certain), *(replace(use, certain=False) for use in strings)]
+
+
+def _may_be_looked_up(string: Node, subject: Subject) -> bool:
+    """A string can name a member or a class, but not a variable."""
+    is_class = any(found.kind == "class" for found in subject.codebase.outline(subject.path).find(subject.name))
+    return text_of(string) == last_part(subject.name) and (is_class or bool(owner_of(subject.name)))
+
+
+def _is_plain_import(node: Node) -> bool:
     """It takes a name from a module and declares it at once."""
     is_plain = parent_of(node).type == "import_specifier" and not field(parent_of(node), "alias")
-    return is_plain or node.type == "shorthand_property_identifier_pattern"
-
-
-def _must_stay(codebase: Codebase, origins: _Origins, use: Use, old: str, new: str) -> bool:
-    if use.node.type not in _VARIABLES:
-        return False
-    scopes = origins.declarations(use.source, new)
-    is_kept = codebase.is_kept(use.source.path, old)
-    return is_kept or any(scope in scopes for scope in ancestors(use.node))
-
-
-def _uses_in(origins: _Origins, source: Source, subject: Subject) -> list[Use]:
-    uses: list[Use] = []
-    written: list[tuple[int, int, Setting]] = []
-    loading = rf"""(?:import|[mM]ock|Actual)\(\s*["'][^"']*\b{re.escape(stem_of(subject.path))}\b"""
-    is_loaded = re.search(loading, source.text) is not None
-    for start, end in source.find(subject.name):
-        node, wanted = source.node_at(start, end), (subject.path, subject.name)
-        arguments = parts(parent_of(parent_of(node)))
-        if is_identifier(node) and node.byte_range == (start, end):
-            if (origin := origins.of(source, node)) == wanted:
-                is_key = node.type == "shorthand_property_identifier" and not _is_in_exports(node)
-                uses.append(Use(source, start, end, _role_of(node), form=f"{subject.name}: {{}}" if is_key else "{}"))
-            elif not origin and is_loaded and "property" in node.type:
-                uses.append(Use(source, start, end, certain=False))
-        elif text_of(node) == subject.name and len(arguments) > 1 and arguments[1] == parent_of(node):
-            if origins.member(source, arguments[0], subject.name) == wanted:  # as in `spyOn(module, "name")`
-                uses.append(Use(source, start, end, "string"))
-        elif not is_identifier(node):  # which `$total` is
-            written.append((start, end, "prose" if is_comment(node) else "string"))
-    return uses + subject.uses_in(source, written, is_user=any(use.certain for use in uses))
+    return is_plain or node.type == SHORTHANDS[1]
 
 
 def _role_of(node: Node) -> Role:
-    if parent_of(node).type == "export_specifier" or _is_in_exports(node):
+    outer = parent_of(node)
+    if node.type == "string_fragment":
+        return "string"
+    statement = parent_of(scopes.access_of(node))
+    is_assigned = (
+        field(child(statement, "left") or node, "object") in scopes.EXPORTS
+        and statement.type == "assignment_expression"
+    )
+    is_entry = scopes.is_exports_object(parent_of(outer) if outer.type in ("pair", "method_definition") else outer)
+    if outer.type == "export_specifier" or is_entry or is_assigned:
         return "export"
-    if parent_of(node).type == "import_specifier" or _is_an_import(node):
+    if outer.type in ("import_specifier", "import_clause") or node.type == SHORTHANDS[1]:
         return "import"
-    return "definition" if _scope_bound_in(node) else "code"
-
-
-def without_listed(source: Source, uses: list[Use]) -> Iterator[Splice]:
-    """Takes names out of their lists of imports or exports."""
-    for use in uses:
-        item = use.node if use.node.type.startswith("shorthand") else parent_of(use.node)
-        listing = parent_of(item)
-        statement = next(node for node in ancestors(listing) if node.type.endswith(("_statement", "_declaration")))
-        if (
-            len(parts(listing)) > 1
-            or listing.type == "object"
-            or len(parts(parent_of(listing)))
-            > 1 + bool(field(parent_of(listing), "source") or field(parent_of(listing), "value"))
-        ):
-            yield from source.without_items(parts(listing), [item])
-        else:
-            yield source.cut(source.line_start(statement.start_byte), source.line_end(statement.end_byte - 1))
-
-
-def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str]) -> Iterator[Splice]:
-    """Its imports after files have moved. Single-file components write theirs in the same way."""
-    importer = source.path if is_javascript(source.path) else f"{source.path}.js"
-    folder, modules = dirname(moves.get(source.path, source.path)) or ".", codebase.modules(importer)
-    for start, end in source.search(r"""(?<=["'`])[\w@~#.][\w@~./-]*(?=["'`?])"""):
-        written = source.between(start, end)
-        edges = modules.find(written, importer) if _LOADS.search(source.before(start)) else []
-        if not edges or not (edges[0].path in moves or (source.path in moves and written.startswith("."))):
-            continue
-        old, new = (_as_written(path, edges[0].path, written) for path in (edges[0].path, moves.get(edges[0].path)))
-        shared = next((n for n in range(len(written)) if f"/{old}".endswith(f"/{written[n:]}")), len(written))
-        root = old.removesuffix(written[shared:])
-        if not written.startswith(".") and shared < len(written) and new.startswith(root):
-            yield Splice(start, end, written[:shared] + new.removeprefix(root))
-        elif written.startswith(".") or shared < len(written):
-            relative = relpath(new or ".", folder)
-            yield Splice(start, end, relative if re.match(r"\.\.?(/|$)", relative) else f"./{relative}")
-
-
-def _as_written(path: str | None, old: str, written: str) -> str:
-    """A path with or without its suffix and its `index`, as `written` has those of `old`."""
-    path = path or old
-    if written.endswith(basename(old)):
-        return path
-    stem = _SUFFIX.sub("", path).removesuffix(".json")
-    if suffix := _SUFFIX.search(written):
-        return stem + suffix[0]
-    return dirname(stem) if basename(stem) == "index" and not written.endswith("index") else stem
+    return "definition" if scopes.scope_of(node) else "code"
