@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from residents.domain.paths import is_history
 from residents.refactor.codebase import Codebase
+from residents.refactor.compiled.rust_macros import RustSource
 from residents.refactor.errors import OperationError
 from residents.refactor.source import Source
 from residents.syntax.outline import language_of
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _VARIABLE = re.compile(r"(\$\$\$|\$)([A-Z_][A-Z0-9_]*)")
 _GRAMMARS = {"c_sharp": "csharp", "c#": "csharp"}
+_CALL_CONTEXTS = {"go": "func _() { % }", "c": "int _() { return %; }", "cpp": "int _() { return %; }"}
 _EXPRESSION = re.compile(r"operator|expression|lambda|call|await")
 
 Span = tuple[int, int]  # in characters
@@ -43,10 +45,27 @@ def found_in(path: str, text: str, pattern: str) -> list["SgNode"]:
     from ast_grep_py import SgRoot  # it holds some twenty grammars, and few runs need it
 
     grammar = "tsx" if path.endswith(".tsx") else _GRAMMARS.get(language_of(path), language_of(path))
+    root = SgRoot(text, grammar).root()
     try:
-        return SgRoot(text, grammar).root().find_all(pattern=pattern)
+        found = _calls(root, grammar, pattern) or root.find_all(pattern=pattern)
+        hidden = (
+            SgRoot(RustSource(path, text).opened_text, grammar).root().find_all(pattern=pattern)
+            if grammar == "rust"
+            else []
+        )
     except RuntimeError:  # it is no pattern in this language
         return []
+    spans = {_span(node, node) for node in found}
+    in_macros = (node for node in hidden if _span(node, node) not in spans)
+    return found + [node for node in in_macros if node.text() == text[slice(*_span(node, node))]]
+
+
+def _calls(root: "SgNode", grammar: str, pattern: str) -> list["SgNode"]:
+    """Alone, a call reads as a declaration or a conversion in Go and C."""
+    if grammar not in _CALL_CONTEXTS or not re.fullmatch(r"[\w$.:>-]+\((?:[^()]|\([^()]*\))*\)", pattern):
+        return []
+    context = _CALL_CONTEXTS[grammar].replace("%", pattern)
+    return root.find_all(pattern={"context": context, "selector": "call_expression"})
 
 
 def open_matches(codebase: Codebase, path: str, pattern: str) -> list["SgNode"]:
@@ -89,7 +108,7 @@ class _Rewriter:
         while True:
             self._data, self._placed = bytearray(), []
             self._copy((0, len(self._text)), None)
-            source = Source(self._path, self._data.decode())
+            source = (RustSource if self._path.endswith(".rs") else Source)(self._path, self._data.decode())
             broken = [key for key, start, end in self._placed if source.node_at(start, end).byte_range != (start, end)]
             # The inner ones first, since they may be why the outer ones are broken.
             inner = {key for key in broken if key[1]}

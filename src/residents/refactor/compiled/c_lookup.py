@@ -141,7 +141,9 @@ class CLookup(Lookup):
             nested = [outer for outer in ancestors(named) if outer.type == "qualified_identifier"]
             spaces = segments(source.between(nested[-1].start_byte, named.start_byte))[:-1]
             return [found for found in visible if ("", *self.space(found))[-len(spaces) :] == spaces]
-        return self.bare(source, node, word, is_type=node.type in ("type_identifier", "namespace_identifier"))
+        is_type = node.type in ("type_identifier", "namespace_identifier")
+        may_be_value = parent.type == "parameter_declaration" and enclosing(node, "compound_statement")  # `Cart c(n);`
+        return self.bare(source, node, word, is_type=is_type and not may_be_value)
 
     def _in_class(self, kind: Declaration, word: str) -> Meaning:
         return [base for base in self.lineage(kind) if base.word == word] or self.members(StaticType("", kind), word)

@@ -13,7 +13,7 @@ from residents.refactor.compiled.lookup import Declaration, StaticType, enclosin
 from residents.refactor.compiled.refactorer import CompiledRefactorer, hidden, tied
 from residents.refactor.errors import OperationError
 from residents.refactor.refactorer import Span, not_alone
-from residents.refactor.source import Source, Splice, Use, parent_of, parts
+from residents.refactor.source import Source, Splice, Use, contains, parent_of, parts
 from residents.syntax.languages.grammar import text_of
 
 _REFERENCE = re.compile(r"(?:\{@(?:link|linkplain|value)|@see|@throws|@exception)\s+([\w.]*#?)(\w+\([\w\s,.\[\]]*)?$")
@@ -66,6 +66,9 @@ class JavaRefactorer(CompiledRefactorer):
         for source in {use.source for use in uses if use.certain and use.role in ("code", "import")}:
             if family[0].kind == "type" and any(found.name.endswith(f".{new}") for found in lookup.imports(source)):
                 raise OperationError(f"{source.path} imports another {new}.", "Choose another name.")
+
+    def hides(self, local: Declaration, function: Node) -> bool:
+        return contains(function, local.node)
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:

@@ -248,7 +248,7 @@ class JavaLookup(Lookup):
             case "field_access" if field(node, "field") in ("this", "super"):
                 return self.type_of(source, first(node))
             case kind if kind in (*_DOTTED, "parenthesized_expression", "ternary_expression", "wildcard", "catch_type"):
-                return self.type_of(source, parts(node)[-1] if parts(node) else None)
+                return self.type_of(source, parts(node)[-1]) if parts(node) else FOREIGN
             case "generic_type":
                 kind = self.type_of(source, first(node))
                 return kind and kind._replace(

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from tree_sitter import Node
 
 from residents.domain.wording import listed
-from residents.refactor.compiled.lookup import Declaration, Lookup
+from residents.refactor.codebase import Codebase
+from residents.refactor.compiled.lookup import Declaration, Lookup, StaticType
 from residents.refactor.errors import OperationError, UnknownNameError, UnsupportedError
 from residents.refactor.prose import Setting, Subject
 from residents.refactor.refactorer import Place, Refactorer, Span, invalid_name, not_alone
-from residents.refactor.source import Source, Splice, Use, ancestors, contains, is_comment, is_identifier
-from residents.syntax.languages.grammar import text_of
-from residents.syntax.symbols import last_part
+from residents.refactor.source import Source, Splice, Use, ancestors, is_comment, is_identifier, parent_of
+from residents.syntax.symbols import last_part, owner_of
 
 _FUNCTION = r"(?:function|method|constructor)_(?:declaration|definition|item)"
 
@@ -48,7 +48,7 @@ class CompiledRefactorer(Refactorer):
             return super().uses(path, name, new)
         word, found = last_part(name), list[Use]()
         places = frozenset(place for declaration in family for place in self._places(declaration))
-        subject = Subject(self.codebase, path, name, family=places)
+        subject = Subject(self.codebase, path, name, partial(self._means, family), places)
         for source in self.lookup.holding(word):
             uses, written = self.uses_in(source, family, new)
             found += uses + self._mentions(subject, source, written, uses)
@@ -56,6 +56,12 @@ class CompiledRefactorer(Refactorer):
             self.check_rename(family, found, new)
             self.check_capture(family, found, new)
         return [*found, *self.derived_uses(family), *subject.uses_outside(self.serves)]
+
+    def _means(self, family: list[Declaration], dotted: str) -> bool | None:
+        """`Cart.total` in a text is that type's member, if it has one."""
+        kinds = (found for found in self.lookup.everywhere(last_part(owner_of(dotted))) if found.kind == "type")
+        members = [m for kind in kinds for m in self.lookup.members(StaticType("", kind), last_part(dotted)) or ()]
+        return any(member in family for member in members) if members else None
 
     def _mentions(
         self, subject: Subject, source: Source, written: list[tuple[int, int, Setting]], uses: list[Use]
@@ -136,26 +142,29 @@ class CompiledRefactorer(Refactorer):
         """Raises `OperationError` where the language ties it to its name."""
 
     def check_capture(self, family: list[Declaration], uses: list[Use], new: str) -> None:
-        """No use may come to mean something else, and nothing else may come to mean it."""
-        lookup, old = self.lookup, family[0].word
-        for use in uses:
-            is_name = use.certain and use.role in ("code", "import", "definition") and text_of(use.node) == old
-            if is_name and use.form == "{}" and (rivals := self._rivals(use, family, new)):
-                raise _clash(new, rivals[0].source, rivals[0].node)
-        for source in lookup.holding(new):
-            for node in source.identifiers(new):
-                is_taken = any(found in family for found in lookup.find(source, node, old) or ())
-                is_local = any(found.scope and found.start for found in lookup.meaning(source, node) or ())
-                if is_taken and not (is_local and not family[0].start) and not lookup.declared(source, node):
-                    raise _clash(new, source, node)
-
-    def _rivals(self, use: Use, family: list[Declaration], new: str) -> list[Declaration]:
-        declared = self.lookup.declared(use.source, use.node)
-        if declared and declared.holder:
-            owners = (base for owner in self.lookup.owners(declared) for base in self.lookup.lineage(owner))
-            return [m for owner in owners for m in self.lookup.own_members(owner, new) if m.kind == declared.kind]
-        found = self.lookup.find(use.source, use.node, new) or []
-        return [rival for rival in found if rival.start] if family[0].start else found  # a parameter may shadow
+        """In a trial of the rename, no use may come to mean something else, and nothing else may come to mean it."""
+        if not self.lookup.holding(new):
+            return
+        trial, ours = Codebase(self.codebase.tree, self.codebase.index, self.codebase.draft), set[tuple[str, int]]()
+        for path, splices in self.renamed(uses, new).items():
+            trial.splice(self.codebase.source(path), splices)
+            shift = 0
+            for start, end, text in sorted(set(splices)):
+                ours.update((path, start + shift + place) for place in range(len(text.encode())))
+                shift += len(text.encode()) - (end - start)
+        lookup = type(self)(trial.edited()).lookup
+        names = [(source, node) for source in lookup.holding(new) for node in source.identifiers(new)]
+        declared = [d for d in lookup.everywhere(new) if (d.source.path, d.node.start_byte) in ours]
+        declared = [
+            found for found in declared if (found.kind, bool(found.start)) in {(d.kind, bool(d.start)) for d in family}
+        ]
+        for other in lookup.family(declared)[len(declared) :] if not family[0].start else ():
+            raise name_clash(new, other.source, other.node)
+        for source, node in names:
+            meaning, is_ours = lookup.meaning(source, node), (source.path, node.start_byte) in ours
+            is_shorthand = "shorthand" in node.type + parent_of(node).type
+            if meaning and not is_shorthand and is_ours != any(found in declared for found in meaning):
+                raise name_clash(new, source, node)
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         """The statements that go when it is deleted."""
@@ -197,6 +206,10 @@ class CompiledRefactorer(Refactorer):
     def parameters(self, path: str, name: str) -> "LocalParameters":
         return LocalParameters(self, path, name)
 
+    def hides(self, local: Declaration, function: Node) -> bool:
+        """Whether a parameter of the function may not be called as this local is."""
+        return local.scope in (function, function.child_by_field_name("body"))
+
     def cuts(self, source: Source, spans: list[Span]) -> list[Splice]:
         return [source.cut(*span) for span in _joined(source, spans)]
 
@@ -231,8 +244,8 @@ class LocalParameters:
             source, function = found.source, found.whole
             if not (parameter := [d for d in lookup.in_file(source, old) if d.scope == function]):
                 continue
-            if taken := [d for d in lookup.in_file(source, new) if d.start and contains(function, d.node)]:
-                raise _clash(new, source, taken[0].node)
+            if taken := [d for d in lookup.in_file(source, new) if d.start and refactorer.hides(d, function)]:
+                raise name_clash(new, source, taken[0].node)
             code, written = refactorer.uses_in(source, parameter, new)
             refactorer.check_capture(parameter, code, new)
             top, end = source.block(function.start_byte, function.end_byte)
@@ -290,7 +303,7 @@ def _joined(source: Source, spans: list[Span]) -> list[Span]:
     return joined
 
 
-def _clash(new: str, source: Source, node: Node) -> OperationError:
+def name_clash(new: str, source: Source, node: Node) -> OperationError:
     return OperationError(
         f"{new} has a meaning already in {source.path} (line {source.line(node.start_byte)}).", "Choose another name."
     )

@@ -128,6 +128,9 @@ class RustRefactorer(CompiledRefactorer):
             if found.word == "main" and not found.holder and not self.lookup.mounts(found.source.path):
                 raise tied(found, "is where the program starts")
 
+    def hides(self, local: Declaration, function: Node) -> bool:
+        return local.scope == function
+
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
             macros = found.source.macros if isinstance(found.source, RustSource) else {}

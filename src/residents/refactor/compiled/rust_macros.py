@@ -31,6 +31,14 @@ class RustSource(Source):
 
     @cached_property
     def root(self) -> Node:
+        return self._opened[1]
+
+    @property
+    def opened_text(self) -> str:
+        return self._opened[0].decode()
+
+    @cached_property
+    def _opened(self) -> tuple[bytearray, Node]:
         data, closed = bytearray(self._code), set[int]()
         for definition in self.macros.values():
             _open_rules(data, definition)
@@ -41,7 +49,7 @@ class RustSource(Source):
             macros = [macro for macro in macros if macro.type == "macro_invocation" and not macro.has_error]
             closed.update(parts(macro)[0].end_byte for macro in macros)
             if not [macro for macro in macros if _open(data, macro)]:
-                return root
+                return data, root
 
     @cached_property
     def doc_tests(self) -> "RustSource | None":

@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 from tree_sitter import Node
 
 from residents.refactor.compiled.lookup import Declaration, enclosing
-from residents.refactor.compiled.refactorer import CompiledRefactorer
+from residents.refactor.compiled.refactorer import CompiledRefactorer, name_clash
 from residents.refactor.compiled.rust_lookup import RustLookup, written_prefix
 from residents.refactor.compiled.rust_macros import RustSource, macro_around
 from residents.refactor.compiled.rust_paths import TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
@@ -81,7 +81,12 @@ class ModuleMove:
 
     def _rename(self, module: Declaration, name: str) -> None:
         if name != module.word:
-            self._refactorer.check_capture([module], uses := self._uses(module, name), name)
+            uses = self._uses(module, name)
+            for use in (use for use in uses if text_of(use.node) == module.word):
+                if rivals := self._lookup.path(
+                    use.source, use.node, (*prefix_of(use.node), *written_prefix(use.source, use.node), name), TYPES
+                ):
+                    raise name_clash(name, rivals[0].source, rivals[0].node)
             for path, splices in self._refactorer.renamed(uses, name).items():
                 self._splices[path] += splices
 
