@@ -345,7 +345,7 @@ class Generator:
             if folders and not re.search(r"__file__|__dirname|import\.meta|include_\w+!", module.text):
                 path = posixpath.join(self.chance.choice(folders), posixpath.basename(module.path))
                 if not any(taken.startswith(path.removesuffix(module.suffix)) for taken in self.survey.paths):
-                    yield True, _relocation(module.path, path)
+                    yield True, replace(_relocation(module.path, path), inverse="")
 
     def delete(self) -> Choices:
         def is_unused(item: Item) -> bool:

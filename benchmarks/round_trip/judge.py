@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks.round_trip.generator import Exercise, matches
 from benchmarks.round_trip.survey import Item, Module, Survey, arguments_of, text_of
 
-_SECONDS = 180
+_SECONDS, _CPU_SECONDS = 1200, 120  # a busy machine must not fail a test, and an endless loop must end soon
 _PASSED = re.compile(r"^(?!\s*Test Files).*?\b(\d+) pass(?:ed|ing)\b|^# pass (\d+)|^\s*--- PASS", re.MULTILINE)
 _DIAGNOSTIC = re.compile(r"^\S+\.\w+(?::\d+|\(\d+,\d+\)).*|^error\b.*", re.MULTILINE)
 _CODE = re.compile(r"\bTS\d+|\b[A-Z]\d{3,4}\b|\[[\w/-]+\]$")
@@ -25,19 +25,19 @@ class Ran(NamedTuple):
     output: str
 
 
-def run(command: str | Sequence[str], root: Path, seconds: float = _SECONDS, **variables: str) -> Ran:
+def run(command: str | Sequence[str], root: Path, **variables: str) -> Ran:
     # Python takes bytecode for current if the size and the second are the same.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", "NO_COLOR": "1", **variables}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     options = {"cwd": root, "env": environment, "shell": isinstance(command, str), "errors": "replace"}
     with subprocess.Popen(command, process_group=0, **pipes, **options) as process:
         try:
-            output = process.communicate(timeout=seconds)[0]
+            output = process.communicate(timeout=_SECONDS)[0]
         except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
             os.killpg(process.pid, signal.SIGKILL)
             if isinstance(stop, KeyboardInterrupt):
                 raise
-            return Ran(None, f"It was stopped after {seconds} s.")
+            return Ran(None, f"It was stopped after {_SECONDS} s.")
     return Ran(process.returncode, output.replace(f"{root}/", ""))
 
 
@@ -67,7 +67,8 @@ class Judge:
             return "the tests fail", f"{tests.output}\n{diagnostics.output}"
         if passed_in(tests.output) < passed_in(self.tests.output):
             return "fewer tests pass", tests.output
-        if new or diagnostics.status not in (0, self.diagnostics.status):
+        # Old errors excuse a failing status, provided that the checker ran and listed errors again.
+        if new or (diagnostics.status != 0 and not (self.diagnostics.status and errors_in(diagnostics.output))):
             return f"new static errors {' '.join(new)}".strip(), diagnostics.output
         return "", ""
 
@@ -78,7 +79,7 @@ class Judge:
         file = self.cache / hashlib.sha256(tree + command.encode()).hexdigest()
         if file.exists():
             return Ran(*json.loads(file.read_text(encoding="utf-8")))
-        ran = run(command, self.root)
+        ran = run(f"ulimit -t {_CPU_SECONDS}; {command}", self.root)
         if ran.status not in (None, 126, 127):  # these speak of the machine, and not of the tree
             self.cache.mkdir(parents=True, exist_ok=True)
             (partial := file.with_suffix(f".{os.getpid()}")).write_text(json.dumps(ran), encoding="utf-8")

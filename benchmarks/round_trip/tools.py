@@ -36,7 +36,7 @@ def write_files(root: Path, files: dict[str, bytes | None]) -> None:
 
 def by_command(exercise: Exercise, root: Path, state: Path, check: str, flags: Sequence[str]) -> dict[str, Any]:
     command = [sys.executable, "-m", "residents", "refactor", "--json", "--yes", "--no-memory", "--check", check]
-    output = run([*command, *flags, "--", exercise.line], root, 900, RESIDENTS_HOME=str(state)).output
+    output = run([*command, *flags, "--", exercise.line], root, RESIDENTS_HOME=str(state)).output
     try:
         result = json.JSONDecoder().raw_decode(output, f"\n{output}".index("\n{"))[0]
     except ValueError:
