@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 from posixpath import dirname, splitext
 
 from tree_sitter import Node
@@ -24,6 +24,9 @@ from residents.refactor.javascript.scopes import Script, child, has_token
 from residents.refactor.source import Splice, is_comment, is_javascript, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
+_MOST_NEIGHBOURS = 30  # files in which to look for a style
+_WIDTH = 80  # of a line, unless the file has longer ones
+
 
 class Editor:
     """Where the file shows no style of its own, it takes that of `like`."""
@@ -34,7 +37,8 @@ class Editor:
         self._models = (script, like)
         telling = script if script.is_esm or script.is_commonjs else like
         self.is_commonjs = telling.is_commonjs and not script.is_typed and not script.path.endswith(".mjs")
-        self._quote = self._style(r"""(?:from |import |require\()(["'])""", r"""[=(,] ?(["'])""") or '"'
+        quotes = r"""(?:from |import |require\()(["'])""", r"""(?m)(?:[=(,] ?|^)(["'])"""
+        self._quote = self._style(*quotes) or self._style_nearby(quotes[0]) or '"'
         statements = [node for model in self._models for node in parts(model.root) if text_of(node)[-1:] != "}"]
         self.end = ";" if not statements or any(text_of(node).endswith(";") for node in statements[:3]) else ""
         self.keyword = self._style(r"(?m)^(var|const) .*require\(", r"(?m)^(var|const) ") or "const"
@@ -44,6 +48,15 @@ class Editor:
     def _style(self, *patterns: str) -> str:
         matches = (re.search(pattern, model.text) for pattern in patterns for model in self._models)
         return next((match[1] for match in matches if match), "")
+
+    def _style_nearby(self, pattern: str) -> str:
+        return next((match[1] for script in self._neighbours() if (match := re.search(pattern, script.text))), "")
+
+    def _neighbours(self) -> Iterator[Script]:
+        folder, suffix = dirname(self.script.path), splitext(self.script.path)[1]
+        alike = (path for path in self._codebase.paths if path.endswith(suffix))
+        near = sorted(alike, key=lambda path: (dirname(path) != folder, path))[:_MOST_NEIGHBOURS]
+        return (Script(path, self._codebase.text(path)) for path in near)
 
     def apply(self, splices: Iterable[Splice]) -> None:
         if splices := self._codebase.unkept(self.script, splices):
@@ -97,19 +110,11 @@ class Editor:
 
     def _examples(self) -> Iterator[tuple[str, str]]:
         """How this file and its neighbours name the project's modules."""
-        folder = dirname(self.script.path)
-        near = sorted(filter(is_javascript, self._codebase.paths), key=lambda path: (dirname(path) != folder, path))
-        neighbours = (
-            Script(path, self._codebase.text(path))
-            for path in near[:30]
-            if splitext(path)[1] == splitext(self.script.path)[1]
-        )
-        for scripts in (self._models, neighbours):
-            for script in scripts:
-                for written in (text_of(string)[1:-1] for string in script.specifiers):
-                    path = resolve(self._codebase, script.path, written)
-                    if is_javascript(path) and written.startswith((".", "@/", "~", "#")) and "index." not in path:
-                        yield written, path
+        for script in chain(self._models, self._neighbours()):
+            for written in (text_of(string)[1:-1] for string in script.specifiers):
+                path = resolve(self._codebase, script.path, written)
+                if is_javascript(path) and written.startswith((".", "@/", "~", "#")) and "index." not in path:
+                    yield written, path
 
     def _path_of(self, string: Node) -> str:
         return resolve(self._codebase, self.script.path, text_of(string)[1:-1])
@@ -175,7 +180,14 @@ class Editor:
         script, items = self.script, parts(braces)
         keys = [text_of(node).removeprefix("type ").lower() for node in items]
         later = [node for node, key in zip(items, keys, strict=True) if key > item.removeprefix("type ").lower()]
-        if not items:
+        line = script.after(script.line_start(braces.start_byte))
+        widest = max(_WIDTH, *map(len, script.text.split("\n")))
+        if items and text_of(braces) in line and len(f"{line}, {item}") > widest:
+            indent, comma = script.indent(braces.start_byte), "," * bool(self._style(r"(,)\n\s*[})\]]"))
+            column = ",\n".join(f"{indent}{self.step}{text_of(node)}" for node in items)
+            self.apply([Splice.of(braces, f"{{\n{column}{comma}\n{indent}}}")])
+            self._add_item(parent_of(self.script.node_at(braces.start_byte, braces.start_byte + 1)), item)
+        elif not items:
             self.apply([Splice.of(braces, f"{{{self._pad}{item}{self._pad}}}")])
         elif later and keys == sorted(keys) and not (later[0].prev_sibling and is_comment(later[0].prev_sibling)):
             start = later[0].start_byte
@@ -188,10 +200,15 @@ class Editor:
         value, item = f"require({string})", name if name == local else f"{name}: {local}"
         declarators = (part for node in parts(self.script.root) if is_import(node) for part in parts(node))
         patterns = (child(node, "name") for node in declarators if field(node, "value") == value)
+        patterns = list(filter(None, patterns))
+        whole = next((text_of(node) for node in patterns if node.type == "identifier"), "")
+        uses = [node for node in self.script.names(local) if scopes.is_variable(node) and not self.script.binding(node)]
         if name in (WHOLE, "default"):
             self._place(f"{self.keyword} {local} = {value}{self.end}", string)
-        elif braces := next((node for node in patterns if node and node.type == "object_pattern"), None):
+        elif braces := next((node for node in patterns if node.type == "object_pattern"), None):
             self._add_item(braces, item)
+        elif whole and len(self.script.declarations(whole)) == 1 and all(node.type == "identifier" for node in uses):
+            self.apply(Splice.of(node, f"{whole}.{name}") for node in uses)
         elif self.keyword == "var" and not self._style(r"(?m)^(var) \{"):
             self._place(f"var {local} = {value}.{name}{self.end}", string)
         else:

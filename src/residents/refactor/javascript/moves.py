@@ -215,12 +215,19 @@ class _Move:
         for start, end in self._spans():
             inside = [Splice(s.start - start, s.end - start, s.text) for s in splices if start <= s.start < end]
             pieces.append(Script(source.path, source.between(start, end)).spliced(inside).strip("\n"))
-        text = "\n\n".join(filter(None, pieces))
+        text = "\n\n".join(filter(None, [self._heading(), *pieces]))
         if dirname(source.path) != dirname(self._target.path) and re.search(r"__filename|\(import\.meta\.url", text):
             self._codebase.doubt(
                 self._target.path, f"Code from {source.path} asks where its file is. Is it still right?"
             )
         return text, imports
+
+    def _heading(self) -> str:
+        """The comment above the imports of a merged file, unless the other file says the same."""
+        first = next((node for node in parts(self._source.root) if text_of(node)[:2] != "#!"), None)
+        end = min([first.start_byte if first else 0, *(start for start, _ in self._spans())])
+        heading = re.sub(r"^#!.*", "", self._source.between(0, end)).strip() if self._is_merge else ""
+        return "" if heading in self._target.text else heading
 
     def _also_needed(self) -> Iterator[str]:
         """Imports that no code names: for JSX, for JSDoc, and to be handed on."""

@@ -149,7 +149,7 @@ class Origins:
             value = child(outer, "value")
             if value and target.type == "identifier" and unwrapped(value).type != "call_expression":
                 return None
-            return self.module(value) if value and not scopes.scope_of(target) == value else None
+            return self.module(value)
         function = parent_of(parent_of(outer)) if outer.type in scopes.PARAMETERS else outer
         call = parent_of(parent_of(function))
         if function.type in scopes.FUNCTION_VALUES and scopes.callee_name(call) == "then":

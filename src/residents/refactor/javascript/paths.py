@@ -35,7 +35,9 @@ def specifier(importer: str, path: str, example: str, example_path: str) -> str:
     new = _as_written(path, example_path, example)
     if prefix and new.startswith(root) and new != root.rstrip("/"):
         return prefix + new.removeprefix(root)
-    return relative(new, importer) + "/" * (example.endswith("/") and basename(path).startswith("index."))
+    if basename(path).startswith("index."):
+        return relative(new, importer) + "/" * example.endswith("/")
+    return f"{relative(dirname(new), importer)}/{basename(new)}"  # a folder may have the same name
 
 
 def _alias(written: str, path: str) -> tuple[str, str]:
@@ -103,7 +105,7 @@ def _after_move(written: str, path: str, new: str, importer: str, home: str, old
     ):
         return written
     plain = _as_written(new, path, written)
-    return prefix + plain.removeprefix(root) if plain.startswith(root) else relative(plain, home)
+    return prefix + plain.removeprefix(root) if plain.startswith(root) else specifier(home, new, written, path)
 
 
 def _from_here(source: Source, start: int, end: int, home: str, moves: Mapping[str, str], old: str) -> list[Splice]:

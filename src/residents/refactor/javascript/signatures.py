@@ -31,7 +31,14 @@ from residents.syntax.symbols import last_part, owner_of
 # How many arguments the platform gives a callback.
 _FEEDS = {
     **dict.fromkeys(("map", "forEach", "filter", "find", "findIndex", "findLast", "some", "every", "flatMap"), 3),
-    **{"reduce": 4, "reduceRight": 4, "sort": 2, "toSorted": 2, "then": 1, "catch": 1, "replace": 9, "replaceAll": 9},
+    "reduce": 4,
+    "reduceRight": 4,
+    "sort": 2,
+    "toSorted": 2,
+    "then": 1,
+    "catch": 1,
+    "replace": 9,
+    "replaceAll": 9,
 }
 _HANDED_ON = ("arguments", "array", "pair")
 
@@ -72,6 +79,7 @@ class Signature:
         self._function = next((node for node in self._own if child(node, "body")), self._own[0])
         self._old = read_parameters(self._function)
         self._edits: dict[Script, list[Splice]] = {}
+        self._doubts: dict[tuple[str, str], list[int]] = {}  # the lines, by file and question
 
     @cached_property
     def _functions(self) -> list[Node]:
@@ -314,7 +322,7 @@ class Signature:
 
     def _doubt(self, node: Node, question: str) -> None:
         script = self._origins.script_of(node)
-        self._codebase.doubt(script.path, question, [script.line(node.start_byte)])
+        self._doubts.setdefault((script.path, question), []).append(script.line(node.start_byte))
 
     def _edited(self, script: Script, node: Node) -> str:
         start, end = node.byte_range
@@ -327,6 +335,8 @@ class Signature:
         self._edits.setdefault(script, []).extend(splices)
 
     def _save(self) -> None:
+        for (path, question), lines in self._doubts.items():
+            self._codebase.doubt(path, question, lines)
         for script, splices in self._edits.items():
             if script is self._script or self._codebase.may_edit(script.path):
                 self._codebase.splice(script, splices)

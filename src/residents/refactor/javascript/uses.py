@@ -197,6 +197,11 @@ def _member_uses(types: Types, member: Member, new: str) -> list[Use]:
     if new:
         _check_member(types, member, new)
     variables = set(member.variables())
+    for label in filter(
+        None, (child(child(parent_of(scopes.access_of(key)), "right", "value"), "name") for key in member.family)
+    ):
+        if text_of(label) == word and scopes.scope_of(label):  # `Cart.prototype.add = function add() {}`
+            variables |= {label, *origins.script_of(label).references(label)}
     for node, certain in member.places.items():
         script, entry = origins.script_of(node), parent_of(node)
         use = Use(script, *node.byte_range, "definition" if node in member.family else _role_of(node), certain)

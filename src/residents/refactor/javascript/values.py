@@ -1,4 +1,4 @@
-"""What an expression evidently is: by `new`, `this`, annotations, assignments, calls and the members it is asked for."""
+"""What an expression evidently is: by `new`, `this`, annotations, assignments, calls and the members that are read."""
 
 import re
 from collections import Counter
@@ -221,8 +221,7 @@ class Types:
             return self.of(body)
         returns = (node for node in descendants(body) if node.type == "return_statement")
         own = (node for node in returns if around(node, *FUNCTIONS) == function)
-        values = _all(self.of(value) for node in own for value in parts(node))
-        return values
+        return _all(self.of(value) for node in own for value in parts(node))
 
     # Declarations
 

@@ -70,3 +70,9 @@
 (assignment_expression
   left: (member_expression object: (member_expression object: (identifier) @owner property: (_) @_of) property: (_) @name)
   right: (function_expression body: (_) @body) (#eq? @_of "prototype")) @method
+
+; The methods of an object that a variable holds
+(variable_declarator name: (identifier) @owner
+  value: (object [(method_definition name: (property_identifier) @name)
+                  (pair key: (property_identifier) @name
+                    value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)])] @method))
