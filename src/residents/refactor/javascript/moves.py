@@ -120,7 +120,7 @@ class _Move:
             more |= {text_of(use) for use in needs if self._is_tied(use)}
             goes_back = any(not scopes.is_in_type(use) for use in self._needed_back()) or self._kept_on_offer()
             if not more and (goes_back or imports_target) and not is_imported_back:
-                more = {text_of(use) for use in needs if not is_only_type(source, text_of(use))}
+                more = {text_of(use) for use in needs if not scopes.is_in_type(use)}
             if not more:
                 return
             self._names |= more

@@ -247,7 +247,7 @@ class Types:
                 return self._given(name)
             return self._returned(outer) if has_token(outer, "get") else _one("definition", outer)
         values = _all(map(self._given, script.declarations(text_of(name)).get(scope, ())))
-        if not child(outer, "type") and name.type != "type_identifier":
+        if not child(outer, "type"):
             sites = (parent_of(node) for node in script.references(name) if is_field(node, "left"))
             values |= _all(self.of(site) for site in sites if site.type == "assignment_expression")
         return values or (UNKNOWN if script.is_typed else self._by_members(script.references(name)))
@@ -364,6 +364,8 @@ class Types:
 
     def _named_type(self, name: Node) -> Values:
         origin = self.origins.of(name)
+        if not origin and name.type in scopes.ACCESSES:  # a type in a namespace
+            origin = next(iter(self.members(self.of(parts(name)[0]), text_of(parts(name)[-1]))), None)
         if not origin or "import" in parent_of(origin).type:
             return self.of(name) & FOREIGN
         script, scope = self.origins.script_of(origin), scopes.scope_of(origin)
