@@ -10,7 +10,7 @@ from tree_sitter import Node
 from residents.refactor.codebase import Codebase
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.names import NameResolver, is_package, is_python
+from residents.refactor.python.names import NameResolver, is_package, is_python, module_parts
 from residents.refactor.python.scopes import Imported, PythonSource, is_docstring
 from residents.refactor.source import Splice, contains, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -21,10 +21,6 @@ _SORTS_IMPORTS = re.compile(r"""isort|^\[settings\]|["'](?:I|I001|ALL)["']""", r
 _SINGLE_LINES = re.compile(r"force.single.line *= *true|reorder.python.imports", re.IGNORECASE)
 
 _Order = tuple[bool, int, str, str]
-
-
-def module_parts(path: str) -> list[str]:
-    return dirname(path).split("/") if is_package(path) else path.rpartition(".")[0].split("/")
 
 
 def relative_module(path: str, importer: str) -> str:

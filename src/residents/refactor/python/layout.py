@@ -6,8 +6,8 @@ from functools import cached_property
 from posixpath import dirname, join
 
 from residents.refactor.python import scopes
-from residents.refactor.python.imports import module_parts, relative_module
-from residents.refactor.python.names import NameResolver
+from residents.refactor.python.imports import relative_module
+from residents.refactor.python.names import NameResolver, module_parts
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.refactorer import Place
 from residents.refactor.source import Source

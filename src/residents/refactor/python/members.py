@@ -47,6 +47,10 @@ class Namesakes:
     def members(self) -> set[Binding]:
         return set[Binding]().union(*self._chains.values())
 
+    @property
+    def callables(self) -> set[Binding]:
+        return {member for member in self.members if not _holds_data(member)}
+
     def family(self, member: Binding) -> set[Binding]:
         """Those that it overrides or that override it, and those that serve the same protocol."""
         family, chains = {member}, [*self._chains.values(), *self._conformances()]
@@ -83,7 +87,7 @@ class Namesakes:
         definition, call = member.definition("function_definition"), scopes.call_of(attribute)
         decorators = scopes.decorators_of(definition) if definition else []
         if not definition or scopes.is_property(definition):
-            return not call or not all(map(_is_plain_data, member.nodes))
+            return not call or not _holds_data(member)
         if not call:
             return not _is_used_as_data(attribute)
         parameters, arguments = parameters_of(definition), scopes.arguments_of(call)
@@ -115,6 +119,10 @@ class Namesakes:
                 if hasattr(getattr(library, name), self._word):
                     return text_of(node)
         return ""
+
+
+def _holds_data(member: Binding) -> bool:
+    return not member.definition("function_definition") and any(map(_is_plain_data, member.nodes))
 
 
 def _is_plain_data(binding: Node) -> bool:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from posixpath import dirname, join, normpath
 
 from tree_sitter import Node
@@ -19,6 +19,7 @@ from residents.syntax.languages.grammar import text_of
 from residents.syntax.outline import language_of
 
 _DEEPEST = 40
+_parsed = lru_cache(maxsize=64)(PythonSource)  # the steps of one operation read the same files
 
 
 def is_python(path: str) -> bool:
@@ -27,6 +28,10 @@ def is_python(path: str) -> bool:
 
 def is_package(path: str) -> bool:
     return path.rpartition("/")[2].startswith("__init__.")
+
+
+def module_parts(path: str) -> list[str]:
+    return dirname(path).split("/") if is_package(path) else path.rpartition(".")[0].split("/")
 
 
 class NameResolver:
@@ -115,6 +120,17 @@ class NameResolver:
     def class_at(self, source: PythonSource, definition: Node) -> Binding:
         return Binding(source.path, scopes.qualified_name(definition), (definition.children[1],))
 
+    def may_hold(self, source: PythonSource, expression: Node, module: str) -> bool:
+        """It is of no known type, and is called as the module is, or its file loads the module or hands it on."""
+        stem = module_parts(module)[-1]
+        is_loaded = re.search(rf"""(?:import_module|__import__|importorskip)\(["'][\w.]*\b{stem}["']""", source.text)
+        names = (node for node in source.identifiers(stem) if not scopes.import_around(node))
+        wholes = (parent_of(node) if scopes.is_attribute(node) else node for node in names)
+        values = (node for node in wholes if parent_of(node).type != "attribute" and not _is_inspected(node))
+        is_named = is_loaded or text_of(expression).rpartition(".")[2] == stem
+        is_near = is_named or any(self.of(source, node) == Binding(module) for node in values)
+        return is_near and self.types.type_of(source, expression) is None
+
     def stars(self, source: PythonSource) -> list[str]:
         """The modules from which it imports everything."""
         if not re.search(r"import\s*\*", source.text):
@@ -186,7 +202,7 @@ class NameResolver:
         return [replace(kind, is_super=False), *reversed(dict.fromkeys(reversed(inherited)))]
 
     def _source(self, path: str) -> PythonSource:
-        return PythonSource(path, self.codebase.text(path))
+        return _parsed(path, self.codebase.text(path))
 
     def _module(self, module: str, importer: str) -> str:
         """Its file. A package with no `__init__.py` is given the path that one would have."""
@@ -206,3 +222,7 @@ class NameResolver:
     def _folders(self) -> set[str]:
         folders = {dirname(path) for path in self.codebase.paths if path.endswith(".py")}
         return {"."} | {"/".join(f.split("/")[: depth + 1]) for f in folders for depth in range(f.count("/") + 1)}
+
+
+def _is_inspected(argument: Node) -> bool:
+    return any(map(scopes.takes_a_name, parts(parent_of(argument))[1:2]))

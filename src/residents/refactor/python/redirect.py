@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -11,13 +12,12 @@ from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
     leading_imports,
-    module_parts,
     with_imports,
     without_imports,
 )
 from residents.refactor.python.layout import Layout, package_of
 from residents.refactor.python.mentions import Mentions
-from residents.refactor.python.names import is_package, is_python
+from residents.refactor.python.names import is_package, is_python, module_parts
 from residents.refactor.python.scopes import Binding, Imported, PythonSource
 from residents.refactor.source import Splice, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -86,6 +86,7 @@ class _Code:
         self._splices: list[Splice] = []
         self._added: list[Imported] = []
         self._dropped: list[Imported] = []
+        self._is_taken = cache(self._means_another)
 
     def text(self, splices: list[Splice]) -> str:
         source, self._splices = self._source, splices
@@ -120,11 +121,23 @@ class _Code:
         source, items = self._source, scopes.items_of(statement)
         wanted = {node: self._wanted(node, item) for node, item in items.items()}
         changed = {node: new for node, new in wanted.items() if new != items[node]}
+        if not changed:
+            return
         is_new_file = all(path not in self._names.codebase.paths for path in self._redirect.files.values())
         is_plain = statement in leading_imports(source) and "#" not in source.after(statement.start_byte)
-        is_settled = is_plain and not (self._redirect.files and is_new_file)
+        others = (
+            item for node in leading_imports(source) if node != statement for item in scopes.items_of(node).values()
+        )
+        known = {item.module for item in others if item.name}
         for node, new in list(changed.items()):
-            if new is None or is_settled:
+            # The import of a module that only has a new name stays in its place, unless it leaves a list or joins one.
+            is_regrouped = (
+                new and new.module != items[node].module and (len(changed) < len(items) or new.module in known)
+            )
+            is_submodule = items[node].name in self._redirect.stems
+            if new is None or (
+                is_plain and (not (self._redirect.files and is_new_file) or (is_submodule and is_regrouped))
+            ):
                 self._dropped.append(items[node])
                 self._added += [new] if new else []
                 del changed[node]
@@ -214,7 +227,7 @@ class _Code:
         package = self._redirect.spelling(package_of(target), self._path, old, written)
         return Imported(package, module_parts(target)[-1]) if package else Imported(module_parts(target)[-1])
 
-    def _is_taken(self, variable: str, target: str, old: str) -> bool:
+    def _means_another(self, variable: str, target: str, old: str) -> bool:
         """It means something else in the module, or in a function that uses the `old` variable."""
         source = self._source
         places = (node for node in source.identifiers(old) if scopes.is_variable(node))
@@ -293,7 +306,12 @@ class _Code:
         source = self._source
         for node in filter(scopes.is_attribute, source.identifiers(name)):
             receiver = parent_of(node).children[0]
-            if self._names.of(source, receiver) == Binding(path):
+            if self._names.may_hold(source, receiver, path):
+                question = (
+                    f"{name} has moved from {path} to {home}. Is it meant at {{lines}}? If so, take it from there."
+                )
+                self._names.codebase.doubt(source.path, question, [source.line(node.start_byte)])
+            elif self._names.types.type_of(source, receiver) == Binding(path):
                 is_here = home == source.path
                 new = bare_name(source, node, name) if is_here else f"{self._handle(receiver, path, home)}.{name}"
                 self._splices.append(Splice.of(parent_of(node), new))

@@ -57,7 +57,11 @@ class UseSearch:
         places = frozenset((binding.path, binding.name) for binding in self.family)
         subject = Subject(self.names.codebase, self.binding.path, self.binding.name, self._means, places)
         found = [use for source in self._sources for use in self._uses_in(source, subject)]
-        return [*found, *subject.uses_outside(is_python)]
+        found += subject.uses_outside(is_python)
+        is_alone = self._is_member and all(owner_of(name) for _, name in self.names.codebase.definitions(self._word))
+        if is_alone and self._is_the_only(self.namesakes.callables):  # so prose that calls it can mean no other
+            return [replace(use, certain=True) if _is_called_in_prose(use) else use for use in found]
+        return found
 
     def uses_by_any_name(self) -> list[Use]:
         """Also where an import has given it another name."""
@@ -107,7 +111,7 @@ class UseSearch:
         if found is not None or not scopes.is_attribute(node):
             return found in self.family or self._asks_for_fixture(source, node, found)
         if not self._is_member:
-            return None if self._may_be_the_module(source, parent_of(node).children[0]) else False
+            return None if self.names.may_hold(source, parent_of(node).children[0], self.binding.path) else False
         possible = self.namesakes.possible(source, parent_of(node))
         return bool(possible & self.family) and (self._is_the_only(possible) or None)
 
@@ -121,13 +125,6 @@ class UseSearch:
         is_free = not before.endswith(").") and not re.match(r"\s*=[^=]", source.after(start)[len(self._word) :])
         is_meant = is_free and self.names.spelled(source, source.root, dotted) in self.family
         return (True, "prose") if is_meant else None
-
-    def _may_be_the_module(self, source: PythonSource, receiver: Node) -> bool:
-        """It is of no known type, in a file that loads modules by name, or it is called as the module is."""
-        stem = last_part(self.names.codebase.modules(source.path).name_of(self.binding.path))
-        is_loaded = re.search(rf"""(?:import_module|__import__|importorskip)\(["'][\w.]*\b{stem}["']""", source.text)
-        is_named = is_loaded or last_part(text_of(receiver)) == stem
-        return bool(is_named) and self.names.types.type_of(source, receiver) is None
 
     def _is_field_given(self, source: PythonSource, keyword: Node) -> bool:
         """To a class whose constructor is made from its fields."""
@@ -183,7 +180,7 @@ class UseSearch:
         arguments, function = parts(outer), field(parent_of(outer), "function")
         if scopes.takes_a_name(string):
             found = self.names.member(self.names.types.type_of(source, arguments[0]), self._word)
-            is_open = self._is_member or self._may_be_the_module(source, arguments[0])
+            is_open = self._is_member or self.names.may_hold(source, arguments[0], self.binding.path)
             return (found in self.family if found else None if is_open else False), "string"
         if self._is_member and last_part(function) in ("attrgetter", "methodcaller") and string == arguments[0]:
             return None, "string"
@@ -229,6 +226,10 @@ class UseSearch:
                 for start, end in source.search(r"""(?<=["'])\w*[a-z]\w*_(?=[{%]|["']\s*\+)"""):
                     if self._word.startswith(source.between(start, end)):
                         yield Use(source, start, end, "string", certain=False)
+
+
+def _is_called_in_prose(use: Use) -> bool:
+    return use.role == "prose" and use.source.after(use.end).startswith("(")
 
 
 def _role_of(node: Node) -> Role:
