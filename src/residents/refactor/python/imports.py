@@ -207,12 +207,19 @@ def sort_imports(before: Codebase) -> None:
     for path, change in after.draft.changes.items():
         origin = path if path in before.paths else change.moved_from
         if is_python(path) and origin and after.text(path) not in ("", before.text(origin)):
-            was, text = PythonSource(origin, before.text(origin)), after.text(path)
+            was, now = (PythonSource(path, _head(text)) for text in (before.text(origin), after.text(path)))
+            rest = after.text(path)[len(now.text) :]
             for lists_of in (_lists_of_names, _runs_of_statements):
-                now = PythonSource(path, text)
                 pairs = zip(lists_of(was), lists_of(now), strict=False)
-                text = now.spliced(splice for old, new in pairs if not _sorting(old) for splice in _sorting(new))
-            before.write(path, text)
+                if splices := [splice for old, new in pairs if not _sorting(old) for splice in _sorting(new)]:
+                    now = PythonSource(path, now.spliced(splices))
+            before.write(path, now.text + rest)
+
+
+def _head(text: str) -> str:
+    """As far as it has imports, since the rest would be parsed for nothing."""
+    definition = re.compile(r"^(?:class |def |async def |@)", re.MULTILINE).search(text, text.rfind("import ") + 1)
+    return text[: definition.start()] if definition else text
 
 
 def _lists_of_names(source: PythonSource) -> Iterator[dict[Node, _Order]]:
