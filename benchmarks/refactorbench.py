@@ -7,7 +7,7 @@ dependencies are not installed, so the check is `true`. Rows that RESULTS alread
 
 With `--operations`, no model reads the task: the engine alone carries out the operations that are labelled for it.
 Those in refactorbench_operations.jsonl are model-labelled, from the base wording and the code. Where they do not
-pass, the label says why: the task needs a `model`, or its `judge` asks for more than its words.
+pass, the label has a `limit` and a `why`: the task needs a `model`, or its `judge` asks for more than its words.
 """
 
 import json

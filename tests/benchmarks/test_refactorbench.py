@@ -35,3 +35,14 @@ def test_each_row_starts_from_the_published_project_and_is_run_once(tmp_path, mo
         refactorbench.main([*map(str, words), "--limit", limit, "--", "--model", "m"])
     assert given == [("y = 3", ["--model", "m"]), ("y = 2", ["--model", "m"])]
     assert [result["passed"] for result in rows_of(tmp_path / "out")] == [False, True]
+
+
+def test_labelled_operations_are_carried_out_by_the_engine_alone(tmp_path):
+    checkout = write(tmp_path / "checkout", {"shop/a.py": "x = 1\nz = 2\n", "judge.py": JUDGE, "task": ""})
+    labels = [{"id": line, "operations": [line]} for line in ("rename z to x", "rename z to y")]
+    rows = [{"id": label["id"], "repository": "shop", "base": "task", "judge": "judge.py"} for label in labels]
+    write(tmp_path, {name: "\n".join(map(json.dumps, lines)) for name, lines in (("rows", rows), ("labels", labels))})
+    options = ["--out", tmp_path / "out", "--work", tmp_path / "work", "--operations", tmp_path / "labels"]
+    refactorbench.main([*map(str, [tmp_path / "rows", checkout, *options])])
+    results = [(result["outcome"], result["passed"]) for result in rows_of(tmp_path / "out")]
+    assert results == [("refused", False), ("applied", True)]

@@ -318,3 +318,15 @@ def test_a_package_stays_imported_when_its_module_leaves(project):
 def test_nothing_more_than_was_named_is_taken_away(project, path, text, line):
     with pytest.raises(OperationError, match=r"shares|does not take a parameter"):
         project({path: text}).do(line)
+
+
+def test_a_doctest_imports_what_its_module_no_longer_has(project):
+    function = 'def {}():\n    """\n    {}>>> f(), g(), len\n    """\n'
+    shop = project({"a.py": function.format("f", "") + function.format("g", "")}).edit("move f to b.py")
+    assert shop["a.py"] == function.format("g", ">>> from b import f\n    ")
+    assert shop["b.py"] == function.format("f", ">>> from a import g\n    ")
+
+
+def test_what_a_star_gave_is_still_exported_after_a_merge(project):
+    shop = project({"a.py": "def f(): ...\n", "b.py": "__all__ = ['h']\nh = 1\n"}).edit("merge a.py into b.py")
+    assert shop["b.py"].startswith("__all__ = ['h', 'f']")

@@ -104,3 +104,11 @@ def test_an_override_of_a_library_class_keeps_its_name(project):
 def test_an_alias_that_a_clash_made_goes_again(project):
     files = {"a.py": "def total(): ...\n", "b.py": "from a import total\ndef f(net):\n    total()\n"}
     assert not project(files).edit("rename total to net", "rename a.py::net to total").draft
+
+
+def test_the_examples_of_a_document_follow(project):
+    text = "The Error.\n>>> from a import *\n>>> f(@, 'Error')\nTraceback (most recent call last):\n@: no\n"
+    shop = project({"a.py": "class Error: ...\n", "README.md": text.replace("@", "Error")}).edit(
+        "rename Error to Fault"
+    )
+    assert shop["README.md"] == text.replace("@", "Fault")

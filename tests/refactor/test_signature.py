@@ -143,7 +143,7 @@ class B(A):
     def go(self, y@):
         super().go(y#)
 class C(A):
-    def go(self, x, z=1@): ...
+    def go(self, x@, z=1): ...
 class D(A):
     def go(self, *args, **kwargs):
         super().go(*args, **kwargs)
@@ -203,3 +203,9 @@ def test_arguments_with_effects_keep_their_order_and_doctests_follow(project):
 def test_a_keyword_is_renamed_through_functions_that_hand_it_on(project):
     text = "def f(@=1): ...\ndef g(**options):\n    f(**options)\ng(@=2)\n"
     assert project({"a.py": text.replace("@", "old")}).edit("rename f(old) to new")["a.py"] == text.replace("@", "new")
+
+
+def test_a_keyword_is_renamed_where_the_function_is_called_through_a_value(project):
+    text = "def f(@): ...\ng = f\ng(@=1), check(Error, f, @=2), dict(old=3)\n"
+    shop = project({"a.py": text.replace("@", "old")}).edit("rename f(old) to new")
+    assert (shop["a.py"], shop.doubts) == (text.replace("@", "new"), {})

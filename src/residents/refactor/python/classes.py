@@ -10,6 +10,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.prose import qualifier_of
 from residents.refactor.python import scopes
+from residents.refactor.python.doctests import is_example
 from residents.refactor.python.imports import is_used, with_imports, without_exports, without_imports, without_statement
 from residents.refactor.python.layout import Layout
 from residents.refactor.python.names import NameResolver, is_python
@@ -267,9 +268,11 @@ class IntoClass(_ClassMove):
     def _own_edits(self) -> Iterator[Splice]:
         source, function = self._source, self._function
         parameter = parts(function.child_by_field_name("parameters"))[0] if function and self._receiver else None
+        start = (self._class or self._statement).start_byte
         for node in source.globals_in(self._statement):
-            annotation, is_own = scopes.annotation_around(node), text_of(node) == self._owner
-            if is_own and annotation and not contains(parameter, node) and scopes.is_evaluated_at_once(source, node):
+            is_later = any(bound.start_byte > start for bound in source.bindings(source.root, text_of(node))[:1])
+            annotation = scopes.annotation_around(node) if is_later and not contains(parameter, node) else None
+            if annotation and scopes.is_evaluated_at_once(source, node):
                 yield Splice.of(annotation, scopes.quoted(annotation))
         if function and parameter:
             name = self._receiver if "self" in map(text_of, descendants(function)) else "self"
@@ -407,7 +410,7 @@ class OutOfClass(_ClassMove):
         owner = f"{last_part(owner_of(self._name))}."
         if use.role == "prose" and use.source.before(use.start).endswith(owner):
             self._edits[use.source.path].append(Splice(use.start - len(owner.encode()), use.start))
-        return use.role == "prose" and not scopes.is_doctest(use.source.before(use.start))
+        return use.role == "prose" and not is_example(use.source, use.start)
 
     def _own_edits(self) -> Iterator[Splice]:
         source, function = self._source, self._function

@@ -79,7 +79,7 @@ class _Move:
         shared = {place for place in patched if self._stays_in_use(place[1])}
         homes = {(source.path, name): destination for name in names}
         self._redirect = Redirect(self._names, {}, homes, patched, shared)
-        self._write_target(names, [name for name in asked if not name.startswith("_")])
+        self._write_target(names, asked)
         gone = [string for name in names if name not in needed for string in source.exports(name)]
         text = self._redirect.applied(source.path, (*self._cuts(), *imports.without_exports(source, gone)))
         module = self._redirect.module_for(destination, source, self._target)
@@ -103,7 +103,7 @@ class _Move:
                 self._moved.add(statement)
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
-        self._write_target(names, [])
+        self._write_target(names, names)
         self._write_users()
         self.codebase.remove(source.path)
 
@@ -287,7 +287,7 @@ class _Move:
                 elif module and text_of(written).startswith("."):
                     yield Splice.of(written, self._redirect.spelling(module, target, module, "."))
 
-    def _write_target(self, names: list[str], public: list[str]) -> None:
+    def _write_target(self, names: list[str], asked: Sequence[str]) -> None:
         path = self._target.path
         target = PythonSource(path, self._redirect.applied(path) if self._target.text else "")
         at = self._place_in(target, names)
@@ -302,8 +302,9 @@ class _Move:
         text = imports.without_imports(target, [node for node, item in items if item.variable in needed])
         text = imports.with_imports(self._names, path, text, self._imports)
         text = imports.with_type_imports(self._names, path, text, self._type_imports)
+        is_listed = self._source.bindings(self._source.root, "__all__")
         for name in names:
-            if name in public or self._source.exports(name):
+            if self._source.exports(name) if is_listed else name in asked and not name.startswith("_"):
                 text = imports.with_export(PythonSource(path, text), name)
         self.codebase.write(path, text)
 

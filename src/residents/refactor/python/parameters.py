@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -112,6 +112,40 @@ def without_idle_separators(parameters: Sequence[Parameter]) -> list[Parameter]:
         if not (parameter.name == "/" and not place)
         and not (parameter.name == "*" and not names[place + 1].isidentifier())
     ]
+
+
+def adapted(own: Sequence[Parameter], old: Sequence[Parameter], new: Sequence[Parameter]) -> list[Parameter] | None:
+    """The parameters of an override or an overload, when `old` ones become `new`. None if they cannot be told."""
+    was = {parameter.name: parameter for parameter in old}
+    pairs = list(zip(old, own, strict=False))
+    if len(own) >= len(old) and all(_is_like(ours, parameter, was) for parameter, ours in pairs):
+        restated = [_restated(p, *pairs[list(was).index(p.name)]) if p.name in was else p for p in new]
+        # What only the override takes comes last, so that it can still stand in for the other.
+        return extended(restated, own[len(old) :])
+    if passes_all_on(own):
+        return list(own)
+    kept = [name for name in positional(old) if name in names_of(new)]
+    dropped = was.keys() - {*names_of(new), "*", "/"}
+    if positional(new)[: len(kept)] != kept or not dropped <= set(names_of(own)):
+        return None
+    return extended([p for p in own if p.name not in dropped], [p for p in new if p.name not in was])
+
+
+def passes_all_on(own: list[Parameter]) -> bool:
+    return takes_any_keyword(own) and takes_any_number(own) and len(positional(own)) <= 1
+
+
+def _is_like(own: Parameter, old: Parameter, olds: Collection[str]) -> bool:
+    """An override may have its own name for a parameter."""
+    is_same_kind = re.sub(r"\w+", "_", own.name) == re.sub(r"\w+", "_", old.name)
+    return own.name == old.name or (is_same_kind and own.name not in olds)
+
+
+def _restated(new: Parameter, old: Parameter, own: Parameter) -> Parameter:
+    if new.default.replace("'", '"') == old.default.replace("'", '"') and new.annotation in ("", old.annotation):
+        return own
+    plain = Parameter(own.name, "", new.default, f"{own.name}={new.default}" if new.default else own.name)
+    return plain.annotated(new.annotation or own.annotation)
 
 
 def evident_type(default: str) -> str:

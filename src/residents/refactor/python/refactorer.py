@@ -10,6 +10,7 @@ from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.classes import IntoClass, OutOfClass
 from residents.refactor.python.cycles import break_cycles
+from residents.refactor.python.doctests import import_lost_names
 from residents.refactor.python.imports import (
     prune_imports,
     sort_imports,
@@ -140,3 +141,5 @@ class PythonRefactorer(Refactorer):
         moves = ((old, new) for old, new in codebase.draft.moves.items() if old in codebase.paths)
         if not is_rename or any(dirname(old) != dirname(new) for old, new in moves):
             break_cycles(codebase)
+        if not is_rename:
+            import_lost_names(codebase)

@@ -293,10 +293,6 @@ def docstring_of(definition: Node) -> Node | None:
     return next(filter(is_docstring, parts(definition.child_by_field_name("body"))[:1]), None)
 
 
-def is_doctest(line: str) -> bool:
-    return line.lstrip().startswith((">>> ", "... "))
-
-
 def is_property(definition: Node) -> bool:
     return any(name.endswith(("property", ".setter", ".deleter")) for name in decorators_of(definition))
 

@@ -4,15 +4,15 @@ import builtins
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from tree_sitter import Node
 
 from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
-from residents.refactor.python import parameters, scopes
-from residents.refactor.python.names import NameResolver
+from residents.refactor.python import doctests, parameters, scopes
+from residents.refactor.python.names import NameResolver, is_python
 from residents.refactor.python.parameters import PRESENT, Arguments, Parameter, names_of, parameters_of, positional
 from residents.refactor.python.scopes import Binding, PythonSource, call_of
 from residents.refactor.python.uses import UseSearch, binding_of
@@ -20,6 +20,8 @@ from residents.refactor.refactorer import Place
 from residents.refactor.source import Source, Splice, Use, contains, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
+
+_DEFINITIONS = ("function_definition", "class_definition")
 
 
 class Function:
@@ -59,12 +61,14 @@ class Function:
                 raise OperationError(f"An override in {source.path} already uses {new}.", "Choose another name.")
             self._edits[source] += [Splice.of(node, new) for node in source.variables(old, definition)]
             self._edits[source] += parameters.renamed_in_docstring(source, definition, old, new)
+            if lines := [source.line(node.start_byte) for node in _variables(definition, "locals")]:
+                self._ask_about_keyword(source.path, old, new, lines)
         if old in names_of(self._old):
             self._rename_keywords(old, new)
+            self._rename_indirect_keywords(old, new)
         self._write()
 
     def _rename_keywords(self, old: str, new: str) -> None:
-        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
         functions = {self._binding: self}
         for function in (waiting := [self]):
             for use, source, offset, call in function._calls():
@@ -79,7 +83,40 @@ class Function:
                         waiting.append(wrapper)
                 is_hidden = spread and re.search(rf"""["']{old}["']|dict\([^)]*\b{old}=""", source.text)
                 if (keywords and not use.certain) or is_hidden:
-                    self._codebase.doubt(use.source.path, question, [use.line])
+                    self._ask_about_keyword(use.source.path, old, new, [use.line])
+
+    def _rename_indirect_keywords(self, old: str, new: str) -> None:
+        """Where the function is handed on, and then called through a variable or by the function that got it."""
+        handed = [use for use in self._uses if _is_handed_on(use)]
+        paths = filter(is_python, self._codebase.holding(old) if handed else ())
+        sources = [self._names.source(path) for path in paths]
+        parameters_named = (n for source in sources for n in source.identifiers(old) if scopes.parameter_of(n))
+        own = {definition for _, definition in self._definitions}
+        is_only = cache(lambda: all(scopes.scope_of(node) in own for node in parameters_named))
+        for source in (s for s in sources if f"{old}=" in s.text and self._codebase.may_edit(s.path)):
+            for node in (
+                n for n in source.identifiers(old) if not scopes.is_variable(n) and not scopes.is_attribute(n)
+            ):
+                call = parent_of(parent_of(parent_of(node)))
+                if call.type != "call" or parent_of(node).type != "keyword_argument":
+                    continue
+                callee, arguments = self._names.of(source, call.children[0]), scopes.arguments_of(call)
+                is_variable = callee is not None and callee.path and not any(map(callee.definition, _DEFINITIONS))
+                kind = self._names.types.type_of(source, call.children[0]) if is_variable else None
+                given = [a for a in arguments if any(use.source is source and use.end == a.end_byte for use in handed)]
+                is_runner = any(a.type != "keyword_argument" for a in given) and not (callee and callee.path)
+                if (
+                    is_runner
+                    or (kind and self._names.member(kind, "__init__") == self._binding)
+                    or (is_variable and not kind and is_only())
+                ):
+                    self._edits[source].append(Splice.of(node, new))
+                elif is_variable and not kind:
+                    self._ask_about_keyword(source.path, old, new, [source.line(node.start_byte)])
+
+    def _ask_about_keyword(self, path: str, old: str, new: str, lines: list[int]) -> None:
+        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
+        self._codebase.doubt(path, question, lines)
 
     def _wrapper(self, use: Use, spread: Node, name: str) -> "Function | None":
         """The function that hands on its `**keywords` at this call. Its callers name the parameter too."""
@@ -161,7 +198,12 @@ class Function:
         """Or an override's call of what it overrides."""
         is_direct = text_of(call.children[0]).rpartition(".")[0] in ("", "self", "cls", "super()")
         is_inside = any(scopes.scope_of(call) == definition for _, definition in self._definitions)
-        return use.certain and is_direct and is_inside and not _passes_all_on(parameters_of(scopes.scope_of(call)))
+        return (
+            use.certain
+            and is_direct
+            and is_inside
+            and not parameters.passes_all_on(parameters_of(scopes.scope_of(call)))
+        )
 
     def _may_break_a_callback(self, use: Use, new: list[Parameter]) -> bool:
         old = [p for p in self._old if p.is_named]
@@ -169,12 +211,11 @@ class Function:
             p.name in names_of(new) for p in old
         )
         is_free = all(p.default or not p.is_named or p.name in names_of(old) for p in new)
-        is_class = self._binding.name.endswith(".__init__")
-        return not (is_kept and is_free) and use.certain and (not is_class or _partial_of(use.node) is not None)
+        return not (is_kept and is_free) and _is_handed_on(use)
 
     def _redefine(self, source: PythonSource, definition: Node, new: list[Parameter], signature: str) -> None:
         brackets, own = definition.child_by_field_name("parameters") or definition, parameters_of(definition)
-        wanted = self._adapted(own, new)
+        wanted = parameters.adapted(own, self._old, new)
         if wanted is None:
             question = f"{signature} Make the override at {{lines}} fit it."
             self._codebase.doubt(source.path, question, [source.line(definition.start_byte)])
@@ -209,29 +250,21 @@ class Function:
             question = f"{signature} Its {name} now hides the module's at {{lines}}. Which of the two is meant there?"
             self._codebase.doubt(source.path, question, (source.line(node.start_byte) for node in read))
 
-    def _adapted(self, own: list[Parameter], new: list[Parameter]) -> list[Parameter] | None:
-        """For a definition that has `own` where the subject has the old ones. None if it cannot be told."""
-        old = {parameter.name: parameter for parameter in self._old}
-        if len(own) == len(old) and all(_is_like(ours, p, old) for ours, p in zip(own, self._old, strict=True)):
-            ours = dict(zip(old, own, strict=True))
-            return [_restated(p, old[p.name], ours[p.name]) if p.name in old else p for p in new]
-        if _passes_all_on(own):
-            return own
-        kept = [name for name in positional(self._old) if name in names_of(new)]
-        dropped = old.keys() - {*names_of(new), "*", "/"}
-        if positional(new)[: len(kept)] != kept or not dropped <= set(names_of(own)):
-            return None
-        fresh = [parameter for parameter in new if parameter.name not in old]
-        return parameters.extended([parameter for parameter in own if parameter.name not in dropped], fresh)
-
     def _call(
         self, use: Use, source: PythonSource, call: Node, new: list[Parameter], values: Mapping[str, str]
     ) -> list[Splice] | None:
         """None where only a person or a model can make it fit."""
         brackets, skip, old = call.children[-1], self._is_bound(source, call), self._old
         callee = self._names.of(source, use.node) if use.role == "code" else None
-        override = callee.definition("function_definition") if callee else None
-        if override and (adapted := self._adapted(own := parameters_of(override), new)) and not _passes_all_on(own):
+        called = callee and callee.definition("function_definition")
+        lists = [parameters_of(node) for node in ([called] if called else [d for _, d in self._definitions])]
+        fitting = (
+            own
+            for own in [*([] if called else [old]), *lists]
+            if Arguments(scopes.arguments_of(call), own[skip:]).fit()
+        )
+        own = next(fitting, old)
+        if not parameters.passes_all_on(own) and (adapted := parameters.adapted(own, old, new)):
             old, new = own, adapted
         nodes = scopes.arguments_of(call)
         written, arguments = {node: self._as_edited(source, node) for node in nodes}, Arguments(nodes, old[skip:])
@@ -265,8 +298,8 @@ class Function:
         for use in (use for use in self._uses if self._codebase.may_edit(use.source.path)):
             if use.role == "code":
                 yield use, self._names.source(use.source.path), 0, call_of(use.node) or _partial_of(use.node)
-            elif use.role == "prose" and scopes.is_doctest(use.source.before(use.start)):
-                example = PythonSource("_.py", "_." * self._is_method + use.source.after(use.start))
+            elif use.role == "prose" and doctests.is_example(use.source, use.start):
+                example = PythonSource("_.py", "_." * self._is_method + doctests.example_from(use.source, use.start))
                 at = 2 * self._is_method
                 if call := call_of(example.node_at(at, at + use.end - use.start)):
                     yield use, example, use.start - at, call
@@ -319,6 +352,19 @@ def _variables(node: Node, name: str) -> list[Node]:
     return [inner for inner in nodes if scopes.is_variable(inner) and parent_of(inner) != node]
 
 
+def _is_handed_on(use: Use) -> bool:
+    """As a value that may be called later. A class that is only tested for, or inherited from, is not."""
+    if not use.certain or use.role != "code" or use.node.type != "identifier" or scopes.call_of(use.node):
+        return False
+    whole = parent_of(use.node) if scopes.is_attribute(use.node) else use.node
+    outer = parent_of(parent_of(whole)) if parent_of(whole).type == "tuple" else parent_of(whole)
+    is_tested = field(parent_of(outer), "function") in ("isinstance", "issubclass", "super") or "raises" in field(
+        parent_of(outer), "function"
+    )
+    is_read = outer.type in ("attribute", "except_clause", "as_pattern", "comparison_operator", "raise_statement")
+    return not (is_tested or is_read or scopes.heir_at(use.node) or scopes.annotation_around(use.node))
+
+
 def _place_of(use: Use) -> Place | None:
     if use.role != "code" or not (function := scopes.function_around(use.node)):
         return None
@@ -348,20 +394,3 @@ def _resolves(names: NameResolver, source: PythonSource, at: Node, expression: s
 
 def _shifted(splice: Splice, offset: int) -> Splice:
     return Splice(splice.start + offset, splice.end + offset, splice.text)
-
-
-def _passes_all_on(own: list[Parameter]) -> bool:
-    return parameters.takes_any_keyword(own) and parameters.takes_any_number(own) and len(positional(own)) <= 1
-
-
-def _is_like(own: Parameter, old: Parameter, olds: Collection[str]) -> bool:
-    """An override may have its own name for a parameter."""
-    is_same_kind = re.sub(r"\w+", "_", own.name) == re.sub(r"\w+", "_", old.name)
-    return own.name == old.name or (is_same_kind and own.name not in olds)
-
-
-def _restated(new: Parameter, old: Parameter, own: Parameter) -> Parameter:
-    if new.default.replace("'", '"') == old.default.replace("'", '"') and new.annotation in ("", old.annotation):
-        return own
-    plain = Parameter(own.name, "", new.default, f"{own.name}={new.default}" if new.default else own.name)
-    return plain.annotated(new.annotation or own.annotation)

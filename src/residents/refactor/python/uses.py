@@ -7,15 +7,15 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from residents.domain.paths import is_test
+from residents.domain.paths import is_document, is_test
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.prose import Setting, Subject, is_library_member, qualifier_of, stem_of
-from residents.refactor.python import scopes
+from residents.refactor.python import doctests, scopes
 from residents.refactor.python.members import Namesakes
 from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.scopes import FOREIGN, Binding, PythonSource
-from residents.refactor.source import Role, Use, parent_of, parts
+from residents.refactor.source import Role, Source, Use, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -57,7 +57,8 @@ class UseSearch:
         places = frozenset((binding.path, binding.name) for binding in self.family)
         subject = Subject(self.names.codebase, self.binding.path, self.binding.name, self._means, places)
         found = [use for source in self._sources for use in self._uses_in(source, subject)]
-        found += subject.uses_outside(is_python)
+        outside = [*subject.uses_outside(is_python), *self._in_examples()]
+        found += {(use.source.path, use.start): use for use in outside}.values()
         is_alone = self._is_member and all(owner_of(name) for _, name in self.names.codebase.definitions(self._word))
         if is_alone and self._is_the_only(self.namesakes.callables):  # so prose that calls it can mean no other
             return [replace(use, certain=True) if _is_called_in_prose(use) else use for use in found]
@@ -90,7 +91,9 @@ class UseSearch:
             node = source.node_at(start, end)
             if node.type == "identifier":
                 verdict, role = self._judge(source, node), _role_of(node)
-            elif judged := self._judge_string(source, parent_of(node), start) or self._judge_prose(source, node, start):
+            elif judged := self._judge_string(source, parent_of(node), start) or self._judge_example(
+                source, start, end
+            ):
                 verdict, role = judged
             else:
                 is_prose = node.type == "comment" or parent_of(parent_of(node)).type == "expression_statement"
@@ -115,16 +118,32 @@ class UseSearch:
         possible = self.namesakes.possible(source, parent_of(node))
         return bool(possible & self.family) and (self._is_the_only(possible) or None)
 
-    def _judge_prose(self, source: PythonSource, node: Node, start: int) -> tuple[bool | None, Role] | None:
-        """Of the code in a doctest or a type comment, which sees the names of its module."""
-        before = source.before(start)
-        is_example = node.type == "string_content" and scopes.is_doctest(before) and not re.search("[\"'#]", before)
-        if not (is_example or (node.type == "comment" and re.search(r"#\s*type:(?!\s*ignore)[^#]*$", before))):
+    def _judge_example(self, source: Source, start: int, end: int) -> tuple[bool | None, Role] | None:
+        """Of the code in a doctest or a type comment. It sees the names of its module, or those that it imports."""
+        before, is_class = source.before(start), self.binding.definition("class_definition")
+        is_typed = is_python(source.path) and re.search(r"#\s*type:(?!\s*ignore)[^#]*$", before)
+        is_example = doctests.is_example(source, start) or (is_class and doctests.is_raised(source, start, end))
+        if not (is_typed or is_example) or (re.match(r"=[^=]", source.after(end)) and not before.endswith(".")):
             return None
         dotted = f"{qualifier_of(before)}.{self._word}".lstrip(".")
-        is_free = not before.endswith(").") and not re.match(r"\s*=[^=]", source.after(start)[len(self._word) :])
-        is_meant = is_free and self.names.spelled(source, source.root, dotted) in self.family
-        return (True, "prose") if is_meant else None
+        modules = re.findall(rf"from ([\w.]+) import (?:\*|.*\b{dotted.partition('.')[0]}\b)", source.text)
+        candidates = [self.names.dotted(name) for name in [dotted, *(f"{module}.{dotted}" for module in modules)]]
+        if isinstance(source, PythonSource):
+            candidates.insert(0, self.names.spelled(source, source.root, dotted))
+        if found := None if before.endswith((").", "].")) else next(filter(None, candidates), None):
+            return found in self.family, "prose"
+        return (None, "prose") if self._is_member and before.endswith(".") else None
+
+    def _in_examples(self) -> Iterator[Use]:
+        """Of the files that are not Python."""
+        codebase = self.names.codebase
+        for path in (
+            path for path in codebase.holding(self._word) if is_document(path) and ">>>" in codebase.text(path)
+        ):
+            for span in (source := codebase.source(path)).find(self._word):
+                judged = self._judge_example(source, *span)
+                if judged and (judged[0] or (judged[0] is None and self._is_the_only(self.namesakes.members))):
+                    yield Use(source, *span, "prose")
 
     def _is_field_given(self, source: PythonSource, keyword: Node) -> bool:
         """To a class whose constructor is made from its fields."""
