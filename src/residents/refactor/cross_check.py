@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import PurePosixPath
 
 from tree_sitter import Node
@@ -11,7 +10,7 @@ from tree_sitter import Node
 from residents.refactor.codebase import Codebase
 from residents.refactor.servers.client import LanguageClient, Position
 from residents.refactor.servers.connection import RequestRefusedError
-from residents.refactor.source import Use, ancestors, is_comment, is_identifier, parent_of
+from residents.refactor.source import Source, Use, ancestors, is_comment, is_identifier, parent_of
 from residents.syntax.languages.grammar import field
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
@@ -53,8 +52,7 @@ class _CrossCheck:
     def __init__(self, codebase: Codebase, path: str, name: str, uses: Sequence[Use], languages: Sequence[str]) -> None:
         self._codebase, self._path, self._name, self._word, self._uses = codebase, path, name, last_part(name), uses
         self._languages = languages
-        sources = {use.source.path: use.source for use in uses}
-        self._source = cache(lambda file: sources.get(file) or codebase.source(file))
+        self._sources = {use.source.path: use.source for use in uses}
         self.ours = {
             _position(use): use
             for use in uses
@@ -103,12 +101,13 @@ class _CrossCheck:
                 except RequestRefusedError as error:
                     refusal = refusal or str(error)
         renamed = {place: form for place, form in renamed.items() if not self._cannot_override(place)}
-        for definition in (place for place in self._definitions if place not in renamed):
+        unrenamed = [place for place in self._definitions if place not in renamed]
+        for definition in unrenamed:
             found |= set(filter(self._is_the_word, client.references(definition)))
         agreed = {place for place in self._certain if place in renamed or place in self._definitions}
         open_places = sorted({*self.ours, *renamed, *found} - agreed)
         targets = {place: client.definitions(place) for place in open_places}
-        return _Answer(renamed, found | renamed.keys(), targets, refusal)
+        return _Answer(renamed, found | renamed.keys(), targets, refusal if unrenamed else "")
 
     def _cannot_override(self, place: Position) -> bool:
         """Where a library is missing, jdtls also renames methods that only have the same name."""
@@ -181,6 +180,11 @@ class _CrossCheck:
     def _is_in_interface(self, place: Position) -> bool:
         """A class can fit one of these without naming it, so a call through it may still reach our member."""
         return bool(owner_of(self._name)) and parent_of(self._node(place)).type in _INTERFACE_MEMBERS
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = self._codebase.source(path)
+        return self._sources[path]
 
     def _node(self, place: Position) -> Node:
         return self._source(place.path).node_at(place.start, place.start + 1)
