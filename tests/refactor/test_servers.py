@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from residents.app import api
 from residents.app.project import Project
 from residents.domain.operation import parse_operation
 from residents.episode.events import Noted
@@ -19,6 +20,7 @@ from residents.refactor.servers.known import SERVERS, KnownServer, installed
 from residents.refactor.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 from tests.support.projects import write
+from tests.support.scenario import UNITTEST, unit_tests
 
 SCRIPT = (Path(__file__).parents[1] / "support/language_server.py").read_text()
 RENAME = "rename shop.py::Cart.total to net"
@@ -248,17 +250,20 @@ TYPESCRIPT = {
     "shop.ts": """
         export interface Cart {
           total: number;
+          items: string[];
         }
         export interface Order {
           total: number;
+          paid: boolean;
         }
-        export declare function both(): [Cart, Order];
+        type Kinds = { cart: Cart; order: Order };
+        export declare function load<T extends keyof Kinds>(kind: T): Kinds[T];
     """,
     "user.ts": """
-        import { both, type Cart } from "./shop";
-        const { total } = both()[0];
-        export const cart: Cart = { total };
-        console.log("😀", both()[0].total, both()[1].total);
+        import { load, type Cart } from "./shop";
+        const { total } = load("cart");
+        export const cart: Cart = { total, items: [] };
+        console.log("😀", load("cart").total, load("order").total);
     """,
 }
 GO = {
@@ -302,7 +307,7 @@ JAVA = {
     """,
 }
 IN_PYTHON = (PYTHON, "user.py", {"[0].total": "[0].net"})
-IN_TYPESCRIPT = (TYPESCRIPT, "user.ts", {"{ total }": "{ net: total }", "[0].total": "[0].net"})
+IN_TYPESCRIPT = (TYPESCRIPT, "user.ts", {"{ total": "{ net: total", 'cart").total': 'cart").net'})
 REAL = {
     "ty": IN_PYTHON,
     "pyrefly": IN_PYTHON,
@@ -330,3 +335,13 @@ def test_a_real_server_tells_two_members_apart_in_a_draft(project, stack, progra
     assert shop.do("rename Cart.total to interim", "rename Cart.interim to net").project[user] == expected
     assert (shop.doubts, shop.notes("warning")) == ({}, [])
     assert set(root.rglob("*")) == on_disk
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_run_asks_the_ty_that_comes_with_residents_unless_servers_are_off(tmp_path, starts, is_on):
+    test = unit_tests("from shop import Cart", total="self.assertEqual(Cart().total(), 1)")
+    root = write(tmp_path, PYTHON | {"test_shop.py": test})
+    api.refactor(RENAME, repo=root, check=UNITTEST, language_servers=is_on)
+    assert len(starts) == is_on
+    assert not is_on or '[0].net(), both()["a"][1].total()' in (root / "user.py").read_text()
