@@ -142,7 +142,8 @@ def test_a_harmless_cycle_is_asked_about(project):
 
 def test_a_merge_joins_imports_and_redirects_every_kind_of_user(project):
     files = {
-        "old.ts": "// Old sums.\n\nimport { a } from 'x';\nimport { base } from './new';\n\nexport const one = a + base;\n",
+        "old.ts": "// Old sums.\n\nimport { a } from 'x';\nimport { base } from './new';\n\n"
+        "export const one = a + base;\n",
         "new.ts": "import { b } from 'x';\n\nexport const base = b;\n",
         "index.ts": "export * from './new';\nexport * from './old';\n",
         "user.ts": "import { base } from './new';\nimport { one } from './old';\n\nf(base, one, import('./old'));\n",
@@ -150,7 +151,8 @@ def test_a_merge_joins_imports_and_redirects_every_kind_of_user(project):
     project(files).edit("merge old.ts into new.ts").expect(
         {
             "old.ts": None,
-            "new.ts": "import { a, b } from 'x';\n\nexport const base = b;\n\n// Old sums.\n\nexport const one = a + base;\n",
+            "new.ts": "import { a, b } from 'x';\n\nexport const base = b;\n\n"
+            "// Old sums.\n\nexport const one = a + base;\n",
             "index.ts": "export * from './new';\n",
             "user.ts": "import { base, one } from './new';\n\nf(base, one, import('./new'));\n",
         }
@@ -158,8 +160,8 @@ def test_a_merge_joins_imports_and_redirects_every_kind_of_user(project):
 
 
 CART = "export class Cart {\n  rows = [];\n}\n"
-METHOD = "export class Cart {\n  rows = [];\n\n  /** The sum. */\n  total(tax: number) {\n    return this.rows.length * tax;\n  }\n}\n"
-FUNCTION = f"{CART}\n/** The sum. */\nexport function total(cart: Cart, tax: number) {{\n  return cart.rows.length * tax;\n}}\n"
+METHOD = CART[:-2] + "\n  /** The sum. */\n  total(tax: number) {\n    return this.rows[tax];\n  }\n}\n"
+FUNCTION = CART + "\n/** The sum. */\nexport function total(cart: Cart, tax: number) {\n  return cart.rows[tax];\n}\n"
 CALLS_METHOD = "import { Cart } from './a';\n\nnew Cart().total(new Cart().total(2));\n"
 CALLS_FUNCTION = "import { Cart, total } from './a';\n\ntotal(new Cart(), total(new Cart(), 2));\n"
 
@@ -204,7 +206,8 @@ def test_a_method_that_needs_its_class_stays(project, text):
 def test_what_a_moved_file_names_and_what_names_it_follow(project):
     files = {
         "package.json": '{"main": "./lib/main", "bin": {"shop": "./lib/main.js"}}',
-        "lib/main.js": "import './main.css';\nimport data from '../data.json';\nnew URL('./logo.png', import.meta.url);\n",
+        "lib/main.js": "import './main.css';\nimport data from '../data.json';\n"
+        "new URL('./logo.png', import.meta.url);\n",
         "lib/main.d.ts": "export {};\n",
         "lib/main.css": "a {}\n",
         "data.json": "{}",
@@ -219,3 +222,20 @@ def test_what_a_moved_file_names_and_what_names_it_follow(project):
             "lib/app/start.d.ts": "export {};\n",
         }
     )
+
+
+def test_a_folder_that_the_settings_list_by_name_follows(project):
+    files = {"tsconfig.json": '{"include": ["src", "test"]}', "src/a.ts": "export {};\n"}
+    assert project(files).edit("rename src to lib")["tsconfig.json"] == '{"include": ["lib", "test"]}'
+
+
+def test_a_table_goes_with_the_loop_that_fills_it(project):
+    table = "export const codes = [];\nfor (var i = 0; i < 9; i++) {\n  codes[i] = i;\n}\n"
+    shop = project({"a.js": f"{table}\nexport const one = 1;\n"}).edit("move codes to b.js")
+    shop.expect({"a.js": "export const one = 1;\n", "b.js": table})
+
+
+def test_code_within_module_exports_still_finds_what_has_moved(project):
+    text = "function one() {}\n\nmodule.exports = {\n  one,\n  two() { one(); },\n};\n"
+    shop = project({"a.js": text}).edit("move one to b.js")
+    assert shop["a.js"] == 'const { one } = require("./b");\n\nmodule.exports = {\n  two() { one(); },\n};\n'

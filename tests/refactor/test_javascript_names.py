@@ -106,3 +106,20 @@ def test_a_javascript_definition_is_deleted_with_its_comment_and_exports(project
     shop.do("delete old").expect(
         {"a.js": "export const b = 1;\n", "index.js": "export { b } from './a';\n", "c.js": "f();\n"}
     )
+
+
+def test_a_default_export_that_is_imported_under_another_name_is_not_deleted(project):
+    files = {"a.js": "export default function total() {}\n", "b.js": "import sum from './a.js';\nsum();\n"}
+    with pytest.raises(InUseError):
+        project(files).edit("delete total")
+
+
+def test_the_keys_of_a_mock_and_the_types_of_jsdoc_follow(project):
+    files = {
+        "price.js": "export class @ {}\n",
+        "a.js": "import { @ } from './price';\nvi.mock('./price', () => ({ @: vi.fn() }));\nnew @();\n",
+    }
+    marked(project, files, "rename Total to Net", "Total", "Net")
+    text = "/** @param {import('./price').Total} sum */\nfunction f(sum) {}\n"
+    shop = project({"price.js": "export class Total {}\n", "b.js": text}).edit("rename Total to Net")
+    assert shop["b.js"] == text.replace("Total", "Net")

@@ -94,7 +94,8 @@ def test_a_constructor_is_called_by_new_super_and_heirs(project):
 def test_a_parameter_is_passed_down_a_chain(project):
     files = {
         "a.ts": "export function format(n: number) {}\nexport const line = (n: number) => format(n);\n",
-        "b.ts": "import { format, line } from './a';\nfunction checkout() { line(1); }\nfunction other() { format(2); }\n",
+        "b.ts": "import { format, line } from './a';\nfunction checkout() { line(1); }\n"
+        "function other() { format(2); }\n",
     }
     project(files).edit('signature format(..., currency = "EUR") from checkout').expect(
         {

@@ -1,7 +1,7 @@
 """Moving a function into a class of its file, and a method out of its class."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
@@ -33,16 +33,11 @@ _PLAIN = (
 )
 
 
-def _piece(script: Script, start: int, end: int, splices: Iterable[Splice]) -> str:
-    inside = (Splice(s.start - start, s.end - start, s.text) for s in splices if start <= s.start and s.end <= end)
-    return Script(script.path, script.between(start, end)).spliced(inside)
-
-
-def _reindented(path: str, text: str, old: str, new: str) -> str:
+def _reindented(text: str, old: str, new: str) -> str:
     """The lines within a template string are its value, so they stay."""
-    script = Script(path, f"class _ {{\n{text}}}" if old else text)
-    templates = [node for node in descendants(script.root) if node.type == "template_string"]
-    fixed = {row - bool(old) for node in templates for row in range(node.start_point[0] + 1, node.end_point[0] + 1)}
+    root = Script("_.tsx", f"class _ {{ {text}}}" if new else text).root
+    templates = [node for node in descendants(root) if node.type == "template_string"]
+    fixed = {row for node in templates for row in range(node.start_point[0] + 1, node.end_point[0] + 1)}
     lines = enumerate(text.split("\n"))
     return "\n".join(line if row in fixed or not line else new + line.removeprefix(old) for row, line in lines)
 
@@ -98,7 +93,7 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
     for user in edits.splices:
         if any(user.binding(node, new) for node in (user.root, *member.places) if origins.script_of(node) is user):
             raise OperationError(f"{user.path} already has a {new}.", "Rename one of them first.")
-    editor = _lift(codebase, script, member.own, edits.splices[script], new, variable, owner)
+    _lift(editor := Editor(codebase, script, script), member.own, edits.splices[script], variable, owner)
     if edits.needing - {script}:
         editor.offer(new, new)
     editor.save()
@@ -144,66 +139,60 @@ def _call_function(edits: _Edits, script: Script, key: Node, name: str, *, has_s
     # The receiver stays in place, since it may hold another call.
     kinds, first = field(call, "type_arguments"), next(iter(parts(brackets)), None)
     rest = Splice(receiver.end_byte, first.start_byte if first else brackets.end_byte - 1, ", " if first else "")
-    edits.splices.setdefault(script, []).insert(0, Splice(access.start_byte, access.start_byte, ""))
-    opening = [s for s in edits.splices[script] if s.start == s.end == access.start_byte]
-    edits.splices[script] = [s for s in edits.splices[script] if s not in opening]
-    edits.add(
-        key, Splice(access.start_byte, access.start_byte, f"{new}{kinds}(" + "".join(s.text for s in opening)), rest
-    )
+    splices, start = edits.splices.setdefault(script, []), access.start_byte
+    inner = next((splice for splice in splices if splice.start == splice.end == start), Splice(start, start))
+    splices[:] = [splice for splice in splices if splice != inner]
+    edits.add(key, Splice(start, start, f"{new}{kinds}({inner.text}"), rest)
 
 
-def _lift(
-    codebase: Codebase, script: Script, own: Sequence[Node], splices: list[Splice], name: str, variable: str, owner: str
-) -> Editor:
-    editor, pieces, spans = Editor(codebase, script, script), list[str](), list[tuple[int, int]]()
-    owner_node = around(own[0], *CLASSES)
-    generics = parts(child(owner_node, "type_parameters")) if variable else []
+def _lift(editor: Editor, own: Sequence[Node], splices: list[Splice], variable: str, owner: str) -> None:
+    """The function stands after its class, or where it was assigned to a prototype."""
+    script, name, pieces, spans = editor.script, text_of(own[0]).removeprefix("#"), list[str](), list[tuple[int, int]]()
+    generics = parts(child(around(own[0], *CLASSES), "type_parameters")) if variable else []
+    kind = owner + f"<{', '.join(field(node, 'name') for node in generics)}>" * bool(generics)
+    first = [f"{variable}: {kind}" if script.is_typed else variable] if variable else []
     for key in own:
-        function = function_at(key)
-        whole = scopes.statement_of(key) if scopes.receiver_of(key) else parent_of(key)
+        whole, function = scopes.statement_of(key) if scopes.receiver_of(key) else parent_of(key), function_at(key)
         if not function or script.before(whole.start_byte).strip():
             raise _refusal(name, "it shares its line with other code")
-        brackets, body = child(function, "parameters", "parameter") or function, child(function, "body")
+        if returned := child(function, "return_type"):
+            splices += (Splice.of(node, kind) for node in descendants(returned) if node.type == "this_type")
         kinds = ", ".join(map(text_of, [*generics, *parts(child(function, "type_parameters"))]))
-        kind = f": {owner}" + f"<{', '.join(field(node, 'name') for node in generics)}>" * bool(generics)
-        texts = [variable + kind * script.is_typed] * bool(variable)
-        texts += [_piece(script, *node.byte_range, splices) for node in scopes.parameters_of(function)]
-        listing = (
-            _piece(script, *brackets.byte_range, relisted(script, brackets, texts))
-            if parts(brackets) or text_of(brackets)[0] == "("
-            else f"({', '.join(texts)})"
-        )
-        space = " " * (script.before(brackets.start_byte).endswith(" ") and not editor.end)
         opening = f"{'async ' * has_token(function, 'async')}function{'*' * has_token(function, '*')} {name}"
-        returned = re.sub(r"\bthis\b", kind[2:], field(function, "return_type"))
-        code = _piece(script, *body.byte_range, splices) if body else ""
-        indent = script.indent(whole.start_byte)
-        if body and body.type != "statement_block":
-            code = f"{{\n{indent}{editor.step}return {code}{editor.end}\n{indent}}}"
         start, end = lines_of(script, whole)
-        head = (
-            f"{script.between(start, whole.start_byte)}{opening}{f'<{kinds}>' * bool(kinds)}{space}{listing}{returned}"
-        )
-        pieces.append(f"{head} {code}" if code else head + editor.end)
+        rest = _after_name(editor, function, splices, first)
+        pieces.append(f"{script.between(start, whole.start_byte)}{opening}{f'<{kinds}>' * bool(kinds)}{rest}")
         spans.append((start, end))
-    text = "\n".join(pieces)
-    if indent := script.indent(spans[0][0]):
-        fixed = {
-            line
-            for node in descendants(parent_of(own[-1]))
-            if node.type == "template_string"
-            for line in text_of(node).split("\n")[1:]
-        }
-        text = "\n".join(
-            line if any(line.startswith(kept) for kept in fixed if kept) else line.removeprefix(indent)
-            for line in text.split("\n")
-        )
+    text = _reindented("".join(pieces), script.indent(spans[0][0]), "")
     if scopes.receiver_of(own[0]):
-        editor.apply([*splices, Splice(*spans[0], f"{text}\n")])
+        editor.apply([*splices, Splice(*spans[0], text)])
     else:
         after = script.line_end(scopes.statement_of(own[0]).end_byte - 1)
-        editor.apply([*splices, *without(script, [], spans), Splice(after, after, f"\n{text}\n")])
-    return editor
+        editor.apply([*splices, *without(script, [], spans), Splice(after, after, f"\n{text}")])
+
+
+def _after_name(editor: Editor, function: Node, splices: list[Splice], first: Sequence[str], skipped: int = 0) -> str:
+    """The parameters, the return type and the body, as a declaration or a method has them."""
+    script, indent = editor.script, editor.script.indent(function.start_byte)
+    brackets, body, returned = (child(function, name) for name in ("parameters", "body", "return_type"))
+    texts = [*first, *(script.piece(*node.byte_range, splices) for node in scopes.parameters_of(function)[skipped:])]
+    head = f"({', '.join(texts)})"
+    if brackets:
+        space = (
+            " "
+            * (function.type == "method_definition" or not editor.end)
+            * script.before(brackets.start_byte).endswith(" ")
+        )
+        head = space * (function.type != "arrow_function") + script.piece(
+            *brackets.byte_range, relisted(script, brackets, texts)
+        )
+    head += script.piece(*returned.byte_range, splices) if returned else ""
+    if not body:
+        return f"{head}{editor.end}\n"
+    code = script.piece(*body.byte_range, splices)
+    if body.type != "statement_block":
+        code = f"{{\n{indent}{editor.step}return {code}{editor.end}\n{indent}}}"
+    return f"{head} {code}\n"
 
 
 def move_in(codebase: Codebase, path: str, name: str, owner: str) -> None:
@@ -281,7 +270,7 @@ class _Entry:
         are_calls = all(
             call and [n.type != "spread_element" for n in arguments_of(call)[:1]] == [True] for call in calls
         )
-        is_instance = self._types.declared(variable) == {Value("instance", self._class)}
+        is_instance = self._types.declared(variable) == frozenset({Value("instance", self._class)})
         return variable if is_plain and is_own and are_calls and is_instance else None
 
     def make(self) -> None:
@@ -307,7 +296,7 @@ class _Entry:
         text = "".join(self._as_member(editor, node, variable) for node in self._declarations)
         end, spans = body.end_byte - 1, [lines_of(script, statement) for statement in self._statements]
         start = len(script.data[:end].rstrip())
-        added = Splice(start, end, "\n" * (1 + bool(parts(body))) + _reindented(script.path, text, "", editor.step))
+        added = Splice(start, end, "\n" * (1 + bool(parts(body))) + _reindented(text, "", editor.step))
         editor.apply([*edits.splices[script], added, *without(script, edits.gone.get(script, []), spans)])
         offered = next((key for key, (local, _) in local_exports(script).items() if local == self._owner), self._owner)
         if edits.needing - {script} or any(local == self._name for local, _ in local_exports(script).values()):
@@ -342,23 +331,12 @@ class _Entry:
         comments = script.between(lines_of(script, statement)[0], statement.start_byte)
         if not self._function or not (function := function_at(name)):
             is_fixed = script.is_typed and field(parent_of(parent_of(name)), "kind") == "const"
-            return f"{comments}static {'readonly ' * is_fixed}{_piece(script, *parent_of(name).byte_range, splices)}{editor.end}\n"
-        brackets, body = child(function, "parameters", "parameter") or function, child(function, "body")
-        texts = [_piece(script, *node.byte_range, splices) for node in scopes.parameters_of(function)][bool(variable) :]
-        is_listed = brackets.type == "formal_parameters"
-        listing = (
-            _piece(script, *brackets.byte_range, relisted(script, brackets, texts))
-            if is_listed
-            else f"({', '.join(texts)})"
-        )
+            declarator = script.piece(*parent_of(name).byte_range, splices)
+            return f"{comments}static {'readonly ' * is_fixed}{declarator}{editor.end}\n"
         if variable:
             comments = re.sub(rf"(?m)^.*@param\s+(?:\{{.*\}}\s*)?{re.escape(text_of(variable))}\b.*\n", "", comments)
-        code = _piece(script, *body.byte_range, splices) if body else ""
-        if body and body.type != "statement_block":
-            code = f"{{\n{editor.step}return {code}{editor.end}\n}}"
-        opening = (
-            f"{'static ' * (not variable)}{'async ' * has_token(function, 'async')}{'*' * has_token(function, '*')}"
+        modifiers = (
+            "static " * (not variable) + "async " * has_token(function, "async") + "*" * has_token(function, "*")
         )
-        space = " " * (function.type != "arrow_function" and script.before(brackets.start_byte).endswith(" "))
-        head = f"{comments}{opening}{self._name}{field(function, 'type_parameters')}{space}{listing}{field(function, 'return_type')}"
-        return f"{head} {code}\n" if code else f"{head}{editor.end}\n"
+        rest = _after_name(editor, function, splices, [], skipped=bool(variable))
+        return f"{comments}{modifiers}{self._name}{field(function, 'type_parameters')}{rest}"

@@ -48,6 +48,10 @@ def reaches(origins: Origins, start: str, end: str) -> bool:
     return bool(_way(origins, start, end))
 
 
+def _share_a_cycle(origins: Origins, path: str, other: str) -> bool:
+    return reaches(origins, path, other) and reaches(origins, other, path)
+
+
 def check_cycles(codebase: Codebase, path: str, destination: str) -> None:
     """`codebase` reads the files as they were. A cycle that could fail on loading is refused, and another is asked."""
     before, after = Origins(codebase), Origins(codebase.edited())
@@ -56,8 +60,13 @@ def check_cycles(codebase: Codebase, path: str, destination: str) -> None:
         for loaded in dict.fromkeys(_loaded(after, file)):
             if not (cycle := _way(after, loaded, file)):
                 continue
-            was_in_one = reaches(before, file, loaded) and reaches(before, loaded, file)
-            known = {name for member in (file, *cycle) for name in _needed_early(before, member, {file, *cycle})}
+            others = {file, *cycle} - {path, destination}
+            was_in_one = any(
+                _share_a_cycle(before, old, other) for old in (path, destination) for other in others or {path} - {old}
+            )
+            known = {
+                name for member in (path, *cycle, file) for name in _needed_early(before, member, {path, file, *cycle})
+            }
             early = {name for member in (file, *cycle) for name in _needed_early(after, member, {file, *cycle})}
             names = listed(dict.fromkeys([file, *cycle]))
             if early := early - known if was_in_one else early:

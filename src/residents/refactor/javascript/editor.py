@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
 from residents.refactor.javascript import scopes
+from residents.refactor.javascript.components import is_component, script_spans
 from residents.refactor.javascript.imports import (
     WHOLE,
     Imported,
@@ -82,7 +83,7 @@ class Editor:
         if heading := list(takewhile(lambda node: is_directive(node) or is_import(node), statements)):
             return script.line_end(heading[-1].end_byte - 1)
         if not statements:
-            return len(script.data)
+            return script_spans(script)[0][1] if is_component(script.path) else len(script.data)
         start = lines_of(script, statements[0])[0]
         return script.line_start(statements[0].start_byte) if not is_javascript(script.path) else start
 

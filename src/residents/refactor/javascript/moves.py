@@ -29,6 +29,7 @@ from residents.refactor.javascript.redirect import Redirect, renamed
 from residents.refactor.javascript.scopes import Script, child
 from residents.refactor.javascript.statements import (
     defined_by,
+    exported_variable,
     is_hoisted,
     is_only_type,
     local_exports,
@@ -49,6 +50,8 @@ def move_definitions(codebase: Codebase, path: str, names: Sequence[str], destin
 
 def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
     script = Script(path, codebase.text(path))
+    if script.is_commonjs and script.stars:
+        raise OperationError(f"{path} hands on all of another module.", "Merge it by hand.")
     is_handed_on = {name for name, node in script.exports.items() if child(scopes.statement_of(node), "source")}
     _separated(codebase, path, sorted(script.exports.keys() - local_exports(script).keys() - is_handed_on))
     with codebase.step() as later:
@@ -81,20 +84,20 @@ class _Move:
         self._old, self._new = Editor(codebase, source, source), Editor(codebase, self._target, source)
         self._exports = local_exports(source)
         own = [node for node in parts(source.root) if not is_import(node) and not is_directive(node)]
-        self._code = {node: source.outside(node) for node in own if not self._only_offers(node)}
+        listed_here = {exported_variable(source, node) for node in source.exports.values()}
+        self._code = {node: [use for use in source.outside(node) if use not in listed_here] for node in own}
         self._defines = {node: defined_by(source, node) for node in self._code}
         self._names = {name for defined in self._defines.values() for name in defined if names is None or name in names}
         if missing := set(names or ()) - self._names:
             raise OperationError(f"{path} only imports {listed(missing)}.", "Name the file that defines it.")
         self._redirect = Redirect(self._origins, source, destination, is_merge=self._is_merge)
 
-    def _only_offers(self, statement: Node) -> bool:
-        return is_export_list(statement) and not child(statement, "source")
-
     # What goes
 
     def _moved(self) -> list[Node]:
-        return [node for node in self._code if self._is_merge or self._names.intersection(self._defines[node])]
+        if self._is_merge:
+            return [node for node in self._code if not is_export_list(node) or child(node, "source")]
+        return [node for node in self._code if self._names.intersection(self._defines[node])]
 
     def _uses(self, *, is_moved: bool) -> list[Node]:
         """The variables in the code that goes, or in the code that stays."""
@@ -156,9 +159,7 @@ class _Move:
             name, is_global = text_of(use), not source.binding(use)
             if is_global and name in ("exports", "module") and not self._is_merge and use.type == "identifier":
                 raise OperationError(f"The moved code uses the `{name}` of {source.path}.", "Move it by hand.")
-            if is_global and any(
-                not is_import(scopes.statement_of(node)) or name != "Buffer" for node in target.top(name)
-            ):
+            if is_global and target.top(name):
                 raise OperationError(f"The {name} of {target.path} would hide the global one.", "Rename it first.")
         for name in sorted(self._names):
             is_same = all(self._origins.of(node) == source.top(name)[0] for node in target.top(name))
@@ -205,16 +206,14 @@ class _Move:
         imports: list[Imported] = []
         uses: dict[str, list[Node]] = {}
         for use in self._uses(is_moved=True):
-            if source.binding(use) and text_of(use) not in self._names:
+            binding = source.binding(use)
+            if binding and text_of(use) not in self._names and scopes.statement_of(binding) not in moved:
                 uses.setdefault(text_of(use), []).append(use)
         for name in self._also_needed():
             uses.setdefault(name, [])
         for name, nodes in uses.items():
             splices += self._bring(name, nodes, imports)
-        pieces: list[str] = []
-        for start, end in self._spans():
-            inside = [Splice(s.start - start, s.end - start, s.text) for s in splices if start <= s.start < end]
-            pieces.append(Script(source.path, source.between(start, end)).spliced(inside).strip("\n"))
+        pieces = [source.piece(*span, splices).strip("\n") for span in self._spans()]
         text = "\n\n".join(filter(None, [self._heading(), *pieces]))
         if dirname(source.path) != dirname(self._target.path) and re.search(r"__filename|\(import\.meta\.url", text):
             self._codebase.doubt(
@@ -340,7 +339,7 @@ class _Move:
     def _leave(self, homes: dict[str, str], kept: set[str]) -> None:
         source, old, new, path = self._source, self._old, self._new, self._target.path
         back = self._needed_back()
-        listings = [node for name, (local, node) in self._exports.items() if local in self._names]
+        listings = [node for local, node in self._exports.values() if local in self._names]
         listings = [node for node in listings if not scopes.scope_of(node)]
         staying = [self._exports[name][1] for name in kept] if old.is_commonjs else []
         old.apply(without(source, [node for node in listings if node not in staying], self._spans()))

@@ -104,6 +104,13 @@ class Change:
         self._places = [names.index(new.name) if new.name in names else None for new in self.new]
         if unknown := self._values.keys() - {parameter.name for parameter in self.new}:
             raise UnknownNameError(f"There is no parameter {min(unknown)} to pass.", "Add it to the list.")
+        for place, new in enumerate(self.new):
+            if later := [
+                other.name
+                for other in self.new[place + 1 :]
+                if re.search(rf"(?<![\w$.'\"]){re.escape(other.name)}\b", new.default)
+            ]:
+                raise OperationError(f"The default of {new.name} needs {later[0]}.", f"Put {later[0]} first.")
         self.only_appends = self._places[: len(old)] == list(range(len(old)))
         keeps_defaults = all(new.default or not was.default for was, new in zip(old, self.new, strict=False))
         self.is_compatible = self.only_appends and keeps_defaults and not self._values and not self.missing()
@@ -114,7 +121,7 @@ class Change:
         return [name for name in added if not is_forwarded and name not in {*self._optional, *self._values}]
 
     def arguments(self, old: Sequence[str], *, is_forwarded: bool) -> list[str] | None:
-        """None where a spread hides which argument is which."""
+        """None where a spread hides which argument is which, or a default is lost that only the callee can compute."""
         has_rest = bool(self._old) and self._old[-1].is_rest
         if any(text.startswith("...") for text in old[: len(self._old) - has_rest if self._old else None]):
             return None
@@ -128,7 +135,9 @@ class Change:
             elif place < len(old) and (old[place] != _NOTHING or parameter.default or not self._old[place].default):
                 new.append(old[place])
             else:
-                lost = self._old[place].default if not parameter.default else ""
+                lost = "" if parameter.default else self._old[place].default
+                if lost and not (value or _type_of(lost) or lost in ("{}", "[]", "null")):
+                    return None
                 new.append(value or lost or (_NOTHING if self._is_needed(parameter) else None))
         if not has_rest and len(old) > len(self._old) and self.only_appends and not any(new[len(self._old) :]):
             return list(old)  # it may read `arguments`
@@ -152,9 +161,8 @@ class Change:
                 new.append(parameter)
             elif place is not None and place >= len(own):
                 name = f"_{parameter.name}" if parameter.name.isidentifier() else f"_{place}"
-                unused.append(
-                    Parameter(name, parameter.kind * is_typed, is_optional=is_typed and not parameter.is_required)
-                )
+                is_optional = is_typed and not parameter.is_required
+                unused.append(Parameter(name, parameter.kind * is_typed, is_optional=is_optional))
             elif place is None and own and own[-1].is_rest and len(own) <= len(self._old) and not self._old[-1].is_rest:
                 continue
             elif place is not None or not unused or not has_body:

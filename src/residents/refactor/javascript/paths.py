@@ -16,6 +16,8 @@ _LOADS = re.compile(
     r"""(?:\b(?:from|import|module)\s*|\b(?:import|require|require\.resolve|meta\.resolve|\w*[mM]ock\w*|\w+Actual)"""
     r"""(?:<.*>)?\(\s*(?:/\*.*\*/\s*)?|"(?:main|module|types|typings|browser)":\s*)["'`]$"""
 )
+_SETTINGS = re.compile(r"(?:[tj]sconfig.*|package)\.json")
+_LISTED = re.compile(rb'"(?:include|exclude|files|workspaces|rootDirs?|baseUrl)":\s*(\[[^]]*\]|"[^"]*")')
 # A path from the file's own folder, whether or not it is a module.
 _FROM_HERE = re.compile(
     rb"""new URL\(\s*["'`]([\w./-]+)["'`],\s*import\.meta\.url|<reference path=["']([\w./-]+)"""
@@ -90,6 +92,11 @@ def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], ol
         elif path and (path in moves or (home != source.path and written.startswith("."))):
             new = _after_move(written, path, moves.get(path, path), source.path, home, old)
             yield Splice(start, end, new if written.startswith(".") or not is_manifest else new.removeprefix("./"))
+    for match in (
+        _LISTED.finditer(source.data) if _SETTINGS.fullmatch(basename(source.path)) and home == source.path else ()
+    ):
+        for name in re.finditer(rb'(?<=")[\w.-]+(?=")', match[1]):
+            yield from _from_here(source, match.start(1) + name.start(), match.start(1) + name.end(), home, moves, old)
     for match in _FROM_HERE.finditer(source.data) if is_script(source.path) else ():
         yield from _from_here(source, *match.span(match.lastindex or 0), home, moves, old)
 

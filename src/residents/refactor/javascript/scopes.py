@@ -1,7 +1,7 @@
 """One file of JavaScript or TypeScript: its variables, what it loads and what it exports."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from tree_sitter import Node
@@ -9,6 +9,7 @@ from tree_sitter import Node
 from residents.refactor.javascript.components import is_component, script_only
 from residents.refactor.source import (
     Source,
+    Splice,
     ancestors,
     descendants,
     is_comment,
@@ -273,13 +274,20 @@ class Script(Source):
                 found.setdefault(scope, []).append(node)
         return found
 
+    def piece(self, start: int, end: int, splices: Iterable[Splice]) -> str:
+        """A part of the text, with the edits that lie within it."""
+        inside = (s for s in splices if start <= s.start < end and s.end <= end)
+        return Source(self.path, self.between(start, end)).spliced(
+            s._replace(start=s.start - start, end=s.end - start) for s in inside
+        )
+
     def top(self, name: str) -> list[Node]:
         return self.declarations(name).get(self.root, [])
 
     def binding(self, node: Node, name: str = "") -> Node | None:
         """The first declaration of the variable that an identifier means, or that `name` would mean there."""
         found = self.declarations(name or text_of(node))
-        if not name and (scope := scope_of(node)) in found:
+        if not name and (scope := scope_of(node)) and scope in found:
             return found[scope][0]
         for scope in (node, *ancestors(node)) if found else ():
             if scope in found and (name or scope == self.root or any(_can_mean(node, d) for d in found[scope])):

@@ -85,7 +85,7 @@ class Signature:
     def _functions(self) -> list[Node]:
         """With its overloads, its overrides and the type that it is declared to have."""
         family = sorted(self._member.family, key=lambda node: node.start_byte) if self._member else [self._name]
-        kinds = (kind for node in family for kind in parts(child(parent_of(node), "type")) if kind.type in FUNCTIONS)
+        kinds = (kind for node in family for kind in self._declared_types(node) if self._is_its_own(kind))
         declared = re.sub(r"\.([cm]?)js$", r".d.\1ts", self._script.path)
         beside = (
             self._origins.script(declared).top(text_of(self._name))
@@ -93,6 +93,15 @@ class Signature:
             else []
         )
         return list(dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *beside])), *kinds]))
+
+    def _declared_types(self, name: Node) -> Iterator[Node]:
+        return self._types.signatures(self._types.typed(child(parent_of(name), "type")))
+
+    def _is_its_own(self, kind: Node) -> bool:
+        """Nothing else is declared to have this type."""
+        name = child(around(kind, *scopes.TYPES), "name") if parent_of(kind).type != "type_annotation" else None
+        nodes = self._origins.references(name) if name else []
+        return sum(node.type == "type_identifier" and not scopes.scope_of(node) for node in nodes) <= 1
 
     @cached_property
     def _uses(self) -> dict[Node, bool]:
@@ -212,6 +221,8 @@ class Signature:
                 self._recall(script, use, call, change, is_forwarded=is_forwarded)
             elif self._uses[use] and not self._class:
                 self._hand_on(script, use, change)
+        if set(self._declared_types(self._name)).difference(self._functions):
+            self._doubt(self._name, f"Others share the type of {self._label} at {{lines}}. Should it change too?")
         self._ask_templates(change)
         self._save()
 
@@ -253,7 +264,7 @@ class Signature:
             given = change.arguments([], is_forwarded=is_forwarded) or []
             self._add(script, Splice(call.end_byte, call.end_byte, f"({', '.join(given)})" if given else ""))
             return
-        old = [self._edited(script, node) for node in parts(brackets)]
+        old = [script.piece(*node.byte_range, self._edits.get(script, ())) for node in parts(brackets)]
         is_known = brackets and brackets.type != "template_string" and how != "bind"
         new = change.arguments(old[skipped:], is_forwarded=is_forwarded) if is_known else None
         if new == old[skipped:] or (new is None and change.is_compatible and not is_forwarded):
@@ -281,7 +292,15 @@ class Signature:
         name = scopes.callee_name(parent_of(outer)) if outer.type == "arguments" else ""
         if name in ("expect", "mocked", "inherits") or self._is_called_by_name(use):
             return
-        if change.is_compatible and len(self._old) >= _FEEDS.get(name, 0):
+        expected = [
+            len(scopes.parameters_of(node))
+            for node in self._types.signatures(self._types.expected(use))
+            if node != self._function
+        ]
+        fed = _FEEDS.get(name, max(expected, default=None))
+        if change.is_compatible and (fed is None or fed <= len(self._old)):
+            if fed is None and outer.type in _HANDED_ON and len(change.new) > len(self._old):
+                self._doubt(use, f"{self._label} has a new parameter. Will what it is given to at {{lines}} fill that?")
             return
         has_this = any(
             scopes.this_scope(self._script.node_at(*span)) == self._function for span in self._script.find("this")
@@ -323,13 +342,6 @@ class Signature:
     def _doubt(self, node: Node, question: str) -> None:
         script = self._origins.script_of(node)
         self._doubts.setdefault((script.path, question), []).append(script.line(node.start_byte))
-
-    def _edited(self, script: Script, node: Node) -> str:
-        start, end = node.byte_range
-        inside = (s for s in self._edits.get(script, ()) if start <= s.start and s.end <= end and s.start < end)
-        return Script(script.path, text_of(node)).spliced(
-            Splice(s.start - start, s.end - start, s.text) for s in inside
-        )
 
     def _add(self, script: Script, *splices: Splice) -> None:
         self._edits.setdefault(script, []).extend(splices)

@@ -1,6 +1,7 @@
 """The statements at the top of a file: what each defines, and what it needs."""
 
 import re
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -12,24 +13,36 @@ from residents.refactor.prose import stem_of
 from residents.refactor.source import Splice, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
-_ADD_MEMBERS = ("assign", "defineProperty", "defineProperties", "setPrototypeOf", "inherits", "freeze")
+_FILL_ARGUMENT = ("assign", "defineProperty", "defineProperties", "setPrototypeOf", "inherits", "freeze")
+_FILL_RECEIVER = ("set", "add", "push")
 
 
 def defined_by(script: Script, statement: Node) -> list[str]:
-    """The names that it declares, or the one to which it adds members, as `Cart.prototype.add = ...` does."""
+    """The names that it declares, or those that it fills, as `Cart.prototype.add = ...` does."""
     if is_import(statement):
         return []
     if declared := scopes.declared_in(statement):
         return [text_of(node) for node in declared]
-    inner = parts(statement)[0] if statement.type == "expression_statement" else statement
-    arguments = scopes.arguments_of(inner) if scopes.callee_name(inner) in _ADD_MEMBERS else []
-    target = next(iter(arguments), None) or (child(inner, "left") if inner.type == "assignment_expression" else None)
-    if not arguments and not child(target, "object"):
-        return []
+    names = map(text_of, _filled(statement)) if statement.type.startswith(("expression_", "for_")) else ()
+    own = ((name, scopes.statement_of(node)) for name in dict.fromkeys(names) for node in script.top(name)[:1])
+    return [name for name, home in own if not is_import(home) and scopes.declared_in(home)]
+
+
+def _filled(node: Node) -> Iterator[Node]:
+    """The variables to which code adds members or items when it runs."""
+    name, target = scopes.callee_name(node), child(child(node, "left"), "object")
+    if name in _FILL_ARGUMENT:
+        target = next(iter(scopes.arguments_of(node)), None)
+    elif name in _FILL_RECEIVER:
+        target = child(child(node, "function"), "object")
+    elif node.type != "assignment_expression":
+        target = None
     while inside := child(target, "object"):
         target = inside
-    declarations = script.top(text_of(target)) if target else []
-    return [text_of(target)] if declarations and not is_import(scopes.statement_of(declarations[0])) else []
+    if target:
+        yield target
+    elif node.type not in scopes.FUNCTIONS or scopes.callee_name(parent_of(parent_of(node))) == "forEach":
+        yield from (variable for part in parts(node) for variable in _filled(part))
 
 
 def statements_of(script: Script, name: str) -> list[Node]:
@@ -46,17 +59,19 @@ def is_hoisted(script: Script, name: str) -> bool:
     return is_declared and all(scopes.declared_in(statement) for statement in statements_of(script, name))
 
 
+def exported_variable(script: Script, node: Node) -> Node | None:
+    """The variable that a name of `Script.exports` stands for, where it is written."""
+    outer = parent_of(scopes.access_of(node))
+    value = (child(outer, "name") if outer.type == "export_specifier" else None) or node
+    if not scopes.is_variable(value) and outer.type in ("assignment_expression", "pair"):
+        value = scopes.assigned(parts(outer)[-1])
+    return value if scopes.is_variable(value) and script.binding(value) in script.top(text_of(value)) else None
+
+
 def local_exports(script: Script) -> dict[str, tuple[str, Node]]:
     """For each name that it exports from a variable: that variable's name, and the node that exports it."""
-    found: dict[str, tuple[str, Node]] = {}
-    for name, node in script.exports.items():
-        outer = parent_of(scopes.access_of(node))
-        value = child(outer, "name") if outer.type == "export_specifier" else node
-        if not scopes.is_variable(value or node) and outer.type in ("assignment_expression", "pair"):
-            value = scopes.assigned(parts(outer)[-1])
-        if value and scopes.is_variable(value) and script.binding(value) in script.top(text_of(value)):
-            found[name] = text_of(value), node
-    return found
+    found = ((name, exported_variable(script, node), node) for name, node in script.exports.items())
+    return {name: (text_of(variable), node) for name, variable, node in found if variable}
 
 
 def variable_for(path: str) -> str:

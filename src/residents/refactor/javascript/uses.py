@@ -10,6 +10,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.javascript import scopes
 from residents.refactor.javascript.components import in_template
+from residents.refactor.javascript.imports import bound_by
 from residents.refactor.javascript.members import Member, keys_in, named_object
 from residents.refactor.javascript.origins import Origins, is_built
 from residents.refactor.javascript.platform import PROTOCOL_MEMBERS, is_platform_member
@@ -70,7 +71,16 @@ class _TopLevel:
             script, joint = self._origins.script_of(node), ":" if node.type in SHORTHANDS else " as"
             if _is_plain_import(node):
                 uses.append(Use(script, *node.byte_range, "import", form=f"{{}}{joint} {self._name}"))
-        return uses
+        return uses if self._new else [*uses, *self._default_uses()]
+
+    def _default_uses(self) -> Iterator[Use]:
+        """Importers give a default export any name."""
+        is_default = self._origins.export(self._home, "default") == self._definition
+        for string in self._origins.loads(self._home.path) if is_default else ():
+            script, statement = self._origins.script_of(string), scopes.statement_of(string)
+            names = [node for node in bound_by(statement) if self._origins.of(node) == self._definition]
+            if all(text_of(node) != self._name for node in names) and (names or not script.is_esm):
+                yield Use(script, *string.byte_range, certain=False)
 
     def _stuck(self, script: Script) -> Iterator[Node]:
         """The variables that stand for it and cannot take the new name."""
@@ -100,7 +110,7 @@ class _TopLevel:
                 is_key_too |= node.type == SHORTHANDS[1] and self._origins.offered(node) == self._definition
                 yield variable_use(script, node, "" if is_key_too else self._new, is_key_too=is_key_too)
             elif certain is not None:
-                yield Use(script, *node.byte_range, _role_of(node), certain)
+                yield _joined(Use(script, *node.byte_range, _role_of(node), certain), self._new)
         is_bound = any(self._origins.of(node) == self._definition for node in script.top(self._name))
         for start, end, is_variable in in_template(script, self._name):
             if is_bound or (not script.top(self._name) and script.after(end).startswith("(")):
@@ -176,9 +186,17 @@ def variable_use(script: Script, node: Node, new: str, *, is_key_too: bool = Fal
         entry = parent_of(entry)
     if new and field(entry, "key") == new and _is_fit_for_shorthand(script, entry):
         return replace(use, start=entry.start_byte)
-    if new and entry.type.endswith("_specifier") and {field(entry, "name"), field(entry, "alias")} == {old, new}:
-        return replace(use, start=parts(entry)[0].start_byte, end=entry.end_byte)
-    return use
+    return _joined(use, new)
+
+
+def _joined(use: Use, new: str) -> Use:
+    """`total as net` becomes `net`."""
+    entry = parent_of(use.node)
+    is_joined = entry.type.endswith("_specifier") and {field(entry, "name"), field(entry, "alias")} == {
+        text_of(use.node),
+        new,
+    }
+    return replace(use, start=parts(entry)[0].start_byte, end=entry.end_byte) if new and is_joined else use
 
 
 def _is_fit_for_shorthand(script: Script, pair: Node) -> bool:
@@ -246,7 +264,8 @@ def _written(script: Script, subject: Subject, known: Iterable[Use], *, is_user:
             if not re.search(r"@(?:param|arg)\s+(?:\{.*\}\s*)?\[?$", script.before(start)):
                 spans.append((start, end, "prose"))
         elif node.type == "string_fragment" and _TITLED.fullmatch(field(call, "function")):
-            spans += [(start, end, "prose")] if is_user else []
+            if is_user:
+                spans.append((start, end, "prose"))
         elif node.type == "string_fragment" and _may_be_looked_up(node, subject):
             strings += subject.uses_in(script, [(start, end, "string")], is_user=is_user)
     comments = subject.uses_in(script, spans, is_user=is_user)

@@ -12,7 +12,7 @@ from residents.refactor.javascript import scopes
 from residents.refactor.javascript.origins import Origins, is_built
 from residents.refactor.javascript.platform import is_platform_member
 from residents.refactor.javascript.scopes import CLASSES, FUNCTIONS, arguments_of, around, child, has_token
-from residents.refactor.source import descendants, is_field, parent_of, parts
+from residents.refactor.source import ancestors, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
 _DEEPEST = 45
@@ -89,13 +89,13 @@ class Types:
                 self._depth -= 1
                 if self._depth and not known[node]:
                     unsure.add(node)
-            elif node in unsure and not self._depth:  # it may only have met such a circle
+            elif node and node in unsure and not self._depth:  # it may only have met such a circle
                 unsure.remove(node)
                 del known[node]
                 return remembering(node)
             return known.get(node, UNKNOWN) if node else UNKNOWN
 
-        unsure: set[Node | None] = set()
+        unsure: set[Node] = set()
         return remembering
 
     # Expressions
@@ -137,7 +137,30 @@ class Types:
         if not scopes.is_variable(node):
             return FOREIGN if node.type in _PRIMITIVES else UNKNOWN
         binding = self.origins.script_of(node).binding(node)
-        return self.declared(binding) if binding else FOREIGN
+        return (self._narrowed(node) or self.declared(binding)) if binding else FOREIGN
+
+    def _narrowed(self, variable: Node) -> Values:
+        """By `instanceof` or a type guard in a condition around it."""
+        for inner in (variable, *ancestors(variable)):
+            outer = parent_of(inner)
+            if is_field(inner, "consequence") or (field(outer, "operator") == "&&" and is_field(inner, "right")):
+                if found := self._tested(child(outer, "condition", "left"), text_of(variable)):
+                    return found
+            elif outer.type in FUNCTIONS:
+                break
+        return UNKNOWN
+
+    def _tested(self, test: Node | None, name: str) -> Values:
+        if not test or name not in text_of(test := scopes.unwrapped(test)):
+            return UNKNOWN
+        if field(test, "operator") in ("&&", "||"):
+            return _all(self._tested(side, name) for side in parts(test))
+        if field(test, "operator") == "instanceof" and field(test, "left") == name:
+            return _instances(self.of(child(test, "right")))
+        is_guard = [text_of(argument) for argument in arguments_of(test)] == [name]
+        guards = (child(function, "return_type") for function in self.signatures(self.of(child(test, "function"))))
+        kinds = (child(part, "type") for guard in guards for part in parts(guard) if part.type == "type_predicate")
+        return _all(map(self.typed, kinds)) if is_guard else UNKNOWN
 
     def _accessed(self, receiver: Node, key: Node) -> Values:
         values = self.of(receiver)
@@ -198,9 +221,9 @@ class Types:
         return FOREIGN if is_text else self.returns(self.of(callee))
 
     def returns(self, functions: Values) -> Values:
-        return _all(self._returned(function) for function in self._signatures(functions))
+        return _all(self._returned(function) for function in self.signatures(functions))
 
-    def _signatures(self, values: Values) -> Iterator[Node]:
+    def signatures(self, values: Values) -> Iterator[Node]:
         """What is called when these are."""
         for value in values:
             if value.node and value.node.type in FUNCTIONS:
@@ -311,9 +334,7 @@ class Types:
         return _all(map(self.of, [*given, child(parameter, "value")]))
 
     def _parameter(self, functions: Values, place: int) -> Values:
-        found = (
-            node for function in self._signatures(functions) for node in scopes.parameters_of(function)[place:][:1]
-        )
+        found = (node for function in self.signatures(functions) for node in scopes.parameters_of(function)[place:][:1])
         return _all(self._given(child(node, "pattern") or node) for node in found)
 
     def _documented(self, node: Node, tag: str) -> Values:
