@@ -123,3 +123,8 @@ def test_the_keys_of_a_mock_and_the_types_of_jsdoc_follow(project):
     text = "/** @param {import('./price').Total} sum */\nfunction f(sum) {}\n"
     shop = project({"price.js": "export class Total {}\n", "b.js": text}).edit("rename Total to Net")
     assert shop["b.js"] == text.replace("Total", "Net")
+
+
+def test_an_import_by_an_unknown_alias_is_asked_about(project):
+    shop = project({**PRICE, "src/a.js": "import { total } from '@shop/price';\ntotal();\n"})
+    assert "line 1" in shop.edit("rename total to net").doubts["src/a.js"]

@@ -82,7 +82,7 @@ class Member:
         """The declarations that must keep one name."""
         family = self._closed(set(self.own), list(self._meant.values()))
         if any(self._is_rival(node, family) for node in self._meant):
-            return self._closed(family, [*self._meant.values(), *self._stand_ins()])
+            return self._closed(family, [*self._meant.values(), *self._stand_ins(family)])
         return family
 
     def _closed(self, family: set[Node], groups: list[set[Node]]) -> set[Node]:
@@ -95,21 +95,22 @@ class Member:
         is_declared = bool(self._types.owners(node)) and node not in family
         return is_declared and not is_built(script.path)
 
-    def _stand_ins(self) -> Iterator[set[Node]]:
+    def _stand_ins(self, family: set[Node]) -> Iterator[set[Node]]:
         """Types are structural: what is passed for a type must keep the names of its members."""
-        words = {name for node in self._meant for name in self._owner_names(node)} - {"default"}
-        scripts = dict.fromkeys(
-            [*self._scripts, *(user for word in sorted(words) for user in self._origins.holding(word))]
-        )
-        for script in [script for script in scripts if script.is_typed][:_MOST_FILES]:
+        words = sorted({name for node in family for name in self._owner_names(node)} - {"default"})
+        scripts = dict.fromkeys(script for word in words for script in self._origins.holding(word) if script.is_typed)
+        for script in list(scripts)[:_MOST_FILES]:
             for site in (node for node in descendants(script.root) if node.type in _FLOWS):
                 for value in parts(site) if site.type in ("arguments", "array") else parts(site)[-1:]:
-                    wanted, given = self._types.expected(value), UNKNOWN
-                    while wanted and (given := given or self._types.of(value)):
-                        declared = set(self._types.members(wanted, self.word))
-                        yield declared and declared.union(self._types.members(given, self.word))
-                        wanted, given = (UNKNOWN.union(*(v.items for v in side)) for side in (wanted, given))
-                        wanted = given and wanted
+                    yield from self._matched(value)
+
+    def _matched(self, value: Node) -> Iterator[set[Node]]:
+        wanted = self._types.expected(value) if value.type not in ("string", "number", "template_string") else UNKNOWN
+        given = wanted and self._types.of(value)
+        while wanted and given:
+            if declared := self._types.members(wanted, self.word):
+                yield {*declared, *self._types.members(given, self.word)}
+            wanted, given = (UNKNOWN.union(*(value.items for value in side)) for side in (wanted, given))
 
     @cached_property
     def places(self) -> dict[Node, bool]:

@@ -189,7 +189,7 @@ def _before(parameter: Parameter, later: Sequence[Parameter]) -> Parameter:
 
 
 def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splice]:
-    """Gives a list in brackets these items, and keeps its layout. A comment at the end of a line stays with its item."""
+    """Gives a list in brackets these items, in its layout. A comment at the end of a line stays with its item."""
     items = parts(brackets)
     old = [text_of(item) for item in items]
     if not texts:

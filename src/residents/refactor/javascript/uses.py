@@ -10,7 +10,7 @@ from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnknownNameError
 from residents.refactor.javascript import scopes
 from residents.refactor.javascript.components import in_template
-from residents.refactor.javascript.imports import bound_by
+from residents.refactor.javascript.imports import bound_by, source_of
 from residents.refactor.javascript.members import Member, keys_in, named_object
 from residents.refactor.javascript.origins import Origins, is_built
 from residents.refactor.javascript.platform import PROTOCOL_MEMBERS, is_platform_member
@@ -130,6 +130,8 @@ class _TopLevel:
     def _verdict(self, script: Script, node: Node) -> bool | None:
         """True where it is surely meant, and False where it may be."""
         origins = self._origins
+        if self._may_import_it(node):
+            return False
         if origin := origins.of(node):
             return origin == self._definition or self._is_declared_beside(origin) or None
         if scopes.is_variable(node):  # the scripts of a page, and ambient types, share their names
@@ -149,6 +151,14 @@ class _TopLevel:
             return None
         rivals = (node for node in self._types.namesakes(self._name) if origins.of(node) != self._definition)
         return not is_platform_member(self._name) and not any(rivals)
+
+    def _may_import_it(self, node: Node) -> bool:
+        """By an alias that only a bundler's settings explain."""
+        found = source_of(node) if "identifier" in node.type else None
+        if not found or found[1] != self._name or self._origins.path_of(found[0]):
+            return False
+        last = re.split("[/@#$~]", text_of(found[0])[1:-1])[1:][-1:]
+        return any(f"/{word.partition('.')[0]}/" in f"/{self._home.path.replace('.', '/')}" for word in last)
 
     def _is_declared_beside(self, origin: Node) -> bool:
         """`price.d.ts` describes `price.js`."""
@@ -244,6 +254,7 @@ def _check_member(types: Types, member: Member, new: str) -> None:
     if taken := types.members(owners, new):
         raise OperationError(f"{types.origins.script_of(taken[0]).path} already has a {new}.", "Choose another name.")
     is_marked = all(scopes.has_token(parent_of(node), "override_modifier") for node in member.family)
+    is_marked |= any(not sure and text_of(scopes.receiver_of(node)) == "super" for node, sure in member.places.items())
     if FOREIGN.intersection(owners) and (is_marked or word in ("render", "message", "name")):
         raise OperationError(f"{word} overrides a member from outside the project.", "Keep its name.")
     for node in member.family:

@@ -174,11 +174,13 @@ class Types:
         if name == "prototype":
             return _instances(values)
         found = self.members(values, name)
-        if not values and not is_platform_member(name):
-            found = [node for node in self.namesakes(name) if not parent_of(node).type.startswith(("pair", "object"))]
         annotated = [node for node in found if child(parent_of(node), "type")]
         records = _items(frozenset(value for value in values if value.kind == "record"))
-        return _all(map(self._defined, annotated or found)) | records | (values & FOREIGN)
+        known = _all(map(self._defined, annotated or found)) | records | (values & FOREIGN)
+        if known or annotated or is_platform_member(name):
+            return known
+        fields = (node for node in self.namesakes(name) if not parent_of(node).type.startswith(("pair", "object")))
+        return _all(map(self._defined, fields))
 
     def _this(self, node: Node) -> Values:
         scope = around(node, "class_body", "interface_body") if node.type == "this_type" else scopes.this_scope(node)

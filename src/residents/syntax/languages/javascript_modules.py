@@ -55,6 +55,8 @@ class JavaScriptModules(NoModules):
             yield from self._in_package(self._packages[package], module[len(package) :])
         elif package.startswith(("@/", "~")):  # the usual alias in a bundler's settings, which are code
             yield joined(dirname(manifest), "src", module[2:]), False
+        elif package == "$lib":  # SvelteKit's
+            yield joined(dirname(manifest), "src", module[1:]), False
 
     def _in_package(self, manifest: str, rest: str) -> Iterator[tuple[str, bool]]:
         """What a package offers is often built, and then its source is a guess."""
