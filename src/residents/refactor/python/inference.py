@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from posixpath import dirname, join
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -158,12 +158,10 @@ class Inference:
         function, name = source.home_of(parameter), text_of(parameter)
         if not scopes.takes_fixtures(function):
             return None
-        owner, folder = scopes.scope_of(function), source.path
-        places = [self._names.class_at(source, owner)] if owner.type == "class_definition" else []
-        places.append(Binding(source.path))
-        while folder:
-            folder = dirname(folder)
-            places += [Binding(path)] if (path := join(folder, "conftest.py")) in self._names.codebase.paths else []
+        owner, names = scopes.scope_of(function), self._names
+        places = [names.class_at(source, owner)] if owner.type == "class_definition" else []
+        shared = (str(folder / "conftest.py") for folder in PurePosixPath(source.path).parents)
+        places += [Binding(path) for path in [source.path, *shared] if path in names.codebase.paths]
         for found in (self._names.member(place, name) for place in places):
             definition = found and found.definition("function_definition")
             if definition and definition != function and scopes.is_fixture(definition):

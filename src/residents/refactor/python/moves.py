@@ -18,6 +18,8 @@ from residents.refactor.python.uses import UseSearch
 from residents.refactor.source import Splice, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, in_order, text_of
 
+_TYPE_VARIABLE = r"\b(?:TypeVar|ParamSpec)\("
+
 
 def move_definitions(codebase: Codebase, path: str, moved: Sequence[str], destination: str) -> None:
     """As little as possible goes along, and more where that avoids an import cycle. A late import comes last."""
@@ -99,7 +101,7 @@ class _Move:
             elif guarded := _type_imports_in(statement):
                 for item in guarded:
                     self._need_import(item, is_for_types=True)
-            elif not is_about_the_file and text_of(statement) not in known:
+            elif not (is_about_the_file or text_of(statement) in known or self._is_set_up_there(statement)):
                 self._moved.add(statement)
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
@@ -162,7 +164,7 @@ class _Move:
             is_dotted = all(not item.name and not item.alias for item in items)
             for item in plain if is_dotted and plain else items:
                 self._need_import(item, is_for_types=all(map(scopes.is_for_types, bindings)))
-        elif is_set_up and any(_is_set_up_in_each_module(top_statement(n)) for n in target.bindings(target.root, name)):
+        elif all(map(self._is_set_up_there, statements)):
             return
         elif not items and self._comes_along(name, statements, nodes):
             self._moved |= statements
@@ -170,6 +172,17 @@ class _Move:
             self._copied |= statements
         else:
             self._need_name(name, Imported(self._redirect.module_for(source.path, target, source), name))
+
+    def _is_set_up_there(self, statement: Node) -> bool:
+        """The destination has its own logger, or its own optional import, under the same names."""
+        source, target = self._source, self._target
+        names = {text_of(node) for node in source.globals_in(statement) if scopes.binds(node)}
+        theirs = [{top_statement(node) for node in target.bindings(target.root, name)} for name in names]
+        if not _is_set_up_in_each_module(statement) or not theirs:
+            return False
+        if re.search(_TYPE_VARIABLE, text_of(statement)):
+            return all(text_of(statement) in map(text_of, statements) for statements in theirs)
+        return all(any(map(_is_set_up_in_each_module, statements)) for statements in theirs)
 
     def _need_starred(self, name: str) -> None:
         for item in self._all_imports():
@@ -352,7 +365,7 @@ def _is_from_typing(items: list[Imported]) -> bool:
 def _is_set_up_in_each_module(statement: Node) -> bool:
     """A logger, a type variable, or an import under a condition."""
     if statement.type == "expression_statement":
-        return re.search(r"\(__name__\)|\b(?:get_?[lL]ogger|TypeVar|ParamSpec)\(", text_of(statement)) is not None
+        return re.search(rf"\(__name__\)|\bget_?[lL]ogger\(|{_TYPE_VARIABLE}", text_of(statement)) is not None
     is_conditional = statement.type in ("if_statement", "try_statement")
     return is_conditional and any(node.type in scopes.IMPORTS for node in descendants(statement))
 

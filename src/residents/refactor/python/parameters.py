@@ -131,7 +131,7 @@ def adapted(own: Sequence[Parameter], old: Sequence[Parameter], new: Sequence[Pa
     return extended([p for p in own if p.name not in dropped], [p for p in new if p.name not in was])
 
 
-def passes_all_on(own: list[Parameter]) -> bool:
+def passes_all_on(own: Sequence[Parameter]) -> bool:
     return takes_any_keyword(own) and takes_any_number(own) and len(positional(own)) <= 1
 
 
@@ -151,10 +151,10 @@ def _restated(new: Parameter, old: Parameter, own: Parameter) -> Parameter:
 def evident_type(default: str) -> str:
     """`None` tells nothing of the values that a parameter will be given."""
     try:
-        kind = type(ast.literal_eval(default))
+        value: object = ast.literal_eval(default)
     except (SyntaxError, ValueError, TypeError):
         return ""
-    return kind.__name__ if kind in (bool, int, float, str, bytes) else "object" if default == "None" else ""
+    return type(value).__name__ if isinstance(value, int | float | str | bytes) else "object" if value is None else ""
 
 
 def has_effects(node: Node) -> bool:

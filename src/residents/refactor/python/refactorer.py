@@ -8,7 +8,6 @@ from residents.domain.paths import is_test
 from residents.refactor.errors import OperationError
 from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
-from residents.refactor.python.classes import IntoClass, OutOfClass
 from residents.refactor.python.cycles import break_cycles
 from residents.refactor.python.doctests import import_lost_names
 from residents.refactor.python.imports import (
@@ -18,8 +17,10 @@ from residents.refactor.python.imports import (
     without_imports,
     without_statement,
 )
+from residents.refactor.python.into_class import IntoClass
 from residents.refactor.python.moves import merge_modules, move_definitions
 from residents.refactor.python.names import NameResolver, is_package, is_python
+from residents.refactor.python.out_of_class import OutOfClass
 from residents.refactor.python.redirect import Redirect
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.python.signatures import Function

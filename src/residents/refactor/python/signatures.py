@@ -69,8 +69,8 @@ class Function:
         self._write()
 
     def _rename_keywords(self, old: str, new: str) -> None:
-        functions = {self._binding: self}
-        for function in (waiting := [self]):
+        functions: list[Function] = [self]
+        for function in functions:
             for use, source, offset, call in function._calls():
                 arguments = parts(call and call.child_by_field_name("arguments"))
                 keywords = [node.children[0] for node in arguments if field(node, "name") == old]
@@ -79,8 +79,8 @@ class Function:
                 spread = [parts(node)[0] for node in arguments if node.type == "dictionary_splat"]
                 wrappers = [self._wrapper(use, node, old) for node in spread]
                 for wrapper in filter(None, wrappers if use.certain else ()):
-                    if functions.setdefault(wrapper._binding, wrapper) is wrapper:
-                        waiting.append(wrapper)
+                    if all(wrapper._binding != known._binding for known in functions):
+                        functions.append(wrapper)
                 is_hidden = spread and re.search(rf"""["']{old}["']|dict\([^)]*\b{old}=""", source.text)
                 if (keywords and not use.certain) or is_hidden:
                     self._ask_about_keyword(use.source.path, old, new, [use.line])

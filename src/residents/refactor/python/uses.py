@@ -209,8 +209,8 @@ class UseSearch:
                 return self.names.member(kind, self._word) in self.family, "string"
         if function.endswith(("usefixtures", "getfixturevalue")):
             return self._sees_fixture(source), "string"
-        if last_part(function) in _NAME_THEMSELVES and string == arguments[0] and self._is_own(statement):
-            return True, "definition"
+        if last_part(function) in _NAME_THEMSELVES and string == arguments[0]:
+            return self._is_own(statement), "definition"
         if text_of(statement).startswith(("__slots__", "__match_args__")):
             kind = self.names.class_at(source, scope) if (scope := scopes.scope_of(string)).parent else FOREIGN
             return self.names.member(kind, self._word) in self.family, "string"
