@@ -111,3 +111,9 @@ def test_a_method_that_leaves_is_still_bound_where_it_is_handed_on(project):
 def test_a_move_that_a_class_would_not_survive_is_refused(project, text, line, words):
     with pytest.raises(OperationError, match=words):
         project({"a.py": text}).edit(f"move {line}")
+
+
+def test_the_last_method_of_a_class_follows_it_as_a_function(project):
+    shop = project({"a.py": "class Row:\n    x = 1\n\n    def f(self) -> int:\n        return self.x\n\n\nY = 1\n"})
+    wanted = "class Row:\n    x = 1\n\n\ndef f(row: Row) -> int:\n    return row.x\n\n\nY = 1\n"
+    assert shop.edit("move Row.f to a.py")["a.py"] == wanted

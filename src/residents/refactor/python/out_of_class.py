@@ -41,8 +41,10 @@ class OutOfClass(ClassMove):
         source, top = self._source, scopes.top_statement(self._statement)
         code, edits = self._reindented(self._own_edits(), ""), self._edits[self._source.path]
         is_only = len(parts(parent_of(self._statement))) == 1
-        block = source.block(*self._statement.byte_range)
-        edits.append(without_statement(source, self._statement) if is_only else source.cut(*block))
+        start, end = source.block(*self._statement.byte_range)
+        is_last = end >= top.end_byte  # the gap after the class stays, since the function may go there
+        cut = Splice(source.line_end(len(source.data[:start].rstrip())), end) if is_last else source.cut(start, end)
+        edits.append(without_statement(source, self._statement) if is_only else cut)
         if self._function and re.search(rf"\b{field(scopes.definition_in(top), 'name')}\b", code):
             at = source.line_end(top.end_byte - 1)
             edits.append(Splice(at, at, f"\n\n{code}"))
