@@ -65,6 +65,7 @@ def test_a_protocol_and_the_classes_that_serve_it_are_one_family(project):
     [
         ("@ = TypeVar('@')\nX = Optional['@']\ncast('@', 1)\nx = 1  # type: @\n", "T", "U"),
         ('@ = 1\ndef f():\n    """\n    >>> f() == @\n    """\n', "top", "most"),
+        ("def @(): ...\nassert @.__name__ == '@'\n", "top", "most"),
         ("class @:\n    __x = 1\n@._@__x\n", "Cart", "Bag"),
     ],
 )

@@ -209,3 +209,8 @@ def test_a_keyword_is_renamed_where_the_function_is_called_through_a_value(proje
     text = "def f(@): ...\ng = f\ng(@=1), check(Error, f, @=2), dict(old=3)\n"
     shop = project({"a.py": text.replace("@", "old")}).edit("rename f(old) to new")
     assert (shop["a.py"], shop.doubts) == (text.replace("@", "new"), {})
+
+
+def test_a_function_that_is_called_like_partial_is_not_taken_for_it(project):
+    shop = project({"a.py": "def is_partial(a, b): ...\nis_partial(1, 2)\n"}).edit("signature is_partial(b, a)")
+    assert shop["a.py"].endswith("is_partial(2, 1)\n")

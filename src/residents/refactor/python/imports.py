@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -33,7 +33,10 @@ def relative_module(path: str, importer: str) -> str:
 def with_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
-        text = source.spliced(adding(names, source, imported, leading_imports(source) or opening_imports(source)))
+        uses = (node for node in source.variables(imported.variable, source.root) if not scopes.import_around(node))
+        first_use = next((node.start_byte for node in uses), len(source.data))
+        earlier = [node for node in opening_imports(source) if node.start_byte < first_use]
+        text = source.spliced(adding(names, source, imported, earlier))
     return text
 
 
@@ -130,12 +133,20 @@ def _name_order(name: str) -> _Order:
     return not name.isupper(), not name[0].isupper(), name.lower(), name
 
 
+def _order_of_names(source: PythonSource) -> Callable[[str], _Order]:
+    """Constants and classes first, unless more of the file's lists are in plain alphabetical order."""
+    lists = [[item.name for item in scopes.items_of(node).values() if item.name] for node in opening_imports(source)]
+    orders: list[Callable[[str], _Order]] = [_name_order, lambda name: (False, 0, name.lower(), name)]
+    return max(orders, key=lambda order: sum(names == sorted(names, key=order) for names in lists))
+
+
 def _joining(source: PythonSource, statement: Node, items: dict[Node, Imported], imported: Imported) -> list[Splice]:
-    later = next((node for node, item in items.items() if _name_order(item.name) > _name_order(imported.name)), None)
+    order = _order_of_names(source)
+    later = next((node for node, item in items.items() if order(item.name) > order(imported.name)), None)
     written = text_of(statement)
     if "\n" not in written and len(written) + len(imported.item) + 2 > max(_WIDTH, *map(len, source.text.split("\n"))):
         indent = source.indent(statement.start_byte)
-        ordered = sorted([*items.values(), imported], key=lambda item: _name_order(item.name))
+        ordered = sorted([*items.values(), imported], key=lambda item: order(item.name))
         lines = "".join(f"{indent}    {item.item},\n" for item in ordered)
         return [Splice.of(statement, f"from {imported.module} import (\n{lines}{indent})")]
     beside = later or list(items)[-1]

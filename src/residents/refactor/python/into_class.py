@@ -11,7 +11,7 @@ from residents.refactor.errors import OperationError
 from residents.refactor.prose import qualifier_of
 from residents.refactor.python import scopes
 from residents.refactor.python.classes import ClassMove
-from residents.refactor.python.imports import is_used, without_exports, without_imports
+from residents.refactor.python.imports import is_used, leading_imports, without_exports, without_imports
 from residents.refactor.python.layout import Layout
 from residents.refactor.python.names import NameResolver, is_python
 from residents.refactor.python.parameters import (
@@ -45,14 +45,17 @@ class IntoClass(ClassMove):
         first = next(iter(parameters_of(self._function)), None) if self._function else None
         if not self._function or not first or not first.is_named or first.default:
             return ""
-        if first.annotation:
-            return first.name if first.annotation.strip("\"'") == self._owner else ""
         calls = [(use, call) for use in self._all_uses if use.role == "code" and (call := scopes.call_of(use.node))]
         given = [(self._names.source(use.source.path), a) for use, call in calls for a in scopes.arguments_of(call)[:1]]
         kinds = [kind for source, node in given if (kind := self._names.types.type_of(source, node))]
         is_class = any(self._names.of(source, node) == self._kind for source, node in given)
-        is_evident = kinds and not is_class and all(self._kind in self._names.lineage(kind) for kind in kinds)
-        return first.name if first.name == "self" or is_evident else ""
+        is_other = any(node.type == "none" for _, node in given) or any(
+            self._kind not in self._names.lineage(k) for k in kinds
+        )
+        is_declared = (
+            first.annotation.strip("\"'") == self._owner if first.annotation else first.name == "self" or kinds
+        )
+        return first.name if is_declared and not (is_class or is_other) else ""
 
     def _check(self) -> None:
         source, owner = self._source, self._owner
@@ -119,6 +122,9 @@ class IntoClass(ClassMove):
             known = source.bindings(source.home_of(use.node, top), top)
             if held and known and not all(map(scopes.is_for_types, known)):
                 self._leaving[source.path].append(item[1])
+            elif scopes.statement_of(use.node) in leading_imports(source) and source.path != self._source.path:
+                self._leaving[source.path].append(item[1])
+                self._imports[source.path].append(new)
             else:
                 edits.append(Splice.of(item[0], new.item))
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from posixpath import dirname, join
 
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import relative_module
-from residents.refactor.python.names import NameResolver, module_parts
+from residents.refactor.python.names import NameResolver, is_python, module_parts
 from residents.refactor.python.scopes import PythonSource
 from residents.refactor.refactorer import Place
 from residents.refactor.source import Source
@@ -63,9 +64,10 @@ class Layout:
         return self.full_name(path, old, written)
 
     def module_for(self, path: str, importer: PythonSource, model: PythonSource) -> str:
-        """Relative, if that is how the file, or else `model`, imports modules that are as near to it as this one."""
+        """Relative, if that is how the file imports modules that are as near. `model` and its neighbours come next."""
         top, is_near = self._name_of(path).partition(".")[0], dirname(path) == dirname(importer.path)
-        for source in (importer, model):
+        neighbours = (file for file in self.names.codebase.below(dirname(model.path))[:8] if is_python(file))
+        for source in chain((importer, model), map(self.names.source, neighbours)):
             modules = [item.module for node in source.imports() for item in scopes.items_of(node).values()]
             own = [module for module in modules if module.partition(".")[0] in ("", top)]
             alike = [m for m in own if (dirname(self.names.module(m, source.path)) == dirname(source.path)) == is_near]

@@ -111,7 +111,7 @@ class Function:
                     or (is_variable and not kind and is_only())
                 ):
                     self._edits[source].append(Splice.of(node, new))
-                elif is_variable and not kind:
+                elif is_variable and not kind and Arguments(arguments, self._old[self._is_method :]).fit():
                     self._ask_about_keyword(source.path, old, new, [source.line(node.start_byte)])
 
     def _ask_about_keyword(self, path: str, old: str, new: str, lines: list[int]) -> None:
@@ -171,7 +171,7 @@ class Function:
                 values = passed | {name: self._forwarded(source, call, name) for name in handed_on}
             elif call and use.role == "code" and self._is_recursive(use, call):
                 values = {name: name for name in fresh} | passed
-            is_call = call is not None and not field(call, "function").endswith("partial")
+            is_call = call is not None and (use.role != "code" or call == call_of(use.node))
             splices = self._call(use, source, call, new, values) if call and is_call else None
             is_known = use.role != "code" or all(
                 _resolves(self._names, source, use.node, v) for v in _unlike(values, passed)
@@ -373,7 +373,7 @@ def _place_of(use: Use) -> Place | None:
 
 def _partial_of(node: Node) -> Node | None:
     call = parent_of(parent_of(parent_of(node) if scopes.is_attribute(node) else node))
-    is_partial = call.type == "call" and field(call, "function").endswith("partial")
+    is_partial = call.type == "call" and last_part(field(call, "function")) == "partial"
     return call if is_partial and contains(scopes.arguments_of(call)[0], node) else None
 
 

@@ -207,6 +207,9 @@ class UseSearch:
             kind = self.names.types.type_of(source, outer.children[0])
             if kind and kind.definition("class_definition"):
                 return self.names.member(kind, self._word) in self.family, "string"
+        named = (node.children[0] for node in arguments if field(node, "attribute") == "__name__")
+        if any(self.names.of(source, node) in self.family for node in named):  # it is compared with that name
+            return True, "string"
         if function.endswith(("usefixtures", "getfixturevalue")):
             return self._sees_fixture(source), "string"
         if last_part(function) in _NAME_THEMSELVES and string == arguments[0]:
