@@ -65,7 +65,7 @@ def _calls(root: "SgNode", grammar: str, pattern: str) -> list["SgNode"]:
     if grammar not in _CALL_CONTEXTS or not re.fullmatch(r"[\w$.:>-]+\((?:[^()]|\([^()]*\))*\)", pattern):
         return []
     context = _CALL_CONTEXTS[grammar].replace("%", pattern)
-    return root.find_all(pattern={"context": context, "selector": "call_expression"})
+    return root.find_all(pattern={"context": context, "selector": "call_expression", "strictness": "smart"})
 
 
 def open_matches(codebase: Codebase, path: str, pattern: str) -> list["SgNode"]:

@@ -308,7 +308,8 @@ class CLookup(Lookup):
                 is_array = "[" in field(parent_of(parent), "declarator") or parent.type != "initializer_list"
                 whole = enclosing(node, "declaration", "compound_literal_expression")
                 return self.type_at(source, whole, "type") if whole and is_array else None
-        return FOREIGN if node.type in ("primitive_type", "sized_type_specifier") else None
+            case _:
+                return FOREIGN if node.type in ("primitive_type", "sized_type_specifier") else None
 
     def _declared_type(self, found: Declaration) -> StaticType | None:
         source, whole = found.source, found.whole

@@ -23,6 +23,7 @@ _INTERFACES = {
     **dict.fromkeys(["String", "GoString", "Error"], "string"),
     **dict.fromkeys(["MarshalJSON", "MarshalText", "MarshalBinary"], "([]byte, error)"),
     **dict.fromkeys(["UnmarshalJSON", "UnmarshalText", "UnmarshalBinary", "Unwrap"], "error"),
+    **dict.fromkeys(["Read", "Write"], "(int, error)"),
     "ServeHTTP": "",
 }
 _SORTING = ("Len", "Less", "Swap")
@@ -76,12 +77,12 @@ class GoRefactorer(CompiledRefactorer):
         own, lookup = family[0], self.lookup
         if is_embedded(own, own.node):
             raise tied(own, "is named after the type that it embeds")
-        if own.word in ("main", "init") and own.kind == "function" and not own.holder:
-            raise tied(own, "is called by Go itself")
+        if own.word == "_" or (own.word in ("main", "init") and own.kind == "function" and not own.holder):
+            raise tied(own, "has a name that means something to Go itself")
         for method in (found for found in family if found.holder and found.kind == "function"):
             kinds = [StaticType("", owner) for owner in lookup.owners(method)]
             sorts = method.word in _SORTING and any(all(lookup.members(k, name) for name in _SORTING) for k in kinds)
-            if sorts or _INTERFACES.get(method.word) == field(method.whole, "result"):
+            if sorts or _INTERFACES.get(method.word) == re.sub(r"\w+ (?=[\w\[])", "", field(method.whole, "result")):
                 raise tied(method, "satisfies an interface of the standard library")
         home = dirname(own.source.path), lookup.package(own.source)
         for source in {use.source for use in uses if use.certain and use.role != "prose" and use.role != "string"}:

@@ -62,7 +62,8 @@ class GoLookup(Lookup):
                 return Declaration(
                     source, node, "value", parent, function, body.start_byte if body else function.end_byte
                 )
-        return None
+            case _:
+                return None
 
     def _assigned(self, source: Source, node: Node) -> Declaration | None:
         names, statement = parent_of(node), parent_of(parent_of(node))
@@ -114,7 +115,7 @@ class GoLookup(Lookup):
             self._in_package(self.folders.get(path), word) for alias, path, _ in self.imports(source) if alias == "."
         )
         own.sort(key=lambda found: found.source is not source)  # before its twins under other build tags
-        return self.in_scope(source, node, word) or own or next(filter(None, dotted), [])
+        return self.in_scope(source, node, word) or own or next((found for found in dotted if found), [])
 
     def _in_package(self, folder: str | None, word: str, package: str = "") -> list[Declaration]:
         sources = [source for source in self.holding(word) if dirname(source.path) == folder]
@@ -138,13 +139,12 @@ class GoLookup(Lookup):
         names = (self.package(self.source(path)).removesuffix("_test") for path in paths)
         return next((name for name in names if name != "main"), "main")
 
+    @remembered
     def imports(self, source: Source) -> list[tuple[str, str, Node]]:
         """The name, path and node of each."""
-        if (key := ("imports", source)) not in self.answers:
-            statements = (node for node in parts(source.root) if node.type == "import_declaration")
-            specs = (node for statement in statements for node in descendants(statement) if node.type == "import_spec")
-            self.answers[key] = [(self._alias(spec), field(spec, "path")[1:-1], spec) for spec in specs]
-        return self.answers[key]  # pyright: ignore[reportReturnType]
+        statements = (node for node in parts(source.root) if node.type == "import_declaration")
+        specs = (node for statement in statements for node in descendants(statement) if node.type == "import_spec")
+        return [(self._alias(spec), field(spec, "path")[1:-1], spec) for spec in specs]
 
     def _alias(self, spec: Node) -> str:
         path = field(spec, "path")[1:-1]
@@ -266,7 +266,8 @@ class GoLookup(Lookup):
                 return self.type_at(source, node, "type")
             case "function_type" | "func_literal":
                 return self._function(source, node)
-        return self._computed(source, node)
+            case _:
+                return self._computed(source, node)
 
     def _computed(self, source: Source, node: Node) -> StaticType | None:
         match node.type:
@@ -282,7 +283,8 @@ class GoLookup(Lookup):
                 return kind if kind and kind.name == "func" else self._inside(kind, -1)
             case "call_expression":
                 return self._result(source, node, 0)
-        return FOREIGN if node.type.endswith("_literal") else None
+            case _:
+                return FOREIGN if node.type.endswith("_literal") else None
 
     def _function(self, source: Source, node: Node) -> StaticType:
         result = node.child_by_field_name("result")

@@ -91,7 +91,8 @@ class JavaLookup(Lookup):
                 return Declaration(source, node, "value", parent, parts(parent)[-1], node.end_byte)
             case "instanceof_expression":
                 return Declaration(source, node, "value", parent, body, node.end_byte)
-        return None
+            case _:
+                return None
 
     def find(self, source: Source, node: Node, word: str) -> Meaning:
         parent = parent_of(node)
@@ -154,7 +155,7 @@ class JavaLookup(Lookup):
             self.package(source),
             *(i.name for i in self.imports(source) if i.is_glob and (i.is_static or kinds == TYPES)),
         ]
-        return next(filter(None, (self.qualified(home, word, kinds) for home in homes)), [])
+        return next((found for home in homes if (found := self.qualified(home, word, kinds))), [])
 
     def qualified(self, home: str, word: str, kinds: tuple[str, ...]) -> list[Declaration]:
         """In a package, or in a class that is named in full."""
@@ -265,7 +266,8 @@ class JavaLookup(Lookup):
                 return self.type_of(source, first(node))
             case "method_invocation":
                 return self._result(source, node)
-        return FOREIGN if node.type.endswith(("_literal", "_type", "binary_expression")) else None
+            case _:
+                return FOREIGN if node.type.endswith(("_literal", "_type", "binary_expression")) else None
 
     def _result(self, source: Source, call: Node) -> StaticType | None:
         name, receiver = call.child_by_field_name("name") or call, self.type_at(source, call, "object")

@@ -99,8 +99,10 @@ class CompiledRefactorer(Refactorer):
                 uses += found
             elif comment := next(filter(is_comment, [*ancestors(node), node]), None):
                 is_sure = self.documents(source, comment, start, family)
-                uses += [Use(source, start, end, "prose")] if is_sure else []
-                written += [(start, end, "prose")] if is_sure is None else []
+                if is_sure is None:
+                    written.append((start, end, "prose"))
+                elif is_sure:
+                    uses.append(Use(source, start, end, "prose"))
             elif not any(outer.type in self.import_nodes for outer in ancestors(node)):
                 written.append((start, end, "string"))
         return uses, written

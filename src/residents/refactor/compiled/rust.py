@@ -104,14 +104,11 @@ class RustRefactorer(CompiledRefactorer):
     def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
         """Links such as [`Cart::add`], and those to rustdoc's pages."""
         own, before, after = family[0], source.before(start), source.after(start + len(family[0].word.encode()))
-        is_page = re.search(r"\b(?:struct|enum|trait|fn|type|macro|constant)\.$", before) and after.startswith(".html")
-        if is_page or (anchor := re.search(r"(\w*)(?:\.html)?#(?:method|tymethod|variant|structfield)\.$", before)):
+        if re.search(r"\b(?:struct|enum|trait|fn|type|macro|constant)\.$", before) and after.startswith(".html"):
+            return not own.holder
+        if anchor := re.search(r"(\w*)(?:\.html)?#(?:method|tymethod|variant|structfield)\.$", before):
             owners = [owner.word for found in family for owner in self.lookup.owners(found)]
-            return (
-                not own.holder
-                if is_page
-                else anchor[1] in owners or (not anchor[1] and bool(owners) and source is own.source)
-            )
+            return anchor[1] in owners if anchor[1] else bool(owners) and source is own.source
         link = re.search(r"(?:\[`?|\]\(|\]: )(?:\w+@)?((?:\w+::)*)$", before)
         if not link or not re.match(r"(?:::\w+)*(?:\(\)|!)?`?(?:\](?![(\[])|\)|$)", after):
             return None

@@ -168,7 +168,7 @@ class RustLookup(RustPaths):
             bounds += [
                 b for c in clauses if field(c, "left") == kind.word for b in parts(c.child_by_field_name("bounds"))
             ]
-        bases = [self.type_of(source, bound) or FOREIGN for bound in bounds]
+        bases: list[StaticType | None] = [self.type_of(source, bound) or FOREIGN for bound in bounds]
         for source, block in (self.impls(kind) or ()) if kind.whole.type in ("struct_item", "enum_item") else ():
             bases.append(self.type_at(source, block, "trait") or FOREIGN)
             items = parts(block.child_by_field_name("body"))
@@ -272,7 +272,8 @@ class RustLookup(RustPaths):
                 if kind and not kind.declaration and kind.name in _POINTERS and arguments:
                     return arguments[0]
                 return kind and kind._replace(arguments=arguments)
-        return self._composed(source, node)
+            case _:
+                return self._composed(source, node)
 
     def _composed(self, source: Source, node: Node) -> StaticType | None:
         match node.type:
@@ -301,7 +302,8 @@ class RustLookup(RustPaths):
                 return self._expansion(source, _last_name(first(node)) or node)
             case "primitive_type":
                 return StaticType(text_of(node))
-        return FOREIGN if node.type.endswith(("_literal", "range_expression", "unit_type")) else None
+            case _:
+                return FOREIGN if node.type.endswith(("_literal", "range_expression", "unit_type")) else None
 
     def _element(self, source: Source, node: Node) -> StaticType | None:
         kind = self.type_of(source, first(node))

@@ -115,7 +115,7 @@ def _open(data: bytearray, macro: Node) -> bool:
         if token.type in ("=>", ";", ":"):
             inside[token.start_byte - start - 1 : token.end_byte - start - 1] = b",".ljust(len(token.type))
     call = _parse(b"f(" + inside + b");")
-    is_statement = data[start : start + 1] == b"{" and not re.match(rb"\s*[;,).}]", data[end : end + 80])
+    is_statement = data[start] == ord("{") and not re.match(rb"\s*[;,).}]", data[end : end + 80])
     has_keys = any(t.type == ":" and t.prev_sibling and t.prev_sibling.type == "identifier" for t in tree.children)
     if call.has_error or is_statement or has_keys:
         return False
