@@ -8,13 +8,13 @@ from tests.refactor.test_compiled_names import CARGO, GO_MOD, done
 GO = {
     **GO_MOD,
     "price/a.go": "// Package price adds.\npackage price\n\nfunc F() {}\n",
-    "price/a_test.go": "package price_test\n",
+    "price/a_test.go": 'package price_test\n\nconst printed = "price.F at price.go"\n',
     "tax/a.go": "package tax\n",
     "main.go": 'package main\n\nimport (\n\t"example.com/shop/price"\n\t_ "example.com/shop/tax"\n)\n\nvar _ = price.F\n',
 }
 RUST = {
     **CARGO,
-    "src/lib.rs": "pub mod price;\nmod util;\n\nuse crate::{price::Cart, util::pad};\n\npub fn f() { price::vat::g() }\n",
+    "src/lib.rs": "pub mod price;\npub mod util;\n\nuse crate::{price::Cart, util::pad};\n\npub fn f() { price::vat::g() }\n",
     "src/price.rs": "pub mod vat;\nuse super::f;\npub struct Cart;\n",
     "src/price/vat.rs": "use super::Cart;\npub fn g() { crate::price::Cart; }\n",
     "src/util/mod.rs": "pub mod pad;\n",
@@ -29,7 +29,7 @@ def test_a_go_package_follows_its_folder(project):
             "price/a.go": None,
             "price/a_test.go": None,
             "worth/a.go": "// Package worth adds.\npackage worth\n\nfunc F() {}\n",
-            "worth/a_test.go": "package worth_test\n",
+            "worth/a_test.go": 'package worth_test\n\nconst printed = "worth.F at price.go"\n',
             "main.go": 'package main\n\nimport (\n\t_ "example.com/shop/tax"\n\t"example.com/shop/worth"\n)\n\n'
             "var _ = worth.F\n",
             "b.go": taken.replace('"example.com/shop/price"', 'price "example.com/shop/worth"'),
@@ -55,7 +55,7 @@ def test_a_rust_module_is_renamed_with_its_folder(project):
 def test_a_rust_module_moves_to_another_parent(project):
     done(project(RUST), "move src/price.rs to src/util/").expect(
         {
-            "src/lib.rs": "mod util;\n\nuse crate::{util::price::Cart, util::pad};\n\npub fn f() { util::price::vat::g() }\n",
+            "src/lib.rs": "pub mod util;\n\nuse crate::{util::price::Cart, util::pad};\n\npub fn f() { util::price::vat::g() }\n",
             "src/price.rs": None,
             "src/price/vat.rs": None,
             "src/util/mod.rs": "pub mod pad;\npub mod price;\n",
@@ -66,9 +66,25 @@ def test_a_rust_module_moves_to_another_parent(project):
 
 
 def test_other_crates_keep_their_path_to_a_rust_module_under_a_private_parent(project):
-    shop = done(project({**RUST, "tests/a.rs": "use shop::price::Cart;\n"}), "move src/price.rs to src/util/")
+    files = {**RUST, "src/lib.rs": "pub mod price;\nmod util;\nfn f() {}\n", "tests/a.rs": "use shop::price::Cart;\n"}
+    shop = done(project(files), "move src/price.rs to src/util/")
     assert shop["src/lib.rs"].startswith("pub use crate::util::price;\n")
     assert "tests/a.rs" not in shop.draft.changes
+    done(shop, "move src/util/price.rs to src/")
+    assert shop["src/lib.rs"] == files["src/lib.rs"]
+
+
+def test_an_import_of_a_rust_module_and_a_macro_of_one_name_keeps_what_its_file_needs(project):
+    files = {
+        **CARGO,
+        "src/lib.rs": "pub mod cart;\n#[macro_export]\nmacro_rules! cart { () => { 1 }; }\n",
+        "src/cart.rs": "pub fn f() {}\n",
+        "tests/a.rs": "use shop::cart;\nfn f() { cart!(); }\n",
+        "tests/b.rs": "use shop::cart;\nfn f() { cart!(); cart::f(); }\n",
+    }
+    shop = done(project(files), "rename src/cart.rs to bag.rs")
+    assert shop["tests/a.rs"] == files["tests/a.rs"]
+    assert shop["tests/b.rs"] == "use shop::{cart, bag};\nfn f() { cart!(); bag::f(); }\n"
 
 
 JAVA = {

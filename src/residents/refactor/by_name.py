@@ -1,4 +1,4 @@
-"""The uses of a definition where types are not followed: Go, Rust, Java, C and the rest, and JavaScript's members."""
+"""The uses of a definition where types are not followed: C#, Ruby, PHP and shell scripts."""
 
 import re
 from posixpath import dirname
@@ -9,7 +9,7 @@ from residents.index.uses import are_kin, is_by_name, same_elsewhere
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError
 from residents.refactor.prose import Setting, Subject
-from residents.refactor.source import Source, Use, ancestors, is_comment, is_identifier, is_javascript, parent_of
+from residents.refactor.source import Source, Use, ancestors, is_comment, is_identifier
 from residents.syntax.outline import references_of
 from residents.syntax.symbols import Reference, last_part, owner_of
 
@@ -99,10 +99,8 @@ class _PlaceJudge:
         is_dotted = re.search(r"(?:\.|->|::)\s*$", self._source.before(node.start_byte)) is not None
         references = [r for r in self._references.get(line, ()) if is_dotted != (_before(r, subject.word) == "")]
         if not references and owner_of(subject.name):
-            is_key = "field" in node.type or ("property" in node.type and parent_of(node).type.endswith("pattern"))
-            return (
-                (subject.is_only_member and not is_javascript(subject.path)) or None if is_key or is_dotted else False
-            )
+            is_key = "field" in node.type
+            return subject.is_only_member or None if is_key or is_dotted else False
         verdicts = {self._judge_reference(reference) for reference in references}
         return verdicts.pop() if len(verdicts) == 1 else None if verdicts else False
 
@@ -118,8 +116,6 @@ class _PlaceJudge:
             return receiver != "." and is_by_name(self._codebase.index, subject.path) and self._guess()
         around = self._outline.at(reference.line)
         is_own = around and (reference.on_self or receiver == "")
-        if receiver == "" and is_javascript(subject.path):
-            return False
         kind = (owner_of(around.name) or around.name) if around and is_own else last_part(receiver.rstrip("."))
         if kind and (places := [p for p in self._codebase.definitions(kind) if self._is_class(*p)]):
             owners = {last_part(owner_of(full)) for _, full in subject.family}

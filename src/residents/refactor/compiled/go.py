@@ -14,9 +14,11 @@ from residents.refactor.compiled.lookup import Declaration, StaticType, enclosin
 from residents.refactor.compiled.refactorer import CompiledRefactorer, hidden, tied
 from residents.refactor.errors import OperationError
 from residents.refactor.refactorer import Span, not_alone
-from residents.refactor.source import Source, Splice, Use, descendants, parent_of, parts
+from residents.refactor.source import Source, Splice, Use, descendants, is_identifier, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.languages.known import language_for
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
 
 # Methods that the standard library looks for, with the types of their results.
 _INTERFACES = {
@@ -62,6 +64,11 @@ class GoRefactorer(CompiledRefactorer):
             return any(owner.word == qualifier for found in family for owner in self.lookup.owners(found))
         is_near = dirname(source.path) == dirname(family[0].source.path)
         return qualifier == self.lookup.package(family[0].source) if qualifier else is_near
+
+    def means(self, family: list[Declaration], dotted: str) -> bool | None:
+        """Go prints a name with its package, so a test may expect it so."""
+        is_own = not family[0].holder and last_part(owner_of(dotted)) == self.lookup.package(family[0].source)
+        return is_own or super().means(family, dotted)
 
     def derived_uses(self, family: list[Declaration]) -> Iterator[Use]:
         """`go vet` wants `ExampleCart_Add` to name something."""
@@ -177,6 +184,8 @@ class GoRefactorer(CompiledRefactorer):
         name = wanted if is_named_so else old
         for source in map(lookup.source, files):
             splices[source.path] += _repackaged(source, old, name)
+        for source in map(lookup.source, self.codebase.holding(old) if name != old else ()):
+            splices[source.path] += [Splice(*span, name) for span in self._in_text(source, old, dirname(files[0]))]
         for source in lookup.holding(re.findall(r"\w+", paths[0])[-1]):
             for alias, _, spec in (found for found in lookup.imports(source) if found[1] == paths[0]):
                 parent, internal, _ = f"/{folder}/".rpartition("/internal/")
@@ -188,6 +197,20 @@ class GoRefactorer(CompiledRefactorer):
                 splices[source.path].append(Splice.of(written, f"{alias} " * is_taken + f'"{paths[1]}"'))
                 if is_renamed and not is_taken:
                     splices[source.path] += [Splice.of(node, name) for node in self._qualifiers(source, alias)]
+
+    def _in_text(self, source: Source, package: str, folder: str) -> Iterator[Span]:
+        """Where a comment, a string or a document puts one of its names after a package."""
+        for start, end in source.search(rf"(?<![\w./-]){package}(?=\.\w)"):
+            word = re.split(r"\W", source.after(end + 1))[0]
+            is_text = (
+                not is_identifier(source.node_at(start, end))
+                if self.serves(source.path)
+                else not language_of(source.path)
+            )
+            if is_text and any(
+                dirname(d.source.path) == folder and not d.holder and not d.scope for d in self.lookup.everywhere(word)
+            ):
+                yield start, end
 
     def _is_taken(self, source: Source, name: str) -> bool:
         is_declared = any(not found.holder for found in self.lookup.in_file(source, name))

@@ -48,7 +48,7 @@ class CompiledRefactorer(Refactorer):
             return super().uses(path, name, new)
         word, found = last_part(name), list[Use]()
         places = frozenset(place for declaration in family for place in self._places(declaration))
-        subject = Subject(self.codebase, path, name, partial(self._means, family), places)
+        subject = Subject(self.codebase, path, name, partial(self.means, family), places)
         for source in self.lookup.holding(word):
             uses, written = self.uses_in(source, family, new)
             found += uses + self._mentions(subject, source, written, uses)
@@ -57,7 +57,7 @@ class CompiledRefactorer(Refactorer):
             self.check_capture(family, found, new)
         return [*found, *self.derived_uses(family), *subject.uses_outside(self.serves)]
 
-    def _means(self, family: list[Declaration], dotted: str) -> bool | None:
+    def means(self, family: list[Declaration], dotted: str) -> bool | None:
         """`Cart.total` in a text is that type's member, if it has one."""
         kinds = (found for found in self.lookup.everywhere(last_part(owner_of(dotted))) if found.kind == "type")
         members = [m for kind in kinds for m in self.lookup.members(StaticType("", kind), last_part(dotted)) or ()]

@@ -59,6 +59,8 @@ class RustRefactorer(CompiledRefactorer):
                 return [Use(source, *whole.byte_range, certain=bool(fields), form=f"{{}}: {text_of(whole)}")]
             return [replace(use, form=f"{word}: {{}}") for use in super().code_use(source, node, family, new)]
         uses = super().code_use(source, node, family, new)
+        if uses and uses[0].role == "import" and new:
+            return self._shared_import(source, node, family, uses[0])
         if uses and parent.type in ("field_initializer", "field_pattern") and not _LONGHAND.search(source.text):
             key, _, value = text_of(parent).partition(": ")
             if (
@@ -73,6 +75,23 @@ class RustRefactorer(CompiledRefactorer):
             if (key, value) == (new, word):
                 return [replace(uses[0], start=parent.start_byte, end=parent.end_byte)]
         return uses
+
+    def _shared_import(self, source: Source, node: Node, family: list[Declaration], use: Use) -> list[Use]:
+        """One `use` brings in a module, a function and a macro of one name."""
+        lookup, word = self.lookup, text_of(node)
+        if not (others := [found for found in lookup.meaning(source, node) or () if found not in family]):
+            return [use]
+        meant = {
+            d
+            for name in source.identifiers(word)
+            if not enclosing(name, "use_declaration")
+            for d in lookup.meaning(source, name) or ()
+        }
+        is_public = text_of(enclosing(node, "use_declaration")).startswith("pub")
+        if not is_public and not meant.intersection(others):
+            return [use]
+        both = f"{word}, {{}}" if parent_of(node).type == "use_list" else f"{{{word}, {{}}}}"
+        return [replace(use, form=both)] if is_public or meant.intersection(family) else []
 
     def embedded_use(
         self, source: Source, start: int, end: int, family: list[Declaration], new: str

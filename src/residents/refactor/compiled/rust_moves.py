@@ -7,11 +7,12 @@ from posixpath import basename, dirname
 
 from tree_sitter import Node
 
+from residents.domain.paths import is_document
 from residents.refactor.compiled.lookup import Declaration, enclosing
 from residents.refactor.compiled.refactorer import CompiledRefactorer, name_clash
 from residents.refactor.compiled.rust_lookup import RustLookup, written_prefix
 from residents.refactor.compiled.rust_macros import RustSource, macro_around
-from residents.refactor.compiled.rust_paths import TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
+from residents.refactor.compiled.rust_paths import ANY, TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
 from residents.refactor.errors import OperationError
 from residents.refactor.source import Source, Splice, Use, ancestors, descendants, parent_of, parts
 from residents.syntax.languages.grammar import text_of
@@ -76,8 +77,22 @@ class ModuleMove:
         self._refactorer.edit(self._splices, self._moves)
 
     def _uses(self, module: Declaration, name: str) -> list[Use]:
-        found = (self._refactorer.uses_in(source, [module], name)[0] for source in self._lookup.holding(module.word))
-        return [use for uses in found for use in uses if use.certain]
+        uses: list[Use] = []
+        for source in map(self._lookup.source, self._codebase.holding(module.word)):
+            if source.path.endswith(".rs"):
+                code, written = self._refactorer.uses_in(source, [module], name)
+                uses += [use for use in code if use.certain]
+                spans = [(start, end) for start, end, setting in written if setting == "prose"]
+            else:
+                spans = list(source.find(module.word)) if is_document(source.path) else []
+            uses += [Use(source, *span, "prose") for span in spans if self._is_in_path(source, span, module)]
+        return uses
+
+    def _is_in_path(self, source: Source, span: tuple[int, int], module: Declaration) -> bool:
+        """In a text, `cart::Cart` is the module's if the module has a `Cart`."""
+        inner = re.match(r"::\{?\s*(\w+)", source.after(span[1]))
+        is_standard = re.search(r"\b(?:std|core|alloc)::$", source.before(span[0]))
+        return bool(inner and not is_standard and self._lookup.step(module, inner[1], ANY))
 
     def _rename(self, module: Declaration, name: str) -> None:
         if name != module.word:
@@ -95,37 +110,44 @@ class ModuleMove:
         parent, created = self._parent(chain[0], dirname(folder_of(to)))
         if not created and lookup.step(parent, name, TYPES) not in ([], [module]):
             raise OperationError(f"{parent.source.path} already has a {name}.", "Choose another name.")
-        is_hidden = not all(text_of(found.whole).startswith("pub mod") for found in lookup.chain(parent)[1:])
         route = [*(found.word for found in lookup.chain(parent)[1:]), *created, name]
-        is_exported = False
-        for use in (use for use in self._uses(module, name) if use.role != "definition"):
-            source = use.source
-            if isinstance(source, RustSource) and text_of(use.node) != module.word:
-                source = source.doc_tests or source
-            node = source.node_at(use.start, use.end)
-            if use.role == "prose" or text_of(node) != module.word:
-                self._splices[source.path].append(Splice(use.start, use.end, name))
-            elif lookup.chain(lookup.module_at(source, node))[0] != chain[0] and is_hidden:
-                is_exported = True
-            elif (
-                enclosing(node, "use_declaration")
-                and lookup.module_at(source, node) == parent
-                and (leaf := _leaf_of(node))
-            ):
-                self._splices[source.path] += without_leaves(source, [leaf])  # its `mod` takes the place of this
+        is_handed_on = _is_public(chain) and not _is_public(lookup.chain(parent))  # other crates keep their path
+        is_far, place = False, None
+        for source, node in self._names(module, name):
+            around = lookup.chain(lookup.module_at(source, node))
+            if is_handed_on and (around[0] != chain[0] or source.before(node.start_byte).endswith("$crate::")):
+                continue
+            is_far = is_far or (parent not in around and module not in around)
+            if around[-1] == parent and not created and (leaf := _leaf_of(node)):  # its `mod` takes the place of this
+                place = leaf.parent if parent_of(leaf).type == "use_declaration" else None
+                self._splices[source.path] += [] if place else without_leaves(source, [leaf])
             else:
                 self._splices[source.path] += self._redirected(source, node, module, route)
         for file in (file for file in self._moves if file.endswith(".rs")):
             self._splices[file] += self._rooted(lookup.source(file), chain)
-        self._redeclare(module, parent, created, route, to)
-        self._hand_on(module, route, is_exported=is_exported)
+        source, whole = module.source, module.whole
+        top, end = source.block(*whole.byte_range)
+        line = f"pub use crate::{'::'.join(route)}" + f" as {module.word}" * (name != module.word) + ";\n"
+        self._splices[source.path].append(Splice(top, end, line) if is_handed_on else source.cut(top, end))
+        visibility = "pub " if text_of(whole).startswith("pub mod") else "pub(crate) " * (is_far or bool(created))
+        text, folder = f"{source.between(top, whole.start_byte)}{visibility}mod {name};\n", dirname(folder_of(to))
+        for above in created[::-1]:
+            self._codebase.write(f"{folder}/mod.rs", text)
+            folder, text = dirname(folder), f"{visibility}mod {above};\n"
+        home, body = lookup.body_of(parent) or (source, source.root)
+        declared = _declared_among(home, body, text, [*created, name][0])
+        self._splices[home.path].append(Splice.of(place, text.rstrip()) if place else declared)
 
-    def _hand_on(self, module: Declaration, route: list[str], *, is_exported: bool) -> None:
-        """Other crates keep their path to a module whose new parent is private."""
-        source, (top, end) = module.source, module.source.block(*module.whole.byte_range)
-        alias = f" as {module.word}" * (route[-1] != module.word)
-        line = f"{source.indent(module.whole.start_byte)}pub use crate::{'::'.join(route)}{alias};\n"
-        self._splices[source.path].append(Splice(top, end, line) if is_exported else source.cut(top, end))
+    def _names(self, module: Declaration, name: str) -> Iterator[tuple[Source, Node]]:
+        """Where code names it. Where only text does, the new name is written."""
+        for use in (use for use in self._uses(module, name) if use.role != "definition"):
+            source = use.source
+            if isinstance(source, RustSource) and text_of(use.node) != module.word:
+                source = source.doc_tests or source
+            if use.role == "prose" or text_of(node := source.node_at(use.start, use.end)) != module.word:
+                self._splices[source.path].append(Splice(use.start, use.end, name))
+            else:
+                yield source, node
 
     def _parent(self, crate: Declaration, folder: str) -> tuple[Declaration, list[str]]:
         """The nearest module above a folder, and the names of those that must be made below it."""
@@ -183,23 +205,9 @@ class ModuleMove:
             if self._lookup.module_at(source, source.node_at(start, end)) == chain[-1]:
                 yield Splice(start, end, "pub(crate)")
 
-    def _redeclare(
-        self, module: Declaration, parent: Declaration, created: list[str], route: list[str], to: str
-    ) -> None:
-        source, whole = module.source, module.whole
-        top = source.block(*whole.byte_range)[0]
-        visibility = text_of(whole).rpartition("mod ")[0]
-        if visibility != "pub " and len(route) > 1:
-            visibility = "pub(crate) "
-        elif visibility == "pub(crate) ":  # at the root, that goes without saying
-            visibility = ""
-        text = f"{source.between(top, whole.start_byte)}{visibility}mod {route[-1]};\n"
-        folder = dirname(folder_of(to))
-        for name in created[::-1]:
-            self._codebase.write(f"{folder}/mod.rs", text)
-            folder, text = dirname(folder), f"{visibility}mod {name};\n"
-        home, body = self._lookup.body_of(parent) or (source, source.root)
-        self._splices[home.path].append(_declared_among(home, body, text, [*created, route[-1]][0]))
+
+def _is_public(chain: list[Declaration]) -> bool:
+    return all(text_of(module.whole).startswith("pub mod") for module in chain[1:])
 
 
 def _leaf_of(node: Node) -> Node | None:
