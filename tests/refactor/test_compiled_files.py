@@ -107,7 +107,9 @@ def test_a_java_class_that_changes_package_gets_and_gives_imports(project):
 
 
 def test_a_java_package_is_renamed(project):
-    shop = done(project({**JAVA, "src/b/All.java": "package b;\n\nimport a.*;\n"}), "rename src/a to src/c/d")
+    others = {"src/b/All.java": "package b;\n\nimport a.*;\n", "src/module-info.java": "module m { exports a; }\n"}
+    shop = done(project(JAVA | others), "rename src/a to src/c/d")
+    assert shop["src/module-info.java"] == "module m { exports c.d; }\n"
     assert shop["src/c/d/Tax.java"] == JAVA["src/a/Tax.java"].replace("package a", "package c.d")
     assert shop["src/b/Main.java"] == JAVA["src/b/Main.java"].replace("a.Cart", "c.d.Cart")
     assert "import c.d.*;" in shop["src/b/All.java"]
@@ -168,6 +170,10 @@ DELETIONS = {
             "import java.util.Map;\n\nclass A {\n  Map m;\n}\n",
         )
     },
+    "c": {
+        "a.h": ("int f(void);\nAPI(int) Old(void);\n", "int f(void);\n"),
+        "a.c": ('#include "a.h"\n\nAPI(int) Old(void) { return 1; }\n', '#include "a.h"\n'),
+    },
     "c++": {
         "a.hpp": ("int f();\n\n// Old.\nclass Old {\n  int g();\n};\n", "int f();\n"),
         "a.cpp": ('#include "a.hpp"\n\nint Old::g() { return 1; }\n', '#include "a.hpp"\n'),
@@ -176,7 +182,7 @@ DELETIONS = {
 
 
 @pytest.mark.parametrize("files", DELETIONS.values(), ids=DELETIONS)
-def test_a_type_is_deleted_with_its_methods_and_the_imports_that_only_it_needed(project, files):
+def test_a_definition_is_deleted_with_its_methods_and_the_imports_that_only_it_needed(project, files):
     shop = done(project({path: texts[0] for path, texts in files.items()}), "delete Old")
     shop.expect({path: texts[1] for path, texts in files.items()})
 

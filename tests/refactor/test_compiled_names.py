@@ -220,3 +220,17 @@ def test_a_rename_that_would_break_the_code_is_refused(project, files, line, rea
 def test_a_signature_is_left_to_a_model(project):
     with pytest.raises(UnsupportedError):
         done(project({"a.go": "package a\nfunc f(n int) {}\n"}), "signature a.go::f(n, m)")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.go", "package a\ntype T struct{}\nfunc (t T) total() T { return t% }\n"),
+        ("a.rs", "struct T;\nimpl T { fn total(self) -> T { self% } }\n"),
+        ("T.java", "class T {\n  T total() { return this%; }\n}\n"),
+        ("a.cpp", "struct T {\n  T total() { return (*this)%; }\n};\n"),
+    ],
+)
+def test_a_very_long_chain_of_calls_is_followed(project, path, text):
+    text = text.replace("%", ".total()" * 120)
+    assert done(project({path: text}), "rename T.total to net")[path] == text.replace("total", "net")

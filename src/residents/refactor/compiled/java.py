@@ -193,6 +193,10 @@ class _PackageMove:
             ):
                 yield Splice(start, end, package)
         yield from (Splice.of(parts(i.node)[0], emptied[i.name]) for i in imports if i.is_glob and i.name in emptied)
+        for old, new in emptied.items() if basename(source.path) == "module-info.java" else ():
+            yield from (
+                Splice(*span, new) for span in source.search(rf"(?:(?<=exports )|(?<=opens )){re.escape(old)}(?=[; ])")
+            )
         seen = {here, *(emptied.get(found.name, found.name) for found in imports if found.is_glob)}
         named = {found.name.rpartition(".")[2] for found in imports}
         needed: set[str] = set()

@@ -13,7 +13,7 @@ from residents.refactor.source import Source, ancestors, contains, is_identifier
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.outline import language_of
 
-_DEEPEST = 60  # questions within questions; a longer chain of calls has no evident type
+_DEEPEST = 50  # types that depend on types; a longer chain of calls has no evident one
 
 DeclarationKind = Literal["module", "type", "function", "value", "macro"]
 
@@ -60,12 +60,10 @@ def remembered(method: _Method) -> _Method:
 
     @wraps(method)
     def ask(self: "Lookup", *arguments: Hashable) -> object:
-        if (key := (method, *arguments)) not in self.answers and self.depth < _DEEPEST:
+        if (key := (method, *arguments)) not in self.answers:
             self.answers[key] = None
-            self.depth += 1
             self.answers[key] = method(self, *arguments)
-            self.depth -= 1
-        return self.answers.get(key)
+        return self.answers[key]
 
     return cast("_Method", ask)
 
@@ -77,7 +75,7 @@ class Lookup:
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
         self.answers: dict[Hashable, object] = {}
-        self.depth = 0
+        self._depth = 0
         self._sources: dict[str, Source] = {}
         self._declarations: dict[tuple[Source, str], list[Declaration]] = {}
 
@@ -116,6 +114,7 @@ class Lookup:
             self._sources[path] = self.open(path)
         return self._sources[path]
 
+    @remembered
     def holding(self, word: str) -> list[Source]:
         return [self.source(path) for path in self.codebase.holding(word) if language_of(path) in self.languages]
 
@@ -148,7 +147,10 @@ class Lookup:
 
     @remembered
     def type_of(self, source: Source, node: Node | None) -> StaticType | None:
-        return self.infer(source, node) if node else None
+        self._depth += 1
+        kind = self.infer(source, node) if node and self._depth < _DEEPEST else None
+        self._depth -= 1
+        return kind
 
     def type_at(self, source: Source, node: Node, field: str) -> StaticType | None:
         return self.type_of(source, node.child_by_field_name(field))

@@ -180,7 +180,9 @@ class CompiledRefactorer(Refactorer):
         spans: dict[str, list[Span]] = {}
         for source, node in self.doomed(family):
             end = len(source.data[: node.end_byte].rstrip())
-            if source.before(node.start_byte).strip() or not re.match(r"\s*[,;]?\s*(//|/\*|$)", source.after(end)):
+            if re.search("[;:{},]", source.before(node.start_byte)) or not re.match(
+                r"\s*[,;]?\s*(//|/\*|$)", source.after(end)
+            ):
                 raise not_alone(name)
             spans.setdefault(source.path, []).append(source.block(node.start_byte, end))
         return {file: _joined(self.lookup.source(file), found) for file, found in spans.items()}

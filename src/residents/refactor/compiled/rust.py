@@ -61,7 +61,7 @@ class RustRefactorer(CompiledRefactorer):
         uses = super().code_use(source, node, family, new)
         if uses and uses[0].role == "import" and new:
             return self._shared_import(source, node, family, uses[0])
-        if uses and parent.type in ("field_initializer", "field_pattern") and not _LONGHAND.search(source.text):
+        if uses and parent.type in ("field_initializer", "field_pattern") and not self._writes_longhand(source):
             key, _, value = text_of(parent).partition(": ")
             if (
                 is_field_renamed
@@ -75,6 +75,12 @@ class RustRefactorer(CompiledRefactorer):
             if (key, value) == (new, word):
                 return [replace(uses[0], start=parent.start_byte, end=parent.end_byte)]
         return uses
+
+    def _writes_longhand(self, source: Source) -> bool:
+        """`total: total`, as this file does, or else the project."""
+        has_shorthand = any(node.type == "shorthand_field_initializer" for node in descendants(source.root))
+        paths = [source.path] if has_shorthand else filter(self.serves, self.codebase.paths)
+        return any(_LONGHAND.search(self.codebase.text(path)) for path in paths)
 
     def _shared_import(self, source: Source, node: Node, family: list[Declaration], use: Use) -> list[Use]:
         """One `use` brings in a module, a function and a macro of one name."""

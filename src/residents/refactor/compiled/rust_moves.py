@@ -11,7 +11,7 @@ from residents.domain.paths import is_document
 from residents.refactor.compiled.lookup import Declaration, enclosing
 from residents.refactor.compiled.refactorer import CompiledRefactorer, name_clash
 from residents.refactor.compiled.rust_lookup import RustLookup, written_prefix
-from residents.refactor.compiled.rust_macros import RustSource, macro_around
+from residents.refactor.compiled.rust_macros import RustSource
 from residents.refactor.compiled.rust_paths import ANY, TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
 from residents.refactor.errors import OperationError
 from residents.refactor.source import Source, Splice, Use, ancestors, descendants, parent_of, parts
@@ -135,6 +135,7 @@ class ModuleMove:
             self._codebase.write(f"{folder}/mod.rs", text)
             folder, text = dirname(folder), f"{visibility}mod {above};\n"
         home, body = lookup.body_of(parent) or (source, source.root)
+        text = text if parent.whole.parent else text.replace("pub(crate) ", "")
         declared = _declared_among(home, body, text, [*created, name][0])
         self._splices[home.path].append(Splice.of(place, text.rstrip()) if place else declared)
 
@@ -168,17 +169,12 @@ class ModuleMove:
         is_own = lookup.chain(here)[0] == lookup.chain(module)[0]
         if not before and here != lookup.chain(module)[-2] and not enclosing(node, "use_declaration"):
             return [Splice.of(node, route[-1])]  # a `use` brought it here
-        head = before[0] if before and (not is_own or before[0] == "$crate") else "crate"
-        target = [head, *route]
-        if (
-            not before
-            and not enclosing(node, "use_declaration")
-            and not macro_around(source, node)
-            and len(lookup.chain(here)) == 1
-        ):
-            target = route
-        elif is_own and before[:1] not in (["crate"], ["$crate"]) and len(lookup.chain(here)) == 1:
-            target = [*before[:1], *route] if before[:1] == ["self"] else route
+        target = [before[0] if before and (not is_own or before[0] == "$crate") else "crate", *route]
+        for count in range(len(before) + 1) if is_own and module not in lookup.chain(here) else ():
+            found = lookup.path(source, node, before[:count], TYPES) if count else [here] * (not before)
+            above = [outer.word for outer in lookup.chain(found[0])[1:]] if found else route
+            if above == route[: len(above)] != route:  # as much as still leads there stays
+                target = [*before[:count], *route[len(above) :]]
         start = node.start_byte - len("".join(f"{word}::" for word in written).encode())
         if list(listed) == target[: len(listed)]:
             return [Splice(start, node.end_byte, "::".join(target[len(listed) :]))]
