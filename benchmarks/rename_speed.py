@@ -2,10 +2,10 @@
 
 python -m benchmarks.rename_speed CHECKOUT [--place PATH::NAME] [--copies 10] [--runs N]
 
-Both tools work out the edits and write nothing, and no check runs. Each of Residents' runs is a new process with a
-warm index, and its time includes bringing the index up to date. rope stays in one process, with the project that has
-already made the same rename. The larger tree has each top folder ten times. The copies still import the original, so
-ten times as many files use the name.
+Both tools work out the edits and write nothing, and no check runs. Each of Residents' runs is a new process with a warm
+index, and its time includes bringing the index up to date. rope keeps what it parsed in memory alone, so it is timed
+twice: on a project just opened, and warm, on one that has already made the same rename. The larger tree has each top
+folder ten times. The copies still import the original, so ten times as many files use the name.
 """
 
 import multiprocessing
@@ -59,6 +59,7 @@ def engine_timings(root: Path, place: str, runs: int) -> list[Timing]:
 
 
 def rope_timings(root: Path, place: str, runs: int) -> list[Timing]:
+    """The first is cold."""
     from rope.base.project import Project
     from rope.refactor.rename import Rename
 
@@ -69,7 +70,7 @@ def rope_timings(root: Path, place: str, runs: int) -> list[Timing]:
         def rename() -> int:
             return len(Rename(project, *subject).get_changes(NEW_NAME).changes)
 
-        return [timed(rename) for _ in range(runs + 1)][1:]
+        return [timed(rename) for _ in range(runs + 1)]
 
 
 def copied(checkout: Path, root: Path, copies: int) -> Path:
@@ -97,8 +98,9 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         root = copied(given.checkout, Path(scratch, "once"), 1)
         ours = reported("Residents", engine_timings(root, given.place, given.runs))
-        theirs = reported("rope", rope_timings(root, given.place, given.runs))
-        print(f"Residents is {theirs / ours:.1f} times as fast.", flush=True)
+        first, *later = rope_timings(root, given.place, given.runs)
+        for label, timings in {"rope, its first rename": [first], "rope, warm": later}.items():
+            print(f"{'':<24}Residents is {reported(label, timings) / ours:.1f} times as fast.", flush=True)
         if given.copies > 1:
             root = copied(given.checkout, Path(scratch, "larger"), given.copies)
             larger = reported(f"Residents, {given.copies} copies", engine_timings(root, given.place, given.runs))

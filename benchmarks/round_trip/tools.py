@@ -42,7 +42,10 @@ def by_command(exercise: Exercise, root: Path, state: Path, check: str, flags: S
     except ValueError:
         return {"outcome": "error", "cause": output[-600:]}
     cause = "" if result.get("applied") else result.get("reason") or result.get("error") or ""
-    return {"outcome": result.get("outcome"), "cause": cause, "doubts": result.get("doubts"), "output": output}
+    findings = result.get("findings", ())
+    doubts = {finding["path"]: finding["text"] for finding in findings if finding["rule"] == "doubtful-place"}
+    reported = {"outcome": result.get("outcome"), "reason": str(result.get("reason"))[:400], "doubts": doubts}
+    return reported | {"cause": cause, "output": output}
 
 
 def by_engine(exercise: Exercise, root: Path, state: Path) -> dict[str, Any]:
