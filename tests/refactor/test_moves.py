@@ -330,3 +330,14 @@ def test_a_doctest_imports_what_its_module_no_longer_has(project):
 def test_what_a_star_gave_is_still_exported_after_a_merge(project):
     shop = project({"a.py": "def f(): ...\n", "b.py": "__all__ = ['h']\nh = 1\n"}).edit("merge a.py into b.py")
     assert shop["b.py"].startswith("__all__ = ['h', 'f']")
+
+
+def test_an_optional_import_goes_with_its_only_user(project):
+    optional = "try:\n    import x\nexcept ImportError:\n    x = None\n\n\ndef f():\n    x\n"
+    project({"a.py": f"{optional}\n\ny = 1\n"}).edit("move f to b.py").expect({"a.py": "y = 1\n", "b.py": optional})
+
+
+def test_a_package_that_reads_its_module_as_a_variable_imports_it_from_the_new_place(project):
+    shop = project({**RATES, "shop/__init__.py": "from .base import *\n\nbase.ONE\n"})
+    shop.edit("rename shop/base.py to shop/core/base.py")
+    assert shop["shop/__init__.py"] == "from .core import base\nfrom .core.base import *\n\nbase.ONE\n"

@@ -265,11 +265,21 @@ class _Move:
     def _cuts(self) -> list[Splice]:
         """Neighbours are cut as one, so that one gap is left."""
         spans: list[tuple[int, int]] = []
-        for statement in in_order(self._moved):
+        for statement in in_order([*self._moved, *filter(self._is_spare, self._copied)]):
             start, end = self._source.block(*statement.byte_range)
             is_next = spans and not self._source.data[spans[-1][1] : start].strip()
             spans.append((spans.pop()[0] if is_next else start, end))
         return [self._source.cut(*span) for span in spans]
+
+    def _is_spare(self, statement: Node) -> bool:
+        """An optional import, or a logger, that only the moved code used."""
+        names = {text_of(node) for node in self._source.globals_in(statement) if scopes.binds(node)}
+        return not any(
+            self._stays_in_use(name, [statement])
+            or self._source.exports(name)
+            or imports.is_reexported(self.codebase, self._source.path, name)
+            for name in names
+        )
 
     def _code(self) -> str:
         source, pieces, position = self._source, list[str](), 0

@@ -66,7 +66,10 @@ class NameResolver:
 
     def variable(self, source: PythonSource, node: Node, name: str) -> Binding | None:
         scope = source.home_of(node, name)
-        return self._in_scope(source, scope, name) or (FOREIGN if hasattr(builtins, name) else None)
+        if found := self._in_scope(source, scope, name) or (FOREIGN if hasattr(builtins, name) else None):
+            return found
+        submodule = self.submodule(source.path, name)  # importing one makes it a variable of its package
+        return Binding(submodule) if submodule != source.path and not source.bindings(scope, name) else None
 
     def spelled(self, source: PythonSource, node: Node, dotted: str) -> Binding | None:
         """A dotted name as the code at a node would take it."""

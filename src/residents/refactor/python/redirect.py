@@ -259,6 +259,8 @@ class _Code:
                 self._splices.append(Splice.of(node, redirect.full_name(target, held.path, text_of(node))))
             elif not item:
                 self._splices.append(Splice.of(node, redirect.new_stem(held.path)))
+                if is_package(source.path) and not redirect.stays_in_package(held.path):
+                    self._added.append(self._module_import(target, source.path, "."))
         elif redirect.stays_in_package(held.path):
             self._splices.append(Splice.of(node, redirect.new_stem(held.path)))
         else:

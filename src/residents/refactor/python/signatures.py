@@ -87,32 +87,30 @@ class Function:
 
     def _rename_indirect_keywords(self, old: str, new: str) -> None:
         """Where the function is handed on, and then called through a variable or by the function that got it."""
-        handed = [use for use in self._uses if _is_handed_on(use)]
-        paths = filter(is_python, self._codebase.holding(old) if handed else ())
-        sources = [self._names.source(path) for path in paths]
-        parameters_named = (n for source in sources for n in source.identifiers(old) if scopes.parameter_of(n))
-        own = {definition for _, definition in self._definitions}
-        is_only = cache(lambda: all(scopes.scope_of(node) in own for node in parameters_named))
+        handed = {(use.source.path, use.end) for use in self._uses if _is_handed_on(use)}
+        sources = [self._names.source(path) for path in self._codebase.holding(old) if handed and is_python(path)]
+        takers = (scopes.scope_of(n) for source in sources for n in source.identifiers(old) if scopes.parameter_of(n))
+        is_only = cache(lambda: {definition for _, definition in self._definitions}.issuperset(takers))
         for source in (s for s in sources if f"{old}=" in s.text and self._codebase.may_edit(s.path)):
-            for node in (
-                n for n in source.identifiers(old) if not scopes.is_variable(n) and not scopes.is_attribute(n)
-            ):
-                call = parent_of(parent_of(parent_of(node)))
-                if call.type != "call" or parent_of(node).type != "keyword_argument":
-                    continue
-                callee, arguments = self._names.of(source, call.children[0]), scopes.arguments_of(call)
-                is_variable = callee is not None and callee.path and not any(map(callee.definition, _DEFINITIONS))
-                kind = self._names.types.type_of(source, call.children[0]) if is_variable else None
-                given = [a for a in arguments if any(use.source is source and use.end == a.end_byte for use in handed)]
-                is_runner = any(a.type != "keyword_argument" for a in given) and not (callee and callee.path)
-                if (
-                    is_runner
-                    or (kind and self._names.member(kind, "__init__") == self._binding)
-                    or (is_variable and not kind and is_only())
-                ):
+            for node in source.identifiers(old):
+                is_keyword = parent_of(node).type == "keyword_argument" and not scopes.is_variable(node)
+                verdict = is_keyword and self._reaches(source, parent_of(parent_of(parent_of(node))), handed)
+                if verdict or (verdict is None and is_only()):
                     self._edits[source].append(Splice.of(node, new))
-                elif is_variable and not kind and Arguments(arguments, self._old[self._is_method :]).fit():
+                elif verdict is None:
                     self._ask_about_keyword(source.path, old, new, [source.line(node.start_byte)])
+
+    def _reaches(self, source: PythonSource, call: Node, handed: Collection[tuple[str, int]]) -> bool | None:
+        """Whether the keywords of a call that does not name the function go to it. None if they may."""
+        callee, arguments = self._names.of(source, call.children[0]), scopes.arguments_of(call)
+        if not callee or not callee.path:
+            return any((source.path, node.end_byte) in handed for node in arguments if node.type != "keyword_argument")
+        if any(map(callee.definition, _DEFINITIONS)):
+            return False
+        if (kind := self._names.types.type_of(source, call.children[0])) and kind.path:
+            return self._names.member(kind, "__init__") == self._binding
+        named = {field(node, "name") for node in arguments if node.type == "keyword_argument"}
+        return None if named <= set(names_of(self._old)) or parameters.takes_any_keyword(self._old) else False
 
     def _ask_about_keyword(self, path: str, old: str, new: str, lines: list[int]) -> None:
         question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
@@ -173,9 +171,8 @@ class Function:
                 values = {name: name for name in fresh} | passed
             is_call = call is not None and (use.role != "code" or call == call_of(use.node))
             splices = self._call(use, source, call, new, values) if call and is_call else None
-            is_known = use.role != "code" or all(
-                _resolves(self._names, source, use.node, v) for v in _unlike(values, passed)
-            )
+            given = (value for name, value in passed.items() if values[name] is value and use.role == "code")
+            is_known = all(_resolves(self._names, source, use.node, value) for value in given)
             if splices and use.certain and is_known:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
@@ -375,11 +372,6 @@ def _partial_of(node: Node) -> Node | None:
     call = parent_of(parent_of(parent_of(node) if scopes.is_attribute(node) else node))
     is_partial = call.type == "call" and last_part(field(call, "function")) == "partial"
     return call if is_partial and contains(scopes.arguments_of(call)[0], node) else None
-
-
-def _unlike(values: Mapping[str, str], passed: Mapping[str, str]) -> list[str]:
-    """The values that `passing` gives a call, and not those that are handed on."""
-    return [value for name, value in passed.items() if values[name] is value]
 
 
 def _resolves(names: NameResolver, source: PythonSource, at: Node, expression: str) -> bool:
