@@ -341,3 +341,10 @@ def test_a_package_that_reads_its_module_as_a_variable_imports_it_from_the_new_p
     shop = project({**RATES, "shop/__init__.py": "from .base import *\n\nbase.ONE\n"})
     shop.edit("rename shop/base.py to shop/core/base.py")
     assert shop["shop/__init__.py"] == "from .core import base\nfrom .core.base import *\n\nbase.ONE\n"
+
+
+def test_a_package_that_is_called_as_a_standard_module_is_renamed_and_back(project):
+    files = {"p/__init__.py": "", "p/json/__init__.py": "def load(): ...\n", "p/json/a.py": "from ..json import load\n"}
+    shop = project(files | {"README.md": "Like `json.load`.\n"}).edit("rename p/json to p/wire")
+    assert (shop["p/wire/a.py"], shop["README.md"]) == ("from ..wire import load\n", "Like `json.load`.\n")
+    assert not shop.edit("rename p/wire to p/json").draft

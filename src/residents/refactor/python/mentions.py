@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from sys import stdlib_module_names
 
 from residents.refactor.prose import is_data
 from residents.refactor.python import scopes
@@ -70,7 +71,7 @@ class Mentions:
                 yield Splice(start, end, new)
             elif taking and "." in new and not after.startswith(","):
                 yield Splice(start - len(taking[0].encode()), end, f"from {owner_of(new)} import {last_part(new)}")
-            elif has_member and not before.endswith(".") and self._is_prose(start):
+            elif has_member and not before.endswith(".") and stem not in stdlib_module_names and self._is_prose(start):
                 yield Splice(start, end, last_part(new))
             elif taking or (is_loaded and before.endswith(".")) or (has_member and before.endswith(("'", '"'))):
                 doubtful.append(source.line(start))

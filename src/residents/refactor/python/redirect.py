@@ -12,6 +12,7 @@ from residents.refactor.prose import stem_of
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import (
     leading_imports,
+    relative_module,
     with_imports,
     without_imports,
 )
@@ -184,6 +185,10 @@ class _Code:
         if is_relative and redirect.files.get(module) == target and self._leads_to(item.module, target):
             return item
         new = item._replace(module=redirect.spelling(target, self._path, module, item.module))
+        if is_relative and item.module != relative_module(module, source.path):  # it goes further up than it must
+            level = len(item.module) - len(item.module.lstrip("."))
+            longer = "." * level + ".".join(module_parts(target)[self._path.count("/") + 1 - level :])
+            new = item._replace(module=longer) if self._leads_to(longer, target) else new
         is_clash = (
             not item.name
             and not item.alias
