@@ -24,8 +24,10 @@ RUST = {
 
 def test_a_go_package_follows_its_folder(project):
     taken = 'package main\n\nimport "example.com/shop/price"\n\nfunc f(worth int) { price.F() }\n'
-    done(project({**GO, "b.go": taken}), "rename price to worth").expect(
+    done(project({**GO, "b.go": taken, "price/printed.txt": "price.F\n"}), "rename price to worth").expect(
         {
+            "price/printed.txt": None,
+            "worth/printed.txt": "worth.F\n",
             "price/a.go": None,
             "price/a_test.go": None,
             "worth/a.go": "// Package worth adds.\npackage worth\n\nfunc F() {}\n",
@@ -187,10 +189,17 @@ def test_a_definition_is_deleted_with_its_methods_and_the_imports_that_only_it_n
     shop.expect({path: texts[1] for path, texts in files.items()})
 
 
-def test_a_go_method_that_an_interface_asks_for_is_not_deleted(project):
-    text = "package a\n\ntype I interface {\n\tF()\n}\n\ntype T int\n\nfunc (T) F() {}\n"
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"a.go": "package a\n\ntype I interface {\n\tF()\n}\n\ntype T int\n\nfunc (T) F() {}\n"}, "T.F"),
+        ({"lib.rs": "use Kind::Big;\n\nenum Kind {\n    Big,\n}\n\nfn f() { Big; }\n"}, "Kind"),
+    ],
+    ids=["an interface asks for it", "its members are imported"],
+)
+def test_what_is_used_without_being_named_is_not_deleted(project, files, name):
     with pytest.raises(InUseError):
-        done(project({"a.go": text}), "delete T.F")
+        done(project(files), f"delete {name}")
 
 
 @pytest.mark.parametrize(

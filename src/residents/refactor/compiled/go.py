@@ -165,7 +165,9 @@ class GoRefactorer(CompiledRefactorer):
                 self._leave_package(self.lookup.source(path), dirname(to), splices)
         self.edit(splices, moves)
         with self.codebase.step() as edited:
-            for path in (path for path in splices if edited.text(path) != self.codebase.text(path)):
+            for path in (
+                path for path in filter(self.serves, splices) if edited.text(path) != self.codebase.text(path)
+            ):
                 edited.splice(source := edited.source(path), self._sorted_imports(source))
 
     def _move_package(
@@ -184,7 +186,8 @@ class GoRefactorer(CompiledRefactorer):
         name = wanted if is_named_so else old
         for source in map(lookup.source, files):
             splices[source.path] += _repackaged(source, old, name)
-        for source in map(lookup.source, self.codebase.holding(old) if name != old else ()):
+        holders = {*self.codebase.holding(old), *self.codebase.holding(f"{old}_test")}
+        for source in map(lookup.source, holders if name != old else ()):
             splices[source.path] += [Splice(*span, name) for span in self._in_text(source, old, dirname(files[0]))]
         for source in lookup.holding(re.findall(r"\w+", paths[0])[-1]):
             for alias, _, spec in (found for found in lookup.imports(source) if found[1] == paths[0]):
@@ -199,17 +202,13 @@ class GoRefactorer(CompiledRefactorer):
                     splices[source.path] += [Splice.of(node, name) for node in self._qualifiers(source, alias)]
 
     def _in_text(self, source: Source, package: str, folder: str) -> Iterator[Span]:
-        """Where a comment, a string or a document puts one of its names after a package."""
-        for start, end in source.search(rf"(?<![\w./-]){package}(?=\.\w)"):
-            word = re.split(r"\W", source.after(end + 1))[0]
-            is_text = (
-                not is_identifier(source.node_at(start, end))
-                if self.serves(source.path)
-                else not language_of(source.path)
-            )
-            if is_text and any(
-                dirname(d.source.path) == folder and not d.holder and not d.scope for d in self.lookup.everywhere(word)
-            ):
+        """Where a comment, a string or a document puts one of its names after a package, as Go prints a type."""
+        if language_of(source.path) and not self.serves(source.path):
+            return
+        for start, end in source.search(rf"(?<![\w./-]){package}(?=(?:_test)?\.\w)"):
+            named = (d for d in self.lookup.everywhere(re.split(r"\W", source.after(end))[1]) if not d.holder)
+            is_own = any(dirname(d.source.path) == folder and (d.kind == "type" or not d.scope) for d in named)
+            if is_own and not (self.serves(source.path) and is_identifier(source.node_at(start, end))):
                 yield start, end
 
     def _is_taken(self, source: Source, name: str) -> bool:

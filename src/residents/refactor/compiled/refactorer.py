@@ -112,6 +112,7 @@ class CompiledRefactorer(Refactorer):
             return []
         is_definition = any(found.node == node for found in family)
         is_import = any(outer.type in self.import_nodes for outer in ancestors(node))
+        is_import = is_import and not source.after(node.end_byte).startswith(("::", "."))  # or its members are used
         role = "definition" if is_definition else "import" if is_import else "code"
         return [Use(source, node.start_byte, node.end_byte, role, bool(verdict))]
 

@@ -164,11 +164,7 @@ class RustRefactorer(CompiledRefactorer):
         nodes = [source.node_at(use.start, use.end) for use in listings]
         statements = {statement for node in nodes if (statement := enclosing(node, "use_declaration"))}
         found = [leaf.node for statement in statements for leaf in leaves(statement)]
-        gone = [
-            leaf
-            for leaf in found
-            if any(node == leaf or leaf in ancestors(node) or _heads(node, leaf) for node in nodes)
-        ]
+        gone = [leaf for leaf in found if any(node == leaf or leaf in ancestors(node) for node in nodes)]
         return source.spliced([*(source.cut(*span) for span in spans), *without_leaves(source, gone)])
 
     def unused_imports(self, before: Source, after: Source) -> Iterator[Use]:
@@ -220,9 +216,3 @@ class RustRefactorer(CompiledRefactorer):
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
         ModuleMove(self, moves).make()
-
-
-def _heads(node: Node, leaf: Node) -> bool:
-    """`Kind` in `Kind::{A, B}`."""
-    lists = (outer for outer in ancestors(leaf) if outer.type == "scoped_use_list")
-    return any(node in descendants(parts(outer)[0]) for outer in lists)
