@@ -239,3 +239,15 @@ def test_code_within_module_exports_still_finds_what_has_moved(project):
     text = "function one() {}\n\nmodule.exports = {\n  one,\n  two() { one(); },\n};\n"
     shop = project({"a.js": text}).edit("move one to b.js")
     assert shop["a.js"] == 'const { one } = require("./b");\n\nmodule.exports = {\n  two() { one(); },\n};\n'
+
+
+def test_an_alias_is_kept_where_it_reaches_and_follows_its_own_folder(project):
+    files = {
+        "tsconfig.json": '{"compilerOptions": {"paths": {"@ui/*": ["./src/ui/*"]}}}',
+        "src/ui/card.ts": "export const one = 1;\nexport const two = 2;\n",
+        "src/app.ts": "import { one, two } from '@ui/card';\nf(one, two);\n",
+    }
+    shop = project(files).edit("rename src/ui to src/view")
+    assert ("./src/view/*" in shop["tsconfig.json"], shop["src/app.ts"]) == (True, files["src/app.ts"])
+    shop = project(files).edit("move one to src/ui/tile.ts", "move two to src/lib/two.ts")
+    assert shop["src/app.ts"] == "import { one } from '@ui/tile';\nimport { two } from './lib/two';\nf(one, two);\n"

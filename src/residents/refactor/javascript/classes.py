@@ -65,6 +65,9 @@ class _Edits:
                 editor.apply([*self.splices.get(script, []), *without(script, self.gone.get(script, []))])
                 if script in self.needing:
                     editor.add_import(Imported(name, offered, self._home.path))
+                is_barrel = any(parent_of(node).type == "export_specifier" for node in self.gone.get(script, ()))
+                if is_barrel and name not in script.exports:
+                    editor.hand_on(Imported(name, offered, self._home.path))
                 editor.save()
 
 
@@ -168,7 +171,7 @@ def _lift(editor: Editor, own: Sequence[Node], splices: list[Splice], variable: 
         editor.apply([*splices, Splice(*spans[0], text)])
     else:
         after = script.line_end(scopes.statement_of(own[0]).end_byte - 1)
-        editor.apply([*splices, *without(script, [], spans), Splice(after, after, f"\n{text}")])
+        editor.apply([Splice(after, after, f"\n{text}"), *splices, *without(script, [], spans)])
 
 
 def _after_name(editor: Editor, function: Node, splices: list[Splice], first: Sequence[str], skipped: int = 0) -> str:

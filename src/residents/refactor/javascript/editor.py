@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain, takewhile
-from posixpath import dirname, splitext
+from posixpath import basename, dirname, splitext
 
 from tree_sitter import Node
 
@@ -44,7 +45,16 @@ class Editor:
         self.end = ";" if not statements or any(text_of(node).endswith(";") for node in statements[:3]) else ""
         self.keyword = self._style(r"(?m)^(var|const) .*require\(", r"(?m)^(var|const) ") or "const"
         self.step = self._style(r"[{(]\n(\t| +)[^\s*]") or "  "
-        self._pad = "" if re.match(r"\S", self._style(r"(?m)^(?:import|export|const) (?:type )?\{(.)")) else " "
+        braces = r"(?m)^(?:import|export|const) (?:type |[\w$]+, )?\{(.)"
+        self._pad = "" if (self._style(braces) or self._style_nearby(braces)).strip() else " "
+
+    @cached_property
+    def _marks_types(self) -> bool:
+        """With `import type`, by habit or because the compiler is set to need it."""
+        marked, paths = r"(?:import|export) (?:\{[^}]*\b)?(type) [{\w]+(?![\w ]*[=<])", self._codebase.paths
+        settings = (self._codebase.text(path) for path in paths if basename(path).startswith("tsconfig"))
+        is_needed = any(re.search("verbatimModuleSyntax|isolatedModules|importsNotUsed", text) for text in settings)
+        return is_needed or bool(self._style(marked) or self._style_nearby(marked))
 
     def _style(self, *patterns: str) -> str:
         matches = (re.search(pattern, model.text) for pattern in patterns for model in self._models)
@@ -106,7 +116,7 @@ class Editor:
             needs_suffix = not (self.is_commonjs or self.script.is_typed)
             example = (path if needs_suffix else relative(splitext(path)[0], self.script.path), path)
             example = (relative(example[0], self.script.path), path) if needs_suffix else example
-        written = specifier(self.script.path, path, *example) if path else wanted.written
+        written = specifier(self._codebase, self.script.path, path, *example) if path else wanted.written
         return f"{self._quote}{written}{self._quote}"
 
     def _examples(self) -> Iterator[tuple[str, str]]:
@@ -124,6 +134,7 @@ class Editor:
         if self.script.top(wanted.local):
             self._make_value(wanted)
             return
+        wanted = wanted._replace(is_type=wanted.is_type and self._marks_types)
         string, (local, name) = self.written(wanted), wanted[:2]
         if self.is_commonjs:
             self._require(string, local, name)
@@ -157,7 +168,7 @@ class Editor:
         return [clause for clause in clauses if clause.type in ("named_imports", "export_clause")]
 
     def _list(self, verb: str, item: str, string: str, *, is_type: bool) -> None:
-        lists = self._lists(f"{verb}_statement", string)
+        lists, is_type = self._lists(f"{verb}_statement", string), is_type and self._marks_types
         is_inline = is_type and bool(self._style(r"(?:import|export) \{[^}]*\b(type) \w"))
         if same := [node for node in lists if _is_for_types(node) == is_type]:
             self._add_item(same[0], item)

@@ -155,12 +155,11 @@ def unused_imports(before: Script, after: Script) -> list[Node]:
     def is_used(script: Script, name: str) -> bool:
         is_documented = re.search(rf"@\w+\s*\{{[^}}]*\b{re.escape(name)}\b", script.text)
         is_outside = any(script.node_at(*span).type == "program" for span in script.find(name))  # in a template
-        return bool(is_documented or is_outside or any(map(script.references, script.top(name))))
+        is_implied = name in ("React", "h") and re.search("</|/>", script.text)  # JSX is compiled into calls of these
+        return bool(is_implied or is_documented or is_outside or any(map(script.references, script.top(name))))
 
     names = (name for statement in parts(after.root) if is_import(statement) for name in bound_by(statement))
-    is_implied = ("React", "h") if re.search("</|/>", after.text) else ()  # JSX is compiled into calls of these
-    unused = (name for name in names if text_of(name) not in is_implied and not is_used(after, text_of(name)))
-    return [name for name in unused if is_used(before, text_of(name))]
+    return [name for name in names if not is_used(after, text_of(name)) and is_used(before, text_of(name))]
 
 
 def bound_by(statement: Node) -> list[Node]:

@@ -53,11 +53,20 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
     if script.is_commonjs and script.stars:
         raise OperationError(f"{path} hands on all of another module.", "Merge it by hand.")
     is_handed_on = {name for name, node in script.exports.items() if child(scopes.statement_of(node), "source")}
+    if _keeps_default(script, Script(destination, codebase.text(destination))) and not reaches(
+        Origins(codebase), destination, path
+    ):
+        is_handed_on.add("default")
     _separated(codebase, path, sorted(script.exports.keys() - local_exports(script).keys() - is_handed_on))
     with codebase.step() as later:
         _Move(later, path, destination, None).make()
         later.remove(path)
     check_cycles(codebase, path, destination)
+
+
+def _keeps_default(source: Script, target: Script) -> bool:
+    """In a merge, the default export can stay one."""
+    return source.is_esm and "default" not in target.exports
 
 
 def _separated(codebase: Codebase, path: str, names: Sequence[str]) -> list[str]:
@@ -174,11 +183,9 @@ class _Move:
         self._grow()
         self._check()
         source, new, offers = self._source, self._new, self._offers()
-        is_first = not self._target.text.strip() and (len(offers) == 1 or not new.is_commonjs)
-        homes = {
-            name: name if name != "default" or (is_first and not self._needs_names()) else local
-            for name, local in offers.items()
-        }
+        is_first = not self._target.text.strip() and not self._needs_names()
+        stays_default = is_first or (self._is_merge and _keeps_default(source, self._target))
+        homes = {name: name if name != "default" or stays_default else local for name, local in offers.items()}
         self._redirect.homes, self._redirect.variables = homes, offers
         kept = self._kept_on_offer()
         text, imports = self._carried()

@@ -9,6 +9,7 @@ from residents.refactor.javascript.origins import resolve
 from residents.refactor.javascript.scopes import is_script
 from residents.refactor.prose import stem_of
 from residents.refactor.source import Source, Splice
+from residents.syntax.languages.javascript_modules import JavaScriptModules
 
 _SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
@@ -18,6 +19,7 @@ _LOADS = re.compile(
 )
 _SETTINGS = re.compile(r"(?:[tj]sconfig.*|package)\.json")
 _LISTED = re.compile(rb'"(?:include|exclude|files|workspaces|rootDirs?|baseUrl)":\s*(\[[^]]*\]|"[^"]*")')
+_BARE_NAME = re.compile(rb'(?<=")[\w.-]+(?=")')
 # A path from the file's own folder, whether or not it is a module.
 _FROM_HERE = re.compile(
     rb"""new URL\(\s*["'`]([\w./-]+)["'`],\s*import\.meta\.url|<reference path=["']([\w./-]+)"""
@@ -31,25 +33,24 @@ def relative(path: str, importer: str) -> str:
     return written if re.match(r"\.\.?(/|$)", written) else f"./{written}"
 
 
-def specifier(importer: str, path: str, example: str, example_path: str) -> str:
+def specifier(codebase: Codebase, importer: str, path: str, example: str, example_path: str) -> str:
     """How a file names `path`, in the style in which `example` names `example_path`."""
-    prefix, root = _alias(example, example_path)
     new = _as_written(path, example_path, example)
-    if prefix and new.startswith(root) and new != root.rstrip("/"):
-        return prefix + new.removeprefix(root)
+    if (alias := _alias(codebase, importer, example, example_path)) and new.startswith(alias[1]):
+        return alias[0] + new.removeprefix(alias[1])
     if basename(path).startswith("index."):
         return relative(new, importer) + "/" * example.endswith("/")
     return f"{relative(dirname(new), importer)}/{basename(new)}"  # a folder may have the same name
 
 
-def _alias(written: str, path: str) -> tuple[str, str]:
-    """`@/` and `src/` where `@/price` is `src/price.ts`. A path from `baseUrl` has no prefix, which is `""`."""
-    plain = _as_written(path, path, written)
-    starts = [0, *(match.end() for match in re.finditer("[/#~@]", written))]
-    shared = next((start for start in starts if f"/{plain}".endswith(f"/{written[start:]}")), None)
-    if written.startswith(".") or shared is None:
-        return "", ""
-    return written[:shared], plain.removesuffix(written[shared:])
+def _alias(codebase: Codebase, importer: str, written: str, path: str) -> tuple[str, str] | None:
+    """`@/` and `src/` where `@/price` is `src/price.ts`. None for a relative path, and for a name of one file."""
+    modules = codebase.modules("_.js")
+    if written.startswith(".") or not isinstance(modules, JavaScriptModules):
+        return None
+    prefix, plain = modules.prefix_of(written, importer), _as_written(path, path, written)
+    rest = written[len(prefix) :]
+    return (prefix, plain.removesuffix(rest)) if rest and f"/{plain}".endswith(f"/{rest}") else None
 
 
 def _as_written(path: str, example_path: str, example: str) -> str:
@@ -83,36 +84,39 @@ def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], ol
         written, before = source.between(start, end), source.between(max(0, start - 200), start)
         if not _LOADS.search(before) or re.match(r"""["']\s*\+""", source.after(end)):
             continue
-        is_manifest = basename(source.path) == "package.json"
-        if is_manifest and splitext(written)[1]:  # it follows as any path that is written out
-            continue
-        path = resolve(codebase, source.path, f"./{written}" if is_manifest else written)
-        if written.startswith(".") and not path and home != source.path:  # built, or ignored by git
-            yield from _from_here(source, start, end, home, moves, old)
-        elif path and (path in moves or (home != source.path and written.startswith("."))):
-            new = _after_move(written, path, moves.get(path, path), source.path, home, old)
-            yield Splice(start, end, new if written.startswith(".") or not is_manifest else new.removeprefix("./"))
-    for match in (
-        _LISTED.finditer(source.data) if _SETTINGS.fullmatch(basename(source.path)) and home == source.path else ()
-    ):
-        for name in re.finditer(rb'(?<=")[\w.-]+(?=")', match[1]):
-            yield from _from_here(source, match.start(1) + name.start(), match.start(1) + name.end(), home, moves, old)
-    for match in _FROM_HERE.finditer(source.data) if is_script(source.path) else ():
-        yield from _from_here(source, *match.span(match.lastindex or 0), home, moves, old)
+        if basename(source.path) == "package.json":
+            yield from _entry_point(codebase, source, start, end, moves)
+        elif not (path := resolve(codebase, source.path, written)):  # built, or ignored by git
+            yield from _from_here(source, start, end, home, moves, old) if written.startswith(".") else ()
+        elif _is_outdated(codebase, source.path, written, path, moves, old):
+            yield Splice(start, end, specifier(codebase, home, moves.get(path, path), written, path))
+    if is_script(source.path):
+        for match in _FROM_HERE.finditer(source.data):
+            yield from _from_here(source, *match.span(match.lastindex or 0), home, moves, old)
+    elif _SETTINGS.fullmatch(basename(source.path)) and home == source.path:
+        for match in _LISTED.finditer(source.data):
+            for name in _BARE_NAME.finditer(source.data, *match.span(1)):
+                yield from _from_here(source, *name.span(), home, moves, old)
 
 
-def _after_move(written: str, path: str, new: str, importer: str, home: str, old: str) -> str:
-    if written.startswith(".") or basename(importer) == "package.json":
-        is_same = relative(path, importer) == relative(new, home)
-        return written if is_same else specifier(home, new, written, path)
-    prefix, root = _alias(written, path)
-    # The settings that define a package's name or a whole alias follow the move themselves.
-    if not (prefix or root or f"/{_SUFFIX.sub('', path)}".startswith(f"/{written}")) or (
-        old and root.startswith(f"{old}/")
-    ):
-        return written
-    plain = _as_written(new, path, written)
-    return prefix + plain.removeprefix(root) if plain.startswith(root) else specifier(home, new, written, path)
+def _entry_point(codebase: Codebase, manifest: Source, start: int, end: int, moves: Mapping[str, str]) -> list[Splice]:
+    """One with a suffix follows as any path that is written out."""
+    written = manifest.between(start, end)
+    path = resolve(codebase, manifest.path, f"./{written}")
+    if splitext(written)[1] or path not in moves or manifest.path in moves:
+        return []
+    text = specifier(codebase, manifest.path, moves[path], f"./{written}", path)
+    return [Splice(start, end, text if written.startswith(".") else text.removeprefix("./"))]
+
+
+def _is_outdated(
+    codebase: Codebase, importer: str, written: str, path: str, moves: Mapping[str, str], old: str
+) -> bool:
+    """The settings that define a package's name or a whole alias follow a move themselves."""
+    if written.startswith("."):
+        return relative(path, importer) != relative(moves.get(path, path), moves.get(importer, importer))
+    alias = _alias(codebase, importer, written, path) if path in moves else None
+    return alias is not None and not (old and alias[1].startswith(f"{old}/"))
 
 
 def _from_here(source: Source, start: int, end: int, home: str, moves: Mapping[str, str], old: str) -> list[Splice]:

@@ -135,6 +135,8 @@ def is_variable(node: Node) -> bool:
     if node.type not in ("identifier", "type_identifier", *SHORTHANDS) or receiver_of(node):
         return False
     outer = parent_of(node)
+    if node.type == "type_identifier":
+        return text_of(node) != "bigint"  # the grammar does not know this keyword
     if outer.type == "import_specifier":
         return outer.children[-1] == node
     if outer.type == "export_specifier":
@@ -220,8 +222,8 @@ def _can_mean(use: Node, declaration: Node) -> bool:
     """Types and values have names of their own."""
     kind = parent_of(declaration).type
     if use.type == "type_identifier":
-        return kind in (*TYPES, *CLASSES, "enum_declaration") or declaration.type == "type_identifier"
-    return kind not in (*TYPES, "type_parameter")
+        return kind == "enum_declaration" or declaration.type == "type_identifier" or "import" in kind
+    return kind not in (*TYPES, "type_parameter") or parent_of(use).type.startswith("export")
 
 
 def loaded_by(node: Node) -> Node | None:
@@ -290,7 +292,7 @@ class Script(Source):
         if not name and (scope := scope_of(node)) and scope in found:
             return found[scope][0]
         for scope in (node, *ancestors(node)) if found else ():
-            if scope in found and (name or scope == self.root or any(_can_mean(node, d) for d in found[scope])):
+            if scope in found and (name or any(_can_mean(node, d) for d in found[scope])):
                 return found[scope][0]
         return None
 

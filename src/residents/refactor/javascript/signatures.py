@@ -86,13 +86,12 @@ class Signature:
         """With its overloads, its overrides and the type that it is declared to have."""
         family = sorted(self._member.family, key=lambda node: node.start_byte) if self._member else [self._name]
         kinds = (kind for node in family for kind in self._declared_types(node) if self._is_its_own(kind))
-        declared = re.sub(r"\.([cm]?)js$", r".d.\1ts", self._script.path)
-        beside = (
-            self._origins.script(declared).top(text_of(self._name))
-            if not self._member and declared != self._script.path
-            else []
-        )
-        return list(dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *beside])), *kinds]))
+        return list(dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *self._beside()])), *kinds]))
+
+    def _beside(self) -> list[Node]:
+        """Its declarations in a `.d.ts` file."""
+        path = re.sub(r"\.([cm]?)js$", r".d.\1ts", self._script.path)
+        return [] if self._member or path == self._script.path else self._origins.script(path).top(text_of(self._name))
 
     def _declared_types(self, name: Node) -> Iterator[Node]:
         return self._types.signatures(self._types.typed(child(parent_of(name), "type")))
@@ -119,7 +118,8 @@ class Signature:
             local = [use for node in bound if scopes.scope_of(node) for use in origins.script_of(node).references(node)]
             found = {scopes.access_of(node): sure for node, sure in places.items() if scopes.receiver_of(node)}
             return found | dict.fromkeys([*local, *self._member.variables()], True)
-        return dict.fromkeys(self._references(self._name), True) | self._through_objects()
+        references = (node for name in (self._name, *self._beside()[:1]) for node in self._references(name))
+        return dict.fromkeys(references, True) | self._through_objects()
 
     def _references(self, name: Node) -> Iterator[Node]:
         """Of a class, also those of the subclasses that have no constructor, and `super` in those that have one."""

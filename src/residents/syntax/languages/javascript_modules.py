@@ -37,6 +37,17 @@ class JavaScriptModules(NoModules):
                 return [Edge(path, certain=certain)]
         return []
 
+    def prefix_of(self, module: str, importer: str) -> str:
+        """The part of an import that is an alias or a package's name, and no path."""
+        options = self._options(settings_for(importer, self._paths, "tsconfig.json", "jsconfig.json"))
+        imports = self._settings(settings_for(importer, self._paths, "package.json")).get("imports")
+        prefixes = (pattern.partition("*")[0] for pattern in {**_table(options.get("paths")), **_table(imports)})
+        if aliases := [prefix for prefix in prefixes if module.startswith(prefix)]:
+            return max(aliases, key=len)
+        if "baseUrl" in options and self._file(joined(options["baseUrl"], module), importer):
+            return ""
+        return "/".join(module.split("/")[: 1 + bool(re.match(r"@\w", module))]) + "/"
+
     def _places(self, module: str, importer: str) -> Iterator[tuple[str, bool]]:
         if module.startswith("."):
             yield joined(dirname(importer), module), True
