@@ -134,7 +134,7 @@ def repathed(source: Source, old: str, new: str, codebase: Codebase, moves: Mapp
     here, there = dirname(source.path) or ".", dirname(moves.get(source.path, source.path)) or "."
     is_file = old in codebase.paths or not codebase.below(old)
     splices: list[Splice] = []
-    for start, end in source.search(rf"(?<![\w.-]){re.escape(basename(old))}(?![\w-]|\.\w)"):
+    for start, end in source.search(rf"(?<![\w.@-]){re.escape(basename(old))}(?![\w-]|\.\w)"):
         folders = re.search(r"(?:[\w.-]+/)*$", source.before(start))
         written = (folders[0] if folders else "") + basename(old)
         start, plain = end - len(written.encode()), written.removeprefix("./")
