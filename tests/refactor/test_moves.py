@@ -348,3 +348,19 @@ def test_a_package_that_is_called_as_a_standard_module_is_renamed_and_back(proje
     shop = project(files | {"README.md": "Like `json.load`.\n"}).edit("rename p/json to p/wire")
     assert (shop["p/wire/a.py"], shop["README.md"]) == ("from ..wire import load\n", "Like `json.load`.\n")
     assert not shop.edit("rename p/wire to p/json").draft
+
+
+def test_moved_code_takes_a_name_from_its_definer_where_the_package_is_not_ready(project):
+    files = {
+        "p/__init__.py": "from p.m import Base\nfrom p.z import Heir\n",
+        "p/m.py": "class Base: ...\n",
+        "p/z.py": "from p import Base\n\n\nclass Heir(Base): ...\n",
+    }
+    shop = project(files).edit("move Heir to p/a.py")
+    assert (shop["p/a.py"], shop.doubts) == ("from p.m import Base\n\n\nclass Heir(Base): ...\n", {})
+
+
+def test_settings_that_list_a_package_follow_it(project):
+    settings = 'name = "shop"\npackages = ["x", "@"]\naddopts = "--cov=@"\n'
+    shop = project({**RATES, "pyproject.toml": settings.replace("@", "shop")}).edit("rename shop to store")
+    assert shop["pyproject.toml"] == settings.replace("@", "store")

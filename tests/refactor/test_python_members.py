@@ -113,3 +113,16 @@ def test_the_examples_of_a_document_follow(project):
         "rename Error to Fault"
     )
     assert shop["README.md"] == text.replace("@", "Fault")
+
+
+def test_a_name_that_lists_have_too_is_followed_where_the_object_is_no_list(project):
+    text = """class Store:
+    def @(self, *rows): ...
+    def compact(self): ...
+class Proxy:
+    def __getattr__(self, name): ...
+def f(a, b, c):
+    a.@(1), b.@(0, 1), b.compact(), Proxy().@(0, 1)
+    c.insert(0, 1)
+"""
+    assert "line 8?" in renamed(project, text, "rename insert to put", "insert", "put").doubts["a.py"]

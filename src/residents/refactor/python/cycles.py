@@ -13,6 +13,7 @@ from tree_sitter import Node
 from residents.refactor.codebase import Codebase
 from residents.refactor.python import scopes
 from residents.refactor.python.imports import adding, is_reexported, with_imports, with_type_imports, without_imports
+from residents.refactor.python.layout import Layout
 from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.scopes import Binding, Imported, PythonSource
 from residents.refactor.source import Splice, ancestors, parent_of, parts
@@ -58,6 +59,10 @@ class CycleSearch:
             if not cycles:
                 return after
             names, counts = NameResolver(after), Counter(step for steps in cycles.values() for step in steps)
+            if shortcut := _shortcut(names, last := next(iter(cycles.values()))[-1]):
+                after.write(last.path, shortcut)
+                cycles = self._new_cycles(after := after.edited())
+                continue
             steps = [step for step in next(iter(cycles.values())) if after.may_edit(step.path)]
             steps.sort(key=lambda step: (step.imported in _imports(self._before, step.path), -counts[step]))
             options = sorted(filter(None, (_Deferral.of(names, step) for step in steps)), key=lambda o: bool(o.late))
@@ -77,6 +82,23 @@ class CycleSearch:
         entries = [origins.get(step.path, step.path) for steps in cycles.values() for step in steps]
         known = self._old_order.cycles(path for path in [*changed, *entries] if path in before.paths)
         return {key: steps for key, steps in cycles.items() if (origins.get(key[0], key[0]), key[1]) not in known}
+
+
+def _shortcut(names: NameResolver, step: _Step) -> str:
+    """The file's text with a name imported from where it is defined, and not from a module that only hands it on."""
+    source, item = names.source(step.path), step.imported
+    found, statement = names.imported(step.path, item), parent_of(source.node_at(step.start, step.start + 1))
+    is_indirect = found and found.name == item.name and found.path not in (names.module(item.module, step.path), "")
+    if not found or not is_indirect or parent_of(statement) != source.root or not names.codebase.may_edit(step.path):
+        return ""
+    direct = item._replace(
+        module=Layout(names).spelling(found.path, step.path, found.path, "." * item.module.startswith("."))
+    )
+    source = PythonSource(step.path, with_imports(names, step.path, source.text, [direct]))
+    items = (
+        pair for node in source.imports() if not scopes.is_in_a_body(node) for pair in scopes.items_of(node).items()
+    )
+    return without_imports(source, [node for node, known in items if known == item])
 
 
 def _imports(codebase: Codebase, path: str) -> set[Imported]:

@@ -135,7 +135,9 @@ class Inference:
             kind = self.type_of(source, parent_of(outer).children[0])
             enter = self._names.member(kind, "__enter__") if kind and kind.path else None
             is_entered = enter and parent_of(parent_of(outer)).type == "with_item"
-            return self._returned(enter, kind) if is_entered else (kind and (kind.item or kind))
+            if parent_of(parent_of(outer)).type == "except_clause":  # an heir of a foreign class may be caught
+                return caught if (caught := kind and (kind.item or kind)) != FOREIGN else None
+            return self._returned(enter, kind) if is_entered else kind
         if outer.type in ("for_statement", "for_in_clause") and value:
             return self._element(source, value)
         if outer.type in ("pattern_list", "tuple_pattern") and parts(outer)[1:] == [node]:

@@ -69,7 +69,7 @@ class IntoClass(ClassMove):
             return
         header = field(self._class, "superclasses") + "".join(scopes.decorators_of(self._class))
         is_field = field(self._statement.children[0], "type") and re.search("dataclass|NamedTuple|Model|attr", header)
-        if not self._function and (is_field or re.search("Enum|Flag|TypedDict", header)):
+        if "TypedDict" in header or (not self._function and (is_field or re.search("Enum|Flag", header))):
             raise OperationError(f"{self._word} would become a field or a member of {owner}.", "Choose another class.")
         early = [node for node in source.mentions(self._word) if scopes.is_evaluated_at_once(source, node)]
         early = [node for node in early if not contains(self._statement, node) and not self._is_in_class_body(node)]
@@ -109,6 +109,10 @@ class IntoClass(ClassMove):
         found = None if scopes.is_attribute(node) else self._names.variable(source, node, self._owner)
         if found and found != self._kind:
             raise OperationError(f"{source.path} has another {self._owner}.", "Rename one of the two first.")
+        is_starred = not scopes.is_attribute(node) and not source.bindings(source.home_of(node), text_of(node))
+        if is_starred and not found:
+            module = Layout(self._names).module_for(self._source.path, source, self._source)
+            self._imports[source.path].append(Imported(module, self._owner))
 
     def _follow_listing(self, source: PythonSource, use: Use) -> None:
         """An import or export of the function becomes one of the class."""

@@ -1,14 +1,17 @@
 """The members of Python classes that share a name: which are one family, and which an untyped object may mean."""
 
 import builtins
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
+from inspect import signature
 
 from tree_sitter import Node
 
 from residents.refactor.errors import OperationError
+from residents.refactor.prose import is_library_member
 from residents.refactor.python import scopes
 from residents.refactor.python.names import NameResolver
 from residents.refactor.python.parameters import Arguments, parameters_of
@@ -75,12 +78,27 @@ class Namesakes:
             members = set[Binding]().union(*heirs) or (set[Binding]() if self._has_foreign_base(kind) else members)
         return {member for member in members if self._fits(member, attribute)} or members
 
+    def may_be_foreign(self, source: PythonSource, attribute: Node, family: set[Binding]) -> bool:
+        """The name is one that objects from outside the project have too, and nothing shows that this is none."""
+        receiver, call, names = attribute.children[0], scopes.call_of(attribute), self._names
+        if not is_library_member(self._word):
+            return False
+        if (kind := names.types.type_of(source, receiver)) and kind.definition("class_definition"):
+            return bool(self._foreign_bases(kind))
+        kinds = [kind for kind, chain in self._chains.items() if chain & family]
+        nodes = source.variables(text_of(receiver), source.home_of(receiver)) if receiver.type == "identifier" else []
+        others = {field(parent_of(node), "attribute") for node in nodes} - {""}
+        is_ours = any(names.member(kind, word) for word in others if not is_library_member(word) for kind in kinds)
+        return not is_ours and (call is None or _fits_a_built_in(self._word, scopes.arguments_of(call)))
+
+    def _foreign_bases(self, kind: Binding) -> list[Node]:
+        bases = (pair for known in self._names.lineage(kind) for pair in self._names.bases(known).items())
+        return [node for node, base in bases if base == FOREIGN and last_part(text_of(node)) not in _EMPTY_BASES]
+
     def _has_foreign_base(self, kind: Binding) -> bool:
-        bases = [pair for known in self._names.lineage(kind) for pair in self._names.bases(known).items()]
-        is_dynamic = self._names.member(kind, "__getattr__") or any(base is None for _, base in bases)
-        return not is_dynamic and any(
-            b == FOREIGN and last_part(text_of(node)) not in _EMPTY_BASES for node, b in bases
-        )
+        """One that must be where an unknown member comes from."""
+        bases = (base for known in self._names.lineage(kind) for base in self._names.bases(known).values())
+        return bool(self._foreign_bases(kind)) and None not in bases and not self._names.member(kind, "__getattr__")
 
     def _fits(self, member: Binding, attribute: Node) -> bool:
         """A method must take the call's arguments, and is no operand. Plain data cannot be called."""
@@ -119,6 +137,24 @@ class Namesakes:
                 if hasattr(getattr(library, name), self._word):
                     return text_of(node)
         return ""
+
+
+def _fits_a_built_in(word: str, arguments: list[Node]) -> bool:
+    """True where that cannot be told."""
+    kinds = (str, bytes, list, dict, set, re.Pattern, re.Match)
+    methods = [getattr(kind, word) for kind in kinds if hasattr(kind, word)]
+    if not methods or any(node.type.endswith("splat") for node in arguments):
+        return True
+    named = {field(node, "name"): None for node in arguments if node.type == "keyword_argument"}
+    for method in methods:
+        try:
+            signature(method).bind(None, *arguments[len(named) :], **named)
+        except ValueError:  # it does not tell its parameters
+            return True
+        except TypeError:
+            continue
+        return True
+    return False
 
 
 def _holds_data(member: Binding) -> bool:

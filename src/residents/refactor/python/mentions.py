@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from sys import stdlib_module_names
 
+from residents.domain.paths import is_document
 from residents.refactor.prose import is_data
 from residents.refactor.python import scopes
 from residents.refactor.python.layout import Layout
@@ -12,6 +13,9 @@ from residents.refactor.python.scopes import Binding, is_docstring
 from residents.refactor.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.symbols import last_part, owner_of
+
+# Settings of packaging, coverage and import checkers that take the names of modules.
+_SETTING = re.compile(r"""(?:(?:packages?|py.modules|source|source_pkgs|first.party)\s*=[\s\[("'\w.,*]*|--cov[= ])$""")
 
 
 class Mentions:
@@ -63,11 +67,13 @@ class Mentions:
             member = re.match(r"[.:](\w+)", after)
             has_member = bool(member and layout.names.member(Binding(path), member[1]))
             is_imported = re.search(r"""(?:(?:^|>>>|[`"'])\s*(?:import|from)|\s-m|module::)\s+$""", before)
-            is_loaded = re.search(r"""(?:import_module|__import__|importorskip)\(["']\.*$""", before)
+            is_loaded = re.search(r"""(?:import_module|__import__|importorskip)\(f?["']\.*$""", before)
+            is_code = is_document(source.path) or (is_python(source.path) and not source.path.endswith("setup.py"))
+            is_set = not is_code and _SETTING.search(before)
             taking = re.search(rf"\bfrom {re.escape(owner_of(old))} import $", before)
             if "." in old and re.search(rf"(?<![\w./-]){re.escape(owner_of(old))}\.$", before):
                 yield Splice(end - len(old.encode()), end, new)
-            elif "." not in old and not before.endswith(".") and (has_member or is_imported or is_loaded):
+            elif "." not in old and not before.endswith(".") and (has_member or is_imported or is_loaded or is_set):
                 yield Splice(start, end, new)
             elif taking and "." in new and not after.startswith(","):
                 yield Splice(start - len(taking[0].encode()), end, f"from {owner_of(new)} import {last_part(new)}")

@@ -94,7 +94,7 @@ class _Move:
         self._redirect = Redirect(self._names, {source.path: self._target.path})
         known = {text_of(statement) for statement in parts(self._target.root)}
         for place, statement in enumerate(parts(source.root)):
-            is_about_the_file = (not place and is_docstring(statement)) or scopes.is_export(statement)
+            is_about_the_file = (not place and is_docstring(statement)) or self._is_metadata(statement)
             if statement.type in scopes.IMPORTS:
                 for item in scopes.items_of(statement).values():
                     self._need_import(item)
@@ -108,6 +108,19 @@ class _Move:
         self._write_target(names, names)
         self._write_users()
         self.codebase.remove(source.path)
+
+    def _is_metadata(self, statement: Node) -> bool:
+        """`__all__`, or such a variable as `__author__`, where the destination has its own and nothing reads this."""
+        name, source, target = (
+            text_of(statement).partition("=")[0].partition(":")[0].strip(),
+            self._source,
+            self._target,
+        )
+        is_repeated = re.fullmatch(r"__\w+__", name) and target.bindings(target.root, name)
+        is_unread = is_repeated and len(source.mentions(name)) == 1
+        return scopes.is_export(statement) or bool(
+            is_unread and not imports.is_reexported(self.codebase, source.path, name)
+        )
 
     def _statements(self, name: str) -> set[Node]:
         """With the string that documents a variable."""

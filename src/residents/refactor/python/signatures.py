@@ -61,7 +61,11 @@ class Function:
                 raise OperationError(f"An override in {source.path} already uses {new}.", "Choose another name.")
             self._edits[source] += [Splice.of(node, new) for node in source.variables(old, definition)]
             self._edits[source] += parameters.renamed_in_docstring(source, definition, old, new)
-            if lines := [source.line(node.start_byte) for node in _variables(definition, "locals")]:
+            decorators = (node for node in parts(parent_of(definition)) if node.type == "decorator")
+            naming = (
+                node for node in decorators if re.search(rf"""["'-]{old.replace("_", "[_-]")}["']""", text_of(node))
+            )
+            if lines := [source.line(node.start_byte) for node in [*naming, *_variables(definition, "locals")]]:
                 self._ask_about_keyword(source.path, old, new, lines)
         if old in names_of(self._old):
             self._rename_keywords(old, new)

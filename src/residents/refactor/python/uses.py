@@ -116,7 +116,10 @@ class UseSearch:
         if not self._is_member:
             return None if self.names.may_hold(source, parent_of(node).children[0], self.binding.path) else False
         possible = self.namesakes.possible(source, parent_of(node))
-        return bool(possible & self.family) and (self._is_the_only(possible) or None)
+        if not possible & self.family:
+            return False
+        is_sure = possible <= self.family and not self.namesakes.may_be_foreign(source, parent_of(node), self.family)
+        return is_sure or None
 
     def _judge_example(self, source: Source, start: int, end: int) -> tuple[bool | None, Role] | None:
         """Of the code in a doctest or a type comment. It sees the names of its module, or those that it imports."""
@@ -132,7 +135,12 @@ class UseSearch:
             candidates.insert(0, self.names.spelled(source, source.root, dotted))
         if found := None if before.endswith((").", "].")) else next(filter(None, candidates), None):
             return found in self.family, "prose"
-        return (None, "prose") if self._is_member and before.endswith(".") else None
+        if not self._is_member or not before.endswith("."):
+            return None
+        around = ancestors(source.node_at(start, end)) if isinstance(source, PythonSource) else ()
+        kinds = (self.names.class_at(self.names.source(source.path), n) for n in around if n.type == "class_definition")
+        own = self.names.member(next(kinds, None), self._word)  # the examples of a class show its own members
+        return own and own in self.family, "prose"
 
     def _in_examples(self) -> Iterator[Use]:
         """Of the files that are not Python."""
