@@ -250,4 +250,4 @@ def test_an_alias_is_kept_where_it_reaches_and_follows_its_own_folder(project):
     shop = project(files).edit("rename src/ui to src/view")
     assert ("./src/view/*" in shop["tsconfig.json"], shop["src/app.ts"]) == (True, files["src/app.ts"])
     shop = project(files).edit("move one to src/ui/tile.ts", "move two to src/lib/two.ts")
-    assert shop["src/app.ts"] == "import { one } from '@ui/tile';\nimport { two } from './lib/two';\nf(one, two);\n"
+    assert shop["src/app.ts"] == "import { two } from './lib/two';\nimport { one } from '@ui/tile';\nf(one, two);\n"

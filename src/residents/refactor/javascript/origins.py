@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
-from posixpath import basename, dirname
+from functools import cache, lru_cache
+from posixpath import basename
 
 from tree_sitter import Node
 
@@ -14,7 +14,16 @@ from residents.refactor.prose import stem_of
 from residents.refactor.source import ancestors, is_field, is_javascript, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
+SPIES = ("spyOn", "stub", "spy", "replace", "replaceProperty", "method", "defineProperty")  # (object, "member")
+
 _BUILT = re.compile(r"(?:^|/)(?:dist|vendor)/|[.-]min\.[cm]?js$")
+_LOADED = re.compile(rf"""{scopes.BEFORE_SPECIFIER}([^"'\n]+)""")
+_parsed = lru_cache(maxsize=128)(Script)  # the steps of an operation read mostly the same texts
+
+
+def _longest_word(name: str) -> str:
+    """The index knows no `$`, `#` or `-`."""
+    return max(re.findall(r"\w+", name), key=len, default=name)
 
 
 def is_built(path: str) -> bool:
@@ -35,13 +44,14 @@ class Origins:
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
         self.script = cache(self._script)
+        self.loads = cache(self._loads)
         self.resolve = cache(self._resolve)
         self._scripts: dict[Node, Script] = {}
         self._found: dict[Node, Node | None] = {}
         self._own: set[Node] = set()
 
     def _script(self, path: str) -> Script:
-        script = Script(path, self.codebase.text(path))
+        script = _parsed(path, self.codebase.text(path))
         self._scripts[script.root] = script
         return script
 
@@ -52,19 +62,22 @@ class Origins:
         return self._scripts[[node, *ancestors(node)][-1]]
 
     def holding(self, word: str) -> list[Script]:
-        word = max(re.findall(r"\w+", word), key=len, default=word)
-        return [self.script(path) for path in self.codebase.holding(word) if is_script(path)]
+        return [self.script(path) for path in self.codebase.holding(_longest_word(word)) if is_script(path)]
 
     def path_of(self, string: Node) -> str:
         return self.resolve(self.script_of(string).path, text_of(string)[1:-1])
 
-    def loads(self, path: str) -> list[Node]:
+    def _loads(self, path: str) -> list[Node]:
         """The strings that name a file as a module, in the whole project."""
-        codebase = self.codebase
-        words = {stem_of(path), basename(path).partition(".")[0], basename(dirname(path))} - {""}
-        near = {script.path for word in words for script in self.holding(word)} | {*codebase.draft.paths}
+        codebase, words = self.codebase, {stem_of(path), basename(path).partition(".")[0]} - {""}
+        near = {user for word in words for user in codebase.holding(_longest_word(word))} | {*codebase.draft.paths}
         users = sorted(filter(is_script, codebase.paths & {*near, *codebase.index.importers(path)}))
-        return [string for user in users for string in self.script(user).specifiers if self.path_of(string) == path]
+        likely = (
+            user
+            for user in users
+            if any(self.resolve(user, written) == path for written in _LOADED.findall(codebase.text(user)))
+        )
+        return [string for user in likely for string in self.script(user).specifiers if self.path_of(string) == path]
 
     def stop_at(self, declarations: Iterable[Node]) -> None:
         """From now on these variables are definitions of their own, whatever they import."""
@@ -267,6 +280,3 @@ def picked(module: Node) -> list[Node]:
         return keys if all("identifier" in key.type for key in keys) else []
     is_named = outer.type == "subscript_expression" or scopes.callee_name(parent_of(outer)) in SPIES
     return parts(parts(outer)[1])[:1] if is_named and [n.type for n in parts(outer)[1:2]] == ["string"] else []
-
-
-SPIES = ("spyOn", "stub", "spy", "replace", "replaceProperty", "method", "defineProperty")  # (object, "member")

@@ -33,6 +33,7 @@ ACCESSES = ("member_expression", "nested_type_identifier", "nested_identifier")
 PARAMETERS = ("required_parameter", "optional_parameter")
 NAMESPACES = ("internal_module", "module")
 EXPORTS = ("exports", "module.exports")
+BEFORE_SPECIFIER = r"""(?:\b(?:from|import)\s*|(?:require|import|Actual|[mM]ock|>)\(\s*(?:/\*.*?\*/\s*)?)["']"""
 
 _BLOCKS = ("statement_block", "for_statement", "for_in_statement", "switch_body", "program")
 _VAR_SCOPES = (*FUNCTIONS, *NAMESPACES, "class_static_block", "program")
@@ -314,7 +315,7 @@ class Script(Source):
     def specifiers(self) -> list[Node]:
         """The strings that name a module."""
         found: list[Node] = []
-        for _, end in self.search(r"""(?:\b(?:from|import)\s*|(?:require|import|ctual|ock|>)\(\s*)["']"""):
+        for _, end in self.search(BEFORE_SPECIFIER):
             string = parent_of(self.node_at(end - 1, end))
             call = parent_of(parent_of(string))
             if string.type == "string" and (is_field(string, "source") or string in (loaded_by(call), mocked_by(call))):

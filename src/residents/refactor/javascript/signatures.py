@@ -140,15 +140,19 @@ class Signature:
     def _through_objects(self) -> dict[Node, bool]:
         """Calls such as `this.utils.total()`, where the module or the function is held in another object."""
         word, types, found = text_of(self._name), self._types, dict[Node, bool]()
-        is_held = self._origins.escapes(self._script)
         for node in (node for script in self._origins.holding(word) for node in script.names(word)):
             access = scopes.access_of(node)
             if access != node and not self._origins.of(node) and scopes.call_of(access):
                 if Value("definition", self._class or self._function) in types.of(access):
                     found[access] = True
-                elif is_held and not types.holder(node):
+                elif not types.holder(node) and self._is_held():
                     found[access] = all(self._origins.of(other) == self._name for other in types.namesakes(word))
         return found
+
+    def _is_held(self) -> bool:
+        """A module that offers it is handed round."""
+        origins, word = self._origins, text_of(self._name)
+        return any(origins.escapes(user) for user in origins.holding(word) if origins.export(user, word) == self._name)
 
     # A parameter's name
 
