@@ -251,3 +251,9 @@ def test_an_alias_is_kept_where_it_reaches_and_follows_its_own_folder(project):
     assert ("./src/view/*" in shop["tsconfig.json"], shop["src/app.ts"]) == (True, files["src/app.ts"])
     shop = project(files).edit("move one to src/ui/tile.ts", "move two to src/lib/two.ts")
     assert shop["src/app.ts"] == "import { two } from './lib/two';\nimport { one } from '@ui/tile';\nf(one, two);\n"
+
+
+def test_a_file_and_a_package_named_as_a_moved_folder_stay(project):
+    user = "require('./type');\nrequire('type/is');\nrequire('./%s/int');\n"
+    shop = project({"type.js": "1;\n", "type/int.js": "1;\n", "a.js": user % "type"})
+    assert shop.edit("rename type/ to kinds")["a.js"] == user % "kinds"

@@ -162,7 +162,7 @@ class Change:
             elif place is not None and place >= len(own):
                 name = f"_{parameter.name}" if parameter.name.isidentifier() else f"_{place}"
                 is_optional = is_typed and not parameter.is_required
-                unused.append(Parameter(name, parameter.kind * is_typed, is_optional=is_optional))
+                unused.append(Parameter(name, (parameter.kind or _NOTHING) * is_typed, is_optional=is_optional))
             elif place is None and own and own[-1].is_rest and len(own) <= len(self._old) and not self._old[-1].is_rest:
                 continue
             elif place is not None or not unused or not has_body:
@@ -208,6 +208,8 @@ def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splic
         return splices
     is_column = bool(items) and not script.before(items[-1].start_byte).strip()
     joint = f",\n{script.indent(items[-1].start_byte)}" if is_column else ", "
+    if is_column and len(items) == 1 and not script.after(end := items[0].end_byte):
+        return [*splices, Splice(end, end, joint + joint.join(more))]
     return [*splices, *script.with_item(brackets, joint.join(more))]
 
 

@@ -99,6 +99,17 @@ def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], ol
                 yield from _from_here(source, *name.span(), home, moves, old)
 
 
+def is_other_module(codebase: Codebase, source: Source, offset: int, moves: Mapping[str, str]) -> bool:
+    """An import there only looks like a path that moves: it names a package, or `type.js` beside `type/`."""
+    before = source.before(offset)
+    quote = max(map(before.rfind, "\"'`")) + 1
+    if not is_script(source.path) or not _LOADS.search(before[:quote]):
+        return False
+    written = before[quote:] + re.split("[\"'`]", source.after(offset))[0]
+    path = resolve(codebase, source.path, written)
+    return path not in moves if path else quote == len(before) and not written.startswith(".")
+
+
 def _entry_point(codebase: Codebase, manifest: Source, start: int, end: int, moves: Mapping[str, str]) -> list[Splice]:
     """One with a suffix follows as any path that is written out."""
     written = manifest.between(start, end)
