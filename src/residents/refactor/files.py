@@ -8,6 +8,7 @@ from residents.domain.paths import is_document
 from residents.domain.wording import listed
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import InUseError
+from residents.refactor.javascript.paths import is_other_module
 from residents.refactor.languages import refactorers
 from residents.refactor.prose import is_data, repathed
 from residents.refactor.source import Source, Splice
@@ -40,6 +41,7 @@ def point_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]) -
         for path in (path for path in later.holding(basename(old)) if later.may_edit(path) or path in moves):
             source, original = later.source(path), codebase.text(path)
             splices = repathed(source, old, new, codebase, moves)
+            splices = [splice for splice in splices if not is_other_module(codebase, source, splice.start, moves)]
             # A path that was not there before is one that an import has just been given.
             if splices := [splice for splice in splices if _whole_path(source, splice) in original]:
                 later.splice(source, splices)
