@@ -126,3 +126,8 @@ def f(a, b, c):
     c.insert(0, 1)
 """
     assert "line 8?" in renamed(project, text, "rename insert to put", "insert", "put").doubts["a.py"]
+
+
+def test_the_examples_of_a_class_mean_its_own_members(project):
+    kind = 'class {}:\n    """\n    >>> make().{name}\n    """\n    {name} = 1\n'
+    assert not renamed(project, kind.format("Cart", name="@") + kind.format("Bill", name="total")).doubts

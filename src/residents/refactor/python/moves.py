@@ -105,7 +105,7 @@ class _Move:
                 self._moved.add(statement)
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
-        self._write_target(names, names)
+        self._write_target(names, [] if source.bindings(source.root, "__all__") else names)
         self._write_users()
         self.codebase.remove(source.path)
 
@@ -198,11 +198,15 @@ class _Move:
         return all(any(map(_is_set_up_in_each_module, statements)) for statements in theirs)
 
     def _need_starred(self, name: str) -> None:
-        for item in self._all_imports():
-            path = self._names.module(item.module, self._source.path) if item.name == "*" else None
-            if path and self._names.member(Binding(path), name):
-                self._need_import(item._replace(name=name))
-            elif path == "" and not self._names.variable(self._source, self._source.root, name):
+        """From the module that defines it, if that is among those with a star."""
+        source, names = self._source, self._names
+        stars = {item: names.module(item.module, source.path) for item in self._all_imports() if item.name == "*"}
+        found = names.variable(source, source.root, name)
+        offers = [item for item, path in stars.items() if path and found and names.offered(path, name) == found]
+        if offers and found:
+            self._need_import(max(offers, key=lambda item: stars[item] == found.path)._replace(name=name))
+        elif not found:
+            for item in (item for item, path in stars.items() if not path):
                 self._need_import(item)
 
     def _comes_along(self, name: str, statements: set[Node], nodes: list[Node]) -> bool:
@@ -338,9 +342,8 @@ class _Move:
         text = imports.without_imports(target, [node for node, item in items if item.variable in needed])
         text = imports.with_imports(self._names, path, text, self._imports)
         text = imports.with_type_imports(self._names, path, text, self._type_imports)
-        is_listed = self._source.bindings(self._source.root, "__all__")
         for name in names:
-            if self._source.exports(name) if is_listed else name in asked and not name.startswith("_"):
+            if self._source.exports(name) or (name in asked and not name.startswith("_")):
                 text = imports.with_export(PythonSource(path, text), name)
         self.codebase.write(path, text)
 

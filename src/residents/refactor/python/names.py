@@ -181,12 +181,15 @@ class NameResolver:
         return next((binding for binding in found if binding and binding.path), None)
 
     def _starred(self, source: PythonSource, name: str) -> Binding | None:
-        for other in map(self.source, reversed(self.stars(source))):
-            has_list = bool(other.bindings(other.root, "__all__"))
-            is_offered = other.exports(name) or (not name.startswith("_") and not has_list)
-            if (is_offered or (has_list and self.stars(other))) and (found := self._in_scope(other, other.root, name)):
-                return found
-        return None
+        return next(filter(None, (self.offered(path, name) for path in reversed(self.stars(source)))), None)
+
+    def offered(self, path: str, name: str) -> Binding | None:
+        """What `import *` takes from a module under a name. A list may be put together from those of others."""
+        source = self.source(path)
+        lists = [text_of(scopes.statement_of(node)) for node in source.variables("__all__", source.root)]
+        is_computed = any(re.search(r"\.__all__|\bfor\b|\w\(|[+*] *\w", re.sub("#.*", "", text)) for text in lists)
+        is_offered = source.exports(name) or (not name.startswith("_") and (is_computed or not lists))
+        return self._in_scope(source, source.root, name) if is_offered else None
 
     def bases(self, kind: Binding) -> dict[Node, Binding | None]:
         definition = kind.definition("class_definition")

@@ -15,7 +15,7 @@ from residents.refactor.python import doctests, scopes
 from residents.refactor.python.members import Namesakes
 from residents.refactor.python.names import NameResolver, is_package, is_python
 from residents.refactor.python.scopes import FOREIGN, Binding, PythonSource
-from residents.refactor.source import Role, Source, Use, parent_of, parts
+from residents.refactor.source import Role, Source, Use, ancestors, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
