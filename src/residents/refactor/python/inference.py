@@ -6,18 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from tree_sitter import Node
 
+from residents.refactor.codebase import Codebase
 from residents.refactor.python import scopes
 from residents.refactor.python.scopes import FOREIGN, Binding, PythonSource
 from residents.refactor.source import ancestors, contains, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part
-
-if TYPE_CHECKING:
-    from residents.refactor.python.names import NameResolver
 
 _LITERALS = ("string", "concatenated_string", "integer", "float", "true", "false", "dictionary_comprehension")
 _SAYS_NOTHING = ("Any", "object", "Self", "type", "super", "Callable")
@@ -30,8 +28,28 @@ _DEEPEST = 30
 Kind = Binding | None  # a class stands for its instances too
 
 
+class NameLookup(Protocol):
+    """Names and types are found through each other. This is what types need of names."""
+
+    codebase: Codebase
+
+    def source(self, path: str) -> PythonSource: ...
+
+    def module(self, module: str, importer: str) -> str: ...
+
+    def lineage(self, kind: Binding) -> list[Binding]: ...
+
+    def of(self, source: PythonSource, node: Node) -> Kind: ...
+
+    def spelled(self, source: PythonSource, node: Node, dotted: str) -> Kind: ...
+
+    def member(self, owner: Kind, name: str) -> Kind: ...
+
+    def class_at(self, source: PythonSource, definition: Node) -> Binding: ...
+
+
 class Inference:
-    def __init__(self, names: "NameResolver") -> None:
+    def __init__(self, names: NameLookup) -> None:
         self._names = names
         self._open: list[object] = []
         self._known: dict[object, Kind] = {}

@@ -42,10 +42,21 @@ class NameResolver:
         self._modules = codebase.modules("_.py")
         self._open: list[object] = []
         self.types = Inference(self)
-        self.source = cache(self._source)
-        self.module = cache(self._module)
-        self.lineage = cache(self._lineage)
+        self._sources = cache(self._source)
+        self._files = cache(self._module)
+        self._lineages = cache(self._lineage)
         self.own_member = cache(self._own_member)
+
+    def source(self, path: str) -> PythonSource:
+        return self._sources(path)
+
+    def module(self, module: str, importer: str) -> str:
+        """Its file. A package with no `__init__.py` is given the path that one would have."""
+        return self._files(module, importer)
+
+    def lineage(self, kind: Binding) -> list[Binding]:
+        """A class and its ancestors in the project, in the order in which members are looked up."""
+        return self._lineages(kind)
 
     def of(self, source: PythonSource, node: Node) -> Binding | None:
         """Of an identifier, wherever it stands, or of a dotted expression."""
@@ -198,7 +209,6 @@ class NameResolver:
         return {node: self.of(self.source(kind.path), node) for node in nodes if node.type != "keyword_argument"}
 
     def _lineage(self, kind: Binding) -> list[Binding]:
-        """A class and its ancestors in the project, in the order in which members are looked up."""
         if (key := (kind, "bases")) in self._open:
             return [kind]
         self._open.append(key)
@@ -211,7 +221,6 @@ class NameResolver:
         return _parsed(path, self.codebase.text(path))
 
     def _module(self, module: str, importer: str) -> str:
-        """Its file. A package with no `__init__.py` is given the path that one would have."""
         if edges := self._modules.find(module, importer):
             return edges[0].path
         name = module.lstrip(".")
