@@ -24,10 +24,13 @@ RUST = {
 
 def test_a_go_package_follows_its_folder(project):
     taken = 'package main\n\nimport "example.com/shop/price"\n\nfunc f(worth int) { price.F() }\n'
-    done(project({**GO, "b.go": taken, "price/printed.txt": "price.F\n"}), "rename price to worth").expect(
+    done(
+        project({**GO, "b.go": taken, "price/printed.txt": "price.F of example.com/shop/price\n"}),
+        "rename price to worth",
+    ).expect(
         {
             "price/printed.txt": None,
-            "worth/printed.txt": "worth.F\n",
+            "worth/printed.txt": "worth.F of example.com/shop/worth\n",
             "price/a.go": None,
             "price/a_test.go": None,
             "worth/a.go": "// Package worth adds.\npackage worth\n\nfunc F() {}\n",

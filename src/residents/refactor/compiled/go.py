@@ -186,9 +186,11 @@ class GoRefactorer(CompiledRefactorer):
         name = wanted if is_named_so else old
         for source in map(lookup.source, files):
             splices[source.path] += _repackaged(source, old, name)
-        holders = {*self.codebase.holding(old), *self.codebase.holding(f"{old}_test")}
-        for source in map(lookup.source, holders if name != old else ()):
-            splices[source.path] += [Splice(*span, name) for span in self._in_text(source, old, dirname(files[0]))]
+            if name != old and (
+                lines := [source.line(start) for start, _ in source.search(f'(?<!import )(?<!\\t)"{old}"')]
+            ):
+                self.codebase.doubt(source.path, f"Package {old} is now {name}. Is it meant at {{lines}}?", lines)
+        self._follow_texts(dirname(files[0]), (old, name), paths, splices)
         for source in lookup.holding(re.findall(r"\w+", paths[0])[-1]):
             for alias, _, spec in (found for found in lookup.imports(source) if found[1] == paths[0]):
                 parent, internal, _ = f"/{folder}/".rpartition("/internal/")
@@ -200,6 +202,17 @@ class GoRefactorer(CompiledRefactorer):
                 splices[source.path].append(Splice.of(written, f"{alias} " * is_taken + f'"{paths[1]}"'))
                 if is_renamed and not is_taken:
                     splices[source.path] += [Splice.of(node, name) for node in self._qualifiers(source, alias)]
+
+    def _follow_texts(
+        self, folder: str, names: tuple[str, str], paths: tuple[str, str], splices: dict[str, list[Splice]]
+    ) -> None:
+        lookup, (old, name) = self.lookup, names
+        holders = {*self.codebase.holding(old), *self.codebase.holding(f"{old}_test")}
+        for source in map(lookup.source, holders if name != old else ()):
+            splices[source.path] += [Splice(*span, name) for span in self._in_text(source, old, folder)]
+        for source in map(lookup.source, holders if "/" in paths[0] and folder else ()):
+            spans = source.search(rf"(?<![\w.-]){re.escape(paths[0])}(?=(?:_test)?(?![\w/-]))")
+            splices[source.path] += [Splice(*span, paths[1]) for span in spans]
 
     def _in_text(self, source: Source, package: str, folder: str) -> Iterator[Span]:
         """Where a comment, a string or a document puts one of its names after a package, as Go prints a type."""

@@ -115,7 +115,9 @@ class GoLookup(Lookup):
             self._in_package(self.folders.get(path), word) for alias, path, _ in self.imports(source) if alias == "."
         )
         own.sort(key=lambda found: found.source is not source)  # before its twins under other build tags
-        return self.in_scope(source, node, word) or own or next((found for found in dotted if found), [])
+        return (
+            self.in_scope(source, node, word) or own or next((found for found in dotted if found), list[Declaration]())
+        )
 
     def _in_package(self, folder: str | None, word: str, package: str = "") -> list[Declaration]:
         sources = [source for source in self.holding(word) if dirname(source.path) == folder]

@@ -155,7 +155,7 @@ class JavaLookup(Lookup):
             self.package(source),
             *(i.name for i in self.imports(source) if i.is_glob and (i.is_static or kinds == TYPES)),
         ]
-        return next((found for home in homes if (found := self.qualified(home, word, kinds))), [])
+        return next((found for home in homes if (found := self.qualified(home, word, kinds))), list[Declaration]())
 
     def qualified(self, home: str, word: str, kinds: tuple[str, ...]) -> list[Declaration]:
         """In a package, or in a class that is named in full."""
