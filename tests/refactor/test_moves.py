@@ -364,3 +364,15 @@ def test_settings_that_list_a_package_follow_it(project):
     settings = 'name = "shop"\npackages = ["x", "@"]\naddopts = "--cov=@"\n'
     shop = project({**RATES, "pyproject.toml": settings.replace("@", "shop")}).edit("rename shop to store")
     assert shop["pyproject.toml"] == settings.replace("@", "store")
+
+
+def test_only_what_is_needed_at_once_goes_along_where_the_rest_can_wait(project):
+    text = "class E: ...\n\n\nclass F(E):\n    def f(self):\n        G\n\n\nclass G(F): ...\n"
+    shop = project({"a.py": text}).edit("move F to b.py")
+    assert shop["a.py"] == "from b import F\n\n\nclass G(F): ...\n"
+    assert shop["b.py"].endswith("        from a import G\n\n        G\n")
+
+
+def test_an_assignment_from_outside_reaches_the_moved_code(project):
+    shop = project({"a.py": "N = 1\ndef f():\n    N\n", "t.py": "import a\n\na.N = 2\n"}).edit("move f to b.py")
+    assert shop["t.py"] == "import b\n\nb.N = 2\n"

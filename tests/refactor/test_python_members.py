@@ -131,3 +131,7 @@ def f(a, b, c):
 def test_the_examples_of_a_class_mean_its_own_members(project):
     kind = 'class {}:\n    """\n    >>> make().{name}\n    """\n    {name} = 1\n'
     assert not renamed(project, kind.format("Cart", name="@") + kind.format("Bill", name="total")).doubts
+
+
+def test_a_field_of_a_format_string_follows(project):
+    renamed(project, "class Cart:\n    @ = 1\n'total: {0.@}'.format(Cart)\n")

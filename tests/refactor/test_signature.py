@@ -214,3 +214,14 @@ def test_a_keyword_is_renamed_where_the_function_is_called_through_a_value(proje
 def test_a_function_that_is_called_like_partial_is_not_taken_for_it(project):
     shop = project({"a.py": "def is_partial(a, b): ...\nis_partial(1, 2)\n"}).edit("signature is_partial(b, a)")
     assert shop["a.py"].endswith("is_partial(2, 1)\n")
+
+
+def test_what_is_overridden_follows_though_it_takes_less(project):
+    text = "class A:\n    def go(self, x@): ...\nclass B(A):\n    def go(self, x@, z=1): ...\n"
+    shop = project({"a.py": text.replace("@", "")}).edit("signature B.go(x, y, z=1)")
+    assert (shop["a.py"], shop.doubts) == (text.replace("@", ", y"), {})
+
+
+def test_comments_stay_with_reordered_parameters(project):
+    shop = project({"a.py": "def f(\n    a,  # one\n    b,\n): ...\n"}).edit("signature f(b, a)")
+    assert shop["a.py"] == "def f(\n    b,\n    a,  # one\n): ...\n"

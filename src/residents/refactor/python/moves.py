@@ -18,6 +18,8 @@ from residents.refactor.python.uses import UseSearch
 from residents.refactor.source import Splice, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, in_order, text_of
 
+# What goes along: private details, also what is needed while the module is imported, or all that is needed.
+_COMPANY = ("details", "early", "all")
 _TYPE_VARIABLE = r"\b(?:TypeVar|ParamSpec)\("
 
 
@@ -25,15 +27,17 @@ def move_definitions(codebase: Codebase, path: str, moved: Sequence[str], destin
     """As little as possible goes along, and more where that avoids an import cycle. A late import comes last."""
     tried: list[_Move] = []
     refusals: list[OperationError] = []
-    for takes_all in (False, True):
+    for company in _COMPANY:
         attempt = codebase.edited()
         attempt.doubts = defaultdict(list)
         try:
-            (move := _Move(attempt, path, destination, takes_all=takes_all)).definitions(moved)
+            (move := _Move(attempt, path, destination, company)).definitions(moved)
         except OperationError as error:
             refusals.append(error)
             continue
         imports.prune_imports(attempt)
+        if tried and attempt.draft == tried[-1].codebase.draft:
+            continue
         tried.append(move)
         if not move.takes_its_users and CycleSearch(attempt).broken(may_import_late=False):
             tried = [move]
@@ -52,10 +56,10 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
 
 
 class _Move:
-    def __init__(self, codebase: Codebase, path: str, destination: str, *, takes_all: bool = False) -> None:
+    def __init__(self, codebase: Codebase, path: str, destination: str, company: str = "details") -> None:
         self.codebase = codebase
         self.takes_its_users = False  # code goes along that itself depends on what was asked for
-        self._takes_all = takes_all
+        self._company = company
         self._names = NameResolver(codebase)
         self._source = self._names.source(path)
         self._target = self._names.source(destination)
@@ -74,7 +78,7 @@ class _Move:
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
         self._refuse_shared_state(names)
-        self.takes_its_users = not set(names).difference(asked).isdisjoint(source.dependents(asked)) and self._takes_all
+        self.takes_its_users = self._company != "details" and bool({*names} & {*source.dependents(asked)} - {*asked})
         needed = [name for name in names if self._stays_in_use(name)]
         read = {text_of(n) for statement in self._moved for n in source.globals_in(statement) if not scopes.binds(n)}
         patched = {(source.path, name): destination for name in read | {*names} - {*needed}}
@@ -213,7 +217,10 @@ class _Move:
         is_set_up = any(map(_is_set_up_in_each_module, statements))
         if self.codebase.is_kept(self._source.path, name):
             return False
-        if self._takes_all and not is_set_up and not all(map(scopes.annotation_around, nodes)):
+        needs = [node for node in nodes if not scopes.annotation_around(node) and not is_set_up]
+        if any(
+            self._company == "all" or (self._company == "early" and not scopes.is_in_a_body(node)) for node in needs
+        ):
             return True
         is_detail = name.startswith("_") or is_set_up
         if not is_detail or self._stays_in_use(name, statements) or self._source.exports(name):

@@ -117,9 +117,10 @@ def without_idle_separators(parameters: Sequence[Parameter]) -> list[Parameter]:
 def adapted(own: Sequence[Parameter], old: Sequence[Parameter], new: Sequence[Parameter]) -> list[Parameter] | None:
     """The parameters of an override or an overload, when `old` ones become `new`. None if they cannot be told."""
     was = {parameter.name: parameter for parameter in old}
-    pairs = list(zip(old, own, strict=False))
-    if len(own) >= len(old) and all(_is_like(ours, parameter, was) for parameter, ours in pairs):
-        restated = [_restated(p, *pairs[list(was).index(p.name)]) if p.name in was else p for p in new]
+    ours = dict(zip(was, own, strict=False))
+    if all(_is_like(ours[name], was[name], was) for name in ours):
+        stated = [parameter for parameter in new if parameter.name in ours or parameter.name not in was]
+        restated = [_restated(p, was[p.name], ours[p.name]) if p.name in was else p for p in stated]
         # What only the override takes comes last, so that it can still stand in for the other.
         return extended(restated, own[len(old) :])
     if passes_all_on(own):
@@ -228,11 +229,25 @@ def relisted(source: Source, brackets: Node, written: Mapping[Node, str], texts:
         gap = f",\n{source.indent(at)}" if is_listed else ", "
         return [Splice(at, at, "".join(text + gap for text in texts[len(old) - same_end : -same_end]))]
     splices = [Splice.of(node, text) for node, text in zip(nodes, texts, strict=False) if written[node] != text]
+    splices += _comments_along(source, written, texts) if sorted(old) == sorted(texts) else []
     if more := texts[len(nodes) :]:
         is_listed = nodes and not source.before(nodes[-1].start_byte).strip() and len(nodes) > 1
         gap = f",\n{source.indent(nodes[-1].start_byte)}" if is_listed else ", "
         splices += source.with_item(brackets, gap.join(more))
     return splices + source.without_items(nodes, nodes[len(texts) :])
+
+
+def _comments_along(source: Source, written: Mapping[Node, str], texts: list[str]) -> list[Splice]:
+    """Where each item has a line of its own, the comment at its end stays with it."""
+    rests = {node: re.fullmatch(r"(,?)(\s*#.*|)", source.after(node.end_byte)) for node in written}
+    comments = {written[node]: rest[2] for node, rest in rests.items() if rest}
+    if len(comments) < len(written):
+        return []
+    return [
+        Splice(node.end_byte + len(rest[1]), node.end_byte + len(rest[0].encode()), comments[text])
+        for (node, rest), text in zip(rests.items(), texts, strict=True)
+        if rest and rest[2] != comments[text]
+    ]
 
 
 def _in_docstring(source: Source, definition: Node, name: str) -> Iterator[tuple[int, int]]:

@@ -30,7 +30,7 @@ class Redirect(Layout):
         codebase = self.names.codebase
         users = {user for _, name in self.homes for user in codebase.holding(name)}
         for path, name in self.patched:
-            quoted = re.compile(rf"""["'.]{name}["'.]""")
+            quoted = re.compile(rf"""["'.]{name}(?:["'.]| =)""")
             holders = set(codebase.holding(stem_of(path))).intersection(codebase.holding(name))
             users |= {user for user in holders if quoted.search(codebase.text(user))}
         for stem, paths in self.stems.items():
@@ -298,8 +298,13 @@ class _Code:
         return new.name or new.module
 
     def _lookups(self, path: str, name: str, home: str) -> None:
-        """As in `patch.object(module, "name")` and `getattr`."""
-        source = self._source
+        """As in `patch.object(module, "name")`, `getattr` and `module.name = fake`."""
+        source, place = self._source, (path, name)
+        for node in (parent_of(node) for node in source.identifiers(name) if scopes.is_attribute(node)):
+            if scopes.is_assigned(node) and self._names.of(source, module := node.children[0]) == Binding(path):
+                follows = self._redirect.follows(source, node.start_byte, place, is_mock=True, is_replaced=True)
+                if follows and place not in self._redirect.homes and home != source.path:
+                    self._splices.append(Splice.of(module, self._handle(module, path, home)))
         for string in source.strings(name):
             module, call = parts(parent_of(string))[0], parent_of(parent_of(string))
             if scopes.takes_a_name(string) and self._names.of(source, module) == Binding(path) and home != source.path:

@@ -193,6 +193,8 @@ class UseSearch:
             return None
         qualifier = qualifier_of(source.before(start))
         dotted = f"{qualifier}.{self._word}".lstrip(".")
+        if self._is_member and re.search(r"\{\w*(?:\.\w+)*\.$", source.before(start)):  # a field for `format`
+            return None, "string"
         if value == self._word and scopes.is_export(string):
             return self.names.member(Binding(source.path), value) in self.family, "export"
         if scopes.is_annotation(string):
