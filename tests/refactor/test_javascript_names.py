@@ -128,3 +128,12 @@ def test_the_keys_of_a_mock_and_the_types_of_jsdoc_follow(project):
 def test_an_import_by_an_unknown_alias_is_asked_about(project):
     shop = project({**PRICE, "src/a.js": "import { total } from '@shop/price';\ntotal();\n"})
     assert "line 1" in shop.edit("rename total to net").doubts["src/a.js"]
+
+
+def test_types_that_the_grammar_misreads_are_renamed(project):
+    files = {
+        "a.ts": "export type @ = 1\n\ninterface Make<in T> {\n  (a: T): @\n\n  <U>(a: U): @\n}\n",
+        "index.ts": "export type * from './a'\n",
+        "b.ts": "import type { @ } from './index'\nlet a: @\n",
+    }
+    marked(project, files, "rename Total to Net", "Total", "Net")

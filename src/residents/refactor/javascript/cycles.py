@@ -30,67 +30,76 @@ def _loaded(origins: Origins, path: str) -> Iterator[str]:
             yield found
 
 
-def _way(origins: Origins, start: str, end: str) -> list[str]:
-    """The files on a shortest chain of imports from one to the other."""
-    ways = [[start]]
-    seen = set[str]()
-    for way in ways:
-        for path in _loaded(origins, way[-1]):
-            if path == end:
-                return way
-            if path not in seen:
-                seen.add(path)
-                ways.append([*way, path])
-    return []
+def _graph(origins: Origins, start: str) -> dict[str, list[str]]:
+    """What each file loads, for those that one file leads to."""
+    graph: dict[str, list[str]] = {}
+    waiting = [start] if start in origins.codebase.paths else []
+    while waiting:
+        if (path := waiting.pop()) not in graph:
+            graph[path] = list(_loaded(origins, path))
+            waiting += graph[path]
+    return graph
 
 
 def reaches(origins: Origins, start: str, end: str) -> bool:
-    return bool(_way(origins, start, end))
+    return any(end in loaded for loaded in _graph(origins, start).values())
 
 
-def _share_a_cycle(origins: Origins, path: str, other: str) -> bool:
-    return reaches(origins, path, other) and reaches(origins, other, path)
+def _cycle(origins: Origins, path: str) -> dict[str, list[str]]:
+    """The part of the graph whose files lead to a file, and to which it leads."""
+    graph, members = _graph(origins, path), set[str]()
+    while more := {file for file in graph if not {path, *members}.isdisjoint(graph[file])} - members:
+        members |= more
+    return {file: [loaded for loaded in graph[file] if loaded in members] for file in members}
 
 
 def check_cycles(codebase: Codebase, path: str, destination: str) -> None:
-    """`codebase` reads the files as they were. A cycle that could fail on loading is refused, and another is asked."""
+    """`codebase` reads the files as they were. A cycle that would fail on loading is refused, and another is asked."""
     before, after = Origins(codebase), Origins(codebase.edited())
-    files = [file for file in (destination, path) if file in after.codebase.paths]
-    for file in files:
-        for loaded in dict.fromkeys(_loaded(after, file)):
-            if not (cycle := _way(after, loaded, file)):
-                continue
-            others = {file, *cycle} - {path, destination}
-            was_in_one = any(
-                _share_a_cycle(before, old, other) for old in (path, destination) for other in others or {path} - {old}
-            )
-            known = {
-                name for member in (path, *cycle, file) for name in _needed_early(before, member, {path, file, *cycle})
-            }
-            early = {name for member in (file, *cycle) for name in _needed_early(after, member, {file, *cycle})}
-            names = listed(dict.fromkeys([file, *cycle]))
-            if early := early - known if was_in_one else early:
-                cause = f"{names} would import each other, and {listed(sorted(early))} is needed while they load."
-                raise OperationError(cause, "Choose another file, or move more at once.")
-            if not was_in_one:
-                codebase.doubt(destination, f"{names} now import each other. Should the cycle be broken?")
-                return
+    if not (new := _cycle(after, destination) | _cycle(after, path)):
+        return
+    old, names = _cycle(before, destination) | _cycle(before, path), listed(sorted(new))
+    if failing := _failing(after, new) - _failing(before, old):
+        cause = f"{names} would import each other, and {listed(sorted(failing))} is needed before it is defined."
+        raise OperationError(cause, "Choose another file, or move more at once.")
+    if new.keys() - old.keys() - {destination} or not old:
+        codebase.doubt(destination, f"{names} now import each other. Should the cycle be broken?")
 
 
-def _needed_early(origins: Origins, path: str, cycle: set[str]) -> Iterator[str]:
-    """What a file takes from the others of a cycle before they may have run."""
+def _failing(origins: Origins, cycle: dict[str, list[str]]) -> set[str]:
+    """The names that are read too early, when the cycle is entered as the rest of the project enters it."""
+
+    def is_entry(path: str) -> bool:
+        users = {origins.script_of(string).path for string in origins.loads(path)} - cycle.keys()
+        return any(path in _loaded(origins, user) for user in users)
+
+    needs = {path: list(_needed_early(origins, path)) for path in cycle}
+    failing: set[str] = set()
+    for entry in list(filter(is_entry, cycle)) or cycle:
+        seen, unfinished, running = {entry}, set(cycle), [entry]
+        while running:
+            if waiting := next((loaded for loaded in cycle[running[-1]] if loaded not in seen), ""):
+                seen.add(waiting)
+                running.append(waiting)
+            else:
+                unfinished.remove(path := running.pop())
+                failing.update(name for name, home in needs[path] if home in unfinished)
+    return failing
+
+
+def _needed_early(origins: Origins, path: str) -> Iterator[tuple[str, str]]:
+    """What a file reads of others while it loads, and the file that must have run by then."""
     script = origins.script(path)
     early = _run_on_load(script)
     for name in (name for statement in parts(script.root) if is_import(statement) for name in bound_by(statement)):
-        source, origin = source_of(name), origins.of(name)
-        if not source or origins.path_of(source[0]) not in cycle or not origin:
+        if not (source := source_of(name)) or not (origin := origins.of(name)):
             continue
         home = origins.script_of(origin)
         if script.is_commonjs:  # `require` takes what is there at that moment
             if origin != home.root or "module.exports =" in home.text or text_of(name) in early:
-                yield text_of(name)
-        elif text_of(name) in early and not (_is_self_contained(home, origin)):
-            yield text_of(name)
+                yield text_of(name), origins.path_of(source[0])
+        elif text_of(name) in early and not _is_self_contained(home, origin):
+            yield text_of(name), home.path
 
 
 def _is_self_contained(script: Script, name: Node) -> bool:

@@ -168,7 +168,7 @@ class Editor:
         return [clause for clause in clauses if clause.type in ("named_imports", "export_clause")]
 
     def _list(self, verb: str, item: str, string: str, *, is_type: bool) -> None:
-        lists, is_type = self._lists(f"{verb}_statement", string), is_type and self._marks_types
+        lists, is_type = self._lists(f"{verb}_statement", string), is_type and (self._marks_types or verb == "export")
         is_inline = is_type and bool(self._style(r"(?:import|export) \{[^}]*\b(type) \w"))
         if same := [node for node in lists if _is_for_types(node) == is_type]:
             self._add_item(same[0], item)

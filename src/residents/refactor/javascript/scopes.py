@@ -42,6 +42,17 @@ _WRAPPERS = ("parenthesized_expression", "await_expression", "non_null_expressio
 _CASTS = ("as_expression", "satisfies_expression")
 _LOADER = re.compile(r"require|import|(?:jest|vi)\.(?:require|import)(?:Actual|Mock)")
 _MOCKER = re.compile(r"(?:jest|vi)\.\w*[mM]ock\w*")
+# Valid TypeScript that the grammar cannot parse: a generic call signature after a member with no semicolon,
+# `export type *`, and modifiers.
+_BLIND_SPOTS = re.compile(
+    r"(?m)(?<=[\w>)\]}/]\n)(?P<gap>\n*[ \t]+)(?=<[A-Z\n].*(?:[(<,]|>\(.*)$|<$)"
+    r"|(?<=export )type(?= \*)|(?<=[<,]) ?(?:in out|in|out) (?=[A-Z])|\baccessor (?=[\w#])"
+)
+
+
+def _stand_in(match: re.Match[str]) -> str:
+    """As long as what it replaces, so that offsets stay."""
+    return f"{match[0][:-1]};" if match["gap"] else " " * len(match[0])
 
 
 def is_script(path: str) -> bool:
@@ -256,7 +267,11 @@ class Script(Source):
 
     @cached_property
     def root(self) -> Node:
-        return (Source(self.path, self.text) if is_javascript(self.path) else script_only(self)).root
+        source = Source(self.path, self.text) if is_javascript(self.path) else script_only(self)
+        if not source.root.has_error:
+            return source.root
+        plainer = Source(source.path, _BLIND_SPOTS.sub(_stand_in, source.text))
+        return source.root if plainer.root.has_error else plainer.root
 
     @cached_property
     def is_typed(self) -> bool:

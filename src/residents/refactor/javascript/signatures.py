@@ -340,7 +340,9 @@ class Signature:
     def _ask_templates(self, change: Change) -> None:
         word = last_part(self._label)
         for script in self._origins.holding(word) if not change.is_compatible else ():
-            if lines := [script.line(start) for start, _, _ in in_template(script, word)]:
+            spans = ((start, end) for start, end, _ in in_template(script, word))
+            calls = (start for start, end in spans if script.top(word) or script.after(end).startswith("("))
+            if lines := [script.line(start) for start in calls]:
                 self._codebase.doubt(script.path, f"The parameters of {word} have changed. Is {{lines}} right?", lines)
 
     def _doubt(self, node: Node, question: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from residents.refactor.codebase import Codebase
-from residents.refactor.errors import OperationError, UnknownNameError
+from residents.refactor.errors import OperationError, UnknownNameError, UnsupportedError
 from residents.refactor.javascript import scopes
 from residents.refactor.javascript.components import in_template
 from residents.refactor.javascript.imports import bound_by, source_of
@@ -37,11 +37,16 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
         if not is_built(script.path):
             own = [use for use in uses if use.source is script]
             uses += _written(script, subject, own, is_user=script.path in users)
+            unparsed = (node for node in script.names(subject.word) if script.root.has_error and around(node, "ERROR"))
+            known = {use.start for use in own}
+            uses += [Use(script, *node.byte_range, certain=False) for node in unparsed if node.start_byte not in known]
     return [*uses, *subject.uses_outside(is_script)]
 
 
 def definition_in(script: Script, name: str) -> Node:
     """The name of a definition at the top of a file."""
+    if script.root.is_error:
+        raise UnsupportedError(f"{script.path} cannot be parsed.", "Describe the change in words.")
     default = child(script.exports.get("default"), "name")
     found = [*script.top(name), script.exports.get(name), default if text_of(default) == name else None]
     found += [node for node in script.names(name) if scopes.scope_of(node)]

@@ -15,7 +15,7 @@ from residents.refactor.javascript.scopes import CLASSES, FUNCTIONS, arguments_o
 from residents.refactor.source import ancestors, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
-_DEEPEST = 45
+_DEEPEST = 24  # steps of inference, each of which takes many frames of the stack
 _MOST_HOLDERS = 80  # a name that more files hold is too common to tell what an object is
 _LISTS = re.compile(r"(?:Readonly|Weak|Async)?(?:Array|ArrayLike|Set|Map|Iterable|Iterator|IterableIterator|Generator)")
 _SAME_MEMBERS = ("Promise", "PromiseLike", "Awaited", "Partial", "Required", "Readonly", "NonNullable", "Pick", "Omit")
