@@ -106,3 +106,8 @@ def test_an_inherited_name_and_one_that_the_language_calls_are_refused(project, 
     text = "class Cart {\n  add() {}\n  toString() {}\n}\nclass Big extends Cart {\n  total() {}\n}\n"
     with pytest.raises(OperationError):
         project({"a.js": text}).edit(line)
+
+
+def test_functions_that_stand_in_for_each_other_end_the_inference(project):
+    text = "class Cart {\n  total() {}\n}\nlet pay;\npay = (cart) => cart.total();\npay = (other) => other.total();\n"
+    assert project({"a.js": text}).edit("rename Cart.total to net")["a.js"] == text.replace("total", "net")

@@ -15,7 +15,7 @@ from residents.refactor.javascript.scopes import CLASSES, FUNCTIONS, arguments_o
 from residents.refactor.source import ancestors, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
-_DEEPEST = 24  # steps of inference, each of which takes many frames of the stack
+_DEEPEST = 36  # steps of inference, each of which takes many frames of the stack
 _MOST_HOLDERS = 80  # a name that more files hold is too common to tell what an object is
 _LISTS = re.compile(r"(?:Readonly|Weak|Async)?(?:Array|ArrayLike|Set|Map|Iterable|Iterator|IterableIterator|Generator)")
 _SAME_MEMBERS = ("Promise", "PromiseLike", "Awaited", "Partial", "Required", "Readonly", "NonNullable", "Pick", "Omit")
@@ -74,6 +74,7 @@ class Types:
         self.typed = self._remembered(self._typed)
         self.expected = self._remembered(self._expected)
         self.owners = self._remembered(self._owners)
+        self._given = self._remembered(self._given_to)
         self._returned = self._remembered(self._returned_by)
         self._inherited = self._remembered(self._inherited_by)
         self.namesakes = cache(self._namesakes)
@@ -277,7 +278,7 @@ class Types:
             values |= _all(self.of(site) for site in sites if site.type == "assignment_expression")
         return values or (UNKNOWN if script.is_typed else self._by_members(script.references(name)))
 
-    def _given(self, target: Node) -> Values:
+    def _given_to(self, target: Node) -> Values:
         """What a name or a pattern holds, by the place where it stands."""
         outer = parent_of(target)
         if outer.type in (*FUNCTIONS, *CLASSES, *scopes.NAMESPACES, "enum_declaration") and is_field(target, "name"):
