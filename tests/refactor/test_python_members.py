@@ -135,3 +135,17 @@ def test_the_examples_of_a_class_mean_its_own_members(project):
 
 def test_a_field_of_a_format_string_follows(project):
     renamed(project, "class Cart:\n    @ = 1\n'total: {0.@}'.format(Cart)\n")
+
+
+def test_overrides_follow_where_the_base_is_a_variable(project):
+    text = """class Cart:
+    def @(self): ...
+Base = Cart
+class Big(Base):
+    def @(self): ...
+def f(kind):
+    class Spy(kind):
+        def @(self):
+            super().@()
+"""
+    assert not renamed(project, text).doubts

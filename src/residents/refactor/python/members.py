@@ -60,7 +60,16 @@ class Namesakes:
         is_private = self._word.startswith("__") and not self._word.endswith("__")
         while not is_private and (linked := [chain for chain in chains if chain & family and chain - family]):
             family = family.union(*linked)
-        return family
+        others = self.members - family
+        return family | others if not is_private and all(map(self._extends_unknown, others)) else family
+
+    def _extends_unknown(self, member: Binding) -> bool:
+        """It calls the member of a base that cannot be told, so it overrides one of its namesakes."""
+        definition = member.definition("function_definition")
+        if not definition or f"super().{self._word}(" not in text_of(definition):
+            return False
+        kind = self._names.class_at(self._names.source(member.path), scopes.scope_of(definition))
+        return None in self._names.bases(kind).values()
 
     def _conformances(self) -> Iterator[set[Binding]]:
         for protocol, chain in self._chains.items():

@@ -206,7 +206,11 @@ class NameResolver:
         definition = kind.definition("class_definition")
         listed = parts(definition and definition.child_by_field_name("superclasses"))
         nodes = (node.children[0] if node.type == "subscript" else node for node in listed)
-        return {node: self.of(self.source(kind.path), node) for node in nodes if node.type != "keyword_argument"}
+        return {node: self._base(self.source(kind.path), node) for node in nodes if node.type != "keyword_argument"}
+
+    def _base(self, source: PythonSource, node: Node) -> Binding | None:
+        """It may be a variable that holds a class."""
+        return self.types.holder(self.of(source, node))
 
     def _lineage(self, kind: Binding) -> list[Binding]:
         if (key := (kind, "bases")) in self._open:
