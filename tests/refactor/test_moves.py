@@ -376,3 +376,8 @@ def test_only_what_is_needed_at_once_goes_along_where_the_rest_can_wait(project)
 def test_an_assignment_from_outside_reaches_the_moved_code(project):
     shop = project({"a.py": "N = 1\ndef f():\n    N\n", "t.py": "import a\n\na.N = 2\n"}).edit("move f to b.py")
     assert shop["t.py"] == "import b\n\nb.N = 2\n"
+
+
+def test_a_module_with_a_banner_above_its_imports_is_merged(project):
+    shop = project({"a.py": "#" * 60 + "\n\nimport re\n\nX = re\n", "b.py": "Y = 1\n"}).edit("merge a.py into b.py")
+    assert shop["b.py"] == "import re\n\nY = 1\n\nX = re\n"

@@ -310,7 +310,7 @@ class _Move:
         for statement in in_order(self._moved | self._copied):
             start, end = source.block(*statement.byte_range)
             gap = source.between(position, start)
-            is_loose = gap.strip() and not (self._redirect.files and re.fullmatch(r"(?:\s*#.*)*\s*", gap))
+            is_loose = gap.strip() and not (self._redirect.files and not re.search(r"(?m)^[ \t]*[^\s#]", gap))
             pieces.append("" if not pieces else "\n\n" if is_loose else gap)
             splices = [Splice(0, start), *self._adjustments(statement), Splice(end, len(source.data))]
             pieces.append(source.spliced(splices).rstrip("\n") + "\n")
