@@ -381,3 +381,8 @@ def test_an_assignment_from_outside_reaches_the_moved_code(project):
 def test_a_module_with_a_banner_above_its_imports_is_merged(project):
     shop = project({"a.py": "#" * 60 + "\n\nimport re\n\nX = re\n", "b.py": "Y = 1\n"}).edit("merge a.py into b.py")
     assert shop["b.py"] == "import re\n\nY = 1\n\nX = re\n"
+
+
+def test_a_variable_that_a_format_string_reads_stays_within_reach(project):
+    shop = project({"a.py": "x = 1\ny = '{x}'.format(**globals())\n"}).edit("move x to b.py")
+    assert shop["a.py"] == "from b import x\n\ny = '{x}'.format(**globals())\n"

@@ -25,6 +25,7 @@ USES = {
     "    for k, v in b.items():\n        v.total()\n    for n, c in enumerate(sorted(a)):\n        c.@()\n",
     "tested": "def f(x):\n    if isinstance(x, Cart):\n        x.@()\n    return isinstance(x, Bill) and x.total()\n",
     "wrapped": "class A:\n    c: ClassVar[Optional[Cart]]\nA.c.@(), cast('Bill', 1).total()\n",
+    "handed back": "def fill(x):\n    return x\nfill(Cart()).@(), fill(Bill()).total()\n",
     "either": "class Big(Cart): ...\ndef f(a):\n    (Big() if a else Cart()).@()\n",
     "foreign base": "import lib\nclass A(lib.B):\n    def f(self):\n        self.total()\n",
     "two bases": "class M: ...\nclass A(M, Cart):\n    def f(self):\n        super().@()\n",
@@ -66,6 +67,7 @@ def test_a_protocol_and_the_classes_that_serve_it_are_one_family(project):
         ("@ = TypeVar('@')\nX = Optional['@']\ncast('@', 1)\nx = 1  # type: @\n", "T", "U"),
         ('@ = 1\ndef f():\n    """\n    >>> f() == @\n    """\n', "top", "most"),
         ("def @(): ...\nassert @.__name__ == '@'\n", "top", "most"),
+        ("@ = 1\nx = 'top {@}'.format(**globals())\n", "top", "most"),
         ("class @:\n    __x = 1\n@._@__x\n", "Cart", "Bag"),
     ],
 )

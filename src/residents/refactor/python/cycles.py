@@ -201,6 +201,8 @@ class _Deferral(NamedTuple):
             if not uses or source.exports(item.variable):
                 return None
             for node in uses:
+                if scopes.formatted_globals(node):
+                    return None
                 if (scopes.annotation_around(node) and not scopes.reads_annotations(source)) or node.type == "string":
                     found.annotations.setdefault(item, []).append(node)
                 elif (function := scopes.function_around(node)) and not _is_called_at_once(source, function):

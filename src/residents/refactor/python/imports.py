@@ -198,6 +198,7 @@ def is_used(source: PythonSource, item: Node, imported: Imported) -> bool:
             is_use = scopes.is_variable(node) and not scopes.import_around(node) and source.home_of(node) == scope
         else:
             is_use = node.type == "string_content" and (scopes.is_export(node) or scopes.is_annotation(parent_of(node)))
+            is_use = is_use or imported.variable in scopes.formatted_globals(parent_of(node))
         if is_use and (imported.name or imported.alias or _needs(source, node, imported, scope)):
             return True
     return False

@@ -216,7 +216,8 @@ class Inference:
             return {"values": replace(receiver, is_mapping=False), "copy": receiver}.get(word, receiver.item)
         callee = self._names.of(source, function)
         if callee and callee.definition("function_definition") and not _is_read(parent_of(callee.nodes[0])):
-            return self._returned(callee, receiver and replace(receiver, is_super=False))
+            kind = self._returned(callee, receiver and replace(receiver, is_super=False))
+            return kind or self._handed_back(source, callee, arguments)
         if (
             (callee == FOREIGN or word in _LOADERS)
             and arguments
@@ -229,6 +230,17 @@ class Inference:
         kind = receiver if word == "__class__" else self.type_of(source, function)
         is_class = kind and kind.definition("class_definition")
         return kind if is_class and (kind == callee or not self._names.member(kind, "__call__")) else None
+
+    def _handed_back(self, source: PythonSource, function: Binding, arguments: list[Node]) -> Kind:
+        """Of a plain function that always returns one of its arguments."""
+        definition = parent_of(function.nodes[0])
+        returned = {text_of(statement).removeprefix("return ") for statement in _own(definition, "return_statement")}
+        if len(returned) != 1 or "." in function.name or scopes.decorators_of(definition):
+            return None
+        name, home = returned.pop(), self._names.source(function.path)
+        pairs = zip(parts(definition.child_by_field_name("parameters")), arguments, strict=False)
+        given = [argument for parameter, argument in pairs if text_of(parameter) == name]
+        return self.type_of(source, given[0]) if given and len(home.bindings(definition, name)) == 1 else None
 
     def _by_library(self, source: PythonSource, function: str, arguments: list[Node]) -> Kind:
         if function in _KEEP_ITEMS:

@@ -142,6 +142,8 @@ class _Move:
         for node in self._source.globals_in(statement):
             found.setdefault(text_of(node), []).append(node)
         for node in descendants(statement):
+            for word in scopes.formatted_globals(node):
+                found.setdefault(word, []).append(node)
             if node.type == "string" and scopes.is_annotation(node):
                 found |= {word: [] for word in re.findall(r"(?<![\w.])\w+", text_of(node)) if word not in found}
         return found
@@ -361,6 +363,9 @@ class _Move:
         words = {
             word for n in early for word in (text_of(n), field(parent_of(n), "attribute"), self._name_there(n)) if word
         }
+        words.update(
+            word for top in self._moved for node in descendants(top) for word in scopes.formatted_globals(node)
+        )
         needs = (node for word in words for node in target.bindings(target.root, word)[:1])
         lowest = max((top_statement(node).end_byte for node in needs), default=0)
         places = [_first_user(target, target.dependents(names)), _first_user(target, names)]
@@ -405,7 +410,7 @@ def _is_set_up_in_each_module(statement: Node) -> bool:
 
 def _first_user(source: PythonSource, names: list[str]) -> int:
     """Where the module first needs one of the names while it is being imported, or runs as a script."""
-    uses = (node for name in names for node in source.variables(name, source.root) if not scopes.binds(node))
+    uses = (node for name in names for node in source.mentions(name) if not scopes.binds(node))
     early = [top_statement(node) for node in uses if scopes.is_evaluated_at_once(source, node)]
     scripts = [node for node in parts(source.root) if "__main__" in field(node, "condition")]
     return min((source.block(*node.byte_range)[0] for node in [*early, *scripts]), default=len(source.data))

@@ -103,9 +103,10 @@ class PythonSource(Source):
         return [node for node in self.identifiers(name) if is_variable(node) and self.home_of(node) == scope]
 
     def mentions(self, name: str) -> list[Node]:
-        """Every place of one of the module's variables, and the quoted annotations that hold it."""
+        """Every place of one of the module's variables, and the strings that Python reads it from."""
         strings = (parent_of(self.node_at(*span)) for span in self.find(name))
-        return [*self.variables(name, self.root), *(s for s in strings if s.type == "string" and is_annotation(s))]
+        naming = (s for s in strings if s.type == "string" and (is_annotation(s) or name in formatted_globals(s)))
+        return [*self.variables(name, self.root), *naming]
 
     def globals_in(self, statement: Node) -> Iterator[Node]:
         for node in descendants(statement):
@@ -371,7 +372,9 @@ def reads_annotations(source: Source) -> bool:
 
 def is_evaluated_at_once(source: Source, node: Node) -> bool:
     """While the module is imported."""
-    is_postponed = node.type == "string" or (annotation_around(node) and postpones_annotations(source))
+    is_postponed = (node.type == "string" and is_annotation(node)) or (
+        annotation_around(node) and postpones_annotations(source)
+    )
     return not (is_postponed or is_in_a_body(node) or is_for_types(node))
 
 
@@ -395,3 +398,11 @@ def first_part(expression: Node) -> Node:
     while expression.type == "attribute":
         expression = expression.children[0]
     return expression
+
+
+def formatted_globals(string: Node) -> list[str]:
+    """The variables of the module that it names, as in `"{a}".format(**globals())`."""
+    is_filled = string.type == "string" and re.search(
+        r"\*\*globals\(\)|format_map\(globals", text_of(statement_of(string))
+    )
+    return re.findall(r"(?<!\{)\{([^\W\d]\w*)", text_of(string)) if is_filled else []

@@ -195,6 +195,8 @@ class UseSearch:
         dotted = f"{qualifier}.{self._word}".lstrip(".")
         if self._is_member and re.search(r"\{\w*(?:\.\w+)*\.$", source.before(start)):  # a field for `format`
             return None, "string"
+        if source.before(start).endswith("{") and self._word in scopes.formatted_globals(string):
+            return self.names.member(Binding(source.path), self._word) in self.family, "string"
         if value == self._word and scopes.is_export(string):
             return self.names.member(Binding(source.path), value) in self.family, "export"
         if scopes.is_annotation(string):
