@@ -33,9 +33,11 @@ class Project:
         return self
 
     def edit(self, *lines):
-        """By the engine alone."""
+        """Where nothing is in doubt, the postconditions must hold afterwards."""
         result = refactor(map(parse_operation, lines), self.tree, self.index, self.draft)
         self.draft, self.doubts = result.draft, self.doubts | result.doubts
+        for operation in () if self.doubts else result.operations:
+            assert not leftovers(operation, self.tree, self.index, self.draft, among=result.operations), operation
         return self
 
     def by_hand(self, files):

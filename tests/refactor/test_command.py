@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from residents.app import api
+import residents
 from residents.domain.errors import SetupError
 from residents.domain.verdict import Outcome
 from tests.support.projects import write
@@ -28,7 +28,7 @@ def texts(root):
 
 
 def refactor(root, *operations, **settings):
-    return api.refactor(*operations, repo=root, check=UNITTEST, **settings)
+    return residents.refactor(*operations, repo=root, check=UNITTEST, **settings)
 
 
 def test_operations_are_made_in_order_with_no_model_and_can_be_undone(tmp_path, monkeypatch):
@@ -85,7 +85,7 @@ def test_an_old_error_is_not_new_for_having_moved(tmp_path):
 )
 def test_a_refusal_names_its_cause_before_any_check_runs(tmp_path, operation, reason):
     root = write(tmp_path, SHOP | {"main.go": "package main\n\nfunc Run() {}\n"})
-    result = api.refactor(operation, repo=root, check="no-such-program")
+    result = residents.refactor(operation, repo=root, check="no-such-program")
     assert (result.outcome, result.changed, texts(root)) == (Outcome.FAILED, (), SHOP)
     assert reason in result.reason
 

@@ -1,5 +1,7 @@
 """Moves, deletions and rewrites in Go, Rust, Java, C and C++."""
 
+import shutil
+
 import pytest
 
 from residents.refactor.errors import InUseError, OperationError
@@ -223,3 +225,16 @@ def test_what_is_used_without_being_named_is_not_deleted(project, files, name):
 def test_ordinary_patterns_are_rewritten(project, path, text, pattern, replacement, before, after):
     shop = done(project({path: text.replace("%", before)}), f"rewrite `{pattern}` to `{replacement}`")
     assert shop[path] == text.replace("%", after)
+
+
+def test_a_rust_module_is_deleted_with_its_declaration(project):
+    files = {"Cargo.toml": '[package]\nname = "m"\n', "src/old.rs": "pub fn f() {}\n", "src/new.rs": "pub fn g() {}\n"}
+    shop = project({**files, "src/lib.rs": "mod new;\n/// Soon gone.\npub mod old;\n"})
+    shop.do("delete src/old.rs").expect({"src/lib.rs": "mod new;\n", "src/old.rs": None})
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("gofmt"), reason="gofmt is not installed")
+def test_go_stays_aligned(project):
+    shop = project({"a.go": "package m\n\ntype Cart struct {\n\tn    int\n\tname string\n}\n"})
+    assert "\tquantity int\n\tname     string\n" in shop.do("rename Cart.n to quantity")["a.go"]

@@ -18,7 +18,7 @@ from residents.index.records import FileRecord, Postings, read_text, text_digest
 from residents.syntax.languages.known import LANGUAGES
 from residents.syntax.symbols import last_part
 
-_VERSION = 5  # raise it whenever the schema or an outline changes
+_VERSION = 6  # raise it whenever the schema or an outline changes
 _MAKERS = _VERSION, terms.VERSION, [language.name for language in LANGUAGES]
 FORMAT = zlib.crc32(repr(_MAKERS).encode()) >> 1
 _SCHEMA = f"""

@@ -50,7 +50,8 @@ def refactor(
         done.append(resolved(operation, codebase))
         _refuse_kept(done[-1], codebase)
         carry_out(done[-1], codebase)
-        codebase.check_syntax()
+        if not _swaps_a_name(done[-1]):
+            codebase.check_syntax()
         draft = codebase.draft
         for path, questions in codebase.doubts.items():
             doubts.setdefault(path, []).extend(questions)
@@ -63,6 +64,12 @@ def asked(doubts: dict[str, list[str]], tree: Tree, draft: Draft) -> dict[str, s
     for path, questions in doubts.items():
         by_path.setdefault(draft.moves.get(path, path), {}).update(dict.fromkeys(questions))
     return {path: " ".join(by_path[path]) for path in sorted(by_path) if by_path[path] and tree.current(path, draft)}
+
+
+def _swaps_a_name(operation: Operation) -> bool:
+    """One valid name for another breaks no Python, and compiling each user would double the time."""
+    path, name = split_place(subject := operation.subjects[0])
+    return operation.verb == "rename" and path.endswith(".py") and bool(name) and not parameter_in(subject)
 
 
 def _refuse_kept(operation: Operation, codebase: Codebase) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from posixpath import basename, dirname
 
 from residents.domain.paths import is_document
-from residents.domain.wording import listed
+from residents.domain.wording import listed, mentions
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import InUseError
 from residents.refactor.javascript.paths import is_other_module
-from residents.refactor.languages import refactorers
-from residents.refactor.prose import is_data, repathed
+from residents.refactor.languages import refactorer_for, refactorers
+from residents.refactor.prose import is_data, repathed, stem_of
 from residents.refactor.source import Source, Splice
 from residents.syntax.outline import language_of
 
@@ -62,6 +62,11 @@ def delete_files(codebase: Codebase, old: str) -> None:
     importers = {user for path in code for user in codebase.index.importers(path)}
     importers = {user for user in importers if not codebase.is_changed(user)}
     users = sorted(filter(codebase.is_within_limits, {*edited, *probe.doubts, *importers} - moves.keys()))
+    for path in list(users):
+        text = refactorer_for(codebase, path).without_file(path, old)
+        if text != codebase.text(path) and not mentions(text, stem_of(old)):
+            codebase.write(path, text)
+            users.remove(path)
     if using := [path for path in users if not _only_speaks_of_it(probe, path, edited.get(path, ""))]:
         raise InUseError(f"{old} is still used by {listed(using, 20)}.", "Remove those uses first.")
     for path in users:

@@ -9,14 +9,6 @@ from residents.refactor.javascript.refactorer import JavaScriptRefactorer
 from residents.refactor.python.refactorer import PythonRefactorer
 from residents.refactor.refactorer import Refactorer
 
-
-class _OtherRefactorer(Refactorer):
-    languages = ("c_sharp", "ruby", "php", "bash")
-
-    def tidy_imports(self, *, is_rename: bool) -> None:
-        """An import may be needed there although its name is not written."""
-
-
 _REFACTORERS = (
     PythonRefactorer,
     JavaScriptRefactorer,
@@ -24,7 +16,7 @@ _REFACTORERS = (
     RustRefactorer,
     CRefactorer,
     JavaRefactorer,
-    _OtherRefactorer,
+    Refactorer,
 )
 
 

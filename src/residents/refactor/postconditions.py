@@ -4,7 +4,7 @@ Nothing here uses the search that makes the edits. Python is read by `ast` and `
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
@@ -23,8 +23,8 @@ from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
-Place = tuple[str, str]  # a path, and a definition in it or ""
 Leftover = tuple[str, str]  # a path, and a sentence
+_HANDS_ON = re.compile(r"export\s*\*\s*from|\.\.\.require\(|exports\s*=\s*require\(|pub use [\w:]+\*")
 
 
 def describe(operation: Operation) -> str:
@@ -51,15 +51,17 @@ def leftovers(
     draft: Draft,
     kept: Sequence[str] = (),
     among: Sequence[Operation] = (),
+    compiled: Collection[str] = (),
 ) -> dict[str, str]:
     """By path, what shows that a resolved operation is not wholly done. Empty when it is.
 
     `among` is the whole series that it belongs to, since a later one may take further what this one made.
+    In the `compiled` languages a compiler has judged the code, which it does better than a search.
     """
     codebase = Codebase(tree, index, draft, operation, kept)
     found: dict[str, dict[str, None]] = {}
     for subject in operation.subjects:
-        for path, sentence in _Check(codebase, operation, subject, _later(operation, among)).leftovers():
+        for path, sentence in _Check(codebase, operation, subject, _later(operation, among), compiled).leftovers():
             found.setdefault(path, {})[sentence] = None
     return {path: " ".join(found[path]) for path in sorted(found)}
 
@@ -81,7 +83,15 @@ def _later(operation: Operation, among: Sequence[Operation]) -> Sequence[Operati
 
 
 class _Check:
-    def __init__(self, codebase: Codebase, operation: Operation, subject: str, later: Sequence[Operation]) -> None:
+    def __init__(
+        self,
+        codebase: Codebase,
+        operation: Operation,
+        subject: str,
+        later: Sequence[Operation],
+        compiled: Collection[str],
+    ) -> None:
+        self._compiled = compiled
         self._codebase = codebase
         self._operation = operation
         self._subject = subject
@@ -105,7 +115,7 @@ class _Check:
     def _stranded(self) -> Iterator[Leftover]:
         """Names that moved code, or the code that it left, can no longer reach. Python's are found by ty."""
         codebase, homes = self._codebase, (self._old_path, split_place(self._operation.to)[0])
-        if self._operation.verb not in ("move", "merge") or is_python(self._old_path):
+        if self._operation.verb not in ("move", "merge") or language_of(self._old_path) in ("python", *self._compiled):
             return
         known = {name for path in homes for name in _bound(self._before, path)}
         for path in homes:
@@ -180,16 +190,13 @@ class _Check:
         codebase, operation, parameter = self._codebase, self._operation, parameter_in(self._subject)
         found = codebase.outline(home).find(name)
         lines = codebase.text(home).split("\n")
-        headers = [
-            f"{part.contract} {part.signature} {' '.join(lines[part.header - 1 : max(part.header, part.body - 1)])}"
-            for part in found
-        ]
+        texts = [f"{part.contract} {part.signature} {' '.join(lines[part.header - 1 : part.end])}" for part in found]
         wanted = [operation.to] if parameter else _parameter_names(operation.to)
         pattern = ".*".join(rf"(?<![\w$]){re.escape(word)}\b" for word in wanted)
-        is_same = codebase.text(home) == self._before.text(self._old_path)
+        is_same = not parameter and codebase.text(home) == self._before.text(self._old_path)
         if not found:
             yield home, f"{name} is missing."
-        elif is_same or not any(re.search(pattern, header) for header in headers):
+        elif is_same or not any(re.search(pattern, text) for text in texts):
             yield home, f"{name} must take ({operation.to}), at line {found[0].header}."
 
     def _definition(self) -> Iterator[Leftover]:
@@ -218,7 +225,8 @@ class _Check:
         if is_python(path) and is_python(self._path):
             return self._python.uses(path, self._old_path, self._name, is_moved=self._operation.verb == "move")
         if language_of(path):
-            return self._foreign_uses(path) if are_kin(codebase.index, path, self._path) else []
+            is_searched = language_of(path) not in self._compiled and are_kin(codebase.index, path, self._path)
+            return self._foreign_uses(path) if is_searched else []
         if is_data(path) or (is_document(path) and self._operation.verb == "delete"):
             return []
         stem = re.escape(stem_of(self._path))
@@ -242,7 +250,7 @@ class _Check:
         modules, lines, bound = codebase.modules(path), list[int](), {d.name for d in outline.definitions}
         for statement in outline.imports:
             files = [edge.path for edge in modules.find(statement.module, path)] if statement.start else []
-            is_ours = bool(files) and not any(mentions(codebase.text(file), word) for file in files if file != path)
+            is_ours = bool(files) and not any(self._may_offer(file) for file in files if file != path)
             is_ours = is_ours or (self._path in files and not self._offers(self._path))
             for name in statement.names:
                 bound.add(name.alias)
@@ -253,11 +261,16 @@ class _Check:
         is_declared = _is_declared(word, codebase.text(path))
         is_unbound = word not in bound and not is_declared and (not rivals or codebase.is_changed(path))
         is_ours = is_unbound and (is_distinctive(word) or codebase.is_changed(path) or not _is_module(path))
-        return lines + [r.line for r in found if is_ours and r.name.split(".")[0] == word]
+        keys = _lines(codebase.text(path), rf"\b{re.escape(word)}:(?!:)")
+        return lines + [r.line for r in found if is_ours and r.name.split(".")[0] == word and r.line not in keys]
 
     def _offers(self, path: str) -> bool:
         outline = self._codebase.outline(path)
-        return self._word in outline.reexports or any(found.name == self._word for found in outline.definitions)
+        is_listed = self._word in outline.reexports or any(found.name == self._word for found in outline.definitions)
+        return is_listed or _HANDS_ON.search(self._codebase.text(path)) is not None
+
+    def _may_offer(self, path: str) -> bool:
+        return mentions(text := self._codebase.text(path), self._word) or _HANDS_ON.search(text) is not None
 
     def _file(self) -> Iterator[Leftover]:
         codebase, old, verb = self._codebase, self._old_path, self._operation.verb
@@ -281,6 +294,8 @@ class _Check:
         codebase, old = self._codebase, self._old_path
         if is_python(path):
             return self._python.imports(path, gone)
+        if language_of(path) in self._compiled:
+            return []
         if language_of(path):
             origin = next((source for source, target in codebase.draft.moves.items() if target == path), path)
             before, now = codebase.index.graph.modules(path), codebase.modules(path)
@@ -303,7 +318,7 @@ def _bound(codebase: Codebase, path: str) -> set[str]:
 
 
 def _is_declared(word: str, text: str) -> bool:
-    return re.search(rf"\b(?:const|let|var|function|class)\s+{re.escape(word)}\b", text) is not None
+    return re.search(rf"\b(?:const|let|var|function|class|type|interface|enum)\s+{re.escape(word)}\b", text) is not None
 
 
 def _parameter_names(written: str) -> list[str]:

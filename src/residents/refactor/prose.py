@@ -14,7 +14,8 @@ from residents.refactor.source import Source, Splice, Use
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 
-_DATA = re.compile(r"\.(?:csv|tsv|jsonl?|log|sql|patch|diff|lock|snap|pot?|svg|map)$")  # there it is a key or a record
+# There a name is a key, a record or a plain word.
+_DATA = re.compile(r"\.(?:csv|tsv|jsonl?|log|sql|patch|diff|lock|snap|pot?|svg|map)$|(?:^|/)(?:testdata/|LICEN[SC]E)")
 _QUALIFIER = re.compile(r"(?<![\w/-])(?:\w+(?:\.|::?))+$")
 _IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+[\w\s,(]*$")
 _CODE_BEFORE = re.compile(r"(?:`[~!.]*|\bimport\s[\w\s,{(]*|::\s+|@)$")
@@ -146,5 +147,5 @@ def repathed(source: Source, old: str, new: str, codebase: Codebase, moves: Mapp
             splices.append(Splice(end - len(plain.encode()), end, relpath(new, there)))
         elif is_file and {path for path in [old, *codebase.paths] if f"/{path}".endswith(f"/{written}")} == {old}:
             root = old.removesuffix(written)
-            splices.append(Splice(start, end, new.removeprefix(root)))
+            splices.append(Splice(start, end, new.removeprefix(root) if "/" in written else basename(new)))
     return splices

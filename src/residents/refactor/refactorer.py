@@ -1,14 +1,13 @@
 """The parts of the operations that differ between languages."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from posixpath import dirname, join, splitext
 from typing import Protocol
 
 from residents.refactor import by_name
 from residents.refactor.codebase import Codebase
 from residents.refactor.errors import OperationError, UnsupportedError
-from residents.refactor.source import Source, Splice, Use
+from residents.refactor.source import Source, Use
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import owner_of
 
@@ -49,7 +48,7 @@ class Parameters(Protocol):
 class Refactorer:
     """This one serves any language that is parsed. It knows names and written paths, and no types."""
 
-    languages: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ("c_sharp", "ruby", "php", "shell")
     removes_listings = False  # whether `without` can take a name out of a list of imports or exports
 
     def __init__(self, codebase: Codebase) -> None:
@@ -102,6 +101,10 @@ class Refactorer:
         for path in sorted({user for file in moved for user in self.codebase.index.importers(file)} - moves.keys()):
             self.codebase.doubt(path, f"{old} is now {new}. Does this file import it? If so, make the import follow.")
 
+    def without_file(self, path: str, old: str) -> str:
+        """The text of `path` without the line that only declares the file `old` to be a part of the program."""
+        return self.codebase.text(path)
+
     def serves(self, path: str) -> bool:
         return language_of(path) in self.languages
 
@@ -132,26 +135,6 @@ class Refactorer:
 
     def tidy_imports(self, *, is_rename: bool) -> None:
         """After any operation: takes out the imports that it left unused. `codebase` reads the files as they were."""
-        before, after = self.codebase, self.codebase.edited()
-        for path in (path for path in after.draft.paths if path in before.paths and path in after.paths):
-            if is_rename or not self.serves(path) or after.text(path) == before.text(path):
-                continue
-            for statement in reversed(after.outline(path).imports):
-                for word in (imported.alias for imported in statement.names if statement.start):
-                    source = before.edited().source(path)
-                    spans = [span for span in source.find(word) if word.isidentifier() and _is_a_name(source, span)]
-                    if len(spans) == 1 and len(list(source.find(word))) < len(list(before.source(path).find(word))):
-                        before.splice(source, self._without_import(source, Use(source, *spans[0])))
-
-    def _without_import(self, source: Source, use: Use) -> Iterator[Splice]:
-        line = source.after(source.line_start(use.start))
-        if re.fullmatch(r"""\s*(?:import\s[^{},()]+|(?:\w+ )?"[^"]+"|const \w+ = require\([^()]+\);?)""", line):
-            yield source.cut(source.line_start(use.start), source.line_end(use.start))
-
-
-def _is_a_name(source: Source, span: Span) -> bool:
-    """In Go, the path is what gives the name."""
-    return source.path.endswith(".go") or source.node_at(*span).type != "string_fragment"
 
 
 def invalid_name(name: str) -> OperationError:

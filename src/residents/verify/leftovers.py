@@ -1,6 +1,7 @@
 """What a search of the draft shows to be still undone, or done where it was not to be. Nothing is run."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from residents.domain.operation import split_place
@@ -19,12 +20,14 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 
-def unfinished_operations(requirements: Requirements, tree: Tree, index: Index, draft: Draft) -> list[Finding]:
+def unfinished_operations(
+    requirements: Requirements, tree: Tree, index: Index, draft: Draft, compiled: Collection[str]
+) -> list[Finding]:
     spec = requirements.spec
     return [
         Finding("suspect", "requirement", path, text)
         for operation in spec.operations
-        for path, text in leftovers(operation, tree, index, draft, spec.kept, spec.operations).items()
+        for path, text in leftovers(operation, tree, index, draft, spec.kept, spec.operations, compiled).items()
     ]
 
 

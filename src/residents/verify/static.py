@@ -33,6 +33,7 @@ class StaticReport:
     errors: tuple[Result, ...] = ()  # new, and sure
     findings: tuple[Finding, ...] = ()
     tools: tuple[str, ...] = ()  # empty unless they have seen all the code concerned
+    compiled: frozenset[str] = frozenset()  # the languages in which they would have found any use that dangles
 
 
 async def static_report(
@@ -43,8 +44,8 @@ async def static_report(
     holders = {path for file, name in places for path in index.mentions(last_part(name) or stem_of(file))}
     words = {word for operation in operations for word in re.findall(r"\w+", str(operation).partition(" ")[2])}
     errors, findings, tools = list[Result](), list[Finding](), list[str]()
-    unchecked = {language_of(path) for path in draft.changes} - {"", "bash"}
-    for tool in (tool for tool in TOOLS if unchecked.intersection(tool.languages)):
+    changed, checked = {language_of(path) for path in draft.changes} - {"", "shell"}, set[str]()
+    for tool in (tool for tool in TOOLS if changed.intersection(tool.languages)):
         paths = sorted(path for path in {*holders, *draft.changes} if language_of(path) in tool.languages)
         try:
             new = (
@@ -58,8 +59,9 @@ async def static_report(
         errors += [error for error in new if _is_sure(error, words)]
         findings += [_finding(error) for error in new if not _is_sure(error, words) and _is_typed(error)]
         tools.append(tool.name)
-        unchecked -= set(tool.languages)
-    return StaticReport(tuple(errors), tuple(findings), () if unchecked else tuple(tools))
+        checked.update(tool.languages)
+    compiled = frozenset(checked - {"python", "javascript"})
+    return StaticReport(tuple(errors), tuple(findings), tuple(tools) if changed <= checked else (), compiled)
 
 
 class _NotInstalledError(Exception):

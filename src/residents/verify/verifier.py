@@ -126,7 +126,7 @@ class Verifier:
             failing_new_tests=tuple(test for test in seen.new_tests if test.status is Status.FAILED),
             unmet=(
                 *forbidden,
-                *unfinished_operations(requirements, self.tree, self.index, draft),
+                *unfinished_operations(requirements, self.tree, self.index, draft, static.compiled),
                 *(finding for finding in left if finding.severity == "suspect"),
                 *requirements.objections,
             ),

@@ -24,7 +24,7 @@ UNKNOWN = "\ufffd"
 
 
 def is_unicode(text: str) -> bool:
-    return not _SURROGATE.search(text)
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def with_newlines(text: str) -> str:

@@ -1,6 +1,8 @@
 """Operations on Go."""
 
 import re
+import shutil
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -45,6 +47,15 @@ class GoRefactorer(CompiledRefactorer):
     @cached_property
     def lookup(self) -> GoLookup:
         return GoLookup(self.codebase)
+
+    def tidy_imports(self, *, is_rename: bool) -> None:
+        """gofmt aligns columns by the lengths of names, so a file that it had formatted is formatted again."""
+        super().tidy_imports(is_rename=is_rename)
+        before, after = self.codebase, self.codebase.edited()
+        for path in filter(self.serves, after.draft.paths) if shutil.which("gofmt") and not before.kept else ():
+            old = before.text(path if path in before.paths else after.draft.changes[path].moved_from)
+            if old and after.text(path) not in ("", old) and _formatted(old) == old:
+                before.write(path, _formatted(after.text(path)) or after.text(path))
 
     def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
         """A doc comment opens with the name, and links to others in square brackets."""
@@ -268,3 +279,8 @@ def _repackaged(source: Source, old: str, new: str) -> list[Splice]:
         return []
     comments = (span for span in source.search(rf"(?<=\bPackage ){old}\b") if span[0] < name.start_byte)
     return [Splice.of(name, new + text_of(name).removeprefix(old)), *(Splice(*span, new) for span in comments)]
+
+
+def _formatted(text: str) -> str:
+    """Empty if it does not parse. gofmt reads no settings and runs no code, so it needs no sandbox."""
+    return subprocess.run(["gofmt"], input=text, capture_output=True, encoding="utf-8", check=False).stdout

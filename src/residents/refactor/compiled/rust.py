@@ -14,7 +14,7 @@ from residents.refactor.compiled.rust_lookup import RustLookup
 from residents.refactor.compiled.rust_macros import RustSource
 from residents.refactor.compiled.rust_moves import ModuleMove, companions, without_leaves
 from residents.refactor.compiled.rust_paths import ANY, VALUES, folder_of, leaves, module_name
-from residents.refactor.prose import Setting
+from residents.refactor.prose import Setting, stem_of
 from residents.refactor.refactorer import Span, invalid_name
 from residents.refactor.source import Source, Use, ancestors, descendants, is_comment, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -213,6 +213,11 @@ class RustRefactorer(CompiledRefactorer):
             self.check_name(old, "", module_name(new))
         if is_module and module_name(new) in ("lib", "main"):
             raise invalid_name(module_name(new))
+
+    def without_file(self, path: str, old: str) -> str:
+        source = self.codebase.source(path)
+        lines = source.search(rf"(?m)^[ \t]*(?:pub(?:\([^)]*\))? )?mod {re.escape(stem_of(old))};$")
+        return source.spliced(source.cut(*source.block(*span)) for span in lines)
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
         ModuleMove(self, moves).make()

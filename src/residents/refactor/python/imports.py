@@ -219,19 +219,21 @@ def sort_imports(before: Codebase) -> None:
     for path, change in after.draft.changes.items():
         origin = path if path in before.paths else change.moved_from
         if is_python(path) and origin and after.text(path) not in ("", before.text(origin)):
-            was, now = (PythonSource(path, _head(text)) for text in (before.text(origin), after.text(path)))
-            rest = after.text(path)[len(now.text) :]
-            for lists_of in (_lists_of_names, _runs_of_statements):
-                pairs = zip(lists_of(was), lists_of(now), strict=False)
-                if splices := [splice for old, new in pairs if not _sorting(old) for splice in _sorting(new)]:
-                    now = PythonSource(path, now.spliced(splices))
-            before.write(path, now.text + rest)
+            # Paragraph by paragraph, since most of a file would be parsed for nothing.
+            was, now = before.text(origin).split("\n\n"), after.text(path).split("\n\n")
+            pairs = zip(was, now, strict=True) if len(was) == len(now) else [(before.text(origin), after.text(path))]
+            text = "\n\n".join(_resorted(old, new) if old != new and "import " in new else new for old, new in pairs)
+            if text != after.text(path):
+                before.write(path, text)
 
 
-def _head(text: str) -> str:
-    """As far as it has imports, since the rest would be parsed for nothing."""
-    definition = re.compile(r"^(?:class |def |async def |@)", re.MULTILINE).search(text, text.rfind("import ") + 1)
-    return text[: definition.start()] if definition else text
+def _resorted(old_text: str, new_text: str) -> str:
+    was, now = PythonSource("_.py", old_text), PythonSource("_.py", new_text)
+    for lists_of in (_lists_of_names, _runs_of_statements):
+        pairs = zip(lists_of(was), lists_of(now), strict=False)
+        if splices := [splice for old, new in pairs if not _sorting(old) for splice in _sorting(new)]:
+            now = PythonSource("_.py", now.spliced(splices))
+    return now.text
 
 
 def _lists_of_names(source: PythonSource) -> Iterator[dict[Node, _Order]]:
