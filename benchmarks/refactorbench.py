@@ -27,8 +27,8 @@ from typing import Any
 from benchmarks.releases import CACHE, rows_of
 from residents.domain.operation import parse_operations
 from residents.index.index import Index
-from residents.refactor.engine import refactor
-from residents.refactor.errors import OperationError
+from residents.refactoring.engine import refactor
+from residents.refactoring.errors import OperationError
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 

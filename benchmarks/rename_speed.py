@@ -24,7 +24,7 @@ from benchmarks.index_speed import committed
 from benchmarks.round_trip.peers import located, text_before
 from residents.domain.operation import Operation
 from residents.index.index import Index
-from residents.refactor.engine import refactor
+from residents.refactoring.engine import refactor
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 

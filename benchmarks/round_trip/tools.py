@@ -12,7 +12,7 @@ from benchmarks.round_trip.judge import run
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import parse_operation
 from residents.index.index import Index
-from residents.refactor.engine import refactor
+from residents.refactoring.engine import refactor
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 

@@ -1,6 +1,6 @@
 import pytest
 
-from residents.refactor.python.relocation import relocated
+from residents.refactoring.python.relocation import relocated
 from tests.support.projects import write
 from tests.support.scenario import block, fence, play, prompts_to, unit_tests
 

@@ -23,8 +23,8 @@ from residents.families.resident import Briefing
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
 from residents.models.gateway import Gateway
-from residents.refactor.engine import Refactored
-from residents.refactor.servers.pool import LanguageServers
+from residents.refactoring.engine import Refactored
+from residents.refactoring.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.audit.audit import is_protected
 from residents.verify.baseline import Baseline

@@ -9,10 +9,10 @@ from residents.domain.turn import Message, Proposal
 from residents.domain.wording import counted, listed
 from residents.episode.events import Acted, Noted, Working
 from residents.families.context import RunContext
-from residents.refactor.engine import Refactored, refactor
-from residents.refactor.errors import OperationError
-from residents.refactor.postconditions import leftovers
-from residents.refactor.python.relocation import relocated
+from residents.refactoring.engine import Refactored, refactor
+from residents.refactoring.errors import OperationError
+from residents.refactoring.postconditions import leftovers
+from residents.refactoring.python.relocation import relocated
 from residents.syntax.module_uses import module_uses, parsed
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft

@@ -15,8 +15,14 @@ from residents.domain.verdict import Requirement
 from residents.domain.wording import ERROR_NAME, first_line, mentions
 from residents.index.clues import is_brief
 from residents.index.index import Index
-from residents.refactor.engine import refactor, resolve
-from residents.refactor.errors import AmbiguousNameError, InUseError, OperationError, UnknownNameError, UnsupportedError
+from residents.refactoring.engine import refactor, resolve
+from residents.refactoring.errors import (
+    AmbiguousNameError,
+    InUseError,
+    OperationError,
+    UnknownNameError,
+    UnsupportedError,
+)
 from residents.task.names import names_in
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of

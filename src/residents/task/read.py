@@ -13,7 +13,7 @@ from residents.families.advisor import Advisor
 from residents.families.context import RunContext
 from residents.families.prompting import render
 from residents.models.model import TooLongError
-from residents.refactor.errors import AmbiguousNameError
+from residents.refactoring.errors import AmbiguousNameError
 from residents.task.literal import typed_spec
 from residents.task.names import names_in
 from residents.task.small import read_in_steps

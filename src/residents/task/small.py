@@ -14,8 +14,8 @@ from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
 from residents.index.index import Index
 from residents.index.terms import parts_of
-from residents.refactor.engine import resolve
-from residents.refactor.errors import AmbiguousNameError, OperationError
+from residents.refactoring.engine import resolve
+from residents.refactoring.errors import AmbiguousNameError, OperationError
 from residents.task.grounding import Grounding
 from residents.task.names import Names, is_written_as_code
 from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar

@@ -9,8 +9,8 @@ from residents.domain.paths import is_document, is_test
 from residents.domain.plan import OldForm
 from residents.domain.verdict import Finding
 from residents.index.index import Index
-from residents.refactor.postconditions import leftovers
-from residents.refactor.python.relocation import relocated
+from residents.refactoring.postconditions import leftovers
+from residents.refactoring.python.relocation import relocated
 from residents.syntax.module_uses import module_uses, parsed
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place

@@ -6,9 +6,9 @@ from posixpath import basename
 from residents.domain.evidence import Evidence, Status
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
 from residents.domain.wording import mentions
-from residents.refactor import rewrite
-from residents.refactor.prose import stem_of
-from residents.refactor.python.names import is_python
+from residents.refactoring import rewrite
+from residents.refactoring.prose import stem_of
+from residents.refactoring.python.names import is_python
 from residents.syntax.outline import language_of, outline_of
 from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft

@@ -12,9 +12,9 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.refactor.engine import refactor
-from residents.refactor.errors import OperationError
-from residents.refactor.postconditions import describe
+from residents.refactoring.engine import refactor
+from residents.refactoring.errors import OperationError
+from residents.refactoring.postconditions import describe
 from residents.syntax.outline import language_of, outline_of
 from residents.verify.compare import Comparison, without_parameters
 from residents.verify.execute import Executor

@@ -10,7 +10,7 @@ from residents.domain.evidence import CheckRun, Result
 from residents.domain.operation import Operation, split_place
 from residents.domain.verdict import Finding
 from residents.index.index import Index
-from residents.refactor.prose import stem_of
+from residents.refactoring.prose import stem_of
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft

@@ -12,7 +12,7 @@ from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.refactor.postconditions import mentions_left
+from residents.refactoring.postconditions import mentions_left
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, audit
 from residents.verify.audit.scope import AuditScope, permitted

@@ -23,7 +23,7 @@ from residents.library.library import Library
 from residents.library.memory.recall import Recall
 from residents.models.budget import Caps
 from residents.models.gateway import Gateway
-from residents.refactor.servers.pool import LanguageServers
+from residents.refactoring.servers.pool import LanguageServers
 from residents.sandbox.sandbox import Sandbox
 
 Confirm = Callable[[str], bool]  # puts a question to the user; says no where there is nobody to ask

@@ -30,7 +30,7 @@ from residents.families.context import RunContext
 from residents.loop.rounds import Round, Rounds
 from residents.loop.run import run_rounds
 from residents.models.gateway import Gateway
-from residents.refactor.errors import OperationError
+from residents.refactoring.errors import OperationError
 from residents.verify.verdict import NO_FACTS, decide
 from residents.verify.verifier import Verifier
 from residents.workspace.commit import check_can_commit

@@ -15,8 +15,8 @@ from residents.families.file.strict.asker import StrictMemory
 from residents.families.file.strict.turn import take_strict_turn
 from residents.families.resident import Briefing, FileEdit
 from residents.models.model import TooLongError
-from residents.refactor.engine import Refactored
-from residents.refactor.following import follow
+from residents.refactoring.engine import Refactored
+from residents.refactoring.following import follow
 from residents.workspace.draft import Draft
 from residents.workspace.editing import with_proposal
 

@@ -1,0 +1,1 @@
+"""Operations that a program makes exactly. Start at `engine.py`."""

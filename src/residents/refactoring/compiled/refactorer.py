@@ -1,0 +1,323 @@
+"""What the operations on Go, Rust, Java, C and C++ share."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+
+from tree_sitter import Node
+
+from residents.domain.wording import listed
+from residents.refactoring.codebase import Codebase
+from residents.refactoring.compiled.lookup import Declaration, Lookup, StaticType
+from residents.refactoring.errors import OperationError, UnknownNameError, UnsupportedError
+from residents.refactoring.prose import Setting, Subject
+from residents.refactoring.refactorer import Place, Refactorer, Span, invalid_name, not_alone
+from residents.refactoring.source import Source, Splice, Use, ancestors, is_comment, is_identifier, parent_of
+from residents.syntax.symbols import last_part, owner_of
+
+_FUNCTION = r"(?:function|method|constructor)_(?:declaration|definition|item)"
+
+
+class CompiledRefactorer(Refactorer):
+    keywords: frozenset[str] = frozenset()
+    import_nodes: tuple[str, ...] = ()
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        raise NotImplementedError
+
+    def check_name(self, path: str, name: str, new: str) -> None:
+        if not new.isidentifier() or new in self.keywords:
+            raise invalid_name(new)
+
+    def declarations(self, path: str, name: str) -> list[Declaration]:
+        """Several where overloads, or a field and a method, share the name."""
+        source, found = self.lookup.source(path), list[Declaration]()
+        declared = self.lookup.in_file(source, last_part(name))
+        for definition in self.codebase.outline(path).definitions:
+            within = (d for d in declared if definition.header <= source.line(d.node.start_byte) <= definition.end)
+            if definition.name == name:
+                found += sorted(within, key=lambda d: len(list(ancestors(d.whole))))[:1]
+        return found
+
+    def uses(self, path: str, name: str, new: str = "") -> list[Use]:
+        if new and any(found.is_constructor for found in self.codebase.outline(path).find(name) if found.name == name):
+            raise OperationError(f"{name} is a constructor, and has the name of its class.", "Rename the class.")
+        if not (family := self.lookup.family(self.declarations(path, name))):  # macros have hidden it from the grammar
+            return super().uses(path, name, new)
+        word, found = last_part(name), list[Use]()
+        places = frozenset(place for declaration in family for place in self._places(declaration))
+        subject = Subject(self.codebase, path, name, partial(self.means, family), places)
+        for source in self.lookup.holding(word):
+            uses, written = self.uses_in(source, family, new)
+            found += uses + self._mentions(subject, source, written, uses)
+        if new:
+            self.check_rename(family, found, new)
+            self.check_capture(family, found, new)
+        return [*found, *self.derived_uses(family), *subject.uses_outside(self.serves)]
+
+    def means(self, family: list[Declaration], dotted: str) -> bool | None:
+        """`Cart.total` in a text is that type's member, if it has one."""
+        kinds = (found for found in self.lookup.everywhere(last_part(owner_of(dotted))) if found.kind == "type")
+        members = [m for kind in kinds for m in self.lookup.members(StaticType("", kind), last_part(dotted)) or ()]
+        return any(member in family for member in members) if members else None
+
+    def _mentions(
+        self, subject: Subject, source: Source, written: list[tuple[int, int, Setting]], uses: list[Use]
+    ) -> list[Use]:
+        """Where a file has namesakes, a comment speaks of the one that the code beside it names."""
+        ours = [use.start for use in uses if use.certain and use.role != "prose"]
+        others = [node.start_byte for node in source.identifiers(subject.word) if node.start_byte not in ours]
+        near, far = list[tuple[int, int, Setting]](), list[tuple[int, int, Setting]]()
+        for span in written:
+            start, end = _described(source, span[0])
+            has_ours, has_other = (any(start <= at < end for at in found) for found in (ours, others))
+            if not others or has_ours:
+                near.append(span)
+            elif not has_other or source.before(span[0]).endswith((".", "::")):
+                far.append(span)
+        unsure = subject.uses_in(source, far, is_user=False)
+        return subject.uses_in(source, near, is_user=bool(ours)) + [use for use in unsure if use.certain]
+
+    def _places(self, declaration: Declaration) -> Iterator[Place]:
+        path, line = declaration.source.path, declaration.source.line(declaration.node.start_byte)
+        for found in self.codebase.outline(path).definitions:
+            if last_part(found.name) == declaration.word and found.start <= line <= found.end:
+                yield path, found.name
+
+    def uses_in(
+        self, source: Source, family: list[Declaration], new: str
+    ) -> tuple[list[Use], list[tuple[int, int, Setting]]]:
+        """Those that the language's rules decide, and the places that are left to be read as text."""
+        uses, written = list[Use](), list[tuple[int, int, Setting]]()
+        for start, end in source.find(family[0].word):
+            node = source.node_at(start, end)
+            if is_identifier(node) and node.byte_range == (start, end):
+                uses += self.code_use(source, node, family, new)
+            elif (found := self.embedded_use(source, start, end, family, new)) is not None:
+                uses += found
+            elif comment := next(filter(is_comment, [*ancestors(node), node]), None):
+                is_sure = self.documents(source, comment, start, family)
+                if is_sure is None:
+                    written.append((start, end, "prose"))
+                elif is_sure:
+                    uses.append(Use(source, start, end, "prose"))
+            elif not any(outer.type in self.import_nodes for outer in ancestors(node)):
+                written.append((start, end, "string"))
+        return uses, written
+
+    def code_use(self, source: Source, node: Node, family: list[Declaration], new: str) -> list[Use]:
+        if (verdict := self.verdict(source, node, family)) is False:
+            return []
+        is_definition = any(found.node == node for found in family)
+        is_import = any(outer.type in self.import_nodes for outer in ancestors(node))
+        is_import = is_import and not source.after(node.end_byte).startswith(("::", "."))  # or its members are used
+        role = "definition" if is_definition else "import" if is_import else "code"
+        return [Use(source, node.start_byte, node.end_byte, role, bool(verdict))]
+
+    def verdict(self, source: Source, node: Node, family: list[Declaration]) -> bool | None:
+        """None where it may be a use."""
+        if (meaning := self.lookup.meaning(source, node)) is not None:
+            return any(found in family for found in meaning)
+        return self.guess(self.lookup.candidates(source, node), family)
+
+    def guess(self, candidates: list[Declaration], family: list[Declaration]) -> bool | None:
+        if not (ours := [found for found in candidates if found in family]):
+            return False
+        return (ours == candidates and not (ours[0].holder and self.lookup.is_in_library(ours[0]))) or None
+
+    def embedded_use(
+        self, source: Source, start: int, end: int, family: list[Declaration], new: str
+    ) -> list[Use] | None:
+        """For code that the grammar takes for text. None where it is text."""
+        return None
+
+    def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
+        """Whether a word in a comment means it, where the language's conventions say."""
+        return None
+
+    def derived_uses(self, family: list[Declaration]) -> Iterable[Use]:
+        """Longer names that a tool expects to hold it."""
+        return ()
+
+    def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
+        """Raises `OperationError` where the language ties it to its name."""
+
+    def check_capture(self, family: list[Declaration], uses: list[Use], new: str) -> None:
+        """In a trial of the rename, no use may come to mean something else, and nothing else may come to mean it."""
+        if not self.lookup.holding(new):
+            return
+        trial, ours = Codebase(self.codebase.tree, self.codebase.index, self.codebase.draft), set[tuple[str, int]]()
+        for path, splices in self.renamed(uses, new).items():
+            trial.splice(self.codebase.source(path), splices)
+            shift = 0
+            for start, end, text in sorted(set(splices)):
+                ours.update((path, start + shift + place) for place in range(len(text.encode())))
+                shift += len(text.encode()) - (end - start)
+        lookup = type(self)(trial.edited()).lookup
+        names = [(source, node) for source in lookup.holding(new) for node in source.identifiers(new)]
+        declared = [d for d in lookup.everywhere(new) if (d.source.path, d.node.start_byte) in ours]
+        declared = [
+            found for found in declared if (found.kind, bool(found.start)) in {(d.kind, bool(d.start)) for d in family}
+        ]
+        for other in lookup.family(declared)[len(declared) :] if not family[0].start else ():
+            raise name_clash(new, other.source, other.node)
+        for source, node in names:
+            meaning, is_ours = lookup.meaning(source, node), (source.path, node.start_byte) in ours
+            is_shorthand = "shorthand" in node.type + parent_of(node).type
+            if meaning and not is_shorthand and is_ours != any(found in declared for found in meaning):
+                raise name_clash(new, source, node)
+
+    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+        """The statements that go when it is deleted."""
+        return ((found.source, found.whole) for found in family)
+
+    def spans(self, path: str, name: str) -> dict[str, list[Span]]:
+        if not (own := self.declarations(path, name)):
+            return super().spans(path, name)
+        owners = {owner for found in own if found.holder for owner in self.lookup.owners(found)}
+        family = [d for d in self.lookup.family(own) if d in own or self.goes_with(d, owners)]
+        spans: dict[str, list[Span]] = {}
+        for source, node in self.doomed(family):
+            end = len(source.data[: node.end_byte].rstrip())
+            if re.search("[;:{},]", source.before(node.start_byte)) or not re.match(
+                r"\s*[,;]?\s*(//|/\*|$)", source.after(end)
+            ):
+                raise not_alone(name)
+            spans.setdefault(source.path, []).append(source.block(node.start_byte, end))
+        return {file: _joined(self.lookup.source(file), found) for file, found in spans.items()}
+
+    def goes_with(self, other: Declaration, owners: set[Declaration]) -> bool:
+        """A prototype or a twin goes. An override does not, and so it counts as a use."""
+        return bool(owners.intersection(self.lookup.owners(other))) if other.holder else not owners
+
+    def tidy_imports(self, *, is_rename: bool) -> None:
+        before, after = self.codebase, self.codebase.edited()
+        for path in () if is_rename else filter(self.serves, after.draft.paths):
+            if path in before.paths and path in after.paths and after.text(path) != before.text(path):
+                source = after.source(path)
+                if unused := list(self.unused_imports(before.source(path), source)):
+                    before.write(path, self.without(source, unused, []))
+
+    def unused_imports(self, before: Source, after: Source) -> Iterator[Use]:
+        return iter(())
+
+    def is_named(self, source: Source, word: str) -> bool:
+        """By code outside the imports."""
+        nodes = source.identifiers(word)
+        return any(not any(outer.type in self.import_nodes for outer in ancestors(node)) for node in nodes)
+
+    def parameters(self, path: str, name: str) -> "LocalParameters":
+        return LocalParameters(self, path, name)
+
+    def hides(self, local: Declaration, function: Node) -> bool:
+        """Whether a parameter of the function may not be called as this local is."""
+        return local.scope in (function, function.child_by_field_name("body"))
+
+    def cuts(self, source: Source, spans: list[Span]) -> list[Splice]:
+        return [source.cut(*span) for span in _joined(source, spans)]
+
+    def renamed(self, uses: Iterable[Use], new: str) -> dict[str, list[Splice]]:
+        splices: dict[str, list[Splice]] = {}
+        for use in (use for use in uses if use.certain):
+            splices.setdefault(use.source.path, []).append(Splice(use.start, use.end, use.form.replace("{}", new)))
+        return splices
+
+    def edit(self, splices: dict[str, list[Splice]], own: Collection[str]) -> None:
+        for path in (path for path in splices if splices[path] and (path in own or self.codebase.may_edit(path))):
+            self.codebase.splice(self.codebase.source(path), splices[path])
+
+
+class LocalParameters:
+    """No call names a parameter, so its name is the function's own affair."""
+
+    def __init__(self, refactorer: CompiledRefactorer, path: str, name: str) -> None:
+        self._refactorer, self._path, self._name = refactorer, path, name
+
+    def check_rename(self, old: str, new: str) -> None:
+        self._uses(old, new)
+
+    def rename(self, old: str, new: str) -> None:
+        self._refactorer.edit(self._refactorer.renamed(self._uses(old, new), new), [self._path])
+
+    def _uses(self, old: str, new: str) -> list[Use]:
+        refactorer, lookup, uses = self._refactorer, self._refactorer.lookup, list[Use]()
+        own = refactorer.declarations(self._path, self._name)
+        owners = {owner for found in own if found.holder for owner in lookup.owners(found)}
+        for found in (d for d in lookup.family(own) if d in own or refactorer.goes_with(d, owners)):
+            source, function = found.source, found.whole
+            if not (parameter := [d for d in lookup.in_file(source, old) if d.scope == function]):
+                continue
+            if taken := [d for d in lookup.in_file(source, new) if d.start and refactorer.hides(d, function)]:
+                raise name_clash(new, source, taken[0].node)
+            code, written = refactorer.uses_in(source, parameter, new)
+            refactorer.check_capture(parameter, code, new)
+            top, end = source.block(function.start_byte, function.end_byte)
+            comments = (Use(source, a, b, "prose") for a, b, setting in written if setting == "prose")
+            mentions = [use for use in comments if top <= use.start < end and _is_marked(use)]
+            uses += [replace(use, source=source) for use in code if top <= use.start < end] + mentions
+        if not uses:
+            raise UnknownNameError(f"{self._name} has no parameter {old}.", "Check the spelling.")
+        return uses
+
+    def check_change(self, written: str, passing: str) -> None:
+        cause = f"A signature is changed by program only in Python, JavaScript and TypeScript, not in {self._path}."
+        raise UnsupportedError(cause, "Describe the change in words, and a model will make it.")
+
+    def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
+        self.check_change(written, passing)
+
+    def added(self, written: str) -> str:
+        self.check_change(written, "")
+        return ""
+
+    def callers(self) -> set[Place]:
+        self.check_change("", "")
+        return set()
+
+
+def _described(source: Source, offset: int) -> Span:
+    """The function that a comment or a string is in, or else the code below it."""
+    node = source.node_at(offset, offset + 1)
+    if functions := [outer for outer in ancestors(node) if re.fullmatch(_FUNCTION, outer.type)]:
+        return functions[-1].byte_range
+    node = next(filter(is_comment, ancestors(node)), node)
+    while (
+        (is_comment(node) or node.type == "attribute_item")
+        and node.next_named_sibling
+        and not source.before(node.start_byte).strip()
+    ):
+        node = node.next_named_sibling
+    return source.line_start(node.start_byte), node.end_byte
+
+
+def _is_marked(use: Use) -> bool:
+    is_tagged = re.search(r"(?:[@\\](?:param(?:\[[\w, ]+\])?|p|a|code)\s+|`|<code>)$", use.source.before(use.start))
+    return bool(is_tagged or re.search(r"[a-z][A-Z_]", use.source.between(use.start, use.end)))
+
+
+def _joined(source: Source, spans: list[Span]) -> list[Span]:
+    """Neighbours are cut as one, so that one gap is left."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and not source.data[joined[-1][1] : start].strip():
+            start, before = joined.pop()
+            end = max(end, before)
+        joined.append((start, end))
+    return joined
+
+
+def name_clash(new: str, source: Source, node: Node) -> OperationError:
+    return OperationError(
+        f"{new} has a meaning already in {source.path} (line {source.line(node.start_byte)}).", "Choose another name."
+    )
+
+
+def tied(declaration: Declaration, reason: str) -> OperationError:
+    return OperationError(f"{declaration.word} in {declaration.source.path} {reason}.", "It must keep its name.")
+
+
+def hidden(names: Iterable[str], where: str) -> OperationError:
+    cause = f"{listed(sorted(set(names)), 20)} could not be reached {where}."
+    return OperationError(cause, "Move the code that belongs together as one, or make it public first.")

@@ -1,0 +1,144 @@
+"""How one file names another, and what becomes of those names when files move."""
+
+import re
+from collections.abc import Iterator, Mapping
+from posixpath import basename, dirname, join, normpath, relpath, splitext
+
+from residents.refactoring.codebase import Codebase
+from residents.refactoring.javascript.origins import resolve
+from residents.refactoring.javascript.scopes import is_script
+from residents.refactoring.prose import stem_of
+from residents.refactoring.source import Source, Splice
+from residents.syntax.languages.javascript_modules import JavaScriptModules
+
+_SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
+_COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
+_LOADS = re.compile(
+    r"""(?:\b(?:from|import|module)\s*|\b(?:import|require|require\.resolve|meta\.resolve|\w*[mM]ock\w*|\w+Actual)"""
+    r"""(?:<.*>)?\(\s*(?:/\*.*\*/\s*)?|"(?:main|module|types|typings|browser)":\s*)["'`]$"""
+)
+_SETTINGS = re.compile(r"(?:[tj]sconfig.*|package)\.json")
+_LISTED = re.compile(rb'"(?:include|exclude|files|workspaces|rootDirs?|baseUrl)":\s*(\[[^]]*\]|"[^"]*")')
+_BARE_NAME = re.compile(rb'(?<=")[\w.-]+(?=")')
+# A path from the file's own folder, whether or not it is a module.
+_FROM_HERE = re.compile(
+    rb"""new URL\(\s*["'`]([\w./-]+)["'`],\s*import\.meta\.url|<reference path=["']([\w./-]+)"""
+    rb"""|(?:__dirname|import\.meta\.dirname)(?:,\s*["'`]|\s*\+\s*["']/|\}/)([\w.][\w./-]*)"""
+    rb"""|(?:import\(\s*`|require\(\s*`|\.glob\(\s*["']|require\(\s*["'](?=[^"']*["']\s*\+))(\.[\w./-]*/)"""
+)
+
+
+def relative(path: str, importer: str) -> str:
+    written = relpath(path or ".", dirname(importer) or ".")
+    return written if re.match(r"\.\.?(/|$)", written) else f"./{written}"
+
+
+def specifier(codebase: Codebase, importer: str, path: str, example: str, example_path: str) -> str:
+    """How a file names `path`, in the style in which `example` names `example_path`."""
+    new = _as_written(path, example_path, example)
+    if (alias := _alias(codebase, importer, example, example_path)) and new.startswith(alias[1]):
+        return alias[0] + new.removeprefix(alias[1])
+    if basename(path).startswith("index."):
+        return relative(new, importer) + "/" * example.endswith("/")
+    return f"{relative(dirname(new), importer)}/{basename(new)}"  # a folder may have the same name
+
+
+def _alias(codebase: Codebase, importer: str, written: str, path: str) -> tuple[str, str] | None:
+    """`@/` and `src/` where `@/price` is `src/price.ts`. None for a relative path, and for a name of one file."""
+    modules = codebase.modules("_.js")
+    if written.startswith(".") or not isinstance(modules, JavaScriptModules):
+        return None
+    prefix, plain = modules.prefix_of(written, importer), _as_written(path, path, written)
+    rest = written[len(prefix) :]
+    return (prefix, plain.removesuffix(rest)) if rest and f"/{plain}".endswith(f"/{rest}") else None
+
+
+def _as_written(path: str, example_path: str, example: str) -> str:
+    """A path with or without its suffix and its `index`, as the example has its own."""
+    stem, suffix = _SUFFIX.sub("", path), splitext(path)[1]
+    if example.endswith(basename(example_path)) or (stem == path and splitext(example_path)[1] != suffix):
+        return path
+    if _SUFFIX.search(example):
+        return stem + _COMPILED.get(suffix, suffix)
+    if suffix in (".mjs", ".cjs") and splitext(example_path)[1] != suffix:
+        return path
+    stem = stem.removesuffix(".json")
+    return dirname(stem) if basename(stem) == "index" and not example.endswith("index") else stem
+
+
+def follow_files(codebase: Codebase, old: str, moves: Mapping[str, str]) -> None:
+    moved = [path for path in moves if not path.endswith((".py", ".pyi"))]
+    words = {basename(old), stem_of(old), basename(old).partition(".")[0]} - {""} if moved else set[str]()
+    users = {path for word in words for path in codebase.holding(word)}
+    users |= {user for path in moved for user in codebase.index.importers(path)} | {*codebase.draft.paths}
+    for path in sorted({*filter(codebase.may_edit, users & codebase.paths), *moved} if moved else ()):
+        source = codebase.source(path)
+        if not path.endswith(".py") and (splices := list(respecified(codebase, source, moves, old))):
+            codebase.splice(source, splices)
+
+
+def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], old: str = "") -> Iterator[Splice]:
+    """Its imports after files have moved. `old` is the folder that moves, if one does."""
+    home = moves.get(source.path, source.path)
+    for start, end in source.search(r"""(?<=["'`])[\w@~#$.][\w@~$.+/\[\]-]*(?=["'`?])"""):
+        written, before = source.between(start, end), source.between(max(0, start - 200), start)
+        if not _LOADS.search(before) or re.match(r"""["']\s*\+""", source.after(end)):
+            continue
+        if basename(source.path) == "package.json":
+            yield from _entry_point(codebase, source, start, end, moves)
+        elif not (path := resolve(codebase, source.path, written)):  # built, or ignored by git
+            yield from _from_here(source, start, end, home, moves, old) if written.startswith(".") else ()
+        elif _is_outdated(codebase, source.path, written, path, moves, old):
+            yield Splice(start, end, specifier(codebase, home, moves.get(path, path), written, path))
+    if is_script(source.path):
+        for match in _FROM_HERE.finditer(source.data):
+            yield from _from_here(source, *match.span(match.lastindex or 0), home, moves, old)
+    elif _SETTINGS.fullmatch(basename(source.path)) and home == source.path:
+        for match in _LISTED.finditer(source.data):
+            for name in _BARE_NAME.finditer(source.data, *match.span(1)):
+                yield from _from_here(source, *name.span(), home, moves, old)
+
+
+def is_other_module(codebase: Codebase, source: Source, offset: int, moves: Mapping[str, str]) -> bool:
+    """An import there only looks like a path that moves: it names a package, or `type.js` beside `type/`."""
+    before = source.before(offset)
+    quote = max(map(before.rfind, "\"'`")) + 1
+    if not is_script(source.path) or not _LOADS.search(before[:quote]):
+        return False
+    written = before[quote:] + re.split("[\"'`]", source.after(offset))[0]
+    path = resolve(codebase, source.path, written)
+    return path not in moves if path else quote == len(before) and not written.startswith(".")
+
+
+def _entry_point(codebase: Codebase, manifest: Source, start: int, end: int, moves: Mapping[str, str]) -> list[Splice]:
+    """One with a suffix follows as any path that is written out."""
+    written = manifest.between(start, end)
+    path = resolve(codebase, manifest.path, f"./{written}")
+    if splitext(written)[1] or path not in moves or manifest.path in moves:
+        return []
+    text = specifier(codebase, manifest.path, moves[path], f"./{written}", path)
+    return [Splice(start, end, text if written.startswith(".") else text.removeprefix("./"))]
+
+
+def _is_outdated(
+    codebase: Codebase, importer: str, written: str, path: str, moves: Mapping[str, str], old: str
+) -> bool:
+    """The settings that define a package's name or a whole alias follow a move themselves."""
+    if written.startswith("."):
+        return relative(path, importer) != relative(moves.get(path, path), moves.get(importer, importer))
+    alias = _alias(codebase, importer, written, path) if path in moves else None
+    return alias is not None and not (old and alias[1].startswith(f"{old}/"))
+
+
+def _from_here(source: Source, start: int, end: int, home: str, moves: Mapping[str, str], old: str) -> list[Splice]:
+    written = source.between(start, end)
+    target = new = normpath(join(dirname(source.path), written))
+    if target in moves:
+        new = moves[target]
+    elif old and old not in moves and f"{target}/".startswith(f"{old}/"):
+        inside, there = next(pair for pair in moves.items() if pair[0].startswith(f"{old}/"))
+        new = there.removesuffix(inside.removeprefix(old)) + target.removeprefix(old)
+    if relative(new, home) == relative(target, source.path) or written.startswith("/"):
+        return []
+    text = relative(new, home) + "/" * written.endswith("/")
+    return [Splice(start, end, text if written.startswith(".") else text.removeprefix("./"))]

@@ -1,0 +1,76 @@
+"""Operations on JavaScript and TypeScript."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from residents.refactoring.javascript import classes, paths, scopes
+from residents.refactoring.javascript.imports import is_export_list, lines_of, unused_imports, without
+from residents.refactoring.javascript.moves import merge_modules, move_definitions
+from residents.refactoring.javascript.scopes import Script, is_script
+from residents.refactoring.javascript.signatures import Signature
+from residents.refactoring.javascript.statements import statements_of
+from residents.refactoring.javascript.uses import uses_of
+from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone
+from residents.refactoring.source import Source, Use
+from residents.syntax.symbols import owner_of
+
+_RESERVED = frozenset(
+    "arguments await debugger delete eval export extends finally function implements import in instanceof interface "  # noqa: SIM905
+    "let package private protected public super typeof undefined var with yield".split()
+)
+
+
+class JavaScriptRefactorer(Refactorer):
+    languages = ("javascript", "typescript")
+    removes_listings = True
+
+    def uses(self, path: str, name: str, new: str = "") -> list[Use]:
+        return uses_of(self.codebase, path, name, new)
+
+    def check_name(self, path: str, name: str, new: str) -> None:
+        is_private = ".#" in name and new.startswith("#")
+        super().check_name(path, name, new[is_private:].replace("$", "_"))
+        if new in _RESERVED and not owner_of(name):
+            raise invalid_name(new)
+
+    def spans(self, path: str, name: str) -> dict[str, list[Span]]:
+        script = Script(path, self.codebase.text(path))
+        nodes = [] if owner_of(name) else [node for node in statements_of(script, name) if not is_export_list(node)]
+        if any(len(scopes.declared_in(node)) > 1 or script.before(node.start_byte).strip() for node in nodes):
+            raise not_alone(name)
+        return {path: [lines_of(script, node) for node in nodes]} if nodes else super().spans(path, name)
+
+    def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
+        script = Script(source.path, source.text)
+        return script.spliced(without(script, [script.node_at(use.start, use.end) for use in listings], spans))
+
+    def files_with(self, old: str, new: str) -> dict[str, str]:
+        """Its declarations, and the snapshots of a test."""
+        pairs = [(r"\.([cm]?)js$", r".d.\1ts"), (r"([^/]+\.[cm]?[jt]sx?)$", r"__snapshots__/\1.snap")]
+        beside = {re.sub(*pair, old): re.sub(*pair, new) for pair in pairs if re.search(pair[0], new)}
+        return {path: to for path, to in beside.items() if path != old and path in self.codebase.paths}
+
+    def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
+        paths.follow_files(self.codebase, old, moves)
+
+    def parameters(self, path: str, name: str) -> Parameters:
+        return Signature(self.codebase, path, name)
+
+    def move(self, path: str, names: Sequence[str], destination: str) -> None:
+        move_definitions(self.codebase, path, names, destination)
+
+    def merge(self, path: str, destination: str) -> None:
+        merge_modules(self.codebase, path, destination)
+
+    def move_out_of_class(self, path: str, name: str) -> None:
+        classes.move_out(self.codebase, path, name)
+
+    def move_into_class(self, path: str, name: str, owner: str) -> None:
+        classes.move_in(self.codebase, path, name, owner)
+
+    def tidy_imports(self, *, is_rename: bool) -> None:
+        before, after = self.codebase, self.codebase.edited()
+        for path in after.draft.paths if not is_rename else ():
+            if is_script(path) and path in before.paths & after.paths and after.text(path) != before.text(path):
+                script = Script(path, after.text(path))
+                before.splice(script, without(script, unused_imports(Script(path, before.text(path)), script)))

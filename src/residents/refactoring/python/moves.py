@@ -1,0 +1,416 @@
+"""Moving Python definitions to another module with what they need, and merging two modules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from tree_sitter import Node
+
+from residents.domain.wording import listed
+from residents.refactoring.codebase import Codebase
+from residents.refactoring.errors import OperationError
+from residents.refactoring.python import imports, scopes
+from residents.refactoring.python.cycles import CycleSearch
+from residents.refactoring.python.names import NameResolver, is_package
+from residents.refactoring.python.redirect import Redirect, bare_name
+from residents.refactoring.python.scopes import FOREIGN, Binding, Imported, PythonSource, is_docstring, top_statement
+from residents.refactoring.python.uses import UseSearch
+from residents.refactoring.source import Splice, descendants, parent_of, parts
+from residents.syntax.languages.grammar import field, in_order, text_of
+
+# What goes along: private details, also what is needed while the module is imported, or all that is needed.
+_COMPANY = ("details", "early", "all")
+_TYPE_VARIABLE = r"\b(?:TypeVar|ParamSpec)\("
+
+
+def move_definitions(codebase: Codebase, path: str, moved: Sequence[str], destination: str) -> None:
+    """As little as possible goes along, and more where that avoids an import cycle. A late import comes last."""
+    tried: list[_Move] = []
+    refusals: list[OperationError] = []
+    for company in _COMPANY:
+        attempt = codebase.edited()
+        attempt.doubts = defaultdict(list)
+        try:
+            (move := _Move(attempt, path, destination, company)).definitions(moved)
+        except OperationError as error:
+            refusals.append(error)
+            continue
+        imports.prune_imports(attempt)
+        if tried and attempt.draft == tried[-1].codebase.draft:
+            continue
+        tried.append(move)
+        if not move.takes_its_users and CycleSearch(attempt).broken(may_import_late=False):
+            tried = [move]
+            break
+    if not tried:
+        raise refusals[0]
+    sound = (move for move in tried if len(tried) == 1 or CycleSearch(move.codebase).broken(may_import_late=True))
+    chosen = next(sound, tried[0]).codebase
+    codebase.draft = chosen.draft
+    for user, questions in chosen.doubts.items():
+        codebase.doubts[user] += questions
+
+
+def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
+    _Move(codebase, path, destination).everything()
+
+
+class _Move:
+    def __init__(self, codebase: Codebase, path: str, destination: str, company: str = "details") -> None:
+        self.codebase = codebase
+        self.takes_its_users = False  # code goes along that itself depends on what was asked for
+        self._company = company
+        self._names = NameResolver(codebase)
+        self._source = self._names.source(path)
+        self._target = self._names.source(destination)
+        self._redirect = Redirect(self._names, homes={(path, ""): destination})  # so far, only to spell modules
+        self._moved: set[Node] = set()  # statements
+        self._copied: set[Node] = set()
+        self._imports: list[Imported] = []
+        self._type_imports: list[Imported] = []
+
+    def definitions(self, asked: Sequence[str]) -> None:
+        source, destination = self._source, self._target.path
+        self._moved = {statement for name in asked for statement in self._statements(name)}
+        self._gather()
+        if any(source.before(node.start_byte) or source.after(node.end_byte).startswith(";") for node in self._moved):
+            raise OperationError(f"What is to move shares a line of {source.path} with other code.", "Split that line.")
+        names = self._bound_by(self._moved)
+        self._refuse_clashes(names)
+        self._refuse_shared_state(names)
+        self.takes_its_users = self._company != "details" and bool({*names} & {*source.dependents(asked)} - {*asked})
+        needed = [name for name in names if self._stays_in_use(name)]
+        read = {text_of(n) for statement in self._moved for n in source.globals_in(statement) if not scopes.binds(n)}
+        patched = {(source.path, name): destination for name in read | {*names} - {*needed}}
+        shared = {place for place in patched if self._stays_in_use(place[1])}
+        homes = {(source.path, name): destination for name in names}
+        self._redirect = Redirect(self._names, {}, homes, patched, shared)
+        self._write_target(names, asked)
+        gone = [string for name in names if name not in needed for string in source.exports(name)]
+        text = self._redirect.applied(source.path, (*self._cuts(), *imports.without_exports(source, gone)))
+        module = self._redirect.module_for(destination, source, self._target)
+        back = [Imported(module, name) for name in needed]
+        self.codebase.write(source.path, imports.with_imports(self._names, source.path, text, back))
+        self._write_users()
+
+    def everything(self) -> None:
+        source = self._source
+        self._redirect = Redirect(self._names, {source.path: self._target.path})
+        known = {text_of(statement) for statement in parts(self._target.root)}
+        for place, statement in enumerate(parts(source.root)):
+            is_about_the_file = (not place and is_docstring(statement)) or self._is_metadata(statement)
+            if statement.type in scopes.IMPORTS:
+                for item in scopes.items_of(statement).values():
+                    self._need_import(item)
+            elif guarded := _type_imports_in(statement):
+                for item in guarded:
+                    self._need_import(item, is_for_types=True)
+            elif not (is_about_the_file or text_of(statement) in known or self._is_set_up_there(statement)):
+                self._moved.add(statement)
+        names = self._bound_by(self._moved)
+        self._refuse_clashes(names)
+        self._write_target(names, [] if source.bindings(source.root, "__all__") else names)
+        self._write_users()
+        self.codebase.remove(source.path)
+
+    def _is_metadata(self, statement: Node) -> bool:
+        """`__all__`, or such a variable as `__author__`, where the destination has its own and nothing reads this."""
+        name, source, target = (
+            text_of(statement).partition("=")[0].partition(":")[0].strip(),
+            self._source,
+            self._target,
+        )
+        is_repeated = re.fullmatch(r"__\w+__", name) and target.bindings(target.root, name)
+        is_unread = is_repeated and len(source.mentions(name)) == 1
+        return scopes.is_export(statement) or bool(
+            is_unread and not imports.is_reexported(self.codebase, source.path, name)
+        )
+
+    def _statements(self, name: str) -> set[Node]:
+        """With the string that documents a variable."""
+        found = {top_statement(node) for node in self._source.bindings(self._source.root, name)}
+        after = (node.next_named_sibling for node in found if node.type == "expression_statement")
+        return found | {node for node in after if node and is_docstring(node)}
+
+    def _bound_by(self, statements: Iterable[Node]) -> list[str]:
+        nodes = (node for statement in in_order(statements) for node in self._source.globals_in(statement))
+        bound = (node for node in nodes if node.type == "identifier" and scopes.binds(node))
+        return list(dict.fromkeys(text_of(node) for node in bound if not scopes.import_around(node)))
+
+    def _needs(self, statement: Node) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for node in self._source.globals_in(statement):
+            found.setdefault(text_of(node), []).append(node)
+        for node in descendants(statement):
+            for word in scopes.formatted_globals(node):
+                found.setdefault(word, []).append(node)
+            if node.type == "string" and scopes.is_annotation(node):
+                found |= {word: [] for word in re.findall(r"(?<![\w.])\w+", text_of(node)) if word not in found}
+        return found
+
+    def _gather(self) -> None:
+        """Adds what the moved code needs. A definition comes too if it serves only that code, or to avoid a cycle."""
+        while True:
+            before = len(self._moved) + len(self._copied)
+            is_typed = any(node.type == "type" for top in self._moved | self._copied for node in descendants(top))
+            futures = [item for item in self._all_imports() if item.module == "__future__"]
+            self._imports = [
+                item for item in futures if not self._target.text or (is_typed and item.name == "annotations")
+            ]
+            self._type_imports = []
+            for statement in in_order(self._moved | self._copied):
+                for name, nodes in self._needs(statement).items():
+                    self._need(name, nodes)
+            if before == len(self._moved) + len(self._copied):
+                return
+
+    def _all_imports(self) -> list[Imported]:
+        return [item for statement in self._source.imports() for item in scopes.items_of(statement).values()]
+
+    def _need(self, name: str, nodes: list[Node]) -> None:
+        source, target = self._source, self._target
+        bindings, statements = source.bindings(source.root, name), self._statements(name) - self._moved - self._copied
+        items = [item[1] for node in bindings if (item := scopes.item_around(node))]
+        is_set_up = any(map(_is_set_up_in_each_module, statements))
+        if not bindings:
+            if not scopes.is_free_word(name) and target.bindings(target.root, name):  # it hides a built-in
+                raise self._clash(name)
+            self._need_starred(name)
+        elif not statements:
+            return
+        elif all(statement.type in scopes.IMPORTS or _type_imports_in(statement) for statement in statements):
+            plain = [item for item in items if any(source.after(n.start_byte).startswith(item.module) for n in nodes)]
+            is_dotted = all(not item.name and not item.alias for item in items)
+            for item in plain if is_dotted and plain else items:
+                self._need_import(item, is_for_types=all(map(scopes.is_for_types, bindings)))
+        elif all(map(self._is_set_up_there, statements)):
+            return
+        elif not items and self._comes_along(name, statements, nodes):
+            self._moved |= statements
+        elif is_set_up and not target.bindings(target.root, name):
+            self._copied |= statements
+        else:
+            self._need_name(name, Imported(self._redirect.module_for(source.path, target, source), name))
+
+    def _is_set_up_there(self, statement: Node) -> bool:
+        """The destination has its own logger, or its own optional import, under the same names."""
+        source, target = self._source, self._target
+        names = {text_of(node) for node in source.globals_in(statement) if scopes.binds(node)}
+        theirs = [{top_statement(node) for node in target.bindings(target.root, name)} for name in names]
+        if not _is_set_up_in_each_module(statement) or not theirs:
+            return False
+        if re.search(_TYPE_VARIABLE, text_of(statement)):
+            return all(text_of(statement) in map(text_of, statements) for statements in theirs)
+        return all(any(map(_is_set_up_in_each_module, statements)) for statements in theirs)
+
+    def _need_starred(self, name: str) -> None:
+        """From the module that defines it, if that is among those with a star."""
+        source, names = self._source, self._names
+        stars = {item: names.module(item.module, source.path) for item in self._all_imports() if item.name == "*"}
+        found = names.variable(source, source.root, name)
+        offers = [item for item, path in stars.items() if path and found and names.offered(path, name) == found]
+        if offers and found:
+            self._need_import(max(offers, key=lambda item: stars[item] == found.path)._replace(name=name))
+        elif not found:
+            for item in (item for item, path in stars.items() if not path):
+                self._need_import(item)
+
+    def _comes_along(self, name: str, statements: set[Node], nodes: list[Node]) -> bool:
+        is_set_up = any(map(_is_set_up_in_each_module, statements))
+        if self.codebase.is_kept(self._source.path, name):
+            return False
+        needs = [node for node in nodes if not scopes.annotation_around(node) and not is_set_up]
+        if any(
+            self._company == "all" or (self._company == "early" and not scopes.is_in_a_body(node)) for node in needs
+        ):
+            return True
+        is_detail = name.startswith("_") or is_set_up
+        if not is_detail or self._stays_in_use(name, statements) or self._source.exports(name):
+            return False
+        uses = UseSearch(self._names, self._source.path, name).uses()
+        return all(use.source.path == self._source.path or use.role in ("prose", "string") for use in uses)
+
+    def _stays_in_use(self, name: str, also_moved: Iterable[Node] = ()) -> bool:
+        source, moved = self._source, {*self._moved, *also_moved}
+        nodes = (node for node in source.mentions(name) if not scopes.import_around(node))
+        nodes = (node for node in nodes if not scopes.binds(node) or scopes.is_in_a_body(node))
+        is_public = is_package(source.path) and source.exports(name)
+        is_kept = self.codebase.is_kept(source.path, name)
+        return bool(is_public or is_kept) or any(top_statement(node) not in moved for node in nodes)
+
+    def _need_import(self, item: Imported, *, is_for_types: bool = False) -> None:
+        source, target = self._source, self._target
+        module = self._names.module(item.module, source.path)
+        held = self._names.imported(source.path, item._replace(alias="_"))
+        if held == Binding(target.path) or (item.name and module == target.path and not is_package(module)):
+            return
+        if held and held.path == target.path and held.name == item.variable:
+            return
+        if item.module.startswith(".") and module:
+            item = item._replace(module=self._redirect.spelling(module, target.path, module, item.module))
+        self._need_name(item.variable, item, is_for_types=is_for_types)
+
+    def _need_name(self, name: str, item: Imported, *, is_for_types: bool = False) -> None:
+        source, target = self._source, self._target
+        bindings = target.bindings(target.root, name)
+        theirs, ours = (self._names.member(Binding(file.path), name) for file in (target, source))
+        items = [found[1] for node in bindings if (found := scopes.item_around(node))]
+        is_dotted = not item.name and not item.alias and all(not known.name and not known.alias for known in items)
+        if bindings and not (item in items or (items and is_dotted) or (theirs == ours and ours != FOREIGN)):
+            if not (theirs == ours == FOREIGN and _is_from_typing([item, *items])):
+                raise self._clash(name)
+        elif not bindings and name != "*" and not scopes.is_free_word(name) and target.variables(name, target.root):
+            raise self._clash(name)
+        if not is_for_types and (is_dotted or all(map(scopes.is_for_types, bindings))):
+            self._imports.append(item)
+        elif not bindings:
+            self._type_imports.append(item)
+
+    def _clash(self, name: str) -> OperationError:
+        cause = f"The moved code needs the {name} of {self._source.path}, and {self._target.path} has another {name}."
+        return OperationError(cause, "Rename one of them first.")
+
+    def _refuse_clashes(self, names: list[str]) -> None:
+        target = self._target
+        for name in names:
+            found = self._names.member(Binding(target.path), name)
+            if target.variables(name, target.root) and found != Binding(self._source.path, name):
+                raise OperationError(f"{target.path} already has a {name}.", "Rename one of the two first.")
+
+    def _refuse_shared_state(self, moved: list[str]) -> None:
+        """An import would give the other module a copy of a variable that `global` assigns."""
+        source = self._source
+        for start, _ in source.find("global"):
+            statement = parent_of(source.node_at(start, start + 1))
+            for name in map(text_of, parts(statement) if statement.type == "global_statement" else []):
+                sides = {top_statement(node) in self._moved for node in source.variables(name, source.root)}
+                if len(sides) > 1:
+                    cause = f"{listed(moved)} and other code in {source.path} share {name}, which `global` assigns."
+                    raise OperationError(cause, "Move all that uses it together.")
+
+    def _cuts(self) -> list[Splice]:
+        """Neighbours are cut as one, so that one gap is left."""
+        spans: list[tuple[int, int]] = []
+        for statement in in_order([*self._moved, *filter(self._is_spare, self._copied)]):
+            start, end = self._source.block(*statement.byte_range)
+            is_next = spans and not self._source.data[spans[-1][1] : start].strip()
+            spans.append((spans.pop()[0] if is_next else start, end))
+        return [self._source.cut(*span) for span in spans]
+
+    def _is_spare(self, statement: Node) -> bool:
+        """An optional import, or a logger, that only the moved code used."""
+        names = {text_of(node) for node in self._source.globals_in(statement) if scopes.binds(node)}
+        return not any(
+            self._stays_in_use(name, [statement])
+            or self._source.exports(name)
+            or imports.is_reexported(self.codebase, self._source.path, name)
+            for name in names
+        )
+
+    def _code(self) -> str:
+        source, pieces, position = self._source, list[str](), 0
+        for statement in in_order(self._moved | self._copied):
+            start, end = source.block(*statement.byte_range)
+            gap = source.between(position, start)
+            is_loose = gap.strip() and not (self._redirect.files and not re.search(r"(?m)^[ \t]*[^\s#]", gap))
+            pieces.append("" if not pieces else "\n\n" if is_loose else gap)
+            splices = [Splice(0, start), *self._adjustments(statement), Splice(end, len(source.data))]
+            pieces.append(source.spliced(splices).rstrip("\n") + "\n")
+            position = end
+        return "".join(pieces)
+
+    def _adjustments(self, statement: Node) -> Iterator[Splice]:
+        """Late imports count from another place now, and the destination's names need no import."""
+        source, target = self._source, self._target.path
+        for node in descendants(statement):
+            if node.type == "attribute" and self._names.of(source, node.children[0]) == Binding(target):
+                is_imported_there = source.home_of(scopes.first_part(node)) != source.root
+                if not is_imported_there:
+                    yield Splice.of(node, bare_name(source, node, text_of(node.children[-1])))
+            elif node.type == "identifier" and scopes.is_variable(node) and not scopes.import_around(node):
+                yield from [Splice.of(node, bare_name(source, node, name))] if (name := self._name_there(node)) else []
+            elif written := node.child_by_field_name("module_name"):
+                module = self._names.module(text_of(written), source.path)
+                if module == target and not is_package(target):
+                    yield imports.without_statement(source, node)
+                elif module and text_of(written).startswith("."):
+                    yield Splice.of(written, self._redirect.spelling(module, target, module, "."))
+
+    def _write_target(self, names: list[str], asked: Sequence[str]) -> None:
+        path = self._target.path
+        target = PythonSource(path, self._redirect.applied(path) if self._target.text else "")
+        at = self._place_in(target, names)
+        above, below = target.between(0, at).rstrip("\n"), target.between(at, len(target.data))
+        code, last = self._code().rstrip("\n"), [node for node in parts(target.root) if node.end_byte <= at][-1:]
+        is_apart = any(node.type.endswith("definition") for node in [*last, *in_order(self._moved | self._copied)[:1]])
+        text = above + ("\n\n\n" if is_apart else "\n\n") * bool(above and code) + code
+        target = PythonSource(path, "\n\n\n".join(filter(None, [text, below.rstrip("\n")])) + "\n")
+        guarded = (node for node in target.imports() if scopes.is_for_types(node))
+        items = (pair for statement in guarded for pair in scopes.items_of(statement).items())
+        needed = {item.variable for item in self._imports}  # now at run time
+        text = imports.without_imports(target, [node for node, item in items if item.variable in needed])
+        text = imports.with_imports(self._names, path, text, self._imports)
+        text = imports.with_type_imports(self._names, path, text, self._type_imports)
+        for name in names:
+            if self._source.exports(name) or (name in asked and not name.startswith("_")):
+                text = imports.with_export(PythonSource(path, text), name)
+        self.codebase.write(path, text)
+
+    def _place_in(self, target: PythonSource, names: list[str]) -> int:
+        """After what the code needs while it is imported, and before what needs it then. Constants come first."""
+        source = self._source
+        early = (n for top in self._moved for n in source.globals_in(top) if scopes.is_evaluated_at_once(source, n))
+        words = {
+            word for n in early for word in (text_of(n), field(parent_of(n), "attribute"), self._name_there(n)) if word
+        }
+        words.update(
+            word for top in self._moved for node in descendants(top) for word in scopes.formatted_globals(node)
+        )
+        needs = (node for word in words for node in target.bindings(target.root, word)[:1])
+        lowest = max((top_statement(node).end_byte for node in needs), default=0)
+        places = [_first_user(target, target.dependents(names)), _first_user(target, names)]
+        if not any(node.type.endswith("definition") for node in self._moved):
+            definitions = [node for node in parts(target.root) if node.type.endswith("definition")]
+            places[:0] = [min(places[0], target.block(*node.byte_range)[0]) for node in definitions[:1]]
+        if (at := next((place for place in places if place >= lowest), None)) is None:
+            cause = f"{target.path} needs the moved code before it defines what that code needs."
+            raise OperationError(cause, "Move one definition at a time.")
+        return at
+
+    def _name_there(self, node: Node) -> str:
+        """Of a variable that holds one of the destination's definitions."""
+        found = self._names.of(self._source, node)
+        return found.name if found and found.path == self._target.path and found.name.isidentifier() else ""
+
+    def _write_users(self) -> None:
+        for user in self._redirect.users():
+            if user not in (self._source.path, self._target.path):
+                self.codebase.write(user, self._redirect.applied(user))
+
+
+def _type_imports_in(statement: Node) -> list[Imported]:
+    """Of an `if TYPE_CHECKING` that holds nothing else."""
+    inner = parts(statement.child_by_field_name("consequence")) if len(parts(statement)) == 2 else []
+    is_plain = all(node.type in scopes.IMPORTS and scopes.is_for_types(node) for node in inner)
+    return [item for node in inner for item in scopes.items_of(node).values()] if is_plain else []
+
+
+def _is_from_typing(items: list[Imported]) -> bool:
+    """These modules offer the same things."""
+    return all(item.module in ("typing", "typing_extensions", "collections.abc") and not item.alias for item in items)
+
+
+def _is_set_up_in_each_module(statement: Node) -> bool:
+    """A logger, a type variable, or an import under a condition."""
+    if statement.type == "expression_statement":
+        return re.search(rf"\(__name__\)|\bget_?[lL]ogger\(|{_TYPE_VARIABLE}", text_of(statement)) is not None
+    is_conditional = statement.type in ("if_statement", "try_statement")
+    return is_conditional and any(node.type in scopes.IMPORTS for node in descendants(statement))
+
+
+def _first_user(source: PythonSource, names: list[str]) -> int:
+    """Where the module first needs one of the names while it is being imported, or runs as a script."""
+    uses = (node for name in names for node in source.mentions(name) if not scopes.binds(node))
+    early = [top_statement(node) for node in uses if scopes.is_evaluated_at_once(source, node)]
+    scripts = [node for node in parts(source.root) if "__main__" in field(node, "condition")]
+    return min((source.block(*node.byte_range)[0] for node in [*early, *scripts]), default=len(source.data))
