@@ -31,7 +31,8 @@ def quick_checks(request, monkeypatch, isolated):
     marks = {mark.name for mark in request.node.iter_markers()}
     if "full" in marks:
         return
-    monkeypatch.setenv("RESIDENTS_LANGUAGE_SERVERS", "false")
+    if folder != "released":  # stored results are known by their settings
+        monkeypatch.setenv("RESIDENTS_LANGUAGE_SERVERS", "false")
     if folder not in ALWAYS_SANDBOXED and "sandboxed" not in marks:
         use_quick_sandbox(monkeypatch)
     if "reruns" not in marks:
