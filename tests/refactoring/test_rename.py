@@ -194,3 +194,14 @@ def test_a_script_that_imports_and_calls_it_follows(project):
 def test_a_member_of_an_enumeration_is_renamed_where_it_is_looked_up(project):
     text = "class C(Enum):\n    @ = 1\nC.@, C['@'], other['RED']\n"
     assert project({"a.py": text.replace("@", "RED")}).do("rename RED to R")["a.py"] == text.replace("@", "R")
+
+
+def test_a_bare_call_in_a_document_is_no_method_and_an_entry_point_is_no_question(project):
+    files = {
+        "lib.py": "class Context:\n    def invoke(self): ...\n\n\ndef total(): ...\n",
+        "a.rst": "Use :meth:`Context.invoke`::\n\n    invoke(cli)\n",
+        "pyproject.toml": '[project.scripts]\ntotal = "lib:total"\n',
+    }
+    shop = project(files).do("rename Context.invoke to call", "rename total to net")
+    assert shop["a.rst"] == "Use :meth:`Context.call`::\n\n    invoke(cli)\n"
+    assert (shop["pyproject.toml"], shop.doubts) == ('[project.scripts]\ntotal = "lib:net"\n', {})

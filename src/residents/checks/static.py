@@ -1,6 +1,7 @@
 """Static diagnostics with no set-up: ty for Python, and elsewhere the compiler that the project has."""
 
 import json
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Collection, Sequence
@@ -13,12 +14,14 @@ from ty import find_ty_bin
 from residents.checks.runner import Checker
 from residents.domain.evidence import CheckRun
 from residents.sandbox.sandbox import Sandbox
+from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 _MOST_PATHS = 500  # a longer command line may be refused
 _ROOT = "\0"
 _TYPESCRIPT = {"noEmit": True, "allowJs": True, "checkJs": True, "skipLibCheck": True, "rootDir": "/"}
+_ONLY_FOR_BUILDS = ("composite", "incremental", "isolatedDeclarations", "emitDeclarationOnly", "noCheck")
 _WITHOUT_CONFIGURATION = {"module": "preserve", "target": "esnext", "jsx": "preserve", "strict": False}
 
 
@@ -73,10 +76,10 @@ def _tsc(paths: Sequence[str], files: Collection[str], tree: Tree) -> str:
             return ""
         chosen = own if len(own) <= _MOST_PATHS else sorted({path.partition("/")[0] for path in own})
         types = [f"{_ROOT}/{folder}/node_modules/@types" for folder in PurePosixPath(own[0]).parents]
-        options = {**_TYPESCRIPT, "composite": False, "incremental": False, "typeRoots": types}
+        options = {**_TYPESCRIPT, "typeRoots": types}
         configuration = {
             **({"extends": f"{_ROOT}/{settings}"} if settings else {}),
-            "compilerOptions": options if settings else options | _WITHOUT_CONFIGURATION,
+            "compilerOptions": options | (_unset(tree, files) if settings else _WITHOUT_CONFIGURATION),
             "files": [f"{_ROOT}/{path}" for path in chosen if path in files],
             "include": [f"{_ROOT}/{path}" for path in chosen if path not in files],
             "exclude": [f"{_ROOT}/**/node_modules"],
@@ -84,6 +87,12 @@ def _tsc(paths: Sequence[str], files: Collection[str], tree: Tree) -> str:
         text = '"$PWD"'.join(map(shlex.quote, json.dumps(configuration).split(json.dumps(_ROOT)[1:-1])))
         commands.append(f'printf %s {text} >"$TMPDIR/tsconfig.json"; {shlex.quote(tsc)} -p "$TMPDIR/tsconfig.json"')
     return _all_of(commands)
+
+
+def _unset(tree: Tree, files: Collection[str]) -> dict[str, object]:
+    """Only those that the project sets, since an older tsc refuses an option that it does not know."""
+    settings = "".join(text_of(path, tree.read(path)) for path in files if re.search(r"tsconfig[^/]*\.json$", path))
+    return {option: False for option in _ONLY_FOR_BUILDS if option in settings or option in _ONLY_FOR_BUILDS[:2]}
 
 
 def _in_projects(program: str, manifest: str, command: str) -> Callable[[Sequence[str], Collection[str], Tree], str]:

@@ -10,7 +10,7 @@ from rich.console import Console
 from residents.app.result import RunResult
 from residents.cli.terminal import out, say
 from residents.domain.verdict import Finding, Outcome, Verdict
-from residents.domain.wording import counted, first_line
+from residents.domain.wording import counted
 
 _MOST_ITEMS = 8
 _MOST_DIFF_LINES = 200
@@ -43,8 +43,8 @@ def show_verdict(verdict: Verdict, to: Console = out) -> None:
     show = partial(show_list, to=to)
     show("Evidence", () if verdict.outcome is Outcome.ANSWERED else verdict.evidence)
     show("Requirements", list(map(str, verdict.requirements)), most=20)
-    show("Broken", [f"{failure.id}: {first_line(failure.message)}" for failure in verdict.regressions])
-    show("Still failing", [f"{failure.id}: {first_line(failure.message)}" for failure in verdict.failing])
+    show("Broken", [failure.headline for failure in verdict.regressions])
+    show("Still failing", [failure.headline for failure in verdict.failing])
     show("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
     show("Failing before too, and not part of this task", verdict.old_failures)
     show("Flaky, so counted neither way", verdict.flaky)

@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
+from residents.domain.wording import first_line
+
 
 class Status(StrEnum):
     """Worst first."""
@@ -43,6 +45,12 @@ class Result:
     trace: str = ""
     frames: tuple[Frame, ...] = ()  # outermost first
     reached: frozenset[str] = frozenset()  # `path::Qualified.name` of what it called, on a traced run
+
+    @property
+    def headline(self) -> str:
+        """A diagnostic's id holds its message, and not its line."""
+        place = f"{self.path}:{self.frames[0].line}" if self.kind == "diagnostic" and self.frames else self.id
+        return f"{place}: {first_line(self.message)}"
 
 
 @dataclass(frozen=True)

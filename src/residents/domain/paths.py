@@ -11,7 +11,7 @@ _TEST_NAME = re.compile(
 )
 _DOCUMENT_SUFFIXES = {".md", ".rst", ".txt", ".adoc"}
 _HISTORY = re.compile(
-    r"(?:^|/)(?:change(?:s|[-_]?logs?)|history|news|releases?|release[-_]?notes|whats[-_]?new)"
+    r"(?:^|/)(?:change(?:s|[-_]?logs?)|history|news|releases?|release[-_]?notes|whats[-_]?new|upgrading|migrating)"
     r"(?:(?:[-_./].*)?\.(?:md|rst|txt|adoc)|(?<=log)|(?<=logs)/.*\.ya?ml|(?<=notes)/.*\.ya?ml)$|(?:^|/)(?-i:NEWS|CHANGES)$",
     re.IGNORECASE,
 )

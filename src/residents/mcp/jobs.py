@@ -120,11 +120,8 @@ def _details(result: RunResult) -> list[str]:
     verdict = result.verdict
     return [
         *filter(None, [result.question and f"question: {result.question}", result.answer]),
-        *(f"broken: {failure.id}: {first_line(failure.message)}" for failure in verdict.regressions),
-        *(
-            f"failing: {failure.id}: {first_line(failure.message)}"
-            for failure in (*verdict.failing, *verdict.failing_new_tests)
-        ),
+        *(f"broken: {failure.headline}" for failure in verdict.regressions),
+        *(f"failing: {failure.headline}" for failure in (*verdict.failing, *verdict.failing_new_tests)),
         *(
             f"audit, {finding.severity}: {finding.path}: {finding.text} {finding.remedy}".rstrip()
             for finding in (*verdict.findings, *verdict.unmet)

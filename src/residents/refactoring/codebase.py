@@ -123,6 +123,10 @@ class Codebase:
             for file, part in places
         )
 
+    def has_files_in(self, globs: str) -> bool:
+        chosen = _globs(globs)
+        return chosen is not None and any(map(chosen.match_file, self.paths))
+
     def is_within_limits(self, path: str) -> bool:
         is_chosen = not self._only or self._only.match_file(path)
         return is_chosen and not (self._excluded and self._excluded.match_file(path))

@@ -108,7 +108,10 @@ class Subject:
         if verdict is not None:
             return Use(source, start, end, "prose" if setting == "prose" else "string") if verdict else None
         opens_its_comment = source.path == self.path and source.path.endswith(".go") and before.strip() == "//"
-        is_code = after.startswith("(") or opens_its_comment or _CODE_BEFORE.search(before) is not None
+        is_bare_call = owner_of(self.name) and not language_of(source.path) and not re.search(r"[.:>#]$|def $", before)
+        is_code = (
+            (after.startswith("(") and not is_bare_call) or opens_its_comment or _CODE_BEFORE.search(before) is not None
+        )
         is_marked = is_distinctive(self.word) or (is_code and (not qualifier or bool(owner_of(self.name))))
         if setting == "string":
             is_whole = before.endswith(("'", '"', ".")) and after.startswith(("'", '"'))
@@ -117,6 +120,8 @@ class Subject:
             is_marked = is_marked and (after.startswith(("()", "`")) or bool(_IMPORT.search(before)))
         elif setting == "settings":
             is_key = not before.strip(" \t-\"'") and re.match(r"[\"']?\s*[:=]", after)
+            if is_key and mentions(after, self.word):  # as in `total = "shop:total"`, where the value is the use
+                return None
             if is_key or not is_distinctive(self.word):
                 is_related = mentions(source.text, self._qualifier) or (is_marked and not is_key)
                 return Use(source, start, end, "string", certain=False) if is_related else None

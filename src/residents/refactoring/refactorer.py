@@ -138,7 +138,10 @@ class Refactorer:
 
 
 def invalid_name(name: str) -> OperationError:
-    return OperationError(f"{name} is not a valid name.", "To put a definition in another file, use `move`.")
+    if name.isidentifier():
+        return OperationError(f"{name} is a reserved word, and so not a valid name.", "Choose another.")
+    remedy = "To put a definition in another file, use `move`." if {".", "/"} & set(name) else "Choose another."
+    return OperationError(f"{name} is not a valid name.", remedy)
 
 
 def not_alone(name: str) -> OperationError:

@@ -23,6 +23,9 @@ _MOST_NAMESAKES = 30  # more are not worth reading to see whether all override o
 
 
 def resolved(operation: Operation, codebase: Codebase) -> Operation:
+    for word, globs in (("in", operation.only), ("except", operation.excluded)):
+        if globs and not codebase.has_files_in(globs):
+            raise UnknownNameError(f"No file matches `{word} {globs}`.", "Write a glob such as tests/**.")
     if operation.verb == "rewrite":
         return _rewrite(operation, codebase)
     subjects = tuple(dict.fromkeys(_subject(codebase, subject) for subject in operation.subjects))

@@ -1,7 +1,7 @@
 """Rewriting code by a structural pattern, which ast-grep matches."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +9,7 @@ from residents.domain.paths import is_history
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.compiled.rust_macros import RustSource
 from residents.refactoring.errors import OperationError
-from residents.refactoring.source import Source
+from residents.refactoring.source import Source, Splice, ancestors, is_javascript
 from residents.syntax.outline import language_of
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class _Match(NamedTuple):
     span: Span
     is_expression: bool
     captures: dict[str, tuple[Span, bool]]  # with whether it is one expression
+    comments: tuple[str, ...]  # those that the replacement would lose
 
 
 def check_pattern(pattern: str, replacement: str) -> None:
@@ -76,7 +77,7 @@ def open_matches(codebase: Codebase, path: str, pattern: str) -> list["SgNode"]:
 def rewrite(codebase: Codebase, pattern: str, replacement: str) -> None:
     for path in candidates(codebase, pattern):
         if nodes := open_matches(codebase, path, pattern):
-            matches = [_match(node, pattern) for node in nodes]
+            matches = [_match(node, pattern, replacement) for node in nodes]
             codebase.write(path, _Rewriter(path, codebase.text(path), matches, replacement).text())
 
 
@@ -84,14 +85,45 @@ def _span(first: "SgNode", last: "SgNode") -> Span:
     return first.range().start.index, last.range().end.index
 
 
-def _match(node: "SgNode", pattern: str) -> _Match:
+def _match(node: "SgNode", pattern: str, replacement: str) -> _Match:
     captures: dict[str, tuple[Span, bool]] = {}
     for sign, name in _VARIABLE.findall(pattern):
         nodes = node.get_multiple_matches(name) if sign != "$" else [found] if (found := node.get_match(name)) else []
         nodes = nodes[:-1] if nodes and nodes[-1].text() == "," else nodes
         is_expression = sign == "$" and bool(nodes and _EXPRESSION.search(nodes[0].kind()))
         captures[sign + name] = (_span(nodes[0], nodes[-1]) if nodes else (0, 0), is_expression)
-    return _Match(_span(node, node), bool(_EXPRESSION.search(node.kind())), captures)
+    carried = [captures["".join(variable)][0] for variable in _VARIABLE.findall(replacement)]
+    lost = (
+        comment.text().rstrip()
+        for comment in _comments_in(node)
+        if replacement and not any(start <= comment.range().start.index < end for start, end in carried)
+    )
+    return _Match(_span(node, node), bool(_EXPRESSION.search(node.kind())), captures, tuple(lost))
+
+
+def _comments_in(node: "SgNode") -> Iterator["SgNode"]:
+    waiting = node.children()[::-1]
+    while waiting:
+        if "comment" in (inner := waiting.pop()).kind():
+            yield inner
+        else:
+            waiting += inner.children()[::-1]
+
+
+def _falls_apart(source: Source, start: int, end: int) -> bool:
+    """In JavaScript an object may also be read as a block, and `-a ** 2` is forbidden although the grammar takes it."""
+    node = source.node_at(start, end)
+    is_block = source.data[start : start + 1] == b"{" and source.data[:start].rstrip().endswith(b"=>")
+    is_signed_base = node.type == "unary_expression" and source.after(end).lstrip().startswith("**")
+    return node.byte_range != (start, end) or (is_javascript(source.path) and (is_block or is_signed_base))
+
+
+def _above(source: Source, offset: int, comments: Sequence[str]) -> Splice:
+    """On lines of their own, above the statement."""
+    node = source.node_at(offset, offset + 1)
+    statement = next((outer for outer in ancestors(node) if outer.type.endswith(("statement", "declaration"))), node)
+    top, indent = source.line_start(statement.start_byte), source.indent(statement.start_byte)
+    return Splice(top, top, "".join(f"{indent}{comment}\n" for comment in comments))
 
 
 class _Rewriter:
@@ -103,17 +135,18 @@ class _Rewriter:
         self._bracketed: set[_Piece] = set()
         self._data = bytearray()
         self._placed: list[tuple[_Piece, int, int]] = []
+        self._comments: list[tuple[int, Sequence[str]]] = []
 
     def text(self) -> str:
         while True:
-            self._data, self._placed = bytearray(), []
+            self._data, self._placed, self._comments = bytearray(), [], []
             self._copy((0, len(self._text)), None)
             source = (RustSource if self._path.endswith(".rs") else Source)(self._path, self._data.decode())
-            broken = [key for key, start, end in self._placed if source.node_at(start, end).byte_range != (start, end)]
+            broken = [key for key, start, end in self._placed if _falls_apart(source, start, end)]
             # The inner ones first, since they may be why the outer ones are broken.
             inner = {key for key in broken if key[1]}
             if not (more := (inner - self._bracketed) or (set(broken) - self._bracketed)):
-                return source.text
+                return source.spliced(_above(source, *place) for place in self._comments)
             self._bracketed |= more
 
     def _copy(self, span: Span, within: _Match | None) -> None:
@@ -121,6 +154,7 @@ class _Rewriter:
         for match in self._matches:
             if position <= match.span[0] and match.span[1] <= end and match is not within:
                 self._data += self._text[position : match.span[0]].encode()
+                self._comments += [(len(self._data), match.comments)] * bool(match.comments)
                 with self._placing((match.span, 0), match.is_expression and bool(self._replacement)):
                     self._replace(match)
                 position = match.span[1]

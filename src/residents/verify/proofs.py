@@ -66,7 +66,8 @@ class Proofs:
         new = await failing_without_change(tests, self.draft, self._operated, self.executor) if tests else []
         must_run = {*self.requirements.small_model_edits, *filter(self._was_edited, spec.preserved)}
         has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
-        complete = () if facts.unmet else spec.operations
+        is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
+        complete = () if facts.unmet or is_open else spec.operations
         # What the program alone has renamed or moved behaves as before if nothing dangles. A rewrite may not.
         is_exact = bool(complete and static_tools and facts.passed) and self.draft == self._operated
         exact = [step for step in complete if is_exact and step.verb != "rewrite"]

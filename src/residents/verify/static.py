@@ -13,7 +13,8 @@ from residents.index.index import Index
 from residents.refactoring.prose import stem_of
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
-from residents.workspace.draft import Draft
+from residents.workspace.draft import Draft, File
+from residents.workspace.text import is_unicode
 
 # Code with one of these cannot run: an unknown name, import or argument.
 _BROKEN = frozenset(
@@ -58,8 +59,9 @@ async def static_report(
             continue
         errors += [error for error in new if _is_sure(error, words)]
         findings += [_finding(error) for error in new if not _is_sure(error, words) and _is_typed(error)]
-        tools.append(tool.name)
-        checked.update(tool.languages)
+        if all(_is_utf8(checker.tree.current(path, draft)) for path in paths):  # ty reads nothing else
+            tools.append(tool.name)
+            checked.update(tool.languages)
     compiled = frozenset(checked - {"python", "javascript"})
     return StaticReport(tuple(errors), tuple(findings), tuple(tools) if changed <= checked else (), compiled)
 
@@ -103,8 +105,13 @@ def _errors(run: CheckRun | None) -> list[Result]:
     if (run.exit_code and not errors and "ty" not in run.tools) or (
         _TOLERANT.intersection(run.tools) and not run.complete
     ):
-        raise _UnfinishedError(run.output.strip().rpartition("\n")[2][:300] or f"its exit status was {run.exit_code}.")
+        said = re.search(r"(?i)\berror\b.*", run.output) or re.search(r".+$", run.output)
+        raise _UnfinishedError(said[0][:300] if said else f"its exit status was {run.exit_code}.")
     return errors
+
+
+def _is_utf8(file: File | None) -> bool:
+    return not file or is_unicode(file.data.decode(errors="surrogateescape"))
 
 
 def _code(error: Result) -> str:

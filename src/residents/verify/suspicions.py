@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from residents.domain.evidence import Evidence
+from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding
@@ -34,6 +35,7 @@ def _lost_code(spec: TaskSpec, draft: Draft, seen: Comparison) -> Iterator[Findi
     }
     everything = "\n".join(new for _, new in texts.values())
     concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
+    deleted = {split_place(step.subjects[0])[1] for step in spec.operations if step.verb == "delete"}  # headers too
     for path, (old, new) in texts.items():
         if path in draft.moves or is_test(path):
             continue
@@ -41,7 +43,7 @@ def _lost_code(spec: TaskSpec, draft: Draft, seen: Comparison) -> Iterator[Findi
         for change in interface_changes(path, old, new):
             name = change.name.rpartition(".")[2]
             places = {path, f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}"}
-            is_accounted_for = not places.isdisjoint(concerned) or mentions(everything, name)
+            is_accounted_for = not places.isdisjoint(concerned) or change.name in deleted or mentions(everything, name)
             is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
             if change.kind == "removed" and is_api and not is_accounted_for:
                 yield Finding(

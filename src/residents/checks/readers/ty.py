@@ -22,4 +22,4 @@ def read(job: CheckJob, done: Completed) -> ReaderOutput:
         return ReaderOutput()
     matches = (match for form in _FORMS for match in form.finditer(output))
     found = (Diagnostic(m["path"], int(m["line"]), m["code"], m["message"]) for m in matches)
-    return reading("ty", found, job, done, whole=done.exit_code in (0, 1))
+    return reading("ty", found, job, done, whole=done.exit_code in (0, 1) or "error[io]" in output)
