@@ -63,6 +63,16 @@ async def test_a_job_outlives_its_client_and_is_applied_only_when_asked(root):
 
 
 @pytest.mark.full
+async def test_a_refactoring_opens_no_model_and_waits_to_be_applied(root):
+    before = contents(root)
+    async with connected("--repo", root, "--model", "anthropic:one-with-no-key", "--check", UNITTEST) as call:
+        status = await ended(call, await call("refactor", operations=["rename double to twice"]))
+        assert (status["verdict"], contents(root)) == ("autonomous_verified_success", before)
+        await call("apply")
+        assert "twice(4)" in (root / "test_calc.py").read_text()
+        assert "not an operation" in await call("refactor", operations=["tidy it up"])
+
+
 async def test_what_needs_no_model_works_with_none_and_only_in_the_named_repositories(root, tmp_path):
     other, secret = repository(tmp_path / "other", {"b.py": "b = 1\n"}), write(tmp_path / "secret", {"c.py": "c = 1\n"})
     async with connected("--repo", root, "--repo", other, "--model", "nobody", "--check", UNITTEST) as call:
