@@ -13,6 +13,7 @@ from residents.syntax.symbols import last_part
 
 
 def rename_definition(codebase: Codebase, path: str, name: str, new: str) -> None:
+    refactorer_for(codebase, path).ask_about_behaviour(path, name, new)
     question = f"{name} in {path} is now {new}. Is it meant at {{lines}}? If so, write the new name there."
     for user, uses in uses_by_file(codebase, path, name, new).items():
         if user == path or codebase.may_edit(user):
@@ -39,6 +40,7 @@ def delete_definition(codebase: Codebase, path: str, name: str) -> None:
     for user, spans in homes.items():
         found[user] = [use for use in found.get(user, []) if not any(a <= use.start < b for a, b in spans)]
     _refuse_if_used(codebase, path, name, found)
+    refactorer_for(codebase, path).ask_about_behaviour(path, name)
     for user, uses in found.items():
         if user in homes or codebase.may_edit(user):
             source = uses[0].source if uses else codebase.source(user)

@@ -63,6 +63,9 @@ class Refactorer:
         if not new.isidentifier() or (new in _RESERVED and not owner_of(name)):
             raise invalid_name(new)
 
+    def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
+        """Raises doubts where a rename, or with no `new` a deletion, may change what the program does."""
+
     def is_taken(self, path: str, name: str) -> bool:
         return any(definition.name == name for definition in self.codebase.outline(path).definitions)
 
@@ -142,6 +145,10 @@ def invalid_name(name: str) -> OperationError:
         return OperationError(f"{name} is a reserved word, and so not a valid name.", "Choose another.")
     remedy = "To put a definition in another file, use `move`." if {".", "/"} & set(name) else "Choose another."
     return OperationError(f"{name} is not a valid name.", remedy)
+
+
+def renumbers(name: str) -> OperationError:
+    return OperationError(f"The numbers of the members after {name} count on it.", "Give the next one its value first.")
 
 
 def not_alone(name: str) -> OperationError:
