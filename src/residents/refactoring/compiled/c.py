@@ -10,8 +10,8 @@ from tree_sitter import Node
 
 from residents.refactoring.compiled.c_lookup import RECORDS, CLookup, is_header
 from residents.refactoring.compiled.lookup import Declaration, enclosing, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, tied
-from residents.refactoring.refactorer import invalid_name, not_alone
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, is_counted_on, tied
+from residents.refactoring.refactorer import invalid_name, not_alone, renumbers
 from residents.refactoring.source import Source, Splice, Use, ancestors, is_comment, parent_of, parts
 from residents.syntax.languages.grammar import field
 
@@ -78,6 +78,8 @@ class CRefactorer(CompiledRefactorer):
         for found in family:
             if len(found.whole.children_by_field_name("declarator")) > 1:
                 raise not_alone(found.word)
+            if is_counted_on(found.whole, "enumerator"):
+                raise renumbers(found.word)
             yield found.source, _statement(found.whole)
             for source in self.lookup.holding(found.word) if found.whole.type in RECORDS else ():
                 for node in source.identifiers(found.word):  # its members that are defined outside it

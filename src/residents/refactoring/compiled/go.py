@@ -30,6 +30,8 @@ _INTERFACES = {
     **dict.fromkeys(["Read", "Write"], "(int, error)"),
     "ServeHTTP": "",
 }
+_KEY_TAG = re.compile(r'\b(?:json|xml|yaml|toml|bson):"')
+_ENCODER = re.compile(r"\b(?:json|xml|yaml|toml|bson|gob)\.(?:Marshal|Unmarshal|Decode|New(?:En|De)coder)")
 _SORTING = ("Len", "Less", "Swap")
 _PLATFORM = re.compile(
     r"(?:_(?:linux|darwin|windows|freebsd|openbsd|netbsd|plan9|js|wasm|amd64|arm64|arm|386|test))*\.go$"
@@ -109,6 +111,17 @@ class GoRefactorer(CompiledRefactorer):
         for source in lookup.holding(new) if not own.holder else ():
             if dirname(source.path) == home[0] and any(alias == new for alias, _, _ in lookup.imports(source)):
                 raise OperationError(f"{source.path} imports a package as {new}.", "Choose another name.")
+
+    def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
+        """An encoder takes the name of a field for its key, unless a tag gives one."""
+        for found in self.declarations(path, name) if new else ():
+            is_keyed = re.search(r':"[^,"]', field(found.whole, "tag"))
+            if found.whole.type != "field_declaration" or not is_exported(found.word) or is_keyed:
+                continue
+            is_tagged = any(_KEY_TAG.search(field(other, "tag")) for other in parts(found.whole.parent))
+            users = (source for owner in self.lookup.owners(found) for source in self.lookup.holding(owner.word))
+            if is_tagged or any(_ENCODER.search(source.text) for source in users):
+                self.codebase.doubt(path, f"{name} is now {new}, in encoded data too. Should a tag keep the old key?")
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:

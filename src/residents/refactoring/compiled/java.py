@@ -53,6 +53,18 @@ class JavaRefactorer(CompiledRefactorer):
             found = lookup.bare(source, near, word, (family[0].kind,) if is_member else TYPES)
         return any(declaration in family for declaration in found or lookup.qualified(home, word, ()))
 
+    def embedded_use(
+        self, source: Source, start: int, end: int, family: list[Declaration], new: str
+    ) -> list[Use] | None:
+        """The name of an enum's constant is its text too."""
+        own, before = family[0], source.before(start)
+        if own.whole.type != "enum_constant" or not (before.endswith('"') and source.after(end).startswith('"')):
+            return None
+        enum = self.lookup.owners(own)[0].word
+        is_sure = re.search(rf'\b{enum}(?:\.valueOf\(|\.class,)\s*"$', before) and "valueOf(" in before
+        is_only = sum(found.kind == "type" for found in self.lookup.everywhere(enum)) == 1
+        return [Use(source, start, end, "string", bool(is_sure) and is_only)] if source.identifiers(enum) else None
+
     def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
         lookup, methods = self.lookup, [found for found in family if found.kind == "function"]
         for method in methods:

@@ -13,7 +13,7 @@ from residents.refactoring.compiled.lookup import Declaration, Lookup, StaticTyp
 from residents.refactoring.errors import OperationError, UnknownNameError, UnsupportedError
 from residents.refactoring.prose import Setting, Subject
 from residents.refactoring.refactorer import Place, Refactorer, Span, invalid_name, not_alone
-from residents.refactoring.source import Source, Splice, Use, ancestors, is_comment, is_identifier, parent_of
+from residents.refactoring.source import Source, Splice, Use, ancestors, is_comment, is_identifier, parent_of, parts
 from residents.syntax.symbols import last_part, owner_of
 
 _FUNCTION = r"(?:function|method|constructor)_(?:declaration|definition|item)"
@@ -306,6 +306,12 @@ def _joined(source: Source, spans: list[Span]) -> list[Span]:
             end = max(end, before)
         joined.append((start, end))
     return joined
+
+
+def is_counted_on(member: Node, kind: str) -> bool:
+    """It is of this kind of member of an enum, and the next one takes its number from it."""
+    later = [node for node in parts(member.parent) if node.type == kind and node.start_byte > member.start_byte]
+    return member.type == kind and bool(later) and not later[0].child_by_field_name("value")
 
 
 def name_clash(new: str, source: Source, node: Node) -> OperationError:

@@ -4,19 +4,29 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from posixpath import basename
+from posixpath import basename, dirname, join, normpath, relpath
 
 from tree_sitter import Node
 
 from residents.refactoring.compiled.lookup import Declaration, enclosing, segments, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, tied
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, is_counted_on, tied
 from residents.refactoring.compiled.rust_lookup import RustLookup
 from residents.refactoring.compiled.rust_macros import RustSource
 from residents.refactoring.compiled.rust_moves import ModuleMove, companions, without_leaves
 from residents.refactoring.compiled.rust_paths import ANY, VALUES, folder_of, leaves, module_name
 from residents.refactoring.prose import Setting, stem_of
-from residents.refactoring.refactorer import Span, invalid_name
-from residents.refactoring.source import Source, Use, ancestors, descendants, is_comment, is_field, parent_of, parts
+from residents.refactoring.refactorer import Span, invalid_name, renumbers
+from residents.refactoring.source import (
+    Source,
+    Splice,
+    Use,
+    ancestors,
+    descendants,
+    is_comment,
+    is_field,
+    parent_of,
+    parts,
+)
 from residents.syntax.languages.grammar import field, text_of
 
 _LONGHAND = re.compile(r"(?<![\w:])(\w+): \1\s*[,}]")
@@ -155,10 +165,42 @@ class RustRefactorer(CompiledRefactorer):
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
+            if is_counted_on(found.whole, "enum_variant") and self._is_numbered(found):
+                raise renumbers(found.word)
             macros = found.source.macros if isinstance(found.source, RustSource) else {}
             yield found.source, macros.get(found.whole.start_byte, found.whole)
             if found.whole.type in ("struct_item", "enum_item", "union_item"):
                 yield from self.lookup.impls(found)
+
+    def _is_numbered(self, variant: Declaration) -> bool:
+        """The numbers of its enum are given, laid out or read by a cast."""
+        lookup, body = self.lookup, parent_of(variant.whole)
+        enum = parent_of(body)
+        if any(field(other, "value") for other in parts(body)) or "#[repr" in _attributes(variant.source, enum):
+            return True
+        for source in lookup.holding(name := field(enum, "name")):
+            if re.search(rf"\b{name}::\w+\)? as [iu](?:\d|size)", source.text):
+                return True
+            casts = (node for node in descendants(source.root) if node.type == "type_cast_expression")
+            if any(
+                (kind := lookup.type_at(source, cast, "value")) and kind.declaration in lookup.owners(variant)
+                for cast in casts
+            ):
+                return True
+        return False
+
+    def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
+        for found in self.declarations(path, name) if new else ():
+            owner = enclosing(found.whole, "struct_item", "enum_item")
+            is_derived = owner and re.search(
+                r"derive\([^)]*\b(?:Serialize|Deserialize)\b", _attributes(found.source, owner)
+            )
+            if is_derived and not re.search(
+                r"serde\(.*\b(?:rename|skip|flatten)\b", _attributes(found.source, found.whole)
+            ):
+                self.codebase.doubt(
+                    path, f"{name} is now {new}, in serialized data too. Should serde keep the old name?"
+                )
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         nodes = [source.node_at(use.start, use.end) for use in listings]
@@ -221,3 +263,19 @@ class RustRefactorer(CompiledRefactorer):
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
         ModuleMove(self, moves).make()
+        with self.codebase.step() as later:
+            for source in map(later.source, filter(self.serves, moves)):
+                later.splice(source, _included(source, moves))
+
+
+def _included(source: Source, moves: Mapping[str, str]) -> Iterator[Splice]:
+    """`include_str!` and its kin count from the folder of the file, which moves."""
+    here, there = dirname(source.path), dirname(moves[source.path])
+    for match in re.finditer(rb'\binclude(?:_str|_bytes)?!\(\s*"([^"/][^"]*)"', source.data) if here != there else ():
+        target = normpath(join(here, match[1].decode()))
+        if (written := relpath(moves.get(target, target), there or ".")) != normpath(match[1].decode()):
+            yield Splice(*match.span(1), written)
+
+
+def _attributes(source: Source, item: Node) -> str:
+    return source.between(source.block(*item.byte_range)[0], item.start_byte)

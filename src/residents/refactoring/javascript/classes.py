@@ -31,6 +31,7 @@ _PLAIN = (
     "subscript_expression",
     "parenthesized_expression",
 )
+_TESTS = ("unary_expression", "binary_expression", "ternary_expression", "parenthesized_expression")
 
 
 def _reindented(text: str, old: str, new: str) -> str:
@@ -82,6 +83,8 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
     owner = last_part(owner_of(name))
     is_static = any(value.kind == "definition" for value in types.owners(member.own[0]))
     selves = _selves(types, name, functions[-1], is_static=is_static)
+    if is_static and selves and _is_called_on_heir(origins, member, owner):
+        raise _refusal(name, "its `this` may be a subclass")
     variable = "" if is_static or not selves else _free_name(script, functions[-1], owner[0].lower() + owner[1:])
     edits = _Edits(origins, script)
     edits.add(script.root, *(Splice.of(node, variable or owner) for node in selves))
@@ -101,6 +104,14 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
         editor.offer(new, new)
     editor.save()
     edits.save_users(new, new)
+
+
+def _is_called_on_heir(origins: Origins, member: Member, owner: str) -> bool:
+    names = origins.script_of(member.own[0]).top(owner)[:1]
+    references = (scopes.access_of(node) for name in names for node in origins.references(name))
+    receivers = filter(None, map(scopes.receiver_of, member.places))
+    is_extended = any(parent_of(node).type == "extends_clause" for node in references)
+    return is_extended and any(last_part(text_of(receiver)) != owner for receiver in receivers)
 
 
 def _selves(types: Types, name: str, function: Node, *, is_static: bool) -> list[Node]:
@@ -274,7 +285,19 @@ class _Entry:
             call and [n.type != "spread_element" for n in arguments_of(call)[:1]] == [True] for call in calls
         )
         is_instance = self._types.declared(variable) == frozenset({Value("instance", self._class)})
-        return variable if is_plain and is_own and are_calls and is_instance else None
+        is_self = is_plain and is_own and are_calls and is_instance
+        return variable if is_self and not self._may_be_missing(variable) else None
+
+    def _may_be_missing(self, variable: Node) -> bool:
+        """Its doc comment, a test in the body or a call says so. No method can be called on nothing."""
+        doc, name = text_of(scopes.doc_of(self._function or variable)), re.escape(text_of(variable))
+        is_optional = re.search(rf"@param\s*(?:\{{[^}}]*[?=|][^}}]*\}}\s*|(?:\{{[^}}]*\}}\s*)?\[){name}\b", doc)
+        is_tested = any(
+            parent_of(use).type in _TESTS or self._script.after(use.end_byte).startswith("?.")
+            for use in self._script.references(variable)
+        )
+        given = (text_of(arguments_of(call)[0]) for call in map(scopes.call_of, self._uses) if call)
+        return bool(is_optional) or is_tested or any(text in ("undefined", "null") or "?." in text for text in given)
 
     def make(self) -> None:
         script, edits, variable = self._script, self._edits, self._self()
@@ -290,7 +313,7 @@ class _Entry:
             ):
                 edits.gone.setdefault(self._origins.script_of(node), []).append(node)
         for user in self._origins.holding(self._name):
-            if lines := [user.line(start) for start, _, _ in in_template(user, self._name)]:
+            if lines := [use.line for use in in_template(user, self._name)]:
                 self._codebase.doubt(
                     user.path, f"{self._name} is now in {self._owner}. Is it meant at {{lines}}?", lines
                 )

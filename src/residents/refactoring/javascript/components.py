@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from posixpath import splitext
 
-from residents.refactoring.source import Source
+from residents.refactoring.source import Source, Use
 
 _TAG = rb"""(?s)<script\b(?![^>]*\btype=["']?(?!module|\w+/(?:java|type)script)\w)(?:"[^"]*"|[^>"])*>(.*?)</script"""
 _SCRIPTS = {
@@ -34,24 +35,57 @@ def script_only(source: Source) -> Source:
     return Source("_.tsx" if has_jsx else "_.ts", data.decode())
 
 
-def in_template(source: Source, word: str) -> Iterator[tuple[int, int, bool]]:
-    """Each place of a word outside the scripts, and whether it is surely a variable of theirs."""
-    spans = script_spans(source) if is_component(source.path) else [(0, len(source.data))]
-    places = [(start, end) for start, end in source.find(word) if not any(a <= start < b for a, b in spans)]
+def sees_script(source: Source) -> bool:
+    """Its template can name the variables of its scripts."""
     is_vue = source.path.endswith(".vue")
-    sees_script = re.search(r"<script[^>]*\bsetup", source.text) if is_vue else ".htm" not in source.path
+    return bool(re.search(r"<script[^>]*\bsetup", source.text)) if is_vue else ".htm" not in source.path
+
+
+def in_template(source: Source, word: str, new: str = "") -> Iterator[Use]:
+    """Each place of a word outside the scripts. It is certain where it is a variable of theirs."""
+    if not is_component(source.path):
+        return
+    spans, is_vue, is_seen = script_spans(source), source.path.endswith(".vue"), sees_script(source)
     declares = (
         r"""v-for="[^"]*(?= (?:in|of) )|(?:v-slot|#)[\w:-]*="[^"]*|\{[#:@](?:each.* as |then|catch|const)[^}=]*"""
     )
-    own = re.findall(rf"{declares}|let:\w+|\([^()]*\)\s*=>|\w+\s*=>", source.text) if places else []
+    own = re.findall(rf"{declares}|let:\w+|\([^()]*\)\s*=>|\w+\s*=>", source.text)
     is_shadowed = any(word in re.findall(r"[\w$]+", text) for text in own)
-    for start, end in places:
+    for start, end in source.find(word):
         before, after = source.between(max(0, start - 500), start), source.after(end)
+        is_store = source.path.endswith(".svelte") and re.search(r"(?<![\w$.])\$$", before)
+        if any(a <= start < b for a, b in spans):
+            yield from [Use(source, start, end)] if is_store else []
+            continue
         code = (_VUE_EXPRESSION if is_vue else _EXPRESSION).search(before)
-        is_plain = code and not code[0].count("'") % 2 and not re.search(r"[.$`-]$", before) and after[:1] != ":"
-        # In `{ total }` and Svelte's `<Row {total}>`, the word is a key too.
-        is_key = re.search(r"(?:[=(,:]\s*\"?|<[^<>]*\s|=\{)\{(?:[^{}()]*,)?\s*$", before) and re.match(
-            r"\s*[,}]", after
-        )
+        is_plain = code and not code[0].count("'") % 2 and (is_store or not re.search(r"[.$`-]$", before))
         is_tag = before.endswith(("<", "</")) and word[0].isupper()
-        yield start, end, bool(sees_script and not is_shadowed and (is_tag or (is_plain and not is_key)))
+        use = Use(source, start, end, certain=bool(is_seen and not is_shadowed and (is_tag or is_plain)))
+        use = replace(use, certain=False) if after.startswith(":") else use
+        yield _with_key(use, word, code[0].removeprefix("{{") if is_vue else before) if code else use
+    if is_vue and is_seen and "-" in (tag := _hyphenated(word)):
+        opening = r"(?<=\s)" if tag.startswith("v-") and word[0] == "v" else "(?:(?<=<)|(?<=</))"
+        form = _hyphenated(new) if "-" in _hyphenated(new) else "{}"
+        for start, end in source.search(rf"{opening}{re.escape(tag)}(?![\w-])"):
+            yield Use(source, start, end, certain=word[0] != "v" or form.startswith("v-"), form=form)
+
+
+def _hyphenated(name: str) -> str:
+    """Vue takes `<user-card>` for `UserCard`, and `v-focus` for `vFocus`."""
+    return re.sub(r"\B(?=[A-Z][a-z])", "-", name).lower()
+
+
+def _with_key(use: Use, word: str, before: str) -> Use:
+    """In `{ total }` and Svelte's `<Row {total}>`, the word is a key too, and that stays."""
+    if not re.search(r"(?:(?<!\$)\{|,)\s*$", before) or not re.match(rb"\s*[,}]", use.source.data[use.end :]):
+        return use
+    count = 1
+    while count:
+        before, count = re.subn(r"\([^(){}[\]]*\)|\[[^(){}[\]]*\]|\{[^{}]*\}", "", before)
+    if re.findall(r"[({[]", before)[-1:] != ["{"]:
+        return use
+    if use.source.path.endswith(".vue") or before.count("{") > 1:
+        return replace(use, form=f"{word}: {{}}")
+    if re.search(r"<\w[^<>]*\s\{\s*$", before):
+        return replace(use, start=use.source.data.rindex(b"{", 0, use.start), form=f"{word}={{{{}}")
+    return use

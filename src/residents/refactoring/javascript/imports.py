@@ -58,6 +58,15 @@ def imported(origins: Origins, declaration: Node) -> Imported | None:
     return Imported(text_of(declaration), name, path, text_of(string)[1:-1], path, is_type)
 
 
+def may_import(origins: Origins, node: Node, path: str, name: str) -> bool:
+    """A name of that file, by an alias that only a bundler's settings explain."""
+    found = source_of(node) if "identifier" in node.type else None
+    if not found or found[1] != name or origins.path_of(found[0]):
+        return False
+    last = re.split("[/@#$~]", text_of(found[0])[1:-1])[1:][-1:]
+    return any(f"/{word.partition('.')[0]}/" in f"/{path.replace('.', '/')}" for word in last)
+
+
 def is_import(statement: Node) -> bool:
     names = scopes.declared_in(statement)
     is_required = statement.type.endswith("_declaration") and bool(names) and all(map(source_of, names))

@@ -48,6 +48,8 @@ class Member:
         if not own:
             raise UnknownNameError(f"{path} does not define {name}.", "Check the spelling.")
         self.own = [node for node in own if types.owners(node) == types.owners(own[0])]
+        twins = self._origins.twins(script, owner := last_part(owner_of(name)))
+        self._restated = {node for twin in twins for node in twin.names(self.word) if owner in self._owner_names(node)}
         self._scripts = [script] if self.word.startswith("#") else self._origins.holding(self.word)
         self._meant = {node: self._declarations(node) for user in self._scripts for node in keys_in(user, self.word)}
 
@@ -80,7 +82,7 @@ class Member:
     @cached_property
     def family(self) -> set[Node]:
         """The declarations that must keep one name."""
-        family = self._closed(set(self.own), list(self._meant.values()))
+        family = self._closed({*self.own, *self._restated}, list(self._meant.values()))
         if any(self._is_rival(node, family) for node in self._meant):
             return self._closed(family, [*self._meant.values(), *self._stand_ins(family)])
         return family
@@ -161,6 +163,20 @@ class Member:
         """A member of a namespace, and a parameter that declares a field, are variables too."""
         for declaration in filter(scopes.scope_of, self.family):
             yield from self._origins.script_of(declaration).references(declaration)
+
+    def serializations(self) -> Iterator[Node]:
+        """The calls that read its object from JSON, or write it as JSON."""
+        types = self._types
+        for script in dict.fromkeys([*self._origins.holding("JSON"), *self._origins.holding("json")]):
+            for name in (*script.names("parse"), *script.names("stringify"), *script.names("json")):
+                call = scopes.call_of(scopes.access_of(name))
+                if not call or (text_of(name) != "json" and text_of(scopes.receiver_of(name)) != "JSON"):
+                    continue
+                result = parent_of(call) if parent_of(call).type == "await_expression" else call
+                given = scopes.arguments_of(call)[:1] if text_of(name) != "parse" else []
+                values = types.of(given[0]) if given else types.expected(result)
+                if self.family.intersection(types.members(values.union(*(v.items for v in values)), self.word)):
+                    yield call
 
     def owners(self) -> list[Value]:
         """With all that they inherit from."""

@@ -1,7 +1,7 @@
 """Moving definitions from one file to another, with what they need."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -20,6 +20,7 @@ from residents.refactoring.javascript.imports import (
     is_export_list,
     is_import,
     lines_of,
+    may_import,
     unused_imports,
     without,
 )
@@ -200,6 +201,15 @@ class _Move:
         new.drop(unused_imports(self._target, new.script))
         new.save()
         self._redirect.edit_users()
+        self._ask_about_aliases(offers.keys() - kept)
+
+    def _ask_about_aliases(self, names: Iterable[str]) -> None:
+        for name in sorted(names):
+            question = f"{name} is now in {self._target.path}. Is it imported at {{lines}}? If so, make that follow."
+            for user in self._origins.holding(name):
+                nodes = (node for node in user.names(name) if may_import(self._origins, node, self._source.path, name))
+                if lines := [user.line(node.start_byte) for node in nodes]:
+                    self._codebase.doubt(user.path, question, lines)
 
     def _needs_names(self) -> bool:
         """`module.exports` cannot be one thing and hold others."""
@@ -220,6 +230,7 @@ class _Move:
             uses.setdefault(name, [])
         for name, nodes in uses.items():
             splices += self._bring(name, nodes, imports)
+        splices += self._documented_types({*uses, *self._names})
         pieces = [source.piece(*span, splices).strip("\n") for span in self._spans()]
         text = "\n\n".join(filter(None, [self._heading(), *pieces]))
         if dirname(source.path) != dirname(self._target.path) and re.search(r"__filename|\(import\.meta\.url", text):
@@ -227,6 +238,14 @@ class _Move:
                 self._target.path, f"Code from {source.path} asks where its file is. Is it still right?"
             )
         return text, imports
+
+    def _documented_types(self, known: set[str]) -> Iterator[Splice]:
+        """JSDoc can name a class that stays behind with no import that runs."""
+        source = self._source
+        for name, (local, _) in self._exports.items() if not source.is_typed else ():
+            for start, end in source.find(local) if local not in known and not self._target.top(local) else ():
+                if re.search(r"^\s*/?\*.*@\w+\s*\{[^}]*(?<![.\w])$", source.before(start)) and local[0].isupper():
+                    yield Splice(start, end, f"import({self._new.written(Imported(local, name, source.path))}).{name}")
 
     def _heading(self) -> str:
         """The comment above the imports of a merged file, unless the other file says the same."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from posixpath import basename
+from posixpath import basename, dirname, join
 
 from tree_sitter import Node
 
@@ -13,10 +13,12 @@ from residents.refactoring.javascript.scopes import Script, around, child, is_sc
 from residents.refactoring.prose import stem_of
 from residents.refactoring.source import ancestors, is_field, is_javascript, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
+from residents.syntax.languages.layout import settings_for
 
 SPIES = ("spyOn", "stub", "spy", "replace", "replaceProperty", "method", "defineProperty")  # (object, "member")
 
 _BUILT = re.compile(r"(?:^|/)(?:dist|vendor)/|[.-]min\.[cm]?js$")
+_DECLARATIONS = re.compile(r"\.d\.[cm]?ts\b")
 _LOADED = re.compile(rf"""{scopes.BEFORE_SPECIFIER}([^"'\n]+)""")
 _parsed = lru_cache(maxsize=128)(Script)  # the steps of an operation read mostly the same texts
 
@@ -24,6 +26,10 @@ _parsed = lru_cache(maxsize=128)(Script)  # the steps of an operation read mostl
 def _longest_word(name: str) -> str:
     """The index knows no `$`, `#` or `-`."""
     return max(re.findall(r"\w+", name), key=len, default=name)
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"(?:\.d)?\.[cm]?[jt]sx?$", "", path)
 
 
 def is_built(path: str) -> bool:
@@ -242,6 +248,30 @@ class Origins:
         name = child(outer, "alias", "name", "left") or child(outer, "value" if "pattern" in outer.type else "key")
         name = child(name, "property") or name
         return [text_of(name)] if name and "identifier" in name.type else []
+
+    def twins(self, script: Script, name: str) -> list[Script]:
+        """The files that restate a definition at the top of this one: its declarations, and its manual mock."""
+        stem = _stem(script.path)
+        stems = stem, join(dirname(stem), "__mocks__", basename(stem))
+        others = [other for other in self.holding(name) if other is not script and not is_built(other.path)]
+        beside = [
+            other
+            for other in others
+            if (_stem(other.path) == stems[0] and _DECLARATIONS.search(other.path + " " + script.path))
+            or _stem(other.path) == stems[1]
+        ]
+        published = [other for other in others if other not in beside and self._is_published(other.path, script.path)]
+        rivals = (self.export(other, name) for other in others if published and other not in (*beside, *published))
+        own = self.export(script, name)
+        return beside + (published if own and all(rival in (None, own) for rival in rivals) else [])
+
+    def _is_published(self, declarations: str, path: str) -> bool:
+        """The package of a JavaScript file names this file as its types."""
+        if not _DECLARATIONS.search(declarations) or path.endswith(("ts", "tsx")):
+            return False
+        manifest = settings_for(path, self.codebase.paths, "package.json")
+        own = declarations.removeprefix(dirname(manifest)).lstrip("/")
+        return f'"{own}"' in self.codebase.text(manifest).replace('"./', '"')
 
     def escapes(self, script: Script, seen: tuple[Script, ...] = ()) -> bool:
         """The module is handed round as a value, so any object may be it."""

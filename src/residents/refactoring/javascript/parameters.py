@@ -145,6 +145,11 @@ class Change:
             new.pop()
         return [text or _NOTHING for text in new]
 
+    def order(self, count: int) -> list[int]:
+        """The old places of the arguments that a call with so many keeps, in their new order."""
+        marks = [f"\0{place}" for place in range(count)]
+        return [marks.index(text) for text in self.arguments(marks, is_forwarded=False) or marks if text in marks]
+
     def _is_needed(self, parameter: Parameter) -> bool:
         """Only the last ones can be left out."""
         later = self.new[self.new.index(parameter) + 1 :]
@@ -191,17 +196,13 @@ def _before(parameter: Parameter, later: Sequence[Parameter]) -> Parameter:
 def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splice]:
     """Gives a list in brackets these items, in its layout. A comment at the end of a line stays with its item."""
     items = parts(brackets)
-    old = [text_of(item) for item in items]
     if not texts:
         return [Splice(brackets.start_byte + 1, brackets.end_byte - 1)] if items else []
+    is_appended = [text_of(item) for item in items] == list(texts[: len(items)])
+    is_commented = any(map(is_comment, brackets.children))
+    if is_commented and not is_appended and not any(script.before(item.start_byte).strip() for item in items):
+        return [_column(script, brackets, texts)]
     splices = [Splice.of(item, text) for item, text in zip(items, texts, strict=False) if text != text_of(item)]
-    notes = {text_of(item): _note_after(script, item) for item in items}
-    for item, text in zip(items, texts, strict=False):
-        note, moved = notes[text_of(item)], notes.get(text)
-        if text != text_of(item) and text in old and (note or moved) and not script.before(item.start_byte).strip():
-            end = script.line_end(item.end_byte) - 1
-            start = len(script.data[: note.start_byte].rstrip()) if note else end
-            splices += [Splice(start, end, f" {text_of(moved)}" if moved else "")] if end < brackets.end_byte else []
     if len(texts) < len(items):
         return [*splices, Splice(items[len(texts) - 1].end_byte, items[-1].end_byte)]
     if not (more := texts[len(items) :]):
@@ -213,10 +214,30 @@ def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splic
     return [*splices, *script.with_item(brackets, joint.join(more))]
 
 
-def _note_after(script: Script, item: Node) -> Node | None:
-    after = item.next_named_sibling
-    is_note = after and is_comment(after) and text_of(after).startswith("//")
-    return after if after and is_note and after.start_byte < script.line_end(item.end_byte) else None
+def _column(script: Script, brackets: Node, texts: Sequence[str]) -> Splice:
+    """For one item a line. The comments above an item and after it go where it goes."""
+    items, closing = parts(brackets), brackets.end_byte - 1
+    start = end = script.line_end(brackets.start_byte)
+    comments: dict[int, tuple[str, str]] = {}
+    for place, item in enumerate(items):
+        above, end = script.between(end, item.start_byte), min(script.line_end(item.end_byte), closing)
+        comments[place] = above, script.between(item.end_byte, end).removeprefix(",").rstrip()
+    places: dict[int, int] = {}
+    for key in (str, _first_word):  # an item may have been edited too
+        for new, text in enumerate(texts):
+            same = (old for old, item in enumerate(items) if key(text_of(item)) == key(text))
+            if new not in places and (free := [old for old in same if old not in places.values()]):
+                places[new] = free[0]
+    has_comma, lines = script.after(items[-1].end_byte).startswith(","), list[str]()
+    for new, text in enumerate(texts):
+        above, note = comments.get(places.get(new, -1), (script.indent(items[0].start_byte), ""))
+        lines.append(f"{above}{text}{',' * (has_comma or new < len(texts) - 1)}{note}")
+    is_closed_below = script.data[end - 1 : end] == b"\n" or "//" in lines[-1].rpartition(texts[-1])[2]
+    return Splice(start, end, "\n".join(lines) + "\n" * is_closed_below)
+
+
+def _first_word(text: str) -> str:
+    return re.split(r"(?<=\w)\W", text)[0]
 
 
 def documented(

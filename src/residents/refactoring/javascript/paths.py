@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, normpath, relpath, splitext
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.javascript.origins import resolve
+from residents.refactoring.javascript.origins import is_built, resolve
 from residents.refactoring.javascript.scopes import is_script
 from residents.refactoring.prose import stem_of
 from residents.refactoring.source import Source, Splice
 from residents.syntax.languages.javascript_modules import JavaScriptModules
+from residents.syntax.languages.layout import settings_for
 
 _SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
@@ -17,6 +19,7 @@ _LOADS = re.compile(
     r"""(?:\b(?:from|import|module)\s*|\b(?:import|require|require\.resolve|meta\.resolve|\w*[mM]ock\w*|\w+Actual)"""
     r"""(?:<.*>)?\(\s*(?:/\*.*\*/\s*)?|"(?:main|module|types|typings|browser)":\s*)["'`]$"""
 )
+_COMPUTED = re.compile(rb"""\b(?:import|require|meta\.glob)\(\s*["'`](\.\.?/[^"'`\n]*)["'`](\s*\+)?""")
 _SETTINGS = re.compile(r"(?:[tj]sconfig.*|package)\.json")
 _LISTED = re.compile(rb'"(?:include|exclude|files|workspaces|rootDirs?|baseUrl)":\s*(\[[^]]*\]|"[^"]*")')
 _BARE_NAME = re.compile(rb'(?<=")[\w.-]+(?=")')
@@ -37,10 +40,28 @@ def specifier(codebase: Codebase, importer: str, path: str, example: str, exampl
     """How a file names `path`, in the style in which `example` names `example_path`."""
     new = _as_written(path, example_path, example)
     if (alias := _alias(codebase, importer, example, example_path)) and new.startswith(alias[1]):
-        return alias[0] + new.removeprefix(alias[1])
+        written, modules = alias[0] + new.removeprefix(alias[1]), codebase.modules("_.js")
+        if (
+            not isinstance(modules, JavaScriptModules)
+            or modules.is_withheld(example)
+            or not modules.is_withheld(written)
+        ):
+            return written
+        codebase.doubt(importer, f"The package does not export {path}, so it is imported by its path. Should it?")
+    if example and not example.startswith(".") and not _SUFFIX.search(example) and _needs_suffix(codebase, importer):
+        new = _as_written(path, "_.ts", "_.js")
     if basename(path).startswith("index."):
         return relative(new, importer) + "/" * example.endswith("/")
     return f"{relative(dirname(new), importer)}/{basename(new)}"  # a folder may have the same name
+
+
+def _needs_suffix(codebase: Codebase, importer: str) -> bool:
+    """Node loads it as an ES module, and then guesses no suffix of a relative path."""
+    package, settings = (
+        codebase.text(settings_for(importer, codebase.paths, name)) for name in ("package.json", "tsconfig.json")
+    )
+    is_module = importer.endswith((".mjs", ".mts")) or re.search(r'"type":\s*"module"', package)
+    return bool(is_module and (importer.endswith("js") or re.search(r'(?i)"node(?:next|\d\d)"', settings)))
 
 
 def _alias(codebase: Codebase, importer: str, written: str, path: str) -> tuple[str, str] | None:
@@ -75,6 +96,34 @@ def follow_files(codebase: Codebase, old: str, moves: Mapping[str, str]) -> None
         source = codebase.source(path)
         if not path.endswith(".py") and (splices := list(respecified(codebase, source, moves, old))):
             codebase.splice(source, splices)
+    near = {
+        *codebase.holding(basename(dirname(old)) or "import"),
+        *(p for p in codebase.paths if dirname(p) == dirname(old)),
+    }
+    for path in sorted(filter(is_script, (users | near) & codebase.paths)) if moved else ():
+        source = codebase.source(path)
+        if not is_built(path) and (lines := [source.line(start) for start in _may_name(codebase, source, old, moves)]):
+            codebase.doubt(path, f"{old} has moved. Is it meant at {{lines}}? If so, make that follow.", lines)
+
+
+def _may_name(codebase: Codebase, source: Source, old: str, moves: Mapping[str, str]) -> Iterator[int]:
+    """Where a file that moves fits a computed import, a regular expression, or an alias that nothing explains."""
+    for match in _COMPUTED.finditer(source.data):
+        written = match[1].decode() + "*" * bool(match[2])
+        pattern = normpath(join(dirname(source.path), re.sub(r"\$\{[^}]*\}|\*\*/\*|\{[^}]*\}", "*", written)))
+        pattern += "*" * (not splitext(pattern)[1])
+        if "*" in pattern and not pattern.startswith(f"{old}/") and any(fnmatchcase(path, pattern) for path in moves):
+            yield match.start()
+    if old not in moves:
+        return
+    escaped = "/".join(old.split("/")[-2:]).replace("/", r"\/").replace(".", r"\.")
+    yield from (start for start, _ in source.search(rf"(?<![\w-]){re.escape(escaped)}\b") if "\\" in escaped)
+    manifests = codebase.text("package.json") + codebase.text(settings_for(source.path, codebase.paths, "package.json"))
+    for start, end in source.search(rf"""(?<=["'])[@~#$](?:[\w./-]*/)?{re.escape(stem_of(old))}(?:\.\w+)?(?=["'])"""):
+        written = source.between(start, end)
+        is_package = f'"{"/".join(written.split("/")[:2])}"' in manifests
+        if _LOADS.search(source.before(start)) and not is_package and not resolve(codebase, source.path, written):
+            yield start
 
 
 def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], old: str = "") -> Iterator[Splice]:

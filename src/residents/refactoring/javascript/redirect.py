@@ -226,7 +226,7 @@ class Redirect:
         others = (node for statement in parts(user.root) if is_import(statement) for node in bound_by(statement))
         known = next((text_of(node) for node in others if self._origins.of(node) == target.root), "")
         name = known or variable_for(self._destination)
-        while not known and not user.is_free(name):
+        while not known and (not user.is_free(name) or name in self.homes):
             name += "Module"
         if len(going) == len(values) and (not known or not is_javascript(user.path)):
             edit.splices.append(Splice.of(string, editor.written(whole)))

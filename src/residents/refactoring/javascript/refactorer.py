@@ -4,15 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 
 from residents.refactoring.javascript import classes, paths, scopes
+from residents.refactoring.javascript.effects import has_effect
 from residents.refactoring.javascript.imports import is_export_list, lines_of, unused_imports, without
+from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.moves import merge_modules, move_definitions
+from residents.refactoring.javascript.origins import Origins
 from residents.refactoring.javascript.scopes import Script, is_script
-from residents.refactoring.javascript.signatures import Signature
+from residents.refactoring.javascript.signatures import Signature, function_at
 from residents.refactoring.javascript.statements import statements_of
 from residents.refactoring.javascript.uses import uses_of
-from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone
-from residents.refactoring.source import Source, Use
-from residents.syntax.symbols import owner_of
+from residents.refactoring.javascript.values import Types
+from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone, renumbers
+from residents.refactoring.source import Source, Use, parent_of, parts
+from residents.syntax.languages.grammar import field
+from residents.syntax.symbols import last_part, owner_of
 
 _RESERVED = frozenset(
     "arguments await debugger delete eval export extends finally function implements import in instanceof interface "  # noqa: SIM905
@@ -33,8 +38,28 @@ class JavaScriptRefactorer(Refactorer):
         if new in _RESERVED and not owner_of(name):
             raise invalid_name(new)
 
+    def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
+        types = Types(Origins(self.codebase))
+        script = types.origins.script(path)
+        if not new and not owner_of(name):
+            values = (scopes.child(parent_of(node), "value") for node in script.top(name))
+            if any(value and has_effect(types, value) for value in values):
+                self.codebase.doubt(path, f"{name} is deleted, and so is the code that gave its value. Must that run?")
+        elif new and owner_of(name) and not any(map(function_at, (member := Member(types, path, name)).own)):
+            question = f"{name} is now {new}, and so is its key in the JSON at {{lines}}. Must the old key stay?"
+            for call in member.serializations():
+                user = types.origins.script_of(call)
+                self.codebase.doubt(user.path, question, [user.line(call.start_byte)])
+
     def spans(self, path: str, name: str) -> dict[str, list[Span]]:
         script = Script(path, self.codebase.text(path))
+        for key in script.names(last_part(name)) if owner_of(name) else ():
+            entry = parent_of(key) if parent_of(key).type == "enum_assignment" else key
+            body, entries = parent_of(entry), parts(parent_of(entry))
+            if body.type == "enum_body" and field(parent_of(body), "name") == last_part(owner_of(name)):
+                following = entries[entries.index(entry) + 1 :][:1]
+                if following and following[0].type != "enum_assignment":
+                    raise renumbers(name)
         nodes = [] if owner_of(name) else [node for node in statements_of(script, name) if not is_export_list(node)]
         if any(len(scopes.declared_in(node)) > 1 or script.before(node.start_byte).strip() for node in nodes):
             raise not_alone(name)
@@ -45,8 +70,9 @@ class JavaScriptRefactorer(Refactorer):
         return script.spliced(without(script, [script.node_at(use.start, use.end) for use in listings], spans))
 
     def files_with(self, old: str, new: str) -> dict[str, str]:
-        """Its declarations, and the snapshots of a test."""
+        """Its declarations, its manual mock, and the snapshots of a test."""
         pairs = [(r"\.([cm]?)js$", r".d.\1ts"), (r"([^/]+\.[cm]?[jt]sx?)$", r"__snapshots__/\1.snap")]
+        pairs.append((r"([^/]+\.[cm]?[jt]sx?)$", r"__mocks__/\1"))
         beside = {re.sub(*pair, old): re.sub(*pair, new) for pair in pairs if re.search(pair[0], new)}
         return {path: to for path, to in beside.items() if path != old and path in self.codebase.paths}
 

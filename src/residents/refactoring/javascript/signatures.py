@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import combinations
 
 from tree_sitter import Node
 
@@ -11,6 +12,7 @@ from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError, UnknownNameError
 from residents.refactoring.javascript import scopes
 from residents.refactoring.javascript.components import in_template
+from residents.refactoring.javascript.effects import has_effect
 from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.origins import Origins
 from residents.refactoring.javascript.parameters import (
@@ -24,7 +26,7 @@ from residents.refactoring.javascript.scopes import CLASSES, FUNCTIONS, Script, 
 from residents.refactoring.javascript.uses import definition_in, variable_use, would_clash
 from residents.refactoring.javascript.values import Types, Value, is_parameter_property
 from residents.refactoring.refactorer import Place
-from residents.refactoring.source import Splice, contains, is_field, parent_of, parts
+from residents.refactoring.source import Splice, contains, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -89,9 +91,10 @@ class Signature:
         return list(dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *self._beside()])), *kinds]))
 
     def _beside(self) -> list[Node]:
-        """Its declarations in a `.d.ts` file."""
-        path = re.sub(r"\.([cm]?)js$", r".d.\1ts", self._script.path)
-        return [] if self._member or path == self._script.path else self._origins.script(path).top(text_of(self._name))
+        """Its declarations in a `.d.ts` file, and its manual mock."""
+        word = text_of(self._name)
+        twins = [] if self._member else self._origins.twins(self._script, word)
+        return [node for twin in twins for node in twin.top(word)]
 
     def _declared_types(self, name: Node) -> Iterator[Node]:
         return self._types.signatures(self._types.typed(child(parent_of(name), "type")))
@@ -271,6 +274,8 @@ class Signature:
         old = [script.piece(*node.byte_range, self._edits.get(script, ())) for node in parts(brackets)]
         is_known = brackets and brackets.type != "template_string" and how != "bind"
         new = change.arguments(old[skipped:], is_forwarded=is_forwarded) if is_known else None
+        if new is not None and self._uses[use]:
+            self._ask_about_effects(use, parts(brackets)[skipped:], change)
         if new == old[skipped:] or (new is None and change.is_compatible and not is_forwarded):
             return
         if new is None or not brackets or not self._uses[use]:
@@ -279,6 +284,19 @@ class Signature:
         if missing := change.missing(is_forwarded=is_forwarded):
             self._doubt(use, f"{self._label} now needs {listed(missing)}. What should {{lines}} pass?")
         self._add(script, *relisted(script, brackets, [*old[:skipped], *new]))
+
+    def _ask_about_effects(self, use: Node, arguments: list[Node], change: Change) -> None:
+        """Arguments are worked out from left to right, and one that is dropped is not worked out at all."""
+        order = change.order(len(arguments))
+        swapped = [(a, b) for a, b in combinations(order, 2) if a > b]
+        dropped = set(range(len(arguments))).difference(order)
+        acting = {n for n in dropped.union(*swapped) if has_effect(self._types, arguments[n])}
+        if dropped & acting:
+            self._doubt(use, f"An argument of {self._label} is dropped at {{lines}}. Is what it did still needed?")
+        for a, b in swapped:
+            names = [{text_of(node) for node in descendants(arguments[n]) if scopes.is_variable(node)} for n in (a, b)]
+            if {a, b} <= acting or ({a, b} & acting and names[0] & names[1]):
+                self._doubt(use, f"The arguments of {self._label} now run in another order at {{lines}}. May they?")
 
     def _hand_on(self, script: Script, use: Node, change: Change) -> None:
         """Whoever is given the function calls it in the old way, so it is wrapped."""
@@ -340,9 +358,8 @@ class Signature:
     def _ask_templates(self, change: Change) -> None:
         word = last_part(self._label)
         for script in self._origins.holding(word) if not change.is_compatible else ():
-            spans = ((start, end) for start, end, _ in in_template(script, word))
-            calls = (start for start, end in spans if script.top(word) or script.after(end).startswith("("))
-            if lines := [script.line(start) for start in calls]:
+            uses = in_template(script, word)
+            if lines := [use.line for use in uses if script.top(word) or script.after(use.end).startswith("(")]:
                 self._codebase.doubt(script.path, f"The parameters of {word} have changed. Is {{lines}} right?", lines)
 
     def _doubt(self, node: Node, question: str) -> None:

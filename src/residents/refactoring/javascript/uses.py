@@ -9,8 +9,8 @@ from tree_sitter import Node
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError, UnknownNameError, UnsupportedError
 from residents.refactoring.javascript import scopes
-from residents.refactoring.javascript.components import in_template
-from residents.refactoring.javascript.imports import bound_by, source_of
+from residents.refactoring.javascript.components import in_template, sees_script
+from residents.refactoring.javascript.imports import bound_by, may_import
 from residents.refactoring.javascript.members import Member, keys_in, named_object
 from residents.refactoring.javascript.origins import Origins, is_built
 from residents.refactoring.javascript.platform import PROTOCOL_MEMBERS, is_platform_member
@@ -62,6 +62,7 @@ class _TopLevel:
         self._types, self._origins, self._name, self._new = types, types.origins, name, new
         self._home = self._origins.script(path)
         self._scripts = self._origins.holding(name)
+        self._twins = self._origins.twins(self._home, name)
         node = definition_in(self._home, name)
         origin = self._origins.of(node)
         if not origin or text_of(origin) != name or self._origins.script_of(origin) is not self._home:
@@ -117,9 +118,10 @@ class _TopLevel:
             elif certain is not None:
                 yield _joined(Use(script, *node.byte_range, _role_of(node), certain), self._new)
         is_bound = any(self._origins.of(node) == self._definition for node in script.top(self._name))
-        for start, end, is_variable in in_template(script, self._name):
-            if is_bound or (not script.top(self._name) and script.after(end).startswith("(")):
-                yield Use(script, start, end, certain=is_bound and is_variable)
+        is_closed = is_bound and script.path.endswith(".vue") and not sees_script(script)  # it only sees keys
+        for use in in_template(script, self._name, self._new) if not is_closed else ():
+            if is_bound or (not script.top(self._name) and script.after(use.end).startswith("(")):
+                yield replace(use, certain=is_bound and use.certain)
         for start, end in script.find(self._name):
             if is_comment(node := script.node_at(start, end)) and self._is_documented(script, node, start):
                 yield Use(script, start, end, "prose")
@@ -135,10 +137,10 @@ class _TopLevel:
     def _verdict(self, script: Script, node: Node) -> bool | None:
         """True where it is surely meant, and False where it may be."""
         origins = self._origins
-        if self._may_import_it(node):
+        if may_import(origins, node, self._home.path, self._name):
             return False
         if origin := origins.of(node):
-            return origin == self._definition or self._is_declared_beside(origin) or None
+            return origin == self._definition or self._is_restated(origin) or None
         if scopes.is_variable(node):  # the scripts of a page, and ambient types, share their names
             return not (self._home.is_esm or self._home.is_commonjs or is_built(script.path)) or None
         if self._is_offering(node):
@@ -157,19 +159,9 @@ class _TopLevel:
         rivals = (node for node in self._types.namesakes(self._name) if origins.of(node) != self._definition)
         return not is_platform_member(self._name) and not any(rivals)
 
-    def _may_import_it(self, node: Node) -> bool:
-        """By an alias that only a bundler's settings explain."""
-        found = source_of(node) if "identifier" in node.type else None
-        if not found or found[1] != self._name or self._origins.path_of(found[0]):
-            return False
-        last = re.split("[/@#$~]", text_of(found[0])[1:-1])[1:][-1:]
-        return any(f"/{word.partition('.')[0]}/" in f"/{self._home.path.replace('.', '/')}" for word in last)
-
-    def _is_declared_beside(self, origin: Node) -> bool:
-        """`price.d.ts` describes `price.js`."""
-        paths = self._home.path, (script := self._origins.script_of(origin)).path
-        stems = {re.sub(r"(?:\.d\.[cm]?ts|\.[cm]?jsx?)$", "", path) for path in paths}
-        return script is not self._home and len(stems) == 1 and origin in script.top(self._name)
+    def _is_restated(self, origin: Node) -> bool:
+        script = self._origins.script_of(origin)
+        return script in self._twins and origin in (*script.top(self._name), script.exports.get(self._name))
 
     def _is_offering(self, key: Node) -> bool:
         """It is a key of `module.exports`, or of the braces that a mock gives for the module."""
@@ -247,8 +239,8 @@ def _member_uses(types: Types, member: Member, new: str) -> list[Use]:
         uses.append(use)
     uses += [variable_use(origins.script_of(node), node, new) for node in variables.difference(member.places)]
     for script in origins.holding(word):
-        accesses = ((start, end) for start, end, _ in in_template(script, word) if script.before(start).endswith("."))
-        uses += [Use(script, *span, certain=False) for span in accesses]
+        accesses = (use for use in in_template(script, word) if script.before(use.start).endswith("."))
+        uses += [replace(use, certain=False) for use in accesses]
     return uses
 
 

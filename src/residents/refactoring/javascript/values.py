@@ -166,7 +166,8 @@ class Types:
     def _accessed(self, receiver: Node, key: Node) -> Values:
         values = self.of(receiver)
         if parent_of(key).type == "subscript_expression" and key.type != "string":
-            return _items(values)
+            is_written_out = receiver.type == "array" and "..." not in text_of(receiver) and text_of(key).isdecimal()
+            return _all(map(self.of, parts(receiver)[int(text_of(key)) :][:1])) if is_written_out else _items(values)
         if origin := self.origins.offered(key):
             return self._defined(origin)
         return self.member(values, text_of(key).strip("'\""))

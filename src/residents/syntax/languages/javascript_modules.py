@@ -48,6 +48,12 @@ class JavaScriptModules(NoModules):
             return ""
         return "/".join(module.split("/")[: 1 + bool(re.match(r"@\w", module))]) + "/"
 
+    def is_withheld(self, module: str) -> bool:
+        """It names a part of one of the project's packages that the package's `exports` do not offer."""
+        package = "/".join(module.split("/")[: 1 + module.startswith("@")])
+        exports = self._settings(self._packages.get(package, "")).get("exports")
+        return bool(exports) and module != package and not any(_mapped(exports, f".{module[len(package) :]}"))
+
     def _places(self, module: str, importer: str) -> Iterator[tuple[str, bool]]:
         if module.startswith("."):
             yield joined(dirname(importer), module), True
