@@ -104,6 +104,7 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
             _rename(codebase, operation.subjects[0], new)
     for refactorer in refactorers(codebase):
         refactorer.tidy_imports(is_rename=operation.verb == "rename")
+        refactorer.review(operation)
 
 
 def _rename(codebase: Codebase, subject: str, new: str) -> None:

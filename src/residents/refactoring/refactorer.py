@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from posixpath import dirname, join, splitext
 from typing import Protocol
 
+from residents.domain.operation import Operation
 from residents.refactoring import by_name
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError, UnsupportedError
@@ -138,6 +139,9 @@ class Refactorer:
 
     def tidy_imports(self, *, is_rename: bool) -> None:
         """After any operation: takes out the imports that it left unused. `codebase` reads the files as they were."""
+
+    def review(self, operation: Operation) -> None:
+        """Last of all: asks about what may have broken with no name or type to show it."""
 
 
 def invalid_name(name: str) -> OperationError:

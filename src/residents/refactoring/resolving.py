@@ -78,6 +78,9 @@ def _bare(codebase: Codebase, name: str) -> list[str]:
     if not places and "." in name:
         found = NameResolver(codebase).dotted(name.replace(":", "."))
         places = [(found.path, found.name)] if found and found.path and found.name else []
+    if not places and "." in name:  # an attribute that is only set on `self`
+        members = ((path, f"{owner}.{last_part(name)}") for path, owner in codebase.definitions(owner_of(name)))
+        places = [(path, full) for path, member in members for full in _defined(codebase, path, member)]
     if len(places) > 1 and not is_python(places[0][0]) and len({full for _, full in places}) == 1:
         sources = [place for place in places if not splitext(place[0])[1].startswith(".h")]
         places = sources if len(sources) == 1 else places  # a header only declares it
