@@ -229,7 +229,8 @@ def test_two_modules_merge(project):
     project(files).do("merge p/old.py into p/new.py").expect(
         {
             "p/old.py": None,
-            "p/new.py": "import os\nimport re\n\n\ndef g():\n    return f(), f(), os\n\n\ndef f():\n    return re\n",
+            "p/new.py": '"""Old."""\n\nimport os\nimport re\n\n\n'
+            "def g():\n    return f(), f(), os\n\n\ndef f():\n    return re\n",
             "a.py": "from p import new\nfrom p.new import f, g\n\nnew.f(f, g)\n",
             "README.md": "See p/new.py and `p.new.f`.\n",
         }

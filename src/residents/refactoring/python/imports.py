@@ -21,6 +21,7 @@ _SORTS_IMPORTS = re.compile(r"""isort|^\[settings\]|["'](?:I|I001|ALL)["']""", r
 _SINGLE_LINES = re.compile(r"force.single.line *= *true|reorder.python.imports", re.IGNORECASE)
 
 _Order = tuple[bool, int, str, str]
+_Statements = Collection[dict[Node, Imported]]
 
 
 def relative_module(path: str, importer: str) -> str:
@@ -30,13 +31,17 @@ def relative_module(path: str, importer: str) -> str:
     return "." * (len(home) - shared + 1) + ".".join(target[shared:])
 
 
-def with_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
+def with_imports(
+    names: NameResolver, path: str, text: str, imports: Iterable[Imported], like: PythonSource | None = None
+) -> str:
+    """The file that they come from shows the manner, where this one does not."""
+    shown = opening_imports(like) if like else []
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
         uses = (node for node in source.variables(imported.variable, source.root) if not scopes.import_around(node))
         first_use = next((node.start_byte for node in uses), len(source.data))
         earlier = [node for node in opening_imports(source) if node.start_byte < first_use]
-        text = source.spliced(adding(names, source, imported, earlier))
+        text = source.spliced(adding(names, source, imported, earlier, shown))
     return text
 
 
@@ -76,7 +81,9 @@ def _is_harmless(statement: Node) -> bool:
     return statement.type in scopes.IMPORTS or is_docstring(statement) or text_of(statement).startswith("__")
 
 
-def adding(names: NameResolver, source: PythonSource, imported: Imported, among: list[Node]) -> list[Splice]:
+def adding(
+    names: NameResolver, source: PythonSource, imported: Imported, among: list[Node], shown: Iterable[Node] = ()
+) -> list[Splice]:
     statements = {node: items for node in among if (items := scopes.items_of(node))}
     is_late = any(map(scopes.is_in_a_body, among))
     if any(
@@ -84,7 +91,8 @@ def adding(names: NameResolver, source: PythonSource, imported: Imported, among:
     ):
         return []
     line = f"{source.indent(among[0].start_byte) if among else ''}{imported}\n"
-    for statement, items in () if _wants_single_lines(names.codebase, statements.values()) else statements.items():
+    is_single = _wants_single_lines(names.codebase, statements.values(), [scopes.items_of(node) for node in shown])
+    for statement, items in () if is_single else statements.items():
         first = next(iter(items.values()))
         if imported.name and first.module == imported.module and "*" not in (imported.name, first.name) and first.name:
             return _joining(source, statement, items, imported)
@@ -104,12 +112,15 @@ def adding(names: NameResolver, source: PythonSource, imported: Imported, among:
     return [Splice(at, at, f"{line}\n")]
 
 
-def _wants_single_lines(codebase: Codebase, statements: Collection[dict[Node, Imported]]) -> bool:
-    """Each name has a statement of its own, as the file shows or the linter demands."""
-    modules = [item.module for items in statements for item in items.values() if item.name and not item.alias]
-    is_shown = len(modules) > len(set(modules))
+def _wants_single_lines(codebase: Codebase, own: _Statements, other: _Statements) -> bool:
+    """Each name has a statement of its own, as this file or the other shows, or the linter demands."""
     is_demanded = any(_SINGLE_LINES.search(codebase.text(path)) for path in _LINTER_SETTINGS)
-    return (is_shown or is_demanded) and all(len(items) == 1 for items in statements)
+    return (_repeats_a_module(own) or _repeats_a_module(other) or is_demanded) and all(len(items) == 1 for items in own)
+
+
+def _repeats_a_module(statements: _Statements) -> bool:
+    modules = [item.module for items in statements for item in items.values() if item.name and not item.alias]
+    return len(modules) > len(set(modules)) and all(len(items) == 1 for items in statements)
 
 
 def _group(names: NameResolver, path: str, imported: Imported) -> int:

@@ -13,7 +13,7 @@ from tree_sitter import Node
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import is_library_member
 from residents.refactoring.python import scopes
-from residents.refactoring.python.names import NameResolver
+from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.parameters import Arguments, parameters_of
 from residents.refactoring.python.scopes import FOREIGN, Binding, PythonSource
 from residents.refactoring.source import ancestors, is_field, parent_of, parts
@@ -123,18 +123,33 @@ class Namesakes:
         return is_wrapped or Arguments(arguments, parameters[bool(is_bound) :]).fit()
 
     def check_rename(self, family: set[Binding], new: str) -> None:
-        for kind, chain in self._chains.items():
-            if chain & family and (found := self._names.member(kind, new)):
+        for kind in self._with_heirs([kind for kind, chain in self._chains.items() if chain & family]):
+            if found := self._names.member(kind, new):
                 raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
         self.check_not_inherited(family)
 
+    def _with_heirs(self, kinds: list[Binding]) -> list[Binding]:
+        names = self._names
+        for kind in kinds:
+            word = last_part(kind.name)
+            listing = re.compile(rf"\bclass \w+[(\[][^:]*\b{word}\b")
+            paths = (path for path in names.codebase.holding(word) if listing.search(names.codebase.text(path)))
+            for source in map(names.source, filter(is_python, paths)):
+                heirs = (names.class_at(source, node) for node in map(scopes.heir_at, source.identifiers(word)) if node)
+                kinds += [heir for heir in heirs if heir not in kinds and kind in names.lineage(heir)]
+        return kinds
+
     def check_not_inherited(self, family: set[Binding]) -> None:
         for kind, chain in self._chains.items():
-            if chain & family and (base := self._foreign_owner(kind)):
+            if chain & family and (base := self._foreign_owner(kind, self._word)):
                 cause = f"{kind.name}.{self._word} overrides a member of {base}, which is outside the project."
                 raise OperationError(cause, "Leave it as it is.")
 
-    def _foreign_owner(self, kind: Binding) -> str:
+    def foreign_owner(self, kind: Binding, word: str) -> str:
+        """The base from the standard library, however far up, that has such a member."""
+        return next(filter(None, (self._foreign_owner(known, word) for known in self._names.lineage(kind))), "")
+
+    def _foreign_owner(self, kind: Binding, word: str) -> str:
         source = self._names.source(kind.path)
         for node in (node for node, base in self._names.bases(kind).items() if base == FOREIGN):
             first, dot, rest = text_of(node).partition(".")
@@ -143,7 +158,7 @@ class Namesakes:
             module, _, name = f"{start}{dot}{rest}".rpartition(".")
             with suppress(ImportError, AttributeError):
                 library = import_module(module) if module in _FRAMEWORKS else None if module else builtins
-                if hasattr(getattr(library, name), self._word):
+                if hasattr(getattr(library, name), word):
                     return text_of(node)
         return ""
 

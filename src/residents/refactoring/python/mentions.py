@@ -8,7 +8,7 @@ from residents.domain.paths import is_document
 from residents.refactoring.prose import is_data
 from residents.refactoring.python import scopes
 from residents.refactoring.python.layout import Layout
-from residents.refactoring.python.names import is_python
+from residents.refactoring.python.names import is_package, is_python
 from residents.refactoring.python.scopes import Binding, is_docstring
 from residents.refactoring.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
@@ -32,9 +32,15 @@ class Mentions:
             for path in paths:
                 yield from self._module(path)
         for (path, name), home in {**layout.homes, **layout.patched}.items():
-            yield from self._definition(path, name, home)
+            if not self._is_public(path, name):
+                yield from self._definition(path, name, home)
         for path, home in {(path, home) for (path, _), home in layout.homes.items()}:
             yield from self._import_lines(path, home)
+
+    def _is_public(self, path: str, name: str) -> bool:
+        """A package goes on exporting what leaves it, so its docs are still right."""
+        is_of_package = is_document(self._source.path) and is_package(path)
+        return is_of_package and bool(self._layout.names.source(path).exports(name))
 
     def _search(self, pattern: str) -> Iterator[tuple[int, int]]:
         for start, end in self._source.search(pattern):
@@ -97,6 +103,7 @@ class Mentions:
         for start, end in self._search(rf"\bfrom {re.escape(old)} import \w+(?: as \w+)?(?:, *\w+(?: as \w+)?)*"):
             items = re.split(", *", source.between(start, end).partition(" import ")[2])
             moved = [item for item in items if self._layout.homes.get((path, item.split()[0])) == home]
+            moved = [item for item in moved if not self._is_public(path, item.split()[0])]
             lists = {old: [item for item in items if item not in moved], new: moved}
             lines = [f"from {module} import {', '.join(names)}" for module, names in lists.items() if names]
             margin = source.before(start)

@@ -20,6 +20,7 @@ from residents.syntax.languages.grammar import field, in_order, text_of
 
 # What goes along: private details, also what is needed while the module is imported, or all that is needed.
 _COMPANY = ("details", "early", "all")
+_FOR_THE_INTERPRETER = r"#(?:!|.*coding[:=])"
 _TYPE_VARIABLE = r"\b(?:TypeVar|ParamSpec)\("
 
 
@@ -110,8 +111,33 @@ class _Move:
         names = self._bound_by(self._moved)
         self._refuse_clashes(names)
         self._write_target(names, [] if source.bindings(source.root, "__all__") else names)
+        self._keep_opening()
         self._write_users()
         self.codebase.remove(source.path)
+
+    def _keep_opening(self) -> None:
+        """The comments that open a merged file, such as its copyright, and its docstring, join the destination's."""
+        source, path = self._source, self._target.path
+        target = PythonSource(path, self.codebase.edited().text(path))
+        ours, theirs = parts(source.root)[:1], parts(target.root)[:1]
+        if not ours or not theirs:
+            return
+        lines = source.between(0, ours[0].start_byte).strip().split("\n")
+        comments = [line for line in lines if not re.match(_FOR_THE_INTERPRETER, line)]
+        top = re.match(rf"(?:{_FOR_THE_INTERPRETER}.*\n)*".encode(), target.data)
+        at, splices = top.end() if top else 0, list[Splice]()
+        if any(re.search(r"\w", line) and line not in target.text for line in comments):
+            splices.append(Splice(at, at, "\n".join(comments) + "\n"))
+        if is_docstring(ours[0]) and (words := _words_of(ours[0])) not in target.text:
+            if is_docstring(theirs[0]):
+                prefix = "r" * any(text_of(node)[0] in "rR" for node in (*ours, *theirs))
+                both = f"{_words_of(theirs[0])}\n\n{words}"
+                quotes = "'''" if '"""' in both else '"""'
+                splices.append(Splice.of(theirs[0], f"{prefix}{quotes}{both}\n{quotes}"))
+            else:
+                at = max(at, target.block(*theirs[0].byte_range)[0])
+                splices.append(Splice(at, at, f"{text_of(ours[0])}\n\n"))
+        self.codebase.write(path, target.spliced(splices))
 
     def _is_metadata(self, statement: Node) -> bool:
         """`__all__`, or such a variable as `__author__`, where the destination has its own and nothing reads this."""
@@ -349,7 +375,7 @@ class _Move:
         items = (pair for statement in guarded for pair in scopes.items_of(statement).items())
         needed = {item.variable for item in self._imports}  # now at run time
         text = imports.without_imports(target, [node for node, item in items if item.variable in needed])
-        text = imports.with_imports(self._names, path, text, self._imports)
+        text = imports.with_imports(self._names, path, text, self._imports, like=self._source)
         text = imports.with_type_imports(self._names, path, text, self._type_imports)
         for name in names:
             if self._source.exports(name) or (name in asked and not name.startswith("_")):
@@ -386,6 +412,10 @@ class _Move:
         for user in self._redirect.users():
             if user not in (self._source.path, self._target.path):
                 self.codebase.write(user, self._redirect.applied(user))
+
+
+def _words_of(docstring: Node) -> str:
+    return "".join(text_of(node) for node in parts(docstring.children[0]) if node.type == "string_content").strip()
 
 
 def _type_imports_in(statement: Node) -> list[Imported]:

@@ -228,8 +228,9 @@ def relisted(source: Source, brackets: Node, written: Mapping[Node, str], texts:
         is_listed = not source.before(at).strip() and (len(nodes) > 1 or source.after(nodes[-1].end_byte) == ",")
         gap = f",\n{source.indent(at)}" if is_listed else ", "
         return [Splice(at, at, "".join(text + gap for text in texts[len(old) - same_end : -same_end]))]
+    if texts[: len(old)] != old and (commented := _with_comments(source, written, texts)):
+        return commented
     splices = [Splice.of(node, text) for node, text in zip(nodes, texts, strict=False) if written[node] != text]
-    splices += _comments_along(source, written, texts) if sorted(old) == sorted(texts) else []
     if more := texts[len(nodes) :]:
         is_listed = nodes and not source.before(nodes[-1].start_byte).strip() and len(nodes) > 1
         gap = f",\n{source.indent(nodes[-1].start_byte)}" if is_listed else ", "
@@ -237,17 +238,25 @@ def relisted(source: Source, brackets: Node, written: Mapping[Node, str], texts:
     return splices + source.without_items(nodes, nodes[len(texts) :])
 
 
-def _comments_along(source: Source, written: Mapping[Node, str], texts: list[str]) -> list[Splice]:
-    """Where each item has a line of its own, the comment at its end stays with it."""
-    rests = {node: re.fullmatch(r"(,?)(\s*#.*|)", source.after(node.end_byte)) for node in written}
-    comments = {written[node]: rest[2] for node, rest in rests.items() if rest}
-    if len(comments) < len(written):
+def _with_comments(source: Source, written: Mapping[Node, str], texts: list[str]) -> list[Splice]:
+    """Where each item ends a line, the comment there stays with it. Empty for any other list."""
+    nodes = list(written)
+    rests = [rest for node in nodes if (rest := re.fullmatch(r"(,?)(\s*#.*|)", source.after(node.end_byte)))]
+    if len(rests) < len(nodes) or not any(rest[2] for rest in rests):
         return []
-    return [
-        Splice(node.end_byte + len(rest[1]), node.end_byte + len(rest[0].encode()), comments[text])
-        for (node, rest), text in zip(rests.items(), texts, strict=True)
-        if rest and rest[2] != comments[text]
-    ]
+    unplaced = [(written[node], rest[2]) for node, rest in zip(nodes, rests, strict=True)]
+    lines: list[str] = []
+    for place, text in enumerate(texts, 1):
+        # An argument may have gained its name, and a parameter another default.
+        same = [pair for pair in unplaced if pair[0] in (text, text.partition("=")[2])]
+        same += [pair for pair in unplaced if re.split(r"\s*[:=]", pair[0])[0] == re.split(r"\s*[:=]", text)[0]]
+        comment = unplaced.pop(unplaced.index(same[0]))[1] if same else ""
+        lines.append(text + ("," if place < len(texts) else rests[-1][1]) + comment)
+    last = len(nodes) - 1
+    lines[last:] = [f"\n{source.indent(nodes[-1].start_byte)}".join(lines[last:])] if lines[last:] else []
+    places = zip(nodes, rests, lines, strict=False)
+    splices = [Splice(node.start_byte, node.end_byte + len(rest[0].encode()), line) for node, rest, line in places]
+    return splices + source.without_items(nodes, nodes[len(texts) :])
 
 
 def _in_docstring(source: Source, definition: Node, name: str) -> Iterator[tuple[int, int]]:

@@ -1,13 +1,16 @@
 """Operations on Python."""
 
 import keyword
+import re
 from collections.abc import Mapping, Sequence
 from posixpath import basename, dirname, join
+from sys import stdlib_module_names
 
+from residents.domain.operation import Operation
 from residents.domain.paths import is_test
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python import scopes
+from residents.refactoring.python import hazards, scopes
 from residents.refactoring.python.cycles import break_cycles
 from residents.refactoring.python.doctests import import_lost_names
 from residents.refactoring.python.imports import (
@@ -119,6 +122,10 @@ class PythonRefactorer(Refactorer):
         is_imported = is_python(new) or f"{old}/__init__.py" in self.codebase.paths
         if is_imported and not is_test(new) and stem_of(old).isidentifier() and not stem_of(new).isidentifier():
             raise OperationError(f"Python cannot import {new}.", "Use letters, digits and underscores.")
+        module = stem_of(new)
+        is_top = is_imported and re.fullmatch(r"(?:src/)?\w+(?:/__init__)?(?:\.py)?", new)
+        if is_top and module in stdlib_module_names and module != stem_of(old) and new not in self.codebase.paths:
+            raise OperationError(f"Python has a module {module} of its own, which would clash.", "Choose another name.")
 
     def parameters(self, path: str, name: str) -> Parameters:
         return Function(self.codebase, path, name)
@@ -144,3 +151,6 @@ class PythonRefactorer(Refactorer):
             break_cycles(codebase)
         if not is_rename:
             import_lost_names(codebase)
+
+    def review(self, operation: Operation) -> None:
+        hazards.review(self.codebase, operation)

@@ -62,9 +62,7 @@ class Function:
             self._edits[source] += [Splice.of(node, new) for node in source.variables(old, definition)]
             self._edits[source] += parameters.renamed_in_docstring(source, definition, old, new)
             decorators = (node for node in parts(parent_of(definition)) if node.type == "decorator")
-            naming = (
-                node for node in decorators if re.search(rf"""["'-]{old.replace("_", "[_-]")}["']""", text_of(node))
-            )
+            naming = (node for node in decorators if _names_in_a_string(node, old))
             if lines := [source.line(node.start_byte) for node in [*naming, *_variables(definition, "locals")]]:
                 self._ask_about_keyword(source.path, old, new, lines)
         if old in names_of(self._old):
@@ -175,8 +173,9 @@ class Function:
                 values = {name: name for name in fresh} | passed
             is_call = call is not None and (use.role != "code" or call == call_of(use.node))
             splices = self._call(use, source, call, new, values) if call and is_call else None
-            given = (value for name, value in passed.items() if values[name] is value and use.role == "code")
-            is_known = all(_resolves(self._names, source, use.node, value) for value in given)
+            is_run = use.role == "code" or _is_script(use.source)
+            given = (value for name, value in passed.items() if values[name] is value and is_run)
+            is_known = all(_resolves(self._names, source, call or use.node, value) for value in given)
             if splices and use.certain and is_known:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
@@ -299,6 +298,10 @@ class Function:
         for use in (use for use in self._uses if self._codebase.may_edit(use.source.path)):
             if use.role == "code":
                 yield use, self._names.source(use.source.path), 0, call_of(use.node) or _partial_of(use.node)
+            elif _is_script(use.source):
+                script = PythonSource("_.py", use.source.text)
+                if call := call_of(script.node_at(use.start, use.end)):
+                    yield use, script, 0, call
             elif use.role == "prose" and doctests.is_example(use.source, use.start):
                 example = PythonSource("_.py", "_." * self._is_method + doctests.example_from(use.source, use.start))
                 at = 2 * self._is_method
@@ -351,6 +354,17 @@ class Function:
 def _variables(node: Node, name: str) -> list[Node]:
     nodes = (inner for inner in descendants(node) if inner.type == "identifier" and text_of(inner) == name)
     return [inner for inner in nodes if scopes.is_variable(inner) and parent_of(inner) != node]
+
+
+def _names_in_a_string(decorator: Node, name: str) -> bool:
+    """As an option, a route or a list of names does: `"--name"`, `"/u/<int:name>"`, `"name, size"`."""
+    part = re.compile(rf"(?:^|[-<{{:]|, *){name.replace('_', '[_-]')}(?:$|[>}}:,/])")
+    return any(node.type == "string_content" and part.search(text_of(node)) for node in descendants(decorator))
+
+
+def _is_script(source: Source) -> bool:
+    """Python in a file whose name does not say so."""
+    return not is_python(source.path) and re.match(r"#!.*python", source.text) is not None
 
 
 def _is_handed_on(use: Use) -> bool:

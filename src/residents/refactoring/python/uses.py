@@ -209,6 +209,9 @@ class UseSearch:
         """Of a string that is the name and no more."""
         outer, statement = parent_of(string), scopes.statement_of(string)
         arguments, function = parts(outer), field(parent_of(outer), "function")
+        spread = parent_of(parent_of(outer))
+        if outer.type == "pair" and string == arguments[0] and spread.type == "dictionary_splat":
+            return (True, "string") if self._is_field_given(source, spread) else None
         if scopes.takes_a_name(string):
             found = self.names.member(self.names.types.type_of(source, arguments[0]), self._word)
             is_open = self._is_member or self.names.may_hold(source, arguments[0], self.binding.path)
