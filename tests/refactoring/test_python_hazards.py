@@ -44,8 +44,8 @@ ASKED = [
     (MODEL, "rename Post.title to headline", "Is it meant at lines 4"),
     (MODEL, "rename blog to news", "loaded by a name at lines 1"),
     ({"a.py": ITEM + "asdict(Item())['cost']\n"}, "rename Item.cost to amount", "at line 5"),
-    (PLUGINS, "rename plugins/csv_out.py to plugins/writer.py", "loaded by a name at line 2"),
-    (PLUGINS, "delete plugins/csv_out.py", "loaded by a name at line 3"),
+    (PLUGINS, "rename plugins/csv_out.py to plugins/writer.py", "loaded by a name at lines 2, 3"),
+    (PLUGINS, "delete plugins/csv_out.py", "loaded by a name at lines 2, 3"),
     (CLASSES, "rename V.__len__ to size", "Python calls it"),
     (CLASSES, "delete V.__len__", "Python calls it"),
     (CLASSES, "rename V.visit_Name to on_name", "ast.NodeVisitor, which is outside the project"),
@@ -129,3 +129,9 @@ def test_a_move_keeps_the_public_import_in_docs_and_the_manner_of_imports(projec
     shop = project({"pkg/__init__.py": package, "README.md": "from pkg import f\n"}).edit("move f to pkg/b.py")
     assert shop["README.md"] == "from pkg import f\n"
     assert shop["pkg/b.py"].startswith("from os import name\nfrom os import sep\n")
+
+
+def test_an_import_that_a_merge_makes_too_long_is_wrapped(project):
+    files = {"a.py": "x = y = 1\n", "much_longer.py": "z = 1\n", "c.py": "from a import x, y\nprint(x, y)\n"}
+    shop = project(files | {"ruff.toml": "line-length = 20\n"}).edit("merge a.py into much_longer.py")
+    assert shop["c.py"] == "from much_longer import (\n    x,\n    y,\n)\nprint(x, y)\n"

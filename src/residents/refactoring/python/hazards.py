@@ -188,16 +188,18 @@ def _ask_about_loaders(before: NameResolver, after: NameResolver, path: str) -> 
     if is_test(file) or (moved and after.codebase.modules(moved).name_of(moved) == name):
         return
     question = f"There is no module {name} any more. Is it loaded by a name at {{lines}}? If so, make that follow."
-    for source in map(after.source, filter(is_python, after.codebase.holding(stem))):
-        strings = (parent_of(source.node_at(*span)) for span in source.search(rf"""(?<=["']){re.escape(stem)}\b"""))
-        named = [s for s in strings if re.fullmatch(r"\w+(?:\.[A-Z]\w*)?", scopes.string_value(s) or "")]
-        settings = (s for s in named if name == stem and re.match(r"[A-Z_]+ *[:+=]", text_of(scopes.top_statement(s))))
-        _ask(after, source, question, named if _LOADS.search(source.text) else settings)
-    if package := owner_of(name):
-        for source in map(after.source, filter(is_python, after.codebase.holding(last_part(package)))):
-            if _LOADS.search(source.text):
-                spans = source.search(rf"""(?<=["']){re.escape(package)}\.(?=\{{|%s|["']\s*\+)""")
-                _ask(after, source, question, (source.node_at(*span) for span in spans))
+    package = owner_of(name)
+    holders = {*after.codebase.holding(stem), *(after.codebase.holding(last_part(package)) if package else ())}
+    prefix = re.compile(rf"""f?["']{re.escape(package)}\.(?:\{{|%s|["'])""")
+    for source in map(after.source, sorted(filter(is_python, holders))):
+        if not (loads := _LOADS.search(source.text)) and package:
+            continue
+        spans = source.search(rf"""(?<=["'])(?:{re.escape(stem)}|{re.escape(package or stem)})\b""")
+        strings = [parent_of(source.node_at(*span)) for span in spans]
+        named = [s for s in strings if re.fullmatch(rf"{re.escape(stem)}(?:\.[A-Z]\w*)?", scopes.string_value(s) or "")]
+        built = [string for string in strings if package and prefix.match(text_of(string))]
+        settings = [string for string in named if re.match(r"[A-Z_]+ *[:+=]", text_of(scopes.top_statement(string)))]
+        _ask(after, source, question, named + built if loads else settings)
 
 
 def _ask_about_folders(before: NameResolver, after: NameResolver) -> None:

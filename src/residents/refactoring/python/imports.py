@@ -18,6 +18,7 @@ from residents.syntax.languages.grammar import field, text_of
 _WIDTH = 88
 _LINTER_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml", "setup.cfg", ".isort.cfg", ".pre-commit-config.yaml")
 _SORTS_IMPORTS = re.compile(r"""isort|^\[settings\]|["'](?:I|I001|ALL)["']""", re.MULTILINE)
+_LINE_LENGTH = re.compile(r"line.length *= *(\d+)")
 _SINGLE_LINES = re.compile(r"force.single.line *= *true|reorder.python.imports", re.IGNORECASE)
 
 _Order = tuple[bool, int, str, str]
@@ -156,16 +157,33 @@ def _joining(source: PythonSource, statement: Node, items: dict[Node, Imported],
     later = next((node for node, item in items.items() if order(item.name) > order(imported.name)), None)
     written = text_of(statement)
     if "\n" not in written and len(written) + len(imported.item) + 2 > max(_WIDTH, *map(len, source.text.split("\n"))):
-        indent = source.indent(statement.start_byte)
-        ordered = sorted([*items.values(), imported], key=lambda item: order(item.name))
-        lines = "".join(f"{indent}    {item.item},\n" for item in ordered)
-        return [Splice.of(statement, f"from {imported.module} import (\n{lines}{indent})")]
+        return [_bracketed(source, statement, sorted([*items.values(), imported], key=lambda item: order(item.name)))]
     beside = later or list(items)[-1]
     is_alone = "(" in written and not source.before(beside.start_byte).strip() and written.count("\n") > len(items)
     gap = f"\n{source.indent(beside.start_byte)}" if is_alone else " "
     if later:
         return [Splice(later.start_byte, later.start_byte, f"{imported.item},{gap}")]
     return [Splice(beside.end_byte, beside.end_byte, f",{gap}{imported.item}")]
+
+
+def _bracketed(source: PythonSource, statement: Node, items: list[Imported]) -> Splice:
+    indent = source.indent(statement.start_byte)
+    lines = "".join(f"{indent}    {item.item},\n" for item in items)
+    return Splice.of(statement, f"from {items[0].module} import (\n{lines}{indent})")
+
+
+def wrap_imports(before: Codebase) -> None:
+    """Those that an operation made longer than the linter's limit, or with no limit, than any line of the file."""
+    after = before.edited()
+    limit = _LINE_LENGTH.search("\n".join(map(before.text, _LINTER_SETTINGS)))
+    for path in filter(is_python, after.draft.since(before.start).paths):
+        was, source = before.text(path).split("\n"), PythonSource(path, after.text(path))
+        width = int(limit[1]) if limit else max(_WIDTH, *map(len, was))
+        long = {line for line in source.text.split("\n") if len(line) > width and "import " in line} - set(was)
+        lines = {node: source.indent(node.start_byte) + text_of(node) for node in (source.imports() if long else ())}
+        lists = {node: list(scopes.items_of(node).values()) for node, line in lines.items() if line in long}
+        if named := {node: items for node, items in lists.items() if items[0].name.isidentifier()}:
+            before.write(path, source.spliced(_bracketed(source, node, items) for node, items in named.items()))
 
 
 def _first_import(source: PythonSource, imported: Imported) -> Splice:

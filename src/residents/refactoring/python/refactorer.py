@@ -19,6 +19,7 @@ from residents.refactoring.python.imports import (
     without_exports,
     without_imports,
     without_statement,
+    wrap_imports,
 )
 from residents.refactoring.python.into_class import IntoClass
 from residents.refactoring.python.moves import merge_modules, move_definitions
@@ -151,6 +152,7 @@ class PythonRefactorer(Refactorer):
             break_cycles(codebase)
         if not is_rename:
             import_lost_names(codebase)
+            wrap_imports(codebase)
 
     def review(self, operation: Operation) -> None:
         hazards.review(self.codebase, operation)
