@@ -179,3 +179,8 @@ def test_a_file_that_ty_cannot_read_leaves_the_proof_to_the_tests(tmp_path):
     root = write(tmp_path, SHOP | {"old.py": b"# coding: latin-1\nfrom shop import slug, total  # caf\xe9\n"})
     assert refactor(root, "rename total to net").outcome is Outcome.VERIFIED
     assert "No passing test runs" in refactor(root, "rename slug to slugify").reason
+
+
+def test_what_a_move_takes_along_is_a_note(tmp_path):
+    root = write(tmp_path, SHOP | {"tax.py": "def _rate():\n    return 2\n\n\ndef vat():\n    return _rate()\n"})
+    assert refactor(root, "move vat to new.py").verdict.notes[0].endswith("needs them: _rate.")

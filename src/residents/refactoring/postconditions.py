@@ -66,6 +66,19 @@ def leftovers(
     return {path: " ".join(found[path]) for path in sorted(found)}
 
 
+def taken_along(operation: Operation, tree: Tree, draft: Draft) -> str:
+    """The definitions that a move took with those that it names."""
+
+    def names(path: str, state: Draft) -> set[str]:
+        return {found.name for found in outline_of(path, source_of(path, tree, state)).definitions}
+
+    places = [split_place(subject) for subject in operation.subjects if operation.verb == "move"]
+    gone = {name for path, moved in places if moved for name in names(path, Draft()) - names(path, draft)}
+    others = sorted((gone & names(split_place(operation.to)[0], draft)) - {name for _, name in places})
+    others = [name for name in others if not owner_of(name)]
+    return f"These went along to {operation.to}, since the moved code needs them: {listed(others)}." if others else ""
+
+
 def mentions_left(operation: Operation, tree: Tree, index: Index, draft: Draft) -> str:
     """Where a plain search still finds a name that nothing defines any more. It may be a key, or a local variable."""
     codebase, subject = Codebase(tree, index, draft, operation), operation.subjects[0]

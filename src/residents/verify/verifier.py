@@ -1,7 +1,7 @@
 """Judging drafts against one baseline."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from residents.checks.static import StaticChecker
@@ -12,7 +12,7 @@ from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.refactoring.postconditions import mentions_left
+from residents.refactoring.postconditions import mentions_left, taken_along
 from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import Audit, audit
 from residents.verify.audit.scope import AuditScope, permitted
@@ -116,7 +116,6 @@ class Verifier:
         remains = {form: remains_of(form, self.tree, draft) for form in requirements.old_forms}
         left = [finding for findings in remains.values() for finding in findings]
         static = StaticReport() if seen.regressions else await self._static_report(draft, evidence)
-        searched_for = (mentions_left(step, self.tree, self.index, draft) for step in self.spec.operations)
         forbidden = edits_to_kept(requirements, self.tree, draft)
         facts = replace(
             NO_FACTS,
@@ -140,7 +139,7 @@ class Verifier:
             ),
             old_failures=tuple(result.id for result in seen.old_failures),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            notes=(*_weaknesses(evidence), *filter(None, searched_for)),
+            notes=(*_weaknesses(evidence), *filter(None, self._notes_on_operations(draft))),
             passed=sum(
                 result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values()
             ),
@@ -160,6 +159,11 @@ class Verifier:
         )
         facts = replace(facts, requirements=(*facts.requirements, *searched))
         return decide(facts, doubts=doubts, obstacle=obstacle, is_assisted=self.was_hinted or self.effects.was_approved)
+
+    def _notes_on_operations(self, draft: Draft) -> Iterator[str]:
+        for operation in self.spec.operations:
+            yield mentions_left(operation, self.tree, self.index, draft)
+            yield taken_along(operation, self.tree, draft)
 
     async def _static_report(self, draft: Draft, evidence: Evidence) -> StaticReport:
         if not self.static or not self.spec.operations:
