@@ -32,6 +32,7 @@ _INTERFACES = {
 }
 _KEY_TAG = re.compile(r'\b(?:json|xml|yaml|toml|bson):"')
 _ENCODER = re.compile(r"\b(?:json|xml|yaml|toml|bson|gob)\.(?:Marshal|Unmarshal|Decode|New(?:En|De)coder)")
+_BUILDERS = words("errors.New fmt.Errorf fmt.Sprintf regexp.MustCompile reflect.TypeOf strings.NewReplacer")
 _SORTING = ("Len", "Less", "Swap")
 _PLATFORM = re.compile(
     r"(?:_(?:linux|darwin|windows|freebsd|openbsd|netbsd|plan9|js|wasm|amd64|arm64|arm|386|test))*\.go$"
@@ -114,7 +115,13 @@ class GoRefactorer(CompiledRefactorer):
 
     def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
         """An encoder takes the name of a field for its key, unless a tag gives one."""
-        for found in self.declarations(path, name) if new else ():
+        for found in self.declarations(path, name):
+            if not new:
+                if found.whole.type == "var_spec" and self._runs_code(found.source, found.whole):
+                    self.codebase.doubt(
+                        path, f"{name} is deleted, and so is the code that gave its value. Must that run?"
+                    )
+                continue
             is_keyed = re.search(r':"[^,"]', field(found.whole, "tag"))
             if found.whole.type != "field_declaration" or not is_exported(found.word) or is_keyed:
                 continue
@@ -122,6 +129,15 @@ class GoRefactorer(CompiledRefactorer):
             users = (source for owner in self.lookup.owners(found) for source in self.lookup.holding(owner.word))
             if is_tagged or any(_ENCODER.search(source.text) for source in users):
                 self.codebase.doubt(path, f"{name} is now {new}, in encoded data too. Should a tag keep the old key?")
+
+    def _runs_code(self, source: Source, node: Node) -> bool:
+        """A conversion runs none, and nor does a function that only builds a value."""
+        callee = node.child_by_field_name("function") if node.type == "call_expression" else None
+        if callee and text_of(callee) not in _BUILDERS:
+            meaning = self.lookup.meaning(source, callee) if is_identifier(callee) else None
+            if meaning is None or any(found.kind != "type" for found in meaning):
+                return True
+        return node.type != "func_literal" and any(self._runs_code(source, part) for part in parts(node))
 
     def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:

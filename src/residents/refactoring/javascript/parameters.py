@@ -96,7 +96,8 @@ def _passed(passing: str) -> dict[str, str]:
 
 class Change:
     def __init__(self, old: Sequence[Parameter], written: str, passing: str, *, is_typed: bool) -> None:
-        self._old, self.new, self._values = old, written_parameters(written, old), _passed(passing)
+        self.new: list[Parameter] = written_parameters(written, old)
+        self._old, self._values = old, _passed(passing)
         if not is_typed:
             self.new = [new if new in old else new._replace(kind="", is_optional=False) for new in self.new]
         self._optional = {new.name for new in written_parameters(written, old) if not new.is_required}

@@ -26,7 +26,7 @@ from residents.refactoring.javascript.scopes import CLASSES, FUNCTIONS, Script, 
 from residents.refactoring.javascript.uses import definition_in, variable_use, would_clash
 from residents.refactoring.javascript.values import Types, Value, is_parameter_property
 from residents.refactoring.refactorer import Place
-from residents.refactoring.source import Splice, contains, descendants, is_field, parent_of, parts
+from residents.refactoring.source import Splice, Use, contains, descendants, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -230,7 +230,7 @@ class Signature:
                 self._hand_on(script, use, change)
         if set(self._declared_types(self._name)).difference(self._functions):
             self._doubt(self._name, f"Others share the type of {self._label} at {{lines}}. Should it change too?")
-        self._ask_templates(change)
+        self._follow_templates(change)
         self._save()
 
     def _redeclare(self, function: Node, change: Change) -> None:
@@ -355,12 +355,32 @@ class Signature:
             use, f"{self._label} now takes ({names}). Is it called or handed on at {{lines}}? If so, make that fit."
         )
 
-    def _ask_templates(self, change: Change) -> None:
+    def _follow_templates(self, change: Change) -> None:
         word = last_part(self._label)
         for script in self._origins.holding(word) if not change.is_compatible else ():
-            uses = in_template(script, word)
-            if lines := [use.line for use in uses if script.top(word) or script.after(use.end).startswith("(")]:
+            is_bound = any(self._origins.of(node) == self._name for node in script.top(word))
+            uses = (use for use in in_template(script, word) if script.top(word) or script.after(use.end)[:1] == "(")
+            if lines := [use.line for use in uses if not (is_bound and self._recall_in_template(script, use, change))]:
                 self._codebase.doubt(script.path, f"The parameters of {word} have changed. Is {{lines}} right?", lines)
+
+    def _recall_in_template(self, script: Script, use: Use, change: Change) -> bool:
+        """Only a call whose arguments run no code. Gives whether it could be edited."""
+        written = re.match(r"\((?:(?!\+\+|--)[^()=`])*\)", script.after(use.end))
+        if (
+            not use.certain
+            or not written
+            or change.missing()
+            or (root := Script("_.ts", f"_{written[0]}").root).has_error
+        ):
+            return False
+        new = change.arguments(list(map(text_of, arguments_of(parts(parts(root)[0])[0]))), is_forwarded=False)
+        text = ", ".join(new or ())
+        if script.before(use.start).count('"') % 2:  # within an attribute
+            text = re.sub(r""""([^"'\\]*)\"""", r"'\1'", text)
+            new = None if '"' in text else new
+        if new is not None:
+            self._add(script, Splice(use.end + 1, use.end + len(written[0].encode()) - 1, text))
+        return new is not None
 
     def _doubt(self, node: Node, question: str) -> None:
         script = self._origins.script_of(node)
