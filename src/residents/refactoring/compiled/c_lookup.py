@@ -9,8 +9,8 @@ from tree_sitter import Node
 from residents.refactoring.compiled.lookup import (
     FOREIGN,
     Declaration,
-    Lookup,
     Meaning,
+    NameLookup,
     StaticType,
     enclosing,
     first,
@@ -44,7 +44,7 @@ _DECORATIONS = re.compile(
 _WRAPPED_TYPE = re.compile(rb"^([A-Z][A-Z\d_]+\()([\w *]+)\)(?= +\w+\()", re.MULTILINE)
 
 
-class CLookup(Lookup):
+class CLookup(NameLookup):
     languages = ("c", "cpp")
     library_members = words(
         "size empty begin end clear find insert erase push_back pop_back front back data at get reset swap first "

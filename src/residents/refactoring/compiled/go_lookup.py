@@ -9,8 +9,8 @@ from tree_sitter import Node
 from residents.refactoring.compiled.lookup import (
     FOREIGN,
     Declaration,
-    Lookup,
     Meaning,
+    NameLookup,
     StaticType,
     enclosing,
     first,
@@ -32,7 +32,7 @@ _WRAPPERS = words(
 _CONTAINERS = words("slice_type array_type implicit_length_array_type map_type channel_type")
 
 
-class GoLookup(Lookup):
+class GoLookup(NameLookup):
     languages = ("go",)
     library_members = words("String Error Len Close Read Write Name Value Get Set Type Reset Bytes")
 

@@ -9,8 +9,8 @@ from tree_sitter import Node
 from residents.refactoring.compiled.lookup import (
     FOREIGN,
     Declaration,
-    Lookup,
     Meaning,
+    NameLookup,
     StaticType,
     enclosing,
     first,
@@ -40,7 +40,7 @@ class JavaImport(NamedTuple):
     node: Node
 
 
-class JavaLookup(Lookup):
+class JavaLookup(NameLookup):
     languages = ("java",)
     library_members = (
         _SAME

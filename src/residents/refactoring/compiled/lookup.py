@@ -59,7 +59,7 @@ def remembered(method: _Method) -> _Method:
     """A question that leads back to itself is answered with None."""
 
     @wraps(method)
-    def ask(self: "Lookup", *arguments: Hashable) -> object:
+    def ask(self: "NameLookup", *arguments: Hashable) -> object:
         if (key := (method, *arguments)) not in self.answers:
             self.answers[key] = None
             self.answers[key] = method(self, *arguments)
@@ -68,7 +68,7 @@ def remembered(method: _Method) -> _Method:
     return cast("_Method", ask)
 
 
-class Lookup:
+class NameLookup:
     languages: tuple[str, ...] = ()
     library_members: frozenset[str] = frozenset()  # common in the language's own library
 

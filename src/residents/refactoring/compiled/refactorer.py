@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.compiled.lookup import Declaration, Lookup, StaticType
+from residents.refactoring.compiled.lookup import Declaration, NameLookup, StaticType
 from residents.refactoring.errors import OperationError, UnknownNameError, UnsupportedError
 from residents.refactoring.prose import Setting, Subject
 from residents.refactoring.refactorer import Place, Refactorer, Span, invalid_name, not_alone
@@ -24,7 +24,7 @@ class CompiledRefactorer(Refactorer):
     import_nodes: tuple[str, ...] = ()
 
     @cached_property
-    def lookup(self) -> Lookup:
+    def lookup(self) -> NameLookup:
         raise NotImplementedError
 
     def check_name(self, path: str, name: str, new: str) -> None:

@@ -11,8 +11,8 @@ from tree_sitter import Node
 from residents.refactoring.compiled.lookup import (
     Declaration,
     DeclarationKind,
-    Lookup,
     Meaning,
+    NameLookup,
     enclosing,
     remembered,
     segments,
@@ -33,7 +33,7 @@ _ITEMS: dict[str, DeclarationKind] = {
 _BINDERS = words("let_declaration parameter closure_parameters for_expression let_condition match_arm")
 
 
-class Imported(NamedTuple):
+class UseItem(NamedTuple):
     """One leaf of a `use` tree."""
 
     path: tuple[str, ...]
@@ -41,7 +41,7 @@ class Imported(NamedTuple):
     node: Node
 
 
-class RustPaths(Lookup):
+class RustPaths(NameLookup):
     """A module is the declaration of its `mod`, or for a crate one whose node is the root of the file."""
 
     languages = ("rust",)
@@ -161,7 +161,7 @@ class RustPaths(Lookup):
         ]
 
     @remembered
-    def imports(self, block: Node) -> list[Imported]:
+    def imports(self, block: Node) -> list[UseItem]:
         statements = (node for node in parts(block) if node.type in ("use_declaration", "extern_crate_declaration"))
         return [leaf for statement in statements for leaf in leaves(statement)]
 
@@ -266,12 +266,12 @@ def prefix_of(node: Node) -> tuple[str, ...]:
     return tuple(word for outer in lists[::-1] for word in segments(field(outer, "path")))
 
 
-def leaves(node: Node) -> Iterator[Imported]:
+def leaves(node: Node) -> Iterator[UseItem]:
     if node.type == "extern_crate_declaration":
-        yield Imported((field(node, "name"),), field(node, "alias") or field(node, "name"), parts(node)[-1])
+        yield UseItem((field(node, "name"),), field(node, "alias") or field(node, "name"), parts(node)[-1])
     elif node.type in ("use_declaration", "scoped_use_list", "use_list"):
         for part in parts(node) if node.type == "use_list" else parts(node)[-1:]:
             yield from leaves(part)
     elif path := prefix_of(node) + segments(field(node, "path") if node.type == "use_as_clause" else text_of(node)):
         alias = field(node, "alias") or path[-2 if path[-1] == "self" and path[1:] else -1]
-        yield Imported(path[:-1] if path[-1] in ("self", "*") and path[1:] else path, alias, node)
+        yield UseItem(path[:-1] if path[-1] in ("self", "*") and path[1:] else path, alias, node)

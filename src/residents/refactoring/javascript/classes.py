@@ -9,8 +9,8 @@ from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
 from residents.refactoring.javascript import scopes
 from residents.refactoring.javascript.components import in_template
-from residents.refactoring.javascript.editor import Editor
-from residents.refactoring.javascript.imports import Imported, imported, lines_of, without
+from residents.refactoring.javascript.editor import ScriptEditor
+from residents.refactoring.javascript.imports import ScriptImport, imported, lines_of, without
 from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.origins import Origins
 from residents.refactoring.javascript.parameters import relisted
@@ -62,13 +62,13 @@ class _Edits:
     def save_users(self, name: str, offered: str) -> None:
         for script in {*self.splices, *self.gone} - {self._home}:
             if self._origins.codebase.may_edit(script.path):
-                editor = Editor(self._origins.codebase, script, self._home)
+                editor = ScriptEditor(self._origins.codebase, script, self._home)
                 editor.apply([*self.splices.get(script, []), *without(script, self.gone.get(script, []))])
                 if script in self.needing:
-                    editor.add_import(Imported(name, offered, self._home.path))
+                    editor.add_import(ScriptImport(name, offered, self._home.path))
                 is_barrel = any(parent_of(node).type == "export_specifier" for node in self.gone.get(script, ()))
                 if is_barrel and name not in script.exports:
-                    editor.hand_on(Imported(name, offered, self._home.path))
+                    editor.hand_on(ScriptImport(name, offered, self._home.path))
                 editor.save()
 
 
@@ -99,7 +99,7 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
     for user in edits.splices:
         if any(user.binding(node, new) for node in (user.root, *member.places) if origins.script_of(node) is user):
             raise OperationError(f"{user.path} already has a {new}.", "Rename one of them first.")
-    _lift(editor := Editor(codebase, script, script), member.own, edits.splices[script], variable, owner)
+    _lift(editor := ScriptEditor(codebase, script, script), member.own, edits.splices[script], variable, owner)
     if edits.needing - {script}:
         editor.offer(new, new)
     editor.save()
@@ -159,7 +159,7 @@ def _call_function(edits: _Edits, script: Script, key: Node, name: str, *, has_s
     edits.add(key, Splice(start, start, f"{new}{kinds}({inner.text}"), rest)
 
 
-def _lift(editor: Editor, own: Sequence[Node], splices: list[Splice], variable: str, owner: str) -> None:
+def _lift(editor: ScriptEditor, own: Sequence[Node], splices: list[Splice], variable: str, owner: str) -> None:
     """The function stands after its class, or where it was assigned to a prototype."""
     script, name, pieces, spans = editor.script, text_of(own[0]).removeprefix("#"), list[str](), list[tuple[int, int]]()
     generics = parts(child(around(own[0], *CLASSES), "type_parameters")) if variable else []
@@ -185,7 +185,9 @@ def _lift(editor: Editor, own: Sequence[Node], splices: list[Splice], variable: 
         editor.apply([Splice(after, after, f"\n{text}"), *splices, *without(script, [], spans)])
 
 
-def _after_name(editor: Editor, function: Node, splices: list[Splice], first: Sequence[str], skipped: int = 0) -> str:
+def _after_name(
+    editor: ScriptEditor, function: Node, splices: list[Splice], first: Sequence[str], skipped: int = 0
+) -> str:
     """The parameters, the return type and the body, as a declaration or a method has them."""
     script, indent = editor.script, editor.script.indent(function.start_byte)
     brackets, body, returned = (child(function, name) for name in ("parameters", "body", "return_type"))
@@ -210,7 +212,7 @@ def _after_name(editor: Editor, function: Node, splices: list[Splice], first: Se
 
 
 def move_in(codebase: Codebase, path: str, name: str, owner: str) -> None:
-    editor = Editor(codebase, script := Script(path, codebase.text(path)), script)
+    editor = ScriptEditor(codebase, script := Script(path, codebase.text(path)), script)
     separate(editor, name)
     if not editor.script.top(owner):
         offset = lines_of(editor.script, statements_of(editor.script, name)[0])[0]
@@ -317,7 +319,7 @@ class _Entry:
                 self._codebase.doubt(
                     user.path, f"{self._name} is now in {self._owner}. Is it meant at {{lines}}?", lines
                 )
-        editor = Editor(self._codebase, script, script)
+        editor = ScriptEditor(self._codebase, script, script)
         body = child(self._class, "body") or self._class
         text = "".join(self._as_member(editor, node, variable) for node in self._declarations)
         end, spans = body.end_byte - 1, [lines_of(script, statement) for statement in self._statements]
@@ -352,7 +354,7 @@ class _Entry:
             Splice(first.end_byte, end, method),
         )
 
-    def _as_member(self, editor: Editor, name: Node, variable: Node | None) -> str:
+    def _as_member(self, editor: ScriptEditor, name: Node, variable: Node | None) -> str:
         script, statement, splices = self._script, scopes.statement_of(name), self._edits.splices[self._script]
         comments = script.between(lines_of(script, statement)[0], statement.start_byte)
         if not self._function or not (function := function_at(name)):

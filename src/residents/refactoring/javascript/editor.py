@@ -13,7 +13,7 @@ from residents.refactoring.javascript import scopes
 from residents.refactoring.javascript.components import is_component, script_spans
 from residents.refactoring.javascript.imports import (
     WHOLE,
-    Imported,
+    ScriptImport,
     is_directive,
     is_export_list,
     is_import,
@@ -30,7 +30,7 @@ _MOST_NEIGHBOURS = 30  # files in which to look for a style
 _WIDTH = 80  # of a line, unless the file has longer ones
 
 
-class Editor:
+class ScriptEditor:
     """Where the file shows no style of its own, it takes that of `like`."""
 
     def __init__(self, codebase: Codebase, script: Script, like: Script) -> None:
@@ -104,7 +104,7 @@ class Editor:
 
     # Imports
 
-    def written(self, wanted: Imported) -> str:
+    def written(self, wanted: ScriptImport) -> str:
         """The string for a module."""
         path, example = wanted.path, (wanted.written, wanted.written_for)
         for string in self.script.specifiers if path else ():
@@ -130,7 +130,7 @@ class Editor:
     def _path_of(self, string: Node) -> str:
         return resolve(self._codebase, self.script.path, text_of(string)[1:-1])
 
-    def add_import(self, wanted: Imported) -> None:
+    def add_import(self, wanted: ScriptImport) -> None:
         if self.script.top(wanted.local):
             self._make_value(wanted)
             return
@@ -148,7 +148,7 @@ class Editor:
         else:
             self._list("import", name if name == local else f"{name} as {local}", string, is_type=wanted.is_type)
 
-    def _make_value(self, wanted: Imported) -> None:
+    def _make_value(self, wanted: ScriptImport) -> None:
         """An import of a type alone does not serve code that runs."""
         name = self.script.top(wanted.local)[0]
         statement = scopes.around(name, "import_statement")
@@ -156,7 +156,7 @@ class Editor:
             self.drop([name])
             self.add_import(wanted)
 
-    def hand_on(self, wanted: Imported) -> None:
+    def hand_on(self, wanted: ScriptImport) -> None:
         """`export { name as local } from ...`"""
         item = wanted.name if wanted.name == wanted.local else f"{wanted.name} as {wanted.local}"
         self._list("export", item, self.written(wanted), is_type=wanted.is_type)

@@ -23,7 +23,7 @@ _LISTS = (
 )
 
 
-class Imported(NamedTuple):
+class ScriptImport(NamedTuple):
     local: str
     name: str  # as it is exported, or WHOLE
     path: str  # empty for a module outside the project
@@ -49,13 +49,13 @@ def source_of(declaration: Node) -> tuple[Node, str] | None:
     return (string, text_of(key) or WHOLE) if string and not outer.type.endswith("assignment_pattern") else None
 
 
-def imported(origins: Origins, declaration: Node) -> Imported | None:
+def imported(origins: Origins, declaration: Node) -> ScriptImport | None:
     if not (found := source_of(declaration)):
         return None
     string, name = found
     is_type = has_token(parent_of(declaration), "type") or has_token(parent_of(string), "type")
     path = origins.path_of(string)
-    return Imported(text_of(declaration), name, path, text_of(string)[1:-1], path, is_type)
+    return ScriptImport(text_of(declaration), name, path, text_of(string)[1:-1], path, is_type)
 
 
 def may_import(origins: Origins, node: Node, path: str, name: str) -> bool:

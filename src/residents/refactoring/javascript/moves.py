@@ -11,9 +11,9 @@ from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
 from residents.refactoring.javascript import scopes
 from residents.refactoring.javascript.cycles import check_cycles, reaches
-from residents.refactoring.javascript.editor import Editor
+from residents.refactoring.javascript.editor import ScriptEditor
 from residents.refactoring.javascript.imports import (
-    Imported,
+    ScriptImport,
     bound_by,
     imported,
     is_directive,
@@ -26,7 +26,7 @@ from residents.refactoring.javascript.imports import (
 )
 from residents.refactoring.javascript.origins import Origins, picked
 from residents.refactoring.javascript.paths import respecified
-from residents.refactoring.javascript.redirect import Redirect, renamed
+from residents.refactoring.javascript.redirect import ImportRedirect, renamed
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.statements import (
     defined_by,
@@ -45,7 +45,7 @@ from residents.syntax.languages.grammar import text_of
 def move_definitions(codebase: Codebase, path: str, names: Sequence[str], destination: str) -> None:
     names = _separated(codebase, path, names)
     with codebase.step() as later:
-        _Move(later, path, destination, names).make()
+        _ScriptMove(later, path, destination, names).make()
     check_cycles(codebase, path, destination)
 
 
@@ -60,7 +60,7 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
         is_handed_on.add("default")
     _separated(codebase, path, sorted(script.exports.keys() - local_exports(script).keys() - is_handed_on))
     with codebase.step() as later:
-        _Move(later, path, destination, None).make()
+        _ScriptMove(later, path, destination, None).make()
         later.remove(path)
     check_cycles(codebase, path, destination)
 
@@ -73,7 +73,7 @@ def _keeps_default(source: Script, target: Script) -> bool:
 def _separated(codebase: Codebase, path: str, names: Sequence[str]) -> list[str]:
     """The variables for these definitions, once each has a statement of its own."""
     script = Script(path, codebase.text(path))
-    editor, variables = Editor(codebase, script, script), list[str]()
+    editor, variables = ScriptEditor(codebase, script, script), list[str]()
     for name in names:
         if editor.script.top(name) or name not in local_exports(editor.script):
             separate(editor, name)
@@ -84,14 +84,14 @@ def _separated(codebase: Codebase, path: str, names: Sequence[str]) -> list[str]
     return variables
 
 
-class _Move:
+class _ScriptMove:
     """With no names, all of the file goes."""
 
     def __init__(self, codebase: Codebase, path: str, destination: str, names: Sequence[str] | None) -> None:
         self._codebase, self._origins, self._is_merge = codebase, Origins(codebase), names is None
         self._source, self._target = self._origins.script(path), self._origins.script(destination)
         source = self._source
-        self._old, self._new = Editor(codebase, source, source), Editor(codebase, self._target, source)
+        self._old, self._new = ScriptEditor(codebase, source, source), ScriptEditor(codebase, self._target, source)
         self._exports = local_exports(source)
         own = [node for node in parts(source.root) if not is_import(node) and not is_directive(node)]
         listed_here = {exported_variable(source, node) for node in source.exports.values()}
@@ -100,7 +100,7 @@ class _Move:
         self._names = {name for defined in self._defines.values() for name in defined if names is None or name in names}
         if missing := set(names or ()) - self._names:
             raise OperationError(f"{path} only imports {listed(missing)}.", "Name the file that defines it.")
-        self._redirect = Redirect(self._origins, source, destination, is_merge=self._is_merge)
+        self._redirect = ImportRedirect(self._origins, source, destination, is_merge=self._is_merge)
 
     # What goes
 
@@ -215,12 +215,12 @@ class _Move:
         """`module.exports` cannot be one thing and hold others."""
         return self._new.is_commonjs and len(set(map(text_of, self._needed_back())) | {*self._offers().values()}) > 1
 
-    def _carried(self) -> tuple[str, list[Imported]]:
+    def _carried(self) -> tuple[str, list[ScriptImport]]:
         """The moved code as the destination must have it, and what that must import."""
         source, moved = self._source, self._moved()
         moves = {source.path: self._target.path}
         splices = [*respecified(self._codebase, source, moves), *(s for n in moved for s in unexported(n))]
-        imports: list[Imported] = []
+        imports: list[ScriptImport] = []
         uses: dict[str, list[Node]] = {}
         for use in self._uses(is_moved=True):
             binding = source.binding(use)
@@ -245,7 +245,9 @@ class _Move:
         for name, (local, _) in self._exports.items() if not source.is_typed else ():
             for start, end in source.find(local) if local not in known and not self._target.top(local) else ():
                 if re.search(r"^\s*/?\*.*@\w+\s*\{[^}]*(?<![.\w])$", source.before(start)) and local[0].isupper():
-                    yield Splice(start, end, f"import({self._new.written(Imported(local, name, source.path))}).{name}")
+                    yield Splice(
+                        start, end, f"import({self._new.written(ScriptImport(local, name, source.path))}).{name}"
+                    )
 
     def _heading(self) -> str:
         """The comment above the imports of a merged file, unless the other file says the same."""
@@ -285,14 +287,14 @@ class _Move:
             spans.append((start, end))
         return spans
 
-    def _bring(self, name: str, uses: list[Node], imports: list[Imported]) -> list[Splice]:
+    def _bring(self, name: str, uses: list[Node], imports: list[ScriptImport]) -> list[Splice]:
         """Makes a variable of the old file known in the new one."""
         source, target, origins = self._source, self._target, self._origins
         declaration = source.top(name)[0]
         if not (wanted := imported(origins, declaration)):
             offered = next((key for key, (local, _) in self._exports.items() if local == name), name)
             is_type = is_only_type(source, name) or all(map(scopes.is_in_type, uses))
-            wanted = Imported(name, offered, source.path, is_type=is_type)
+            wanted = ScriptImport(name, offered, source.path, is_type=is_type)
         origin = origins.of(declaration)
         if origin and origins.script_of(origin) is target:
             return self._brought_home(origin, uses)
@@ -311,7 +313,7 @@ class _Move:
     def _is_hidden(self, declaration: Node, uses: list[Node]) -> bool:
         return any(self._source.binding(use, text_of(declaration)) for use in uses)
 
-    def _is_same(self, declaration: Node, wanted: Imported, origin: Node | None) -> bool:
+    def _is_same(self, declaration: Node, wanted: ScriptImport, origin: Node | None) -> bool:
         other = imported(self._origins, declaration)
         is_alike = other is not None and (other.name, other.path or other.written) == (
             wanted.name,
@@ -373,9 +375,9 @@ class _Move:
         for local in dict.fromkeys([*map(text_of, back), *(self._exports[name][0] for name in kept if staying)]):
             is_type = all(scopes.is_in_type(use) for use in back if text_of(use) == local) and source.is_typed
             new.offer(local, offered.get(local, local), is_type=is_only_type(source, local))
-            old.add_import(Imported(local, offered.get(local, local), path, is_type=is_type))
+            old.add_import(ScriptImport(local, offered.get(local, local), path, is_type=is_type))
         for name in sorted(kept) if not staying else ():
-            old.hand_on(Imported(name, homes[name], path, is_type=is_only_type(source, self._exports[name][0])))
+            old.hand_on(ScriptImport(name, homes[name], path, is_type=is_only_type(source, self._exports[name][0])))
         for name in dict.fromkeys(map(text_of, self._left_behind())):
             if all(local != name for local, _ in self._exports.values()):
                 old.offer(name, name, is_type=is_only_type(source, name))

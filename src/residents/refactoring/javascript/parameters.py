@@ -16,7 +16,7 @@ _PRESENT = "__present__"
 _NOTHING = "undefined"
 
 
-class Parameter(NamedTuple):
+class ScriptParameter(NamedTuple):
     name: str  # with its dots, or a whole pattern
     kind: str = ""  # the type
     default: str = ""
@@ -38,12 +38,12 @@ class Parameter(NamedTuple):
         return not (self.default or self.is_optional or self.is_rest)
 
 
-def read_parameters(function: Node) -> list[Parameter]:
-    def read(node: Node) -> Parameter:
+def read_parameters(function: Node) -> list[ScriptParameter]:
+    def read(node: Node) -> ScriptParameter:
         pattern = child(node, "pattern") or node
         modifiers = (node.text or b"")[: pattern.start_byte - node.start_byte].decode()
         kind, is_optional = field(node, "type").removeprefix(":").strip(), node.type == "optional_parameter"
-        return Parameter(text_of(pattern), kind, field(node, "value"), is_optional, modifiers, text_of(node))
+        return ScriptParameter(text_of(pattern), kind, field(node, "value"), is_optional, modifiers, text_of(node))
 
     return [read(node) for node in scopes.parameters_of(function)]
 
@@ -52,13 +52,13 @@ def _key(name: str) -> str:
     return re.sub(r"\s|,\s*(?=[}\]])", "", name)
 
 
-def written_parameters(written: str, old: Sequence[Parameter]) -> list[Parameter]:
+def written_parameters(written: str, old: Sequence[ScriptParameter]) -> list[ScriptParameter]:
     """A bare `...` is the present ones that are not named. Types, `?` and modifiers stay where they are left out."""
     plain = re.sub(r"(^|,)\s*\.\.\.\s*(?=,|$)", rf"\1 {_PRESENT}", written)
     root = Source("_.ts", f"function _({plain}) {{}}").root
     if root.has_error or len(parts(root)) != 1:
         raise OperationError(f"({written}) is not a list of parameters.", "Write it as JavaScript or TypeScript would.")
-    known, new = {_key(parameter.name): parameter for parameter in old}, list[Parameter]()
+    known, new = {_key(parameter.name): parameter for parameter in old}, list[ScriptParameter]()
     given = read_parameters(parts(root)[0])
     for parameter in given:
         if parameter.name == _PRESENT:
@@ -74,10 +74,10 @@ def written_parameters(written: str, old: Sequence[Parameter]) -> list[Parameter
     return new
 
 
-def _merged(old: Parameter, new: Parameter) -> Parameter:
+def _merged(old: ScriptParameter, new: ScriptParameter) -> ScriptParameter:
     is_optional = (new.is_optional or (old.is_optional and not new.kind)) and not new.default
     kind = new.kind or old.kind or _type_of(old.default) * (not new.default)
-    merged = Parameter(old.name, kind, new.default, is_optional, new.modifiers or old.modifiers)
+    merged = ScriptParameter(old.name, kind, new.default, is_optional, new.modifiers or old.modifiers)
     return old if merged[:5] == old[:5] else merged
 
 
@@ -94,9 +94,9 @@ def _passed(passing: str) -> dict[str, str]:
     return {field(item, "left"): field(item, "right") for item in items}
 
 
-class Change:
-    def __init__(self, old: Sequence[Parameter], written: str, passing: str, *, is_typed: bool) -> None:
-        self.new: list[Parameter] = written_parameters(written, old)
+class ParameterChange:
+    def __init__(self, old: Sequence[ScriptParameter], written: str, passing: str, *, is_typed: bool) -> None:
+        self.new: list[ScriptParameter] = written_parameters(written, old)
         self._old, self._values = old, _passed(passing)
         if not is_typed:
             self.new = [new if new in old else new._replace(kind="", is_optional=False) for new in self.new]
@@ -151,24 +151,24 @@ class Change:
         marks = [f"\0{place}" for place in range(count)]
         return [marks.index(text) for text in self.arguments(marks, is_forwarded=False) or marks if text in marks]
 
-    def _is_needed(self, parameter: Parameter) -> bool:
+    def _is_needed(self, parameter: ScriptParameter) -> bool:
         """Only the last ones can be left out."""
         later = self.new[self.new.index(parameter) + 1 :]
         return bool(parameter.kind) and any(other.is_required for other in later)
 
     def applied_to(
-        self, own: Sequence[Parameter], *, is_first: bool, has_body: bool, is_typed: bool
-    ) -> list[Parameter]:
+        self, own: Sequence[ScriptParameter], *, is_first: bool, has_body: bool, is_typed: bool
+    ) -> list[ScriptParameter]:
         """For an overload or an override, which has its own names and types, and may have fewer or more."""
-        new: list[Parameter] = []
-        unused: list[Parameter] = []
+        new: list[ScriptParameter] = []
+        unused: list[ScriptParameter] = []
         for parameter, place in zip(self.new, self._places, strict=True):
             if is_first:
                 new.append(parameter)
             elif place is not None and place >= len(own):
                 name = f"_{parameter.name}" if parameter.name.isidentifier() else f"_{place}"
                 is_optional = is_typed and not parameter.is_required
-                unused.append(Parameter(name, (parameter.kind or _NOTHING) * is_typed, is_optional=is_optional))
+                unused.append(ScriptParameter(name, (parameter.kind or _NOTHING) * is_typed, is_optional=is_optional))
             elif place is None and own and own[-1].is_rest and len(own) <= len(self._old) and not self._old[-1].is_rest:
                 continue
             elif place is not None or not unused or not has_body:
@@ -178,15 +178,15 @@ class Change:
         return [_before(parameter, new[place + 1 :]) for place, parameter in enumerate(new)]
 
 
-def _fitted(new: Parameter, has_body: bool, is_typed: bool) -> Parameter:
+def _fitted(new: ScriptParameter, has_body: bool, is_typed: bool) -> ScriptParameter:
     if not is_typed:
-        return Parameter(new.name, default=new.default)
+        return ScriptParameter(new.name, default=new.default)
     if has_body or not new.default:
         return new._replace(modifiers="")
-    return Parameter(new.name, new.kind or _type_of(new.default) or "unknown", is_optional=True)
+    return ScriptParameter(new.name, new.kind or _type_of(new.default) or "unknown", is_optional=True)
 
 
-def _before(parameter: Parameter, later: Sequence[Parameter]) -> Parameter:
+def _before(parameter: ScriptParameter, later: Sequence[ScriptParameter]) -> ScriptParameter:
     """TypeScript allows no `?` before a parameter that is required."""
     if not parameter.is_optional or not any(other.is_required for other in later):
         return parameter
@@ -242,7 +242,7 @@ def _first_word(text: str) -> str:
 
 
 def documented(
-    script: Script, doc: Node | None, old: Sequence[Parameter], new: Sequence[Parameter]
+    script: Script, doc: Node | None, old: Sequence[ScriptParameter], new: Sequence[ScriptParameter]
 ) -> Iterator[Splice]:
     """The `@param` lines of a doc comment follow the parameters."""
     text = text_of(doc)

@@ -9,8 +9,8 @@ from tree_sitter import Node
 
 from residents.refactoring.errors import OperationError
 from residents.refactoring.javascript import scopes
-from residents.refactoring.javascript.editor import Editor
-from residents.refactoring.javascript.imports import WHOLE, Imported, bound_by, imported, is_import, without
+from residents.refactoring.javascript.editor import ScriptEditor
+from residents.refactoring.javascript.imports import WHOLE, ScriptImport, bound_by, imported, is_import, without
 from residents.refactoring.javascript.origins import Origins, picked
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.statements import is_only_type, variable_for
@@ -27,7 +27,7 @@ def renamed(variable: Node, new: str) -> Splice:
     return Splice.of(variable, f"{new} as {old}" if is_exported else new)
 
 
-class Redirect:
+class ImportRedirect:
     def __init__(self, origins: Origins, source: Script, destination: str, *, is_merge: bool) -> None:
         self._origins, self._codebase, self._source = origins, origins.codebase, source
         self._destination, self._is_merge = destination, is_merge
@@ -71,7 +71,7 @@ class Redirect:
         statement = scopes.statement_of(string)
         return is_import(statement) or child(statement, "source") == string
 
-    def _taken(self, string: Node) -> Iterator[tuple[Node, Imported]]:
+    def _taken(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
         """The names that an import or a re-export takes from the old file."""
         statement = scopes.statement_of(string)
         lists = [clause for clause in parts(statement) if clause.type == "export_clause"]
@@ -85,7 +85,7 @@ class Redirect:
         taken = (node for node, _ in self._taken(string) if scopes.scope_of(node))
         return next((node for node in taken if self._origins.of(node) == self._source.root), None)
 
-    def settle(self, editor: Editor, moved: Collection[str]) -> list[tuple[str, str]]:
+    def settle(self, editor: ScriptEditor, moved: Collection[str]) -> list[tuple[str, str]]:
         """The destination no longer imports what it now holds. Gives the variables and names that it handed on."""
         script = self._origins.script(self._destination)
         splices, gone, offers = list[Splice](), list[Node](), list[tuple[str, str]]()
@@ -108,7 +108,7 @@ class Redirect:
     def _is_bare(self, string: Node) -> bool:
         return parent_of(string).type.endswith("_statement") and len(parts(parent_of(string))) == 1
 
-    def _taken_from_anywhere(self, string: Node) -> Iterator[tuple[Node, Imported]]:
+    def _taken_from_anywhere(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
         statement = scopes.statement_of(string)
         items = (item for clause in parts(statement) if clause.type == "export_clause" for item in parts(clause))
         names = [child(item, "alias", "name") or item for item in items] or bound_by(statement)
@@ -137,13 +137,13 @@ class Redirect:
                 continue
             if not self._codebase.may_edit(user.path):
                 continue
-            editor = Editor(self._codebase, user, self._source)
+            editor = ScriptEditor(self._codebase, user, self._source)
             edit = _UserEdit()
             for string in (string for string in self._loads if string in user.specifiers):
                 self._redirect(editor, string, edit, kept)
             edit.make(editor)
 
-    def _redirect(self, editor: Editor, string: Node, edit: "_UserEdit", kept: Collection[str]) -> None:
+    def _redirect(self, editor: ScriptEditor, string: Node, edit: "_UserEdit", kept: Collection[str]) -> None:
         user, example = editor.script, (text_of(string)[1:-1], self._source.path)
         if (
             self._is_entry
@@ -151,7 +151,7 @@ class Redirect:
             and not (example[0].startswith(".") and basename(self._source.path).partition(".")[0] != "index")
         ):
             return  # it uses the package as others do
-        whole = Imported("", WHOLE, self._destination, *example)
+        whole = ScriptImport("", WHOLE, self._destination, *example)
         pointed = Splice.of(string, editor.written(whole))
         taken = [(node, found) for node, found in self._taken(string) if found.name in self.homes or self._is_merge]
         is_all = len(taken) == len(list(self._taken(string))) and all(self._home(f.name) == f.name for _, f in taken)
@@ -180,7 +180,7 @@ class Redirect:
         return self.homes.get(name, name)
 
     def _redirect_whole(
-        self, editor: Editor, string: Node, edit: "_UserEdit", pointed: Splice, kept: Collection[str]
+        self, editor: ScriptEditor, string: Node, edit: "_UserEdit", pointed: Splice, kept: Collection[str]
     ) -> None:
         """`export *`, a mock, or a module that is loaded within other code."""
         user, call = editor.script, parent_of(parent_of(string))
@@ -200,7 +200,7 @@ class Redirect:
             for name in sorted(self.homes.keys() - {"default", *kept, *user.exports}):
                 is_type = is_only_type(self._source, self.variables[name])
                 edit.exports.append(
-                    Imported(name, name, self._destination, text_of(string)[1:-1], self._source.path, is_type)
+                    ScriptImport(name, name, self._destination, text_of(string)[1:-1], self._source.path, is_type)
                 )
         elif keys and keys <= self.homes.keys():
             edit.splices += [pointed, *self._renamed_defaults(values)]
@@ -213,7 +213,7 @@ class Redirect:
         return (Splice.of(key, self._home("default")) for key in keys)
 
     def _redirect_namespace(
-        self, editor: Editor, string: Node, namespace: Node, edit: "_UserEdit", whole: Imported
+        self, editor: ScriptEditor, string: Node, namespace: Node, edit: "_UserEdit", whole: ScriptImport
     ) -> None:
         user, values = editor.script, self._origins.module_values(string)
         going = [
@@ -249,10 +249,10 @@ class _UserEdit:
     def __init__(self) -> None:
         self.splices: list[Splice] = []
         self.gone: list[Node] = []
-        self.imports: list[Imported] = []
-        self.exports: list[Imported] = []
+        self.imports: list[ScriptImport] = []
+        self.exports: list[ScriptImport] = []
 
-    def make(self, editor: Editor) -> None:
+    def make(self, editor: ScriptEditor) -> None:
         editor.apply([*self.splices, *without(editor.script, self.gone)])
         for wanted in self.imports:
             editor.add_import(wanted)

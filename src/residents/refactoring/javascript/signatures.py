@@ -16,7 +16,7 @@ from residents.refactoring.javascript.effects import has_effect
 from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.origins import Origins
 from residents.refactoring.javascript.parameters import (
-    Change,
+    ParameterChange,
     documented,
     read_parameters,
     relisted,
@@ -199,7 +199,7 @@ class Signature:
     # The list
 
     def check_change(self, written: str, passing: str) -> None:
-        Change(self._old, written, passing, is_typed=self._script.is_typed)
+        ParameterChange(self._old, written, passing, is_typed=self._script.is_typed)
 
     def added(self, written: str) -> str:
         names = {parameter.name for parameter in self._old}
@@ -217,7 +217,7 @@ class Signature:
         return (script.path, found[-1].name) if found and around(node, *FUNCTIONS) else None
 
     def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
-        change = Change(self._old, written, passing, is_typed=self._script.is_typed)
+        change = ParameterChange(self._old, written, passing, is_typed=self._script.is_typed)
         for function in self._functions:
             self._redeclare(function, change)
         # An argument may hold another call, so the inner ones are edited first.
@@ -233,7 +233,7 @@ class Signature:
         self._follow_templates(change)
         self._save()
 
-    def _redeclare(self, function: Node, change: Change) -> None:
+    def _redeclare(self, function: Node, change: ParameterChange) -> None:
         script, own = self._origins.script_of(function), read_parameters(function)
         has_body = child(function, "body") is not None
         new = change.applied_to(own, is_first=function == self._function, has_body=has_body, is_typed=script.is_typed)
@@ -258,7 +258,7 @@ class Signature:
             self._add(script, Splice.of(only, f"({', '.join(parameter.text for parameter in new)})"))
         self._add(script, *documented(script, scopes.doc_of(function), own, new))
 
-    def _recall(self, script: Script, use: Node, call: Node, change: Change, *, is_forwarded: bool) -> None:
+    def _recall(self, script: Script, use: Node, call: Node, change: ParameterChange, *, is_forwarded: bool) -> None:
         how = "" if scopes.call_of(use) else scopes.callee_name(call)
         brackets, skipped = child(call, "arguments"), int(bool(how))
         if how == "apply":
@@ -285,7 +285,7 @@ class Signature:
             self._doubt(use, f"{self._label} now needs {listed(missing)}. What should {{lines}} pass?")
         self._add(script, *relisted(script, brackets, [*old[:skipped], *new]))
 
-    def _ask_about_effects(self, use: Node, arguments: list[Node], change: Change) -> None:
+    def _ask_about_effects(self, use: Node, arguments: list[Node], change: ParameterChange) -> None:
         """Arguments are worked out from left to right, and one that is dropped is not worked out at all."""
         order = change.order(len(arguments))
         swapped = [(a, b) for a, b in combinations(order, 2) if a > b]
@@ -298,7 +298,7 @@ class Signature:
             if {a, b} <= acting or ({a, b} & acting and names[0] & names[1]):
                 self._doubt(use, f"The arguments of {self._label} now run in another order at {{lines}}. May they?")
 
-    def _hand_on(self, script: Script, use: Node, change: Change) -> None:
+    def _hand_on(self, script: Script, use: Node, change: ParameterChange) -> None:
         """Whoever is given the function calls it in the old way, so it is wrapped."""
         outer = parent_of(use)
         is_offered = (
@@ -349,13 +349,13 @@ class Signature:
         calls = (node for node in self._uses if node.type == "member_expression" and not self._origins.of(node))
         return is_key and not self._member and any(calls)
 
-    def _ask(self, use: Node, change: Change) -> None:
+    def _ask(self, use: Node, change: ParameterChange) -> None:
         names = ", ".join(parameter.text for parameter in change.new)
         self._doubt(
             use, f"{self._label} now takes ({names}). Is it called or handed on at {{lines}}? If so, make that fit."
         )
 
-    def _follow_templates(self, change: Change) -> None:
+    def _follow_templates(self, change: ParameterChange) -> None:
         word = last_part(self._label)
         for script in self._origins.holding(word) if not change.is_compatible else ():
             is_bound = any(self._origins.of(node) == self._name for node in script.top(word))
@@ -363,7 +363,7 @@ class Signature:
             if lines := [use.line for use in uses if not (is_bound and self._recall_in_template(script, use, change))]:
                 self._codebase.doubt(script.path, f"The parameters of {word} have changed. Is {{lines}} right?", lines)
 
-    def _recall_in_template(self, script: Script, use: Use, change: Change) -> bool:
+    def _recall_in_template(self, script: Script, use: Use, change: ParameterChange) -> bool:
         """Only a call whose arguments run no code. Gives whether it could be edited."""
         written = re.match(r"\((?:(?!\+\+|--)[^()=`])*\)", script.after(use.end))
         if (

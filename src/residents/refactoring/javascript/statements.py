@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from residents.refactoring.javascript import scopes
-from residents.refactoring.javascript.editor import Editor
+from residents.refactoring.javascript.editor import ScriptEditor
 from residents.refactoring.javascript.imports import is_import, lines_of
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.prose import stem_of
@@ -80,7 +80,7 @@ def variable_for(path: str) -> str:
     return first + "".join(word[0].upper() + word[1:] for word in others)
 
 
-def separate(editor: Editor, name: str) -> None:
+def separate(editor: ScriptEditor, name: str) -> None:
     """Gives a definition a statement of its own, which declares it."""
     script = editor.script
     if not (declarations := script.top(name)):
@@ -97,7 +97,7 @@ def separate(editor: Editor, name: str) -> None:
         editor.apply([Splice(before.end_byte, after.start_byte, f"{editor.end}{comments}\n{opening}")])
 
 
-def _declare_export(editor: Editor, name: str) -> None:
+def _declare_export(editor: ScriptEditor, name: str) -> None:
     """`exports.total = function () {}` becomes `function total() {}` and `exports.total = total`."""
     script = editor.script
     default = script.exports.get("default")
