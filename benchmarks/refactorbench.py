@@ -5,7 +5,7 @@ python -m benchmarks.refactorbench ROWS.jsonl CHECKOUT --out RESULTS.jsonl [--ha
 A row has id, and the paths within CHECKOUT of its repository, its base wording and its judge. The projects'
 dependencies are not installed, so the check is `true`. Rows that RESULTS already has are skipped.
 
-With `--operations`, no model reads the task: the engine alone carries out the operations that are labelled for it.
+With `--operations`, no model reads the task: `residents refactor` is given the operations that are labelled for it.
 Those in refactorbench_operations.jsonl are model-labelled, from the base wording and the code. Where they do not
 pass, the label has a `limit` and a `why`: the task needs a `model`, or its `judge` asks for more than its words.
 """
@@ -19,24 +19,17 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.releases import CACHE, rows_of
-from residents.domain.operation import parse_operations
-from residents.index.index import Index
-from residents.refactoring.engine import refactor
-from residents.refactoring.errors import OperationError
-from residents.workspace.draft import Draft
-from residents.workspace.tree import Tree
 
 LABELS = Path(__file__).with_name("refactorbench_operations.jsonl")
 HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 _RESIDENTS = [sys.executable, "-m", "residents"]
 _GRACE_SECONDS = 30  # for a run to end by itself once its time is up
-_REPORTED = ("run", "outcome", "reason", "applied", "changed", "spec", "question")
+_REPORTED = ("run", "outcome", "reason", "applied", "changed", "spec", "question", "failing")
 
 
 def git(root: Path, *arguments: str) -> None:
@@ -64,10 +57,10 @@ def clean_copy(source: Path, work: Path) -> Path:
     return root
 
 
-def run_task(root: Path, task: str, work: Path, seconds: float, flags: Sequence[str]) -> dict[str, Any]:
+def run_command(name: str, root: Path, task: str, work: Path, seconds: float, flags: Sequence[str]) -> dict[str, Any]:
     options = ["--check", "true", "--json", "--no-memory", "--max-minutes", str(seconds / 60), *flags]
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    command = [*_RESIDENTS, "run", *options, "--", task]
+    command = [*_RESIDENTS, name, *options, "--", task]
     with subprocess.Popen(command, cwd=root, env=environment(work), text=True, process_group=0, **pipes) as process:
         try:
             printed, errors = process.communicate(timeout=seconds + _GRACE_SECONDS)
@@ -83,23 +76,6 @@ def run_task(root: Path, task: str, work: Path, seconds: float, flags: Sequence[
         return {"outcome": "error", "reason": (printed + errors)[-600:]}
 
 
-def run_operations(root: Path, lines: Sequence[str], work: Path) -> dict[str, Any]:
-    tree = Tree(root)
-    with closing(Index(tree, work / f"{root.name}.db", lambda _event: None)) as index:
-        try:
-            result = refactor(parse_operations("\n".join(lines)), tree, index, Draft())
-        except OperationError as error:
-            return {"outcome": "refused", "reason": error.cause}
-    for path, change in result.draft.changes.items():
-        if change.after:
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_bytes(change.after.data)
-        else:
-            (root / path).unlink()
-    outcome = "applied" if result.draft else "unchanged"
-    return {"outcome": outcome, "changed": len(result.draft.changes), "doubts": result.doubts}
-
-
 def judged(root: Path, judge: Path) -> dict[str, Any]:
     """A judge reads the project from a folder one level below its root."""
     with TemporaryDirectory(dir=root) as folder:
@@ -111,12 +87,12 @@ def judged(root: Path, judge: Path) -> dict[str, Any]:
 def result_of(row: Mapping[str, Any], given: Namespace) -> dict[str, Any]:
     root = clean_copy(given.checkout / row["repository"], given.work)
     task = (given.checkout / row["base"]).read_text(encoding="utf-8").strip()
-    began = time.monotonic()
+    limits, began = (given.work, given.seconds, given.flags), time.monotonic()
     if given.operations:
         label = next(label for label in rows_of(given.operations) if label["id"] == row["id"])
-        result = label | run_operations(root, label["operations"], given.work)
+        result = label | run_command("refactor", root, "\n".join(label["operations"]), *limits)
     else:
-        result = run_task(root, task, given.work, given.seconds, given.flags)
+        result = run_command("run", root, task, *limits)
     seconds = round(time.monotonic() - began, 1)
     return {"id": row["id"], "seconds": seconds, **judged(root, given.checkout / row["judge"]), **result}
 
@@ -132,7 +108,7 @@ def main(arguments: Sequence[str] = ()) -> None:
     parser.add_argument("--seconds", type=float, default=120, help="the time limit of each run")
     parser.add_argument("--work", type=lambda text: Path(text).resolve(), default=CACHE.with_name("refactorbench"))
     parser.add_argument(
-        "--operations", type=Path, nargs="?", const=LABELS, help="run the engine alone, on these labels"
+        "--operations", type=Path, nargs="?", const=LABELS, help="give these labels to `residents refactor`"
     )
     parser.add_argument("--prepare", action="store_true", help="only copy and index the projects")
     words = list(arguments or sys.argv[1:])

@@ -91,7 +91,8 @@ class Proofs:
             *(replace(stated, is_proven=self._holds(stated.check, new)) for stated in self.requirements.stated),
         )
         facts = replace(facts, evidence=(*shown, *map(describe, done)), requirements=proven)
-        doubts = [f"No passing test runs what this changed: {step}." for step in spec.operations if step not in done]
+        unrun = "No passing test runs" if facts.passed else "The checks report no passing test, so none is known to run"
+        doubts = [f"{unrun} what this changed: {step}." for step in spec.operations if step not in done]
         if passed_over := [result.id for result in self.overall.fixed if result.id not in fixed]:
             advice = "They were no targets, so they are no evidence; name them in the task to make them count."
             facts = replace(
