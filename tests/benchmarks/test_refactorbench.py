@@ -23,13 +23,13 @@ def test_each_row_starts_from_the_published_project_and_is_run_once(tmp_path, mo
     write(tmp_path, {"rows": "\n".join(map(json.dumps, rows))})
     given = []
 
-    def run_task(root, task, work, seconds, flags):
+    def run_command(name, root, task, work, seconds, flags):
         given.append((task, flags))
         with (root / "a.py").open("a") as file:
             file.write(f"{task}\n")
         return {"outcome": "unverified"}
 
-    monkeypatch.setattr(refactorbench, "run_task", run_task)
+    monkeypatch.setattr(refactorbench, "run_command", run_command)
     words = [tmp_path / "rows", checkout, "--out", tmp_path / "out", "--work", tmp_path / "work", "--half", "even"]
     for limit in ("1", "2"):
         refactorbench.main([*map(str, words), "--limit", limit, "--", "--model", "m"])
