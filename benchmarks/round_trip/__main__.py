@@ -111,7 +111,7 @@ def measure(given: Namespace) -> None:
         sys.exit(f"{judge.tests.output[-2000:]}\nThe check must pass on the clean checkout, and count its tests.")
     known = [[row[key] for key in _KEY] for row in rows_of(given.out)] if given.out.exists() else []
     project = {"project": root.name, "commit": commit, "language": survey.language, "set": given.set}
-    commands = {"check": given.check, "types": given.types} | ({"flags": given.flags} if given.flags else {})
+    commands = {"check": given.check, "types": given.types}
     for number, exercise in drawn:
         row = project | {"seed": given.seed, "number": number, "kind": exercise.kind, "operation": exercise.line}
         row["tool"] = given.tool

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from posixpath import basename, dirname
 
 from residents.checks.static import TOOLS, StaticChecker, StaticTool
 from residents.domain.evidence import CheckRun, Result
@@ -11,6 +12,7 @@ from residents.domain.operation import Operation, split_place
 from residents.domain.verdict import Finding
 from residents.index.index import Index
 from residents.refactoring.prose import stem_of
+from residents.sandbox.output import MAX_OUTPUT_BYTES
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft, File
@@ -42,7 +44,7 @@ async def static_report(
 ) -> StaticReport:
     """`runners` are the tools that the project's own checks ran."""
     places = (split_place(subject) for step in operations if step.verb != "rewrite" for subject in step.subjects)
-    holders = {path for file, name in places for path in index.mentions(last_part(name) or stem_of(file))}
+    holders = {path for file, name in places for path in _holders(file, name, index)}
     words = {word for operation in operations for word in re.findall(r"\w+", str(operation).partition(" ")[2])}
     errors, findings, tools = list[Result](), list[Finding](), list[str]()
     changed, checked = {language_of(path) for path in draft.changes} - {"", "shell"}, set[str]()
@@ -64,6 +66,14 @@ async def static_report(
             checked.update(tool.languages)
     compiled = frozenset(checked - {"python", "javascript"})
     return StaticReport(tuple(errors), tuple(findings), tuple(tools) if changed <= checked else (), compiled)
+
+
+def _holders(path: str, name: str, index: Index) -> Iterable[str]:
+    """Thousands of files may say `utils`. One that means this file lies beside it, names its folder or imports it."""
+    if name or not (folder := dirname(path)):
+        return index.mentions(last_part(name) or stem_of(path))
+    near = {*index.mentions(basename(folder)), *index.importers(path)}
+    return (holder for holder in index.mentions(stem_of(path)) if holder in near or holder.startswith(f"{folder}/"))
 
 
 class _NotInstalledError(Exception):
@@ -102,9 +112,10 @@ def _errors(run: CheckRun | None) -> list[Result]:
     errors = [result for result in run.results if result.kind == "diagnostic" and result.frames]
     if run.exit_code is None:
         raise _UnfinishedError(f"it did not end within {run.seconds:.0f} s. Raise --timeout.")
-    if (run.exit_code and not errors and "ty" not in run.tools) or (
-        _TOLERANT.intersection(run.tools) and not run.complete
-    ):
+    is_partial = bool(_TOLERANT.intersection(run.tools)) and not run.complete
+    if is_partial and len(run.output) >= MAX_OUTPUT_BYTES // 2:
+        raise _UnfinishedError("the files concerned have too many old errors to compare.")
+    if is_partial or (run.exit_code and not errors and "ty" not in run.tools):
         said = re.search(r"(?i)\berror\b.*", run.output) or re.search(r".+$", run.output)
         raise _UnfinishedError(said[0][:300] if said else f"its exit status was {run.exit_code}.")
     return errors
