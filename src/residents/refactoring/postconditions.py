@@ -17,6 +17,7 @@ from residents.refactoring.codebase import Codebase, lines_named
 from residents.refactoring.prose import is_data, is_distinctive, is_library_member, stem_of
 from residents.refactoring.python.dangling import Dangling
 from residents.refactoring.python.names import is_python
+from residents.refactoring.source import is_javascript
 from residents.syntax.outline import language_of, outline_of, references_of
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
@@ -231,7 +232,13 @@ class _Check:
     def _defines(self, path: str, name: str) -> list[int]:
         if is_python(path):
             return self._python.definitions(path, name)
-        return [found.header for found in self._codebase.outline(path).definitions if found.name == name]
+        definitions = self._codebase.outline(path).definitions
+        lines = [found.header for found in definitions if found.name == name]
+        if lines or not owner_of(name) or not is_javascript(path):
+            return lines
+        owners = [found for found in definitions if f"{found.name}.".startswith(f"{owner_of(name)}.")]
+        lines = _lines(self._codebase.text(path), rf"\bthis\.{re.escape(last_part(name))}\s*=(?!=)")
+        return [line for line in lines if any(found.start <= line <= found.end for found in owners)]
 
     def _uses(self, path: str) -> list[int]:
         codebase, word = self._codebase, re.escape(self._word)

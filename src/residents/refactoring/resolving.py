@@ -13,9 +13,11 @@ from residents.domain.wording import listed
 from residents.refactoring import rewrite
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import AmbiguousNameError, OperationError, UnknownNameError, UnsupportedError
+from residents.refactoring.javascript.members import is_set_on_this
 from residents.refactoring.languages import refactorer_for, refactorers
 from residents.refactoring.python.names import Binding, NameResolver, is_python
 from residents.refactoring.refactorer import Parameters
+from residents.refactoring.source import is_javascript
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -78,7 +80,7 @@ def _bare(codebase: Codebase, name: str) -> list[str]:
     if not places and "." in name:
         found = NameResolver(codebase).dotted(name.replace(":", "."))
         places = [(found.path, found.name)] if found and found.path and found.name else []
-    if not places and "." in name:  # an attribute that is only set on `self`
+    if not places and "." in name:  # an attribute that is only set on `self` or `this`
         members = ((path, f"{owner}.{last_part(name)}") for path, owner in codebase.definitions(owner_of(name)))
         places = [(path, full) for path, member in members for full in _defined(codebase, path, member)]
     if len(places) > 1 and not is_python(places[0][0]) and len({full for _, full in places}) == 1:
@@ -118,6 +120,8 @@ def _folders(path: str) -> Iterable[str]:
 def _defined(codebase: Codebase, path: str, name: str) -> list[str]:
     if found := list(dict.fromkeys(definition.name for definition in codebase.outline(path).find(name))):
         return found
+    if is_javascript(path):
+        return [name] if owner_of(name) and is_set_on_this(codebase, path, name) else []
     names = NameResolver(codebase)
     kind = names.member(Binding(path), owner_of(name)) if is_python(path) and owner_of(name) else None
     return [name] if kind and kind.path == path and names.own_member(kind, last_part(name)) else []

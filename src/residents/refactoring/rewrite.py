@@ -98,7 +98,18 @@ def _match(node: "SgNode", pattern: str, replacement: str) -> _Match:
         for comment in _comments_in(node)
         if replacement and not any(start <= comment.range().start.index < end for start, end in carried)
     )
-    return _Match(_span(node, node), bool(_EXPRESSION.search(node.kind())), captures, tuple(lost))
+    whole = _with_idle_brackets(node, replacement)
+    return _Match(_span(whole, whole), bool(_EXPRESSION.search(node.kind())), captures, tuple(lost))
+
+
+def _with_idle_brackets(node: "SgNode", replacement: str) -> "SgNode":
+    """Those of `!(a < b)` go when a call takes the place of what they held."""
+    brackets = node.parent()
+    outer = brackets.parent() if brackets and brackets.kind() == "parenthesized_expression" else None
+    is_call = re.fullmatch(r"[\w$.]+\([^()]*\)", replacement)
+    if brackets and outer and is_call and outer.kind() in ("unary_expression", "not_operator"):
+        return brackets if brackets.text() == f"({node.text()})" else node
+    return node
 
 
 def _comments_in(node: "SgNode") -> Iterator["SgNode"]:

@@ -8,9 +8,10 @@ from posixpath import basename, dirname, join, splitext
 
 from tree_sitter import Node
 
+from residents.refactoring.codebase import lines_named
 from residents.refactoring.compiled.java_lookup import TYPES, JavaLookup, has_modifier
 from residents.refactoring.compiled.lookup import Declaration, StaticType, enclosing, first, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, hidden, tied
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, hidden, is_counted_on, tied
 from residents.refactoring.errors import OperationError
 from residents.refactoring.refactorer import Span, not_alone
 from residents.refactoring.source import Source, Splice, Use, contains, parent_of, parts
@@ -89,7 +90,24 @@ class JavaRefactorer(CompiledRefactorer):
                 or found.source.after(found.whole.end_byte)[:1] == ";"
             ):
                 raise not_alone(found.word)
+            if is_counted_on(found.whole, "enum_constant"):
+                self._check_ordinals(found)
             yield found.source, found.whole
+
+    def _check_ordinals(self, constant: Declaration) -> None:
+        """The constants after a deleted one get other numbers, which matters only to code that reads them."""
+        enum = self.lookup.owners(constant)[0].word
+        pattern = rf"(?:\bordinal\(\)|::ordinal\b|\b{enum}\.values\(\)\s*\[|@Enumerated\b(?!\(.*STRING))"
+        for path in filter(self.serves, sorted({*self.codebase.holding("ordinal"), *self.codebase.holding(enum)})):
+            source = self.lookup.source(path)
+            own = r"|(?<![.\w])values\(\)\s*\[" * (path == constant.source.path)
+            lines = [source.line(start) for start, _ in source.search(pattern + own)]
+            cause = f"The numbers of the members after {enum}.{constant.word} count on it"
+            if lines and source.identifiers(enum):
+                remedy = "Give the members numbers of their own first."
+                raise OperationError(f"{cause}, and {path} reads such numbers ({lines_named(lines)}).", remedy)
+            if lines:
+                self.codebase.doubt(path, f"{cause}, and it is deleted. Is one of them read at {{lines}}?", lines)
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         nodes = (enclosing(source.node_at(use.start, use.end), "import_declaration") for use in listings)

@@ -78,6 +78,8 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
     script, functions = origins.script(path), list(filter(None, map(function_at, member.own)))
     if not functions or any(has_token(node, "get", "set") or not child(functions[-1], "body") for node in functions):
         raise _refusal(name, "it is not a plain method")
+    if any(text_of(scopes.receiver_of(node)) == "this" and function_at(node) for node in member.own):
+        raise _refusal(name, "it is made within another function")
     if member.family != set(member.own):
         raise _refusal(name, "it is overridden, or it implements another")
     owner = last_part(owner_of(name))

@@ -5,9 +5,10 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import UnknownNameError
 from residents.refactoring.javascript import scopes
-from residents.refactoring.javascript.origins import SPIES, is_built
+from residents.refactoring.javascript.origins import SPIES, Origins, is_built
 from residents.refactoring.javascript.platform import is_platform_member
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.values import FOREIGN, UNKNOWN, Types, Value, Values
@@ -38,6 +39,15 @@ def named_object(types: Types, string: Node) -> Values | None:
     if generic and field(generic, "name") in ("Pick", "Omit"):
         return types.typed(parts(child(generic, "type_arguments"))[0])
     return None
+
+
+def is_set_on_this(codebase: Codebase, path: str, name: str) -> bool:
+    """No outline lists a member that is only made so."""
+    try:
+        own = Member(Types(Origins(codebase)), path, name).own
+    except UnknownNameError:
+        return False
+    return any(text_of(scopes.receiver_of(node)) == "this" for node in own)
 
 
 class Member:
@@ -176,6 +186,20 @@ class Member:
                 given = scopes.arguments_of(call)[:1] if text_of(name) != "parse" else []
                 values = types.of(given[0]) if given else types.expected(result)
                 if self.family.intersection(types.members(values.union(*(v.items for v in values)), self.word)):
+                    yield call
+
+    def copies(self) -> Iterator[Node]:
+        """Each `Object.assign(this, data)` that may set it from a key of data with no evident type."""
+        types = self._types
+        for script in dict.fromkeys(self._origins.script_of(node) for node in self.family):
+            calls = (scopes.call_of(scopes.access_of(name)) for name in script.names("assign"))
+            for call in (call for call in calls if call and field(call, "function") == "Object.assign"):
+                holds = [
+                    self.family.intersection(types.members(types.of(argument), self.word))
+                    for argument in scopes.arguments_of(call)
+                    if argument.type != "object"
+                ]
+                if holds and holds[0] and not all(holds):
                     yield call
 
     def owners(self) -> list[Value]:

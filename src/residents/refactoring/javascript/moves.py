@@ -25,7 +25,7 @@ from residents.refactoring.javascript.imports import (
     without,
 )
 from residents.refactoring.javascript.origins import Origins, picked
-from residents.refactoring.javascript.paths import respecified
+from residents.refactoring.javascript.paths import ask_about_convention, own_places, respecified
 from residents.refactoring.javascript.redirect import ImportRedirect, renamed
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.statements import (
@@ -38,7 +38,7 @@ from residents.refactoring.javascript.statements import (
     statements_of,
     unexported,
 )
-from residents.refactoring.source import Splice, contains, parts
+from residents.refactoring.source import Splice, contains, descendants, parts
 from residents.syntax.languages.grammar import text_of
 
 
@@ -165,6 +165,9 @@ class _ScriptMove:
             raise OperationError(cause, "Move the functions that use it together.")
         if source.is_typed and not target.is_typed:
             raise OperationError(f"{target.path} cannot hold TypeScript.", "Name a TypeScript file.")
+        inside = (node for statement in self._moved() for node in descendants(statement))
+        if target.path.endswith("ts") and any(node.type.startswith("jsx_") for node in inside):
+            raise OperationError(f"{target.path} cannot hold JSX.", "Name a .tsx file.")
         for use in self._uses(is_moved=True):
             name, is_global = text_of(use), not source.binding(use)
             if is_global and name in ("exports", "module") and not self._is_merge and use.type == "identifier":
@@ -202,6 +205,7 @@ class _ScriptMove:
         new.save()
         self._redirect.edit_users()
         self._ask_about_aliases(offers.keys() - kept)
+        self._ask_about_place(offers.keys() - kept)
 
     def _ask_about_aliases(self, names: Iterable[str]) -> None:
         for name in sorted(names):
@@ -233,11 +237,25 @@ class _ScriptMove:
         splices += self._documented_types({*uses, *self._names})
         pieces = [source.piece(*span, splices).strip("\n") for span in self._spans()]
         text = "\n\n".join(filter(None, [self._heading(), *pieces]))
-        if dirname(source.path) != dirname(self._target.path) and re.search(r"__filename|\(import\.meta\.url", text):
-            self._codebase.doubt(
-                self._target.path, f"Code from {source.path} asks where its file is. Is it still right?"
-            )
         return text, imports
+
+    def _ask_about_place(self, gone: Iterable[str]) -> None:
+        """What depends on the file that the code is in, with no import to show it."""
+        source, path, spans = self._source, self._target.path, self._spans()
+
+        def goes(offset: int) -> bool:
+            return any(start <= offset < end for start, end in spans)
+
+        is_other_folder = dirname(source.path) != dirname(path)
+        if any(map(goes, own_places(source, is_other_folder=is_other_folder, is_other_file=True))):
+            self._codebase.doubt(path, f"Code from {source.path} asks where its file is. Is it still right?")
+        for name in sorted(gone) if not self._is_merge else ():
+            ask_about_convention(self._origins, source.path, name)
+        for name in source.exports if not self._is_merge else ():
+            for key in filter(self._origins.is_sibling, source.names(name)):
+                if goes(key.start_byte) != (name in self._offers()):
+                    question = f"`this.{name}` meant an export of {source.path}, and the two have parted. What now?"
+                    self._codebase.doubt(path if goes(key.start_byte) else source.path, question)
 
     def _documented_types(self, known: set[str]) -> Iterator[Splice]:
         """JSDoc can name a class that stays behind with no import that runs."""

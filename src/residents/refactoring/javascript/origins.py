@@ -14,6 +14,7 @@ from residents.refactoring.prose import stem_of
 from residents.refactoring.source import ancestors, is_field, is_javascript, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.languages.layout import settings_for
+from residents.syntax.symbols import last_part
 
 SPIES = ("spyOn", "stub", "spy", "replace", "replaceProperty", "method", "defineProperty")  # (object, "member")
 
@@ -114,7 +115,22 @@ class Origins:
         """What a module offers under this key: in `price.total`, or in `const { total } = price`."""
         pattern = scopes.pattern_of(key)
         module = self._module_in(pattern) if pattern else self.module(scopes.receiver_of(key))
+        if not module and self.is_sibling(key) and self.script_of(key).is_commonjs:
+            module = self.script_of(key)
         return module and self.export(module, text_of(key))
+
+    def is_sibling(self, key: Node) -> bool:
+        """In `this.total`, where the function is exported beside `total`, and so is called on the module."""
+        receiver = scopes.receiver_of(key)
+        function = scopes.this_scope(key) if receiver and receiver.type == "this" else None
+        if not function or text_of(key) not in (script := self.script_of(key)).exports or script.is_typed:
+            return False
+        name = child(function, "name") or child(parent_of(function), "name", "key", "left")
+        name = child(name, "property") or name
+        if not name or scopes.is_written(scopes.access_of(key)) or text_of(name)[0].isupper():
+            return False  # a constructor
+        origin = self.of(name)
+        return bool(origin) and any(self.export(script, word) == origin for word in script.exports if word != "default")
 
     def variable(self, declaration: Node | None) -> Node | None:
         if not declaration or declaration in self._own:
@@ -260,10 +276,32 @@ class Origins:
             if (_stem(other.path) == stems[0] and _DECLARATIONS.search(other.path + " " + script.path))
             or _stem(other.path) == stems[1]
         ]
-        published = [other for other in others if other not in beside and self._is_published(other.path, script.path)]
-        rivals = (self.export(other, name) for other in others if published and other not in (*beside, *published))
-        own = self.export(script, name)
-        return beside + (published if own and all(rival in (None, own) for rival in rivals) else [])
+        return beside + [other for other, is_sure in self._published(script, name).items() if is_sure]
+
+    def _published(self, script: Script, name: str) -> dict[Script, bool]:
+        """The package's own declarations of a name, and whether they surely are of this file's."""
+        others = [other for other in self.holding(name) if other is not script and not is_built(other.path)]
+        published = [other for other in others if self._is_published(other.path, script.path)]
+        published = [other for other in published if _stem(other.path) != _stem(script.path)]
+        if not published or not (own := self.export(script, name)):
+            return {}
+        rivals = (other for other in others if other not in published and _stem(other.path) != _stem(script.path))
+        if all(self.export(other, name) in (None, own) for other in rivals if "__mocks__/" not in other.path):
+            return dict.fromkeys(published, True)
+        manifest = settings_for(script.path, self.codebase.paths, "package.json")
+        main = re.search(r'"main":\s*"([^"]+)"', self.codebase.text(manifest))
+        entry = self.resolve(manifest, f"./{main[1] if main else 'index'}")
+        offered = self.export(self.script(entry), name) if is_script(entry) and not is_built(entry) else None
+        return dict.fromkeys(published, offered == own) if offered in (None, own) else {}
+
+    def ask_about_declarations(self, path: str, name: str) -> None:
+        """Where the package's declarations may be of this definition, or of another module's of the same name."""
+        for other, is_sure in self._published(self.script(path), name.partition(".")[0]).items():
+            if not is_sure and (lines := [other.line(node.start_byte) for node in other.names(last_part(name))]):
+                question = (
+                    f"{name} in {path} has changed. Is it the one declared at {{lines}}? If so, make that follow."
+                )
+                self.codebase.doubt(other.path, question, lines)
 
     def _is_published(self, declarations: str, path: str) -> bool:
         """The package of a JavaScript file names this file as its types."""
@@ -296,6 +334,12 @@ class Origins:
         if not scopes.loaded_by(parent_of(holder)) or user.type == "expression_statement":
             return []
         name = child(user, "name") if user.type == "variable_declarator" else None
+        if text_of(scopes.member_read(call)) == "then" and (then := scopes.call_of(user)):
+            callbacks = [node for node in scopes.arguments_of(then)[:1] if node.type == "arrow_function"]
+            given = (
+                child(node, "pattern") or node for callback in callbacks for node in scopes.parameters_of(callback)
+            )
+            name = next(given, None)
         values = script.references(name) if name and name.type == "identifier" else [call]
         return [node for node in values if is_object or picked(node)]
 

@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, normpath, relpath, splitext
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.javascript.origins import is_built, resolve
-from residents.refactoring.javascript.scopes import is_script
+from residents.refactoring.javascript.origins import Origins, is_built, resolve
+from residents.refactoring.javascript.scopes import Script, is_script
 from residents.refactoring.prose import stem_of
-from residents.refactoring.source import Source, Splice
+from residents.refactoring.source import Source, Splice, is_comment
 from residents.syntax.languages.javascript_modules import JavaScriptModules
 from residents.syntax.languages.layout import settings_for
 
@@ -29,6 +29,35 @@ _FROM_HERE = re.compile(
     rb"""|(?:__dirname|import\.meta\.dirname)(?:,\s*["'`]|\s*\+\s*["']/|\}/)([\w.][\w./-]*)"""
     rb"""|(?:import\(\s*`|require\(\s*`|\.glob\(\s*["']|require\(\s*["'](?=[^"']*["']\s*\+))(\.[\w./-]*/)"""
 )
+_OWN_FOLDER = r"\b__dirname\b|import\.meta\.dirname|dirname\((?:__filename|[\w.(]*import\.meta\.(?:url|filename))"
+_OWN_FILE = r"\b__filename\b|import\.meta\.(?:url|filename)|require\.main\b|import\.meta\.main"
+# Frameworks find these files by their place, and their exports by name.
+_BY_CONVENTION = re.compile(
+    r"(?:^|/)(?:(?:pages|app|routes|api|functions)/|(?:middleware|instrumentation|hooks|gatsby-\w+|gulpfile)\.[^/]+$)"
+    r"|\.(?:config|stories)\.\w+$"
+)
+
+
+def own_places(source: Source, *, is_other_folder: bool, is_other_file: bool) -> list[int]:
+    """Where code asks for its own folder or file, other than to join it with a written path, which can follow."""
+    joined = [match.span() for match in _FROM_HERE.finditer(source.data)]
+    patterns = [_OWN_FOLDER] * is_other_folder + [_OWN_FILE] * is_other_file
+    return [
+        start
+        for pattern in patterns
+        for start, end in source.search(pattern)
+        if not any(first <= start < last for first, last in joined)
+        and not is_comment(source.node_at(start, end))
+        and not re.search(r"\b__(?:dir|file)name\s*=", source.before(start) + source.after(start)[:12])
+        and not source.before(start).endswith("createRequire(")
+    ]
+
+
+def ask_about_convention(origins: Origins, path: str, name: str) -> None:
+    """For an export that leaves a file, or changes its name."""
+    if _BY_CONVENTION.search(path) and not origins.loads(path):
+        question = f"Nothing imports {path}, so a framework may load it and look for {name} there. Does one?"
+        origins.codebase.doubt(path, question)
 
 
 def relative(path: str, importer: str) -> str:
@@ -96,6 +125,10 @@ def follow_files(codebase: Codebase, old: str, moves: Mapping[str, str]) -> None
         source = codebase.source(path)
         if not path.endswith(".py") and (splices := list(respecified(codebase, source, moves, old))):
             codebase.splice(source, splices)
+    if is_script(old) and old in moves and dirname(old) != dirname(moves[old]):
+        script = Script(old, codebase.text(old))
+        if lines := [script.line(start) for start in own_places(script, is_other_folder=True, is_other_file=False)]:
+            codebase.doubt(old, f"{old} asks for its own folder at {{lines}}, which changes. Is that right?", lines)
     near = {
         *codebase.holding(basename(dirname(old)) or "import"),
         *(p for p in codebase.paths if dirname(p) == dirname(old)),
@@ -111,8 +144,9 @@ def _may_name(codebase: Codebase, source: Source, old: str, moves: Mapping[str, 
     for match in _COMPUTED.finditer(source.data):
         written = match[1].decode() + "*" * bool(match[2])
         pattern = normpath(join(dirname(source.path), re.sub(r"\$\{[^}]*\}|\*\*/\*|\{[^}]*\}", "*", written)))
+        is_computed = "*" in pattern
         pattern += "*" * (not splitext(pattern)[1])
-        if "*" in pattern and not pattern.startswith(f"{old}/") and any(fnmatchcase(path, pattern) for path in moves):
+        if is_computed and not pattern.startswith(f"{old}/") and any(fnmatchcase(path, pattern) for path in moves):
             yield match.start()
     if old not in moves:
         return

@@ -204,9 +204,34 @@ class ImportRedirect:
                 )
         elif keys and keys <= self.homes.keys():
             edit.splices += [pointed, *self._renamed_defaults(values)]
+        elif scopes.mocked_by(call) and not kept and (splices := self._mock_too(user, call, pointed)):
+            edit.splices += splices
         elif scopes.mocked_by(call):
             question = f"Code of {self._source.path} is now in {self._destination}. Should {{lines}} mock that too?"
             self._codebase.doubt(user.path, question, [user.line(string.start_byte)])
+
+    def _mock_too(self, user: Script, call: Node, pointed: Splice) -> list[Splice]:
+        """A new file holds only code that was mocked, so it is mocked too, with its part of a plain factory."""
+        statement, path, factory = parent_of(call), self._source.path, scopes.arguments_of(call)[1:]
+        is_manual = join(dirname(path), "__mocks__", basename(path)) in self._codebase.paths
+        is_plain = statement.type == "expression_statement" and scopes.callee_name(call) == "mock" and not is_manual
+        if not is_plain or self._codebase.text(self._destination).strip() or "default" in self.homes:
+            return []
+        leaving, staying = list[Splice](), list[Splice]()
+        if factory:
+            braces = scopes.unwrapped(child(factory[0], "body") or factory[0])
+            keys = {entry: text_of(child(entry, "key", "name") or entry) for entry in parts(braces)}
+            moved = [entry for entry, key in keys.items() if key in self.homes]
+            is_listed = braces.type == "object" and all(key.isidentifier() for key in keys.values())
+            if not is_listed or not moved or not child(factory[0], "body") or scopes.parameters_of(factory[0]):
+                return []
+            others = [entry for entry in keys if entry not in moved]
+            if not others and all(found.name in self.homes for s in self._loads for _, found in self._taken(s)):
+                return [pointed]
+            leaving = user.without_items(list(keys), moved) if others else [Splice.of(braces, "{}")]
+            staying = user.without_items(list(keys), others)
+        copy, end = user.piece(*statement.byte_range, [pointed, *staying]), statement.end_byte
+        return [*leaving, Splice(end, end, f"\n{user.indent(statement.start_byte)}{copy}")]
 
     def _renamed_defaults(self, values: list[Node]) -> Iterator[Splice]:
         keys = (key for value in values for key in picked(value) if text_of(key) == "default")

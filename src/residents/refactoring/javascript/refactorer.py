@@ -9,11 +9,12 @@ from residents.refactoring.javascript.imports import is_export_list, lines_of, u
 from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.moves import merge_modules, move_definitions
 from residents.refactoring.javascript.origins import Origins
+from residents.refactoring.javascript.platform import PROTOCOL_MEMBERS
 from residents.refactoring.javascript.scopes import Script, is_script
 from residents.refactoring.javascript.signatures import Signature, function_at
-from residents.refactoring.javascript.statements import statements_of
+from residents.refactoring.javascript.statements import local_exports, statements_of
 from residents.refactoring.javascript.uses import uses_of
-from residents.refactoring.javascript.values import Types
+from residents.refactoring.javascript.values import FOREIGN, Types
 from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone, renumbers
 from residents.refactoring.source import Source, Use, parent_of, parts
 from residents.syntax.languages.grammar import field
@@ -41,13 +42,23 @@ class JavaScriptRefactorer(Refactorer):
     def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
         types = Types(Origins(self.codebase))
         script = types.origins.script(path)
-        if not new and not owner_of(name):
+        types.origins.ask_about_declarations(path, name)
+        if name in script.exports or (not new and name in dict(local_exports(script).values())):
+            paths.ask_about_convention(types.origins, path, name)
+        if not new and owner_of(name):
+            member = Member(types, path, name)
+            is_inherited = FOREIGN.intersection(member.owners()) and any(map(function_at, member.own))
+            if member.word in PROTOCOL_MEMBERS or (is_inherited and not member.word.startswith("#")):
+                caller = "JavaScript itself" if member.word in PROTOCOL_MEMBERS else "a library's base class"
+                self.codebase.doubt(path, f"{name} is deleted, but {caller} may call it. Is it needed?")
+        elif not new:
             values = (scopes.child(parent_of(node), "value") for node in script.top(name))
             if any(value and has_effect(types, value) for value in values):
                 self.codebase.doubt(path, f"{name} is deleted, and so is the code that gave its value. Must that run?")
-        elif new and owner_of(name) and not any(map(function_at, (member := Member(types, path, name)).own)):
-            question = f"{name} is now {new}, and so is its key in the JSON at {{lines}}. Must the old key stay?"
-            for call in member.serializations():
+        elif owner_of(name) and not any(map(function_at, (member := Member(types, path, name)).own)):
+            places = dict.fromkeys(member.serializations(), "JSON") | dict.fromkeys(member.copies(), "copied data")
+            for call, data in places.items():
+                question = f"{name} is now {new}, and so is its key in the {data} at {{lines}}. Must the old key stay?"
                 user = types.origins.script_of(call)
                 self.codebase.doubt(user.path, question, [user.line(call.start_byte)])
 

@@ -122,7 +122,53 @@ class Signature:
             found = {scopes.access_of(node): sure for node, sure in places.items() if scopes.receiver_of(node)}
             return found | dict.fromkeys([*local, *self._member.variables()], True)
         references = (node for name in (self._name, *self._beside()[:1]) for node in self._references(name))
-        return dict.fromkeys(references, True) | self._through_objects()
+        return dict.fromkeys(references, True) | self._through_objects() | self._through_instances()
+
+    def _through_instances(self) -> dict[Node, bool]:
+        """`new this()` and its like call the constructor of any subclass, so they are sure only if all share it."""
+        types, own, found = self._types, self._class or self._function, dict[Node, bool]()
+        if not self._class and not text_of(self._name)[0].isupper():
+            return found
+        heirs = [Value("instance", node) for node in self._heirs(own)]
+        related = [value for value in types.lineage(heirs) if value.node]
+        holders = (path for path in self._codebase.holding("constructor") if scopes.is_script(path))
+        scripts = [self._origins.script(path) for path in holders if ".constructor" in self._codebase.text(path)]
+        scripts += [self._origins.script_of(value.node) for value in related if value.node]
+        for script in dict.fromkeys(scripts):
+            for callee, classes in self._own_classes(script):
+                made = [value for value in related if classes & {base.node for base in types.lineage([value])}]
+                called = {next(types.signatures(frozenset({value})), None) for value in made}
+                if called.intersection(self._own):
+                    found[callee] = called.issubset(self._own)
+        return found
+
+    def _heirs(self, own: Node) -> list[Node]:
+        """A class, and all that extend it."""
+        found = [own]
+        for node in found:
+            name = child(node, "name") or child(parent_of(node), "name")
+            uses = self._origins.references(self._origins.of(name) or name) if name else []
+            heirs = (around(use, *CLASSES) for use in uses if parent_of(scopes.access_of(use)).type == "extends_clause")
+            found += [heir for heir in heirs if heir and heir not in found]
+        return found
+
+    def _own_classes(self, script: Script) -> Iterator[tuple[Node, set[Node | None]]]:
+        """What stands after `new` for the class of an object, with the classes that the object evidently has."""
+        for span in script.search(r"\b(?:this|new\.target)\b(?!\.)|(?<=\.)constructor\b"):
+            node = script.node_at(*span)
+            if node.type == "meta_property":
+                classes = {around(node, *CLASSES)}
+            elif receiver := scopes.receiver_of(node):
+                classes = {value.node for value in self._types.of(receiver) if value.kind == "instance"}
+            elif node.type == "this":
+                classes = {value.node for value in self._types.of(node) if value.kind == "definition"}
+            else:
+                continue
+            holder = parent_of(scopes.wrapped(access := scopes.access_of(node)))
+            variable = child(holder, "name") if holder.type == "variable_declarator" else None
+            for callee in script.references(variable) if variable and scopes.scope_of(variable) else [access]:
+                if (call := scopes.call_of(callee)) and call.type == "new_expression":
+                    yield callee, classes
 
     def _references(self, name: Node) -> Iterator[Node]:
         """Of a class, also those of the subclasses that have no constructor, and `super` in those that have one."""
@@ -231,6 +277,7 @@ class Signature:
         if set(self._declared_types(self._name)).difference(self._functions):
             self._doubt(self._name, f"Others share the type of {self._label} at {{lines}}. Should it change too?")
         self._follow_templates(change)
+        self._origins.ask_about_declarations(self._script.path, self._label.removesuffix(".constructor"))
         self._save()
 
     def _redeclare(self, function: Node, change: ParameterChange) -> None:

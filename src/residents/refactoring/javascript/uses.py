@@ -145,6 +145,8 @@ class _TopLevel:
             return not (self._home.is_esm or self._home.is_commonjs or is_built(script.path)) or None
         if self._is_offering(node):
             return True
+        if origins.is_sibling(node) and origins.export(script, self._name) == self._definition:
+            return False
         objects = named_object(self._types, node) if node.type == "string_fragment" else None
         if objects is None and not (scopes.receiver_of(node) or scopes.pattern_of(node)):
             return None
