@@ -103,7 +103,7 @@ def test_a_method_that_leaves_is_still_bound_where_it_is_handed_on(project):
         ("class A(B):\n    def f(self):\n        super().g()\n", "A.f to b.py", "super"),
         ("class A:\n    @property\n    def f(self): ...\n", "A.f to b.py", "property"),
         ("class A:\n    def f(self):\n        self.__x\n", "A.f to b.py", "__x"),
-        ("def f(): ...\nf()\nclass A:\n    x = 1\n", "f to a.py::A", "before it is defined"),
+        ("def f(): ...\nf()\nclass A:\n    x = 1\n", "f to a.py::A", "before A is defined"),
         ("def f(): ...\nclass A:\n    f = 1\n", "a.py::f to a.py::A", "already has"),
         ("X = 1\nclass A(Enum):\n    Y = 2\n", "X to a.py::A", "a member of A"),
     ],

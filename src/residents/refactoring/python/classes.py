@@ -60,10 +60,12 @@ class ClassMove:
         code = self._edited(self._source, *self._source.block(*self._statement.byte_range), list(edits))
         source = PythonSource("_.py", code.rstrip("\n") + "\n")
         strings = [n for n in descendants(source.root) if n.type == "string" and not scopes.is_docstring(parent_of(n))]
-        margins = source.search(rf"(?m)^{old}(?=[ \t]*\S)")
-        return source.spliced(
-            Splice(*span, indent) for span in margins if not any(s.start_byte < span[0] < s.end_byte for s in strings)
-        )
+        margins = source.search(rf"(?m)^{old}[ \t]*(?=\S)")
+        margins = [span for span in margins if not any(s.start_byte < span[0] < s.end_byte for s in strings)]
+        depths = [source.between(*span).removeprefix(old) for span in margins]
+        if indent and (step := next(filter(None, depths), "")) and step[0] != indent[0]:  # tabs meet spaces
+            depths = [depth.replace(step, "\t" if indent[0] == "\t" else "    ") for depth in depths]
+        return source.spliced(Splice(*span, indent + depth) for span, depth in zip(margins, depths, strict=True))
 
     def _without_first_argument(self, source: Source, call: Node, parameter: str) -> tuple[str, list[Splice]] | None:
         """The argument, and the edits that take it out."""

@@ -10,13 +10,16 @@ from tree_sitter import Node
 
 from residents.domain.operation import Operation, parameter_in, split_place
 from residents.domain.paths import is_test
+from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
+from residents.refactoring.errors import InUseError
 from residents.refactoring.prose import stem_of
 from residents.refactoring.python import scopes
 from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.scopes import PythonSource
+from residents.refactoring.python.signatures import constructions
 from residents.refactoring.python.uses import UseSearch
-from residents.refactoring.source import descendants, parent_of, parts
+from residents.refactoring.source import ancestors, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -73,10 +76,52 @@ class _DefinitionReview:
             codebase.doubt(self._path, f"{said}, so it overrides the {operation.to} of {base}. Is that meant?")
         if operation.verb == "delete" and (call := next(self._effects(), None)):
             codebase.doubt(self._path, f"{said}, and `{field(call, 'function')}(...)` with it. Must that still run?")
+        if operation.verb == "delete":
+            self._check_positions()
+        if operation.verb == "move" and not self._owner:
+            self._ask_about_assignments(said)
         if is_rename:
             for source in self._readers():
                 question = f"{said}. Is it meant at {{lines}}? If so, write the new name there."
                 _ask(self._after, source, question, _spellings(source, self._word))
+
+    def _check_positions(self) -> None:
+        """Where a constructor is made from the fields, later ones would take the place of a deleted one."""
+        names, owner = self._before, self._owner
+        if not owner or not self._is_field() or names.member(owner, "__init__"):
+            return
+        classes = [node for kind in names.lineage(owner)[::-1] if (node := kind.definition("class_definition"))]
+        made = (node for node in classes if scopes.decorators_of(node) or "NamedTuple" in field(node, "superclasses"))
+        fields = list(dict.fromkeys(name for definition in made for name in _fields(definition)))
+        if self._word not in fields:
+            return
+        places: list[str] = []
+        for use in (use for use in constructions(names, owner) if use.role == "code"):
+            pattern = next((node for node in list(ancestors(use.node))[:2] if node.type == "class_pattern"), None)
+            call = scopes.call_of(use.node)
+            given = scopes.arguments_of(call) if call else [node.children[0] for node in parts(pattern)[1:]]
+            placed = [node.type for node in given if not node.type.startswith(("keyword_", "dictionary_splat"))]
+            if len(placed) > fields.index(self._word) or "list_splat" in placed:
+                places.append(f"{use.source.path} (line {use.line})")
+        if places:
+            cause = f"{self._word} is still given by its position in {listed(places, 20)}."
+            raise InUseError(cause, "Remove those arguments first.")
+        if any("NamedTuple" in field(definition, "superclasses") for definition in classes):
+            question = f"{self._name} is deleted. Is such a tuple unpacked, or read by position?"
+            names.codebase.doubt(self._path, question)
+
+    def _ask_about_assignments(self, said: str) -> None:
+        """The old module has imported a copy, which an assignment from outside no longer reaches."""
+        after = self._after.source(self._path)
+        if not after.bindings(after.root, self._word):
+            return
+        for path in sorted({use.source.path for use in self._search.uses() if use.role == "code"}):
+            source = self._after.source(path)
+            nodes = (parent_of(node) for node in source.identifiers(self._word) if scopes.is_attribute(node))
+            holders = (node.children[0] for node in nodes if scopes.is_assigned(node))
+            modules = (node for node in holders if (held := self._after.of(source, node)) and not held.name)
+            question = f"{said}, and {self._path} imports a copy. Must the assignment at {{lines}} reach both?"
+            _ask(self._after, source, question, modules)
 
     def _reliance(self, verb: str) -> str:
         if self._function and re.fullmatch(r"__\w+__", self._word):
@@ -145,13 +190,23 @@ class _DefinitionReview:
         """The files in which a string may well name it."""
         codebase, owner = self._before.codebase, last_part(owner_of(self._name))
         is_registered = self._registrar() and not self._is_fixture()
-        is_of_library = self._is_field() and self._library_base()
+        is_of_library = self._is_field() and (self._library_base() or self._search.is_key)
         if is_registered or owner:
             for path in filter(is_python, codebase.holding(self._word if is_registered else owner)):
                 text = codebase.text(path)
                 is_spread = self._is_field() and re.search(rf"\b{owner}\([^()]*\*\*", text)
                 if self._word in text and (is_registered or is_of_library or is_spread or _REFLECTS.search(text)):
                     yield self._after.source(path)
+
+
+def _fields(definition: Node) -> Iterator[str]:
+    """Those of a class that its constructor takes by position."""
+    for statement in parts(definition.child_by_field_name("body")):
+        assignment = statement.children[0]
+        is_apart = re.search(r"\bClassVar\b|\bKW_ONLY\b|\bkw_only=True|\binit=False", text_of(statement))
+        is_declared = field(assignment, "type") or re.match(r"attr\.?ib\(", field(assignment, "right"))
+        if assignment.type == "assignment" and is_declared and not is_apart:
+            yield field(assignment, "left")
 
 
 def _spellings(source: PythonSource, word: str) -> Iterator[Node]:

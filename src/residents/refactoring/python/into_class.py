@@ -20,7 +20,7 @@ from residents.refactoring.python.parameters import (
 )
 from residents.refactoring.python.scopes import Imported, PythonSource
 from residents.refactoring.source import Splice, Use, contains, descendants, parent_of, parts
-from residents.syntax.languages.grammar import field, text_of
+from residents.syntax.languages.grammar import field, in_order, text_of
 
 
 class IntoClass(ClassMove):
@@ -65,26 +65,37 @@ class IntoClass(ClassMove):
             raise OperationError(f"{owner} already has a {self._word}.", "Rename one of the two first.")
         if any(parent_of(use.node).type == "global_statement" for use in self._all_uses if use.role == "code"):
             raise OperationError(f"{self._word} is declared `global`.", "Remove that declaration first.")
-        if not self._class:
+        if not self._class or not self._kind:
             return
+        self._search.namesakes.check_free([self._kind], self._word)
         header = field(self._class, "superclasses") + "".join(scopes.decorators_of(self._class))
         is_field = field(self._statement.children[0], "type") and re.search("dataclass|NamedTuple|Model|attr", header)
         if "TypedDict" in header or (not self._function and (is_field or re.search("Enum|Flag", header))):
             raise OperationError(f"{self._word} would become a field or a member of {owner}.", "Choose another class.")
         early = [node for node in source.mentions(self._word) if scopes.is_evaluated_at_once(source, node)]
         early = [node for node in early if not contains(self._statement, node) and not self._is_in_class_body(node)]
+        if any(node.start_byte < self._class.end_byte for node in early):
+            cause = f"{source.path} needs {self._word} before {owner} is defined."
+            raise OperationError(cause, f"Put {owner} above the code that uses {self._word}.")
+
+    def _raise_constants(self, definition: Node) -> list[Node]:
+        """Copies above the class what the member needs as it is defined. Returns the statements to be cut."""
+        source, edits, top = self._source, self._edits[self._source.path], scopes.top_statement(definition)
         needed = (n for n in source.globals_in(self._statement) if scopes.is_evaluated_at_once(source, n))
-        needed = (n for n in needed if text_of(n) != self._word and not scopes.annotation_around(n))
-        late = [
-            n
-            for n in needed
-            for b in source.bindings(source.root, text_of(n))[:1]
-            if b.end_byte > self._class.start_byte
-        ]
-        if wrong := [*(node for node in early if node.start_byte < self._class.end_byte), *late]:
-            line = source.line(wrong[0].start_byte)
-            cause = f"Line {line} of {source.path} would need {text_of(wrong[0])} before it is defined."
-            raise OperationError(cause, f"Move {owner} first.")
+        words = {text_of(node) for node in needed if not scopes.annotation_around(node)} - {self._word}
+        late = (bound for word in words for bound in source.bindings(source.root, word)[:1])
+        raised: list[Node] = []
+        for bound in in_order(bound for bound in late if bound.end_byte > definition.start_byte):
+            statement = scopes.top_statement(bound)
+            is_plain = statement.type == "expression_statement" and scopes.stands_alone(source, bound)
+            if not is_plain or list(source.globals_in(statement)) != [bound]:
+                cause = f"{self._word} needs {text_of(bound)}, which would not be defined before {self._owner}."
+                raise OperationError(cause, f"Put {text_of(bound)} above {self._owner} in {source.path} first.")
+            raised.append(statement)
+        if lines := [source.between(*source.block(*node.byte_range)).rstrip("\n") + "\n" for node in raised]:
+            at = source.block(*top.byte_range)[0]
+            edits.append(Splice(at, at, "".join(lines) + "\n\n"))
+        return raised
 
     def _is_in_class_body(self, node: Node) -> bool:
         return not self._function and scopes.scope_of(node) == self._class
@@ -173,7 +184,7 @@ class IntoClass(ClassMove):
         is_inline = source.before(body[0].start_byte).strip()
         indent = source.indent(self._class.start_byte) + "    " if is_inline else source.indent(body[0].start_byte)
         code = self._reindented(self._own_edits(), indent)
-        edits.append(source.cut(start, end))
+        edits += source.cuts([self._statement, *self._raise_constants(self._class)])
         if [text_of(statement) for statement in body] in (["pass"], ["..."]):
             at = len(source.data[: body[0].start_byte].rstrip())
             edits.append(Splice(at, source.line_end(body[0].end_byte - 1), f"\n{code}"))

@@ -123,10 +123,13 @@ class Namesakes:
         return is_wrapped or Arguments(arguments, parameters[bool(is_bound) :]).fit()
 
     def check_rename(self, family: set[Binding], new: str) -> None:
-        for kind in self._with_heirs([kind for kind, chain in self._chains.items() if chain & family]):
-            if found := self._names.member(kind, new):
-                raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
+        self.check_free([kind for kind, chain in self._chains.items() if chain & family], new)
         self.check_not_inherited(family)
+
+    def check_free(self, kinds: list[Binding], word: str) -> None:
+        for kind in self._with_heirs(kinds):
+            if found := self._names.member(kind, word):
+                raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
 
     def _with_heirs(self, kinds: list[Binding]) -> list[Binding]:
         names = self._names

@@ -3,13 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from tree_sitter import Node
 
+from residents.domain.paths import is_test
 from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
-from residents.refactoring.python import imports, scopes
+from residents.refactoring.python import companions, imports, scopes
 from residents.refactoring.python.cycles import CycleSearch
 from residents.refactoring.python.names import NameResolver, is_package
 from residents.refactoring.python.redirect import Redirect, bare_name
@@ -88,11 +90,13 @@ class _Move:
         self._redirect = Redirect(self._names, {}, homes, patched, shared)
         self._write_target(names, asked)
         gone = [string for name in names if name not in needed for string in source.exports(name)]
-        text = self._redirect.applied(source.path, (*self._cuts(), *imports.without_exports(source, gone)))
+        cuts = source.cuts([*self._moved, *filter(self._is_spare, self._copied)])
+        text = self._redirect.applied(source.path, (*cuts, *imports.without_exports(source, gone)))
         module = self._redirect.module_for(destination, source, self._target)
         back = [Imported(module, name) for name in needed]
         self.codebase.write(source.path, imports.with_imports(self._names, source.path, text, back))
         self._write_users()
+        self._ask_about_companions(names)
 
     def everything(self) -> None:
         source = self._source
@@ -155,18 +159,19 @@ class _Move:
     def _statements(self, name: str) -> set[Node]:
         """With the string that documents a variable."""
         found = {top_statement(node) for node in self._source.bindings(self._source.root, name)}
-        after = (node.next_named_sibling for node in found if node.type == "expression_statement")
-        return found | {node for node in after if node and is_docstring(node)}
+        pairs = pairwise(parts(self._source.root))
+        return found | {b for a, b in pairs if a in found and a.type == "expression_statement" and is_docstring(b)}
 
     def _bound_by(self, statements: Iterable[Node]) -> list[str]:
         nodes = (node for statement in in_order(statements) for node in self._source.globals_in(statement))
-        bound = (node for node in nodes if node.type == "identifier" and scopes.binds(node))
+        bound = (node for node in nodes if scopes.binds(node) and not companions.is_nameless(node))
         return list(dict.fromkeys(text_of(node) for node in bound if not scopes.import_around(node)))
 
     def _needs(self, statement: Node) -> dict[str, list[Node]]:
         found: dict[str, list[Node]] = {}
         for node in self._source.globals_in(statement):
-            found.setdefault(text_of(node), []).append(node)
+            if not companions.is_nameless(node):
+                found.setdefault(text_of(node), []).append(node)
         for node in descendants(statement):
             for word in scopes.formatted_globals(node):
                 found.setdefault(word, []).append(node)
@@ -178,6 +183,7 @@ class _Move:
         """Adds what the moved code needs. A definition comes too if it serves only that code, or to avoid a cycle."""
         while True:
             before = len(self._moved) + len(self._copied)
+            self._take_companions()
             is_typed = any(node.type == "type" for top in self._moved | self._copied for node in descendants(top))
             futures = [item for item in self._all_imports() if item.module == "__future__"]
             self._imports = [
@@ -189,6 +195,55 @@ class _Move:
                     self._need(name, nodes)
             if before == len(self._moved) + len(self._copied):
                 return
+
+    def _take_companions(self) -> None:
+        """What fills a moved definition, and the fixtures that only moved tests ask for."""
+        source = self._source
+        for name in self._bound_by(self._moved):
+            for statement, is_sure in companions.fillers(source, name).items():
+                if is_sure and self._may_run_elsewhere(statement, name):
+                    self._moved.add(statement)
+        for name, fixture in self._lost_fixtures().items():
+            staying = (top for top in parts(source.root) if top not in self._moved)
+            is_shared = not is_test(source.path) or source.path.endswith("conftest.py")
+            if not is_shared and not any(name in companions.requests(top) for top in staying):
+                self._moved.add(fixture)
+
+    def _may_run_elsewhere(self, filler: Node, name: str) -> bool:
+        """Nothing that stays sees the value before it is filled, or is tied up with the filler."""
+        source, gone = self._source, {*self._moved, filler}
+        readers = (top_statement(n) for n in source.variables(name, source.root) if not scopes.is_in_a_body(n))
+        if any(top not in gone and top.start_byte < filler.start_byte for top in readers):
+            return False
+        early = {text_of(node) for node in source.globals_in(filler) if not scopes.is_in_a_body(node)}
+        tied = {*self._bound_by([filler]), *early.intersection(source.dependents([name]))} - {"_"}
+        return all(self._statements(word) <= gone for word in tied)
+
+    def _lost_fixtures(self) -> dict[str, Node]:
+        """Those that moved code asks for, and that pytest would not find from the destination."""
+        source, target = self._source, self._target
+        is_above = source.path.endswith("conftest.py") and target.path.startswith(source.path[: -len("conftest.py")])
+        left = {name: top for name, top in companions.fixtures(source).items() if top not in self._moved}
+        asked = {name for top in self._moved for name in companions.requests(top)} if left and not is_above else ()
+        return {name: top for name, top in left.items() if name in asked and text_of(top) not in target.text}
+
+    def _ask_about_companions(self, names: list[str]) -> None:
+        source, target, codebase = self._source, self._target, self.codebase
+        for name in names:
+            if left := [top for top in companions.fillers(source, name) if top not in self._moved]:
+                codebase.doubt(
+                    source.path,
+                    f"{name} has moved to {target.path}, but `{_first_line(left[0])}` only runs when {source.path} "
+                    f"is imported. Do the users of {name} rely on it?",
+                )
+        needs = [f"the fixture {name}" for name in self._lost_fixtures()]
+        if is_test(source.path) and any(name.lower().startswith("test") for name in names):
+            general = (top for top in parts(source.root) if companions.applies_to_every_test(top))
+            lost = (top for top in general if top not in self._moved and text_of(top) not in target.text)
+            needs += [f"`{_first_line(scopes.definition_in(top))}`" for top in lost if "conftest" not in source.path]
+        if needs:
+            question = f"Code has come here from {source.path} without {listed(needs)}. Does it need that here too?"
+            codebase.doubt(target.path, question)
 
     def _all_imports(self) -> list[Imported]:
         return [item for statement in self._source.imports() for item in scopes.items_of(statement).values()]
@@ -298,6 +353,9 @@ class _Move:
 
     def _refuse_clashes(self, names: list[str]) -> None:
         target = self._target
+        is_nameless = any(companions.is_nameless(node) for top in self._moved for node in self._source.globals_in(top))
+        if is_nameless and not all(map(companions.is_nameless, target.bindings(target.root, "_"))):
+            raise self._clash("_")
         for name in names:
             found = self._names.member(Binding(target.path), name)
             if target.variables(name, target.root) and found != Binding(self._source.path, name):
@@ -313,15 +371,6 @@ class _Move:
                 if len(sides) > 1:
                     cause = f"{listed(moved)} and other code in {source.path} share {name}, which `global` assigns."
                     raise OperationError(cause, "Move all that uses it together.")
-
-    def _cuts(self) -> list[Splice]:
-        """Neighbours are cut as one, so that one gap is left."""
-        spans: list[tuple[int, int]] = []
-        for statement in in_order([*self._moved, *filter(self._is_spare, self._copied)]):
-            start, end = self._source.block(*statement.byte_range)
-            is_next = spans and not self._source.data[spans[-1][1] : start].strip()
-            spans.append((spans.pop()[0] if is_next else start, end))
-        return [self._source.cut(*span) for span in spans]
 
     def _is_spare(self, statement: Node) -> bool:
         """An optional import, or a logger, that only the moved code used."""
@@ -412,6 +461,10 @@ class _Move:
         for user in self._redirect.users():
             if user not in (self._source.path, self._target.path):
                 self.codebase.write(user, self._redirect.applied(user))
+
+
+def _first_line(statement: Node) -> str:
+    return text_of(statement).partition("\n")[0]
 
 
 def _words_of(docstring: Node) -> str:

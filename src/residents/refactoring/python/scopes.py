@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from residents.refactoring.source import Source, ancestors, contains, descendants, is_field, parent_of, parts
-from residents.syntax.languages.grammar import field, text_of
+from residents.refactoring.source import Source, Splice, ancestors, contains, descendants, is_field, parent_of, parts
+from residents.syntax.languages.grammar import field, in_order, text_of
 
 FUNCTIONS = ("function_definition", "lambda")
 IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
@@ -132,6 +132,15 @@ class PythonSource(Source):
     def exports(self, name: str) -> list[Node]:
         """Its strings in `__all__`."""
         return list(filter(is_export, self.strings(name)))
+
+    def cuts(self, statements: Iterable[Node]) -> list[Splice]:
+        """Neighbours are cut as one, so that one gap is left."""
+        spans: list[tuple[int, int]] = []
+        for statement in in_order(statements):
+            start, end = self.block(*statement.byte_range)
+            is_next = spans and not self.data[spans[-1][1] : start].strip()
+            spans.append((spans.pop()[0] if is_next else start, end))
+        return [self.cut(*span) for span in spans]
 
     def identifiers(self, name: str) -> list[Node]:
         if name not in self._identifiers:

@@ -22,6 +22,7 @@ from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
 _DEFINITIONS = ("function_definition", "class_definition")
+_ASSERTION = re.compile(r"assert_(?:(?:called|awaited)(?:_once)?_with|any_call|any_await)")
 
 
 class Function:
@@ -180,6 +181,9 @@ class Function:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
                 unfit[use.source.path].append(use.line)
+            elif not is_call and _place_of(use) in forwarded_in and _is_handed_on(use):
+                question = f"{signature} It is handed on at {{lines}}. Should it get {listed(handed_on)} there too?"
+                self._codebase.doubt(use.source.path, question, [use.line])
         for source, definition in self._definitions:
             self._redefine(source, definition, new, signature)
         advice = f", passing {passing}" if passing else ""
@@ -298,6 +302,9 @@ class Function:
         for use in (use for use in self._uses if self._codebase.may_edit(use.source.path)):
             if use.role == "code":
                 yield use, self._names.source(use.source.path), 0, call_of(use.node) or _partial_of(use.node)
+            elif use.role == "string" and use.certain and is_python(use.source.path):
+                source = self._names.source(use.source.path)
+                yield from ((check, source, 0, call_of(check.node)) for check in self._assertions(source, use.node))
             elif _is_script(use.source):
                 script = PythonSource("_.py", use.source.text)
                 if call := call_of(script.node_at(use.start, use.end)):
@@ -307,6 +314,21 @@ class Function:
                 at = 2 * self._is_method
                 if call := call_of(example.node_at(at, at + use.end - use.start)):
                     yield use, example, use.start - at, call
+
+    def _assertions(self, source: PythonSource, target: Node) -> Iterator[Use]:
+        """Of the arguments that a mock of the function got."""
+        patch, statement = parent_of(parent_of(parent_of(target))), scopes.statement_of(target)
+        if not re.search(r"\b(?:patch(?:\.object)?|spy)$", field(patch, "function")) or "autospec" in text_of(patch):
+            return
+        test = scopes.function_around(target) or scopes.definition_in(statement)
+        for node in descendants(test):
+            if scopes.is_attribute(node) and _ASSERTION.fullmatch(text_of(node)) and (call := call_of(node)):
+                mock = parent_of(node).children[0]
+                bound = source.bindings(source.home_of(mock), text_of(mock)) if mock.type == "identifier" else []
+                is_it = len(bound) == 1 and contains(parent_of(patch), bound[0]) and not scopes.parameter_of(bound[0])
+                is_given = parent_of(patch).type == "decorator" and any(map(scopes.parameter_of, bound))
+                if is_it or (is_given and Arguments(scopes.arguments_of(call), self._old[self._is_method :]).fit()):
+                    yield Use(source, *node.byte_range, certain=is_it or text_of(statement).count("patch") == 1)
 
     @cached_property
     def _search(self) -> UseSearch:
@@ -325,30 +347,48 @@ class Function:
         path, name = self._binding.path, self._binding.name
         if not name.endswith(".__init__"):
             return self._search.uses_by_any_name()
-        uses = self._constructions(binding_of(self._names, path, owner_of(name)))
+        uses = constructions(self._names, binding_of(self._names, path, owner_of(name)))
         return sorted(set(uses), key=lambda use: (use.source.path, use.start))
-
-    def _constructions(self, kind: Binding) -> Iterator[Use]:
-        """Of a class and of the heirs that have no constructor of their own, with `cls(...)` and `super().__init__`."""
-        for known in (classes := [kind]):
-            is_inherited = self._names.member(known, "__init__") == self._binding
-            is_named = is_inherited and "<" not in known.name
-            uses = UseSearch(self._names, known.path, known.name).uses_by_any_name() if is_named else []
-            yield from uses
-            for use in (use for use in uses if use.role == "code"):
-                heir, source = scopes.heir_at(use.node), self._names.source(use.source.path)
-                found = heir and self._names.class_at(source, heir)
-                classes += [found] if found and found not in classes else []
-            source = self._names.source(known.path)
-            for node in descendants(known.definition("class_definition") or source.root):
-                is_super = text_of(node) == "__init__" and self._names.of(source, node) == self._binding
-                is_own = is_inherited and text_of(node) in ("cls", "__class__")
-                if node.type == "identifier" and (is_super or is_own) and call_of(node):
-                    yield Use(source, *node.byte_range)
 
     def _write(self) -> None:
         for source, splices in self._edits.items():
             self._codebase.splice(source, splices)
+
+
+def constructions(names: NameResolver, kind: Binding) -> Iterator[Use]:
+    """Of a class and of the heirs that have no constructor of their own, with `cls(...)` and `super().__init__`."""
+    constructor = names.member(kind, "__init__")
+    for known in (classes := [kind]):
+        is_inherited = names.member(known, "__init__") == constructor
+        is_named = is_inherited and "<" not in known.name
+        uses = UseSearch(names, known.path, known.name).uses_by_any_name() if is_named else []
+        yield from uses
+        for use in (use for use in uses if use.role == "code"):
+            heir = scopes.heir_at(use.node)
+            found = heir and names.class_at(names.source(use.source.path), heir)
+            classes += [found] if found and found not in classes else []
+        source = names.source(known.path)
+        for node in descendants(known.definition("class_definition") or source.root):
+            if node.type in ("identifier", "call") and call_of(node):
+                is_super = text_of(node) == "__init__" and names.of(source, node) == constructor
+                if is_super or (is_inherited and _is_own_class(source, node)):
+                    yield Use(source, *node.byte_range)
+
+
+def _is_own_class(source: PythonSource, node: Node) -> bool:
+    """`cls`, `type(self)`, or a variable that holds it."""
+    if node.type == "call":
+        arguments = scopes.arguments_of(node) if field(node, "function") == "type" else []
+        return len(arguments) == 1 and scopes.class_of_self(source, arguments[0]) is not None
+    if text_of(node) in ("cls", "__class__", "self.__class__"):
+        return True
+    if node.type != "identifier" or not scopes.is_variable(node):
+        return False
+    home = source.home_of(node)
+    if scopes.class_of_self(source, node):
+        return "classmethod" in scopes.decorators_of(home)
+    values = [parent_of(bound).child_by_field_name("right") for bound in source.bindings(home, text_of(node))]
+    return bool(values) and all(v and v.type != "identifier" and _is_own_class(source, v) for v in values)
 
 
 def _variables(node: Node, name: str) -> list[Node]:

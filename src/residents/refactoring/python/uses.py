@@ -14,6 +14,7 @@ from residents.refactoring.prose import Setting, Subject, is_library_member, qua
 from residents.refactoring.python import doctests, scopes
 from residents.refactoring.python.members import Namesakes
 from residents.refactoring.python.names import NameResolver, is_package, is_python
+from residents.refactoring.python.parameters import Arguments, parameters_of
 from residents.refactoring.python.scopes import FOREIGN, Binding, PythonSource
 from residents.refactoring.source import Role, Source, Use, ancestors, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -222,6 +223,8 @@ class UseSearch:
             kind = self.names.types.type_of(source, outer.children[0])
             if kind and kind.definition("class_definition"):
                 return self.names.member(kind, self._word) in self.family, "string"
+        if self.is_key and (kind := self._dictionary_of(source, string)) and kind.path:
+            return self.names.member(kind, self._word) in self.family, "string"
         named = (node.children[0] for node in arguments if field(node, "attribute") == "__name__")
         if any(self.names.of(source, node) in self.family for node in named):  # it is compared with that name
             return True, "string"
@@ -236,6 +239,48 @@ class UseSearch:
         return (
             (True, "string") if is_lazy and self.names.member(Binding(source.path), self._word) in self.family else None
         )
+
+    @cached_property
+    def is_key(self) -> bool:
+        """Of a typed dictionary."""
+        owner = self.names.dotted_in(self.binding.path, owner_of(self.binding.name)) if self._is_member else None
+        bases = (base for kind in (self.names.lineage(owner) if owner else ()) for base in self.names.bases(kind))
+        return any(last_part(text_of(base)) == "TypedDict" for base in bases)
+
+    def _dictionary_of(self, source: PythonSource, key: Node) -> Binding | None:
+        """The class of the dictionary in which a string is looked up or written as a key."""
+        outer, types = parent_of(key), self.names.types
+        if parts(outer)[0] != key:
+            return None
+        if outer.type == "pair":
+            return self._expected(source, parent_of(outer))
+        if outer.type == "comparison_operator" and text_of(outer.children[1]).endswith("in"):
+            return types.type_of(source, parts(outer)[1])
+        is_lookup = field(parent_of(outer), "function").endswith((".get", ".pop", ".setdefault"))
+        return types.type_of(source, parent_of(outer).children[0].children[0]) if is_lookup else None
+
+    def _expected(self, source: PythonSource, value: Node) -> Binding | None:
+        """The class that an annotation gives to a value that is assigned, returned or passed."""
+        outer, types = parent_of(value), self.names.types
+        if outer.type == "list":
+            return (kind := self._expected(source, outer)) and kind.item
+        if outer.type == "return_statement":
+            annotation = scopes.scope_of(outer).child_by_field_name("return_type")
+            return annotation and types.annotated(source, annotation)
+        if outer.type == "assignment":
+            annotation = outer.child_by_field_name("type")
+            return types.annotated(source, annotation) if annotation else types.type_of(source, outer.children[0])
+        argument = outer if outer.type == "keyword_argument" else value
+        call = parent_of(parent_of(argument))
+        callee = self.names.of(source, call.children[0]) if call.type == "call" else None
+        if not callee or not (function := callee.definition("function_definition")):
+            return None
+        is_bound = bool(owner_of(callee.name)) and "staticmethod" not in scopes.decorators_of(function)
+        given = Arguments(scopes.arguments_of(call), parameters_of(function)[is_bound:]).given
+        home = self.names.source(callee.path)
+        bound = [node for name in given if given[name] == argument for node in home.bindings(function, name)[:1]]
+        annotation = parent_of(bound[0]).child_by_field_name("type") if bound else None
+        return annotation and types.annotated(home, annotation)
 
     def _is_own(self, statement: Node) -> bool:
         return any(scopes.statement_of(node) == statement for node in self.binding.nodes)
