@@ -45,6 +45,7 @@ def test_only_its_own_registered_functions_move_with_a_dispatcher(project):
     [
         ({"a.py": "R = {}\nCOPY = dict(R)\nR[1] = 2\n"}, "move R to b.py", "`R[1] = 2` only runs"),
         ({"a.py": "app = dict()\n@app.route('/')\ndef f(): ...\n"}, "move app to b.py", "only runs"),
+        ({"a.py": "import atexit\ndef f(): ...\natexit.register(f)\n"}, "move f to b.py", "only runs"),
         ({"a.py": "D = 0\ndef f():\n    return D\n", "c.py": "import a\na.D = 1\n"}, "move D to b.py", "a copy"),
         ({"test_a.py": TESTS + "def test_two(db): ...\n"}, "move test_one to test_b.py", "the fixture db"),
         ({"test_a.py": TESTS + "pytestmark = []\n"}, "move test_one to test_b.py", "pytestmark"),

@@ -18,25 +18,37 @@ def fillers(source: PythonSource, name: str) -> dict[Node, bool]:
     changes: dict[Node, dict[Node, bool]] = {}
     for node in source.variables(name, source.root):
         is_script = any("__main__" in field(outer, "condition") for outer in ancestors(node))
-        if not is_script and not scopes.is_in_a_body(node) and (is_sure := _changes(node)) is not None:
+        if not is_script and not scopes.is_in_a_body(node) and (is_sure := _changes(source, node)) is not None:
             changes.setdefault(top_statement(node), {})[scopes.statement_of(node)] = is_sure
     return {top: all(inner.get(step) for step in _steps(top)) for top, inner in changes.items()}
 
 
-def _changes(name: Node) -> bool | None:
+def _changes(source: PythonSource, name: Node) -> bool | None:
     """None where it is only read. False for a call or a decorator that may do anything."""
     node = name
     while parent_of(node).type in ("attribute", "subscript", "call") and parent_of(node).children[0] == node:
         node = parent_of(node)
     outer = parent_of(node)
     if node == name:
-        return True if field(parent_of(outer), "function") == "setattr" and parts(outer)[0] == name else None
+        is_set = field(parent_of(outer), "function") == "setattr" and parts(outer)[0] == name
+        return True if is_set else False if _is_registered_elsewhere(source, name) else None
     if scopes.is_assigned(node) or outer.type == "delete_statement":
         return True
     function = node.children[0] if node.type == "call" else node
     if function.type != "attribute" or outer.type not in ("decorator", "expression_statement"):
         return None
     return _CHANGES.match(field(function, "attribute")) is not None
+
+
+def _is_registered_elsewhere(source: PythonSource, name: Node) -> bool:
+    """With something that is imported, as in `atexit.register(name)` and `TABLE["key"] = name`."""
+    action = scopes.statement_of(name).children[0]
+    is_stored = action.type == "assignment" and action.children[-1] == name
+    is_given = action.type == "call" and name in scopes.arguments_of(action)
+    if not is_stored and not (is_given and _CHANGES.match(field(action.children[0], "attribute"))):
+        return False
+    holder = next(node for node in descendants(action) if node.type == "identifier")
+    return any(map(scopes.import_around, source.bindings(source.root, text_of(holder))))
 
 
 def _steps(statement: Node) -> Iterator[Node]:
