@@ -82,6 +82,7 @@ def test_a_constructor_is_followed_where_its_class_is_not_named(project, method)
             "types/all.d.ts",
             "function net",
         ),
+        ({"a.js": "export class M { a() {} b() {} }\n"}, "delete M.b", "a.js", "class M { a() {} }\n"),
         (
             {"a.js": "f(!(xs.indexOf(3) !== -1));\n"},
             "rewrite `$A.indexOf($B) !== -1` to `$A.includes($B)`",

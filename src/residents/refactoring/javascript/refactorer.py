@@ -16,7 +16,7 @@ from residents.refactoring.javascript.statements import local_exports, statement
 from residents.refactoring.javascript.uses import uses_of
 from residents.refactoring.javascript.values import FOREIGN, Types
 from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone, renumbers
-from residents.refactoring.source import Source, Use, parent_of, parts
+from residents.refactoring.source import Source, Splice, Use, parent_of, parts
 from residents.syntax.languages.grammar import field
 from residents.syntax.symbols import last_part, owner_of
 
@@ -71,6 +71,11 @@ class JavaScriptRefactorer(Refactorer):
                 following = entries[entries.index(entry) + 1 :][:1]
                 if following and following[0].type != "enum_assignment":
                     raise renumbers(name)
+        own = Member(Types(Origins(self.codebase)), path, name).own if owner_of(name) else []
+        if len(own) == 1 and (method := parent_of(own[0])).type == "method_definition":
+            before, body = script.before(method.start_byte), parent_of(method)
+            if body.type == "class_body" and before.rstrip().endswith(("{", "}", ";")):  # it shares its line
+                return {path: [(method.start_byte - len(before) + len(before.rstrip()), method.end_byte)]}
         nodes = [] if owner_of(name) else [node for node in statements_of(script, name) if not is_export_list(node)]
         if any(len(scopes.declared_in(node)) > 1 or script.before(node.start_byte).strip() for node in nodes):
             raise not_alone(name)
@@ -78,7 +83,9 @@ class JavaScriptRefactorer(Refactorer):
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         script = Script(source.path, source.text)
-        return script.spliced(without(script, [script.node_at(use.start, use.end) for use in listings], spans))
+        lines = [span for span in spans if span[0] == script.line_start(span[0])]
+        splices = without(script, [script.node_at(use.start, use.end) for use in listings], lines)
+        return script.spliced([*splices, *(Splice(*span) for span in spans if span not in lines)])
 
     def files_with(self, old: str, new: str) -> dict[str, str]:
         """Its declarations, its manual mock, and the snapshots of a test."""
