@@ -76,7 +76,7 @@ def taken_along(operation: Operation, tree: Tree, draft: Draft) -> str:
     places = [split_place(subject) for subject in operation.subjects if operation.verb == "move"]
     gone = {name for path, moved in places if moved for name in names(path, Draft()) - names(path, draft)}
     others = sorted((gone & names(split_place(operation.to)[0], draft)) - {name for _, name in places})
-    others = [name for name in others if not owner_of(name)]
+    others = [name for name in others if not owner_of(name) and name != "_"]
     return f"These went along to {operation.to}, since the moved code needs them: {listed(others)}." if others else ""
 
 

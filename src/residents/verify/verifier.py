@@ -139,7 +139,7 @@ class Verifier:
             ),
             old_failures=tuple(result.id for result in seen.old_failures),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            notes=(*_weaknesses(evidence), *filter(None, self._notes_on_operations(draft))),
+            notes=(*_weaknesses(evidence), *dict.fromkeys(filter(None, self._notes_on_operations(draft)))),
             passed=sum(
                 result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values()
             ),
