@@ -387,3 +387,28 @@ def test_a_module_with_a_banner_above_its_imports_is_merged(project):
 def test_a_variable_that_a_format_string_reads_stays_within_reach(project):
     shop = project({"a.py": "x = 1\ny = '{x}'.format(**globals())\n"}).edit("move x to b.py")
     assert shop["a.py"] == "from b import x\n\ny = '{x}'.format(**globals())\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("List, \\\n    Type", "List"),
+        ("Type, \\\n    List", "List"),
+        ("Any, \\\n    Type, \\\n    List", "Any, \\\n    List"),
+    ],
+)
+def test_an_import_that_backslashes_continue_loses_a_name(project, before, after):
+    shop = project({"a.py": f"from typing import {before}\n\nX = List\n\n\ndef f(kind: Type): ...\n"})
+    assert shop.do("move f to b.py")["a.py"] == f"from typing import {after}\n\nX = List\n"
+
+
+def test_a_name_that_moved_code_only_quotes_is_imported_for_types(project):
+    a = 'import typing\n\nKind = typing.Union["Cart", int]\n\n\nclass Cart:\n    kind = Kind\n'
+    shop = project({"a.py": a}).do("move Kind to b.py")
+    assert "TYPE_CHECKING:\n    from a import Cart\n" in shop["b.py"]
+    assert not shop.doubts
+
+
+def test_a_library_s_attribute_is_not_the_destination_s_namesake(project):
+    files = {"a.py": "import typing\n\nKind = typing.Any\n", "b.py": "from a import Kind\n\n\nclass Any(Kind): ...\n"}
+    assert project(files).do("merge a.py into b.py")["b.py"].startswith("import typing\n\nKind = typing.Any\n")

@@ -118,12 +118,14 @@ class Source:
         for place, item in enumerate(items):
             if item in kept:
                 continue
-            if not self.before(item.start_byte).strip() and re.match(r",?\s*(#|//|$)", self.after(item.end_byte)):
+            is_continued = self.data[: self.line_start(item.start_byte)].endswith(b"\\\n")
+            has_its_line = not self.before(item.start_byte).strip() and not is_continued
+            if has_its_line and re.match(r",?\s*(#|//|$)", self.after(item.end_byte)):
                 splices.append(Splice(self.line_start(item.start_byte), self.line_end(item.end_byte)))
             elif kept and kept[-1].start_byte < item.start_byte:
                 splices.append(Splice(items[place - 1].end_byte, item.end_byte))
             else:
-                comma = re.match(rb"\s*,\s*|", self.data[item.end_byte : item.end_byte + 200])
+                comma = re.match(rb"\s*,[\s\\]*|", self.data[item.end_byte : item.end_byte + 200])
                 splices.append(Splice(item.start_byte, item.end_byte + (comma.end() if comma else 0)))
         return splices
 

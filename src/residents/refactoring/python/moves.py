@@ -271,7 +271,9 @@ class _Move:
         elif is_set_up and not target.bindings(target.root, name):
             self._copied |= statements
         else:
-            self._need_name(name, Imported(self._redirect.module_for(source.path, target, source), name))
+            is_only_quoted = not nodes and not scopes.reads_annotations(source)
+            item = Imported(self._redirect.module_for(source.path, target, source), name)
+            self._need_name(name, item, is_for_types=is_only_quoted)
 
     def _is_set_up_there(self, statement: Node) -> bool:
         """The destination has its own logger, or its own optional import, under the same names."""
@@ -436,7 +438,7 @@ class _Move:
         source = self._source
         early = (n for top in self._moved for n in source.globals_in(top) if scopes.is_evaluated_at_once(source, n))
         words = {
-            word for n in early for word in (text_of(n), field(parent_of(n), "attribute"), self._name_there(n)) if word
+            word for n in early for word in (text_of(n), self._name_there(n), self._name_there(parent_of(n))) if word
         }
         words.update(
             word for top in self._moved for node in descendants(top) for word in scopes.formatted_globals(node)
@@ -453,8 +455,8 @@ class _Move:
         return at
 
     def _name_there(self, node: Node) -> str:
-        """Of a variable that holds one of the destination's definitions."""
-        found = self._names.of(self._source, node)
+        """Of a variable or an attribute that holds one of the destination's definitions."""
+        found = self._names.of(self._source, node) if node.type in ("identifier", "attribute") else None
         return found.name if found and found.path == self._target.path and found.name.isidentifier() else ""
 
     def _write_users(self) -> None:

@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
+from residents.refactoring.cross_check import cross_checked
 from residents.refactoring.errors import OperationError, UnknownNameError
 from residents.refactoring.python import doctests, parameters, scopes
 from residents.refactoring.python.names import NameResolver, is_python
@@ -346,7 +347,12 @@ class Function:
     def _uses(self) -> list[Use]:
         path, name = self._binding.path, self._binding.name
         if not name.endswith(".__init__"):
-            return self._search.uses_by_any_name()
+            uses = self._search.uses_by_any_name()
+            if all(use.certain or use.role != "code" for use in uses):
+                return uses
+            known = {(use.source.path, use.start) for use in uses}
+            checked = cross_checked(self._codebase, path, name, uses)
+            return [use for use in checked if (use.source.path, use.start) in known]
         uses = constructions(self._names, binding_of(self._names, path, owner_of(name)))
         return sorted(set(uses), key=lambda use: (use.source.path, use.start))
 
