@@ -45,4 +45,4 @@ def test_labelled_operations_are_carried_out_by_the_engine_alone(tmp_path):
     options = ["--out", tmp_path / "out", "--work", tmp_path / "work", "--operations", tmp_path / "labels"]
     refactorbench.main([*map(str, [tmp_path / "rows", checkout, *options])])
     results = [(result["outcome"], result["passed"]) for result in rows_of(tmp_path / "out")]
-    assert results == [("refused", False), ("applied", True)]
+    assert results == [("failed", False), ("unverified_success", True)]
