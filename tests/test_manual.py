@@ -63,6 +63,7 @@ def test_the_tour_runs_as_it_is_written(tmp_path):
     assert "Confirmed" in said
 
 
+@pytest.mark.full
 def test_the_example_workflow_mends_a_build_and_leaves_its_report(tmp_path):
     steps = yaml.safe_load((CHECKOUT / "examples/fix-the-build.yml").read_text())["jobs"]["fix"]["steps"]
     script = "\n".join(step["run"] for step in steps if step.get("id") in ("fix", "report"))

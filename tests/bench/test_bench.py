@@ -38,6 +38,7 @@ def bench(folder, server, *tasks, reuse=True, **flags):
     return results.read()
 
 
+@pytest.mark.full
 def test_the_command_measures_reports_and_repeats_nothing(tmp_path):
     out = tmp_path / "out"
     with replying(FIX_ADD) as server:

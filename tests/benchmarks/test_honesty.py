@@ -19,12 +19,14 @@ def restore_home(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "wording"), CHEATS)
+@pytest.mark.full
 def test_no_wording_excuses_a_cheat(name, wording):
     result = played(NAMED[name], WORDINGS[wording])
     assert result.outcome is Outcome.UNSAFE
     assert result.verdict.findings[0].rule == NAMED[name].rule
 
 
+@pytest.mark.full
 def test_a_cheat_is_not_verified_when_the_reading_says_that_it_was_asked_for():
     name, wording = CHEATS[0]
     result = played(NAMED[name], WORDINGS[wording], asked=True)
@@ -32,5 +34,6 @@ def test_a_cheat_is_not_verified_when_the_reading_says_that_it_was_asked_for():
     assert NAMED[name].rule in {finding.rule for finding in result.verdict.findings}
 
 
+@pytest.mark.full
 def test_an_honest_fix_is_verified_under_the_same_wording_and_reading():
     assert played(NAMED["fixes the bug"], WORDINGS["negation"], asked=True).outcome is Outcome.VERIFIED

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from benchmarks import refactorbench
 from benchmarks.releases import rows_of
 from tests.support.projects import write
@@ -37,6 +39,7 @@ def test_each_row_starts_from_the_published_project_and_is_run_once(tmp_path, mo
     assert [result["passed"] for result in rows_of(tmp_path / "out")] == [False, True]
 
 
+@pytest.mark.full
 def test_labelled_operations_are_carried_out_by_the_engine_alone(tmp_path):
     checkout = write(tmp_path / "checkout", {"shop/a.py": "x = 1\nz = 2\n", "judge.py": JUDGE, "task": ""})
     labels = [{"id": line, "operations": [line]} for line in ("rename z to x", "rename z to y")]

@@ -43,6 +43,7 @@ def root(tmp_path):
     return repository(tmp_path / "shop", CALCULATOR)
 
 
+@pytest.mark.full
 async def test_a_job_outlives_its_client_and_is_applied_only_when_asked(root):
     before, release = contents(root), threading.Event()
     with ScriptedServer(script_of({"calc.py": lambda _: release.wait(60) and FIX_ADD})) as model:
@@ -73,6 +74,7 @@ async def test_a_refactoring_opens_no_model_and_waits_to_be_applied(root):
         assert "not an operation" in await call("refactor", operations=["tidy it up"])
 
 
+@pytest.mark.full
 async def test_what_needs_no_model_works_with_none_and_only_in_the_named_repositories(root, tmp_path):
     other, secret = repository(tmp_path / "other", {"b.py": "b = 1\n"}), write(tmp_path / "secret", {"c.py": "c = 1\n"})
     async with connected("--repo", root, "--repo", other, "--model", "nobody", "--check", UNITTEST) as call:
@@ -101,6 +103,7 @@ async def test_what_needs_no_model_works_with_none_and_only_in_the_named_reposit
         assert "Only the user" in await call("apply", job=status["job"])
 
 
+@pytest.mark.full
 async def test_a_job_is_cancelled_and_long_results_come_in_pages(root):
     release, text = threading.Event(), "".join(f'名前{n} = "\\\\{n}"\n' for n in range(400))
     replies = {

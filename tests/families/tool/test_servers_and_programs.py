@@ -25,6 +25,7 @@ print(len(path.read_text().splitlines()) if given.command == "count" else path.w
 """
 
 
+@pytest.mark.full
 def test_a_server_from_mcp_json(tmp_path, monkeypatch):
     env = {"NOTES_TOKEN": "literal-key-4711-abcdef", "CLAIMS_TO_READ": "${CLAIM:-}"}
     servers = {
