@@ -216,3 +216,7 @@ def is_field(node: Node, *names: str) -> bool:
 
 def contains(outer: Node | None, inner: Node) -> bool:
     return outer is not None and outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
+
+
+def top_statement(node: Node) -> Node:
+    return [node, *ancestors(node)][-2]

@@ -19,7 +19,7 @@ from residents.refactoring.javascript.scopes import CLASSES, Script, arguments_o
 from residents.refactoring.javascript.signatures import function_at
 from residents.refactoring.javascript.statements import local_exports, separate, statements_of
 from residents.refactoring.javascript.values import Types, Value
-from residents.refactoring.source import Splice, contains, descendants, parent_of, parts
+from residents.refactoring.source import Splice, contains, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -168,7 +168,7 @@ def _lift(editor: ScriptEditor, own: Sequence[Node], splices: list[Splice], vari
     kind = owner + f"<{', '.join(field(node, 'name') for node in generics)}>" * bool(generics)
     first = [f"{variable}: {kind}" if script.is_typed else variable] if variable else []
     for key in own:
-        whole, function = scopes.statement_of(key) if scopes.receiver_of(key) else parent_of(key), function_at(key)
+        whole, function = top_statement(key) if scopes.receiver_of(key) else parent_of(key), function_at(key)
         if not function or script.before(whole.start_byte).strip():
             raise _refusal(name, "it shares its line with other code")
         if returned := child(function, "return_type"):
@@ -183,7 +183,7 @@ def _lift(editor: ScriptEditor, own: Sequence[Node], splices: list[Splice], vari
     if scopes.receiver_of(own[0]):
         editor.apply([*splices, Splice(*spans[0], text)])
     else:
-        after = script.line_end(scopes.statement_of(own[0]).end_byte - 1)
+        after = script.line_end(top_statement(own[0]).end_byte - 1)
         editor.apply([Splice(after, after, f"\n{text}"), *splices, *without(script, [], spans)])
 
 
@@ -357,7 +357,7 @@ class _Entry:
         )
 
     def _as_member(self, editor: ScriptEditor, name: Node, variable: Node | None) -> str:
-        script, statement, splices = self._script, scopes.statement_of(name), self._edits.splices[self._script]
+        script, statement, splices = self._script, top_statement(name), self._edits.splices[self._script]
         comments = script.between(lines_of(script, statement)[0], statement.start_byte)
         if not self._function or not (function := function_at(name)):
             is_fixed = script.is_typed and field(parent_of(parent_of(name)), "kind") == "const"

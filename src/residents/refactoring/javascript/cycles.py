@@ -12,7 +12,7 @@ from residents.refactoring.javascript.imports import bound_by, is_import, source
 from residents.refactoring.javascript.origins import Origins
 from residents.refactoring.javascript.scopes import Script, has_token
 from residents.refactoring.javascript.statements import is_hoisted, statements_of
-from residents.refactoring.source import is_javascript, parent_of, parts
+from residents.refactoring.source import is_javascript, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import text_of
 
 
@@ -20,7 +20,7 @@ def _loaded(origins: Origins, path: str) -> Iterator[str]:
     """The modules that run before this one. The compiler erases imports that serve only as types."""
     script = origins.script(path)
     for string in script.specifiers:
-        statement = scopes.statement_of(string)
+        statement = top_statement(string)
         names = bound_by(statement) if statement.type == "import_statement" and script.is_typed else []
         is_erased = names and all(scopes.is_in_type(use) for name in names for use in script.references(name))
         is_late = not scopes.is_run_on_load(string) or text_of(parent_of(parent_of(string))).startswith("import(")

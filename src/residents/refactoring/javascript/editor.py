@@ -23,7 +23,7 @@ from residents.refactoring.javascript.imports import (
 from residents.refactoring.javascript.origins import resolve
 from residents.refactoring.javascript.paths import relative, specifier
 from residents.refactoring.javascript.scopes import Script, child, has_token
-from residents.refactoring.source import Splice, is_comment, is_javascript, parent_of, parts
+from residents.refactoring.source import Splice, is_comment, is_javascript, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 
 _MOST_NEIGHBOURS = 30  # files in which to look for a style
@@ -230,9 +230,7 @@ class ScriptEditor:
         """Packages come before the project's files, and each kind stays in order if it is in order."""
         script, top = self.script, self.top()
         strings = [
-            s
-            for s in script.specifiers
-            if is_import(statement := scopes.statement_of(s)) and statement.start_byte < top
+            s for s in script.specifiers if is_import(statement := top_statement(s)) and statement.start_byte < top
         ]
         if not strings:
             self.insert(top, line)
@@ -242,10 +240,10 @@ class ScriptEditor:
         keys = [_order(text_of(node)) for node in same]
         later = [node for node in same if _order(text_of(node)) > _order(string)] if keys == sorted(keys) else []
         if later or not (same or is_relative):
-            statement = scopes.statement_of((later or strings)[0])
+            statement = top_statement((later or strings)[0])
             offset = lines_of(script, statement)[0]
         else:
-            statement = scopes.statement_of((same or strings)[-1])
+            statement = top_statement((same or strings)[-1])
             offset = script.line_end(statement.end_byte - 1)
         opening = "\n" * (script.data[offset - 1 : offset] not in (b"", b"\n"))
         self.apply([Splice(offset, offset, f"{opening}{script.indent(statement.start_byte)}{line}\n")])
@@ -269,7 +267,7 @@ class ScriptEditor:
         if self.is_commonjs:
             self._assign(local, name)
             return
-        statements = list(dict.fromkeys(map(scopes.statement_of, self.script.top(local))))
+        statements = list(dict.fromkeys(map(top_statement, self.script.top(local))))
         is_own = all(len(scopes.declared_in(node)) == 1 and node.type != "export_statement" for node in statements)
         is_inline = self._style(
             r"(?m)^export (?:(\{[^}]*\}(?! from))|(?=(?:async|function|const|class|let|type \w|interface) ?))"
@@ -306,7 +304,7 @@ class ScriptEditor:
 
 
 def _is_for_types(braces: Node) -> bool:
-    return has_token(scopes.statement_of(braces), "type")
+    return has_token(top_statement(braces), "type")
 
 
 def _order(string: str) -> tuple[int, str]:

@@ -38,7 +38,7 @@ from residents.refactoring.javascript.statements import (
     statements_of,
     unexported,
 )
-from residents.refactoring.source import Splice, contains, descendants, parts
+from residents.refactoring.source import Splice, contains, descendants, parts, top_statement
 from residents.syntax.languages.grammar import text_of
 
 
@@ -53,7 +53,7 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
     script = Script(path, codebase.text(path))
     if script.is_commonjs and script.stars:
         raise OperationError(f"{path} hands on all of another module.", "Merge it by hand.")
-    is_handed_on = {name for name, node in script.exports.items() if child(scopes.statement_of(node), "source")}
+    is_handed_on = {name for name, node in script.exports.items() if child(top_statement(node), "source")}
     if _keeps_default(script, Script(destination, codebase.text(destination))) and not reaches(
         Origins(codebase), destination, path
     ):
@@ -228,7 +228,7 @@ class _ScriptMove:
         uses: dict[str, list[Node]] = {}
         for use in self._uses(is_moved=True):
             binding = source.binding(use)
-            if binding and text_of(use) not in self._names and scopes.statement_of(binding) not in moved:
+            if binding and text_of(use) not in self._names and top_statement(binding) not in moved:
                 uses.setdefault(text_of(use), []).append(use)
         for name in self._also_needed():
             uses.setdefault(name, [])

@@ -14,7 +14,7 @@ from residents.refactoring.javascript.imports import WHOLE, ScriptImport, bound_
 from residents.refactoring.javascript.origins import Origins, picked
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.statements import is_only_type, variable_for
-from residents.refactoring.source import Splice, is_javascript, parent_of, parts
+from residents.refactoring.source import Splice, is_javascript, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 
 
@@ -68,12 +68,12 @@ class ImportRedirect:
         return False
 
     def _is_static(self, string: Node) -> bool:
-        statement = scopes.statement_of(string)
+        statement = top_statement(string)
         return is_import(statement) or child(statement, "source") == string
 
     def _taken(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
         """The names that an import or a re-export takes from the old file."""
-        statement = scopes.statement_of(string)
+        statement = top_statement(string)
         lists = [clause for clause in parts(statement) if clause.type == "export_clause"]
         names = [child(item, "alias", "name") or item for clause in lists for item in parts(clause)]
         for node in (names or bound_by(statement)) if self._is_static(string) else ():
@@ -109,7 +109,7 @@ class ImportRedirect:
         return parent_of(string).type.endswith("_statement") and len(parts(parent_of(string))) == 1
 
     def _taken_from_anywhere(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
-        statement = scopes.statement_of(string)
+        statement = top_statement(string)
         items = (item for clause in parts(statement) if clause.type == "export_clause" for item in parts(clause))
         names = [child(item, "alias", "name") or item for item in items] or bound_by(statement)
         return ((node, found) for node in names if (found := imported(self._origins, node)))

@@ -184,11 +184,6 @@ def this_scope(node: Node) -> Node | None:
     return around(node, *kinds)
 
 
-def statement_of(node: Node) -> Node:
-    """The one at the top of the file."""
-    return [node, *ancestors(node)][-2]
-
-
 def doc_of(node: Node) -> Node | None:
     """The JSDoc comment of a definition."""
     for outer in (node, *ancestors(node)):

@@ -10,7 +10,7 @@ from residents.refactoring.javascript.editor import ScriptEditor
 from residents.refactoring.javascript.imports import is_import, lines_of
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.prose import stem_of
-from residents.refactoring.source import Splice, parent_of, parts
+from residents.refactoring.source import Splice, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 
 _FILL_ARGUMENT = ("assign", "defineProperty", "defineProperties", "setPrototypeOf", "inherits", "freeze")
@@ -24,7 +24,7 @@ def defined_by(script: Script, statement: Node) -> list[str]:
     if declared := scopes.declared_in(statement):
         return [text_of(node) for node in declared]
     names = map(text_of, _filled(statement)) if statement.type.startswith(("expression_", "for_")) else ()
-    own = ((name, scopes.statement_of(node)) for name in dict.fromkeys(names) for node in script.top(name)[:1])
+    own = ((name, top_statement(node)) for name in dict.fromkeys(names) for node in script.top(name)[:1])
     return [name for name, home in own if not is_import(home) and scopes.declared_in(home)]
 
 
@@ -89,7 +89,7 @@ def separate(editor: ScriptEditor, name: str) -> None:
     declarator = parent_of(declarations[0])
     if declarator.type != "variable_declarator" or len(declarators := parts(parent_of(declarator))) == 1:
         return
-    opening = script.between(scopes.statement_of(declarator).start_byte, declarators[0].start_byte)
+    opening = script.between(top_statement(declarator).start_byte, declarators[0].start_byte)
     place = declarators.index(declarator)
     gaps = zip(declarators[max(place - 1, 0) : place + 1], declarators[max(place, 1) : place + 2], strict=False)
     for before, after in reversed(list(gaps)):
@@ -108,7 +108,7 @@ def _declare_export(editor: ScriptEditor, name: str) -> None:
     local += "Default" * (name == "default" and not script.is_free(local))
     entry = parent_of(scopes.access_of(node))
     value = node if is_default else entry if entry.type == "method_definition" else scopes.assigned(parts(entry)[-1])
-    statement, indent = scopes.statement_of(node), script.indent(value.start_byte)
+    statement, indent = top_statement(node), script.indent(value.start_byte)
     text = text_of(value).replace(f"\n{indent}", "\n")
     brackets = child(value, "type_parameters", "parameters")
     if brackets and value.type != "arrow_function" and field(value, "name") in ("", local):

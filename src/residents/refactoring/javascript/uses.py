@@ -17,7 +17,17 @@ from residents.refactoring.javascript.platform import PROTOCOL_MEMBERS, is_platf
 from residents.refactoring.javascript.scopes import SHORTHANDS, Script, around, child, is_script
 from residents.refactoring.javascript.values import FOREIGN, Types
 from residents.refactoring.prose import Setting, Subject
-from residents.refactoring.source import Role, Use, ancestors, descendants, is_comment, is_field, parent_of, parts
+from residents.refactoring.source import (
+    Role,
+    Use,
+    ancestors,
+    descendants,
+    is_comment,
+    is_field,
+    parent_of,
+    parts,
+    top_statement,
+)
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -83,7 +93,7 @@ class _TopLevel:
         """Importers give a default export any name."""
         is_default = self._origins.export(self._home, "default") == self._definition
         for string in self._origins.loads(self._home.path) if is_default else ():
-            script, statement = self._origins.script_of(string), scopes.statement_of(string)
+            script, statement = self._origins.script_of(string), top_statement(string)
             names = [node for node in bound_by(statement) if self._origins.of(node) == self._definition]
             if all(text_of(node) != self._name for node in names) and (names or not script.is_esm):
                 yield Use(script, *string.byte_range, certain=False)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from residents.refactoring.python import scopes
-from residents.refactoring.python.scopes import PythonSource, top_statement
-from residents.refactoring.source import ancestors, descendants, is_field, parent_of, parts
+from residents.refactoring.python.scopes import PythonSource
+from residents.refactoring.source import ancestors, descendants, is_field, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 
 _CHANGES = re.compile(r"(?:add|append|extend|insert|update|set|register|remove|discard|pop|clear|sort|reverse)")

@@ -16,7 +16,7 @@ from residents.refactoring.python.imports import adding, is_reexported, with_imp
 from residents.refactoring.python.layout import Layout
 from residents.refactoring.python.names import NameResolver, is_package, is_python
 from residents.refactoring.python.scopes import Binding, Imported, PythonSource
-from residents.refactoring.source import Splice, ancestors, parent_of, parts
+from residents.refactoring.source import Splice, ancestors, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 
 _MOST_DEFERRED = 8  # where more imports would have to wait, the modules are cut wrongly
@@ -245,6 +245,6 @@ class _Deferral(NamedTuple):
 
 def _is_called_at_once(source: PythonSource, function: Node) -> bool:
     """It, its class, or something that uses them."""
-    names = source.dependents([field(scopes.definition_in(scopes.top_statement(function)), "name") or "_"])
+    names = source.dependents([field(scopes.definition_in(top_statement(function)), "name") or "_"])
     uses = (node for name in names for node in source.variables(name, source.root) if not scopes.is_in_a_body(node))
     return any(scopes.call_of(node) or parent_of(node).type == "decorator" for node in uses)

@@ -19,7 +19,7 @@ from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.scopes import PythonSource
 from residents.refactoring.python.signatures import constructions
 from residents.refactoring.python.uses import UseSearch
-from residents.refactoring.source import ancestors, descendants, parent_of, parts
+from residents.refactoring.source import ancestors, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -253,7 +253,7 @@ def _ask_about_loaders(before: NameResolver, after: NameResolver, path: str) -> 
         strings = [parent_of(source.node_at(*span)) for span in spans]
         named = [s for s in strings if re.fullmatch(rf"{re.escape(stem)}(?:\.[A-Z]\w*)?", scopes.string_value(s) or "")]
         built = [string for string in strings if package and prefix.match(text_of(string))]
-        settings = [string for string in named if re.match(r"[A-Z_]+ *[:+=]", text_of(scopes.top_statement(string)))]
+        settings = [string for string in named if re.match(r"[A-Z_]+ *[:+=]", text_of(top_statement(string)))]
         _ask(after, source, question, named + built if loads else settings)
 
 

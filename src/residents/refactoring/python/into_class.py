@@ -19,7 +19,7 @@ from residents.refactoring.python.parameters import (
     parameters_of,
 )
 from residents.refactoring.python.scopes import Imported, PythonSource
-from residents.refactoring.source import Splice, Use, contains, descendants, parent_of, parts
+from residents.refactoring.source import Splice, Use, contains, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, in_order, text_of
 
 
@@ -80,13 +80,17 @@ class IntoClass(ClassMove):
 
     def _raise_constants(self, definition: Node) -> list[Node]:
         """Copies above the class what the member needs as it is defined. Returns the statements to be cut."""
-        source, edits, top = self._source, self._edits[self._source.path], scopes.top_statement(definition)
+        source, edits, top = (
+            self._source,
+            self._edits[self._source.path],
+            top_statement(definition),
+        )
         needed = (n for n in source.globals_in(self._statement) if scopes.is_evaluated_at_once(source, n))
         words = {text_of(node) for node in needed if not scopes.annotation_around(node)} - {self._word}
         late = (bound for word in words for bound in source.bindings(source.root, word)[:1])
         raised: list[Node] = []
         for bound in in_order(bound for bound in late if bound.end_byte > definition.start_byte):
-            statement = scopes.top_statement(bound)
+            statement = top_statement(bound)
             is_plain = statement.type == "expression_statement" and scopes.stands_alone(source, bound)
             if not is_plain or list(source.globals_in(statement)) != [bound]:
                 cause = f"{self._word} needs {text_of(bound)}, which would not be defined before {self._owner}."

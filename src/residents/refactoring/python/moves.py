@@ -15,9 +15,9 @@ from residents.refactoring.python import companions, imports, scopes
 from residents.refactoring.python.cycles import CycleSearch
 from residents.refactoring.python.names import NameResolver, is_package
 from residents.refactoring.python.redirect import Redirect, bare_name
-from residents.refactoring.python.scopes import FOREIGN, Binding, Imported, PythonSource, is_docstring, top_statement
+from residents.refactoring.python.scopes import FOREIGN, Binding, Imported, PythonSource, is_docstring
 from residents.refactoring.python.uses import UseSearch
-from residents.refactoring.source import Splice, descendants, parent_of, parts
+from residents.refactoring.source import Splice, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, in_order, text_of
 
 # What goes along: private details, also what is needed while the module is imported, or all that is needed.

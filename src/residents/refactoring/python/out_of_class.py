@@ -18,7 +18,7 @@ from residents.refactoring.python.parameters import (
     renamed_in_docstring,
 )
 from residents.refactoring.python.scopes import Imported, PythonSource
-from residents.refactoring.source import Source, Splice, Use, descendants, parent_of, parts
+from residents.refactoring.source import Source, Splice, Use, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -38,7 +38,7 @@ class OutOfClass(ClassMove):
         for use in self._uses():
             if not use.certain or not self._follow(use):
                 self._ask(use, f"{self._word}, outside its class")
-        source, top = self._source, scopes.top_statement(self._statement)
+        source, top = self._source, top_statement(self._statement)
         code, edits = self._reindented(self._own_edits(), ""), self._edits[self._source.path]
         is_only = len(parts(parent_of(self._statement))) == 1
         start, end = source.block(*self._statement.byte_range)

@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from residents.refactoring.source import Source, Splice, ancestors, contains, descendants, is_field, parent_of, parts
+from residents.refactoring.source import (
+    Source,
+    Splice,
+    ancestors,
+    contains,
+    descendants,
+    is_field,
+    parent_of,
+    parts,
+    top_statement,
+)
 from residents.syntax.languages.grammar import field, in_order, text_of
 
 FUNCTIONS = ("function_definition", "lambda")
@@ -344,10 +354,6 @@ def function_around(node: Node) -> Node | None:
     while (node := scope_of(node)).parent:
         functions += [node] if node.type == "function_definition" else []
     return functions[-1] if functions else None
-
-
-def top_statement(node: Node) -> Node:
-    return [node, *ancestors(node)][-2]
 
 
 def definition_in(statement: Node) -> Node:
