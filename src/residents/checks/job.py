@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from residents.checks.sources import Sources
-from residents.domain.evidence import Result
+from residents.domain.evidence import Observations, Result, Watch
 from residents.sandbox.command import Completed
 
 MAX_REPORT_BYTES = 256 * 2**20
@@ -25,6 +25,7 @@ class CheckJob:
     script: str  # what the shell is given
     env: dict[str, str] = field(default_factory=dict[str, str])
     lines_of: str = ""  # a file whose lines are traced too
+    watch: Watch = field(default_factory=Watch)
 
     def prepend(self, variable: str, value: str, separator: str) -> None:
         """Only the shell knows whether the sandbox lets the user's value through, so it does the joining."""
@@ -46,6 +47,7 @@ class ReaderOutput:
     tools: tuple[str, ...] = ()  # those that were seen to run
     results: tuple[Result, ...] = ()
     complete: bool = True
+    observed: Observations = field(default_factory=Observations)
 
 
 class Reader(Protocol):

@@ -1,8 +1,9 @@
 """Runs the checks on a draft."""
 
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from importlib import import_module
+from operator import or_
 from pkgutil import iter_modules
 from typing import cast
 
@@ -12,7 +13,7 @@ from residents.checks.junit import read_other_reports, with_trailer
 from residents.checks.output import exit_result
 from residents.checks.probes.recorder import SWITCH
 from residents.checks.sources import Sources
-from residents.domain.evidence import CheckRun, Evidence
+from residents.domain.evidence import CheckRun, Evidence, Observations, Watch
 from residents.sandbox.sandbox import Sandbox
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -32,6 +33,7 @@ class Checker:
         only: Collection[str] = (),
         trace: bool = False,
         lines_of: str = "",
+        watch: Watch | None = None,
         timeout: float | None = None,
     ) -> Evidence:
         """`only` (result ids or test files) is a hint to run less; `trace` fills each test's `reached`.
@@ -39,25 +41,25 @@ class Checker:
         A trace also lists the lines of the file `lines_of` that ran, as `path::12`. `timeout` only shortens the wait.
         """
         deadline = min(timeout or self._timeout, self._timeout)
-        runs: list[CheckRun] = []
+        runs, observed = list[CheckRun](), Observations()
         for command in self.commands:
             wanted = frozenset(() if f"$ {command}" in only else only)  # an exit status speaks of the whole command
-            runs.append(await self._run(command, draft, wanted, trace, lines_of, deadline))
-        return Evidence(tuple(runs))
+            with self._sandbox.exchange() as folder:
+                sources, env = Sources(self._tree, draft, self._files, str(folder)), {SWITCH: str(folder)}
+                job = CheckJob(command, folder, sources, wanted, trace, command, env, lines_of, watch or Watch())
+                run, seen = await self._run(job, draft, deadline)
+            runs.append(run)
+            observed |= seen
+        return Evidence(tuple(runs), observed)
 
-    async def _run(
-        self, command: str, draft: Draft, only: frozenset[str], trace: bool, lines_of: str, timeout: float
-    ) -> CheckRun:
-        with self._sandbox.exchange() as folder:
-            job = CheckJob(command, folder, Sources(self._tree, draft, self._files, str(folder)), only, trace, command)
-            job.env[SWITCH], job.lines_of = str(folder), lines_of
-            for reader in _readers():
-                reader.prepare(job)
-            done = await self._sandbox.run(with_trailer(job), draft, timeout=timeout, env=job.env, exchange=folder)
-            readings = [reader.read(job, done) for reader in _readers()]
-            readings.append(read_other_reports(job, readings))
-        return CheckRun(
-            command,
+    async def _run(self, job: CheckJob, draft: Draft, timeout: float) -> tuple[CheckRun, Observations]:
+        for reader in _readers():
+            reader.prepare(job)
+        done = await self._sandbox.run(with_trailer(job), draft, timeout=timeout, env=job.env, exchange=job.folder)
+        readings = [reader.read(job, done) for reader in _readers()]
+        readings.append(read_other_reports(job, readings))
+        run = CheckRun(
+            job.command,
             done.exit_code,
             done.seconds,
             done.output,
@@ -65,6 +67,7 @@ class Checker:
             tools=tuple(sorted({tool for reading in readings for tool in reading.tools})),
             complete=all(reading.complete for reading in readings),
         )
+        return run, reduce(or_, (reading.observed for reading in readings))
 
     @cached_property
     def _files(self) -> list[str]:

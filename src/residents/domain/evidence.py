@@ -1,6 +1,7 @@
 """What the checks showed when they ran."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal
@@ -65,8 +66,35 @@ class CheckRun:
 
 
 @dataclass(frozen=True)
+class Watch:
+    """What to observe in the source while the checks run."""
+
+    lines: Mapping[str, frozenset[int]] = field(default_factory=dict[str, frozenset[int]])  # by path: did they run?
+    functions: frozenset[str] = frozenset()  # `path::Class.method`: which arguments did they get?
+
+
+@dataclass(frozen=True)
+class Observations:
+    """What a `Watch` showed. A line without code is in neither table, nor is a file that nothing could watch."""
+
+    ran: Mapping[str, frozenset[int]] = field(default_factory=dict[str, frozenset[int]])
+    missed: Mapping[str, frozenset[int]] = field(default_factory=dict[str, frozenset[int]])
+    recordings: Mapping[str, bytes] = field(default_factory=dict[str, bytes])  # the probes' files of calls, by name
+
+    def __or__(self, other: "Observations") -> "Observations":
+        def joined(first: Mapping[str, frozenset[int]], second: Mapping[str, frozenset[int]]) -> dict[str, set[int]]:
+            return {path: {*first.get(path, ()), *second.get(path, ())} for path in {*first, *second}}
+
+        ran = {path: frozenset(lines) for path, lines in joined(self.ran, other.ran).items()}
+        missed = joined(self.missed, other.missed)
+        left = {path: frozenset(lines.difference(ran.get(path, ()))) for path, lines in missed.items()}
+        return Observations(ran, left, {**self.recordings, **other.recordings})
+
+
+@dataclass(frozen=True)
 class Evidence:
     runs: tuple[CheckRun, ...] = ()
+    observed: Observations = field(default_factory=Observations)  # never logged, since arguments may hold anything
 
     @cached_property
     def results(self) -> dict[str, Result]:

@@ -54,11 +54,43 @@ class Requirement:
     check: str = ""  # the test, or other deterministic check, that it is tied to
     is_proven: bool = False
     about: str = ""  # `path` or `path::Class.method`, which may not exist yet
+    remedy: str = ""  # for one that is unproven: why, and what would prove it
 
     def __str__(self) -> str:
         if self.is_proven:
             return f"{self.text} (proven by {self.check})"
-        return f"{self.text} (unproven)"
+        return f"{self.text} (unproven: {self.remedy})" if self.remedy else f"{self.text} (unproven)"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A call that comes out otherwise on the new code than on the old."""
+
+    place: str  # `path::Class.method`
+    input: str  # as a call: `total([1.5])`
+    before: str  # the value, or `raises ValueError`
+    after: str
+    is_sure: bool = True  # False where the old code may never have been meant for this input
+
+    def __str__(self) -> str:
+        return f"{self.input} gave {self.before}, and now gives {self.after}"
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A test that passed before, and passes now only because it was changed."""
+
+    test: str
+    before: str  # the lines that it lost
+    after: str  # those that it gained; empty for a test that went with its code
+
+
+@dataclass(frozen=True)
+class UntestedLines:
+    """Changed lines that no test ran."""
+
+    path: str
+    lines: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -78,6 +110,10 @@ class Verdict:
     is_partial: bool = False  # only the affected tests ran, and they failed
     requirements: tuple[Requirement, ...] = ()
     is_blocked: bool = False  # no resident can fix what fails: the set-up or a tool is at fault
+    doubts: tuple[str, ...] = ()  # beside findings and unproven requirements; each says what would settle it
+    expectations: tuple[Expectation, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    untested: tuple[UntestedLines, ...] = ()
 
     @property
     def problems(self) -> tuple[Result, ...]:

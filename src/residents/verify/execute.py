@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from residents.checks.runner import Checker
-from residents.domain.evidence import Evidence, Result
+from residents.domain.evidence import Evidence, Result, Watch
 from residents.episode.events import Checked, Working
 from residents.episode.log import EventLog
 from residents.workspace.draft import Draft
@@ -27,12 +27,15 @@ class Executor:
         only: Collection[str] = (),
         trace: bool = False,
         lines_of: str = "",
+        watch: Watch | None = None,
         timeout: float | None = None,
     ) -> Evidence:
         if not self._checker:
             return Evidence()
         self._log.record(Working(f"running the checks ({purpose})"))
-        evidence = await self._checker.run(draft, only=only, trace=trace, lines_of=lines_of, timeout=timeout)
+        evidence = await self._checker.run(
+            draft, only=only, trace=trace, lines_of=lines_of, watch=watch, timeout=timeout
+        )
         for run in evidence.runs:
             self._log.record(Checked(purpose, run, "" if only else draft.digest))
             self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)

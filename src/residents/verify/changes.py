@@ -1,0 +1,106 @@
+"""Which definitions and lines of the source a draft changes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+from residents.domain.paths import is_test
+from residents.syntax.lexer import tokens, without_comments
+from residents.syntax.outline import Definition, language_of, outline_of
+from residents.syntax.symbols import Kind
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
+from residents.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class ChangedDefinition:
+    """Places are `path::Class.method`. They differ where it has moved to another file."""
+
+    old: str  # empty for a new one
+    new: str  # empty for one that is gone
+    kind: Kind
+    keeps_signature: bool = False
+
+    @property
+    def place(self) -> str:
+        return self.new or self.old
+
+
+@dataclass(frozen=True)
+class SourceChanges:
+    """Tests, documents and data are left out, and so are edits to comments and layout."""
+
+    definitions: tuple[ChangedDefinition, ...]  # a class only where its own lines changed, and not just its members
+    lines: Mapping[str, frozenset[int]]  # new or changed, by path; where lines were only removed, the next one
+
+
+def source_changes(tree: Tree, base: Draft, draft: Draft) -> SourceChanges:
+    old, new, lines = dict[str, _Body](), dict[str, _Body](), dict[str, frozenset[int]]()
+    for path in draft.since(base).paths:
+        if language_of(path) and not is_test(path):
+            before, after = (without_comments(path, source_of(path, tree, state)) for state in (base, draft))
+            old |= _bodies(path, source_of(path, tree, base), before)
+            new |= _bodies(path, source_of(path, tree, draft), after)
+            lines[path] = frozenset(changed_lines(before, after))
+    gone = {place.partition("::")[2]: place for place in old if place not in new}
+    found: list[ChangedDefinition] = []
+    for place, body in new.items():
+        earlier = place if place in old else gone.pop(place.partition("::")[2], "")
+        if not earlier:
+            found.append(ChangedDefinition("", place, body.kind))
+        elif earlier != place or not body.equals(old[earlier]):
+            found.append(ChangedDefinition(earlier, place, body.kind, body.contract == old[earlier].contract))
+    found += (ChangedDefinition(place, "", old[place].kind) for place in gone.values())
+    return SourceChanges(tuple(found), {path: numbers for path, numbers in lines.items() if numbers})
+
+
+def changed_lines(before: str, after: str) -> Iterator[int]:
+    """Lines of `after`. The common ends are cut off first, since matching takes quadratic time."""
+    old, new = ([line.rstrip() for line in text.split("\n")] for text in (before, after))
+    start = _common(old, new)
+    end = _common(old[start:][::-1], new[start:][::-1])
+    matcher = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end])
+    for action, old_first, old_last, first, last in matcher.get_opcodes():
+        written = [number for number in range(start + first, start + last) if new[number]]
+        if action != "equal" and (written or any(old[start + old_first : start + old_last])):
+            yield from (number + 1 for number in written or [min(start + last, len(new) - 1)])
+
+
+@dataclass(frozen=True)
+class _Body:
+    kind: Kind
+    contract: str
+    code: str
+    is_indented: bool  # indentation has meaning
+
+    def equals(self, other: "_Body") -> bool:
+        return self.code == other.code or self._shape == other._shape
+
+    @property
+    def _shape(self) -> object:
+        lines = [line for line in self.code.split("\n") if line.strip()]
+        return [line.rstrip() for line in lines] if self.is_indented else tokens(self.code)
+
+
+def _bodies(path: str, text: str, code: str) -> dict[str, _Body]:
+    """Overloads share a name, and are taken together."""
+    lines, found = code.split("\n"), dict[str, _Body]()
+    for definition in reversed(outline_of(path, text).definitions):  # members first, which are then cut out
+        place, own = f"{path}::{definition.name}", _take(lines, definition)
+        body = found.get(place, _Body(definition.kind, definition.contract, "", language_of(path) == "python"))
+        found[place] = replace(body, code=own + body.code)
+    return dict(reversed(found.items()))
+
+
+def _take(lines: list[str], definition: Definition) -> str:
+    span = slice(definition.start - 1, definition.end)
+    own = lines[span]
+    if len(own) > 1 or "." in definition.name:
+        lines[span] = [""] * len(own)
+    return "\n".join(own)
+
+
+def _common(first: list[str], second: list[str]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(first), len(second)))
