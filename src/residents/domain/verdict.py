@@ -55,6 +55,7 @@ class Requirement:
     is_proven: bool = False
     about: str = ""  # `path` or `path::Class.method`, which may not exist yet
     remedy: str = ""  # for one that is unproven: why, and what would prove it
+    needs_test: bool = False  # it is unproven, and a new test could prove it
 
     def __str__(self) -> str:
         if self.is_proven:

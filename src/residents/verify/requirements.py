@@ -39,6 +39,7 @@ class Requirements:
     operated: Draft | None = None  # the project after the operations alone, where this run made them
     open_questions: tuple[Message, ...] = ()  # about places where an operation was unsure; nobody has answered them
     objections: tuple[Finding, ...] = ()  # to this very draft
+    is_given: bool = False  # someone else made the change, so its new tests are part of what is judged
 
     def is_exact(self, draft: Draft) -> bool:
         """The program made all of it, by operations that keep behaviour."""
