@@ -9,8 +9,9 @@ from residents.domain.verdict import Requirement
 from residents.domain.wording import first_line, listed
 
 # `bug`: a report of wrong behaviour. `checks`: make the failing checks pass. `tests`: write tests for code as it is.
-# `commands`: run something. `question`: answer, and change nothing.
-Kind = Literal["change", "bug", "checks", "tests", "commands", "question"]
+# `refactor`: restructure code, and all behaviour must stay. `commands`: run something. `question`: answer, and change
+# nothing.
+Kind = Literal["change", "bug", "refactor", "checks", "tests", "commands", "question"]
 
 
 @dataclass(frozen=True)
