@@ -2,10 +2,13 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import time
 from pathlib import Path
+
+from ty import find_ty_bin
 
 from residents.checks.probes.recorder import SWITCH
 from residents.sandbox.command import Completed, Grants
@@ -33,7 +36,9 @@ _readers()
 Checker.reruns = 1
 """,
 )
+_TY = f"{shlex.quote(find_ty_bin())} check "
 _proven = set()
+_diagnostics = {}
 
 
 def use_quick_commands(monkeypatch):
@@ -53,7 +58,7 @@ def use_quick_commands(monkeypatch):
 def use_quick_sandbox(monkeypatch):
     """The usual check really runs, with the real probe and readers, but in a fork, on a copy, and with no wall.
 
-    Any other command, and any run with a grant or a chosen kind, gets the real sandbox.
+    So does ty, once for each content. Any other command, and any run with a grant or a chosen kind, gets the real sandbox.
     """
     choose, probe, run = Sandbox._choose, Sandbox._probe, Sandbox.run
 
@@ -68,25 +73,47 @@ def use_quick_sandbox(monkeypatch):
             _proven.add(kind)
 
     async def run_quickly(self, command, draft, **options):
-        if not (self.is_quick and SWITCH in options.get("env", {}) and command.startswith(f"( {scenario.UNITTEST}\n)")):
-            return await run(self, command, draft, **options)
-        return await self._in_turn(lambda _stop: _unittest(self, draft, **options))
+        is_check = self.is_quick and SWITCH in options.get("env", {})
+        if is_check and command.startswith(f"( {scenario.UNITTEST}\n)"):
+            return await self._in_turn(lambda _stop: _unittest(self, draft, **options))
+        if is_check and _TY in command:
+            return await self._in_turn(lambda _stop: _ty(self, draft, command[2:].partition("\n)")[0]))
+        return await run(self, command, draft, **options)
 
     monkeypatch.setattr(Sandbox, "_choose", choose_and_note)
     monkeypatch.setattr(Sandbox, "_probe", probe_once)
     monkeypatch.setattr(Sandbox, "run", run_quickly)
 
 
+def _copy(sandbox, draft, home):
+    root = sandbox._tree.root
+    copy = shutil.copytree(root, home / root.name, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    staging = stage(sandbox._tree, sandbox._tree.over_disk(draft))
+    for path in staging.removed:
+        (copy / path).unlink()
+    for path in staging.emptied:
+        shutil.rmtree(copy / path, ignore_errors=True)
+    staging.write_into(copy)
+    return copy
+
+
+def _ty(sandbox, draft, script):
+    tree = sandbox._tree
+    files = ((path, tree.current(path, draft)) for path in sorted({*tree.files(), *draft.changes}) if ".py" in path)
+    key = script[script.index(_TY) :], tuple(files)
+    if key not in _diagnostics:
+        with sandbox.exchange() as home:
+            env = {"HOME": home, "TMPDIR": home, **allowed_environment((), network=False)}
+            streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            done = subprocess.run(script, shell=True, cwd=_copy(sandbox, draft, home), env=env, **streams)
+        _diagnostics[key] = Completed(done.returncode, done.stdout.decode(errors="replace"), 0.0)
+    return _diagnostics[key]
+
+
 def _unittest(sandbox, draft, timeout, env, exchange):
     began, root = time.monotonic(), sandbox._tree.root
     with sandbox.exchange() as home:
-        copy = shutil.copytree(root, home / root.name, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        staging = stage(sandbox._tree, sandbox._tree.over_disk(draft))
-        for path in staging.removed:
-            (copy / path).unlink()
-        for path in staging.emptied:
-            shutil.rmtree(copy / path, ignore_errors=True)
-        staging.write_into(copy)
+        copy = _copy(sandbox, draft, home)
         settings = exchange / "probe.json"
         settings.write_text(json.dumps(json.loads(settings.read_text()) | {"root": str(copy)}))
         env = {"HOME": home, "TMPDIR": home, "PWD": copy, **allowed_environment((), network=False), **env}
