@@ -1,0 +1,106 @@
+"""Runs the old and the new form of functions on the same inputs, and says where they differ."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter, ValidationError
+
+from residents.checks.job import MAX_REPORT_BYTES
+from residents.domain.evidence import Observations
+from residents.domain.verdict import Difference
+from residents.domain.wording import clip
+from residents.sandbox.sandbox import Sandbox
+from residents.syntax.outline import language_of
+from residents.verify.behaviour import python
+from residents.verify.behaviour.calls import Call, ReplayJob, differences, varies
+from residents.verify.changes import ChangedDefinition
+from residents.workspace.draft import Draft
+from residents.workspace.tree import Tree
+
+_PREPARERS: dict[str, Callable[[ReplayJob], str]] = {
+    "python": python.prepare,
+}
+_CALL = TypeAdapter(Call)
+_GRACE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """Each function is in `compared` or in `skipped`, by its new place."""
+
+    differences: tuple[Difference, ...] = ()
+    compared: Mapping[str, int] = field(default_factory=dict[str, int])  # inputs with a steady result on the old code
+    skipped: Mapping[str, str] = field(default_factory=dict[str, str])  # why, as a clause for the user
+
+    def __or__(self, other: "Behaviour") -> "Behaviour":
+        found = self.differences + other.differences
+        return Behaviour(found, {**self.compared, **other.compared}, {**self.skipped, **other.skipped})
+
+
+@dataclass(frozen=True)
+class BehaviourComparer:
+    sandbox: Sandbox
+    tree: Tree
+    seconds: float = 10  # the whole budget
+
+    async def compare(
+        self, functions: Sequence[ChangedDefinition], old: Draft, new: Draft, observed: Observations
+    ) -> Behaviour:
+        groups: dict[Callable[[ReplayJob], str] | None, list[ChangedDefinition]] = defaultdict(list)
+        for function in functions:
+            groups[_PREPARERS.get(language_of(function.new.partition("::")[0]))].append(function)
+        others = (function.new for function in groups.pop(None, ()))
+        found = Behaviour(skipped=dict.fromkeys(others, "only Python and JavaScript can be compared"))
+        for prepare, group in groups.items():
+            with self.sandbox.exchange() as folder:
+                job = ReplayJob(group, self.tree, old, new, observed.recordings, folder)
+                found |= await self._compare(job, prepare(job), self.seconds / len(groups))
+        return found
+
+    async def _compare(self, job: ReplayJob, command: str, seconds: float) -> Behaviour:
+        end = time.monotonic() + seconds
+        before = await self._replay(job, command, "old", 0.45 * seconds)
+        after = await self._replay(job, command, "new", 0.6 * (end - time.monotonic()))
+        found = _judge(before, after)
+        if found.differences:  # the clock, or something else of the process, may have made them
+            again = await self._replay(job, command, "again", max(end - time.monotonic(), 0.15 * seconds))
+            for place, calls in again.items():
+                before[place] += (call for call in calls if not call.skipped)
+            found = _judge(before, after)
+        return found
+
+    async def _replay(self, job: ReplayJob, command: str, side: str, seconds: float) -> dict[str, list[Call]]:
+        """Every function has an entry, if only to say why it made no call."""
+        env = {"RESIDENTS_SIDE": side, "RESIDENTS_SECONDS": f"{seconds:.2f}"}
+        draft, timeout = job.new if side == "new" else job.old, max(seconds, 0) + _GRACE_SECONDS
+        done = await self.sandbox.run(command, draft, timeout=timeout, env=env, exchange=job.folder, shield=True)
+        calls: dict[str, list[Call]] = defaultdict(list)
+        file = job.folder / f"{side}.jsonl"
+        is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_REPORT_BYTES
+        for line in file.read_bytes().splitlines() if is_plain else ():
+            with suppress(ValidationError):  # a stopped program may leave half a line
+                call = _CALL.validate_json(line)
+                calls[call.place].append(call)
+        reason = f"the {self.seconds:g} s for comparing ran out"
+        if done.exit_code:
+            reason = "it could not be run: " + clip(done.output.strip().rpartition("\n")[2], 200)
+        return {function.new: calls[function.new] or [Call(function.new, reason)] for function in job.functions}
+
+
+def _judge(before: Mapping[str, list[Call]], after: Mapping[str, list[Call]]) -> Behaviour:
+    found = Behaviour()
+    for place, old in before.items():
+        reason = next((call.skipped for call in old + after[place] if call.skipped), "")
+        if not reason and varies(old):
+            reason = "its results vary by themselves"
+        first = {call.number: call for call in reversed(old)}
+        pairs = [(first[call.number], call) for call in after[place] if call.number in first]
+        count = len({call.number for call, _ in pairs if call.is_informative})
+        if reason or not count:
+            found |= Behaviour(skipped={place: reason or "the old code gave no result for any input that was tried"})
+        else:
+            found |= Behaviour(tuple(differences(pairs)), {place: count})
+    return found
