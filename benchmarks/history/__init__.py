@@ -1,0 +1,1 @@
+"""Real merged commits, reviewed as they are and with one seeded fault."""
