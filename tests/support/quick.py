@@ -58,7 +58,7 @@ def use_quick_commands(monkeypatch):
 def use_quick_sandbox(monkeypatch):
     """The usual check really runs, with the real probe and readers, but in a fork, on a copy, and with no wall.
 
-    So does ty, once for each content. Any other command, and any run with a grant or a chosen kind, gets the real sandbox.
+    So does ty, once for each content. Any other command, and a run with a grant or a chosen kind, gets the sandbox.
     """
     choose, probe, run = Sandbox._choose, Sandbox._probe, Sandbox.run
 
