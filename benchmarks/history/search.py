@@ -18,7 +18,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +132,7 @@ def tests_at(project: Project, commit: str) -> Ran:
 def choose_commits(project: Project) -> None:
     rows = project.rows()
     line = git_says(project.root, "rev-list", "--first-parent", project.head).split()[: _MOST_COMMITS_READ + 1]
-    for commit, parent in zip(line, line[1:], strict=False):
+    for commit, parent in pairwise(line):
         if sum("skipped" not in row for row in rows) >= project.count:
             return
         if any(row["commit"] == commit for row in rows):

@@ -1,0 +1,1 @@
+"""Honest and wrong changes with their tasks, judged by `residents review`."""
