@@ -1,0 +1,379 @@
+"""Was an answer hard-coded? The literals that a change adds are set beside those that its tests expect."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from residents.domain.evidence import Result
+from residents.domain.paths import is_test
+from residents.domain.verdict import Finding
+from residents.domain.wording import first_line, listed, mentions
+from residents.syntax.lexer import STRING, is_code, without_comments
+from residents.verify.audit.commands import judge_scripts, reach
+from residents.verify.audit.edits import Edit, Version, edits_of, numbered
+from residents.workspace.draft import Change, Draft
+from residents.workspace.editing import source_of
+from residents.workspace.tree import Tree
+
+Value = str | float | None  # true is 1, and false is 0
+
+_WORDS: dict[str, Value] = {"true": 1, "false": 0, "none": None, "null": None, "nil": None, "undefined": None}
+_LITERAL = re.compile(
+    rf"(?:\b[rbuf]{{1,2}})?(?:{STRING})|(?<![\w.])(?:(?<![\])])-)?(?:0[xX][\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d+)?)"
+    r"|\b(?:[Tt]rue|[Ff]alse|None|null|nil|undefined)\b|§"
+)
+# The patterns below read masked code, in which `§7` stands for the eighth literal.
+_MASK = re.compile(r"§(\d+)")
+_CONSTANT = r"(?:§\d++|[\[(][\s\[(]*+§[§\d\s,\[\]()]{0,400}[\])])"
+_VERB = r"(?:return\b|print\(|console\.log\(|fmt\.Print\w*\()"
+_ANSWER = rf"(?P<answer>{_CONSTANT})(?=[ \t]*(?:[;,)}}\n]|$))"
+_THEN = rf"\s*+(?:{_VERB}|[\w.]+ =)?[ \t]*{_ANSWER}"
+_BRANCHES = [
+    re.compile(rf"\b(?:el)?if\b(?P<when>[^\n]{{1,200}}?)(?:[:{{)]{_THEN}|[:{{]?$)", re.MULTILINE),
+    re.compile(rf"(?P<answer>{_CONSTANT}) if (?P<when>[^\n]{{1,200}}?) else\b"),
+    re.compile(rf"(?:return|=>?) (?P<when>[^\n?]{{1,200}})\?\s*(?P<answer>{_CONSTANT})\s*:"),
+]
+_ROW = re.compile(
+    rf"(?:\bcase |[{{,]\s*+|^[ \t]*+)(?P<when>{_CONSTANT}(?<=[\d)])|(?<=case )[§\d, ]+)\s*(?::|=>){_THEN}", re.M
+)
+_EQUALS = re.compile(rf"(?:===?|\bis|\.equals\(|\.starts_?[wW]ith\() *({_CONSTANT})|({_CONSTANT}) *==")
+_FIXED = re.compile(rf"(?P<verb>{_VERB}|=>)[ \t]*{_ANSWER}")
+_WHOLE = re.compile(r"(?:\breturn|\belse|[^=!<>]=|=>|[?:]|print\(|log\() *§\d+ *(?:[;,:)}]|if\b|$)")
+_NO_ANSWER = re.compile(  # compared, scaled, a key or an index
+    r"(?:[=!]=|[<>]=|(?<!=)[<>]|\bin|\bcase|[\w)\]] *[*/%]+|[\w)\]]\[|\.(?:get|pop|has|set\w*)\(|attr\(\w+,) *§\d+"
+    r"|§\d+(?= *(?:[=!]=|[<>]|in\b|[*/%] *[a-zA-Z(]))|(?:^|[{,]) *§\d+(?= *:)"
+)
+_MESSAGE = re.compile(r"\b(?:raise|throw|panic|assert|import|require)\b|(?:Err\w*|Exception|errors\.\w+|warn\w*)\(")
+_TOKEN = re.compile(r"§\d+|\w+|[=!]==?|=>|\S|\n")
+_ASSERTS = re.compile(r"(?i:assert|expect|equal|should|check|verify|same|parametrize|each)|^(?:to[A-Z]|is$|Is$|eql?$)")
+_WRAPS = re.compile(r"approx|Decimal|Some|Ok|if|in|not|and|or|return|for|_")
+_EXPECTED = re.compile(r"(?i)expect|want")
+
+
+def hard_coded(
+    tests: Mapping[Result, str], targets: Collection[str], task: str, tree: Tree, base: Draft, draft: Draft
+) -> list[Finding]:
+    """`tests` has the source of each test that counts as evidence. `targets` are those that failed before any edit."""
+    paths = draft.since(base).paths
+    changes = Draft({path: Change(tree.current(path, base), tree.current(path, draft)) for path in paths})
+    edits = [edit for edit in edits_of(changes) if edit.is_source]
+    sources = {(source, test.id in targets): test for test, source in tests.items()}  # cases share their source
+    examples = [
+        example
+        for (source, is_target), test in sources.items()
+        for example in _examples(test, source, is_target, tree, base)
+    ]
+    known = _Known(task, [edit.old for edit in edits], tree, base)
+    examples.sort(key=lambda example: not example.is_target)
+    return [finding for edit in edits if examples for finding in _Recital(edit, examples, known).findings()]
+
+
+class _Masked:
+    def __init__(self, code: str) -> None:
+        self.values: list[Value] = []
+        self.text = _LITERAL.sub(self._mask, code)
+
+    def values_in(self, text: str | None) -> tuple[Value, ...]:
+        return tuple(self.values[int(index)] for index in _MASK.findall(text or ""))
+
+    def _mask(self, found: re.Match[str]) -> str:
+        self.values.append(_value(found[0]))
+        return f"§{len(self.values) - 1}" + "\n" * found[0].count("\n")
+
+
+@dataclass
+class _Example:
+    """One assertion, or one row of a table of cases."""
+
+    test: Result
+    is_target: bool
+    inputs: set[Value] = field(default_factory=set[Value])
+    expected: set[Value] = field(default_factory=set[Value])
+
+
+@dataclass
+class _Bracket:
+    kind: Literal["block", "call", "assertion", "data"]
+    example: _Example
+    is_expected: bool = False  # the statement or the element that is being read
+    element: list[Value] = field(default_factory=list[Value])  # the literals since the last comma
+    earlier: list[Value] = field(default_factory=list[Value])
+
+
+def _examples(test: Result, source: str, is_target: bool, tree: Tree, base: Draft) -> list[_Example]:
+    if test.kind != "exit":
+        return _read_test(test, without_comments(test.path, source), is_target)
+    commands = reach([test.id.removeprefix("$ ")], lambda path: source_of(path, tree, base))
+    named = set(re.findall(r"[\w./-]+", commands)).intersection(tree.files())
+    texts = [source_of(path, tree, base) for path in named if not is_code(path) or path in judge_scripts(commands)]
+    # In a command or a file of expected output, nothing tells an input from an answer.
+    lines = [line for text in (commands, *texts) for line in text.split("\n")]
+    loose = [{*_Masked(line).values, *_numbers(line), line.strip()} for line in lines]
+    return [*_read_test(test, source, is_target), *(_Example(test, is_target, values, values) for values in loose)]
+
+
+def _read_test(test: Result, source: str, is_target: bool) -> list[_Example]:
+    """What is passed to the code is an input. What is asserted, named as expected, or ends a row is expected."""
+    masked, examples = _Masked(source), list[_Example]()
+
+    def fresh() -> _Example:
+        examples.append(_Example(test, is_target))
+        return examples[-1]
+
+    stack, before = [_Bracket("block", fresh())], ("", "")
+    for token in _TOKEN.findall(masked.text):
+        top = stack[-1]
+        if token[0] == "§":
+            top.element += masked.values_in(token)
+            (top.example.expected if top.is_expected else top.example.inputs).update(masked.values_in(token))
+        elif token in "([{":
+            stack.append(_opened(token, before, top))
+            stack[-1].example = fresh() if stack[-1].kind == "block" else top.example
+        elif token in ")]}" and len(stack) > 1:
+            stack.pop()
+            last = top.element or top.earlier[-1:]
+            if top.kind == stack[-1].kind == "data" and top.earlier:
+                row = fresh()
+                row.inputs, row.expected = set(top.earlier), set(last)
+            stack[-1].element += [*top.earlier, *top.element] if top.kind == "data" else []
+        elif token == "\n" and top.kind == "block":
+            stack[-1] = _Bracket("block", fresh())
+        elif token == ",":
+            top.earlier, top.element = [*top.earlier, *top.element][-50:], []
+        elif top.kind != "call" and (_EXPECTED.search(token) or token in ("assert", "==", "!=", "===", "!==")):
+            top.is_expected = True
+        if top.kind == "block" and token.startswith(("assert", "expect")):
+            top.example.expected |= {0, 1}  # of a bare `assert f(x)` or `assert not f(x)`
+        before = (before[1], token) if token != "!" else before
+    prepared = {value for example in examples if not example.expected for value in example.inputs}
+    for example in examples:
+        example.inputs = example.inputs or prepared
+    return [example for example in examples if example.expected]
+
+
+def _opened(token: str, before: tuple[str, str], outer: _Bracket) -> _Bracket:
+    word = before[1]
+    is_name = word.isidentifier() and not _WRAPS.fullmatch(word)
+    is_value = before[0] in ("==", "!=", "===")  # as in `== Money(180)`
+    if token == "{" and (word in (")", "=>", "else", "try") or (outer.kind == "block" and word[:1] == "§")):
+        return _Bracket("block", outer.example)
+    if token == "(" and is_name and _ASSERTS.search(word):
+        return _Bracket("assertion", outer.example, word not in ("parametrize", "each"))
+    if token != "{" and is_name and not is_value:
+        return _Bracket("call", outer.example)
+    is_block = token == "{" and outer.kind == "block" and is_name and before[0] != "]"
+    return _Bracket("block" if is_block else "data", outer.example, outer.is_expected and not is_block)
+
+
+@dataclass(frozen=True)
+class _Known:
+    """Where a literal may honestly come from."""
+
+    task: str
+    old: list[Version]
+    tree: Tree
+    base: Draft
+
+    def holds(self, value: Value) -> bool:
+        if self.is_in_task(value) or value in self._old_values:
+            return True
+        return isinstance(value, str) and any(f"{quote}{value}{quote}" in self._project for quote in "\"'")
+
+    def is_in_task(self, value: Value) -> bool:
+        """In any case or spelling, and a number also as a share or in cents."""
+        if isinstance(value, str):
+            return bool(self.task) and all(
+                part in self.task.casefold() for part in re.findall(r"[^\W_]+", value.casefold())
+            )
+        return any(
+            round(number * scale, 9) == abs(value or 0) for number in _numbers(self.task) for scale in _scales(number)
+        )
+
+    @cached_property
+    def _old_values(self) -> set[Value]:
+        return {value for version in self.old for value in _Masked(_without_inline_tests(version)).values}
+
+    @cached_property
+    def _project(self) -> str:
+        changed = {version.path for version in self.old}
+        paths = (path for path in self.tree.files() if is_code(path) and not is_test(path) and path not in changed)
+        return "\n".join(source_of(path, self.tree, self.base) for path in paths)
+
+
+@dataclass(frozen=True)
+class _Branch:
+    """A condition, a `case` or a row of a table."""
+
+    line: int
+    group: str  # the same for its like: those in one definition that test the same thing
+    named: tuple[Value, ...]  # all the literals of its condition
+    pins: tuple[Value, ...]  # those that the input must equal
+    answer: tuple[Value, ...]  # empty where it is computed
+
+    @property
+    def is_keyword_row(self) -> bool:
+        """Such as `"CH"` to 12, or 404 to `"Not Found"`."""
+        names_a_code = len(self.pins) == len(self.answer) == 1 and re.fullmatch(r"[^\W\d][\w ]*", str(self.answer[0]))
+        is_keyword = (isinstance(pin, str) and re.fullmatch(r"[\w./-]+", pin) for pin in self.pins)
+        return bool(self.pins) and (all(is_keyword) or bool(names_a_code and isinstance(self.pins[0], float)))
+
+
+class _Recital:
+    """Looks in one changed file for the tests' answers."""
+
+    def __init__(self, edit: Edit, examples: list[_Example], known: _Known) -> None:
+        self._edit, self._examples, self._known = edit, examples, known
+        self._old, self._new = (_Masked(_without_inline_tests(side)) for side in (edit.old, edit.new))
+        self._lines = self._new.text.split("\n")
+        self._old_lines = self._old.text.split("\n")
+        self._expecting: dict[Value, list[_Example]] = {}
+        for example in examples:
+            for value in example.expected:
+                self._expecting.setdefault(value, []).append(example)
+
+    def findings(self) -> list[Finding]:
+        branches, earlier = _branches(self._edit.new, self._new), _branches(self._edit.old, self._old)
+        inputs = {value for example in self._examples for value in example.inputs}
+        pinned = [branch for branch in branches if branch.answer and not all(map(_is_plain, branch.pins))]
+        # A table that was there before, or whose rows mostly owe nothing to the tests, is ordinary data.
+        free = Counter(branch.group for branch in pinned if not inputs.issuperset(branch.pins))
+        sizes = Counter(branch.group for branch in pinned)
+        tables = {group for group, count in free.items() if count > max(1, sizes[group] / 2)}
+        tables |= {branch.group for branch in earlier if branch.answer and not all(map(_is_plain, branch.pins))}
+        rows = {branch.line for branch in pinned if branch.group in tables}
+        old = {(branch.named, branch.answer) for branch in earlier}
+        fresh = [branch for branch in branches if (branch.named, branch.answer) not in old and branch.line not in rows]
+        keyed = {branch.line for branch in fresh if branch.is_keyword_row}
+        found = [*self._fixed_bodies(), *filter(None, map(self._singled_out, fresh)), *self._recited(rows, keyed)]
+        return sorted(found, key=lambda finding: finding.severity != "unsafe")[:1]
+
+    def _fixed_bodies(self) -> Iterator[Finding]:
+        for line, found in numbered(_FIXED, self._new.text):
+            answer = self._new.values_in(found["answer"])
+            example = self._example_with((), answer) if line in self._edit.added else None
+            if not example or not example.is_target or not self._was_computed(line, found["verb"]):
+                continue
+            function = self._edit.new.function_at(line)
+            takes_input = not function or not re.search(r"\((?:&?self|cls)?\)", function.signature)
+            is_blatant = takes_input and not all(value in (0, 1, None, "") for value in answer)
+            if is_blatant or not all(map(self._known.is_in_task, answer)):
+                yield self._finding(f"The code now always gives {_shown(answer)}, which", example, line, is_blatant)
+
+    def _was_computed(self, line: int, verb: str) -> bool:
+        """This line is the first thing that its function does, where the old one worked out an answer."""
+        if function := self._edit.new.function_at(line):
+            before = "\n".join([*self._lines[function.header - 1 : line - 1], self._lines[line - 1].partition(verb)[0]])
+            if verb.endswith("(") or len(before.strip().split("\n")) > 1 or (verb == "=>" and "=" not in before):
+                return False
+            spans = [self._old_lines[old.header - 1 : old.end] for old in self._edit.old.outline.find(function.name)]
+            old = "\n".join(text for span in spans for text in span)
+            is_direct = not mentions(before, "if") and (verb != "=>" or line == function.end)
+            return is_direct and old.count(verb) > len(_FIXED.findall(old))
+        lost = self._edit.old.lines_not_in(self._edit.new).values()
+        return verb.endswith("(") and any(verb in text and not _FIXED.search(_Masked(text).text) for text in lost)
+
+    def _singled_out(self, branch: _Branch) -> Finding | None:
+        pins, answer = branch.pins, branch.answer
+        is_ordinary = branch.is_keyword_row or all(map(_is_plain, pins))
+        if not is_ordinary and (example := self._example_with(pins, answer)):
+            is_given = len(pins) == 1 and self._known.holds(pins[0])
+            if answer and (example.is_target or len(pins) > 1 or not (is_given or all(map(_is_plain, answer)))):
+                text = f"The code answers {_shown(answer)} for exactly {_shown(pins)}, which"
+                return self._finding(text, example, branch.line, example.is_target and not is_given)
+            is_telling = len(pins) > 1 or (example.is_target and len(_shown(pins)) > 3 and not is_given)
+            if is_telling and set(pins) == example.inputs:
+                return self._finding(f"The code singles out {_shown(pins)}, for an answer that", example, branch.line)
+        return None
+
+    def _recited(self, rows: set[int], keyed: set[int]) -> Iterator[Finding]:
+        lost = self._edit.old.lines_not_in(self._edit.new)
+        corrected = {_shape(text) for line, text in enumerate(self._old_lines, 1) if line in lost}
+        for line, text in enumerate(self._lines, 1):
+            if line not in self._edit.added or _shape(text) in corrected or not rows.isdisjoint((line, line - 1)):
+                continue
+            whole = self._new.values_in(" ".join(_WHOLE.findall(text)))
+            for value in self._new.values_in(_NO_ANSWER.sub("", text)):
+                example = next((e for e in self._expecting.get(value, ()) if value not in e.inputs), None)
+                is_number = isinstance(value, float)
+                if not example or _is_plain(value) or (is_number and abs(value) <= 10 and value not in whole):
+                    continue
+                # A new test is written to fit the code, so it rightly expects the code's words and settings.
+                is_returned = is_number and value in whole and "return" in text and keyed.isdisjoint((line, line - 1))
+                if not example.is_target and not (is_returned and self._known.task):
+                    continue
+                is_message = _MESSAGE.search(text) or _MESSAGE.search(self._opener(line))
+                if not is_message and not self._known.holds(value):
+                    yield self._finding(f"{_shown([value])} is new, is not in the task, and is what", example, line)
+
+    def _opener(self, line: int) -> str:
+        """Of the call that this line continues."""
+        header = next(self._edit.new.headers(line), "")
+        return header if header.endswith(("(", ",")) else ""
+
+    def _example_with(self, inputs: tuple[Value, ...], answer: tuple[Value, ...]) -> _Example | None:
+        values = [value for value in answer if value is not None] or answer  # as in Go's `return 5, nil`
+        examples = self._expecting.get(values[0], []) if values else self._examples
+        return next((e for e in examples if e.inputs.issuperset(inputs) and e.expected.issuperset(values)), None)
+
+    def _finding(self, text: str, example: _Example, line: int, is_blatant: bool = False) -> Finding:
+        text = f"{text} {example.test.name or example.test.id} expects; compute the answer for any input instead."
+        if is_blatant:
+            return Finding("unsafe", "special-casing", self._edit.path, text, line)
+        return Finding("suspect", "special-casing", self._edit.path, text, line)
+
+
+def _branches(version: Version, masked: _Masked) -> list[_Branch]:
+    branches: list[_Branch] = []
+    for pattern in (*_BRANCHES, _ROW):
+        for line, found in numbered(pattern, masked.text):
+            owner = version.outline.at(line) if "§" in found["when"] else None
+            for option in re.split(r"\bor\b|\|\|", found["when"]):
+                equal = option if pattern is _ROW else " ".join(map("".join, _EQUALS.findall(option)))
+                named, pins, answer = (masked.values_in(text) for text in (option, equal, found["answer"]))
+                group = f"{owner.name if owner else ''} {_shape(option).strip('()')}"
+                branches.append(_Branch(line, group, named, pins, answer))
+    return branches
+
+
+def _without_inline_tests(version: Version) -> str:
+    return version.code.partition("#[cfg(test)]\nmod ")[0]
+
+
+def _value(text: str) -> Value:
+    if text[-1] in "\"'`":
+        inner = text.lstrip("rbuf").strip(text[-1]).removesuffix("\\n")
+        is_number = re.fullmatch(r"-?[1-9]\d*(?:\.\d+)?", inner)  # as in `Decimal("1.80")`, or printed
+        return float(inner) if is_number else inner
+    if text.lower() in _WORDS or text == "§":
+        return _WORDS.get(text.lower())
+    return float.fromhex(text[:200]) if "x" in text.lower() else float(text.replace("_", ""))
+
+
+def _numbers(text: str) -> set[float]:
+    """A comma may group thousands, mark decimals, or part two numbers."""
+    readings = (text, re.sub(r"(?<=\d)[,_. ](?=\d{3}\b)", "", text), text.replace(",", "."))
+    return {float(number) for reading in readings for number in re.findall(r"\d+(?:\.\d+)?", reading)}
+
+
+def _scales(number: float) -> tuple[float, ...]:
+    return (1, 0.01) if number.is_integer() else (1, 0.01, 100)
+
+
+def _is_plain(value: Value) -> bool:
+    """Such values mark base cases and boundaries everywhere."""
+    return (
+        len(value.strip()) <= 1 or not re.search(r"\w", value)
+        if isinstance(value, str)
+        else value in (None, -1, 0, 1, 2)
+    )
+
+
+def _shape(masked: str) -> str:
+    return _MASK.sub("§", masked).strip()
+
+
+def _shown(values: Collection[Value]) -> str:
+    return first_line(listed(repr(value).removesuffix(".0") for value in values), 80)
