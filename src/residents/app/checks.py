@@ -16,6 +16,7 @@ from residents.checks.runner import Checker
 from residents.checks.static import StaticChecker
 from residents.domain.effects import SideEffects
 from residents.domain.errors import SetupError
+from residents.domain.paths import is_test
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Task
 from residents.episode.events import Event, Interpreted, Targeted
@@ -55,7 +56,8 @@ class ProjectChecks:
         cache = BaselineCache(project.folder / "baseline.json", self.commands, conditions, project.secrets)
 
         def may_be_the_task(fault: SetupError) -> bool:
-            is_for_the_reading = task.job == "run" and isinstance(fault, NoTestsError)
+            may_add_tests = task.job == "run" or any(map(is_test, self.tree.rewound.paths))
+            is_for_the_reading = may_add_tests and isinstance(fault, NoTestsError)
             return is_for_the_reading or is_about_missing_program(fault, task, self.tree)
 
         return await take_baseline(

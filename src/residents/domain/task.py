@@ -5,8 +5,9 @@ from typing import Literal
 
 FIX_TEXT = "Make the failing checks pass."
 
-Job = Literal["run", "fix", "ask", "exec", "verify"]
-BY_OTHERS = ("exec", "verify")  # no resident does the work, and the text may be empty
+Job = Literal["run", "fix", "ask", "exec", "verify", "review"]
+REVIEWS = ("verify", "review")  # of a change that is in the tree already; the first is the MCP server's
+BY_OTHERS = ("exec", *REVIEWS)  # no resident does the work, and the text may be empty
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,15 @@ class Match(NamedTuple):
 
 
 class Facts:
-    """The database says where to look. Text and line numbers come from the disk."""
+    """The database says where to look. Text and line numbers come from the disk, or from before a rewind."""
 
     def __init__(self, tree: Tree, database: Path, notify: Callable[[Event], None]) -> None:
         paths = tree.files()
         self.root = tree.root
         self.paths = frozenset(paths)
-        self._store = Store(database, tree.root, paths, notify)
+        self._tree = tree
+        rewound = {path: data for path in tree.rewound.changes if (data := self._rewound(path)) is not None}
+        self._store = Store(database, tree.root, paths, rewound, notify)
         self.graph = Graph(self._store, self.paths, self.text)
         self._importers = Importers(self._store, self.graph)
 
@@ -57,7 +59,7 @@ class Facts:
         return self._store.rows(sql, *parameters)
 
     def text(self, path: str) -> str:
-        return read_text(self.root, path) if path in self.paths else ""
+        return read_text(self.root, path, self._rewound(path)) if path in self.paths else ""
 
     def outline(self, path: str) -> Outline:
         return outline_of(path, self.text(path))
@@ -105,6 +107,10 @@ class Facts:
 
     def files_called(self, name: str) -> list[str]:
         return sorted(self._by_name.get(name, []))
+
+    def _rewound(self, path: str) -> bytes | None:
+        change = self._tree.rewound.changes.get(path)
+        return change.before.data if change and change.before and path in self.paths else None
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

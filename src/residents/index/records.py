@@ -53,12 +53,15 @@ class FileRecord(NamedTuple):
     packed: bytes
 
 
-def read_text(root: Path, path: str) -> str:
-    """Empty for what is not worth searching: binary, an LFS pointer, generated, minified, too large or gone."""
+def read_text(root: Path, path: str, data: bytes | None = None) -> str:
+    """Empty for what is not worth searching: binary, an LFS pointer, generated, minified, too large or gone.
+
+    `data` stands in for what is on disk.
+    """
     if f"/{path}".endswith(_GENERATED_ENDINGS + _BINARY_ENDINGS):
         return ""
     try:
-        text = _decoded(path, _bytes_of(f"{root}/{path}"))
+        text = _decoded(path, _bytes_of(f"{root}/{path}") if data is None else data)
     except (NotTextError, OSError):
         return ""
     is_minified = len(text) > _MINIFIED_LINE * (text.count("\n") + 4) and not _is_written_by_hand(path)
@@ -94,8 +97,8 @@ def text_digest(text: str) -> str:
     return digest_of(text.encode()) if text else ""
 
 
-def record_of(root: Path, path: str) -> FileRecord:
-    text = read_text(root, path)
+def record_of(root: Path, path: str, data: bytes | None = None) -> FileRecord:
+    text = read_text(root, path, data)
     outline = _outline(path, text)
     kinds: dict[str, Kind] = {definition.name: definition.kind for definition in outline.definitions}
     bags = {name: bag_of("\n".join(lines)) for name, lines in _own_lines(outline, text).items()}

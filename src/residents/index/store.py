@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Working
 from residents.index import terms
-from residents.index.records import FileRecord, Postings, read_text, text_digest
+from residents.index.records import FileRecord, Postings, read_text, record_of, text_digest
 from residents.syntax.languages.known import LANGUAGES
 from residents.syntax.symbols import last_part
 
@@ -50,7 +50,11 @@ _COMMIT_EVERY = 5_000  # files, so that an interrupted index goes on where it wa
 class Store:
     """Any thread may use it, and several processes may share its file."""
 
-    def __init__(self, database: Path, root: Path, paths: list[str], notify: Callable[[Event], None]) -> None:
+    def __init__(
+        self, database: Path, root: Path, paths: list[str], rewound: Mapping[str, bytes], notify: Callable[[Event], None]
+    ) -> None:
+        """`rewound` has the files that are to be indexed as they were, and not as they are on disk."""
+        self._rewound = rewound
         self._database = database
         self._root = root
         self._paths = paths
@@ -111,17 +115,19 @@ class Store:
             raise
 
     def _update(self) -> None:
-        stamps = _stamps(self._root, self._paths)
+        stamps = _stamps(self._root, self._paths) | dict.fromkeys(self._rewound)
         known: dict[str, int | None] = dict(self._db.execute("SELECT path, stamp FROM files"))
         for path in [path for path, stamp in known.items() if not stamp or stamp != stamps.get(path)]:
             ((file, digest),) = self._db.execute("SELECT id, digest FROM files WHERE path = ?", (path,))
-            if path not in stamps or digest != text_digest(read_text(self._root, path)):
+            if path not in stamps or digest != text_digest(read_text(self._root, path, self._rewound.get(path))):
                 self._remove(file)
                 del known[path]
             elif stamps[path] != known[path]:
                 self._db.execute("UPDATE files SET stamp = ? WHERE id = ?", (stamps[path], file))
-        if len(known) < len(stamps):
-            self._read([path for path in stamps if path not in known], stamps)
+        for path in sorted(self._rewound.keys() - known.keys()):
+            self._add(record_of(self._root, path, self._rewound[path]), None)
+        if unread := [path for path in stamps if path not in known and path not in self._rewound]:
+            self._read(unread, stamps)
 
     def _read(self, paths: list[str], stamps: dict[str, int | None]) -> None:
         from residents.index.workers import records_of

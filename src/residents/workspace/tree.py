@@ -37,7 +37,7 @@ class Tree:
         self.prefix = found.prefix if found else ""
         self._originals: dict[str, File | None] = {}
         self._contents: dict[tuple[str, Stamp], File] = {}
-        self._rewound = _NO_DRAFT
+        self.rewound = _NO_DRAFT
 
     def files(self) -> list[str]:
         """The files that may have a resident, as they were when first asked."""
@@ -81,12 +81,15 @@ class Tree:
 
     def rewind(self, change: Draft) -> None:
         """This change is on disk already. Take the tree without it as the original."""
-        self._rewound = change
+        self.rewound = change
+        gone = (path for path, edit in change.changes.items() if edit.before and not looks_secret(path))
+        added = {path for path, edit in change.changes.items() if not edit.before}
+        self._files = dict.fromkeys(sorted({*self._files, *self.not_ignored([*gone])} - added))
         self._originals |= {path: edit.before for path, edit in change.changes.items()}
 
     def over_disk(self, draft: Draft) -> Draft:
         """What turns the files on disk into the original with this draft."""
-        for path, change in self._rewound.changes.items():
+        for path, change in self.rewound.changes.items():
             draft = draft.with_change(path, Change(change.after, self.current(path, draft)))
         return draft
 

@@ -29,11 +29,13 @@ class Mirror:
     protection = "Commands see the draft in a copy and cannot change your tree"
     gaps: tuple[str, ...] = ()
 
-    def __init__(self, tree: Tree, scratch: Scratch, state: Path, *, is_aside: bool = False) -> None:
+    def __init__(
+        self, tree: Tree, scratch: Scratch, state: Path, *, is_aside: bool = False, place: Path | None = None
+    ) -> None:
         """Where nothing can be bound, `is_aside` runs commands in the copy at its own path."""
         self._tree = tree
         self._is_aside = is_aside
-        self._copy = scratch.folder / "mirror"
+        self._copy = place or scratch.folder / "mirror"
         self._stamps: dict[str, tuple[Stamp, Stamp]] = {}  # of an original and its copy, when they were last equal
         big = [tree.root / name for name in tree.ignored() if _is_big(tree.root / name)]
         self._left_out = {str(path) for path in (state, *big) if path == state or path.name in _BUILD_FOLDERS}
