@@ -12,6 +12,8 @@ if TYPE_CHECKING:
         fix_async,
         refactor,
         refactor_async,
+        review,
+        review_async,
         run,
         run_async,
     )
@@ -25,6 +27,8 @@ __all__ = [
     "fix_async",
     "refactor",
     "refactor_async",
+    "review",
+    "review_async",
     "run",
     "run_async",
 ]

@@ -9,6 +9,7 @@ from typing import Any
 from residents.app.project import Project
 from residents.app.request import new_request, refactoring_request
 from residents.app.result import RunResult
+from residents.app.review.review import ReviewRequest, review_change
 from residents.app.run.run import run_task
 from residents.domain.errors import ResidentsError
 from residents.domain.usage import Usage
@@ -23,6 +24,8 @@ __all__ = [
     "fix_async",
     "refactor",
     "refactor_async",
+    "review",
+    "review_async",
     "run",
     "run_async",
 ]
@@ -46,6 +49,11 @@ def refactor(*operations: str | Sequence[str], repo: str | Path = ".", **setting
     return _wait_for(refactor_async(*operations, repo=repo, **settings))
 
 
+def review(*, base: str = "HEAD", task: str = "", repo: str | Path = ".", **settings: Any) -> RunResult:
+    """Judge how the working tree differs from `base`. Writes nothing, and opens a model only to read a `task`."""
+    return _wait_for(review_async(base=base, task=task, repo=repo, **settings))
+
+
 async def run_async(task: str, *, repo: str | Path = ".", files: Sequence[str] = (), **settings: Any) -> RunResult:
     project = Project(Path(repo))
     return await run_task(project, new_request(project, "run", task, files, settings))
@@ -60,6 +68,11 @@ async def refactor_async(*operations: str | Sequence[str], repo: str | Path = ".
     project = Project(Path(repo))
     lines = [line for given in operations for line in ([given] if isinstance(given, str) else given)]
     return await run_task(project, refactoring_request(project, lines, settings))
+
+
+async def review_async(*, base: str = "HEAD", task: str = "", repo: str | Path = ".", **settings: Any) -> RunResult:
+    project = Project(Path(repo))
+    return await review_change(project, ReviewRequest.of(project, base, task, (), settings))
 
 
 def _wait_for(work: Coroutine[Any, Any, RunResult]) -> RunResult:

@@ -78,9 +78,11 @@ class ProjectChecks:
             was_hinted=bool(self.task.hints),
         )
 
-    async def verifier_without_model(self, effects: SideEffects, spec: TaskSpec | None = None) -> Verifier:
+    async def verifier_without_model(
+        self, effects: SideEffects, spec: TaskSpec | None = None, baseline: Baseline | None = None
+    ) -> Verifier:
         """For a change that others make. Unless a reading is given, only typed operations are read from its task."""
-        baseline = await self.baseline()
+        baseline = baseline or await self.baseline()
         assumed = assumed_spec(self.task, baseline.failures, self.index)
         typed = typed_spec(self.task, assumed, self.tree, self.index, Draft())
         spec = spec or (typed if typed and not typed.question else assumed)

@@ -10,9 +10,9 @@ from typing import Any
 from residents.app.checks import refuse_doubtful_checks
 from residents.app.detached import DetachedJob, DetachedRequest
 from residents.app.interruption import until_interrupted
-from residents.app.own_edits import judge_own_edits
 from residents.app.project import Project
 from residents.app.request import RunRequest, new_request, refactoring_request
+from residents.app.review.review import ReviewRequest, review_change
 from residents.app.run.run import run_task
 from residents.app.sandboxes import open_project_sandbox
 from residents.domain.errors import ResidentsError
@@ -37,8 +37,12 @@ def request_for(
 
 async def _work(request: DetachedRequest) -> None:
     project = Project(Path(request.root))
-    started = replace(request_for(project, request.job, request.text, request.files, request.flags), run=request.run)
+    asked = None
+    if request.job == "verify":
+        asked = ReviewRequest.of(project, request.base, request.text, (), request.flags, "verify")
+    started = asked.request if asked else request_for(project, request.job, request.text, request.files, request.flags)
+    started = replace(started, run=request.run)
     if request.has_foreign_checks:
         with closing(await open_project_sandbox(project, started.settings, project.log(started.run))) as sandbox:
             refuse_doubtful_checks(sandbox, started.settings, "Leave it out: the user can name it in residents.toml.")
-    await (judge_own_edits(project, started, request.base) if request.job == "verify" else run_task(project, started))
+    await (review_change(project, replace(asked, request=started)) if asked else run_task(project, started))

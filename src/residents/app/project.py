@@ -29,6 +29,8 @@ class Project(Place):
         super().__init__(root)
         self.journal = Journal(self.tree.root, self.folder / "journal")
         self.checkpoints = Checkpoints(self.tree, self.folder / "journal" / "checkpoints")
+        self.scratch = self.folder / "scratch"
+        self.is_copy = False  # its tree is a copy of the user's, made for a review
         self.notes = self.journal.recover()  # for the user
 
     @cached_property

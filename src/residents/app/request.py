@@ -14,7 +14,7 @@ from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.model_stats import ModelStats
 from residents.domain.operation import Operation, check_operation_lines, parse_operations
 from residents.domain.spec import TaskSpec
-from residents.domain.task import BY_OTHERS, FIX_TEXT, Job, Task
+from residents.domain.task import BY_OTHERS, FIX_TEXT, REVIEWS, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
 from residents.domain.wording import clip, first_line, listed
 from residents.episode.events import Acted, Called, Interpreted, Judged, Operated, Planned, Recalled, Required, Started
@@ -107,6 +107,8 @@ def _for(task: Task, settings: Settings) -> Settings:
 def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[str, Any]) -> RunRequest:
     """A new run that knows the last one's task, plan and diff. A change that was not applied is carried along."""
     last = History.latest_change(project)
+    if last.started.task.job in REVIEWS:
+        raise SetupError(f"Run {last.run} was a review, so there is nothing to follow up.", "Leave out --continue.")
     request = new_request(project, "run", text, files, flags)
     settings = load_settings(project, flags, _lasting(last, "apply", "commit", "allow_test_changes", "allow", "yes"))
     draft = last.draft

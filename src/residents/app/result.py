@@ -70,7 +70,13 @@ class RunResult:
             "rounds": self.rounds,
             "evidence": list(verdict.evidence),
             "requirements": [
-                {"text": requirement.text, "check": requirement.check or None, "proven": requirement.is_proven}
+                {
+                    "text": requirement.text,
+                    "check": requirement.check or None,
+                    "proven": requirement.is_proven,
+                    "about": requirement.about or None,
+                    "remedy": requirement.remedy or None,
+                }
                 for requirement in verdict.requirements
             ],
             "failing": [problem.id for problem in (*verdict.regressions, *verdict.failing)],
@@ -79,6 +85,13 @@ class RunResult:
             "findings": [
                 {**asdict(finding), "remedy": finding.remedy or None} for finding in (*verdict.findings, *verdict.unmet)
             ],
+            "doubts": list(verdict.doubts),
+            "expectations": list(map(asdict, verdict.expectations)),
+            "differences": [
+                {"place": row.place, "input": row.input, "before": row.before, "after": row.after, "sure": row.is_sure}
+                for row in verdict.differences
+            ],
+            "untested": [{"path": file.path, "lines": list(file.lines)} for file in verdict.untested],
             "notes": list(verdict.notes),
             "warnings": list(self.warnings),
             "answer": self.answer or None,

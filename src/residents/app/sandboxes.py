@@ -12,18 +12,18 @@ from residents.sandbox.sandbox import Sandbox, open_sandbox
 
 
 async def open_project_sandbox(project: Project, settings: Settings, log: EventLog, purpose: str = "") -> Sandbox:
-    scratch = project.folder / "scratch"
     sandbox = await open_sandbox(
         project.tree,
         project.journal,
         project.home,
-        scratch,
+        project.scratch,
         kind=settings.sandbox_kind,
         grants=settings.grants,
         notify=log.record,
     )
-    log.record(Noted(f"Sandbox ({sandbox.name}){purpose}: {sandbox.protection}"))
-    for gap in sandbox.gaps:
+    in_a_copy = f"Commands run in a copy of your tree; {sandbox.wall.protection}."
+    log.record(Noted(f"Sandbox ({sandbox.name}){purpose}: {in_a_copy if project.is_copy else sandbox.protection}"))
+    for gap in sandbox.wall.gaps if project.is_copy else sandbox.gaps:
         log.record(Noted(gap, "warning"))
     return sandbox
 

@@ -123,7 +123,7 @@ class Dispatcher:
             settings = load_settings(project, self.flags)
             if settings.apply or not self.engine.shares_disk:
                 return settings.apply
-            places = (project.tree, project.journal, project.home, project.folder / "scratch")
+            places = (project.tree, project.journal, project.home, project.scratch)
             with closing(await open_sandbox(*places, kind=settings.sandbox_kind, notify=lambda _: None)) as sandbox:
                 return KINDS[sandbox.name].view == "in place"
         except ResidentsError:

@@ -8,7 +8,7 @@ HEADINGS = {
     "Make a change": ("run", "fix", "refactor", "resume", "plan", "exec"),
     "Ask and find": ("ask", "locate", "impact"),
     "Keep or take back": ("diff", "apply", "undo", "redo", "checkpoint"),
-    "Review": ("report", "export", "verify", "runs", "show", "stats", "context"),
+    "Review": ("review", "report", "export", "verify", "runs", "show", "stats", "context"),
     "Serve and scale": ("mcp", "batch", "bench"),
     "Set up": ("init", "doctor", "trust", "library", "memory", "gc"),
 }

@@ -132,6 +132,28 @@ def resume(
 
 
 @app.command()
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+def review(
+    *,
+    repo: Repo = HERE,
+    base: Annotated[
+        str, Option(metavar="REF", help="The branch, commit or checkpoint to compare with. Default: HEAD.")
+    ] = "HEAD",
+    task: Annotated[
+        str, Option(metavar="TEXT", help="What the change is for, or - for standard input. A model reads it.")
+    ] = "",
+    files: Files = None,
+    as_markdown: Annotated[bool, Option("--markdown", help="Print the verdict as a pull request's comment.")] = False,
+    as_json: Json = False,
+    flags: Flags,
+) -> None:
+    """Judge the change in the working tree, whoever made it. Writes nothing, and with no task needs no model."""
+    from residents.cli import review as work
+
+    work.start(repo, base, task, files or [], flags, as_json=as_json, as_markdown=as_markdown)
+
+
+@app.command()
 @with_flags(without(CHECKS, "check"), SHELL, MODELS)
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION", help="The question, or - for standard input.")],

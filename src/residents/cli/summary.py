@@ -37,6 +37,10 @@ def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True)
         say(f"Next: {command_line(command, repo)}  # {purpose}", "bold")
 
 
+def show_review(result: RunResult) -> None:
+    show_verdict(result.verdict)
+
+
 def show_verdict(verdict: Verdict, to: Console = out) -> None:
     say(f"\n{verdict.outcome}", f"bold {OUTCOME_STYLES.get(verdict.outcome, 'green')}", to)
     say(verdict.reason, to=to)

@@ -51,7 +51,12 @@ class Store:
     """Any thread may use it, and several processes may share its file."""
 
     def __init__(
-        self, database: Path, root: Path, paths: list[str], rewound: Mapping[str, bytes], notify: Callable[[Event], None]
+        self,
+        database: Path,
+        root: Path,
+        paths: list[str],
+        rewound: Mapping[str, bytes],
+        notify: Callable[[Event], None],
     ) -> None:
         """`rewound` has the files that are to be indexed as they were, and not as they are on disk."""
         self._rewound = rewound

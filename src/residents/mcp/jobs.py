@@ -11,6 +11,7 @@ from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.result import RunResult
 from residents.domain.errors import SetupError
+from residents.domain.task import REVIEWS
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Acted, Called, Planned, Stopped
@@ -97,7 +98,7 @@ class Job:
             )
         if not result.changed:
             return "none", "There is nothing to apply."
-        if history.started.task.job == "verify":
+        if history.started.task.job in REVIEWS:
             return (
                 "in the tree",
                 "Fix what the details name." if result.outcome.exit_code() else "Nothing is left to do.",

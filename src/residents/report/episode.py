@@ -17,7 +17,7 @@ class TaskRecord:
     """What was asked, and what was to judge it. `command` is that of `exec`; `folder` is the project's, in git."""
 
     text: str
-    kind: Literal["run", "fix", "ask", "exec", "verify"]
+    kind: Literal["run", "fix", "ask", "exec", "verify", "review"]
     command: str
     files: tuple[str, ...]
     hints: tuple[str, ...]

@@ -82,19 +82,6 @@ class Checkpoints:
             raise SetupError(cause, "`residents checkpoint list` shows them, and `checkpoint create` makes one.")
         return found[-1]
 
-    def named_or_committed(self, name: str) -> Checkpoint:
-        """A commit serves as a checkpoint that is not stored."""
-        repository = self._tree.repository
-        commit = repository.commit_of(name) if repository else ""
-        if commit:
-            return Checkpoint("", name, 0, commit, {}, tuple(GitChanges.of(self._tree.root, repository).ignored))
-        if not any(name in (checkpoint.id, checkpoint.name) for checkpoint in self.all()):
-            raise SetupError(
-                f"{name!r} is neither a commit nor a checkpoint here.",
-                "Without git, make a checkpoint before the edits.",
-            )
-        return self.find(name)
-
     def changes_since(self, checkpoint: Checkpoint, modes: Mapping[str, int] | None = None) -> tuple[Draft, list[str]]:
         """With the paths that may have changed and cannot be put back. `modes` are those that the files had then."""
         repository, left_out = self._tree.repository, set(checkpoint.left_out)

@@ -19,17 +19,17 @@ from residents.app.project import Project
 from residents.app.recording import recorded_run
 from residents.app.request import RunRequest, new_request
 from residents.app.result import RunResult
+from residents.app.review.judge import judge_change
 from residents.app.settings import Profile
 from residents.domain.addresses import COMMAND
 from residents.domain.effects import SideEffects
 from residents.domain.errors import ConflictError, SetupError
-from residents.domain.verdict import Finding, Outcome, Verdict
+from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Acted, Finished, Guarded, Judged, Noted, Ran, Woke
 from residents.episode.log import EventLog, Listener
 from residents.sandbox.guard.guard import Guard
 from residents.sandbox.sandbox import Sandbox, open_sandbox
-from residents.verify.requirements import Requirements
 from residents.verify.verdict import decide
 from residents.workspace.checkpoints import NOT_COVERED
 from residents.workspace.draft import Draft
@@ -94,7 +94,7 @@ class Supervision:
 
     async def _open_sandbox(self) -> Sandbox:
         project, kind = self.project, self.exec_request.request.settings.sandbox
-        places = (project.tree, project.journal, project.home, project.folder / "scratch")
+        places = (project.tree, project.journal, project.home, project.scratch)
         sandbox = await open_sandbox(
             *places, kind=kind, grants=self.exec_request.profile.grants, notify=self.log.record
         )
@@ -131,7 +131,6 @@ class Supervision:
         with self._as_only_command():
             async with open_checks(project, request.settings, request.task, self.log) as checks:
                 verifier = await checks.verifier_without_model(effects)
-                requirements = Requirements(verifier.spec)
                 watch = Watch(project, request.run, first_line(project.secrets.mask(self.exec_request.command), 80))
                 self.log.record(Noted(f"Checkpoint {watch.checkpoint.id}. It does not cover {NOT_COVERED}."))
                 try:
@@ -141,12 +140,9 @@ class Supervision:
                     summary = f"changed {counted(len(change.paths), 'file')}" if change else "no edit"
                     self.log.record(Acted(COMMAND, summary, change.store(self.log.objects)))
                 project.tree.rewind(change)
-                if unseen := list(filter(may_sway_checks, uncovered)) if request.settings.check else []:
-                    effects.count += 1
-                    doubt = f"The checks also saw changes that are in no diff and were not audited: {listed(unseen)}."
-                    requirements = replace(requirements, objections=(Finding("suspect", "unseen-change", "", doubt),))
+                unseen = list(filter(may_sway_checks, uncovered)) if request.settings.check else []
                 is_due = change or unseen or verifier.baseline.targets
-                verdict = await verifier.judge(change, requirements) if is_due else unchanged
+                verdict = await judge_change(verifier, change, unseen) if is_due else unchanged
         if verdict.outcome is Outcome.UNVERIFIED and not request.settings.check:
             verdict = replace(verdict, reason="No check was run, so nothing proves the change. --check runs one.")
         lost = [f"Changed too, and `undo` does not take that back: {listed(uncovered, 12)}."] if uncovered else []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from residents.app.history.history import History
 from residents.app.project import Project
 from residents.domain.errors import SetupError
-from residents.domain.task import Task
+from residents.domain.task import REVIEWS, Task
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import first_line, listed
 from residents.workspace.commit import check_can_commit, commit
@@ -16,7 +16,7 @@ def apply_run(project: Project, history: History, paths: Sequence[str], *, force
     """Gives what the user should be told."""
     whole, finished = history.draft, history.finished
     verdict = finished.verdict if finished else Verdict(Outcome.FAILED, "It was interrupted before its verdict.")
-    if history.started.task.job == "verify":
+    if history.started.task.job in REVIEWS:
         raise SetupError(f"Run {history.run} judged edits that were in the tree already.", "There is nothing to apply.")
     if not whole:
         raise SetupError(f"Run {history.run} made no change.", "There is nothing to apply.")

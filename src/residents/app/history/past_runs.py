@@ -12,7 +12,7 @@ from itertools import islice
 from residents.app.history.summaries import GOING, STATES, STOPPED, UNREADABLE, RunSummary, summaries
 from residents.app.project import Project
 from residents.domain.errors import SetupError
-from residents.domain.task import BY_OTHERS
+from residents.domain.task import BY_OTHERS, REVIEWS
 from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome
 from residents.domain.wording import first_line, listed
@@ -82,7 +82,7 @@ def _commonest(items: Iterable[str], most: int | None = None) -> dict[str, int]:
 def change_state(project: Project) -> Callable[[RunSummary], str]:
     """Says where a run's change is now."""
     done = project.journal.runs()
-    return lambda run: "" if not run.changed or run.job == "verify" else "applied" if run.run in done else "not applied"
+    return lambda run: "" if not run.changed or run.job in REVIEWS else "applied" if run.run in done else "not applied"
 
 
 def brief(project: Project) -> dict[str, list[str]]:

@@ -2,7 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from residents.episode.objects import digest_of, write_whole
 from residents.models.choice import PREFIXES
 from residents.workspace.disk import read_file
 from residents.workspace.document import Document
+from residents.workspace.draft import File
 
 FILE_NAME = "residents.toml"
 # Anything else could send code or a key somewhere, loosen the sandbox, or spend the user's money.
@@ -94,12 +96,33 @@ def trust(project: Project) -> dict[str, Any]:
 
 
 def _from_repository(project: Project) -> dict[str, Any]:
-    values = _from_file(project.tree.root / FILE_NAME)
-    guarded, mark = _guarded(values), project.folder / "trusted"
-    if not guarded or (mark.is_file() and mark.read_bytes() == _fingerprint(guarded)):
+    values = _before_the_change(project)
+    if not (guarded := _guarded(values)) or _is_trusted(project, guarded):
         return values
     project.notes.append(f"Ignored in {FILE_NAME} until you run `residents trust`: {listed(guarded, 10)}.")
     return {name: value for name, value in values.items() if name not in guarded}
+
+
+def _before_the_change(project: Project) -> dict[str, Any]:
+    """A change that is reviewed does not choose its own settings, but for those that the user has trusted since."""
+    path = project.tree.root / FILE_NAME
+    if not (change := project.tree.rewound.changes.get(FILE_NAME)):
+        return _from_file(path)
+    old, new = _parsed(path, lambda: change.before), dict[str, Any]()
+    with suppress(SetupError):
+        new = _from_file(path)
+    if _guarded(new) and _is_trusted(project, _guarded(new)):
+        old = {name: value for name, value in old.items() if name in _NEED_NO_TRUST} | _guarded(new)
+    if differing := sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
+        project.notes.append(
+            f"The change to {FILE_NAME} does not count for its own review: {listed(differing, 10)}. A flag sets them."
+        )
+    return old
+
+
+def _is_trusted(project: Project, guarded: dict[str, Any]) -> bool:
+    mark = project.folder / "trusted"
+    return mark.is_file() and mark.read_bytes() == _fingerprint(guarded)
 
 
 def _guarded(values: dict[str, Any]) -> dict[str, Any]:
@@ -111,8 +134,12 @@ def _fingerprint(values: dict[str, Any]) -> bytes:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
+    return _parsed(path, lambda: read_file(path.resolve()))
+
+
+def _parsed(path: Path, read: Callable[[], File | None]) -> dict[str, Any]:
     try:
-        file = read_file(path.resolve())
+        file = read()
         values = tomllib.loads(Document.open(path.name, file.data).text) if file else {}
     except (tomllib.TOMLDecodeError, ResidentsError, OSError) as error:
         raise SetupError(f"{path} is not valid TOML: {error}.", 'Write one `key = "value"` a line.') from error

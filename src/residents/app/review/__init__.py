@@ -1,0 +1,1 @@
+"""A verdict on a change that is in the tree already, whoever made it."""
