@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from residents.checks.runner import Checker
-from tests.support.quick import use_quick_commands, use_quick_sandbox
+from tests.support.quick import skip_behaviour, use_quick_commands, use_quick_sandbox
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
@@ -35,6 +35,8 @@ def quick_checks(request, monkeypatch, isolated):
         monkeypatch.setenv("RESIDENTS_LANGUAGE_SERVERS", "false")
     if folder not in ALWAYS_SANDBOXED and "sandboxed" not in marks:
         use_quick_sandbox(monkeypatch)
+    if "behaviour" not in marks:
+        skip_behaviour(monkeypatch)
     if "reruns" not in marks:
         monkeypatch.setattr(Checker, "reruns", 1)
-        use_quick_commands(monkeypatch)
+        use_quick_commands(monkeypatch, compares_behaviour="behaviour" in marks)

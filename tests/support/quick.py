@@ -15,6 +15,7 @@ from residents.sandbox.command import Completed, Grants
 from residents.sandbox.environment import allowed_environment
 from residents.sandbox.sandbox import KINDS, Sandbox
 from residents.sandbox.views.staging import stage
+from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
 from tests.support import scenario
 from tests.support.warm import WarmPython
 
@@ -34,6 +35,14 @@ from residents import run
 from residents.checks.runner import Checker, _readers
 _readers()
 Checker.reruns = 1
+
+import os
+from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
+async def compare(self, functions, *arguments, real=BehaviourComparer.compare, **options):
+    if os.environ["QUICK_BEHAVIOUR"]:
+        return await real(self, functions, *arguments, **options)
+    return Behaviour(skipped={function.new: "the quick tests leave it out" for function in functions})
+BehaviourComparer.compare = compare
 """,
 )
 _TY = f"{shlex.quote(find_ty_bin())} check "
@@ -41,18 +50,26 @@ _proven = set()
 _diagnostics = {}
 
 
-def use_quick_commands(monkeypatch):
+def use_quick_commands(monkeypatch, *, compares_behaviour):
     """`scenario.command` forks a Python that has done its imports, unless it is given more than a folder."""
     run_process = scenario.run_process
 
     def run_quickly(words, stdin, cwd=None, **options):
         if options:
             return run_process(words, stdin, cwd=cwd, **options)
-        done = _RESIDENTS.run(words, stdin=stdin, cwd=cwd or Path.cwd(), env=dict(os.environ), timeout=120)
+        env = {**os.environ, "QUICK_BEHAVIOUR": "1" * compares_behaviour}
+        done = _RESIDENTS.run(words, stdin=stdin, cwd=cwd or Path.cwd(), env=env, timeout=120)
         assert done.returncode is not None, "It did not end."
         return done
 
     monkeypatch.setattr(scenario, "run_process", run_quickly)
+
+
+def skip_behaviour(monkeypatch):
+    async def compare(_self, functions, *_arguments, **_options):
+        return Behaviour(skipped={function.new: "the quick tests leave it out" for function in functions})
+
+    monkeypatch.setattr(BehaviourComparer, "compare", compare)
 
 
 def use_quick_sandbox(monkeypatch):
