@@ -1,8 +1,8 @@
 """The loop of a run.
 
-    read the task -> operations -> reproduce -> plan -> collaborate -> judge -> review -> apply
-                                                            ^                     |
-                                                            +----- diagnose <-----+
+    read the task -> operations -> reproduce -> plan -> collaborate -> judge -> add tests -> review -> apply
+                                                            ^                                  |
+                                                            +------------ diagnose <-----------+
 
 `app/run/run.py` reads the task before it, and applies the best round after it. `app/run/stages.py` builds the stages.
 Nothing here touches the user's files: every stage takes a draft, which is an immutable set of edits, and gives a value.
@@ -38,7 +38,9 @@ class Stages:
     # The checks run on the draft, and are compared with how they ran before any edit. A requirement is proven by a
     # test that failed before, passes now and runs what it is about; an operation, by a search for what is left.
     judge: Callable[[Work, Requirements], Awaitable[Verdict]]
-    # A model reads the fix for a bug report. It can object, and can approve nothing.
+    # Once in a run, a model that cannot see the new code writes tests for what is unproven. They are judged too.
+    add_tests: Callable[[Draft, Verdict, Requirements], Awaitable[tuple[Draft, Verdict]]]
+    # A model reads a bug's fix, or a change whose new behaviour goes beyond its tests. It can only object.
     review: Callable[[Round], Awaitable[tuple[Finding, ...]]]
     # In the last round: the residents that made no edit and may still try with the stronger model.
     escalate: Callable[[Round], Plan]
@@ -69,10 +71,11 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
             work = work.followed_by(await stages.collaborate(second_try, work.draft))
             latest = await _judged(stages, latest.number, plan, work, requirements)
         requirements = latest.requirements
-        rounds.put(latest)  # before the review too, in case a limit ends the run there
-        latest = _with_objections(latest, await stages.review(latest))
-        rounds.put(latest)
-        log.record(Judged(latest.number, latest.verdict, work.draft.store(log.objects)))
+        rounds.put(latest)  # after each stage, in case a limit ends the run in the next
+        draft, verdict = await stages.add_tests(work.draft, latest.verdict, requirements)
+        rounds.put(latest := replace(latest, work=replace(work, draft=draft), verdict=verdict))
+        rounds.put(latest := _with_objections(latest, await stages.review(latest)))
+        log.record(Judged(latest.number, latest.verdict, draft.store(log.objects)))
 
         can_try_differently = stages.record_setbacks(latest)
         if latest.ends_the_run or rounds.are_spent or (rounds.are_stuck and not can_try_differently):
@@ -81,10 +84,18 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
         log.record(Diagnosed(diagnosis))
         if diagnosis.question:
             return diagnosis.question
-        draft = _reverted(work.draft, diagnosis.reverted, operated, log)
+        draft = _reverted(draft, diagnosis.reverted, operated, log)
         draft, notices = stages.make_operations(diagnosis.operations, draft)
         plan = plan.revised(diagnosis).with_notices(notices)
         requirements = replace(requirements, open_questions=(*requirements.open_questions, *notices))
+
+
+async def no_tests(draft: Draft, verdict: Verdict, _requirements: Requirements) -> tuple[Draft, Verdict]:
+    return draft, verdict
+
+
+async def no_review(_latest: Round) -> tuple[Finding, ...]:
+    return ()
 
 
 async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requirements: Requirements) -> Round:

@@ -28,10 +28,11 @@ from residents.families.registry import ResidentRegistry
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
 from residents.loop.escalate import escalate_the_idle, mark_stuck, record_setbacks
+from residents.loop.given import review_given
 from residents.loop.migrations import Migrations
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Rounds, Work
-from residents.loop.run import Stages
+from residents.loop.run import Stages, no_review, no_tests
 from residents.loop.scheduler import Limits
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import verdict_on_specialists
@@ -105,6 +106,7 @@ class StageBuilder:
         limits = Limits(settings.most_residents, settings.max_messages, CostApproval(context, settings))
         collaboration = Collaboration(context, planner.shortlist.registry, limits, experiments)
         diagnoser = Diagnoser(context, planner, verifier, experiments)
+        reproducer = Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline))
         reviewer = Reviewer(context, planner.shortlist.address)
 
         def make_new_operations(operations: Sequence[Operation], draft: Draft) -> tuple[Draft, list[Message]]:
@@ -136,18 +138,26 @@ class StageBuilder:
 
         stages = Stages(
             make_operations=make_new_operations,
-            reproduce=Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline)).reproduce,
+            reproduce=reproducer.reproduce,
             plan=plan,
             collaborate=collaborate,
             judge=judge,
+            add_tests=reproducer.add_tests,
             review=lambda latest: reviewer.review(latest.draft, latest.verdict, latest.requirements),
             escalate=partial(escalate_the_idle, context=context),
             record_setbacks=partial(record_setbacks, context=context),
             diagnose=diagnoser.diagnose,
         )
         if not context.task.has_model:
-            return replace(stages, plan=_no_plan, collaborate=_no_work, escalate=_nobody)
+            return replace(
+                stages, plan=_no_plan, collaborate=_no_work, add_tests=no_tests, review=no_review, escalate=_nobody
+            )
         return self.variant.stages(stages, planner, settings)
+
+    async def judge_given(self, context: RunContext, draft: Draft) -> Verdict:
+        """On a change that someone else made. `context` has its baseline and its spec."""
+        stages = self.build_stages(context, Reading(context.spec), self.verifier(context), Rounds(1))
+        return await review_given(stages, draft, Requirements(context.spec, is_given=True), context.tree)
 
     def requirements(self, context: RunContext) -> Requirements:
         """As the rounds begin: the spec, and what an earlier run has left."""

@@ -10,14 +10,14 @@ from residents.bench.variants.editor_prompt import joined, shown_failures, shown
 from residents.bench.variants.editor_session import edit_with
 from residents.bench.variants.no_execution import NoExecution
 from residents.domain.plan import Assignment, Diagnosis, Plan
-from residents.domain.verdict import Finding, Verdict
+from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
 from residents.families.context import RunContext
 from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Work
-from residents.loop.run import Stages
+from residents.loop.run import Stages, no_review, no_tests
 from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
@@ -39,9 +39,6 @@ class H1(Variant):
         async def by_the_checks_alone(work: Work, requirements: Requirements) -> Verdict:
             return replace(await stages.judge(work, requirements), unmet=())
 
-        async def unreviewed(_: Round) -> tuple[Finding, ...]:
-            return ()
-
         async def go_again(latest: Round) -> Diagnosis:
             done.append(latest)
             paths = dict.fromkeys([*latest.plan.addresses, *latest.draft.paths])
@@ -55,7 +52,8 @@ class H1(Variant):
             plan=partial(self.first_plan, planner, settings),
             collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
             judge=by_the_checks_alone,
-            review=unreviewed,
+            add_tests=no_tests,
+            review=no_review,
             escalate=lambda _: Plan(),
             record_setbacks=lambda _: False,
             diagnose=go_again,

@@ -6,7 +6,7 @@ from residents.app.run.variant import Variant
 from residents.app.settings import Settings
 from residents.domain.plan import Assignment, Plan
 from residents.loop.plan import Planner
-from residents.loop.run import Stages
+from residents.loop.run import Stages, no_tests
 from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
@@ -26,4 +26,4 @@ class NoPlanning(Variant):
             first = (Assignment(lead.path, task.text, (), baseline.targets, why=lead.why) for lead in leads[:_FILES])
             return Plan(tuple(first), shortlisted=tuple(lead.path for lead in leads))
 
-        return replace(stages, reproduce=unreproduced, plan=plan)
+        return replace(stages, reproduce=unreproduced, plan=plan, add_tests=no_tests)

@@ -10,6 +10,7 @@ from residents.episode.secrets import MASK, Secrets
 from residents.families.editing.merge import merge_definitions
 from residents.families.editing.replace import apply_replacement
 from residents.families.editing.reply import Code, Replacement
+from residents.families.editing.suites import suite_calls
 from residents.families.editing.whole_file import is_whole_file
 from residents.syntax.errors import syntax_error
 from residents.syntax.outline import language_of, outline_of, snippet_outline
@@ -112,12 +113,12 @@ class Editor:
             sum(statement.end - statement.start + 1 for statement in given.imports if statement.start)
             >= code.text.strip().count("\n") + 1
         )
-        return bool(known) and not defines and not only_imports
+        return bool(known) and not (defines or only_imports or suite_calls(self.path, code.text))
 
     def _with_code(self, text: str, code: str, spec: TaskSpec) -> str:
         if not text.strip() or is_whole_file(self.path, text, code, spec):
             edited = code
-        elif outline_of(self.path, text).definitions or outline_of(self.path, code).definitions:
+        elif any(outline_of(self.path, side).definitions for side in (text, code)) or suite_calls(self.path, code):
             edited = merge_definitions(self.path, text, code)
         else:
             raise EditError("The fenced text would replace your whole file, and much of it is missing.", _USE_BLOCKS)

@@ -1,6 +1,7 @@
 """Bringing the imports of fenced code into a file."""
 
 import ast
+import re
 
 from residents.domain.wording import mentions
 from residents.syntax.outline import Import, language_of, outline_of
@@ -33,18 +34,32 @@ def _add_by_line(path: str, text: str, given: Import, statement: str) -> str:
     ):
         return text
     lines = text.split("\n")
+    if language_of(path) == "go":  # the statement may be a group, with other imports in it
+        statement = "import " + "".join(
+            re.findall(rf'(?:(?!import )(?<!\w)[\w.]+ )?"{re.escape(given.module)}"', statement)[:1]
+        )
     for present, written in known.items():
         is_alone = list(known.values()).count(written) == 1
         if present.module == given.module and {*present.names} <= {*given.names} and is_alone:
             return "\n".join([*lines[: present.start - 1], statement, *lines[present.end :]])
-    if (
-        any(present.module == given.module and {*present.names} & {*given.names} for present in known)
-        or statement[:1].isspace()
-    ):
+    bound = {name.alias for present in known if present.module == given.module for name in present.names}
+    statement = _without_names(statement, bound) if bound else statement
+    left = {name.alias for imported in outline_of(path, statement).imports for name in imported.names}
+    if bound & left or statement[:1].isspace():
         raise EditError(f"The import of {given.module} cannot be merged.", "Change it with a SEARCH/REPLACE block.")
     package = next((number for number, line in enumerate(lines, 1) if line.startswith(("package ", "#!"))), 0)
     at = max((statement.end for statement, written in known.items() if not written[:1].isspace()), default=package)
     return "\n".join([*lines[:at], statement, *lines[at:]])
+
+
+def _without_names(statement: str, names: set[str]) -> str:
+    """Of those that it lists in braces."""
+
+    def shortened(braces: re.Match[str]) -> str:
+        kept = [entry.strip() for entry in braces[2].split(",") if entry.strip() and entry.split()[-1] not in names]
+        return "{" + braces[1] + ", ".join(kept) + braces[1] + "}"
+
+    return re.sub(r"\{( ?)([^{}]*)\}", shortened, statement, count=1)
 
 
 def _add_python_import(path: str, text: str, statement: str) -> str:

@@ -5,6 +5,7 @@ from textwrap import dedent
 
 from residents.families.editing.imports import merge_imports
 from residents.families.editing.placing import append_member, insert, members_of, outermost, replace_lines
+from residents.families.editing.suites import suite_calls, with_call, without_calls
 from residents.syntax.errors import snippet_error
 from residents.syntax.outline import Definition, Outline, language_of, lines_of, outline_of, snippet_outline
 from residents.syntax.symbols import last_part
@@ -17,11 +18,15 @@ def merge_definitions(path: str, text: str, code: str) -> str:
     code = dedent(code)
     if error := snippet_error(path, code):
         raise EditError(f"The fenced code is not whole. {error}", "Send whole definitions, or a SEARCH/REPLACE block.")
+    tests = suite_calls(path, code)
+    code = without_calls(code, tests)
     snippet = _Snippet(path, code, snippet_outline(path, code))
     snippet.refuse_loose_statements(text)
     tops = outermost(snippet.outline)
     for at, definition in enumerate(tops):
         text = snippet.merged(text, definition, [definition.name for definition in tops[at + 1 :]])
+    for test in tests:  # a variable that came with it is written below the file's groups
+        text = with_call(path, text, test, may_nest=all(top.kind != "variable" for top in tops))
     return merge_imports(path, text, code)
 
 

@@ -14,7 +14,7 @@ _COMMENTS = ("#", "//", "/*", "*")
 
 def replace_lines(text: str, old: Definition, source: str) -> str:
     lines = text.split("\n")
-    return "\n".join([*lines[: old.start - 1], _at_depth(source, lines[old.start - 1]), *lines[old.end :]])
+    return "\n".join([*lines[: old.start - 1], at_depth(source, lines[old.start - 1]), *lines[old.end :]])
 
 
 def members_of(outline: Outline, owner: Definition) -> list[Definition]:
@@ -32,7 +32,7 @@ def insert(path: str, text: str, new: Definition, source: str, later: list[str])
     outline, lines = outline_of(path, text), text.rstrip("\n").split("\n")
     tops = outermost(outline)
     if siblings := [top for top in tops if "." in top.name and owner_of(top.name) == owner_of(new.name)]:
-        return _after(text, siblings[-1].end, ["", _at_depth(source, lines[siblings[-1].start - 1])])
+        return after_line(text, siblings[-1].end, ["", at_depth(source, lines[siblings[-1].start - 1])])
     if new.is_method and language_of(path) != "go":
         classes = [top for top in tops if top.kind == "class"]
         if len(classes) != 1 or language_of(path) == "rust":
@@ -53,24 +53,24 @@ def insert(path: str, text: str, new: Definition, source: str, later: list[str])
 
 def append_member(path: str, text: str, owner: Definition, member: Definition, source: str) -> str:
     lines, members = text.split("\n"), members_of(outline_of(path, text), owner)
-    source = _at_depth(source, lines[members[0].start - 1] if members else indent_of(lines[owner.start - 1]) + "    ")
+    source = at_depth(source, lines[members[0].start - 1] if members else indent_of(lines[owner.start - 1]) + "    ")
     if member.kind == "variable":
         at = max((member.end for member in members if member.kind == "variable"), default=owner.body - 1)
-        return _after(text, at, [source])
+        return after_line(text, at, [source])
     has_closing_line = language_of(path) != "python"
-    return _after(text, owner.end - has_closing_line, ["", source])
+    return after_line(text, owner.end - has_closing_line, ["", source])
 
 
 def _holds(owner: Definition, inner: Definition) -> bool:
     return inner.name.startswith(f"{owner.name}.") and owner.start <= inner.start and inner.end <= owner.end
 
 
-def _after(text: str, line: int, added: list[str]) -> str:
+def after_line(text: str, line: int, added: list[str]) -> str:
     lines = text.split("\n")
     return "\n".join([*lines[:line], *added, *lines[line:]])
 
 
-def _at_depth(source: str, neighbour: str) -> str:
+def at_depth(source: str, neighbour: str) -> str:
     depth = indent_of(neighbour)
     if indent_of(source) == depth:
         return source

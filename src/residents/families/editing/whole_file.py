@@ -4,6 +4,7 @@ from rapidfuzz import fuzz, process
 
 from residents.domain.spec import TaskSpec
 from residents.domain.wording import mentions
+from residents.families.editing.suites import suite_calls, titles_of
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import Outline, outline_of
 
@@ -19,6 +20,7 @@ def is_whole_file(path: str, old: str, new: str, spec: TaskSpec) -> bool:
     may_shrink = only_removes and path in spec.subjects
     return (
         _keeps_definitions(path, old, new, removable)
+        and _keeps_a_test(path, old, new)
         and _keeps_imports(old, new, before, after)
         and _keeps_lines(_loose_lines(old, before), _loose_lines(new, after), may_shrink=may_shrink)
     )
@@ -32,6 +34,12 @@ def _keeps_definitions(path: str, old: str, new: str, removable: set[str]) -> bo
     if len(before & after) > 1:
         explained |= {change.name for change in interface_changes(path, old, new) if change.kind == "renamed"}
     return all(name in explained or not explained.isdisjoint(name.split(".")) for name in before - after)
+
+
+def _keeps_a_test(path: str, old: str, new: str) -> bool:
+    """Tests look much alike, so a new one would pass for an edit of an old one."""
+    before, after = (titles_of(suite_calls(path, text)) for text in (old, new))
+    return not before or not before.isdisjoint(after)
 
 
 def _keeps_imports(old: str, new: str, before: Outline, after: Outline) -> bool:

@@ -1,4 +1,4 @@
-"""Reads the fix for a bug report, once it has passed its checks. It can object, and can approve nothing."""
+"""Reads a change that has passed its checks. It can object, and can approve nothing."""
 
 import re
 from collections.abc import Callable
@@ -15,12 +15,16 @@ from residents.families.advisor import Advisor
 from residents.families.context import RunContext
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
+from residents.syntax.lexer import tokens
 from residents.verify.requirements import Requirements
+from residents.verify.sources import source_of_test
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.patch import readable_diff
 
 _PROMPTS = "residents.families.harness"
 _MOST_OBJECTIONS = 5
+_MOST_ROWS = 12
 _CONTEXT_LINES = 12
 
 
@@ -32,8 +36,7 @@ class Reviewer:
 
     async def review(self, draft: Draft, verdict: Verdict, requirements: Requirements) -> tuple[Finding, ...]:
         log, advisor = self.context.log, Advisor(self.context, "review", REVIEWER)
-        is_bug_fix = requirements.stated or (self.context.spec.kind == "bug" and not self.context.targets)
-        if not is_bug_fix or not verdict.is_settled:
+        if not self._is_wanted(draft, verdict, requirements):
             return ()
         if draft.digest not in self._objections and await advisor.is_capable():
             log.record(Woke(REVIEWER, "Read the change against the requirements."))
@@ -44,6 +47,23 @@ class Reviewer:
                 log.record(Acted(REVIEWER, f"no review: {error.cause}"))
         return self._objections.get(draft.digest, ())
 
+    def _is_wanted(self, draft: Draft, verdict: Verdict, requirements: Requirements) -> bool:
+        context = self.context
+        if requirements.is_given:
+            return verdict.outcome.is_applicable
+        if not verdict.is_settled or context.task.job == "fix" or context.spec.is_only_operations:
+            return False
+        is_bug_fix = requirements.stated or (context.spec.kind == "bug" and not context.targets)
+        return bool(is_bug_fix) or self._has_untested_difference(draft, verdict)
+
+    def _has_untested_difference(self, draft: Draft, verdict: Verdict) -> bool:
+        """A difference is explained where a target or a changed test file makes that very call."""
+        tree = self.context.tree
+        sources = [source_of(path, tree, draft) for path in draft.paths if is_test(path)]
+        sources += [source_of_test(target, tree, draft) for target in self.context.baseline.targets]
+        code = " ".join(tokens("\n".join(sources))) if verdict.differences else ""
+        return any(f" {' '.join(tokens(difference.input))}" not in code for difference in verdict.differences)
+
     async def _ask(self, advisor: Advisor, draft: Draft, verdict: Verdict) -> tuple[Finding, ...]:
         context, tests = self.context, [path for path in draft.paths if is_test(path)]
 
@@ -51,10 +71,15 @@ class Reviewer:
             return render(
                 _PROMPTS,
                 "review",
-                task=clip(context.task.wording, room // 3),
-                requirements="\n".join(f"- {asked}" for asked in verdict.requirements) or "None was stated, or tested.",
-                diff=clip(readable_diff(draft.without(tests), _CONTEXT_LINES), room // 2),
-                tests=clip(readable_diff(draft.only(tests), 0), room // 10),
+                task=clip(context.task.wording, room // 4),
+                requirements=verdict.requirements,
+                preserved=context.spec.preserved,
+                is_refactoring=context.spec.kind == "refactor",
+                diff=clip(readable_diff(draft.without(tests), _CONTEXT_LINES), room * 2 // 5),
+                tests=clip(readable_diff(draft.only(tests), 0), room // 6),
+                differences=verdict.differences[:_MOST_ROWS],
+                untested=verdict.untested[:_MOST_ROWS],
+                expectations=verdict.expectations[:_MOST_ROWS],
             )
 
         instructions = render(_PROMPTS, "reviewer", instructions=context.instructions_of(REVIEWER), explores=False)
@@ -63,8 +88,12 @@ class Reviewer:
         context.consulted(REVIEWER, request.conversation[0], graded(REVIEWER, reply))
         objections = list(assigned_in(reply).items())[:_MOST_OBJECTIONS]
         if not objections and re.search(r"\b(?:not |un)sound\b", reply, re.IGNORECASE):
-            objections = [(path, clip(reply, 1_000)) for path in draft.without(tests).paths[:1]]
-        placed = ((self.address_of(name, draft), text) for name, text in objections if text)
+            objections = [("", clip(reply, 1_000))]
+        first = next(iter([*draft.without(tests).paths, *tests]), "")  # for an objection that names no usable file
         return tuple(
-            Finding("suspect", "review", path, f"The reviewer objects: {text}") for path, text in placed if path
+            Finding(
+                "suspect", "review", (name and self.address_of(name, draft)) or first, f"The reviewer objects: {text}"
+            )
+            for name, text in objections
+            if text
         )
