@@ -13,7 +13,7 @@ from residents.domain.errors import ResidentsError
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.operation import Operation
 from residents.domain.paths import is_test
-from residents.domain.plan import MOST_FOCUSED, Diagnosis
+from residents.domain.plan import MOST_FOCUSED, Assignment, Diagnosis
 from residents.domain.verdict import Finding, Outcome
 from residents.domain.wording import clip, counted, first_line
 from residents.families.advice import assignments_in, operations_in, tagged
@@ -25,14 +25,17 @@ from residents.index.suspects import suspects
 from residents.loop.migrations import everywhere_in
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round
+from residents.syntax.outline import outline_of
 from residents.verify.experiments import Experiments
 from residents.verify.setup_faults import setup_faults
 from residents.verify.verifier import Verifier
+from residents.workspace.editing import source_of
 from residents.workspace.patch import readable_diff
 
 _CANDIDATES = 8
 _MOST_EDITED = 25
 _MOST_EXPERIMENTS = 3
+_MOST_COMPLAINTS = 5
 _EXPECTED = "The targets pass, and so does all that passed before."
 
 
@@ -58,7 +61,20 @@ class Diagnoser:
         else:
             diagnosis = await self._of(latest, rest)
         notices, old_forms = (*dropped.notices, *diagnosis.notices), (*dropped.old_forms, *diagnosis.old_forms)
-        return replace(diagnosis, notices=notices, old_forms=old_forms)
+        implicated = tuple(self._with_complaints(assignment, latest) for assignment in diagnosis.implicated)
+        return replace(diagnosis, implicated=implicated, notices=notices, old_forms=old_forms)
+
+    def _with_complaints(self, assignment: Assignment, latest: Round) -> Assignment:
+        """No check may report a static error or a change of behaviour, so the resident is told of each, by line."""
+        path = assignment.address
+        own = [found for found in latest.verdict.regressions if found.kind == "diagnostic" and found.path == path]
+        outline = outline_of(path, source_of(path, self.context.tree, latest.draft) if own else "")
+        lines = [assignment.objective]
+        for complaint in own[:_MOST_COMPLAINTS]:
+            named = (found.header for found in outline.find(complaint.name or complaint.id.partition("::")[2]))
+            line = complaint.frames[-1].line if complaint.frames else next(named, 0)
+            lines.append(f"Fix this{f', at line {line}' if line else ''}: {first_line(complaint.message, 400)}")
+        return replace(assignment, objective="\n".join(lines))
 
     async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
         shortlist, draft = self.planner.shortlist, latest.draft
@@ -85,9 +101,11 @@ class Diagnoser:
     async def _culprits(
         self, latest: Round, problems: list[Result], traced: Evidence, leads: list[Lead]
     ) -> dict[Cause, Lead]:
-        """For each cause of regressions, the edit without which they pass again."""
+        """For each cause of regressions, the edit without which they pass again. A diagnostic names its own place."""
         found: dict[Cause, Lead] = {}
-        regressions = [problem for problem in problems if problem in latest.verdict.regressions]
+        regressions = [
+            problem for problem in problems if problem in latest.verdict.regressions and problem.kind != "diagnostic"
+        ]
         for cause in causes_of(regressions, traced)[:_MOST_EXPERIMENTS]:
             if path := await self.experiments.culprit(cause[0], latest.draft, [lead.path for lead in leads]):
                 lead = next((lead for lead in leads if lead.path == path), Lead(path, ""))

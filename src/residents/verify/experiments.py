@@ -51,7 +51,7 @@ class Experiments:
 
     async def _passes(self, result: Result, draft: Draft) -> bool:
         evidence = await self._verifier.executor.run(draft, "experiment", only={result.id})
-        if result.kind in ("diagnostic", "collection"):  # these are listed only while they stand
+        if result.kind == "collection":  # it is listed only while it stands
             return evidence.status(result.id) is None and all(run.exit_code is not None for run in evidence.runs)
         return evidence.status(result.id) is Status.PASSED
 

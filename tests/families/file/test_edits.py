@@ -192,3 +192,47 @@ def test_any_reply_is_refused_or_leaves_a_file_that_parses_and_keeps_its_definit
 def test_a_block_changes_its_own_line_and_no_other(others, replacement):
     before = "\n".join([*others, "TARGET", *others, ""])
     assert edit(before, block("TARGET", replacement), "a.dat") == before.replace("TARGET", replacement)
+
+
+IMPORTS = 'import { test } from "node:test";\nimport { mean, sum } from "./stats.js";\n'
+FLAT = f'{IMPORTS}\ntest("mean", () => {{\n  mean([1]);\n}});\n'
+MEDIAN = 'test("median", () => {\n  median([1]);\n});\n'
+GROUP = f'{IMPORTS}\ndescribe("stats", () => {{\n  let rows;\n  it("mean", () => {{\n    mean(rows);\n  }});\n}});\n'
+NESTED = GROUP.removesuffix("});\n") + '\n  it("sum", () => {\n    sum(rows);\n  });\n});\n'
+OWN_SETUP = 'describe("stats", () => {\n  const none = [];\n  it("sum", () => sum(none));\n});\n'
+LOOP = "for (const n of [1, 2]) {\n  test(`mean of ${n}`, () => mean([n]));\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "code", "after"),
+    [
+        (FLAT, MEDIAN, f"{FLAT}\n{MEDIAN}"),
+        (FLAT, f"{IMPORTS}\n{MEDIAN}", f"{FLAT}\n{MEDIAN}"),
+        (
+            FLAT,
+            f'import {{ mean, median }} from "./stats.js";\n{MEDIAN}',
+            f"{FLAT}\n{MEDIAN}".replace(IMPORTS, f'{IMPORTS}import {{ median }} from "./stats.js";\n'),
+        ),
+        (FLAT, 'test("mean", () => {\n  mean([2]);\n});', FLAT.replace("[1]", "[2]")),
+        (f"{FLAT}function helper() {{}}\n", LOOP, f"{FLAT}function helper() {{}}\n\n{LOOP}"),
+        (GROUP, 'it("sum", () => {\n  sum(rows);\n});', NESTED),
+        (GROUP, 'describe("stats", () => {\n  it("sum", () => {\n    sum(rows);\n  });\n});', NESTED),
+        (GROUP, 'it("mean", () => {\n  mean([]);\n});', GROUP.replace("mean(rows)", "mean([])")),
+        (GROUP, OWN_SETUP, f"{GROUP}\n{OWN_SETUP}"),
+    ],
+)
+@pytest.mark.parametrize("path", ["stats.test.js", "stats.test.ts"])
+def test_a_javascript_test_is_placed_by_its_title(before, code, after, path):
+    assert edit(before, fence(code, path[-2:]), path) == after
+
+
+def test_go_and_rust_get_only_the_imports_that_they_lack():
+    old, new = 'package p\n\nimport "testing"\n', "\nfunc TestA(t *testing.T) {}\n"
+    code = 'package p\n\nimport (\n\t"errors"\n\tm "math"\n\t"testing"\n)\n\nfunc TestB(t *testing.T) {}'
+    assert edit(old + new, fence(code, "go"), "p_test.go") == (
+        f'{old}import "errors"\nimport m "math"\n{new}{new.replace("A", "B")}'
+    )
+    old, new = "use p::{a, b};\n", "\n#[test]\nfn one() {}\n"
+    assert edit(old + new, fence("use p::{a, c};\n\n#[test]\nfn two() {}", "rust"), "tests/p.rs") == (
+        f"{old}use p::{{c}};\n{new}{new.replace('one', 'two')}"
+    )

@@ -35,6 +35,9 @@ async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> 
         return Turn()
     is_fault = briefing.task.job == "fix" or (asker.spec.kind in ("bug", "checks") and briefing.assignment.failures)
     checker = context.candidates if is_fault and not briefing.inbox else None
+    is_complaint = any(failure.kind == "diagnostic" for failure in briefing.assignment.failures)
+    if checker and is_complaint and not await asker.problems(asker.editor.text):
+        checker = None  # only the verdict sees this fault, so the checks cannot tell a repair
     change = _FileChange(asker)
     try:
         # Residents that took turns at one slot would throw out each other's cached prompt.
