@@ -10,18 +10,34 @@ const { appendFileSync } = fs; // bound now: a test may mock it
 const { stringify } = JSON;
 const stem = `${process.pid}-${Math.random().toString(36).slice(2)}`;
 const main = process.argv[1] || "";
+const { only, watch } = JSON.parse(fs.readFileSync(path.join(__dirname, "node_probe.json"), "utf8"));
 
 const OWN_REPORT = /^--(json|output-?file)/i;
 const NO_TESTS = /^(--(listTests|show-?Config|clearCache|init|version|help)|-[vh]|list|bench|init)$/i;
+const TAKES_VALUE = /^(-[crt]|--(config|dir|environment|exclude|mode|pool|project|reporter|root|testTimeout))$/;
 
-// The outermost runner is the check. Those that its tests start are left alone.
+// The outermost runner is the check. Those that its tests start are left alone, and only watched.
 function claim() {
   const { env } = process;
   if (env.RESIDENTS_PROBE) {
     delete env.RESIDENTS_PROBE;
-    env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(env.RESIDENTS_NODE_OPTIONS, "").trim();
+    env.NODE_OPTIONS = (env.NODE_OPTIONS || "").replace(env.RESIDENTS_NODE_OPTIONS, () => watch).trim();
   }
 }
+
+// Files that are named to Vitest add to those that the command names, so such a command is left as it is.
+function narrowing(runner, given) {
+  const isFilter = (word, index) => !/^(-|run$)/.test(word) && !TAKES_VALUE.test(given[index - 1]);
+  const has = (pattern) => given.some((word) => pattern.test(word));
+  if (!only.length || has(/^--(filter|shard|$)/) || (runner === "vitest" && given.some(isFilter))) return [];
+  const lenient = has(/^--pass-?with/i) ? [] : ["--passWithNoTests=true"];
+  return [...lenient, ...(runner === "jest" ? [`--filter=${__filename}`] : only)];
+}
+
+// Jest's filter. It wants paths from version 30, and objects before.
+module.exports = async (files) => ({
+  filtered: files.filter((file) => only.includes(file)).flatMap((test) => [test, { test }]),
+});
 
 function askForReport(runner) {
   const given = process.argv.slice(2);
@@ -32,7 +48,7 @@ function askForReport(runner) {
   const words = {
     jest: ["--json", `--outputFile=${report}`],
     vitest: [...shown, "--reporter=json", `--outputFile.json=${report}`],
-  }[runner];
+  }[runner].concat(narrowing(runner, given));
   appendFileSync(report, ""); // if it stays empty, the runner never ended
   process.argv.splice(given.includes("--") ? process.argv.indexOf("--") : process.argv.length, 0, ...words);
 }
@@ -66,6 +82,8 @@ function watchNodeTest() {
   };
   Object.defineProperty(Readable.prototype, "emit", { value: emit, writable: true, configurable: true });
   if (process.env.NODE_TEST_CONTEXT) {
+    const { name } = path.parse(main); // a test that was built keeps only its name
+    if (only.length && !only.some((file) => path.parse(file).name === name)) process.exit(0);
     claim();
     record({ event: "load" });
     process.on("uncaughtExceptionMonitor", (error) => error && record({ event: "crash", ...failure(error) }));

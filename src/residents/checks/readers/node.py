@@ -10,12 +10,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from residents.checks import probes
 from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.readers.node_watch import watched_scripts
 from residents.checks.shims import shim
 from residents.checks.testcase import numbered, result_for
 from residents.domain.evidence import Result, Status
 from residents.sandbox.command import Completed
+from residents.syntax.outline import language_of
 
 _PROBE = "node_probe.cjs"
+_WATCH = "node_watch.cjs"
 # Scripts often set NODE_OPTIONS anew. A process that may not read the probe must not be asked to.
 _SHIM = """case " $* $NODE_OPTIONS " in
   *" --permission "* | *" --experimental-permission "*)
@@ -44,11 +47,17 @@ _RECORD = TypeAdapter(NodeRecord)
 
 
 def prepare(job: CheckJob) -> None:
-    (job.folder / _PROBE).write_bytes(resources.files(probes).joinpath(_PROBE).read_bytes())
-    option = f"--require {json.dumps(str(job.folder / _PROBE), ensure_ascii=False)}"
-    job.env["RESIDENTS_NODE_OPTIONS"] = option
-    job.prepend("NODE_OPTIONS", option, " ")
+    for name in (_PROBE, _WATCH, "node_values.cjs"):
+        (job.folder / name).write_bytes(resources.files(probes).joinpath(name).read_bytes())
+    probe, watch = (f"--require {json.dumps(str(job.folder / name), ensure_ascii=False)}" for name in (_PROBE, _WATCH))
+    watch = watch if watched_scripts(job) else ""
+    job.env["RESIDENTS_NODE_OPTIONS"] = options = f"{probe} {watch}".strip()
+    job.prepend("NODE_OPTIONS", options, " ")
     shim(job, "node", _SHIM)
+    paths = {wanted.partition("::")[0] for wanted in job.only}
+    only = sorted(path for path in paths if language_of(path) in ("javascript", "typescript"))
+    settings = {"watch": watch, "only": [f"{job.sources.root}/{path}" for path in only]}
+    (job.folder / "node_probe.json").write_text(json.dumps(settings), encoding="utf-8")
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:

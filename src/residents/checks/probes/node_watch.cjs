@@ -1,0 +1,123 @@
+// Loaded into every Node process of a watched check. Module loaders get the watched files with counters in them.
+// Everyone else (a compiler, a linter, a bundler, a test that reads the source) gets the file as it is.
+"use strict";
+const fs = require("fs");
+const Module = require("module");
+const vm = require("vm");
+const { fileURLToPath } = require("url");
+const { encode } = require("./node_values.cjs");
+
+const { openSync, readFileSync, writeSync } = fs; // bound now: a test may mock them
+const { stringify } = JSON;
+const { bigint: clock } = process.hrtime;
+const watched = JSON.parse(readFileSync(`${__dirname}/node_watch.json`, "utf8"));
+const log = `${__dirname}/node-${process.pid}-${Math.random().toString(36).slice(2)}`;
+
+const SCRIPT = /^(?!.*\/node_modules\/).*\.[cm]?[jt]sx?$/;
+const LOADER = /node:internal\/modules\/|\/node_modules\/(jest-runtime|@jest\/transform|tsx|ts-node|jiti)\//;
+const MAX_VALUES = 6000; // in one call's arguments
+const left = { bytes: 4e6, nanoseconds: 4e8 }; // for all the recording in this process
+
+const descriptors = {};
+function write(kind, record) {
+  try {
+    return writeSync((descriptors[kind] ??= openSync(`${log}.${kind}`, "a")), `${stringify(record)}\n`);
+  } catch (_) {
+    return 0; // the test goes on
+  }
+}
+
+function callerOf(read) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const trace = {};
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 1 });
+  Error.captureStackTrace(trace, read);
+  const [frame] = trace.stack;
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return frame ? `${frame.getFunctionName()} ${frame.getFileName()}` : "";
+}
+
+function serve(file, data) {
+  const plain = () => String(data).replace(/^\uFEFF|\r(?=\n)/g, "");
+  const source = watched.find(({ path, text }) => file.endsWith(`/${path}`) && text === plain());
+  write("lines", { loaded: file });
+  return !source ? data : typeof data === "string" ? source.counted : Buffer.from(source.counted);
+}
+
+function isLoading(file, read) {
+  if (!SCRIPT.test(file)) return false;
+  const caller = callerOf(read);
+  if (!caller.includes("/node_modules/") && !LOADER.test(caller)) write("lines", { read: file });
+  return LOADER.test(caller) || (caller.startsWith("loadAndTransform ") && Boolean(process.env.VITEST));
+}
+
+function intercept(owner, name, then) {
+  const original = owner[name];
+  owner[name] = function read(target) {
+    const data = original.apply(this, arguments);
+    try {
+      const file = target?.protocol === "file:" ? fileURLToPath(target) : typeof target === "string" ? target : "";
+      return isLoading(file, read) ? then(data, (text) => serve(file, text)) : data;
+    } catch (_) {
+      return data;
+    }
+  };
+}
+
+const longTexts = new Map(); // the same ones come with call after call, so each is written once
+function storeApart(text) {
+  if (text.length < 200) return text;
+  if (text.length > 2e5) throw new RangeError("too large");
+  if (!longTexts.has(text)) {
+    longTexts.set(text, longTexts.size);
+    left.bytes -= write("calls", { text });
+  }
+  return { type: "text", number: longTexts.get(text) };
+}
+
+// The first calls are all taken, and later ones ever more rarely.
+function sample(state, place, args, self) {
+  if (++state.calls < state.next || state.kept.size >= 80 || left.bytes < 0 || left.nanoseconds < 0) return;
+  state.next = state.calls * (state.cost > 4e7 ? 2 : 1.12);
+  const start = clock();
+  try {
+    const call = encode([self, ...args], MAX_VALUES, storeApart);
+    if (state.kept.size < state.kept.add(stringify(call)).size) left.bytes -= write("calls", { place, call });
+  } catch (_) {
+    // Too large to keep.
+  }
+  const cost = Number(clock() - start);
+  state.cost += cost;
+  left.nanoseconds -= cost;
+}
+
+const counters = watched.map(({ path, places }) => {
+  const seen = [];
+  const states = {};
+  return (counter, args, self) => {
+    if (!seen[counter]) seen[counter] = write("lines", { path, counter });
+    if (args) sample((states[counter] ??= { calls: 0, next: 0, cost: 0, kept: new Set() }), places[counter], args, self);
+  };
+});
+const hidden = { value: (index) => counters[index], writable: true, configurable: true };
+const expose = (global) => Reflect.defineProperty(global, "__residents", hidden);
+
+expose(globalThis);
+const { createContext } = vm; // Jest runs each test file in a context of its own
+vm.createContext = function () {
+  const context = createContext.apply(this, arguments);
+  expose(context);
+  return context;
+};
+intercept(fs, "readFileSync", (data, change) => change(data));
+intercept(fs.promises, "readFile", (data, change) => data.then(change));
+// Newer versions of Node read some ES modules by a way that cannot be intercepted.
+if (Number.parseInt(process.versions.node) >= 24) {
+  Module.registerHooks({
+    load(url, context, next) {
+      const result = next(url, context);
+      const isOurs = url.startsWith("file:") && SCRIPT.test(url) && result.source && /^module/.test(result.format);
+      return isOurs ? { ...result, source: serve(fileURLToPath(url), result.source) } : result;
+    },
+  });
+}
