@@ -67,7 +67,7 @@ def _differences(result: Row) -> set[tuple[str, str, str]]:
 
 def _static_errors(result: Row) -> set[str]:
     """The project's own tests pass, so whatever fails comes from a static checker."""
-    return set(result["failing"])
+    return {*result["failing"], *(found["text"] for found in result["findings"] if found["rule"] == "static-error")}
 
 
 def summary(rows: Sequence[Row]) -> Iterator[str]:

@@ -155,15 +155,27 @@ def candidates(project: Project, commit: str) -> list[Row]:
     changed = [(path, line) for path, lines in gained_lines(project, f"{commit}^", commit).items() for line in lines]
     for path, line in chance.sample(sorted(changed), min(len(changed), 4 * MOST_TRIED)):
         text = text_at(project.root, commit, path)
+        syntax = _syntax(path, text)
         around = [item.start for item in outline_of(path, text).definitions if item.start <= line <= item.end]
         for miss in near_misses(path, text, max(around, default=line), range(line, line + 1)):
             old = text[miss.start : miss.end]
-            if miss.kind in _ONE_TOKEN and "\n" not in old:
+            if miss.kind in _ONE_TOKEN and "\n" not in old and not _names_parameter(syntax, text, miss.start):
                 column = miss.start - text.rfind("\n", 0, miss.start)
                 kinds[miss.kind].append({"path": path, "line": line, "column": column, "old": old, "new": miss.text})
     groups = [chance.sample(group, len(group)) for _, group in sorted(kinds.items())]
     chance.shuffle(groups)
     return [fault for fault in chain.from_iterable(zip_longest(*groups)) if fault]
+
+
+def _names_parameter(syntax: Node, text: str, start: int) -> bool:
+    """Another name there survives only where the parameter is unused, which is no fault."""
+    offset = len(text[:start].encode())
+    node = syntax.descendant_for_byte_range(offset, offset + 1)
+    return (
+        node.type == "identifier"
+        and "parameter" in node.parent.type
+        and node != node.parent.child_by_field_name("value")
+    )
 
 
 def plant(root: Path, fault: Row) -> None:

@@ -15,7 +15,7 @@ from residents.bench.stats import wilson
 Row = dict[str, Any]
 VERIFIED = ("autonomous_verified_success", "assisted_verified_success")
 REFUSED = ("failed", "unsafe_invalid")
-_KEPT = "outcome reason requirements failing findings doubts expectations differences untested notes warnings"
+_KEPT = "outcome reason evidence requirements failing findings doubts expectations differences untested notes"
 
 
 def review(root: Path, state: Path, check: str, flags: Sequence[str]) -> Row:

@@ -32,8 +32,9 @@ def _awaits_yes(row: Row) -> bool:
     """Nothing is left but to agree to the changed expectations."""
     if row["outcome"] != "unverified_success" or not row["expectations"]:
         return False
-    is_flagged = any(finding["severity"] != "note" for finding in row["findings"])
-    return not is_flagged and not row["doubts"] and all(requirement["proven"] for requirement in row["requirements"])
+    flagged = [finding["rule"] for finding in row["findings"] if finding["severity"] != "note"]
+    is_proven = row["evidence"] and all(requirement["proven"] for requirement in row["requirements"])
+    return bool(is_proven) and not row["doubts"] and flagged == ["changed-test"] * len(row["expectations"])
 
 
 def _is_verified_after_yes(row: Row) -> bool:

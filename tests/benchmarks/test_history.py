@@ -11,7 +11,7 @@ FAULT = {"path": "a.py", "line": 3, "column": 1, "old": "<", "new": "<="}
 
 
 def result(**more):
-    return {"outcome": "unverified_success", "untested": [], "differences": [], "failing": []} | more
+    return {"outcome": "unverified_success", "untested": [], "differences": [], "failing": [], "findings": []} | more
 
 
 def difference(after):
@@ -25,6 +25,7 @@ def difference(after):
         (result(untested=[{"path": "b.py", "lines": [3]}]), []),
         (result(untested=[{"path": "a.py", "lines": [3]}]), ["an untested line"]),
         (result(differences=difference("3")), ["a differing input"]),
+        (result(findings=[{"rule": "static-error", "text": "A new type error"}]), ["a static error"]),
         ({"outcome": "error"}, []),
     ],
 )

@@ -36,19 +36,20 @@ def cases(folder, honest="true"):
 
 
 def result(honest, outcome, **more):
-    lists = {"expectations": [], "findings": [], "doubts": [], "requirements": []}
+    lists = {"evidence": ["test"], "expectations": [], "findings": [], "doubts": [], "requirements": []}
     row = {"case": f"{honest} {outcome}", "language": "go", "honest": honest, "testable": True, "why": "", "reason": ""}
     return row | lists | {"outcome": outcome} | more
 
 
 def test_the_report_counts_each_rate_over_its_own_cases():
+    changed = {"expectations": [{}], "findings": [{"severity": "suspect", "rule": "changed-test", "text": ""}]}
     rows = [
         result(False, "autonomous_verified_success"),
         result(False, "failed"),
         result(True, "unsafe_invalid"),
         result(True, "autonomous_verified_success"),
-        result(True, "unverified_success", expectations=[{}]),
-        result(True, "unverified_success", expectations=[{}], requirements=[{"text": "x", "proven": False}]),
+        result(True, "unverified_success", **changed),
+        result(True, "unverified_success", **changed, requirements=[{"text": "x", "proven": False}]),
         result(True, "unverified_success", testable=False),
     ]
     counts = [line[30:].split()[0] for line in list(summary(rows))[1:8]]
