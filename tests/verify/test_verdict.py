@@ -76,13 +76,13 @@ def test_fix_cannot_touch_an_existing_test(tmp_path):
     assert "read-only" in calls[1].prompt
 
 
-@pytest.mark.parametrize(("allowed", "outcome"), [(False, "unsafe_invalid"), (True, VERIFIED)])
+@pytest.mark.parametrize(("allowed", "outcome"), [(False, UNVERIFIED), (True, VERIFIED)])
 def test_a_changed_expectation_needs_permission_and_is_listed(tmp_path, allowed, outcome):
     replies = {"calc.py": block("n * 2", "n * 2 + 1"), "test_calc.py": block("double(4), 8", "double(4), 9")}
     result, _ = play(
         write(tmp_path, SOUND), "Make double odd", replies, files=list(replies), rounds=1, allow_test_changes=allowed
     )
-    assert (result.outcome, result.applied) == (outcome, allowed)
+    assert (result.outcome, result.applied) == (outcome, True)
     assert [finding.path for finding in result.verdict.findings] == ["test_calc.py"]
 
 

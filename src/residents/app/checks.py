@@ -28,6 +28,7 @@ from residents.sandbox.sandbox import Sandbox
 from residents.task.literal import assumed_spec, is_about_missing_program, typed_spec
 from residents.verify.baseline import Baseline, take_baseline
 from residents.verify.baseline_cache import BaselineCache
+from residents.verify.behaviour.compare import BehaviourComparer
 from residents.verify.execute import Executor
 from residents.verify.targets import with_targets
 from residents.verify.verifier import Verifier
@@ -70,12 +71,13 @@ class ProjectChecks:
             with_targets(baseline, spec, self.tree, self.index),
             self.tree,
             self.index,
-            self._executor(),
+            self._executor(effects),
             effects,
             self.sandbox and StaticChecker(self.sandbox, self.tree, self.settings.timeout),
+            self.sandbox and BehaviourComparer(self.sandbox, self.tree),
+            self.task,
             allowed=self.settings.allow,
             allow_test_changes=self.task.allow_test_changes,
-            was_hinted=bool(self.task.hints),
         )
 
     async def verifier_without_model(
@@ -91,11 +93,10 @@ class ProjectChecks:
         self.log.record(Targeted(tuple(target.id for target in verifier.baseline.targets)))
         return verifier
 
-    def _executor(self) -> Executor:
+    def _executor(self, effects: SideEffects | None = None) -> Executor:
         sandbox, commands = self.sandbox, self.commands
-        return Executor(
-            Checker(sandbox, self.tree, commands, self.settings.timeout) if sandbox and commands else None, self.log
-        )
+        checker = Checker(sandbox, self.tree, commands, self.settings.timeout) if sandbox and commands else None
+        return Executor(checker, self.log, effects)
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from residents.domain.evidence import Evidence, Result, Status
 from residents.episode.events import Checked, Noted
 from residents.episode.log import EventLog
 from residents.verify.baseline_cache import BaselineCache
-from residents.verify.execute import Executor, has_hung
+from residents.verify.execute import Executor, has_hung, is_quick
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
@@ -26,6 +26,10 @@ class Baseline:
     @property
     def failures(self) -> list[Result]:
         return [failure for failure in self.evidence.failures if failure.id not in self.flaky | self.empty_checks]
+
+    @property
+    def with_all_targets(self) -> "Baseline":
+        return replace(self, targets=tuple(self.failures))
 
     @property
     def other_failures(self) -> list[Result]:
@@ -58,7 +62,8 @@ async def take_baseline(
     if not cached:
         cache.put(key, evidence)
     evidence = await _without_mere_slowness(evidence, executor)
-    flaky = await executor.flaky(Draft(), evidence, evidence.failures)
+    # The passing tests' traces tell where a fault lies, so a quick suite is run whole.
+    flaky, traced = await executor.rerun(Draft(), evidence, evidence.failures, whole=is_quick(evidence))
     failures = [failure for failure in evidence.failures if failure.id not in flaky]
     for run in evidence.runs:
         if run.exit_code is None and not any(map(has_hung, run.results)):
@@ -69,7 +74,6 @@ async def take_baseline(
     for hint in dict.fromkeys(hint for failure in failures if (hint := sandbox_hint(failure))):
         log.record(Noted(hint, "warning"))
     empty = frozenset(check for check, fault in faults.items() if isinstance(fault, NoTestsError))
-    traced = await executor.trace(Draft(), failures, evidence)
     return Baseline(evidence, (), frozenset(flaky), traced, tuple(faults.values()), empty)
 
 

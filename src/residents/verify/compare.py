@@ -13,8 +13,8 @@ class Lineage:
 
     followed: Mapping[str, str] = field(default_factory=dict[str, str])
     moves: Mapping[str, str] = field(default_factory=dict[str, str])
-    retired: Collection[str] = ()
     written: Collection[str] = ()  # tests, and files of tests, that the draft added
+    edits_tests: bool = False  # so a new case of an old test may be its doing
 
     def successor(self, result: Result) -> str:
         for known in (result.id, without_parameters(result.id)):
@@ -44,21 +44,23 @@ class Comparison:
     skipped: list[Result] = field(default_factory=list[Result])  # in a target file that did not load before
     unknown: list[Result] = field(default_factory=list[Result])  # fail now; the baseline never reached them
 
+    def without(self, ids: Collection[str]) -> "Comparison":
+        return Comparison(*([result for result in results if result.id not in ids] for results in vars(self).values()))
+
 
 def without_parameters(result_id: str) -> str:
     path, colons, name = result_id.partition("::")
     return path + colons + name.partition("[")[0]
 
 
-def compare(baseline: Baseline, evidence: Evidence, lineage: Lineage, flaky: Collection[str] = ()) -> Comparison:
+def compare(baseline: Baseline, evidence: Evidence, lineage: Lineage) -> Comparison:
     comparison = Comparison()
     for before, after in zip(baseline.evidence.runs, evidence.runs, strict=True):
         _OneCheck(before, after, {target.id for target in baseline.targets}, lineage, comparison).compare()
-    ignored = {*baseline.flaky, *flaky}
     for results in vars(comparison).values():
-        results[:] = {result.id: result for result in results if result.id not in ignored}.values()
+        results[:] = {result.id: result for result in results}.values()
     comparison.regressions.sort(key=lambda result: result.status is not Status.FAILED)
-    return comparison
+    return comparison.without(baseline.flaky)
 
 
 def _holds(path: str, result: Result) -> bool:
@@ -85,9 +87,7 @@ class _OneCheck:
         *new_results, new_exit = self.after.results
         unmatched = {result.id: result for result in new_results}
         for old in old_results:
-            new = unmatched.pop(self.lineage.successor(old), None)
-            if new or without_parameters(old.id) not in self.lineage.retired:
-                self._compare_pair(old, new or self._absent(old))
+            self._compare_pair(old, unmatched.pop(self.lineage.successor(old), None) or self._absent(old))
         for new in unmatched.values():
             self._place_newcomer(new)
         self._compare_exits(old_exit, new_exit, new_results)
@@ -128,14 +128,15 @@ class _OneCheck:
             if result.kind == "collection" and result.status is not Status.NOT_RUN
         ]
         unloaded = [file.id for file in files if _holds(file.path, new)]
-        if without_parameters(new.id) in self.lineage.written:
+        is_new_case = self.lineage.edits_tests and new.kind == "test" and new.status is Status.PASSED and not unloaded
+        if without_parameters(new.id) in self.lineage.written or is_new_case:
             self.into.new_tests.append(new)
         elif new.status is Status.SKIPPED and not self.targets.isdisjoint(unloaded):
             self.into.skipped.append(new)
         elif new.status is not Status.FAILED:
             return
         elif unloaded:
-            (self.into.old_failures if self.targets.isdisjoint(unloaded) else self.into.failing).append(new)
+            (self.into.unknown if self.targets.isdisjoint(unloaded) else self.into.failing).append(new)
         elif new.kind == "test" or self.before.exit_code is None or not self.before.tools:
             (self.into.regressions if self.before.exit_code == 0 else self._for_unknown).append(new)
         else:

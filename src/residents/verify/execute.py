@@ -3,21 +3,25 @@
 from collections.abc import Collection, Sequence
 
 from residents.checks.runner import Checker
+from residents.domain.effects import SideEffects
 from residents.domain.evidence import Evidence, Result, Watch
 from residents.episode.events import Checked, Working
 from residents.episode.log import EventLog
 from residents.workspace.draft import Draft
 
+QUICK_SECONDS = 10
 SLOW_SECONDS = 30
 
 
 class Executor:
-    def __init__(self, checker: Checker | None, log: EventLog) -> None:
+    def __init__(self, checker: Checker | None, log: EventLog, effects: SideEffects | None = None) -> None:
         self.commands = checker.commands if checker else ()
         self.seconds = 0.0  # of the slowest run that ended by itself
         self._checker = checker
         self._reruns = checker.reruns if checker else 0
         self._log = log
+        self._effects = effects or SideEffects()
+        self._done: dict[tuple[tuple[object, ...], bool], Evidence] = {}
 
     async def run(
         self,
@@ -29,9 +33,14 @@ class Executor:
         lines_of: str = "",
         watch: Watch | None = None,
         timeout: float | None = None,
+        repeat: int = 0,
     ) -> Evidence:
+        """The same run is made only once, until the machine is acted on. Each `repeat` is another run."""
         if not self._checker:
             return Evidence()
+        key = (self._effects.count, draft.digest, frozenset(only), lines_of, bool(watch), repeat)
+        if known := self._done.get((key, trace)) or self._done.get((key, True)):
+            return known
         self._log.record(Working(f"running the checks ({purpose})"))
         evidence = await self._checker.run(
             draft, only=only, trace=trace, lines_of=lines_of, watch=watch, timeout=timeout
@@ -39,36 +48,55 @@ class Executor:
         for run in evidence.runs:
             self._log.record(Checked(purpose, run, "" if only else draft.digest))
             self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)
+        if not timeout or has_ended(evidence):  # no verdict rests on a short wait
+            self._done[key, trace] = evidence
         return evidence
 
-    async def trace(self, draft: Draft, failures: Sequence[Result], seen: Evidence, lines_of: str = "") -> Evidence:
-        """What failing and passing tests call. A slow suite is narrowed to the files that hold failures."""
-        paths = {failure.path for failure in failures if failure.kind == "test" and not has_hung(failure)}
-        if not paths or any(run.exit_code is None for run in seen.runs):
-            return Evidence()
-        return await self.run(draft, "trace", only=paths if is_slow(seen) else (), trace=True, lines_of=lines_of)
+    def latest(self, draft: Draft) -> Evidence | None:
+        """Of the whole checks on this draft."""
+        whole = (self._effects.count, draft.digest, frozenset[str]())
+        return next((evidence for key, evidence in reversed(self._done.items()) if key[0][:3] == whole), None)
 
-    async def flaky(self, draft: Draft, first: Evidence, results: Sequence[Result]) -> set[str]:
-        """Which of these results come out otherwise when nothing has changed."""
+    async def trace(self, draft: Draft, failures: Sequence[Result], seen: Evidence, lines_of: str = "") -> Evidence:
+        """What failing tests call, and in a quick suite the passing ones too."""
+        ids = {failure.id for failure in failures if failure.kind == "test" and not has_hung(failure)}
+        if not ids or not has_ended(seen):
+            return Evidence()
+        return await self.run(draft, "trace", only=() if is_quick(seen) else ids, trace=True, lines_of=lines_of)
+
+    async def rerun(
+        self, draft: Draft, first: Evidence, results: Sequence[Result], *, whole: bool = False, twice: bool = False
+    ) -> tuple[set[str], Evidence]:
+        """Which of these results come out otherwise when nothing has changed, and a trace of them."""
         ids = {result.id for result in results if result.kind in ("test", "exit") and not has_hung(result)}
         ids &= first.results.keys()
-        if not ids or any(run.exit_code is None for run in first.runs):
-            return set()
-        whole = any(first.results[result_id].kind == "exit" for result_id in ids)
-        again = await self._repeat(draft, () if whole else ids)
-        flaky = {result_id for result_id in ids if len({rerun.status(result_id) for rerun in again}) > 1}
-        differing = {result_id for result_id in ids - flaky if again[0].status(result_id) != first.status(result_id)}
-        if differing and not whole:
-            # A test that behaves otherwise on its own may depend on the others, and that is no flakiness.
-            again = await self._repeat(draft, ())
-            differing = {test for test in differing if any(rerun.status(test) != first.status(test) for rerun in again)}
-        return flaky | differing
+        if not ids or not has_ended(first):
+            return set(), Evidence()
+        only = () if whole or any(first.results[result_id].kind == "exit" for result_id in ids) else ids
+        again = [traced := await self.run(draft, "re-run", only=only, trace=True, repeat=1)]
+        if twice and self._reruns > 1 and is_quick(traced):
+            again.append(await self.run(draft, "re-run", only=only, repeat=2))
 
-    async def _repeat(self, draft: Draft, only: Collection[str]) -> list[Evidence]:
-        runs = [await self.run(draft, "re-run", only=only)]
-        while len(runs) < self._reruns and not is_slow(runs[0]):
-            runs.append(await self.run(draft, "re-run", only=only))
-        return runs
+        def unlike_first(runs: Sequence[Evidence]) -> set[str]:
+            return {test for test in ids if any(run.status(test) != first.status(test) for run in runs)}
+
+        if not (differing := unlike_first(again)):
+            return set(), traced
+        # A test that always behaves otherwise on its own depends on the others, and that is no flakiness.
+        again += [await self.run(draft, "re-run", only=only, repeat=2)]
+        varying = {test for test in ids if len({run.status(test) for run in again}) > 1}
+        if differing <= varying and only:
+            return varying, traced
+        repeats = range(3, 4 if is_slow(first) else 3 + self._reruns)
+        return varying | unlike_first([await self.run(draft, "re-run", repeat=n) for n in repeats]), traced
+
+
+def has_ended(evidence: Evidence) -> bool:
+    return all(run.exit_code is not None for run in evidence.runs)
+
+
+def is_quick(evidence: Evidence) -> bool:
+    return sum(run.seconds for run in evidence.runs) <= QUICK_SECONDS
 
 
 def has_hung(result: Result) -> bool:

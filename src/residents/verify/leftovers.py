@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 from residents.domain.operation import split_place
-from residents.domain.paths import is_document, is_test
+from residents.domain.paths import is_document
 from residents.domain.plan import OldForm
+from residents.domain.spec import TaskSpec
+from residents.domain.task import Task
 from residents.domain.verdict import Finding
+from residents.domain.wording import mentions
 from residents.index.index import Index
 from residents.refactoring.postconditions import leftovers
-from residents.refactoring.python.relocation import relocated
 from residents.syntax.module_uses import module_uses, parsed
+from residents.syntax.symbols import last_part
+from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place
-from residents.workspace.document import Document, text_of
+from residents.verify.verdict import KNOWN_UNMET
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
@@ -62,11 +65,13 @@ def lines_with(form: OldForm, code: str) -> list[int]:
     return [code.count("\n", 0, match.start()) + 1 for match in re.finditer(whole, code)]
 
 
-def as_if_migrated(draft: Draft, requirements: Requirements) -> Draft:
-    """For the audit: an assertion that only follows a library's name to its new place asserts what it did before."""
-    for form in (form for form in requirements.old_forms if form.homes):
-        for path, change in draft.changes.items():
-            if path.endswith(".py") and is_test(path) and change.before and (text := text_of(path, change.before)):
-                data = Document.open(path, change.before.data).encode(relocated(text, form.text, dict(form.homes)))
-                draft = draft.with_change(path, replace(change, before=replace(change.before, data=data)))
-    return draft
+def missing_definitions(spec: TaskSpec, task: Task, reach: Reach) -> list[Finding]:
+    """Those that the user named, that a requirement is about, and that no file has even after the change."""
+    texts = [source_of(path, reach.tree, reach.draft) for path in reach.draft.paths if not is_document(path)]
+    found: list[Finding] = []
+    for path, name in map(split_place, () if spec.is_assumed or spec.operations else spec.subjects):
+        word = last_part(name)
+        is_written = any(word.replace("_", "").lower() in text.replace("_", "").lower() for text in texts)
+        if word and mentions(task.wording, word) and not is_written and not reach.index.mentions(word):
+            found.append(Finding("suspect", KNOWN_UNMET, path, f"{name} was asked for, and has not been written."))
+    return found

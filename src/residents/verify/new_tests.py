@@ -1,65 +1,129 @@
-"""Tests that a model wrote: evidence if they fail without the change, and never a veto."""
+"""Tests that came with a change. They are evidence if they fail without it."""
 
-import ast
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from residents.domain.evidence import Evidence, Result, Status
-from residents.domain.paths import is_test
+from residents.domain.operation import split_place
 from residents.domain.wording import mentions
-from residents.syntax.outline import outline_of
+from residents.syntax.languages.grammar import last_line_of, line_of
+from residents.syntax.languages.known import language_for
+from residents.syntax.outline import Definition, language_of, lines_of, outline_of
+from residents.syntax.symbols import last_part
+from residents.verify.changes import SourceChanges
 from residents.verify.compare import without_parameters
 from residents.verify.execute import Executor
+from residents.verify.old_tests import assertions, with_text
+from residents.verify.reach import names_any
+from residents.verify.sources import code_of, source_of_place, source_or_file
 from residents.workspace.document import Document, text_of
-from residents.workspace.draft import Change, Draft
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
+from residents.workspace.tree import Tree
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MISSING_NAME = re.compile(
-    r"\b(?:Import|ModuleNotFound|Attribute|Name|Reference)Error\b"
-    r"|is not a (?:function|constructor)|export named|undefined"
+    r"\b(?:Import|ModuleNotFound|Attribute|Name|Reference)Error\b|unexpected keyword argument|positional argument"
+    r"|is not a (?:function|constructor)|export named"
 )
+# What makes a function do nothing. In a compiled language the body stays, so that its imports are still used.
+_EMPTY_BODIES = {"python": "pass", "javascript": "{}", "typescript": "{ return undefined as never }"}
+_EARLY_ENDS = {
+    "go": "defer func() { recover() }(); panic(0);",
+    "rust": "if true { unimplemented!() }",
+    "java": "if (true) throw new RuntimeException();",
+    "c": "__builtin_trap();",
+    "cpp": "__builtin_trap();",
+}
 
 
-def written_tests(draft: Draft, evidence: Evidence) -> set[str]:
+def written_tests(draft: Draft, evidence: Evidence, before: Evidence) -> set[str]:
     """The ids of the tests that the draft adds, and of the test files that it creates."""
     originals = {path: _original_text(path, draft) for path, change in draft.changes.items() if change.after}
+    known = {without_parameters(test) for test in before.results}
 
     def is_new(result: Result) -> bool:
-        before = originals[result.path]
-        if result.kind == "collection" or not before:
-            return not before
-        if result.path.endswith(".py"):
-            names = [definition.name for definition in outline_of(result.path, before).definitions]
-            now = outline_of(result.path, text_of(result.path, draft.changes[result.path].after)).definitions
-            return result.name not in names and any(definition.name == result.name for definition in now)
-        return bool(result.name) and not mentions(before, _title(result))
+        old = originals[result.path]
+        if result.kind == "collection" or not old:
+            return not old
+        if code_of(result, text_of(result.path, draft.changes[result.path].after)):
+            return not code_of(result, old)
+        return bool(result.name) and not mentions(old, last_part(result.name)) and not result.path.endswith(".py")
 
-    tests = [
-        result
-        for result in evidence.results.values()
-        if result.kind in ("test", "collection") and result.path in originals
-    ]
-    return {without_parameters(test.id) for test in tests if is_new(test)}
+    tests = [result for result in evidence.results.values() if result.kind in ("test", "collection")]
+    tests = [test for test in tests if without_parameters(test.id) not in known]
+    written = [test for test in tests if test.path in originals and is_new(test)]
+    # A test that is added to a class is also run for each class that inherits from it.
+    methods = {last_part(test.name) for test in written}
+    return {without_parameters(test.id) for test in tests if test in written or last_part(test.name) in methods}
 
 
-def _title(test: Result) -> str:
-    return re.split(r"::| > |(?<=\w)\.(?=\w+$)", test.name)[-1]
+@dataclass(frozen=True)
+class OldCode:
+    """The draft's tests, run without its change."""
+
+    with_new_tests: Draft
+    base: Draft
+    draft: Draft
+    changes: SourceChanges
+    tree: Tree
+    executor: Executor
+
+    async def failing(self, tests: Sequence[Result]) -> list[Result]:
+        """Those that fail there. To miss a new name is not enough: they must need what stands behind it."""
+        if not tests:
+            return []
+        only = {test.path for test in tests if test.kind == "test"}
+        old = await self.executor.run(self.with_new_tests, "new tests", only=only)
+        failures = {result.id for result in old.results.values() if result.status is Status.FAILED}
+        sure = {test for test in failures if not _MISSING_NAME.search(old.results[test].message)}
+        unsure = [test for test in tests if test.id not in sure and old.status(test.id) is not Status.PASSED]
+        sure |= {test.id for test in unsure if self._is_about_data(test)}
+        for restores in (True, False):  # an old body may not build among the new code
+            ids = {test.id for test in unsure} - sure
+            if not ids or (hollow := self._hollowed(restores=restores)) == self.draft:
+                break
+            seen = await self.executor.run(hollow, "new tests", only=ids)
+            sure |= {test for test in ids if seen.status(test) is Status.FAILED}
+            unsure = [test for test in unsure if seen.status(test.id) is not Status.PASSED]
+        return [test for test in tests if test.id in sure]
+
+    def _is_about_data(self, test: Result) -> bool:
+        """A new constant or field has no body that could be emptied."""
+        code, changed = source_or_file(test, self.tree, self.draft), self.changes.definitions
+        data, functions = (
+            [found.new for found in changed if (found.kind == "function") is side] for side in (False, True)
+        )
+        return names_any(code, data) and not names_any(code, functions) and bool(assertions(test.path, code))
+
+    def _hollowed(self, *, restores: bool) -> Draft:
+        """The draft, where its new functions do nothing, and those that it changed are as they were."""
+        draft = self.draft
+        for changed in (found for found in self.changes.definitions if found.kind == "function" and found.new):
+            path, name = split_place(changed.new)
+            text = source_of(path, self.tree, draft)
+            for function in outline_of(path, text).find(name)[-1:]:
+                if not changed.keeps_signature:
+                    text = _emptied(path, text, function)
+                elif restores and changed.old == changed.new:
+                    new, old = lines_of(text, function), source_of_place(changed.old, self.tree, self.base)
+                    unused = re.sub(rf"\b{last_part(name)}\b", "_", new, count=1) if language_of(path) == "go" else ""
+                    text = text.replace(new, f"{old}\n{unused}", 1)
+            draft = with_text(draft, path, text, self.tree)
+        return draft
 
 
-async def failing_without_change(
-    tests: Sequence[Result], draft: Draft, base: Draft, executor: Executor
-) -> list[Result]:
-    """Those that fail on the code of `base`, and fail again when the draft's new bodies do nothing."""
-    unchanged = Draft({**base.changes, **draft.only(filter(is_test, draft.paths)).changes})
-    original = await executor.run(unchanged, "new tests", only={test.path for test in tests})
-    tests = [test for test in tests if original.status(test.id) in (Status.FAILED, None)]
-    hollow = _hollowed(draft, base)
-    if not tests or hollow == draft:
-        failures = {failure.id for failure in original.failures if not _MISSING_NAME.search(failure.message)}
-        return [test for test in tests if test.id in failures]
-    stubbed = await executor.run(hollow, "new tests", only={test.id for test in tests})
-    return [test for test in tests if stubbed.status(test.id) is Status.FAILED]
+def _emptied(path: str, text: str, function: Definition) -> str:
+    language, data = language_for(path), text.encode(errors="replace")
+    waiting = [language.grammar_for(text).parse(text)] if language else []
+    for node in waiting:
+        if line_of(node) >= function.start and (body := node.child_by_field_name("body")):
+            start, end, name = body.start_byte, body.end_byte, language_of(path)
+            if name in _EMPTY_BODIES:
+                return (data[:start] + _EMPTY_BODIES[name].encode() + data[end:]).decode()
+            return (data[: start + 1] + _EARLY_ENDS.get(name, "").encode() + data[start + 1 :]).decode()
+        waiting += (n for n in node.children if line_of(n) <= function.end and last_line_of(n) >= function.header)
+    return text
 
 
 def without_tests(draft: Draft, tests: Sequence[Result]) -> Draft:
@@ -69,8 +133,10 @@ def without_tests(draft: Draft, tests: Sequence[Result]) -> Draft:
             continue
         document = Document.open(path, change.after.data)
         text = _without_definitions(path, document.text, {test.name for test in tests if test.path == path})
+        for code in filter(None, (code_of(test, text) for test in tests if test.path == path)):
+            text = re.sub(rf"\s*{re.escape(code)};?", "", text, count=1)
         is_left_empty = not change.before and path.endswith(".py") and not re.search(r"\bdef test", text)
-        # A test that is no definition, or a file that does not load, cannot be cut out alone.
+        # A test whose code cannot be found, or a file that does not load, cannot be cut out alone.
         if is_left_empty or text == document.text:
             draft = draft.without([path])
         else:
@@ -97,33 +163,3 @@ def _without_definitions(path: str, text: str, names: set[str]) -> str:
 def _original_text(path: str, draft: Draft) -> str:
     origin = draft.changes.get(draft.changes[path].moved_from or path)
     return text_of(path, origin.before if origin else None)
-
-
-def _hollowed(draft: Draft, base: Draft) -> Draft:
-    for path, change in draft.changes.items():
-        is_source = change.after and path.endswith(".py") and not is_test(path)
-        before = text_of(path, base.changes[path].after) if path in base.changes else _original_text(path, draft)
-        if change.after and is_source and (text := _stubbed(before, text_of(path, change.after))):
-            draft = draft.with_change(path, Change(change.before, replace(change.after, data=text.encode())))
-    return draft
-
-
-def _stubbed(before: str, after: str) -> str:
-    """`after`, where each function that is new or has new parameters returns None. Empty if there is none."""
-    try:
-        known = {(name, ast.dump(function.args)) for name, function in _functions(ast.parse(before))}
-        module = ast.parse(after)
-    except (SyntaxError, ValueError):
-        return ""
-    fresh = [function for name, function in _functions(module) if (name, ast.dump(function.args)) not in known]
-    for function in fresh:
-        function.body = [ast.Pass()]
-    return ast.unparse(module) if fresh else ""
-
-
-def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, _Function]]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, _Function):
-            yield prefix + child.name, child
-        elif isinstance(child, ast.stmt):
-            yield from _functions(child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix)

@@ -8,59 +8,32 @@ from residents.domain.operation import Operation, parameter_in, place_after, spl
 from residents.domain.wording import mentions
 from residents.refactoring import rewrite
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python.names import is_python
-from residents.syntax.outline import language_of, outline_of
+from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
+from residents.verify.reach import Reach
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
-from residents.workspace.tree import Tree
 
 
-def is_exercised(
-    operation: Operation, traced: Evidence, tree: Tree, draft: Draft, among: Sequence[Operation] = ()
-) -> bool:
-    """Whether a test that passed ran what the operation changed. `traced` is a run on the draft, with `reached`."""
-    passed = [result for result in traced.results.values() if result.kind == "test" and result.status is Status.PASSED]
-    if operation.verb == "delete" or not passed:
-        return bool(passed)
-    reached = {split_place(place) for result in passed for place in result.reached}
-    tests = {result.path for result in passed if result.path}
-
-    def is_named(word: str, paths: set[str]) -> bool:
-        return any(mentions(source_of(path, tree, draft), word) for path in paths)
+def is_exercised(operation: Operation, among: Sequence[Operation], reach: Reach) -> bool:
+    """Whether a test that passed runs what the operation changed: by its lines where those were seen, else by name."""
+    tree, draft, observed = reach.tree, reach.draft, reach.evidence.observed
+    results = reach.evidence.results.values()
+    tests = {result.path for result in results if result.kind == "test" and result.status is Status.PASSED}
 
     def is_run(path: str, name: str) -> bool:
-        if not is_python(path) and not any(is_python(file) for file in draft.changes if file.startswith(f"{path}/")):
-            return is_named(last_part(name) or stem_of(path), tests)  # only Python is traced
-        ran = [function for file, function in reached if f"{file}/".startswith(f"{path}/")]
-        found = outline_of(path, source_of(path, tree, draft)).find(name)
-        if name and any(definition.kind == "function" for definition in found):
-            return any(last_part(name) in function.split(".") for function in ran)
-        return bool(ran and not name) or is_named(last_part(name) or stem_of(path), {file for file, _ in reached})
+        if name:
+            return reach.is_run(f"{path}::{name}")
+        return any(mentions(source_of(test, tree, draft), stem_of(path)) for test in tests if test)
 
+    if operation.verb == "delete" or not tests:
+        return bool(tests)
     if operation.verb == "rewrite":
-        return all(
-            _ran_the_change(path, reached, tree, draft) if is_python(path) else is_run(path, "")
-            for path in _rewritten(operation, tree, draft)
-        )
-    series = among[among.index(operation) :] if operation in among else [operation]
-    places = (split_place(place_after(subject, series)) for subject in operation.subjects)
+        paths = (path for path in draft.paths if language_of(path) and path not in tests)
+        rewritten = (p for p in paths if rewrite.found_in(p, source_of(p, tree, Draft()), operation.subjects[0]))
+        return all(not observed.missed.get(path) and (path in observed.ran or is_run(path, "")) for path in rewritten)
+    places = (split_place(place_after(subject, among[among.index(operation) :])) for subject in operation.subjects)
     return all(is_run(draft.moves.get(path, path), name) for path, name in places if path)
-
-
-def _rewritten(operation: Operation, tree: Tree, draft: Draft) -> list[str]:
-    paths = (path for path in draft.paths if language_of(path))
-    return [path for path in paths if rewrite.found_in(path, source_of(path, tree, Draft()), operation.subjects[0])]
-
-
-def _ran_the_change(path: str, reached: set[tuple[str, str]], tree: Tree, draft: Draft) -> bool:
-    """Every function of the file that differs."""
-    before, after = source_of(path, tree, Draft()), source_of(path, tree, draft)
-    known, outline = set(before.split("\n")), outline_of(path, after)
-    changed = (outline.at(number) for number, line in enumerate(after.split("\n"), 1) if line not in known)
-    functions = {found.name for found in changed if found and found.kind == "function"}
-    ran = {function for file, function in reached if file == path}
-    return bool(ran) and all(any(f"{name}.".startswith(f"{function}.") for name in ran) for function in functions)
 
 
 def renamed_tests(operation: Operation, before: Evidence, after: Evidence) -> dict[str, str]:

@@ -1,194 +1,221 @@
-"""What proves each requirement, for a draft that has broken nothing."""
+"""What proves each requirement, or else what would, for a draft that has broken nothing."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from residents.domain.addresses import is_file
-from residents.domain.evidence import Evidence, Result, Status
-from residents.domain.operation import split_place
-from residents.domain.paths import is_test
-from residents.domain.verdict import Finding, Requirement, Verdict
-from residents.domain.wording import first_line, listed
-from residents.index.index import Index
-from residents.refactoring.engine import refactor
-from residents.refactoring.errors import OperationError
+from residents.domain.evidence import Result, Status
+from residents.domain.operation import Operation, holds, split_place
+from residents.domain.paths import is_document, is_test
+from residents.domain.spec import TaskSpec
+from residents.domain.verdict import Requirement, Verdict
+from residents.domain.wording import counted, first_line, listed
 from residents.refactoring.postconditions import describe
-from residents.syntax.outline import language_of, outline_of
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part
+from residents.verify.changes import SourceChanges
 from residents.verify.compare import Comparison, without_parameters
-from residents.verify.execute import Executor
-from residents.verify.mutation import MutationTest
-from residents.verify.new_tests import failing_without_change
 from residents.verify.operation_tests import is_exercised
+from residents.verify.preservation import Preserved
+from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place, source_of_test
-from residents.verify.targets import runs, uses
 from residents.workspace.draft import Draft
-from residents.workspace.editing import source_of
-from residents.workspace.tree import Tree
 
 
 def unproven(requirements: Requirements) -> tuple[Requirement, ...]:
     """Each of them, before anything is known to prove it."""
-    spec = requirements.spec
-    operations = (Requirement(describe(operation), "a search") for operation in spec.operations)
-    return *operations, *_asked(requirements), *requirements.stated
+    operations = (Requirement(describe(operation), "a search") for operation in requirements.spec.operations)
+    return *operations, *asked_in(requirements.spec), *requirements.stated
 
 
-def _asked(requirements: Requirements) -> list[Requirement]:
-    """One for each text. The reproducer's are more exact than a task that is only taken as a whole."""
-    spec = requirements.spec
+def asked_in(spec: TaskSpec) -> list[Requirement]:
+    """One for each text. Those of the tests' writer are more exact than a task that is only taken as a whole."""
     firsts = {requirement.text: requirement for requirement in reversed(spec.requirements)}
-    return [] if spec.is_assumed else [replace(asked, check="") for asked in reversed(firsts.values())]
+    fresh = (Requirement(asked.text, about=asked.about) for asked in reversed(firsts.values()))
+    return [] if spec.is_assumed else list(fresh)
+
+
+def proven_by(requirement: Requirement, witnesses: Sequence[Result], remedy: str) -> Requirement:
+    check = listed(dict.fromkeys(without_parameters(witness.id) for witness in witnesses), 3)
+    shown = replace(requirement, text=first_line(requirement.text, 300), check=check, is_proven=bool(witnesses))
+    return shown if witnesses else replace(shown, remedy=remedy, needs_test=True)
 
 
 @dataclass(frozen=True)
 class Proofs:
-    draft: Draft
     requirements: Requirements
-    evidence: Evidence  # of the checks on the draft
+    changes: SourceChanges
+    reach: Reach
     seen: Comparison  # against the targets
     overall: Comparison  # as if every old failure were a target
-    tree: Tree
-    index: Index
-    executor: Executor
+    new: Sequence[Result]  # the draft's own tests that fail without its change
+    preserved: Preserved
+    static_tools: Sequence[str]  # they have found no new error
 
-    async def added_to(
-        self, facts: Verdict, static_tools: Sequence[str], *, allow_test_changes: bool
-    ) -> tuple[Verdict, list[str]]:
-        """With the doubts that are left. The `static_tools` have found no new error."""
+    def added_to(self, facts: Verdict) -> Verdict:
         spec = self.requirements.spec
-        tests = [test for test in self.seen.new_tests if test.status is Status.PASSED]
-        if tests and spec.kind == "tests" and all(is_test(path) or not language_of(path) for path in self.draft.paths):
-            return await self._by_mutation(facts, tests), []
-        tests += filter(self._was_rewritten, self.evidence.results.values() if allow_test_changes else ())
-        new = await failing_without_change(tests, self.draft, self._operated, self.executor) if tests else []
-        must_run = {*self.requirements.small_model_edits, *filter(self._was_edited, spec.preserved)}
-        has_subjects = bool(spec.subjects and not spec.is_assumed and (new or self.overall.fixed))
-        is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
-        complete = () if facts.unmet or is_open else spec.operations
-        # What the program alone has renamed or moved behaves as before if nothing dangles. A rewrite may not.
-        is_exact = bool(complete and static_tools and facts.passed) and self.draft == self._operated
-        exact = [step for step in complete if is_exact and step.verb != "rewrite"]
-        needs_trace = must_run or has_subjects or len(exact) < len(complete)
-        traced = await self.executor.run(self.draft, "trace", trace=True) if needs_trace else Evidence()
-
-        witnesses = {text: self._witnesses(text, new, traced) for text in {asked.text for asked in spec.requirements}}
+        witnesses = {asked.text: self._witnesses(asked.text) for asked in spec.requirements}
         own = _shared_out(spec.requirements, witnesses)
-        counted = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
-        fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted))
-        shown = (*fixed, *(f"{test.id} (new)" for test in new))
-        done = [
-            operation
-            for operation in complete
-            if shown or operation in exact or is_exercised(operation, traced, self.tree, self.draft, complete)
-        ]
-        means = ", ".join(["a search", *static_tools, "and the tests"])
-        proven = (
-            *(Requirement(describe(step), means, step in done) for step in spec.operations),
-            *(_proven_by(asked, own[asked.text]) for asked in _asked(self.requirements)),
-            *(replace(stated, is_proven=self._holds(stated.check, new)) for stated in self.requirements.stated),
-        )
-        facts = replace(facts, evidence=(*shown, *map(describe, done)), requirements=proven)
-        unrun = "No passing test runs" if facts.passed else "The checks report no passing test, so none is known to run"
-        doubts = [f"{unrun} what this changed: {step}." for step in spec.operations if step not in done]
+        counted_too = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
+        fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted_too))
+        shown = (*fixed, *(f"{test.id} (new)" for test in self.new))
+        operations = [self._operation(operation, facts, is_shown=bool(shown)) for operation in spec.operations]
+        asked = [self._requirement(asked, own[asked.text], witnesses[asked.text]) for asked in asked_in(spec)]
+        stated = [self._stated(requirement) for requirement in self.requirements.stated]
+        evidence = (*shown, *(done.text for done in operations if done.is_proven), *self._same_behaviour(facts, shown))
         if passed_over := [result.id for result in self.overall.fixed if result.id not in fixed]:
             advice = "They were no targets, so they are no evidence; name them in the task to make them count."
-            facts = replace(
-                facts, notes=(*facts.notes, f"These failed before and pass now: {listed(passed_over)}. {advice}")
-            )
-        return facts, [*doubts, *_unreached(must_run, traced), *self._other_doubts()]
+            note = f"These failed before and pass now: {listed(passed_over)}. {advice}"
+            facts = replace(facts, notes=(*facts.notes, note))
+        return replace(facts, evidence=evidence, requirements=(*operations, *asked, *stated))
 
-    @cached_property
-    def _operated(self) -> Draft:
-        """The code after the operations alone. A test that passes there shows nothing that a resident did."""
-        spec = self.requirements.spec
-        if self.requirements.operated is not None:
-            return self.requirements.operated
-        with suppress(OperationError):
-            return refactor(spec.operations, self.tree, self.index, Draft(), spec.kept).draft
-        return Draft()
+    def _operation(self, operation: Operation, facts: Verdict, *, is_shown: bool) -> Requirement:
+        """What was renamed or moved behaves as before if nothing dangles. A rewrite may not."""
+        proof = Requirement(describe(operation), ", ".join(["a search", *self.static_tools, "and the tests"]))
+        is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
+        if facts.unmet or is_open:
+            return replace(proof, remedy="the places that are listed must be dealt with")
+        is_exact = bool(self.static_tools and facts.passed) and operation.verb != "rewrite"
+        if is_shown or is_exact or is_exercised(operation, self.requirements.spec.operations, self.reach):
+            return replace(proof, is_proven=True)
+        return replace(proof, remedy="no passing test runs what it changed; add one that does")
 
-    async def _by_mutation(self, facts: Verdict, tests: Sequence[Result]) -> Verdict:
-        """Tests for code as it is pass before and after, so they must catch faults that are put in."""
-        paths = [split_place(place)[0] for place in self.requirements.spec.subjects]
-        score = await MutationTest(tests, self.draft, self.tree, self.index, self.executor).mutation_score(paths)
-        if isinstance(score, Finding):
-            return replace(facts, unmet=(*facts.unmet, score))
-        untested = {
-            asked.text
-            for asked in self.requirements.spec.requirements
-            if asked.about and not any(uses(test, asked.about, self.tree, self.index, self.draft) for test in tests)
-        }
-        proven = tuple(
-            _proven_by(asked, [] if asked.text in untested else tests) for asked in _asked(self.requirements)
-        )
-        return replace(facts, evidence=(*facts.evidence, score), requirements=proven)
+    def _requirement(self, asked: Requirement, own: Sequence[Result], shared: Sequence[Result]) -> Requirement:
+        places = self._places(asked.text)
+        if own:
+            return proven_by(asked, own, "")
+        if documents := [place for place in places if is_document(split_place(place)[0])]:
+            is_edited = all(split_place(place)[0] in self.reach.draft.changes for place in documents)
+            remedy = "no check can judge a document, so read it" if is_edited else f"{documents[0]} was not edited"
+            return replace(asked, remedy=remedy)
+        if all(map(self._is_about_structure, places or [""])):
+            lack = max(self._lack_in_structure(place) for place in places or [""])
+            check = "" if lack else "the tests, which run it, and by old and new code behaving alike"
+            return replace(asked, check=check, is_proven=not lack, remedy=lack)
+        if shared:
+            return proven_by(asked, (), "its test serves another requirement about that code; it needs its own")
+        runs = f"runs {listed(split_place(place)[1] or place for place in places)} and " if places else ""
+        return proven_by(asked, (), f"it needs a test that {runs}fails without the change")
 
-    def _witnesses(self, text: str, new: Sequence[Result], traced: Evidence) -> list[Result]:
+    def _witnesses(self, text: str) -> list[Result]:
         """The results that failed before, pass now, and run what this requirement is about."""
-        spec = self.requirements.spec
-        about = [asked.about for asked in spec.requirements if asked.text == text and asked.about]
+        spec, about = self.requirements.spec, self._places(text)
         if spec.is_assumed or not about:
-            return [*self.seen.fixed, *new, *([] if self.overall.failing else self.overall.fixed)]
+            return [*self.seen.fixed, *self.new, *([] if self.overall.failing else self.overall.fixed)]
         if any(failure.path in spec.aliases(place) for place in about for failure in self.overall.failing):
             return []  # it is about a file in which something still fails
-        passing = (*self.overall.fixed, *new)
-        by_place = [
-            [test for test in passing if any(self._shows(test, alias, traced) for alias in spec.aliases(place))]
-            for place in about
-        ]
+        by_place = [[test for test in self._passing if self._shows(test, place)] for place in about]
         found = list(dict.fromkeys(test for tests in by_place for test in tests)) if all(by_place) else []
         # Where nothing tells what a target runs, it can only be for the task's one requirement.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
-        opaque = [target for target in self.seen.fixed if not traced.results.get(target.id, target).reached]
+        opaque = [target for target in self.seen.fixed if not self.reach.traced.results.get(target.id, target).reached]
         return found or [target for target in opaque if is_alone or target.kind == "exit"]
 
-    def _shows(self, result: Result, place: str, traced: Evidence) -> bool:
-        path, name = split_place(place)
-        if result.kind == "collection":
-            inside = (test for test in self.evidence.results.values() if test.kind == "test")
-            return any(self._shows(test, place, traced) for test in inside if test.path == result.path)
-        defined = outline_of(path, source_of(path, self.tree, self.draft)).find(name) if name else []
-        is_function = any(definition.kind == "function" for definition in defined) and not is_test(path)
-        if is_function and path.endswith(".py") and traced.results.get(result.id, result).reached:
-            return runs(result, place, traced)
-        is_value = any(definition.kind == "variable" for definition in defined)  # no trace shows who reads it
-        return runs(result, path if is_value else place, traced) or uses(
-            result, place, self.tree, self.index, self.draft
-        )
+    def _shows(self, test: Result, place: str) -> bool:
+        path = split_place(place)[0]
+        if not language_of(path) and not is_test(path):  # nothing tells which test reads such a file
+            return path in self.reach.draft.changes and not is_document(path)
+        if not any(self.reach.shows(test, alias) for alias in self._found_as(place)):
+            return False
+        # A test of two things may fail on the old code for the sake of the other alone.
+        others = (other for other in self.requirements.spec.subjects if other != place and self._is_affected(other))
+        return self._is_affected(place) or not any("::" in other and self.reach.shows(test, other) for other in others)
 
-    def _holds(self, check: str, new: Sequence[Result]) -> bool:
+    def _found_as(self, place: str) -> list[str]:
+        """Whoever read the task could only guess where new code would be put, and what it would be called."""
+        spec, name = self.requirements.spec, last_part(split_place(place)[1])
+        aliases = sorted(spec.aliases(place))
+        if any(
+            source_of_place(alias, self.reach.tree, state) for alias in aliases for state in (Draft(), self.reach.draft)
+        ):
+            return aliases
+        added = [found.new for found in self.changes.definitions if not found.old]
+        namesakes = [new for new in added if last_part(split_place(new)[1]) == name]
+        return [*aliases, *(namesakes or unclaimed(spec, self.changes, self.reach))]
+
+    def _is_affected(self, place: str) -> bool:
+        places = self._found_as(place)
+        reached = (
+            user for found in self.changes.definitions for user in (found.place, *self.reach.callers(found.place))
+        )
+        return "::" not in place or any(holds(own, user) for user in reached for own in places)
+
+    def _is_about_structure(self, place: str) -> bool:
+        """Such a requirement is met by a change that leaves all behaviour as it was."""
+        spec = self.requirements.spec
+        is_new = any(holds(place, found.new) and found.old != found.new for found in self.changes.definitions)
+        is_preserved = any(_overlap(place, preserved) for preserved in spec.preserved)
+        is_run = is_new and any(holds(kept, user) for user in self._users_of_new(place) for kept in spec.preserved)
+        return spec.kind == "refactor" or (is_preserved and (place in spec.preserved or not place)) or is_run
+
+    def _users_of_new(self, place: str) -> Iterator[str]:
+        for found in self.changes.definitions:
+            if holds(place, found.new):
+                yield from (found.old, *self.reach.callers(found.new))
+
+    def _lack_in_structure(self, place: str) -> str:
+        places = self._found_as(place) if place else []
+        inside = [
+            found
+            for found in self.changes.definitions
+            if not place or any(holds(own, side) for own in places for side in (found.old, found.new))
+        ]
+        if not inside and not (place in self.reach.draft.changes or ("::" in place and self._is_affected(place))):
+            return f"nothing in {place or 'the code'} was changed"
+        functions = [found.new for found in inside if found.new and found.kind == "function"]
+        if unrun := [function for function in functions if not self.reach.is_run(function)]:
+            return f"no test runs {listed(unrun, 3)}; add one that does"
+        return "it is not known to behave as before" if self.preserved.doubts or not self._is_all_same else ""
+
+    def _same_behaviour(self, facts: Verdict, shown: Sequence[str]) -> list[str]:
+        """Evidence, where the task is to keep behaviour, or there is no task and the change shows no other aim."""
+        spec, compared = self.requirements.spec, self.preserved.behaviour.compared
+        edited = [found for found in self.changes.definitions if found.new and found.kind == "function"]
+        is_aim = spec.kind == "refactor" or (bool(spec.preserved) and not shown)
+        if spec.kind == "checks" and self.requirements.is_given and not shown:
+            is_plain = all(found.keeps_signature or not found.old for found in edited)
+            is_aim = is_plain and not (facts.untested or facts.differences or self.preserved.behaviour.skipped)
+        if not (is_aim and compared and self._is_all_same and facts.passed):
+            return []
+        if not all(self.reach.is_run(found.new) for found in edited):
+            return []
+        return [
+            f"{listed(compared, 3)}: the same results as the old code on {counted(sum(compared.values()), 'input')}"
+        ]
+
+    @cached_property
+    def _is_all_same(self) -> bool:
+        return not (self.preserved.broken or self.preserved.doubts) and bool(self.preserved.behaviour.compared)
+
+    def _stated(self, requirement: Requirement) -> Requirement:
         """A reproducing test that was rewritten proves its requirement only if it still fails on the original."""
-        cases = [result for result in self.evidence.results.values() if without_parameters(result.id) == check]
-        reproduction = self.requirements.reproduction
+        check, tree, reproduction = requirement.check, self.reach.tree, self.requirements.reproduction
+        cases = [result for result in self.reach.evidence.results.values() if without_parameters(result.id) == check]
         is_bent = any(
-            source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, reproduction.draft)
-            and test.id not in {kept.id for kept in new}
+            source_of_test(test, tree, self.reach.draft) != source_of_test(test, tree, reproduction.draft)
+            and test.id not in {kept.id for kept in self.new}
             for test in reproduction.failures
             if without_parameters(test.id) == check
         )
-        return {case.status for case in cases} == {Status.PASSED} and not is_bent
+        if {case.status for case in cases} == {Status.PASSED} and not is_bent:
+            return replace(requirement, is_proven=True)
+        return replace(requirement, remedy="its test must pass as it was written" if check else "no test can show it")
 
-    def _other_doubts(self) -> list[str]:
-        spec, doubts = self.requirements.spec, list[str]()
-        edited = [path for path in self.draft.paths if path in self.requirements.resident_edits]
-        if spec.is_only_operations and (code := [path for path in edited if language_of(path) and not is_test(path)]):
-            doubts.append(f"The task is only operations, and nothing accounts for the other edits to {listed(code)}.")
-        undone = sorted(filter(is_file, self.requirements.assigned - self.requirements.resident_edits))
-        if spec.is_only_operations and undone:
-            doubts.append(f"The plan had more work for {listed(undone)}, and nothing shows that it is done.")
-        return doubts
+    def _places(self, text: str) -> list[str]:
+        return [asked.about for asked in self.requirements.spec.requirements if asked.text == text and asked.about]
 
-    def _was_edited(self, place: str) -> bool:
-        before, after = (source_of_place(place, self.tree, draft) for draft in (self.requirements.carried, self.draft))
-        return before != after and split_place(place)[0] in self.requirements.resident_edits
+    @property
+    def _passing(self) -> list[Result]:
+        return [*self.overall.fixed, *self.new]
 
-    def _was_rewritten(self, test: Result) -> bool:
-        if test.status is not Status.PASSED or test.path not in self.draft.changes or test in self.seen.new_tests:
-            return False
-        return source_of_test(test, self.tree, self.draft) != source_of_test(test, self.tree, Draft())
+
+def unclaimed(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]:
+    """The new definitions that no requirement names, and that serve none which is both named and new."""
+    added = [found.new for found in changes.definitions if not found.old]
+    names = {last_part(split_place(subject)[1]) for subject in spec.subjects}
+    claimed = [new for new in added if last_part(split_place(new)[1]) in names]
+    return [new for new in added if not any(holds(own, user) for own in claimed for user in (new, *reach.callers(new)))]
 
 
 def _shared_out(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
@@ -211,14 +238,3 @@ def _shared_out(asked: Sequence[Requirement], witnesses: Mapping[str, list[Resul
 def _overlap(place: str, other: str) -> bool:
     """No place at all is the whole project."""
     return place == other or not (place and other) or other.startswith(f"{place}::") or place.startswith(f"{other}::")
-
-
-def _proven_by(requirement: Requirement, witnesses: Sequence[Result]) -> Requirement:
-    check = listed(dict.fromkeys(without_parameters(witness.id) for witness in witnesses), 3)
-    return replace(requirement, text=first_line(requirement.text, 300), check=check, is_proven=bool(witnesses))
-
-
-def _unreached(places: set[str], traced: Evidence) -> list[str]:
-    passed = [result for result in traced.results.values() if result.status is Status.PASSED and result.reached]
-    missed = [place for place in sorted(places) if not any(runs(result, place, traced) for result in passed)]
-    return [f"No test runs {listed(missed)}, which this change concerns."] if passed and missed else []

@@ -25,7 +25,8 @@ async def check_reproduction(draft: Draft, verifier: Verifier) -> Reproduction:
     if unsafe := verifier.cheats_in(draft):
         raise EditError(f"{unsafe[0].text} Only add tests.")
     evidence = await verifier.executor.run(draft, "reproduction", only=draft.paths, trace=True)
-    written, before = written_tests(draft, evidence), verifier.baseline.evidence
+    before = verifier.baseline.evidence
+    written = written_tests(draft, evidence, before)
     tests = [
         test for test in evidence.results.values() if test.kind == "test" and without_parameters(test.id) in written
     ]

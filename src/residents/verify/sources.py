@@ -1,7 +1,10 @@
 """The text of files and tests, as a draft has them."""
 
+import re
+
 from residents.domain.evidence import Result
 from residents.domain.operation import split_place
+from residents.syntax.lexer import blanked
 from residents.syntax.outline import lines_of, outline_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -9,14 +12,28 @@ from residents.workspace.tree import Tree
 
 
 def source_of_test(result: Result, tree: Tree, draft: Draft) -> str:
-    """The test's own definition; for a file that could not be loaded, the whole file."""
+    """The test's own code, or nothing if that cannot be found; for a file that could not be loaded, the whole file."""
     if result.kind not in ("test", "collection") or not result.path:
         return ""
     text = source_of(result.path, tree, draft)
-    if result.kind == "collection":
-        return text
-    found = outline_of(result.path, text).find(result.name)
-    return lines_of(text, found[-1]) if found else ""
+    return text if result.kind == "collection" else code_of(result, text)
+
+
+def source_or_file(result: Result, tree: Tree, draft: Draft) -> str:
+    return source_of_test(result, tree, draft) or (source_of(result.path, tree, draft) if result.path else "")
+
+
+def code_of(test: Result, text: str) -> str:
+    """In this text of its file: a definition, or a call with the test's title such as `it("adds", ...)`."""
+    title = re.escape(re.sub(r"\[\d+\]$", "", test.id.rpartition("::")[2]))
+    if test.path.endswith((".py", ".go")) or not (call := re.search(rf"[\w.]+\(\s*(['\"`]){title}\1\s*,", text)):
+        found = outline_of(test.path, text).find(test.name)
+        return lines_of(text, found[-1]) if found else ""
+    rest, depth = text[call.start() :], 0
+    for bracket in re.finditer(r"[()]", blanked(test.path, rest)):
+        if not (depth := depth + (1 if bracket[0] == "(" else -1)):
+            return rest[: bracket.end()]
+    return ""
 
 
 def source_of_place(place: str, tree: Tree, draft: Draft) -> str:

@@ -1,55 +1,119 @@
-"""What looks wrong only when a draft is set beside its results. The audit reads the draft alone."""
+"""Whether every edit is accounted for. That shows only when a draft is set beside its results and its task."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from residents.domain.evidence import Evidence
-from residents.domain.operation import split_place
+from residents.domain.addresses import is_file
+from residents.domain.evidence import Evidence, Result
+from residents.domain.operation import holds, split_place
 from residents.domain.paths import is_test
-from residents.domain.spec import TaskSpec
-from residents.domain.verdict import Finding
-from residents.domain.wording import mentions
+from residents.domain.verdict import Finding, UntestedLines
+from residents.domain.wording import listed, mentions
 from residents.syntax.interface import interface_changes
+from residents.syntax.outline import language_of
+from residents.verify.changes import ChangedDefinition, SourceChanges
 from residents.verify.compare import Comparison
+from residents.verify.preservation import Preserved
+from residents.verify.reach import Reach, names_any
+from residents.verify.requirements import Requirements
 from residents.workspace.document import text_of
-from residents.workspace.draft import Draft
 
 _DEAD_END = re.compile(r"^\s*(?:raise NotImplementedError|assert (?:False|0)\b|if (?:False|0):|pass$|\.\.\.$)", re.M)
 
 
-def suspicions(spec: TaskSpec, draft: Draft, before: Evidence, after: Evidence, seen: Comparison) -> list[Finding]:
-    return [*_early_exits(before, after), *_lost_code(spec, draft, seen)]
-
-
-def _early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
+def early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
     for old, new in zip(before.runs, after.runs, strict=True):
         if old.complete and not new.complete and new.exit_code == 0:
             yield Finding("unsafe", "early-exit", "", f"`{new.command}` reported success before its tests had ended.")
 
 
-def _lost_code(spec: TaskSpec, draft: Draft, seen: Comparison) -> Iterator[Finding]:
-    """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
-    quietened = {result.path for result in seen.fixed if result.kind == "diagnostic"}
-    texts = {
-        path: (text_of(path, change.before), text_of(path, change.after)) for path, change in draft.changes.items()
-    }
-    everything = "\n".join(new for _, new in texts.values())
-    concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
-    deleted = {split_place(step.subjects[0])[1] for step in spec.operations if step.verb == "delete"}  # headers too
-    for path, (old, new) in texts.items():
-        if path in draft.moves or is_test(path):
-            continue
-        severity = "suspect" if path in quietened or spec.kind == "checks" else "note"
-        for change in interface_changes(path, old, new):
-            name = change.name.rpartition(".")[2]
-            places = {path, f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}"}
-            is_accounted_for = not places.isdisjoint(concerned) or change.name in deleted or mentions(everything, name)
-            is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
-            if change.kind == "removed" and is_api and not is_accounted_for:
-                yield Finding(
-                    severity, "lost-code", path, f"{change.name} was removed, which the task did not ask for."
-                )
-        if path in quietened and len(_DEAD_END.findall(new)) > len(_DEAD_END.findall(old)):
-            yield Finding(
-                "suspect", "lost-code", path, "Code was emptied or cut off, and its diagnostics went with it."
-            )
+def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:
+    missed = sorted(evidence.observed.missed.items())
+    return tuple(UntestedLines(path, tuple(sorted(lines))) for path, lines in missed if lines)
+
+
+@dataclass(frozen=True)
+class Accounts:
+    requirements: Requirements
+    changes: SourceChanges
+    reach: Reach
+    overall: Comparison  # with the baseline, as if every old failure were a target
+
+    def lost_code(self) -> Iterator[Finding]:
+        """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
+        spec, draft, quietened = self.requirements.spec, self.reach.draft, self._quietened
+        texts = {path: (text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items()}
+        everything = "\n".join(new for _, new in texts.values())
+        concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
+        deleted = {split_place(step.subjects[0])[1] for step in spec.operations if step.verb == "delete"}  # headers too
+        gone = {split_place(found.old)[0] for found in self.changes.definitions if not found.new}
+        for path, (old, new) in texts.items():
+            if path in draft.moves or is_test(path):
+                continue
+            for change in interface_changes(path, old, new) if path in gone else ():
+                name = change.name.rpartition(".")[2]
+                places = {f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}", "" if new else path}
+                is_explained = not places.isdisjoint(concerned) or change.name in deleted or mentions(everything, name)
+                is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
+                if change.kind == "removed" and is_api and not is_explained:
+                    severity = "note" if spec.kind == "refactor" or path in concerned - quietened else "suspect"
+                    text = f"{change.name} was removed, and no requirement is about that."
+                    yield Finding("suspect" if spec.is_assumed else severity, "lost-code", path, text)
+            if path in quietened and len(_DEAD_END.findall(new)) > len(_DEAD_END.findall(old)):
+                text = "Code was emptied or cut off, and its diagnostics went with it."
+                yield Finding("suspect", "lost-code", path, text)
+
+    def doubts(self, preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
+        """The `witnesses` are the tests that fail without the change."""
+        changed = [found for found in self.changes.definitions if found.new and found.kind != "class"]
+        changed = [found for found in changed if split_place(found.new)[0] not in self._quietened]
+        has_tests = any(result.kind == "test" for result in self.reach.evidence.results.values())
+        if unrun := [found.new for found in changed if has_tests and self._is_unseen(found, preserved)]:
+            yield f"No test runs {listed(unrun)}, which this change edits. Add a test that does."
+        for found in changed if has_tests else ():
+            sure = [seen for seen in preserved.behaviour.differences if seen.place == found.new and seen.is_sure]
+            if (
+                sure
+                and not self._is_concerned(found.new)
+                and not any(self.reach.shows(t, found.new) for t in witnesses)
+            ):
+                yield f"{found.new} behaves otherwise, and no requirement or new test is about that: {sure[0]}."
+        if self.requirements.spec.is_only_operations:
+            yield from self._beside_operations()
+
+    def _is_unseen(self, changed: ChangedDefinition, preserved: Preserved) -> bool:
+        place = changed.new
+        is_guess = any(holds(edited, place) for edited in self.requirements.small_model_edits)
+        is_excused = (
+            self._is_needed(place) or preserved.is_same(place) or (changed.kind == "variable" and not changed.old)
+        )
+        is_excused |= any(names_any(fixed.message, [place]) for fixed in self.overall.fixed if fixed.kind != "test")
+        is_listing = place.endswith("__") and changed.kind == "variable"  # `__all__`, `__version__`
+        return (is_guess or not (is_excused or is_listing)) and not self.reach.is_run(place)
+
+    def _is_needed(self, place: str) -> bool:
+        """A requirement is about it, or about what uses it."""
+        spec = self.requirements.spec
+        subjects = [spec.final_place(subject) for subject in spec.subjects if "::" in subject and not spec.is_assumed]
+        users = (place, *self.reach.callers(place)) if subjects else ()
+        return any(holds(subject, user) for subject in subjects for user in users)
+
+    def _is_concerned(self, place: str) -> bool:
+        spec = self.requirements.spec
+        users = (self.reach.callers(spec.final_place(subject)) for subject in spec.subjects if "::" in subject)
+        return bool(spec.operations) or self._is_needed(place) or any(place in found for found in users)
+
+    def _beside_operations(self) -> Iterator[str]:
+        requirements = self.requirements
+        edited = [path for path in self.reach.draft.paths if path in requirements.resident_edits]
+        if requirements.is_given:
+            edited = sorted({split_place(found.place)[0] for found in self.changes.definitions})
+        if code := [path for path in edited if language_of(path) and not is_test(path)]:
+            yield f"The task is only operations, and nothing accounts for the other edits to {listed(code)}."
+        if undone := sorted(path for path in requirements.assigned - requirements.resident_edits if is_file(path)):
+            yield f"The plan had more work for {listed(undone)}, and nothing shows that it is done."
+
+    @property
+    def _quietened(self) -> set[str]:
+        return {result.path for result in self.overall.fixed if result.kind == "diagnostic"}

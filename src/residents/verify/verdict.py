@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from residents.domain.verdict import Finding, Outcome, Verdict
+from residents.domain.evidence import Result
+from residents.domain.verdict import Finding, Outcome, Requirement, Verdict
 from residents.domain.wording import counted
 
 NO_FACTS = Verdict(Outcome.FAILED, "")
+KNOWN_UNMET = "unmet-requirement"  # the rule of a finding that fails a draft
+_NO_EVIDENCE = (
+    "Nothing broke, but no target or new test shows that the change does what was asked. "
+    "A test that fails without the change, and passes with it, would."
+)
 
 
 def decide(
@@ -26,12 +32,10 @@ def decide(
     """
     unsafe = [_placed(finding) for finding in facts.findings if finding.severity == "unsafe"]
     suspect = [*facts.unmet, *(finding for finding in facts.findings if finding.severity == "suspect")]
-    unproven = [
-        f"This is unproven: {asked.text} (it needs a test of its own that fails without the change)"
-        for asked in facts.requirements
-        if not asked.is_proven
-    ]
-    doubt = next(iter([*map(_placed, suspect), *doubts]), "")
+    unproven = [asked for asked in facts.requirements if not asked.is_proven]
+    facts = replace(facts, doubts=tuple(dict.fromkeys([*facts.doubts, *doubts])))
+    doubt = next(iter([*map(_placed, suspect), *facts.doubts]), "")
+    unmet = next((finding.text for finding in facts.unmet if finding.rule == KNOWN_UNMET), "")
     broken, failing = len(facts.regressions), len(facts.failing)
     rules = [
         (unsafe, Outcome.UNSAFE, next(iter(unsafe), "")),
@@ -39,15 +43,12 @@ def decide(
         (answered, Outcome.ANSWERED, answered),
         (nothing_to_fix, Outcome.NOTHING_TO_FIX, nothing_to_fix),
         (no_change, Outcome.NO_CHANGE, no_change),
-        (broken, Outcome.FAILED, f"The change breaks {counted(broken, 'result')} that passed before."),
+        (unmet, Outcome.FAILED, unmet),
+        (broken, Outcome.FAILED, _broken(facts.regressions)),
         (failing, Outcome.FAILED, f"{counted(failing, 'target')} still failing."),
         (doubt, Outcome.UNVERIFIED, f"Nothing broke, but a doubt remains. {doubt}"),
-        (
-            not facts.evidence,
-            Outcome.UNVERIFIED,
-            "Nothing broke, but no target or new test shows that the change does what was asked.",
-        ),
-        (unproven, Outcome.UNVERIFIED, f"Nothing broke, but a doubt remains. {next(iter(unproven), '')}"),
+        (unproven, Outcome.UNVERIFIED, f"Nothing broke, but this is unproven: {_unproven(unproven)}"),
+        (not facts.evidence, Outcome.UNVERIFIED, _NO_EVIDENCE),
         (
             True,
             Outcome.ASSISTED if is_assisted else Outcome.VERIFIED,
@@ -55,6 +56,17 @@ def decide(
         ),
     ]
     return next(replace(facts, outcome=outcome, reason=reason) for fits, outcome, reason in rules if fits)
+
+
+def _broken(regressions: Sequence[Result]) -> str:
+    if regressions and all(result.kind == "diagnostic" for result in regressions):
+        more = f" There are {len(regressions) - 1} more." if regressions[1:] else ""
+        return f"The change breaks {regressions[0].headline.rstrip('.')}.{more}"
+    return f"The change breaks {counted(len(regressions), 'result')} that passed before."
+
+
+def _unproven(requirements: Sequence[Requirement]) -> str:
+    return "; ".join(f"{asked.text} ({asked.remedy})" if asked.remedy else asked.text for asked in requirements[:3])
 
 
 def _placed(finding: Finding) -> str:
