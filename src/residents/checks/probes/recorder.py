@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import traceback
 from json import dumps  # bound now: a test may patch it
 from pathlib import Path
@@ -54,6 +55,8 @@ class Recorder:
     def began(self, test: str) -> None:
         self.write("began", id=test)
         self.tracer.restart()
+        if f"{__package__}.watcher" in sys.modules:
+            sys.modules[f"{__package__}.watcher"].next_test()
 
     def relative(self, filename: str) -> str:
         """From the root; a file outside it begins with `..`."""

@@ -1,7 +1,9 @@
 """pytest and unittest, as the probes saw them from inside."""
 
+import ast
 import json
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,8 +15,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from residents.checks import probes
 from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.probes.watcher import RECORDING, UNSEEN, owners
 from residents.checks.testcase import result_for
-from residents.domain.evidence import Frame, Result, Status
+from residents.domain.evidence import Frame, Observations, Result, Status
 from residents.sandbox.command import Completed
 
 _INSTALLATION = {
@@ -52,16 +55,26 @@ class RecordGroup:
 _RECORD = TypeAdapter(ProbeRecord)
 
 
-def prepare(job: CheckJob) -> None:
+def install_probes(folder: Path) -> None:
+    """Into `folder/python`, as the package `residents_probes`."""
     files = dict(_INSTALLATION)
     for source in resources.files(probes).iterdir():
         if source.name.endswith(".py"):
             package = "" if source.name == "sitecustomize.py" else "residents_probes/"
             files[package + source.name] = source.read_text(encoding="utf-8")
     for name, text in files.items():
-        file = job.folder / "python" / name
+        file = folder / "python" / name
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")
+
+
+def prepare(job: CheckJob) -> None:
+    install_probes(job.folder)
+    if watched := _watched(job):
+        (job.folder / "watch.json").write_text(json.dumps({"root": job.sources.root, "files": watched}))
+        (job.folder / RECORDING).touch()
+        for number, (_, lines, _) in enumerate(watched):
+            (job.folder / f"{number}.marks").write_bytes(bytes(max(lines, default=0) + 1))
     # A conftest.py or __init__.py that did not load stands for its whole folder.
     only = sorted(re.sub(r"(^|/)(conftest|__init__)\.py$", "", wanted) for wanted in job.only)
     settings = {
@@ -89,7 +102,38 @@ def read(job: CheckJob, done: Completed) -> ReaderOutput:
         complete &= finished
         _follow(records, stories, job, file)
     results = [_result(result_id, story, job, done) for result_id, story in stories.items()]
-    return ReaderOutput(tuple(tools), tuple(sorted(filter(None, results), key=lambda result: result.path)), complete)
+    ordered = sorted(filter(None, results), key=lambda result: result.path)
+    return ReaderOutput(tuple(tools), tuple(ordered), complete, _observed(job))
+
+
+def _watched(job: CheckJob) -> list[tuple[str, list[int], list[str]]]:
+    """Each file with its lines and functions."""
+    places = [place.partition("::") for place in sorted(job.watch.functions)]
+    paths = sorted(path for path in {*job.watch.lines, *(place[0] for place in places)} if path.endswith(".py"))
+    return [
+        (path, sorted(job.watch.lines.get(path, ())), [name for home, _, name in places if home == path])
+        for path in paths
+    ]
+
+
+def _observed(job: CheckJob) -> Observations:
+    recording = b"".join(job.reports(RECORDING).values())
+    ran, missed = dict[str, frozenset[int]](), dict[str, frozenset[int]]()
+    for number, (path, lines, _) in enumerate(_watched(job)):
+        marks = b"".join(job.reports(f"{number}.marks").values())
+        if seen := frozenset(line for line in lines if any(marks[line : line + 1])):
+            ran[path] = seen
+        if (recording or seen) and len(seen) < len(lines) and marks and not marks[UNSEEN]:
+            missed[path] = _code_lines(job.sources.text(path)).intersection(lines) - seen
+    return Observations(ran, missed, {f"{job.folder.name}.{RECORDING}": recording} if recording else {})
+
+
+def _code_lines(text: str) -> frozenset[int]:
+    """Empty for syntax that is newer than our own Python."""
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        written = {number for number, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in ("", "#")}
+        return frozenset(line for _, _, lines in owners(ast.parse(text).body) for line in lines if line in written)
+    return frozenset()
 
 
 def _records(data: bytes) -> Iterator[ProbeRecord]:
