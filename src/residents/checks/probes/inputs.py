@@ -164,7 +164,9 @@ class InputMaker:
         with suppress(KeyError, ValueError):
             if self.random.random() < 0.7:  # through the constructor, which keeps what the class relies on
                 wanted = inspect.signature(kind).parameters
-                return Recipe(kind, self._change({name: state.get(f"_{name}", None) or state[name] for name in wanted}), [])
+                return Recipe(
+                    kind, self._change({name: state.get(f"_{name}", None) or state[name] for name in wanted}), []
+                )
         self.doubt()
         copy = blank(kind)
         fill(copy, self._change(state))
@@ -187,7 +189,9 @@ class InputMaker:
         code, hinted = [self.nodes[name]] if name in self.nodes else [], hints(function)
         return {
             key: recorded[key] if key in recorded else self.make(hinted.get(key), key, code, depth)
-            for key in (p.name for p in wanted if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+            for key in (
+                p.name for p in wanted if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+            )
         }
 
     def make(self, hint: Any, name: str = "", code: Any = (), depth: int = 0) -> Any:
@@ -201,7 +205,9 @@ class InputMaker:
             return self._guess(name, [*code, *self.code], depth)
         simple: dict[Any, Any] = {int: [1, 2, 3, 5, 10], float: [1.0, 2.5, 10.0], bool: [True, False], str: WORDS}
         simple.update({bytes: [b"abc"], type(None): [None], Decimal: [Decimal("2.50")]})
-        simple.update({datetime.date: [datetime.date(2024, 2, 28)], datetime.datetime: [datetime.datetime(2024, 2, 28)]})
+        simple.update(
+            {datetime.date: [datetime.date(2024, 2, 28)], datetime.datetime: [datetime.datetime(2024, 2, 28)]}
+        )
         if kind in simple or issubclass(kind, Enum):
             return self.pick(simple.get(kind, kind))
         if not is_standard(kind):
@@ -233,7 +239,9 @@ class InputMaker:
         if keys and depth < 4:
             return {key: self._guess(_key(node), code, depth + 1) for key, node in keys.items()}
         if attributes.keys() - set(dir(list) + dir(dict)) and depth < 4:
-            return SimpleNamespace(**{key: self._guess(_key(node), code, depth + 1) for key, node in attributes.items()})
+            return SimpleNamespace(
+                **{key: self._guess(_key(node), code, depth + 1) for key, node in attributes.items()}
+            )
         if _element(name, code) and depth < 4:
             return [self._guess(_element(name, code), code, depth + 1) for _ in range(self.random.randint(1, 3))]
         if callers & {"sum"}:
@@ -244,14 +252,18 @@ class InputMaker:
             return self.make(int if any(getattr(node, "format_spec", 0) for node, _ in users) else str)
         if any(type(getattr(node, "op", 0)) is ast.Add for node in operations):
             return self.make(int)
-        if any(type(op) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) for node in operations for op in getattr(node, "ops", ())):
+        if any(
+            type(op) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) for node in operations for op in getattr(node, "ops", ())
+        ):
             return self.make(int)
         self.doubt()
         return self.pick([self.make(int), self.pick(WORDS), [3, 1, 2], ["b", "a"], {"a": 1, "b": 2}])
 
 
 def _key(node: Any) -> str:
-    return node.id if type(node) is ast.Name else ast.dump(node) if type(node) in (ast.Attribute, ast.Subscript) else "-"
+    return (
+        node.id if type(node) is ast.Name else ast.dump(node) if type(node) in (ast.Attribute, ast.Subscript) else "-"
+    )
 
 
 def _subscript(node: Any) -> list[str]:

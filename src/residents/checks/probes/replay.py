@@ -29,7 +29,7 @@ from pathlib import Path
 from typing import Any
 
 from . import pickling
-from .inputs import InputMaker, Recipe, allows, hints, leaves, simplest
+from .inputs import InputMaker, Recipe, hints, leaves, simplest
 from .snapshot import Snapshot
 from .versions import Versions, handlers, matching, names, walk
 from .watcher import FOLDER, parameters
@@ -41,7 +41,8 @@ MOST_SECONDS = 1.5  # for a function, on the old code
 MOST_MEMORY = 2**30
 SIDE = os.environ.get("RESIDENTS_SIDE", "old")
 VERSION = "new" if SIDE == "new" else "old"
-CALL_SECONDS = 0.1 if VERSION == "old" else 1.0  # of processor time; far apart, so that only a hang is a difference
+CALL_SECONDS = 0.1 if VERSION == "old" else 0.6  # of processor time; far apart, so that only a hang is a difference
+WAIT_SECONDS = 3 if VERSION == "old" else 10
 ROOT = str(Path.cwd())
 _HARM = {
     "it writes or deletes files": "os.remove os.rename os.mkdir os.rmdir os.chmod os.chown os.link os.symlink "
@@ -61,6 +62,8 @@ class Guard:
     is_own_fork = False
 
     def __call__(self, event: str, arguments: Any) -> None:
+        if event == "import" and signal.getitimer(signal.ITIMER_PROF)[0]:
+            signal.setitimer(signal.ITIMER_PROF, 2)  # a slow import is no hang
         if event not in _REFUSED or (event == "os.fork" and self.is_own_fork):
             return
         if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC):
@@ -197,7 +200,9 @@ class Subject:
         arguments = pickling.load(data)
         own = arguments
         if VERSION == "new":
-            own = {name: arguments[old] for name in parameters(self.new) if (old := self.old_names.get(name, name)) in own}
+            own = {
+                name: arguments[old] for name in parameters(self.new) if (old := self.old_names.get(name, name)) in own
+            }
         positional, named = _arranged(self.node, own, spread=True)
         scope = vars(self.module)
         before = {name: copy(scope[name]) for name in self.globals if type(scope.get(name)) in pickling.PLAIN}
@@ -237,11 +242,11 @@ class Subject:
             trace = trace.tb_next
         code = trace.tb_frame.f_code
         is_ours = code.co_filename.startswith(ROOT) and "-packages" not in code.co_filename
-        if isinstance(error, (AssertionError, NotImplementedError)):  # noqa: UP038
+        if isinstance(error, (AssertionError, NotImplementedError)):
             return False
         if isinstance(error, SystemExit) or (is_ours and dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"):
             return True
-        return self.may_swallow and not isinstance(error, (TypeError, AttributeError))  # noqa: UP038
+        return self.may_swallow and not isinstance(error, (TypeError, AttributeError))
 
 
 def _name(error: BaseException) -> str:
@@ -348,9 +353,14 @@ class Replay:
         if not pair:
             return self.write(places["new"], skipped="it is not a plain function in both versions")
         try:
+            signal.signal(signal.SIGALRM, lambda *_: sys.exit("it took too long"))
+            signal.setitimer(signal.ITIMER_REAL, max(self.end - time.monotonic(), 0) + 0.5)
             subject = Subject(self, places, pair, store)
         except BaseException as error:
             return self.write(places["new"], skipped=f"its {VERSION} form could not be loaded ({error!r:.120})")
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
         share = max(self.end - time.monotonic(), 0) / min(left, 12)
         deadline = time.monotonic() + (min(share, MOST_SECONDS) if SIDE == "old" else 2 * share)
         if SIDE == "old":
@@ -365,16 +375,21 @@ class Replay:
         numbers: list[int] = list(range(len(inputs)))
         if SIDE != "old":  # only those that gave a result
             lines = Path(FOLDER, "old.jsonl").read_bytes().splitlines()
-            calls = [json.loads(line) for line in lines if line.startswith(json.dumps({"place": subject.place})[:-1].encode())]
+            calls = [
+                json.loads(line)
+                for line in lines
+                if line.startswith(json.dumps({"place": subject.place})[:-1].encode())
+            ]
             numbers = sorted({call["number"] for call in calls if "effects" in call})
         for _ in range(4 if VERSION == "old" else 1):
             self.progress[:] = bytes(4)
             status = self._in_child(partial(self._call, subject, inputs, numbers, deadline), subject)
             done = int.from_bytes(self.progress[:], "big")
             if not done:
-                return
+                return None
             if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGALRM:
-                return self.write(subject.place, skipped="a call waited too long")
+                self.write(subject.place, skipped="a call waited too long")
+                return
             self.write(subject.place, number=numbers[done - 1], is_stopped=True)
             numbers = numbers[done:]
 
@@ -389,7 +404,7 @@ class Replay:
             data, origin, shown = inputs[numbers[index]]
             self.progress[:] = (index + 1).to_bytes(4, "big")
             signal.setitimer(signal.ITIMER_PROF, CALL_SECONDS * (3 if position == 0 else 1))
-            signal.setitimer(signal.ITIMER_REAL, 2)
+            signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS)
             with suppress(Exception):  # the input does not load in this version, or the result is too large
                 found = subject.call(data)
                 signal.setitimer(signal.ITIMER_PROF, 0)
@@ -411,7 +426,7 @@ class Replay:
             with suppress(OSError, ValueError):
                 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
                 resource.setrlimit(resource.RLIMIT_AS, (used + MOST_MEMORY, used + MOST_MEMORY))
-            signal.setitimer(signal.ITIMER_REAL, 2)
+            signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS)
             work()
             if self.guard.reason:
                 self.write(subject.place, skipped=self.guard.reason)

@@ -6,16 +6,14 @@ import io
 import math
 import re
 from collections import OrderedDict, deque
-from collections.abc import Iterator, KeysView, Mapping, Set, ValuesView
-from contextlib import suppress
+from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
-from itertools import islice
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from .inputs import Recipe
-from .pickling import constants, fields, is_standard, lineage
+from .pickling import fields, is_standard, lineage
 
 MOST_PARTS = 20_000
 MOST_DEPTH = 30

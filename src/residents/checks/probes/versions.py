@@ -75,7 +75,7 @@ def _initial(owner: Any) -> Iterator[Any]:
     """How private fields get their first values."""
     for method in owner.body:
         for node in ast.walk(method) if getattr(method, "name", "") in ("__init__", "__post_init__") else ():
-            if isinstance(node, (ast.Assign, ast.AnnAssign)) and any(field[0] == "_" for field in _stored(node)):  # noqa: UP038
+            if isinstance(node, (ast.Assign, ast.AnnAssign)) and any(field[0] == "_" for field in _stored(node)):
                 yield ast.Tuple([ast.Attribute(ast.Name("self"), _stored(node)[0]), node.value or ast.Name("")])
 
 

@@ -3,20 +3,20 @@
 A language's `prepare(job)` writes a program into `job.folder` and returns the shell command that starts it. The command
 runs at the root of the tree, with `RESIDENTS_SIDE` set to `old`, then `new`, then (on the old code, only if something
 differed) `again`. It should end within `RESIDENTS_SECONDS`. It appends one `Call` a line to `<side>.jsonl` there.
-On `old` it chooses the inputs, leaves them in the folder, and makes each call twice.
+On `old` it chooses the inputs, leaves them in the folder, and makes each call twice. On `again` it need
+only call the functions whose places are in the JSON list `RESIDENTS_PLACES`.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import JsonValue
 
 from residents.domain.verdict import Difference
-from residents.domain.wording import clip
+from residents.domain.wording import first_line
 from residents.verify.changes import ChangedDefinition
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -52,7 +52,8 @@ class Call:
     skipped: str = ""  # why the function cannot be compared; such a line needs nothing else
     number: int = 0  # of the input, the same on every side
     input: str = ""  # `total([1.5, 2])`; read from `old` only, like `origin`
-    origin: Literal["recorded", "generated", "alien"] = "generated"  # alien: the code may never have been meant for it
+    # fraction: one stands where tests pass whole numbers. alien: the code may never have been meant for it.
+    origin: Literal["recorded", "generated", "fraction", "alien"] = "generated"
     result: ShownValue = ShownValue()
     raises: str = ""  # the type of the error
     is_deliberate: bool = False  # the project's own code raised it
@@ -79,13 +80,14 @@ def differences(pairs: Sequence[tuple[Call, Call]]) -> list[Difference]:
     found: list[tuple[Difference, object]] = []
     for old, new in pairs:
         contrast = _contrast(old, new)
-        if not contrast or old.is_stopped or (old.origin == "alien" and not old.is_informative):
+        is_alien = old.origin == "alien" or (old.origin == "fraction" and not _carries_fraction(old, new))
+        if not contrast or old.is_stopped or (is_alien and not old.is_informative):
             continue
         if not old.is_informative and new.raises:
             continue  # it crashed, and still does
         part, before, after = contrast
-        is_sure = old.origin != "alien" and (old.is_informative or old.origin == "recorded")
-        difference = Difference(old.place, clip(old.input, 2 * MOST_CHARACTERS), *_apart(before, after), is_sure)
+        is_sure = not is_alien and (old.is_informative or old.origin == "recorded")
+        difference = Difference(old.place, first_line(old.input, 2 * MOST_CHARACTERS), *_apart(before, after), is_sure)
         found.append((difference, (part, old.raises, new.raises, is_sure)))
     found.sort(key=lambda entry: (not entry[0].is_sure, len(entry[0].input)))
     kinds: dict[object, list[Difference]] = {}
@@ -95,6 +97,16 @@ def differences(pairs: Sequence[tuple[Call, Call]]) -> list[Difference]:
             alike.append(difference)
     ranked = [(not entry.is_sure, rank, entry) for alike in kinds.values() for rank, entry in enumerate(alike)]
     return [entry for *_, entry in sorted(ranked, key=lambda entry: entry[:2])][:MOST_DIFFERENCES]
+
+
+def _carries_fraction(old: Call, new: Call) -> bool:
+    """Code that hands a fraction on is meant for one. Code that only counts or compares with it may not be."""
+
+    def holds_one(data: JsonValue) -> bool:
+        parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+        return (isinstance(data, float) and not data.is_integer()) or any(map(holds_one, parts))
+
+    return holds_one(old.result.data) and not new.raises and not new.is_stopped
 
 
 def _contrast(old: Call, new: Call) -> tuple[str, str, str] | None:
@@ -123,7 +135,8 @@ def _shared(old: Mapping[str, _T], new: Mapping[str, _T]) -> Iterator[tuple[str,
 
 def _apart(before: str, after: str) -> tuple[str, str]:
     """Long texts are shown from shortly before their first difference."""
-    start = len(commonprefix([before, after])) - MOST_CHARACTERS // 3
+    unequal = (index for index, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    start = next(unequal, min(len(before), len(after))) - MOST_CHARACTERS // 3
     if start > 0 and max(len(before), len(after)) > MOST_CHARACTERS:
         before, after = f"…{before[start:]}", f"…{after[start:]}"
-    return clip(before, MOST_CHARACTERS), clip(after, MOST_CHARACTERS)
+    return first_line(before, MOST_CHARACTERS), first_line(after, MOST_CHARACTERS)

@@ -1,5 +1,6 @@
 """Runs the old and the new form of functions on the same inputs, and says where they differ."""
 
+import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from residents.checks.job import MAX_REPORT_BYTES
 from residents.domain.evidence import Observations
 from residents.domain.verdict import Difference
-from residents.domain.wording import clip
+from residents.domain.wording import first_line
 from residents.sandbox.sandbox import Sandbox
 from residents.syntax.outline import language_of
 from residents.verify.behaviour import python
@@ -66,15 +67,19 @@ class BehaviourComparer:
         after = await self._replay(job, command, "new", 0.6 * (end - time.monotonic()))
         found = _judge(before, after)
         if found.differences:  # the clock, or something else of the process, may have made them
-            again = await self._replay(job, command, "again", max(end - time.monotonic(), 0.15 * seconds))
+            places = json.dumps(sorted({difference.place for difference in found.differences}))
+            left = max(end - time.monotonic(), 0.15 * seconds)
+            again = await self._replay(job, command, "again", left, RESIDENTS_PLACES=places)
             for place, calls in again.items():
                 before[place] += (call for call in calls if not call.skipped)
             found = _judge(before, after)
         return found
 
-    async def _replay(self, job: ReplayJob, command: str, side: str, seconds: float) -> dict[str, list[Call]]:
+    async def _replay(
+        self, job: ReplayJob, command: str, side: str, seconds: float, **env: str
+    ) -> dict[str, list[Call]]:
         """Every function has an entry, if only to say why it made no call."""
-        env = {"RESIDENTS_SIDE": side, "RESIDENTS_SECONDS": f"{seconds:.2f}"}
+        env |= {"RESIDENTS_SIDE": side, "RESIDENTS_SECONDS": f"{seconds:.2f}"}
         draft, timeout = job.new if side == "new" else job.old, max(seconds, 0) + _GRACE_SECONDS
         done = await self.sandbox.run(command, draft, timeout=timeout, env=env, exchange=job.folder, shield=True)
         calls: dict[str, list[Call]] = defaultdict(list)
@@ -86,7 +91,7 @@ class BehaviourComparer:
                 calls[call.place].append(call)
         reason = f"the {self.seconds:g} s for comparing ran out"
         if done.exit_code:
-            reason = "it could not be run: " + clip(done.output.strip().rpartition("\n")[2], 200)
+            reason = "it could not be run: " + first_line(done.output.strip().rpartition("\n")[2], 200)
         return {function.new: calls[function.new] or [Call(function.new, reason)] for function in job.functions}
 
 
