@@ -55,4 +55,4 @@ def _failure(test: Result, tree: Tree, scratch: Draft) -> str:
 
 
 def _with_doubts(verdict: Verdict, doubts: list[str]) -> Verdict:
-    return decide(replace(verdict, doubts=(*doubts, *verdict.doubts)), doubts=doubts) if doubts else verdict
+    return decide(replace(verdict, doubts=(*doubts, *verdict.doubts))) if doubts else verdict

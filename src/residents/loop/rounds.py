@@ -71,7 +71,7 @@ class Round:
             bool(self.draft),
             verdict.outcome is not Outcome.UNSAFE,
             verdict.outcome.is_applicable,
-            verdict.outcome.is_verified,
+            verdict.outcome.is_verified and not verdict.failing_new_tests,
             -len(verdict.regressions) - len(verdict.failing),
             -len(verdict.unmet),
             -len(verdict.failing_new_tests),

@@ -70,10 +70,9 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
         if rounds.next_is_last and (second_try := stages.escalate(latest)):
             work = work.followed_by(await stages.collaborate(second_try, work.draft))
             latest = await _judged(stages, latest.number, plan, work, requirements)
-        requirements = latest.requirements
         rounds.put(latest)  # after each stage, in case a limit ends the run in the next
-        draft, verdict = await stages.add_tests(work.draft, latest.verdict, requirements)
-        rounds.put(latest := replace(latest, work=replace(work, draft=draft), verdict=verdict))
+        rounds.put(latest := await _with_tests(stages, latest))
+        draft, requirements = latest.draft, latest.requirements
         rounds.put(latest := _with_objections(latest, await stages.review(latest)))
         log.record(Judged(latest.number, latest.verdict, draft.store(log.objects)))
 
@@ -109,6 +108,13 @@ async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requireme
         resident_edits=requirements.resident_edits | (work.edited - {notice.recipient for notice in plan.notices}),
     )
     return Round(number, plan, work, requirements, await stages.judge(work, requirements))
+
+
+async def _with_tests(stages: Stages, latest: Round) -> Round:
+    draft, verdict = await stages.add_tests(latest.draft, latest.verdict, latest.requirements)
+    added = latest.requirements.added_tests.union(draft.since(latest.draft).paths)
+    requirements = replace(latest.requirements, added_tests=added)
+    return replace(latest, work=replace(latest.work, draft=draft), requirements=requirements, verdict=verdict)
 
 
 def _with_objections(latest: Round, objections: tuple[Finding, ...]) -> Round:

@@ -28,6 +28,7 @@ class Requirements:
     spec: TaskSpec
     stated: tuple[Requirement, ...] = ()  # by the reproducer, each with its test
     reproduction: Reproduction = field(default_factory=Reproduction)
+    added_tests: frozenset[str] = frozenset()  # files in which the reproducer tested a draft that it could not see
     carried: Draft = field(default_factory=Draft)  # from the run before, so neither this one's work nor its evidence
     related: frozenset[str] = frozenset()  # the files that the task was seen to concern
     old_forms: tuple[OldForm, ...] = ()

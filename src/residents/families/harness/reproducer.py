@@ -103,7 +103,9 @@ class Reproducer:
         context, log = self.context, self.context.log
         wanted = [asked for asked in verdict.requirements if asked.needs_test][:_MOST_REQUIREMENTS]
         can_run_tests = context.baseline.test_files or context.baseline.empty_checks or verdict.passed
-        if self._was_asked or not (wanted and verdict.is_settled and can_run_tests) or context.task.job == "fix":
+        if self._was_asked or not (wanted and verdict.is_settled and can_run_tests):
+            return draft, verdict
+        if context.task.job == "fix" or context.spec.kind == "tests":
             return draft, verdict
         job = self._job_for(wanted, draft, requirements.operated or requirements.carried)
         if not job.homes or (await context.policy_of("resident")).small_questions:
