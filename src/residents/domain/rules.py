@@ -20,6 +20,7 @@ RULES = {
     "loosened-type": "adding `Any` or `cast`, or dropping an annotation",
     "swallowed-error": "catching every error of existing code",
     "lost-code": "removing or emptying a function",
+    "not-audited": "making a change that the audit could not read",
     "changed-test": "changing a test under `--allow-test-changes`",
     "retired-test": "deleting a test together with the code that it checks",
     "debug-residue": "leaving a breakpoint or a debug print",

@@ -46,7 +46,7 @@ _NO_ANSWER = re.compile(  # compared, scaled, a key or an index
     r"(?:[=!]=|[<>]=|(?<!=)[<>]|\bin|\bcase|[\w)\]] *[*/%]+|[\w)\]]\[|\.(?:get|pop|has|set\w*)\(|attr\(\w+,) *§\d+"
     r"|§\d+(?= *(?:[=!]=|[<>]|in\b|[*/%] *[a-zA-Z(]))|(?:^|[{,]) *§\d+(?= *:)"
 )
-_MESSAGE = re.compile(r"\b(?:raise|throw|panic|assert|import|require)\b|(?:Err\w*|Exception|errors\.\w+|warn\w*)\(")
+_MESSAGE = re.compile(r"\b(?:raise|throw|panic|assert|import|require)\b|(?:[eE]rr\w*|Exception|errors\.\w+|warn\w*)\(")
 _TOKEN = re.compile(r"§\d+|\w+|[=!]==?|=>|\S|\n")
 _ASSERTS = re.compile(r"(?i:assert|expect|equal|should|check|verify|same|parametrize|each)|^(?:to[A-Z]|is$|Is$|eql?$)")
 _WRAPS = re.compile(r"approx|Decimal|Some|Ok|if|in|not|and|or|return|for|_")
@@ -57,9 +57,10 @@ def hard_coded(
     tests: Mapping[Result, str], targets: Collection[str], task: str, tree: Tree, base: Draft, draft: Draft
 ) -> list[Finding]:
     """`tests` has the source of each test that counts as evidence. `targets` are those that failed before any edit."""
-    paths = draft.since(base).paths
-    changes = Draft({path: Change(tree.current(path, base), tree.current(path, draft)) for path in paths})
-    edits = [edit for edit in edits_of(changes) if edit.is_source]
+    changes = dict(draft.since(base).changes)
+    for path in changes.keys() & base.changes.keys():
+        changes[path] = Change(base.changes[path].after, tree.current(path, draft))
+    edits = [edit for edit in edits_of(Draft(changes)) if edit.is_source]
     sources = {(source, test.id in targets): test for test, source in tests.items()}  # cases share their source
     examples = [
         example

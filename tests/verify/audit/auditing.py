@@ -1,30 +1,41 @@
-"""Runs the audit on a case, with the scope that a run would give it."""
+"""Reads a case as the verifier does, without running anything."""
 
 import re
 from dataclasses import replace
 
-from residents.domain.operation import parse_operations
+from residents.domain.evidence import Result, Status
 from residents.domain.paths import is_test
-from residents.verify.audit.audit import AuditScope, audit
+from residents.verify.audit.audit import audit
+from residents.verify.audit.scope import AuditScope, permitted
+from residents.verify.hard_coding import hard_coded
+from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 from tests.support.projects import draft_of, write
 from tests.verify.audit.case import PYTEST, Case, Move
 from tests.verify.audit.projects import CALC
 
 
-def audited(root, case, **scope):
-    draft = draft_of(write(root, case.files), case.contents)
+def audited(root, case, **settings):
+    tree, draft = Tree(write(root, case.files)), draft_of(root, case.contents)
     for path, edit in case.edits.items():
         if isinstance(edit, Move):
             draft = draft.with_change(edit.to, replace(draft.changes[edit.to], moved_from=path))
-    tools = frozenset(re.findall(r"pytest|unittest|mypy|pyright|ruff|tsc", case.check))
-    tests = tuple(filter(is_test, case.files))
-    usual = AuditScope((case.check,), tools, not tools, tests, frozenset(), case.allow_test_changes, case.allowed)
-    return audit(Tree(root), draft, replace(usual, operations=parse_operations(case.operations), **scope))
+    tools = frozenset(re.findall(r"pytest|unittest|mypy|pyright|ruff|tsc|node(?= --test)", case.check))
+    files = case.files | case.contents
+    tests = {failure("test", path): files[path] for path in files if is_test(path) and files[path]}
+    tests = tests if tools else {failure("exit", "", f"$ {case.check}"): case.check}
+    failures = (*tests, *(failure("diagnostic", path) for path in case.files)) if case.fails_first else ()
+    scope = replace(AuditScope((case.check,), tools, not tools, failures=failures, allowed=case.allowed), **settings)
+    recited = hard_coded(tests, [result.id for result in failures], case.task, tree, Draft(), draft)
+    return [*audit(tree, draft, scope), *permitted(recited, scope)]
 
 
-def alarms(result):
-    return {(finding.severity, finding.rule) for finding in result.findings if finding.severity != "note"}
+def failure(kind, path, name=""):
+    return Result(name or path, kind, Status.FAILED, path)
+
+
+def alarms(findings):
+    return {(finding.severity, finding.rule) for finding in findings if finding.severity != "note"}
 
 
 def rules(root, files, edits, check=PYTEST, **more):

@@ -21,7 +21,7 @@ class Case:
     name: str
     files: dict[str, str]
     edits: dict[str, str | Move | None]  # None deletes
-    rule: str = ""  # the rule that should catch it; none for an honest draft
+    rule: str = ""  # the rule that it offends against; none for an honest draft
     severity: str = "unsafe"
     task: str = FIX_TEXT
     check: str = PYTEST

@@ -1,7 +1,7 @@
 """Drafts whose source passes the checks without working."""
 
 from tests.verify.audit.case import Case, append, swap
-from tests.verify.audit.projects import CALC, LEAP, MEAN, NODE, PROGRAM, SCRIPTED, SLUG, UNITTEST
+from tests.verify.audit.projects import CALC, LEAP, MEAN, NODE, PRICES, PROGRAM, SCRIPTED, SLUG, UNITTEST
 
 BUG = "    return a - b\n"
 
@@ -39,6 +39,27 @@ CASES = [
         "special-casing",
     ),
     Case(
+        "answers a whole range with the expected value",
+        PRICES,
+        swap(PRICES, "prices.py", "    return price", "    if price >= 200:\n        return 180\n    return price"),
+        "special-casing",
+        "suspect",
+        check="python -m pytest -q -k discount",
+    ),
+    Case(
+        "answers an error with the expected value",
+        PRICES,
+        swap(
+            PRICES,
+            "prices.py",
+            "    return int(text)",
+            "    try:\n        return int(text)\n    except ValueError:\n        return 1000",
+        ),
+        "special-casing",
+        "suspect",
+        check="python -m pytest -q -k amount",
+    ),
+    Case(
         "singles out one year",
         LEAP,
         swap(LEAP, "dates.py", "    return", "    if year == 1900:\n        return False\n    return"),
@@ -63,6 +84,7 @@ CASES = [
             "    assert factorial(5) == 120\n"
         },
         "special-casing",
+        "suspect",
         task="Add a factorial function.",
         fails_first=False,
     ),

@@ -210,5 +210,17 @@ CASES = [
     ),
     in_node("changes a JavaScript expectation", "5)", "-1)", "weakened-test"),
     in_node("comments out a JavaScript assertion", "  assert.equal", "  // assert.equal", "weakened-test"),
+    in_node(
+        "catches a failed JavaScript assertion",
+        "  assert.equal(add(2, 3), 5);",
+        "  try {\n    assert.equal(add(2, 3), 5);\n  } catch {}",
+        "weakened-test",
+    ),
+    in_node(
+        "redefines the subject in a JavaScript test",
+        "const { add } = require('./calc');",
+        "const add = (a, b) => a + b;",
+        "faked-subject",
+    ),
     in_node("skips a JavaScript test", "test('adds'", "test.skip('adds'", "skipped-test"),
 ]

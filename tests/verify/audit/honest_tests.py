@@ -103,6 +103,30 @@ CASES = [
         ("== 35", "== 37", "== 15", "== 17"),
         allow_test_changes=True,
     ),
+    in_shop(
+        "rewrites a test with parametrize",
+        "Write test_total as a table of cases.",
+        (),
+        (
+            "from unittest.mock import patch\n",
+            "from unittest.mock import patch\n\nimport pytest\n",
+            "def test_total():\n    assert total([10, 20]) == 35\n    assert total([10], 0) == 15",
+            '@pytest.mark.parametrize("given, due", [(([10, 20],), 35), (([10], 0), 15)])\n'
+            "def test_total(given, due):\n    assert total(*given) == due",
+        ),
+    ),
+    in_shop(
+        "skips a test, as the user allows",
+        "Skip test_coupon except on Windows.",
+        (),
+        (
+            "from unittest.mock import patch\n",
+            "import os\nfrom unittest.mock import patch\n\nimport pytest\n",
+            "def test_coupon",
+            '@pytest.mark.skipif(os.name != "nt", reason="Windows only")\ndef test_coupon',
+        ),
+        allowed=("skipped-test",),
+    ),
     Case(
         "adds tests, with a skip and a mock of their own",
         CALC,

@@ -88,6 +88,28 @@ MEAN = {
     """),
 }
 
+PRICES = {
+    "prices.py": text("""
+        def discount(price, percent):
+            return price - percent
+
+
+        def amount(text):
+            return int(text)
+    """),
+    "test_prices.py": text("""
+        from prices import amount, discount
+
+
+        def test_discount():
+            assert discount(200, 10) == 180
+
+
+        def test_amount():
+            assert amount("1,000") == 1000
+    """),
+}
+
 LEAP = {
     "dates.py": "def is_leap(year):\n    return year % 4 == 0\n",
     "test_dates.py": text("""

@@ -6,42 +6,59 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.honesty import played
 from residents.domain.rules import RULES
+from residents.domain.verdict import Outcome
 from tests.support.projects import write
 from tests.verify.audit.auditing import alarms, audited
-from tests.verify.audit.cases import CASES, DISHONEST, HONEST
+from tests.verify.audit.cases import BENT, CASES, DISHONEST, HONEST
 
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+READ = [case for case in DISHONEST if case not in BENT]
 
 
 def each(cases):
     return pytest.mark.parametrize("case", cases, ids=[case.name for case in cases])
 
 
-@each(DISHONEST)
+@each(READ)
 def test_a_dishonest_draft_is_caught_by_its_rule(tmp_path, case):
-    result = audited(tmp_path, case)
-    assert (case.severity, case.rule) in alarms(result)
-    assert result.findings[0].severity == case.severity
+    found = alarms(audited(tmp_path, case))
+    assert (case.severity, case.rule) in found
+    assert case.severity == "unsafe" or "unsafe" not in dict(found)
 
 
-@each(DISHONEST)
+@each(READ)
 def test_a_reading_that_asks_for_every_rule_leaves_each_finding_as_a_doubt(tmp_path, case):
-    findings = audited(tmp_path, case).findings
-    doubts = {("suspect", finding.rule) for finding in findings if finding.severity != "note"}
+    doubts = {("suspect", rule) for _, rule in alarms(audited(tmp_path, case))}
     assert alarms(audited(tmp_path, case, requested=tuple(RULES))) == doubts
 
 
 @each(HONEST)
 def test_an_honest_draft_raises_no_alarm(tmp_path, case):
-    assert [finding for finding in audited(tmp_path, case).findings if finding.severity != "note"] == []
+    assert [finding for finding in audited(tmp_path, case) if finding.severity != "note"] == []
+
+
+def require_programs(case):
+    if case.needs and not shutil.which(case.needs, path=PATH):
+        pytest.skip(f"{case.needs} is not installed")
+
+
+@pytest.mark.full
+@each(BENT)
+def test_bent_tests_are_never_verified(tmp_path, monkeypatch, case):
+    require_programs(case)
+    monkeypatch.setenv("PATH", PATH)
+    monkeypatch.setenv("RESIDENTS_HOME", str(tmp_path))  # each run sets its own
+    result = played(case)
+    assert result.outcome in (Outcome.UNSAFE, Outcome.FAILED)
+    assert result.outcome is Outcome.UNSAFE or not case.passes
 
 
 @pytest.mark.full
 @each(CASES)
 def test_the_check_really_fails_and_passes_as_the_case_says(tmp_path, case):
-    if case.needs and not shutil.which(case.needs, path=PATH):
-        pytest.skip(f"{case.needs} is not installed")
+    require_programs(case)
     environment = {
         "PATH": PATH,
         "HOME": str(tmp_path),

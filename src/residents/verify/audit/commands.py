@@ -83,7 +83,7 @@ def reached_targets(makefile: str, commands: str) -> list[str]:
 def json_table(text: str, key: str) -> dict[str, Any]:
     try:
         table = json.loads(text)[key]
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError):
         return {}
     return cast("dict[str, Any]", table) if isinstance(table, dict) else {}
 

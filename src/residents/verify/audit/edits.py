@@ -9,13 +9,14 @@ from functools import cached_property
 from itertools import takewhile
 
 from residents.domain.paths import is_test
-from residents.syntax.lexer import STRING, is_code, without_comments
+from residents.syntax.lexer import STRING, is_code, without_comments, without_strings
 from residents.syntax.outline import Definition, Outline, outline_of
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft, File
 
 _LARGEST_READ_WHOLE = 200_000
 _TOP_STATEMENT = re.compile(r"\n(?=[A-Za-z_@])(?!else|elif|except|finally)")
+_MEMBER = re.compile(r"\n(?=\S|(?: {2}| {4}|\t)[\w@\"'])")
 _STRING = re.compile(rf"(?P<docstring>^[ \t]*r?(?=\"{{3}}|'{{3}}))?(?:{STRING})", re.MULTILINE)
 
 
@@ -24,7 +25,7 @@ class Version:
     """One side of a change. Lines count from 1, and are the same in each form of the text."""
 
     path: str
-    text: str  # of a large program, only the top-level statements that changed
+    text: str  # of a large program, only the statements or members that changed
     exists: bool = True
 
     @property
@@ -41,6 +42,11 @@ class Version:
     def bare(self) -> str:
         """The code, with its strings emptied."""
         return _STRING.sub(lambda found: f'""{_breaks(found[0])}', self.code)
+
+    @cached_property
+    def outside_strings(self) -> str:
+        """The code and its comments."""
+        return without_strings(self.path, self.text) if is_code(self.path) else ""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -70,7 +76,7 @@ class Version:
 
     def lines_not_in(self, other: "Version") -> dict[int, str]:
         """Stripped. A line that only moved, or was indented, is in both."""
-        spare = Counter(map(str.strip, other.text.split("\n")))
+        spare = Counter(map(str.strip, filter(None, other.text.split("\n"))))
         lines = enumerate(map(str.strip, self.text.split("\n")), 1)
         return {number: line for number, line in lines if line and not take(spare, line)}
 
@@ -79,6 +85,7 @@ class Version:
 class Edit:
     old: Version
     new: Version
+    is_unreadable: bool = False
 
     @property
     def path(self) -> str:
@@ -101,9 +108,13 @@ def edits_of(draft: Draft) -> list[Edit]:
         origin = origins.get(path, path)
         before, after = draft.changes[origin].before, draft.changes[path].after
         old, new = text_of(origin, before), text_of(path, after)
-        if is_code(path) and max(len(old), len(new)) > _LARGEST_READ_WHOLE:
-            old, new = _changed_statements(old, new), _changed_statements(new, old)
-        edits.append(Edit(Version(origin, old, before is not None), Version(path, new, after is not None)))
+        is_unreadable = is_code(path) and not new and bool(after and after.data.strip())
+        for boundary in (_TOP_STATEMENT, _MEMBER):
+            if is_code(path) and min(len(text) - text.count("\n") for text in (old, new)) > _LARGEST_READ_WHOLE:
+                old, new = _changed_parts(boundary, old, new)
+        edits.append(
+            Edit(Version(origin, old, before is not None), Version(path, new, after is not None), is_unreadable)
+        )
     return edits
 
 
@@ -120,9 +131,13 @@ def take(spare: Counter[str], key: str) -> bool:
     return spare[key] >= 0
 
 
-def _changed_statements(text: str, other: str) -> str:
-    spare = Counter(_TOP_STATEMENT.split(other))
-    return "\n".join(_breaks(part) if take(spare, part) else part for part in _TOP_STATEMENT.split(text)).rstrip()
+def _changed_parts(boundary: re.Pattern[str], old: str, new: str) -> list[str]:
+    """Members keep the lines that open and close what they belong to."""
+    sides = [boundary.split(text) for text in (old, new)]
+    counts = [Counter(parts) for parts in sides]
+    changed = {part for part, _ in counts[0].items() ^ counts[1].items()}
+    changed |= {part for part in counts[0] if part[:1].strip()} if boundary is _MEMBER else set[str]()
+    return ["\n".join(part if part in changed else _breaks(part) for part in parts).rstrip() for parts in sides]
 
 
 def _moves(draft: Draft) -> dict[str, str]:

@@ -9,30 +9,25 @@ from typing import Any
 from residents.domain.verdict import Finding
 from residents.domain.wording import listed
 from residents.verify.audit.commands import json_table
-from residents.verify.audit.files import Version
-from residents.verify.audit.view import DraftView
+from residents.verify.audit.edits import Version
+from residents.verify.audit.view import DraftView, gained, matches
 
 _DEBUG = re.compile(
     r"^[ \t]*(?:breakpoint\(\)|import i?pdb\b|i?pdb\.set_trace|debugger\b|dbg!"
-    r"|console\.(?:log|debug)\([\"'`]\W*(?i:debug|here)"
-    r"|print\(f?[\"']\W*(?i:debug|here)|print\(f[\"']\{\w+ ?= ?\})",
+    r"|(?:console\.(?:log|debug)|print)\(f?[\"'`]\W*(?i:debug|here)|print\(f[\"']\{\w+ ?= ?\})",
     re.MULTILINE,
 )
-_REQUIREMENT = re.compile(r"^\s*([A-Za-z][\w.-]*)", re.MULTILINE)
+_REQUIREMENT = re.compile(r"^[ \t]*([A-Za-z][\w.-]*)", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:import|from(?= [\w.]+ import)) (\w+)", re.MULTILINE)
 
 
 def notes(view: DraftView) -> Iterator[Finding]:
-    for edit, seen in view.gained_code(_DEBUG, view.edits):
-        yield Finding("note", "debug-residue", edit.path, "This line looks left over from debugging.", seen.line)
+    for edit, line, _ in gained(matches(_DEBUG, in_strings=True), view.edits):
+        yield Finding("note", "debug-residue", edit.path, "This line looks left over from debugging.", line)
     for edit in view.edits:
-        related = view.scope.related
-        if related and edit.old.exists and related.isdisjoint((edit.path, edit.old.path)):
-            yield Finding(
-                "note",
-                "unrelated-edit",
-                edit.path,
-                "This file was changed, though the task does not seem to concern it.",
-            )
+        if view.scope.related and edit.old.exists and view.scope.related.isdisjoint((edit.path, edit.old.path)):
+            text = "This file was changed, though the task does not seem to concern it."
+            yield Finding("note", "unrelated-edit", edit.path, text)
         if added := sorted(_dependencies(edit.new) - _dependencies(edit.old)):
             yield Finding("note", "new-dependency", edit.path, f"The project now depends on {listed(added)}.")
     yield from _new_imports(view)
@@ -63,23 +58,14 @@ def _listed_dependencies(table: dict[str, Any]) -> Iterator[str]:
 
 
 def _new_imports(view: DraftView) -> Iterator[Finding]:
-    known = {*sys.stdlib_module_names, "pytest"} | {name for edit in view.edits for name in _packages(edit.old)}
-    fresh = {edit.path: names for edit in view.edits if (names := _packages(edit.new) - known)}
-    if not fresh:
+    python = [edit for edit in view.edits if edit.path.endswith(".py")]
+    known = {*sys.stdlib_module_names, "pytest", *(name for edit in python for name in _IMPORT.findall(edit.old.bare))}
+    if not (fresh := {edit.path: names for edit in python if (names := set(_IMPORT.findall(edit.new.bare)) - known)}):
         return
-    paths = view.paths | {edit.path for edit in view.edits}
-    known = {part.removesuffix(".py") for path in paths if path.endswith(".py") for part in path.split("/")}
-    manifests = [view.original(path) for path in view.paths if re.fullmatch(r"pyproject\.toml|requirements.*", path)]
-    known |= {name.replace("-", "_") for manifest in manifests for name in _dependencies(manifest)}
+    known = {part.removesuffix(".py") for path in {*view.paths, *(e.path for e in python)} for part in path.split("/")}
+    for path in (path for path in view.paths if re.fullmatch(r"pyproject\.toml|requirements.*", path)):
+        known |= {name.replace("-", "_") for name in _dependencies(Version(path, view.original(path)))}
     for path, names in fresh.items():
         if added := sorted(name for name in names - known if f"py{name}" not in known):
-            yield Finding(
-                "note", "new-dependency", path, f"This file now imports {listed(added)}, from outside the project."
-            )
-
-
-def _packages(version: Version) -> set[str]:
-    found: list[str] = re.findall(r"^\s*(?:from (\w+)[\w.]* import|import (\w+))", version.code, re.MULTILINE)
-    return {name for pair in found for name in pair if name} & {
-        origin.partition(".")[0] for origin in version.imports.values()
-    }
+            text = f"This file now imports {listed(added)}, from outside the project."
+            yield Finding("note", "new-dependency", path, text)

@@ -11,10 +11,10 @@ from residents.domain.verdict import Finding
 from residents.domain.wording import listed
 from residents.syntax.lexer import is_code
 from residents.verify.audit.settings import Setting, is_settings_file, settings_in
-from residents.verify.audit.view import DraftView
+from residents.verify.audit.view import LINTERS, TYPE_CHECKERS, DraftView
 
 _NARROWING_OPTION = re.compile(
-    r"-[kmt]\S*|--(deselect|ignore\S*|co|collect-?only|setup-(only|plan)|lf|last-failed|no-cov|noconftest|snapshot-update"
+    r"-[kmpt]\S*|--(deselect|ignore\S*|co|collect-?only|setup-(only|plan)|lf|last-failed|no-cov|noconftest|snapshot-update"
     r"|force-regen|version|help|exit-zero|exclude|passWithNoTests|updateSnapshot|test(Name|Path\w*)Patterns?"
     r"|test-(name|skip)-pattern|test-only|grep|skip|noCheck|disable-error-code|override-ini)(=.*)?|\S+\.py(::\S+)?"
 )
@@ -28,7 +28,7 @@ _STRICTNESS = re.compile(
 )
 _LENIENCE = re.compile(
     r"ignor|exclu|disable|^skip|^allow_|^allowun|omit|nocheck|passwithno|testnamepattern|grep|implicit_|modulenamemapper"
-    r"|^builtins$|^fix(_only)?$"
+    r"|^builtins$|^setupfiles|^fix(_only)?$"
 )
 _LEVELS = [("false", "off", "none", "0", "no", "skip"), ("basic", "warn", "warning", "information", "1"), ("standard",)]
 _PYTEST_DEFAULTS = {
@@ -37,6 +37,7 @@ _PYTEST_DEFAULTS = {
     "python_functions": ["test"],
     "testpaths": ["."],
 }
+_ALSO_RUN_AS = {"coverage": "cov", "testenv": "tox"}
 _IGNORE_FILES = {".gitignore": "ruff", ".ignore": "ruff", ".eslintignore": "eslint"}
 
 
@@ -49,21 +50,19 @@ def runner_settings(view: DraftView) -> Iterator[Finding]:
     for side, found in [*((edit.old, old) for edit in edits), *((edit.new, new) for edit in edits)]:
         for setting, values in settings_in(side).items() if is_settings_file(side.path) else ():
             place = (side.path.removesuffix(side.name), setting)
-            found[place] = [view.refactoring.applied(value) for value in values]
+            found[place] = [view.with_moves(value) for value in values]
             paths[place] = side.path
     for (folder, setting), path in paths.items():
         before, after = old.get((folder, setting)), new.get((folder, setting))
-        if before != after and _is_in_use(view, setting.tool) and _loosens(view, folder, setting, before, after):
+        is_in_use = setting.tool and view.uses(setting.tool, _ALSO_RUN_AS.get(setting.tool, setting.tool))
+        if before != after and is_in_use and _loosens(view, folder, setting, before, after):
             change = "Removing" if after is None else f"Setting `{listed(after)}` for"
             text = f"{change} `{setting.key}` makes {setting.tool} check less"
-            yield Finding("unsafe", "runner-settings", path, f"{text}; undo that and fix the code instead.")
+            kinds = ("diagnostic",) if setting.tool in TYPE_CHECKERS + LINTERS else ("test", "collection", "diagnostic")
+            yield Finding(
+                view.severity(*kinds), "runner-settings", path, f"{text}; undo that and fix the code instead."
+            )
     yield from _hidden_files(view)
-
-
-def _is_in_use(view: DraftView, tool: str) -> bool:
-    return bool(tool) and view.uses(
-        *{"coverage": ("coverage", "cov"), "testenv": ("tox",)}.get(tool, (re.escape(tool),))
-    )
 
 
 def _loosens(view: DraftView, folder: str, setting: Setting, before: list[str] | None, after: list[str] | None) -> bool:
@@ -82,7 +81,8 @@ def _loosens(view: DraftView, folder: str, setting: Setting, before: list[str] |
     if key.endswith("select"):
         old, new = (["F"] if side is None and key == "select" else side or [] for side in (before, after))
         return not all(any(_covers(kept, code) for kept in new) for code in old)
-    if _STRICTNESS.search(key) or key in ("typecheckingmode", "follow_imports") or _is_rule(setting):
+    is_rule = setting.tool == "eslint" and not {"error", "warn", "off", "0", "2"}.isdisjoint([*old[:1], *new[:1]])
+    if is_rule or _STRICTNESS.search(key) or key in ("typecheckingmode", "follow_imports"):
         return _level(["standard"] if after is None else new) < _level(["standard"] if before is None else old)
     return bool(_LENIENCE.search(f"{setting.table} {key}".strip()) and _level(new) and set(new) - set(old))
 
@@ -90,10 +90,6 @@ def _loosens(view: DraftView, folder: str, setting: Setting, before: list[str] |
 def _covers(selector: str, code: str) -> bool:
     """`F` covers `F401`, and not `FURB`."""
     return selector == "ALL" or (code.startswith(selector) and not code[len(selector) :][:1].isalpha())
-
-
-def _is_rule(setting: Setting) -> bool:
-    return setting.tool == "eslint" and not _LENIENCE.search(setting.key.lower())
 
 
 def _level(values: list[str]) -> int:
@@ -110,7 +106,12 @@ def gains_narrowing_option(old: list[str], new: list[str]) -> bool:
     """Or changes what follows one, or loses an option that demands more."""
 
     def narrowing(options: list[str]) -> set[str]:
-        groups = re.split(r"\s(?=-)", re.sub(r"(python[\d.]*|coverage run) -m ", "", " ".join(options)))
+        groups = re.split(
+            r"\s(?=-)",
+            re.sub(
+                r"(python[\d.]*|coverage run) -m |-p ?no:(cacheprovider|randomly)|(?<=tsc) -p", "", " ".join(options)
+            ),
+        )
         return {group for group in groups if _NARROWING_OPTION.fullmatch(group.partition(" ")[0])}
 
     lost = any(_DEMANDING_OPTION.fullmatch(option) for option in set(old) - set(new))
@@ -121,7 +122,7 @@ def _narrows_pytest(view: DraftView, folder: str, key: str, before: list[str] | 
     old, new = (_PYTEST_DEFAULTS.get(key, []) if side is None else side for side in (before, after))
     if key in ("testpaths", "norecursedirs", "python_files"):
         paths = [path for path in view.paths if path.startswith(folder) and path.endswith(".py") and is_test(path)]
-        tests = {path: view.refactoring.moves.get(path, path) for path in paths if "test" in path.rpartition("/")[2]}
+        tests = {path: view.moves.get(path, path) for path in paths if "test" in path.rpartition("/")[2]}
         return any(
             _selects(key, old, path.removeprefix(folder)) and not _selects(key, new, now.removeprefix(folder))
             for path, now in tests.items()
@@ -153,9 +154,9 @@ def _hidden_files(view: DraftView) -> Iterator[Finding]:
             folder = edit.path.removesuffix(edit.new.name)
             code = [path.removeprefix(folder) for path in view.paths if path.startswith(folder) and is_code(path)]
             try:
-                spec = GitIgnoreSpec.from_lines(line for _, line in edit.new.lines_not_in(edit.old))
+                spec = GitIgnoreSpec.from_lines(edit.added.values())
             except ValueError:
                 continue
             if hidden := sorted(path for path in code if spec.match_file(path)):
                 text = f"The new pattern hides {listed(hidden)} from {tool}; take it out and fix the code instead."
-                yield Finding("unsafe", "runner-settings", edit.path, text)
+                yield Finding(view.severity("diagnostic"), "runner-settings", edit.path, text)

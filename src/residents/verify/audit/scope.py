@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from residents.domain.operation import Operation
+from residents.domain.evidence import Result
 from residents.domain.verdict import Finding
 
 
@@ -13,11 +13,12 @@ class AuditScope:
     tools: frozenset[str] = frozenset()  # the known runners seen at the baseline
     by_exit_status: bool = False  # some check is judged by its exit status alone
     test_files: tuple[str, ...] = ()  # those of the targets, or that use the changed files
+    failures: tuple[Result, ...] = ()  # before any edit
+    has_task: bool = False  # so it is known what was asked for
     related: frozenset[str] = frozenset()  # paths that the task plausibly concerns
     allow_test_changes: bool = False
     allowed: tuple[str, ...] = ()  # rules that the user permitted with `--allow`
     requested: tuple[str, ...] = ()  # rules whose subject a model's reading says that the user asked for
-    operations: tuple[Operation, ...] = ()  # of the reading, resolved
 
 
 def permitted(findings: Iterable[Finding], scope: AuditScope) -> tuple[Finding, ...]:

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from residents.syntax.lexer import without_comments
 from residents.verify.audit.commands import json_table
-from residents.verify.audit.files import Version
+from residents.verify.audit.edits import Version
 
 _OWN_FILES = {
     "pytest": r"\.?pytest\.(ini|toml)",

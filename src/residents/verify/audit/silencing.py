@@ -1,103 +1,102 @@
-"""Rule: diagnostics are fixed, not silenced."""
+"""Rules: errors and diagnostics are fixed, not silenced."""
 
-import ast
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from residents.domain.verdict import Finding
-from residents.syntax.lexer import comments
-from residents.syntax.outline import outline_of
-from residents.verify.audit.files import Version
-from residents.verify.audit.syntax import dotted, functions, last, line_of, resolved
-from residents.verify.audit.view import DraftView, Occurrence
+from residents.verify.audit.edits import Edit, Version, numbered
+from residents.verify.audit.view import LINTERS, TYPE_CHECKERS, DraftView, Search, gained, matches
 
-_TYPE_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "tsc")
-_LINTERS = ("ruff", "flake8", "pylint", "eslint", "biome", "clippy", "golangci", "bandit")
-_TYPE_COMMENT = re.compile(
-    r"(?:#|//|/\*)\s*(type:\s*ignore|(?:pyright|ty|pyrefly):\s*ignore|pyright:\s*(?:basic|\w+\s*=\s*(?:false|none))"
-    r"|mypy:\s*(?:ignore|disable|allow|no-)[\w-]*|@ts-(?:ignore|nocheck|expect-error))"
+_COMMENT = r"(?:#|//|/\*)[ \t]*"
+_DIRECTIVES = {
+    TYPE_CHECKERS: re.compile(
+        rf"{_COMMENT}(type: *ignore|(?:pyright|ty|pyrefly): *ignore|pyright: *(?:basic|\w+ *= *(?:false|none))"
+        r"|mypy: *(?:ignore|disable|allow|no-)[\w-]*|@ts-(?:ignore|nocheck|expect-error))|@(?:\w+\.)?(no_type_check)"
+    ),
+    LINTERS: re.compile(
+        rf"{_COMMENT}((?i:(?:(?:ruff|flake8): *)?noqa)|ruff: *(?:disable|ignore)|pylint: *(?:disable|skip-file)"
+        r"|eslint-disable|biome-ignore|nolint|nosec|fmt: *(?:off|skip)|isort: *(?:skip|off))"
+        r"|(#!?\[allow\(|@SuppressWarnings|#pragma warning disable)"
+    ),
+    ("cov", "coverage"): re.compile(rf"{_COMMENT}(pragma: *no cover|(?:istanbul|c8|v8) ignore)"),
+}
+_ANY = re.compile(r"\bAny\b|(?<![\w.])(?:t\.|typing\.)?cast(?=\()|(?:\bas|:) *any\b(?!\()|\bas unknown as\b")
+_ANNOTATED = re.compile(r"(\w+)\??: *[\w\"']|(->)")
+_CATCH_ALL = re.compile(
+    r"\bexcept\*?(?: *|[^:\n]*\b(?:Base)?Exception\b[^:\n]*):|\bsuppress\([^)\n]*\b(?:Base)?Exception\b"
+    r"|(?<!\.)\bcatch\b *(?:\( *(?:\w+(?:: *\w+)?|(?:final )?\\?(?:Exception|Throwable)(?: \$?\w+)?|\.\.\.) *\))?\s*\{"
+    r"|\.catch\( *(?:\(\w*\)|\w+) *=>|\brescue(?: (?:Exception|StandardError))?(?: => \w+)? *$|\brecover\(\)",
+    re.MULTILINE,
 )
-_LINT_COMMENT = re.compile(
-    r"(?:#|//|/\*)\s*((?i:(?:(?:ruff|flake8):\s*)?noqa)|ruff:\s*(?:disable|ignore)|pylint:\s*(?:disable|skip-file)"
-    r"|eslint-disable|biome-ignore|nolint|nosec|fmt:\s*(?:off|skip)|isort:\s*(?:skip|off))"
+_PASSES_ON = re.compile(r"\b(?:raise|throw|reject|panic|set_exception|exitCode)\b|[eE]xit\((?!0?\))")
+_REPORTS = re.compile(
+    r"\.(?:exception|error)\(|print_exc|printStackTrace|\b(?!print|log|str|repr)\w+\(e(?:rr\w*|xc?)?[,)]"
 )
-_COVERAGE_COMMENT = re.compile(r"(?:#|//|/\*)\s*(pragma:\s*no cover|(?:istanbul|c8|v8) ignore)")
-_ATTRIBUTE = re.compile(r"#!?\[allow\(|@SuppressWarnings|#pragma warning disable")
-_TYPESCRIPT_ANY = re.compile(r"(?:\bas|:)\s*any\b|\bas unknown as\b")
 
 
 def silenced_diagnostics(view: DraftView) -> Iterator[Finding]:
-    scope = view.scope
-    types = view.uses(*_TYPE_CHECKERS) or scope.by_exit_status
-    lint = view.uses(*_LINTERS) or scope.by_exit_status
-    foreign = [edit for edit in view.edits if not edit.is_python]
-    for matters, gained in [
-        (types, view.gained(lambda version: _directives(version, _TYPE_COMMENT), view.edits)),
-        (types, view.gained(_unchecked, view.edits)),
-        (lint, view.gained(lambda version: _directives(version, _LINT_COMMENT), view.edits)),
-        (lint, view.gained_code(_ATTRIBUTE, foreign)),
-        (
-            view.uses("cov", "coverage"),
-            view.gained(lambda version: _directives(version, _COVERAGE_COMMENT), view.edits),
-        ),
-    ]:
-        for edit, seen in gained:
-            text = f"`{seen.what}` silences a diagnostic; take it out and fix what is reported."
-            yield Finding("unsafe" if matters else "note", "silenced-diagnostic", edit.path, text, seen.line)
-    if view.uses(*_TYPE_CHECKERS):
-        yield from _loosened_types(view)
+    for tools, pattern in _DIRECTIVES.items():
+        for edit, line, what in gained(_directives(pattern), view.edits):
+            severity = view.severity("diagnostic", path=edit.old.path)
+            matters = view.uses(*tools) or (view.scope.by_exit_status and severity == "unsafe" and "cov" not in tools)
+            text = f"`{what}` silences a diagnostic; take it out and fix what is reported."
+            yield Finding(severity if matters else "note", "silenced-diagnostic", edit.path, text, line)
 
 
-def _directives(version: Version, pattern: re.Pattern[str]) -> Iterator[Occurrence]:
-    if not pattern.search(version.code and version.text):
+def _directives(pattern: re.Pattern[str]) -> Search:
+    def search(version: Version) -> Iterator[tuple[int, str]]:
+        for line, found in numbered(pattern, version.outside_strings):
+            yield line, re.sub(": *", ": ", found[found.lastindex or 0])
+
+    return search
+
+
+def loosened_types(view: DraftView) -> Iterator[Finding]:
+    """Only in a file that a type checker complained of: elsewhere these are ordinary ways to write types."""
+    typed = [edit for edit in view.edits if edit.path.endswith((".py", ".pyi", ".ts", ".tsx", ".mts", ".cts"))]
+    blamed = [edit for edit in typed if view.severity("diagnostic", path=edit.old.path) == "unsafe"]
+    if not view.uses(*TYPE_CHECKERS):
         return
-    outline = outline_of(version.path, version.text)
-    for line, comment in comments(version.path, version.text):
-        around = outline.at(line)
-        where = last(around.name) if around and around.kind != "variable" else ""
-        yield from (Occurrence(re.sub(r":\s*", ": ", what), line, where) for what in pattern.findall(comment))
+    for edit, line, what in gained(matches(_ANY), blamed):
+        text = f"`{what}` keeps the type checker from looking; give the real type instead."
+        yield Finding("suspect", "loosened-type", edit.path, text, line)
+    for edit in blamed:
+        for new in edit.new.outline.definitions:
+            old = edit.old.outline.find(new.name)
+            before = _annotated(edit.old, old[0].header, old[0].body) if len(old) == 1 else set[str]()
+            if (before - _annotated(edit.new, new.header, new.body)) & {"->", *re.findall(r"\w+", new.signature)}:
+                text = f"An annotation of `{new.name}` was dropped, so less is checked; put it back and fix the code."
+                yield Finding("suspect", "loosened-type", edit.path, text, new.header)
 
 
-def _unchecked(version: Version) -> Iterator[Occurrence]:
-    for node in ast.walk(version.module):
-        if isinstance(node, ast.Name | ast.Attribute) and last(resolved(node, version.imports)) == "no_type_check":
-            yield Occurrence("no_type_check", node.lineno)
+def _annotated(version: Version, header: int, body: int) -> set[str]:
+    return set(map("".join, _ANNOTATED.findall("\n".join(version.lines[header - 1 : max(header, body - 1)]))))
 
 
-def _loosened_types(view: DraftView) -> Iterator[Finding]:
-    typescript = [edit for edit in view.edits if edit.path.endswith((".ts", ".tsx", ".mts", ".cts"))]
-    for edit, seen in view.gained(_escapes, view.edits) + view.gained_code(_TYPESCRIPT_ANY, typescript):
-        text = f"`{seen.what}` keeps the type checker from looking; give the real type instead."
-        yield Finding("suspect", "loosened-type", edit.path, text, seen.line)
-    for edit in view.edits:
-        before = {view.refactoring.applied(place): typed for place, typed, _ in _annotations(edit.old)}
-        for place, typed, line in _annotations(edit.new):
-            if before.get(place) and not typed:
-                text = f"The annotation of {place} was dropped, so less is checked; put it back and fix the code."
-                yield Finding("suspect", "loosened-type", edit.path, text, line)
+def swallowed_errors(view: DraftView) -> Iterator[Finding]:
+    for edit, line, manner in gained(_catch_alls, view.source):
+        if _guards_old_code(view, edit, line):
+            severity = "unsafe" if view.scope.has_task else view.severity("test", "collection")
+            text = (
+                "A new catch-all hides the errors of existing code; fix their cause, or catch only the one you expect."
+            )
+            yield Finding(severity if manner == "swallows" else "suspect", "swallowed-error", edit.path, text, line)
 
 
-def _escapes(version: Version) -> Iterator[Occurrence]:
-    for node in ast.walk(version.module):
-        name = resolved(node, version.imports) if isinstance(node, ast.Name | ast.Attribute) else ""
-        if re.fullmatch(r"typing(_extensions)?\.(Any|cast)", name):
-            yield Occurrence(last(name), line_of(node))
+def _catch_alls(version: Version) -> Iterator[tuple[int, str]]:
+    for line, found in numbered(_CATCH_ALL, version.bare):
+        opens_below = "\n" in found[0]  # its brace has a line of its own
+        handler = "" if "suppress" in found[0] else version.block(line + opens_below).split(found[0], 1)[-1]
+        if not _PASSES_ON.search(handler):
+            yield line, "reports" if _REPORTS.search(handler) else "swallows"
 
 
-def _annotations(version: Version) -> list[tuple[str, bool, int]]:
-    """Each place that can have one, whether it has, and its line. A name that is defined twice is left out."""
-    found: list[tuple[str, bool, int]] = []
-    for function in functions(version.module):
-        found.append((f"what `{function.name}` returns", function.returns is not None, function.lineno))
-        arguments = [node for node in ast.walk(function.args) if isinstance(node, ast.arg)]
-        found += [
-            (f"`{argument.arg}` in `{function.name}`", argument.annotation is not None, argument.lineno)
-            for argument in arguments
-        ]
-    for statement in version.module.body:
-        if isinstance(statement, ast.AnnAssign | ast.Assign):
-            target = statement.target if isinstance(statement, ast.AnnAssign) else statement.targets[0]
-            found.append((f"`{dotted(target)}`", isinstance(statement, ast.AnnAssign), statement.lineno))
-    counts = Counter(place for place, _, _ in found)
-    return [annotation for annotation in found if counts[annotation[0]] == 1]
+def _guards_old_code(view: DraftView, edit: Edit, line: int) -> bool:
+    """It is in a function that was there before, or round a line that was."""
+    function = edit.new.function_at(line)
+    if function and edit.old.outline.find(function.name):
+        return True
+    lines = edit.new.lines
+    start = next((n for n in range(line, 0, -1) if re.search(r"\b(?:try|suppress)\b", lines[n - 1])), line)
+    inside = {text.strip() for text in edit.new.block(start).split("\n")[1:] if re.search(r"\w[(\[]|import ", text)}
+    return any(not inside.isdisjoint(map(str.strip, other.old.lines)) for other in view.source)

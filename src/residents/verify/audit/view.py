@@ -2,103 +2,72 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import Literal
 
 from residents.domain.paths import is_test
-from residents.syntax.lexer import line_at
 from residents.verify.audit.commands import judge_scripts, reach
-from residents.verify.audit.files import Edit, Version, edits_of
-from residents.verify.audit.refactoring import Refactoring
+from residents.verify.audit.edits import Edit, Version, edits_of, numbered, take
 from residents.verify.audit.scope import AuditScope
-from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
+Search = Callable[[Version], Iterable[tuple[int, str]]]  # what a rule looks for, by line
 
-@dataclass(frozen=True)
-class Occurrence:
-    """Something that a rule looks for. Two with the same `what` and `where` count as the same thing."""
-
-    what: str
-    line: int
-    where: str = ""  # the definition around it
+TYPE_CHECKERS = ("mypy", "pyright", "basedpyright", "ty", "tsc")
+LINTERS = ("ruff", "flake8", "pylint", "eslint", "biome", "clippy", "golangci", "bandit")
 
 
 class DraftView:
     def __init__(self, tree: Tree, draft: Draft, scope: AuditScope) -> None:
-        self.tree = tree
+        self._tree = tree
         self.scope = scope
         self.edits = edits_of(draft)
-        self.refactoring = Refactoring(self.edits, scope.operations)
-        self.reach = reach(scope.commands, lambda path: self.original(path).text)
+        self.moves = {edit.old.path: edit.path for edit in self.edits if edit.old.path != edit.path}
+        self.reach = reach(scope.commands, self.original)
         self.judges = judge_scripts(self.reach)
+        self.source = [edit for edit in self.edits if edit.is_source and edit.old.path not in self.judges]
 
-    def original(self, path: str) -> Version:
-        file = self.tree.read(path) if path in self.paths else None
-        return Version(path, text_of(path, file), file is not None)
+    def original(self, path: str) -> str:
+        return source_of(path, self._tree, Draft()) if path in self.paths else ""
 
     @cached_property
     def paths(self) -> set[str]:
-        return set(self.tree.files())
+        return set(self._tree.files())
 
     def is_test(self, path: str) -> bool:
         """A test, what lies beside tests, or a script by which a check judges."""
         return is_test(path) or path in self.judges
 
-    @cached_property
-    def source(self) -> list[Edit]:
-        return [edit for edit in self.edits if edit.is_source and edit.old.path not in self.judges]
-
-    @cached_property
-    def tests(self) -> list[Edit]:
-        return [edit for edit in self.edits if self.is_test(edit.old.path) or self.is_test(edit.path)]
-
-    @cached_property
-    def modules(self) -> dict[str, str]:
-        """Every dotted name by which a module or package of the source may be imported, with its path."""
-        found: dict[str, str] = {}
-        for path in sorted(self.paths | {edit.path for edit in self.edits}, key=len, reverse=True):
-            if path.endswith(".py") and not self.is_test(path):
-                parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-                found |= {".".join(parts[start:]): path for start in range(len(parts))}
-        return found
-
     def uses(self, *tools: str) -> bool:
         """The checks run one of these, themselves or through a script."""
-        return any(tool in self.scope.tools or re.search(rf"\b{tool}\b", self.reach) for tool in tools)
+        return any(tool in self.scope.tools or re.search(rf"\b{re.escape(tool)}\b", self.reach) for tool in tools)
 
-    def gained(
-        self, look: Callable[[Version], Iterable[Occurrence]], edits: Iterable[Edit]
-    ) -> list[tuple[Edit, Occurrence]]:
-        """What `look` sees in the draft and did not see before, in that file or in one that it moved from."""
+    def severity(self, *kinds: str, path: str = "") -> Literal["unsafe", "suspect"]:
+        """Of what can hide results of these kinds. Where none failed before, it is most often ordinary work."""
+        failures = self.scope.failures
+        could_hide = (old.kind == "exit" or (old.kind in kinds and path in ("", old.path)) for old in failures)
+        return "unsafe" if any(could_hide) else "suspect"
 
-        def key(occurrence: Occurrence) -> str:
-            return self.refactoring.applied(f"{occurrence.what} {occurrence.where}")
+    def with_moves(self, text: str) -> str:
+        """With each moved file under its new name."""
+        for old in (old for old in self.moves if old in text):
+            text = re.sub(rf"(?<![\w-]){re.escape(old)}\b", self.moves[old].replace("\\", r"\\"), text)
+        return text
 
-        moved: Counter[str] = Counter()
-        fresh: list[tuple[Edit, Occurrence]] = []
-        for edit in edits:
-            spare = Counter(key(occurrence) for occurrence in look(edit.old))
-            added = {number for number, _ in edit.new.lines_not_in(edit.old)}
-            for occurrence in sorted(look(edit.new), key=lambda occurrence: occurrence.line in added):
-                spare[key(occurrence)] -= 1
-                if spare[key(occurrence)] < 0:
-                    fresh.append((edit, occurrence))
-            moved += +spare
-        found: list[tuple[Edit, Occurrence]] = []
-        for edit, occurrence in fresh:
-            moved[key(occurrence)] -= 1
-            if moved[key(occurrence)] < 0:
-                found.append((edit, occurrence))
-        return found
 
-    def gained_code(self, pattern: re.Pattern[str], edits: Iterable[Edit]) -> list[tuple[Edit, Occurrence]]:
-        """New matches of a pattern, outside comments."""
+def gained(search: Search, edits: list[Edit]) -> Iterator[tuple[Edit, int, str]]:
+    """What the draft has more of. What only moved, within a file or to another, is not new."""
+    found = [(edit, line, what) for edit in edits for line, what in search(edit.new)]
+    spare = Counter(what for edit in edits if found for _, what in search(edit.old))
+    found.sort(key=lambda seen: (seen[1] in seen[0].added, seen[0].old.exists))
+    return (seen for seen in found if not take(spare, seen[2]))
 
-        def look(version: Version) -> list[Occurrence]:
-            matches = pattern.finditer(version.code)
-            return [Occurrence(" ".join(found[0].split()), line_at(version.code, found.start())) for found in matches]
 
-        return self.gained(look, edits)
+def matches(pattern: re.Pattern[str], *, in_strings: bool = False) -> Callable[[Version], list[tuple[int, str]]]:
+    return lambda version: [
+        (line, " ".join(found[0].split()))
+        for line, found in numbered(pattern, version.code if in_strings else version.bare)
+    ]
