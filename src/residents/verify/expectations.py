@@ -12,7 +12,7 @@ from residents.domain.operation import split_place
 from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Expectation, Finding
 from residents.domain.wording import clip, first_line, mentions
-from residents.verify.audit.audit import AuditScope, permitted
+from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.changes import SourceChanges
 from residents.verify.compare import Comparison, Lineage, compare, without_parameters

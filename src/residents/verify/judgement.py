@@ -13,7 +13,7 @@ from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import listed
 from residents.index.index import Index
 from residents.syntax.outline import language_of
-from residents.verify.audit.audit import AuditScope, permitted
+from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
 from residents.verify.changes import SourceChanges, source_changes

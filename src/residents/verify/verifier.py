@@ -36,7 +36,6 @@ from residents.workspace.tree import Tree
 
 _MOST_TEST_FILES_AUDITED = 50
 _QUICK_SUITE_SECONDS = 3
-_JUDGED_BY_RUNNING = "weakened-test skipped-test changed-test retired-test faked-subject changed-test-input new-mock special-casing runner-hook".split()  # noqa
 
 
 @dataclass(frozen=True)
@@ -195,10 +194,8 @@ class Verifier:
         if requirements.is_exact(draft):
             return []
         operated, findings = requirements.operated or Draft(), list[Finding]()
-        for finding in audit(self.tree, draft, self._scope(draft, requirements)).findings:
+        for finding in audit(self.tree, draft, self._scope(draft, requirements)):
             path = finding.path
-            if finding.rule in _JUDGED_BY_RUNNING:
-                continue
             if path not in operated.changes or operated.changes[path] != draft.changes.get(path):
                 findings.append(finding)
             elif not requirements.is_exact(operated):
@@ -219,7 +216,8 @@ class Verifier:
             allow_test_changes=self.allow_test_changes,
             allowed=self.allowed,
             requested=self.spec.requested,
-            operations=self.spec.operations,
+            failures=tuple(self.baseline.failures),
+            has_task=bool(self.task.text),
         )
 
     def _with_setup_faults(self, facts: Verdict, draft: Draft) -> Verdict:
