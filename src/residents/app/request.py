@@ -110,7 +110,9 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
     if last.started.task.job in REVIEWS:
         raise SetupError(f"Run {last.run} was a review, so there is nothing to follow up.", "Leave out --continue.")
     request = new_request(project, "run", text, files, flags)
-    settings = load_settings(project, flags, _lasting(last, "apply", "commit", "allow_test_changes", "allow", "yes"))
+    settings = load_settings(
+        project, flags, lasting_settings(last, "apply", "commit", "allow_test_changes", "allow", "yes")
+    )
     draft = last.draft
     planned = [address for event in last.all(Planned) for address in event.plan.addresses]
     diffs = [(path, clip(readable_diff(draft.only([path])), _EARLIER_CHARACTERS)) for path in {*draft.paths, *planned}]
@@ -136,7 +138,7 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         raise SetupError(f"Run {last.run} was not the work of residents, so it cannot be resumed.", "Start it again.")
     if project.journal.applied(last.run):
         raise SetupError(f"Run {last.run} is applied already.", 'Follow it up with `residents run --continue "..."`.')
-    settings = load_settings(project, flags, _lasting(last))
+    settings = load_settings(project, flags, lasting_settings(last))
     has_model = last.started.task.has_model or bool(flags.get("model"))
     task = replace(last.started.task, allow_test_changes=settings.allow_test_changes, has_model=has_model)
     if hint is not None:
@@ -209,7 +211,7 @@ def _address(project: Project, name: str) -> str:
     return path
 
 
-def _lasting(last: History, *dropped: str) -> dict[str, Any]:
+def lasting_settings(last: History, *dropped: str) -> dict[str, Any]:
     """A setting that held a secret was stored masked, so it must be given again."""
     stored = last.started.settings.items()
     return {name: value for name, value in stored if name not in dropped and not MASK.search(str(value))}

@@ -6,10 +6,17 @@ from typing import Any
 from residents.app.history.history import History
 from residents.app.project import Project
 from residents.domain.spec import TaskSpec
+from residents.domain.task import Job
 from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Called, Finished, Noted
 from residents.report.change import shown_diff
+
+
+def awaits_test_approval(verdict: Verdict) -> bool:
+    """Tests now expect something else, and no person has said that they may."""
+    is_open = any(finding.rule == "changed-test" and finding.severity == "suspect" for finding in verdict.findings)
+    return is_open and verdict.outcome is Outcome.UNVERIFIED
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class RunResult:
     warnings: tuple[str, ...]
     spec: TaskSpec | None = None  # how the task was read
     question: str = ""  # for the user
+    job: Job = "run"
 
     @staticmethod
     def of(project: Project, history: History) -> "RunResult":
@@ -53,11 +61,16 @@ class RunResult:
             warnings=tuple(dict.fromkeys(note.text for note in history.all(Noted) if note.level == "warning")),
             spec=history.spec,
             question=finished.question,
+            job=history.started.task.job,
         )
 
     @property
     def reason(self) -> str:
         return self.verdict.reason
+
+    @property
+    def awaits_test_approval(self) -> bool:
+        return self.job != "fix" and awaits_test_approval(self.verdict)
 
     def to_json(self) -> dict[str, Any]:
         verdict = self.verdict

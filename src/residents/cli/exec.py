@@ -8,7 +8,7 @@ from residents.app.exec.supervise import ExecRequest, supervise
 from residents.app.interruption import until_interrupted
 from residents.cli.options import Flags
 from residents.cli.progress import Progress
-from residents.cli.summary import command_line, show_diff, show_verdict
+from residents.cli.summary import show_diff, show_next_steps, show_verdict
 from residents.cli.terminal import err, open_project, say
 from residents.domain.verdict import Outcome
 from residents.domain.wording import listed
@@ -48,5 +48,5 @@ def execute(repo: Path, argv: list[str], profile: str | None, task: str, flags: 
         show_verdict(result.verdict, err)
     say(f"Run {result.run} has {listed(result.changed) or 'nothing'} to undo.", "dim", err)
     if result.changed:
-        say(f"Next: {command_line('undo', repo)}  # takes it back", "bold", err)
+        show_next_steps(result, repo, err)
     raise Exit(status)

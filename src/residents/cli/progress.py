@@ -55,7 +55,8 @@ class Progress:
         if not is_interactive():
             return False
         with self.paused():
-            return err.input(Text(f"{printable(question)} Go on? [y/N] ")).strip().lower() in ("y", "yes")
+            question = printable(question if question.endswith("?") else f"{question} Go on?")
+            return err.input(Text(f"{question} [y/N] ")).strip().lower() in ("y", "yes")
 
     def ask(self, question: str) -> str:
         """Empty where there is nobody to ask, or no answer."""

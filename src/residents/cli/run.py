@@ -9,6 +9,7 @@ from typer import Exit
 from residents.app.interruption import until_interrupted
 from residents.app.project import Project
 from residents.app.request import RunRequest, follow_up, new_request, refactoring_request, resumption
+from residents.app.review.review import ReviewRequest, review_change
 from residents.app.run.run import run_task
 from residents.cli.options import Flags
 from residents.cli.plain import say_json
@@ -37,16 +38,27 @@ def refactor(repo: Path, operations: list[str], flags: Flags, as_json: bool) -> 
 
 
 def resume(repo: Path, name: str | None, hint: str | None, flags: Flags, as_json: bool) -> None:
-    _carry_out(repo, lambda project: resumption(project, name, hint, flags), flags, as_json)
+    def request(project: Project) -> RunRequest | ReviewRequest:
+        again = None if hint else ReviewRequest.to_allow_test_changes(project, name, flags)
+        return again or resumption(project, name, hint, flags)
+
+    _carry_out(repo, request, flags, as_json)
 
 
-def _carry_out(repo: Path, make_request: Callable[[Project], RunRequest], flags: Flags, as_json: bool) -> NoReturn:
+def _carry_out(
+    repo: Path, make_request: Callable[[Project], RunRequest | ReviewRequest], flags: Flags, as_json: bool
+) -> NoReturn:
     request = None
     try:
         project = open_project(repo)
-        request = make_request(project)
+        asked = make_request(project)
+        request = asked.request if isinstance(asked, ReviewRequest) else asked
         with Progress() as progress:
-            result = until_interrupted(run_task(project, request, progress, confirm=progress.confirm))
+            result = until_interrupted(
+                review_change(project, asked, progress)
+                if isinstance(asked, ReviewRequest)
+                else run_task(project, request, progress, confirm=progress.confirm)
+            )
             while result.question and (answer := progress.ask(result.question)):
                 project = open_project(repo)
                 request = resumption(project, result.run, answer, flags)

@@ -9,12 +9,15 @@ from rich.console import Console
 
 from residents.app.result import RunResult
 from residents.cli.terminal import out, say
-from residents.domain.verdict import Finding, Outcome, Verdict
+from residents.domain.task import REVIEWS
+from residents.domain.verdict import Difference, Finding, Outcome, Requirement, Verdict
 from residents.domain.wording import counted
+from residents.report import wording
 
 _MOST_ITEMS = 8
 _MOST_DIFF_LINES = 200
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "dif": "bold", "+": "green", "-": "red", "@": "cyan"}
+APPROVES_TESTS = "judges it again, if the tests are meant to change"
 OUTCOME_STYLES: dict[str, str] = {Outcome.FAILED: "red", Outcome.UNSAFE: "red", Outcome.UNVERIFIED: "yellow"}
 
 
@@ -30,25 +33,37 @@ def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True)
     say(f"\n{counted(result.rounds, 'round')}, {result.usage}", "dim")
     for model, usage in result.usage_by_model.items() if len(result.usage_by_model) > 1 else ():
         say(f"  {model}: {usage}", "dim")
-    if result.changed:
+    if result.changed and result.job not in REVIEWS:
         state = "Applied to" if result.applied else "Your tree is as it was. The change is kept, and touches"
         say(f"{state} {counted(len(result.changed), 'file')}.")
-    for command, purpose in _next_steps(result) if with_next_steps else ():
-        say(f"Next: {command_line(command, repo)}  # {purpose}", "bold")
+    if with_next_steps:
+        show_next_steps(result, repo)
 
 
-def show_review(result: RunResult) -> None:
-    show_verdict(result.verdict)
+def show_next_steps(result: RunResult, repo: Path, to: Console = out) -> None:
+    for command, purpose in _next_steps(result):
+        say(f"Next: {command_line(command, repo)}  # {purpose}", "bold", to)
 
 
 def show_verdict(verdict: Verdict, to: Console = out) -> None:
-    say(f"\n{verdict.outcome}", f"bold {OUTCOME_STYLES.get(verdict.outcome, 'green')}", to)
+    say(
+        f"\n{wording.outcome_in_words(verdict.outcome)} ({verdict.outcome})",
+        f"bold {OUTCOME_STYLES.get(verdict.outcome, 'green')}",
+        to,
+    )
     say(verdict.reason, to=to)
     show = partial(show_list, to=to)
     show("Evidence", () if verdict.outcome is Outcome.ANSWERED else verdict.evidence)
-    show("Requirements", list(map(str, verdict.requirements)), most=20)
+    show("Requirements", list(map(_requirement, verdict.requirements)), most=20)
     show("Broken", [failure.headline for failure in verdict.regressions])
     show("Still failing", [failure.headline for failure in verdict.failing])
+    show("Doubts", [doubt for doubt in verdict.doubts if doubt not in verdict.reason], most=20)
+    changed = ("\n    ".join([test.test, *wording.expectation_lines(test)]) for test in verdict.expectations)
+    show("Tests that now expect something else", list(changed), most=20)
+    show("Calls that come out differently", list(map(_difference, verdict.differences)))
+    if note := wording.unsure_note(verdict.differences[:_MOST_ITEMS]):
+        say(f"  {note}", "dim", to)
+    show("Changed lines that no test ran", [f"{file.path}: {wording.line_ranges(file)}" for file in verdict.untested])
     show("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
     show("Failing before too, and not part of this task", verdict.old_failures)
     show("Flaky, so counted neither way", verdict.flaky)
@@ -74,8 +89,17 @@ def show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS, to: Con
             say(f"  {item}", to=to)
 
 
+def _requirement(requirement: Requirement) -> str:
+    return f"{requirement.about}: {requirement}" if requirement.about else str(requirement)
+
+
+def _difference(row: Difference) -> str:
+    """In rows of their own, since values are often too wide for columns."""
+    return f"{row.input}{' ?' * (not row.is_sure)}  in {row.place}\n    before: {row.before}\n    after:  {row.after}"
+
+
 def _describe(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    place = wording.place_of(finding)
     return " ".join(
         filter(None, [f"[{finding.severity}]", place, finding.text, finding.remedy and f"({finding.remedy})"])
     )
@@ -86,10 +110,10 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
         return []
     if result.question:
         return [(f'resume {result.run} --hint "..."', "answers the question")]
-    if result.applied:
-        return [("undo", "takes it back")]
-    if result.outcome.is_applicable:
-        return [(f"apply --run {result.run}", "writes it to the tree")]
+    if result.applied or result.outcome.is_applicable:
+        approve = (f"resume {result.run} --allow-test-changes", APPROVES_TESTS)
+        write = ("undo", "takes it back") if result.applied else (f"apply --run {result.run}", "writes it to the tree")
+        return [approve, write] if result.awaits_test_approval else [write]
     if any(finding.rule == "weakened-test" and finding.severity == "unsafe" for finding in result.verdict.findings):
         return [(f"resume {result.run} --allow-test-changes", "if the task is meant to change what the tests expect")]
     if not result.changed and not (result.usage.calls or result.rounds):

@@ -149,10 +149,11 @@ class Guarded:
 
 @dataclass(frozen=True)
 class Asked:
-    """A person was asked whether a change may outgrow the cap on residents."""
+    """A person was asked whether a change may outgrow the cap on residents, or may change what tests expect."""
 
     question: str
     is_approved: bool
+    subject: Literal["cost", "tests"] = "cost"
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line
 from residents.episode.events import Acted, Called, Planned, Stopped
 from residents.mcp.results import Change, JobStatus, brief, paged, pieces
+from residents.report.wording import expectation_lines, line_ranges
 
 _POLL_SECONDS = 0.1
+_MOST_OF_A_KIND = 5
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,11 @@ class Job:
             )
         if not result.changed:
             return "none", "There is nothing to apply."
+        if history.started.task.job in REVIEWS and result.awaits_test_approval:
+            return (
+                "in the tree",
+                "Show the user the changed expectations: only they can allow them. Fix all else named.",
+            )
         if history.started.task.job in REVIEWS:
             return (
                 "in the tree",
@@ -117,6 +124,11 @@ def _task_of(history: History) -> str:
     return brief(first_line(history.started.task.text, 100), 300) if history.has_begun else ""
 
 
+def _few(label: str, items: list[str]) -> list[str]:
+    more = [f"and {len(items) - _MOST_OF_A_KIND} more"] if items[_MOST_OF_A_KIND:] else []
+    return [f"{label}: {brief(item, 600)}" for item in [*items[:_MOST_OF_A_KIND], *more]]
+
+
 def _details(result: RunResult) -> list[str]:
     verdict = result.verdict
     return [
@@ -128,6 +140,12 @@ def _details(result: RunResult) -> list[str]:
             for finding in (*verdict.findings, *verdict.unmet)
         ),
         *(f"requirement: {requirement}" for requirement in verdict.requirements),
+        *(f"doubt: {doubt}" for doubt in verdict.doubts if doubt not in verdict.reason),
+        *_few(
+            "changed expectation", [" ".join([test.test, *expectation_lines(test)]) for test in verdict.expectations]
+        ),
+        *_few("differs", [f"{row.place}: {row}" for row in verdict.differences]),
+        *_few("untested", [f"{file.path}: {line_ranges(file)}" for file in verdict.untested]),
         *(f"reading: {line}" for line in (result.spec.lines() if result.spec and not result.question else ())),
         *(f"note: {note}" for note in (*verdict.notes, *result.warnings)),
         *(f"evidence: {proof}" for proof in verdict.evidence),

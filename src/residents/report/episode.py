@@ -5,7 +5,7 @@ from typing import Literal
 
 from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage
-from residents.domain.verdict import Finding, Outcome, Requirement
+from residents.domain.verdict import Difference, Expectation, Finding, Outcome, Requirement, UntestedLines
 
 FORMAT = 1
 
@@ -172,6 +172,10 @@ class Verification:
     rounds: tuple[RoundVerdict, ...]
     old_failures: tuple[str, ...]
     flaky: tuple[str, ...]
+    doubts: tuple[str, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    untested: tuple[UntestedLines, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,10 @@ def verification_of(moments: Sequence[Moment], verdict: Verdict, draft: Draft) -
         rounds=tuple(RoundVerdict(moment.round, moment.at, said.outcome, said.reason) for moment, said in judged),
         old_failures=verdict.old_failures,
         flaky=verdict.flaky,
+        doubts=verdict.doubts,
+        expectations=verdict.expectations,
+        differences=verdict.differences,
+        untested=verdict.untested,
     )
 
 

@@ -1,7 +1,11 @@
 """How outcomes, counts and times read in a report."""
 
+from collections.abc import Sequence
+from itertools import groupby
+
 from residents.domain.addresses import COMMAND
-from residents.domain.verdict import Outcome
+from residents.domain.verdict import Difference, Expectation, Finding, Outcome, UntestedLines
+from residents.domain.wording import counted, listed
 from residents.report.episode import ChangedFile, Check, Episode
 
 _HEADLINES = {
@@ -15,6 +19,44 @@ _HEADLINES = {
     Outcome.NO_CHANGE: ("No change", "plain"),
     None: ("No verdict", "doubt"),
 }
+_MEANINGS = {
+    Outcome.VERIFIED: "the checks were run with and without the change, and they prove it",
+    Outcome.ASSISTED: "the checks were run with and without the change, and they prove it",
+    Outcome.UNVERIFIED: "no check shows a fault in the change, but part of it is unproven",
+    Outcome.FAILED: "something is broken, or not done",
+    Outcome.UNSAFE: "the change weakens or gets round the checks, so their results do not count",
+}
+_MOST_LINES_OF_A_TEST = 6
+
+
+def outcome_in_words(outcome: Outcome | None) -> str:
+    """For someone who has never seen a verdict."""
+    return ": ".join(filter(None, [headline(outcome)[0], outcome and _MEANINGS.get(outcome)]))
+
+
+def place_of(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def expectation_lines(expectation: Expectation) -> list[str]:
+    """As in a diff."""
+    lines: list[str] = []
+    for sign, text in (("-", expectation.before), ("+", expectation.after)):
+        own = [f"{sign} {line.strip()}" for line in text.split("\n") if line.strip()]
+        more = len(own) - _MOST_LINES_OF_A_TEST
+        lines += [*own[:_MOST_LINES_OF_A_TEST], *([f"{sign} ... {counted(more, 'more line')}"] if more > 0 else [])]
+    return lines
+
+
+def line_ranges(untested: UntestedLines) -> str:
+    """Such as `3-5, 9`."""
+    runs = groupby(enumerate(sorted(untested.lines)), lambda pair: pair[1] - pair[0])
+    spans = ([line for _, line in run] for _, run in runs)
+    return listed([f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans], 12)
+
+
+def unsure_note(differences: Sequence[Difference]) -> str:
+    return "? The old code may never have been meant for this input." * any(not row.is_sure for row in differences)
 
 
 def headline(outcome: Outcome | None) -> tuple[str, str]:
@@ -23,7 +65,7 @@ def headline(outcome: Outcome | None) -> tuple[str, str]:
 
 
 def title_of(episode: Episode) -> str:
-    return episode.task.text or episode.task.command or "Edits that were in the tree"
+    return episode.task.text or episode.task.command or "Review of the changes in the tree"
 
 
 def tally(check: Check) -> str:

@@ -10,6 +10,7 @@ from residents.workspace.disk import MAX_FILE_BYTES
 from residents.workspace.draft import Change, Draft, File
 from residents.workspace.git import Repository
 from residents.workspace.git_changes import GitChanges, changed_between
+from residents.workspace.ignore import OUTPUT_SUFFIXES
 from residents.workspace.secret_files import looks_secret
 from residents.workspace.tree import Tree
 
@@ -30,14 +31,15 @@ class GivenChange:
 def change_since(tree: Tree, checkpoints: Checkpoints, base: str) -> GivenChange:
     """For a branch that has moved on, since the commit that it shares with HEAD, as in a pull request."""
     repository = tree.repository
-    if repository and (conflicts := {entry.split("\t", 1)[1] for entry in repository.ask("ls-files", "-z", "-u")}):
-        raise SetupError(f"A merge has left conflicts in {listed(sorted(conflicts))}.", "Resolve and `git add` them.")
     start, label = _start(tree, checkpoints, base)
     draft, unseen = checkpoints.changes_since(start)
+    if repository and (conflicts := _conflicts(repository, draft)):
+        raise SetupError(f"A merge has left conflicts in {listed(conflicts)}.", "Resolve them, then review again.")
     if repository and not start.id:
         draft, unseen = _as_git_sees_it(repository, start.commit, draft, unseen)
     apart = [path for path, change in draft.changes.items() if looks_secret(path) or _is_too_large(change)]
-    return GivenChange(label, _with_edited_moves(draft.without(apart)), tuple(sorted({*unseen, *apart})))
+    unseen = sorted(path for path in {*unseen, *apart} if not path.endswith(OUTPUT_SUFFIXES))
+    return GivenChange(label, _with_edited_moves(draft.without(apart)), tuple(unseen))
 
 
 def _start(tree: Tree, checkpoints: Checkpoints, base: str) -> tuple[Checkpoint, str]:
@@ -67,6 +69,12 @@ def _merge_base(repository: Repository, commit: str, name: str) -> str:
         return shared
     remedy = _DEEPEN if _is_shallow(repository) else "Name a branch or a commit that this one started from."
     raise SetupError(f"HEAD has no commit in common with {name} here.", remedy)
+
+
+def _conflicts(repository: Repository, draft: Draft) -> list[str]:
+    """In the hook of `git commit -a`, a file that is resolved still counts as unmerged."""
+    unmerged = draft.only(entry.split("\t", 1)[1] for entry in repository.ask("ls-files", "-z", "--unmerged"))
+    return [path for path in unmerged.paths if (file := draft.changes[path].after) and b"\n>>>>>>> " in file.data]
 
 
 def _is_shallow(repository: Repository) -> bool:

@@ -11,11 +11,12 @@ from residents.app.history.cleanup import trim_runs
 from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.recording import recorded_run
-from residents.app.request import RunRequest, new_request
+from residents.app.request import RunRequest, lasting_settings, new_request
 from residents.app.result import RunResult
 from residents.app.review.judge import judge_change, unseen_findings
 from residents.app.review.tree_copy import copy_of
 from residents.app.settings import Settings
+from residents.app.setup.setting_sources import load_settings
 from residents.checks.detect import detect_checks, first_checks
 from residents.domain.effects import SideEffects
 from residents.domain.errors import BudgetSpentError, ModelError, SetupError
@@ -24,15 +25,16 @@ from residents.domain.spec import TaskSpec
 from residents.domain.task import Job
 from residents.domain.verdict import Verdict
 from residents.domain.wording import counted, listed
-from residents.episode.events import Finished, Interpreted, Judged, Noted
+from residents.episode.events import Finished, Interpreted, Judged, Noted, Required
 from residents.episode.log import EventLog, Listener
 from residents.sandbox.sandbox import KINDS, open_sandbox
 from residents.syntax.outline import language_of
 from residents.task.literal import assumed_spec, typed_spec
 from residents.verify.baseline import Baseline
+from residents.verify.requirements import Requirements
 from residents.verify.verdict import decide
+from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
-from residents.workspace.ignore import OUTPUT_SUFFIXES
 from residents.workspace.tree import Tree
 from residents.workspace.uncommitted import GivenChange, change_since
 
@@ -43,6 +45,7 @@ _UNCLEAR = "The task is unclear, so the change was not judged. Put the answer to
 class ReviewRequest:
     request: RunRequest
     change: GivenChange
+    earlier: History | None = None  # the run that made this very change, and has read its task
 
     @staticmethod
     def of(
@@ -60,17 +63,32 @@ class ReviewRequest:
             replace(request, task=replace(request.task, has_model=has_model), settings=settings), change
         )
 
+    @staticmethod
+    def to_allow_test_changes(project: Project, name: str | None, flags: Mapping[str, Any]) -> "ReviewRequest | None":
+        """For `resume` of a run that is applied: its change is judged again where it stands."""
+        last = History.of(project, name)
+        task, draft = replace(last.started.task, allow_test_changes=True), last.draft
+        if not (flags.get("allow_test_changes") and last.all(Finished) and project.journal.applied(last.run)):
+            return None
+        if task.job == "fix":
+            return None
+        if edited := project.tree.stale(draft.reversed()):
+            cause = f"{listed(edited)} is no longer as run {last.run} left it."
+            raise SetupError(cause, "`residents review --allow-test-changes` judges the tree as it is now.")
+        project.tree.rewind(draft)
+        request = RunRequest(last.run, task, load_settings(project, flags, lasting_settings(last)))
+        return ReviewRequest(request, GivenChange(f"run {last.run} began", draft, ()), last)
+
 
 async def review_change(project: Project, asked: ReviewRequest, *listeners: Listener) -> RunResult:
     request, change = asked.request, asked.change
-    log = project.log(request.run, *listeners)
-    with recorded_run(project, replace(request, draft=change.draft), log):
-        unseen = [path for path in change.unseen if not path.endswith(OUTPUT_SUFFIXES)]
+    log, command = project.log(request.run, *listeners), asked.earlier.started.command if asked.earlier else ""
+    with recorded_run(project, replace(request, draft=change.draft), log, command):
         verdict = decide(no_change=f"No file differs from {change.base}. No check was run, so tests may still fail.")
         question = ""
-        if change.draft or unseen:
-            log.record(Noted(f"{counted(len([*change.draft.paths, *unseen]), 'file')} changed since {change.base}."))
-            verdict, question = await _judge_within_limits(project, request, unseen, log)
+        if paths := [*change.draft.paths, *change.unseen]:
+            log.record(Noted(f"{counted(len(paths), 'file')} changed since {change.base}."))
+            verdict, question = await _judge_within_limits(project, asked, log)
         stored = change.draft.store(log.objects)
         log.record(Judged(1, verdict, stored))
         log.record(Finished(verdict, stored, 1, question=question))
@@ -78,16 +96,15 @@ async def review_change(project: Project, asked: ReviewRequest, *listeners: List
     return RunResult.of(project, History.of(project, request.run))
 
 
-async def _judge_within_limits(
-    project: Project, request: RunRequest, unseen: Sequence[str], log: EventLog
-) -> tuple[Verdict, str]:
+async def _judge_within_limits(project: Project, asked: ReviewRequest, log: EventLog) -> tuple[Verdict, str]:
     """With the question that the task raises, if it does."""
-    settings, snapshot = request.settings, project.tree.snapshot()
+    settings, snapshot = asked.request.settings, project.tree.snapshot()
     checks = settings.check or tuple(detect_checks(project.tree))
     settings = settings.model_copy(update={"check": checks or _checks_of_the_change(project.tree)})
     try:
         async with asyncio.timeout(settings.max_seconds), _out_of_harms_way(project, settings) as (safe, settings):
-            verdict, question = await _judge(safe, replace(request, settings=settings), unseen, log, bool(checks))
+            asked = replace(asked, request=replace(asked.request, settings=settings))
+            verdict, question = await _judge(safe, asked, log, had_checks=bool(checks))
     except TimeoutError:
         return decide(obstacle=f"The limit of {settings.max_minutes:g} minutes was reached. Raise --max-minutes."), ""
     except BudgetSpentError as error:
@@ -98,26 +115,41 @@ async def _judge_within_limits(
     return verdict, question
 
 
-async def _judge(
-    project: Project, request: RunRequest, unseen: Sequence[str], log: EventLog, had_checks: bool
-) -> tuple[Verdict, str]:
-    task, change = request.task, project.tree.rewound
-    typed = None
-    if task.has_model:
+async def _judge(project: Project, asked: ReviewRequest, log: EventLog, *, had_checks: bool) -> tuple[Verdict, str]:
+    request, task, change, earlier = asked.request, asked.request.task, asked.change, asked.earlier
+    if task.has_model and not earlier:
         with closing(await open_index(project, log)) as index:
             typed = typed_spec(task, TaskSpec(), project.tree, index, Draft())
         if typed and typed.question:
             log.record(Interpreted(typed))
             return decide(obstacle=_UNCLEAR), typed.question
-        if not typed and change:
-            return await _judge_with_model(project, request, unseen, log, had_checks)
+        if not typed and change.draft:
+            return await _judge_with_model(project, request, change.unseen, log, had_checks=had_checks)
     async with open_checks(project, request.settings, task, log) as checks:
-        verifier = await checks.verifier_without_model(SideEffects(), baseline=None if had_checks else Baseline())
-        return await judge_change(verifier, change, unseen), ""
+        baseline = None if had_checks else Baseline()
+        verifier = await checks.verifier_without_model(SideEffects(), earlier and earlier.spec, baseline)
+        if earlier:
+            return await _judge_again(verifier, earlier), ""
+        return await judge_change(verifier, change.draft, change.unseen), ""
+
+
+async def _judge_again(verifier: Verifier, earlier: History) -> Verdict:
+    """The flag settles the changed tests. Whatever else the run found or doubted still stands."""
+    before = earlier.all(Finished)[-1].verdict
+    stated = tuple(stated for event in earlier.all(Required)[-1:] for stated in event.requirements)
+    verdict = await verifier.judge(earlier.draft, Requirements(verifier.spec, stated))
+    unsettled = [
+        finding
+        for finding in (*before.unmet, *before.findings)
+        if finding.severity == "suspect" and finding.rule not in ("changed-test", *verifier.allowed)
+    ]
+    if not verdict.outcome.is_verified or not (unsettled or before.doubts):
+        return verdict
+    return decide(replace(verdict, findings=(*verdict.findings, *unsettled)), doubts=before.doubts)
 
 
 async def _judge_with_model(
-    project: Project, request: RunRequest, unseen: Sequence[str], log: EventLog, had_checks: bool
+    project: Project, request: RunRequest, unseen: Sequence[str], log: EventLog, *, had_checks: bool
 ) -> tuple[Verdict, str]:
     # Imported here, so that a review with no task starts quickly.
     from residents.app.run.context import open_context

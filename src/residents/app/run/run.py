@@ -13,7 +13,7 @@ from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.recording import recorded_run
 from residents.app.request import RunRequest
-from residents.app.result import RunResult
+from residents.app.result import RunResult, awaits_test_approval
 from residents.app.run.answer import answer_question, with_sources
 from residents.app.run.context import Confirm, open_context
 from residents.app.run.learning import save_cases, save_facts, save_model_records
@@ -24,13 +24,14 @@ from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsEr
 from residents.domain.turn import Turn
 from residents.domain.verdict import Verdict
 from residents.domain.wording import listed
-from residents.episode.events import Consulted, Event, Finished, Noted
+from residents.episode.events import Asked, Consulted, Event, Finished, Noted
 from residents.episode.log import EventLog, Listener
 from residents.families.context import RunContext
 from residents.loop.rounds import Round, Rounds
 from residents.loop.run import run_rounds
 from residents.models.gateway import Gateway
 from residents.refactoring.errors import OperationError
+from residents.report.wording import expectation_lines
 from residents.verify.verdict import NO_FACTS, decide
 from residents.verify.verifier import Verifier
 from residents.workspace.commit import check_can_commit
@@ -103,6 +104,10 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
         return _unfinished(builder, context, rounds, question=question, reason=limit_reached)
 
     best = await _final_round(best, verifier, must_rejudge=not builder.variant.sees_checks, is_late=bool(limit_reached))
+    if _may_change_tests(context, best.verdict):
+        context = replace(context, task=replace(context.task, allow_test_changes=True))
+        verdict = await replace(verifier, allow_test_changes=True).judge(best.draft, best.requirements)
+        best = replace(best, verdict=replace(verdict, notes=tuple(dict.fromkeys(verdict.notes + best.verdict.notes))))
     verdict, snapshot = await _recheck_if_tree_changed(builder, context, best, snapshot)
     verdict = replace(
         verdict, notes=(*verdict.notes, *filter(None, [limit_reached or rounds.done[-1].work.budget_error]))
@@ -136,6 +141,18 @@ async def _final_round(best: Round, verifier: Verifier, *, must_rejudge: bool, i
         verdict = await verifier.judge(best.draft, best.requirements)
     draft, verdict = await verifier.drop_failing_new_tests(best.draft, verdict, best.requirements)
     return replace(best, work=replace(best.work, draft=draft), verdict=verdict)
+
+
+def _may_change_tests(context: RunContext, verdict: Verdict) -> bool:
+    """It takes a person who has seen them, so --yes is no answer."""
+    if context.task.job == "fix" or not verdict.expectations or not awaits_test_approval(verdict):
+        return False
+    changes = ("\n  ".join([changed.test, *expectation_lines(changed)]) for changed in verdict.expectations)
+    question = "\n".join(["These tests now expect something else:", *changes, "Is that what you meant?"])
+    if is_approved := context.approvals.confirm(context.secrets.mask(question)):
+        context.effects.was_approved = True
+        context.log.record(Asked(question, is_approved, "tests"))
+    return is_approved
 
 
 async def _recheck_if_tree_changed(
