@@ -51,7 +51,7 @@ def filled_with(text, count):
         VERDICT,
         reason=text,
         requirements=(Requirement(text, text, about=text, remedy=text),) * count,
-        regressions=(Result(text, Status.FAILED, message=text),) * count,
+        regressions=(Result(text, "test", Status.FAILED, message=text),) * count,
         findings=(Finding("suspect", "changed-test", text, text),) * count,
         expectations=(Expectation(text, text, text),) * count,
         differences=(Difference(text, text, text, text),) * count,

@@ -66,7 +66,7 @@ def test_a_branch_is_compared_with_where_it_left_its_base_also_in_a_worktree_and
 
 
 def test_a_base_that_cannot_be_had_names_its_remedy(root, tmp_path):
-    with pytest.raises(SetupError, match=r"'--all' is neither a commit .* git fetch origin"):
+    with pytest.raises(SetupError, match=r"'--all' is neither a commit .*git fetch origin"):
         change_in(root, "--all")
     git(root, "branch", "old")
     commit(root, {"a.py": "a = 2\n"})

@@ -1,14 +1,17 @@
 """Opening sandboxes for a project: the one for its checks, and those that programs of the library need."""
 
 from contextlib import AsyncExitStack, closing
+from typing import TYPE_CHECKING
 
 from residents.app.project import Project
 from residents.app.settings import Settings
 from residents.episode.events import Noted
 from residents.episode.log import EventLog
-from residents.families.specialist import ConnectorContext
 from residents.sandbox.command import Grants
 from residents.sandbox.sandbox import Sandbox, open_sandbox
+
+if TYPE_CHECKING:
+    from residents.families.specialist import ConnectorContext
 
 
 async def open_project_sandbox(project: Project, settings: Settings, log: EventLog, purpose: str = "") -> Sandbox:
@@ -28,7 +31,9 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
     return sandbox
 
 
-def connector_context(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> ConnectorContext:
+def connector_context(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> "ConnectorContext":
+    from residents.families.specialist import ConnectorContext  # brings the models, which a review may do without
+
     opened: dict[Grants, Sandbox] = {}
 
     async def sandbox_with(variables: tuple[str, ...], network: bool) -> Sandbox:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from residents.app.project import Project
 from residents.domain.errors import SetupError
 from residents.domain.spec import TaskSpec
-from residents.domain.task import BY_OTHERS
+from residents.domain.task import REVIEWS
 from residents.episode.events import Acted, Diagnosed, Event, Finished, Interpreted, Judged, Started
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
@@ -76,7 +76,7 @@ class History:
     @property
     def only_looked(self) -> bool:
         job = "ask" if self.spec and self.spec.kind == "question" else self.started.task.job
-        return job == "ask" or (job in BY_OTHERS and not any(acted.changes for acted in self.all(Acted)))
+        return job in ("ask", *REVIEWS) or (job == "exec" and not any(acted.changes for acted in self.all(Acted)))
 
     @property
     def unfinished_events(self) -> list[Event]:

@@ -20,6 +20,7 @@ from residents.app.setup.setting_sources import load_settings
 from residents.checks.detect import detect_checks, first_checks
 from residents.domain.effects import SideEffects
 from residents.domain.errors import BudgetSpentError, ModelError, SetupError
+from residents.domain.evidence import CheckRun, Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Job
@@ -126,7 +127,7 @@ async def _judge(project: Project, asked: ReviewRequest, log: EventLog, *, had_c
         if not typed and change.draft:
             return await _judge_with_model(project, request, change.unseen, log, had_checks=had_checks)
     async with open_checks(project, request.settings, task, log) as checks:
-        baseline = None if had_checks else Baseline()
+        baseline = None if had_checks else _not_run(request.settings.check)
         verifier = await checks.verifier_without_model(SideEffects(), earlier and earlier.spec, baseline)
         if earlier:
             return await _judge_again(verifier, earlier), ""
@@ -167,7 +168,8 @@ async def _judge_with_model(
         if had_checks:
             context = await builder.take_baseline(context)
         else:
-            context = replace(context, spec=assumed_spec(request.task, [], context.index))
+            assumed = assumed_spec(request.task, [], context.index)
+            context = replace(context, spec=assumed, baseline=_not_run(context.checks))
         try:
             # A fault that the baseline let pass is one that the change may fix.
             context, reading = await builder.read(replace(context, baseline=replace(context.baseline, faults=())))
@@ -190,6 +192,11 @@ def _checks_of_the_change(old: Tree) -> tuple[str, ...]:
     """For a project that had none. They get no baseline, so only new tests that they run can be evidence."""
     new, has_tests = Tree(old.root), any(map(is_test, old.rewound.paths))
     return tuple(detect_checks(new) or (first_checks(new) if has_tests else ()))
+
+
+def _not_run(checks: Sequence[str]) -> Baseline:
+    runs = (CheckRun(check, 0, 0, "", (Result(f"$ {check}", "exit", Status.NOT_RUN),)) for check in checks)
+    return Baseline(Evidence(tuple(runs)))
 
 
 @asynccontextmanager
