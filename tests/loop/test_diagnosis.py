@@ -1,7 +1,9 @@
+import pytest
+
 from residents.domain.causes import causes_of
 from residents.domain.evidence import Evidence, Frame, Result, Status
 from tests.support.projects import write
-from tests.support.scenario import block, fence, play, prompts_to, unit_tests
+from tests.support.scenario import assign, block, fence, kind, play, prompts_to, require, unit_tests
 
 
 def failure(number, message, *frames, reached=()):
@@ -41,3 +43,24 @@ def test_a_package_that_is_declared_and_not_installed_goes_to_the_user(tmp_path)
     result, calls = play(write(tmp_path, files), "Pad it", replies, files=["app.py", "requirements.txt"])
     assert (result.outcome, result.rounds, len(calls)) == ("failed", 1, 2)
     assert "declares leftpadx, which is not installed" in result.verdict.notes[-1]
+
+
+@pytest.mark.behaviour
+@pytest.mark.parametrize("policy", ["light", "strict"])
+@pytest.mark.parametrize(
+    ("wrong", "told"),
+    [("int(sum(prices))", "total must behave as before"), ("sum(prices) if prices else total()", "required parameter")],
+)
+def test_a_fault_that_no_check_reports_reaches_its_resident(tmp_path, policy, wrong, told):
+    files = {
+        "shop.py": "def total(prices):\n    n = 0\n    for price in prices:\n        n += price\n    return n\n",
+        "test_shop.py": unit_tests("from shop import total", total="self.assertEqual(total([1.5, 2.5]), 4)"),
+    }
+    reading = kind("refactor") + require("shop.py::total", "total has no loop") + assign("shop.py", "Use sum.")
+
+    def resident(call):
+        return fence(f"def total(prices):\n    return {'sum(prices)' if told in call.prompt else wrong}")
+
+    replies = {"task": reading, "activation": reading, "shop.py": resident}
+    result, _ = play(write(tmp_path, files), "Simplify total", replies, policy=policy)
+    assert (result.outcome, result.rounds) == ("autonomous_verified_success", 2)

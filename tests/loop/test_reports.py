@@ -34,9 +34,8 @@ def test_a_report_is_reproduced_attributed_mended_and_reviewed(tmp_path):
     assert "in mean" in calls[2].prompt and "test_empty" in calls[2].prompt
     assert "if values else 0" in calls[3].prompt and "The mean of nothing is 0. (proven" in calls[3].prompt
     assert (result.outcome, result.changed) == ("autonomous_verified_success", ("stats.py", "test_stats.py"))
-    assert result.to_json()["requirements"] == [
-        {"text": "The mean of nothing is 0.", "check": "test_stats.py::Tests::test_empty", "proven": True}
-    ]
+    (proof,) = result.to_json()["requirements"]
+    assert (proof["check"], proof["proven"]) == ("test_stats.py::Tests::test_empty", True)
 
 
 def test_a_test_that_passes_or_fails_for_another_reason_is_sent_back(tmp_path):

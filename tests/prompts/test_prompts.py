@@ -27,10 +27,16 @@ REWRITES = {
     "calc.py": lambda call: fence("def add(a, b):\n    return a + b"),
     "scale.py": lambda call: fence("def double(n):\n    return n * 2"),
 }
+# The change comes with no test, so the reproducer is asked for one.
+FEATURE = {
+    "activation": '<require about="calc.py::half">half halves</require><assign to="calc.py">Add half.</assign>',
+    "calc.py": fence('def half(n):\n    """Of any number."""\n    return n / 2'),
+}
 ANSWER = {"calc.py": "It subtracts, at calc.py:2."}
 RUNS = {
     "run-light": (["run", TASK, "--check", CHECK, "--policy", "light"], EDITS),
     "run-strict": (["run", TASK, "--check", CHECK, "--policy", "strict"], REWRITES),
+    "feature-light": (["run", "Add half", "--check", CHECK, "--policy", "light", "--accept-unverified"], FEATURE),
     "fix-light": (["fix", "--check", CHECK, "--policy", "light"], EDITS),
     "fix-strict": (["fix", "--check", CHECK, "--policy", "strict"], REWRITES),
     "ask-light": (["ask", "What does add do?", "--policy", "light"], ANSWER),

@@ -25,11 +25,9 @@ from residents.index.suspects import suspects
 from residents.loop.migrations import everywhere_in
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round
-from residents.syntax.outline import outline_of
 from residents.verify.experiments import Experiments
 from residents.verify.setup_faults import setup_faults
 from residents.verify.verifier import Verifier
-from residents.workspace.editing import source_of
 from residents.workspace.patch import readable_diff
 
 _CANDIDATES = 8
@@ -68,12 +66,10 @@ class Diagnoser:
         """No check may report a static error or a change of behaviour, so the resident is told of each, by line."""
         path = assignment.address
         own = [found for found in latest.verdict.regressions if found.kind == "diagnostic" and found.path == path]
-        outline = outline_of(path, source_of(path, self.context.tree, latest.draft) if own else "")
         lines = [assignment.objective]
         for complaint in own[:_MOST_COMPLAINTS]:
-            named = (found.header for found in outline.find(complaint.name or complaint.id.partition("::")[2]))
-            line = complaint.frames[-1].line if complaint.frames else next(named, 0)
-            lines.append(f"Fix this{f', at line {line}' if line else ''}: {first_line(complaint.message, 400)}")
+            place = f", at line {complaint.frames[-1].line}" if complaint.frames else ""
+            lines.append(f"Fix this{place}: {clip(complaint.message, 400)}")
         return replace(assignment, objective="\n".join(lines))
 
     async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
