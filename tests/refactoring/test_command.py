@@ -175,10 +175,10 @@ def test_a_typed_rewrite_of_what_tests_expect_is_applied_and_listed(tmp_path):
     assert [finding.rule for finding in result.verdict.findings] == ["weakened-test"]
 
 
-def test_a_file_that_ty_cannot_read_leaves_the_proof_to_the_tests(tmp_path):
+def test_ty_also_checks_a_file_that_is_not_in_utf_8(tmp_path):
     root = write(tmp_path, SHOP | {"old.py": b"# coding: latin-1\nfrom shop import slug, total  # caf\xe9\n"})
     assert refactor(root, "rename total to net").outcome is Outcome.VERIFIED
-    assert "No passing test runs" in refactor(root, "rename slug to slugify").reason
+    assert refactor(root, "rename slug to slugify except old.py").outcome is Outcome.FAILED
 
 
 def test_what_a_move_takes_along_is_a_note(tmp_path):

@@ -4,8 +4,10 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 from posixpath import dirname
 
@@ -15,7 +17,8 @@ from residents.checks.runner import Checker
 from residents.domain.evidence import CheckRun
 from residents.sandbox.sandbox import Sandbox
 from residents.workspace.document import text_of
-from residents.workspace.draft import Draft
+from residents.workspace.draft import Change, Draft, File
+from residents.workspace.text import is_unicode
 from residents.workspace.tree import Tree
 
 _MOST_PATHS = 500  # a longer command line may be refused
@@ -23,6 +26,10 @@ _ROOT = "\0"
 _TYPESCRIPT = {"noEmit": True, "allowJs": True, "checkJs": True, "skipLibCheck": True, "rootDir": "/"}
 _ONLY_FOR_BUILDS = ("composite", "incremental", "isolatedDeclarations", "emitDeclarationOnly", "noCheck")
 _WITHOUT_CONFIGURATION = {"module": "preserve", "target": "esnext", "jsx": "preserve", "strict": False}
+_NEWEST_PYTHON = "3.14"
+_SILENCING = re.compile(
+    r"\bty(?=\s*:\s*ignore)|(?<=@)ts(?=-(?:ignore|nocheck|expect-error))|@(?=(?:\w+\.)?no_type_check\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,13 +45,30 @@ class StaticChecker:
     sandbox: Sandbox
     tree: Tree
     timeout: float
+    _old_runs: dict[str, CheckRun] = field(default_factory=dict[str, CheckRun])  # by command
 
     async def run(self, tool: StaticTool, paths: Sequence[str], draft: Draft) -> CheckRun | None:
         """None if the tool is not installed."""
         files = {path for path in (*self.tree.files(), *draft.changes) if not draft.is_deleted(path)}
         if not (command := tool.command(paths, files - draft.moves.keys(), self.tree)):
             return None
-        return (await Checker(self.sandbox, self.tree, [command], self.timeout).run(draft)).runs[0]
+        if not draft and command in self._old_runs:
+            return self._old_runs[command]
+        evidence = await Checker(self.sandbox, self.tree, [command], self.timeout).run(self._readable(paths, draft))
+        if not draft and evidence.runs[0].complete:
+            self._old_runs[command] = evidence.runs[0]
+        return evidence.runs[0]
+
+    def _readable(self, paths: Sequence[str], draft: Draft) -> Draft:
+        """In UTF-8, which is all that ty reads, and without the comments that silence a checker. Lines hold."""
+        changes = dict(draft.changes)
+        for path in paths:
+            if not (file := self.tree.current(path, draft)) or not (text := text_of(path, file)):
+                continue
+            if _SILENCING.search(text) or not is_unicode(file.data.decode(errors="surrogateescape")):
+                plain = _SILENCING.sub("#", text).encode(errors="replace")
+                changes[path] = Change(self.tree.read(path), File(plain, file.mode))
+        return Draft(changes)
 
 
 def _arguments(paths: Sequence[str]) -> str:
@@ -56,14 +80,19 @@ def _above(path: str, name: str, files: Collection[str]) -> str:
     return next((found for folder in PurePosixPath(path).parents if (found := str(folder / name)) in files), "")
 
 
-def _ty(paths: Sequence[str], files: Collection[str], _tree: Tree) -> str:
-    """Each folder that holds a top package may be on the path, as `src` and `lib` are."""
+def _ty(paths: Sequence[str], files: Collection[str], _tree: Tree, version: str = "") -> str:
+    """Without the project's settings. Each folder that holds a top package may be on the path, as `src` is."""
     packages = {dirname(path) for path in files if path.endswith("/__init__.py")}
     tops = {top for path in paths for top in map(str, PurePosixPath(path).parents) if top in packages}
     roots = {dirname(top) for top in tops if not packages.intersection(map(str, PurePosixPath(top).parents))}
     options = [f"--extra-search-path=./{root}" for root in sorted(roots - {""})[:20]]
     chosen = paths if len(paths) <= _MOST_PATHS else sorted({path.partition("/")[0] for path in paths})
-    return f"{shlex.join([find_ty_bin(), 'check', '--output-format=concise', *options])} {_arguments(chosen)}"
+    options += ["--config-file=/dev/null", "--config=analysis.respect-type-ignore-comments=false"]
+    options += [f"--python-version={version}"] if version else []
+    command = f"{shlex.join([find_ty_bin(), 'check', '--output-format=concise', *options])} {_arguments(chosen)}"
+    python = shlex.quote(sys.base_prefix)
+    # With 2 it refuses an environment that it cannot read, and can do without the libraries.
+    return f'run() ({command} "$@"); run || {{ s=$?; [ $s = 2 ] || exit $s; run --python {python}; }}'
 
 
 def _tsc(paths: Sequence[str], files: Collection[str], tree: Tree) -> str:
@@ -125,10 +154,11 @@ def _all_of(commands: Sequence[str]) -> str:
     return "status=0; " + "".join(f"{command} || status=$?; " for command in commands) + "exit $status"
 
 
+NEWEST_TY = StaticTool("ty", ("python",), partial(_ty, version=_NEWEST_PYTHON))
 TOOLS = (
     StaticTool("ty", ("python",), _ty),
     StaticTool("tsc", ("javascript", "typescript"), _tsc, ("tsc",)),
-    StaticTool("go vet", ("go",), _in_projects("go", "go.mod", "vet ./..."), ("go",)),
+    StaticTool("go vet", ("go",), _in_projects("go", "go.mod", "vet -atomic ./..."), ("go",)),  # the rest is advice
     StaticTool(
         "cargo check",
         ("rust",),

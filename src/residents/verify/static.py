@@ -1,34 +1,30 @@
-"""Static diagnostics, old against new, on the files that a draft changes and all that hold a name it operates on."""
+"""Static diagnostics, old against new, on the files that a draft changes and on their users."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from posixpath import basename, dirname
+from dataclasses import dataclass, field
 
-from residents.checks.static import TOOLS, StaticChecker, StaticTool
+from residents.checks.static import NEWEST_TY, TOOLS, StaticChecker, StaticTool
+from residents.domain.errors import SetupError
 from residents.domain.evidence import CheckRun, Result
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation
 from residents.domain.verdict import Finding
+from residents.domain.wording import first_line, listed
 from residents.index.index import Index
-from residents.refactoring.prose import stem_of
+from residents.refactoring.source import is_javascript
 from residents.sandbox.output import MAX_OUTPUT_BYTES
 from residents.syntax.outline import language_of
-from residents.syntax.symbols import last_part
-from residents.workspace.draft import Draft, File
-from residents.workspace.text import is_unicode
+from residents.verify.diagnostics.javascript import script_faults, tsc_grade
+from residents.verify.diagnostics.python import python_grade
+from residents.verify.diagnostics.revision import Grade, Revision, code_of
+from residents.workspace.draft import Draft
 
-# Code with one of these cannot run: an unknown name, import or argument.
-_BROKEN = frozenset(
-    "unresolved-reference import-not-found missing-module-member invalid-syntax missing-argument unknown-argument "  # noqa: SIM905
-    "too-many-positional-arguments parameter-already-assigned positional-only-parameter-as-kwarg "
-    "TS1192 TS1361 TS2300 TS2304 TS2305 TS2307 TS2440 TS2448 TS2449 TS2451 TS2459 TS2552 TS2613 TS2614 TS2724".split()
-)
-_MISSING_MEMBER = frozenset({"missing-attribute", "missing-slot", "TS2339", "TS2551"})
-# A library that is not installed is missing in each file that moved code takes it to.
-_NOT_INSTALLED = frozenset({"import-not-found", "TS2307", "TS2580", "TS2591", "TS7016"})
-_TOLERANT = frozenset({"ty", "tsc"})  # they go on after an error
+_GRADERS = {"ty": python_grade, "tsc": tsc_grade}  # these tools go on after an error
+_LACKS_A_LIBRARY = re.compile(r"package \S+ does not exist|No such file or directory|no required module|go\.sum entry")
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'")
+_MOST_DOUBTS = 10
+_OUT_OF_MEMORY = "it ran out of memory. Raise --max-memory, or give Residents more."
 
 
 @dataclass(frozen=True)
@@ -43,37 +39,11 @@ async def static_report(
     checker: StaticChecker, draft: Draft, operations: Sequence[Operation], index: Index, runners: Collection[str]
 ) -> StaticReport:
     """`runners` are the tools that the project's own checks ran."""
-    places = (split_place(subject) for step in operations if step.verb != "rewrite" for subject in step.subjects)
-    holders = {path for file, name in places for path in _holders(file, name, index)}
-    words = {word for operation in operations for word in re.findall(r"\w+", str(operation).partition(" ")[2])}
-    errors, findings, tools = list[Result](), list[Finding](), list[str]()
-    changed, checked = {language_of(path) for path in draft.changes} - {"", "shell"}, set[str]()
-    for tool in (tool for tool in TOOLS if changed.intersection(tool.languages)):
-        paths = sorted(path for path in {*holders, *draft.changes} if language_of(path) in tool.languages)
-        try:
-            new = (
-                [] if any(name in runners for name in tool.runners) else await _new(checker, tool, paths, draft, words)
-            )
-        except _NotInstalledError:
-            continue
-        except _UnfinishedError as error:
-            findings.append(Finding("suspect", "static-error", "", f"{tool.name} could not check the change: {error}"))
-            continue
-        errors += [error for error in new if _is_sure(error, words)]
-        findings += [_finding(error) for error in new if not _is_sure(error, words) and _is_typed(error)]
-        if all(_is_utf8(checker.tree.current(path, draft)) for path in paths):  # ty reads nothing else
-            tools.append(tool.name)
-            checked.update(tool.languages)
-    compiled = frozenset(checked - {"python", "javascript"})
-    return StaticReport(tuple(errors), tuple(findings), tuple(tools) if changed <= checked else (), compiled)
-
-
-def _holders(path: str, name: str, index: Index) -> Iterable[str]:
-    """Thousands of files may say `utils`. One that means this file lies beside it, names its folder or imports it."""
-    if name or not (folder := dirname(path)):
-        return index.mentions(last_part(name) or stem_of(path))
-    near = {*index.mentions(basename(folder)), *index.importers(path)}
-    return (holder for holder in index.mentions(stem_of(path)) if holder in near or holder.startswith(f"{folder}/"))
+    try:
+        return await _Net(checker, draft, Revision(checker.tree, index, draft, operations)).report(runners)
+    except (MemoryError, RecursionError) as error:
+        cause = _OUT_OF_MEMORY if isinstance(error, MemoryError) else "the code is nested too deeply. Read it yourself."
+        return StaticReport(findings=(_unfinished("The static check", cause),))
 
 
 class _NotInstalledError(Exception):
@@ -84,25 +54,111 @@ class _UnfinishedError(Exception):
     pass
 
 
-async def _new(
-    checker: StaticChecker, tool: StaticTool, paths: Sequence[str], draft: Draft, words: set[str]
-) -> list[Result]:
-    async def errors_in(state: Draft) -> list[Result]:
-        present = [path for path in paths if checker.tree.current(path, state)]
-        return _errors(await checker.run(tool, present, state)) if present else []
+@dataclass
+class _Net:
+    checker: StaticChecker
+    draft: Draft
+    revision: Revision
+    graded: list[tuple[Grade, Result]] = field(default_factory=list[tuple[Grade, Result]])
+    findings: list[Finding] = field(default_factory=list[Finding])
 
-    after = await errors_in(draft)
-    before = await errors_in(Draft()) if after else []
+    async def report(self, runners: Collection[str]) -> StaticReport:
+        revision, tools, checked, failed = self.revision, list[str](), set[str](), set[str]()
+        changed = {_language(path) for path in revision.paths} - {"shell"}
+        for tool in (tool for tool in TOOLS if changed.intersection(tool.languages)):
+            try:
+                self.graded += [] if set(tool.runners) & set(runners) else await self._graded(tool)
+            except _NotInstalledError:
+                continue
+            except (_UnfinishedError, SetupError) as error:
+                self.findings.append(_unfinished(tool.name, str(error)))
+                failed.update(tool.languages)
+                continue
+            tools.append(tool.name)
+            checked.update(tool.languages)
+        if changed & {"javascript", "typescript"}:
+            self._read_scripts()
+        if unread := revision.unread():
+            self.findings.append(
+                _unfinished("The static check", f"{listed(unread)} cannot be read whole. Look there yourself.")
+            )
+        if unchecked := sorted(changed - checked - failed - {"javascript"}):
+            text = f"No compiler or type checker here could check the {listed(unchecked)} code."
+            self.findings.append(Finding("note", "no-static-check", "", text))
+        errors = tuple(result for grade, result in self.graded if grade == "error")
+        findings, compiled = (*self.findings, *_findings(self.graded)), frozenset(checked - {"python", "javascript"})
+        return StaticReport(errors, findings, tuple(tools) if changed <= checked and not unread else (), compiled)
+
+    def _read_scripts(self) -> None:
+        """Where tsc speaks of the same line, the surer of the two stands."""
+        own = list(script_faults(self.revision, list(filter(is_javascript, self.revision.concerned))))
+        sure = {result.frames for grade, result in self.graded if grade == "error"}
+        own = [(grade, result) for grade, result in own if result.frames not in sure]
+        said = {result.frames for grade, result in own if grade != "note"}
+        self.graded = [pair for pair in self.graded if pair[1].frames not in said] + own
+
+    async def _graded(self, tool: StaticTool) -> list[tuple[Grade, Result]]:
+        paths = [path for path in self.revision.concerned if _language(path) in tool.languages]
+        after = await self._diagnostics(tool, paths, self.draft)
+        faulty = sorted({error.path for error in after}.union(self.revision.paths).intersection(paths))
+        before = await self._diagnostics(tool, faulty if tool.name == "ty" else paths, Draft()) if after else []
+        new = _new(before, after, self.revision.operated)
+        if tool.name not in _GRADERS:
+            return self._compiled(before, new)
+        graded = [(self._for_operations(_GRADERS[tool.name](error, self.revision), error), error) for error in new]
+        if tool.name == "ty" and (serious := {error.path for grade, error in graded if grade in ("error", "doubt")}):
+            # ty takes the oldest Python that the project names, which the code need not run on.
+            confirmed = {
+                (error.frames, code_of(error))
+                for error in await self._diagnostics(NEWEST_TY, sorted(serious), self.draft)
+            }
+            return [
+                (
+                    "note"
+                    if grade in ("error", "doubt") and (error.frames, code_of(error)) not in confirmed
+                    else grade,
+                    error,
+                )
+                for grade, error in graded
+            ]
+        return graded
+
+    def _for_operations(self, grade: Grade, error: Result) -> Grade:
+        """An operation may be verified with no test, so any complaint about what it names is a doubt."""
+        return "doubt" if grade == "note" and _named(error) & self.revision.operated else grade
+
+    def _compiled(self, before: Sequence[Result], new: Sequence[Result]) -> list[tuple[Grade, Result]]:
+        """A compiler that lacks the project's libraries or flags gives up early, and complains of what is right."""
+        revision = self.revision
+        names = revision.gone | revision.operated | {name.rpartition(".")[2] for _, name in revision.reshaped}
+        names |= {
+            path.rpartition("/")[2].partition(".")[0] for path in revision.paths if path not in revision.new.paths
+        }
+        if before or any(_LACKS_A_LIBRARY.search(error.message) for error in new):
+            new = [error for error in new if names.intersection(re.findall(r"\w+", error.message))]
+            if not new:
+                raise _NotInstalledError
+        return [("error", error) for error in new]
+
+    async def _diagnostics(self, tool: StaticTool, paths: Sequence[str], state: Draft) -> list[Result]:
+        side = self.revision.new if state else self.revision.old
+        present = [path for path in paths if side.text(path)]
+        return _errors(await self.checker.run(tool, present, state)) if present else []
+
+
+def _language(path: str) -> str:
+    return "notebook" if path.endswith(".ipynb") else language_of(path)
+
+
+def _new(before: Sequence[Result], after: Sequence[Result], renamed: set[str]) -> list[Result]:
+    """An old error may have moved to another file, or may speak of a new name."""
     same = {error.id for error in before} & {error.id for error in after}
-    missing = {_gist(error, set()) for error in before if _code(error) in _NOT_INSTALLED}
-    # An old error may have moved to another file, or may speak of a new name.
-    spare = Counter(_gist(error, words) for error in before if error.id not in same)
+    missing = {error.message for error in before if code_of(error) == "import-not-found" and "`." not in error.message}
+    spare = Counter((code_of(error), _named(error) - renamed) for error in before if error.id not in same)
     new: list[Result] = []
-    for error in (error for error in after if error.id not in same and _gist(error, set()) not in missing):
-        spare[gist := _gist(error, words)] -= 1
+    for error in (error for error in after if error.id not in same and error.message not in missing):
+        spare[gist := (code_of(error), _named(error) - renamed)] -= 1
         new += [error] * (spare[gist] < 0)
-    if tool.name not in _TOLERANT and before and not new:
-        raise _NotInstalledError  # a compiler that lacks the project's libraries gives up early, so it shows nothing
     return new
 
 
@@ -112,39 +168,31 @@ def _errors(run: CheckRun | None) -> list[Result]:
     errors = [result for result in run.results if result.kind == "diagnostic" and result.frames]
     if run.exit_code is None:
         raise _UnfinishedError(f"it did not end within {run.seconds:.0f} s. Raise --timeout.")
-    is_partial = bool(_TOLERANT.intersection(run.tools)) and not run.complete
+    if run.exit_code in (134, 137) or re.search("memory allocation of|out of memory", run.output[-2000:]):
+        raise _UnfinishedError(_OUT_OF_MEMORY)
+    is_partial = run.exit_code > 125 or (bool(_GRADERS.keys() & set(run.tools)) and not run.complete)
     if is_partial and len(run.output) >= MAX_OUTPUT_BYTES // 2:
-        raise _UnfinishedError("the files concerned have too many old errors to compare.")
+        raise _UnfinishedError("the files concerned have too many old errors to compare. Fix those first.")
     if is_partial or (run.exit_code and not errors and "ty" not in run.tools):
         said = re.search(r"(?i)\berror\b.*", run.output) or re.search(r".+$", run.output)
-        raise _UnfinishedError(said[0][:300] if said else f"its exit status was {run.exit_code}.")
+        cause = said[0][:300].rstrip(".") if said else f"its exit status was {run.exit_code}"
+        raise _UnfinishedError(f"{cause}. Make it work on this project, or name a checker that does with --check.")
     return errors
 
 
-def _is_utf8(file: File | None) -> bool:
-    return not file or is_unicode(file.data.decode(errors="surrogateescape"))
+def _named(error: Result) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(_QUOTED.findall(error.message)) or error.message))
 
 
-def _code(error: Result) -> str:
-    return error.id.partition(f":{error.path}:")[2].partition(":")[0]
+def _unfinished(tool: str, cause: str) -> Finding:
+    return Finding("suspect", "static-error", "", f"{tool} could not check the change: {cause}")
 
 
-def _gist(error: Result, ignored: set[str]) -> tuple[str, frozenset[str]]:
-    named = " ".join(_QUOTED.findall(error.message)) or error.message
-    return _code(error), frozenset(re.findall(r"\w+", named)) - ignored
-
-
-def _is_sure(error: Result, words: set[str]) -> bool:
-    if language_of(error.path) not in ("python", "javascript", "typescript"):
-        return True
-    member = re.search(r"(?:attribute `|Property ')(\w+)", error.message)
-    return _code(error) in _BROKEN or (_code(error) in _MISSING_MEMBER and member is not None and member[1] in words)
-
-
-def _is_typed(error: Result) -> bool:
-    """What tsc infers of plain JavaScript is too often wrong to be a doubt."""
-    return language_of(error.path) != "javascript"
-
-
-def _finding(error: Result) -> Finding:
-    return Finding("suspect", "static-error", error.path, f"A new type error: {error.message}", error.frames[0].line)
+def _findings(graded: Sequence[tuple[Grade, Result]]) -> Iterable[Finding]:
+    for result in [result for grade, result in graded if grade == "doubt"][:_MOST_DOUBTS]:
+        text = f"This may fail when it runs: {first_line(result.message)}"
+        yield Finding("suspect", "static-error", result.path, text, result.frames[0].line)
+    if notes := [result for grade, result in graded if grade == "note"]:
+        more = f" There are {len(notes) - 1} more." if len(notes) > 1 else ""
+        text = f"A new complaint, which need not be a fault: {first_line(notes[0].message)}{more}"
+        yield Finding("note", "static-error", notes[0].path, text, notes[0].frames[0].line)

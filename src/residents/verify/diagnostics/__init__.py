@@ -1,0 +1,1 @@
+"""How sure a static diagnostic is, in each language."""
