@@ -1,4 +1,5 @@
 """Makes the inputs of a comparison: neighbours of the recorded arguments, or else arguments from the source."""
+# pyright: basic
 
 from __future__ import annotations
 
@@ -54,7 +55,8 @@ class InputMaker:
 
     def __init__(self, old: list[Any], new: list[Any], nodes: dict[str, Any], calls: dict[str, list[Any]]) -> None:
         """`old` and `new` begin with the function. `nodes` and recorded `calls` are by qualified name."""
-        self.random, self.origin, self.hint = random.Random(0), "generated", None
+        self.random, self.origin = random.Random(0), "generated"
+        self.hint: Any = None  # of the parameter that is being changed
         self.code, self.nodes, self.calls, self.used = [old[0], new[0]], nodes, calls, set(names(old))
         before, after = literals(old), literals(new)
         changed = [value for value in before + after if (value in before) != (value in after)]

@@ -1,4 +1,5 @@
 """Pickles arguments without running any of the project's code, and loads them into either version of it."""
+# pyright: basic
 
 from __future__ import annotations
 
@@ -86,7 +87,7 @@ class StatePickler(pickle.Pickler):
             return find, constant[:2]
         if is_standard(kinds[0]) or BaseException in kinds:
             return NotImplemented
-        base = next(kind for kind in kinds if not kind.__flags__ & _IS_HEAP_TYPE)
+        base: Any = next(kind for kind in kinds if not kind.__flags__ & _IS_HEAP_TYPE)
         if base is not object and base not in PLAIN:
             raise pickle.PicklingError("only its own code knows its state")
         content = None if base is object else next(iter(base.__getnewargs__(value))) if base in PLAIN[5:] else None

@@ -1,15 +1,16 @@
 """A value as data that another process can compare, and as text for the user."""
+# pyright: basic
 
 from __future__ import annotations
 
 import io
 import math
 import re
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from .inputs import Recipe
@@ -41,7 +42,7 @@ class Snapshot:
         self.parts += 1
         if (kind is int and abs(value) < 2**63) or (kind is float and math.isfinite(value)):
             return value, repr(value)
-        if kind in (str, bytes, bool, int, float) or value is None:
+        if kind in (str, bytes, bool, int, float, type(None)):
             text = hex(value) if kind is int and value.bit_length() > 4000 else _ADDRESS.sub("", repr(value))
             return text, text
         if self.parts > MOST_PARTS:
@@ -64,7 +65,7 @@ class Snapshot:
         elif kinds[0] is Recipe:
             calls = [(value.kind.__name__, value.arguments), *value.steps]
             text = ".".join(f"{name}({self._listed(given)})" for name, given in calls)
-        elif kinds[0] is FunctionType or (callable(value) and is_standard(kinds[0])):
+        elif any("__call__" in vars(kind) for kind in kinds) and is_standard(kinds[0]):
             return "function", getattr(value, "__name__", "function")
         elif kinds[0] is Decimal:
             return str(value.normalize()), repr(value)
@@ -78,8 +79,9 @@ class Snapshot:
         kinds = lineage(value)
         if dict in kinds or (is_standard(kinds[0]) and isinstance(value, Mapping)):
             pairs = [(self._take(key), self._take(item)) for key, item in list(value.items())]
-            is_ordered = self.is_ordered or OrderedDict in kinds
-            data = [[key[0], item[0]] for key, item in (pairs if is_ordered else sorted(pairs, key=lambda p: p[0][1]))]
+            data = [
+                [key[0], item[0]] for key, item in (pairs if self.is_ordered else sorted(pairs, key=lambda p: p[0][1]))
+            ]
             return ["dict", data], "{" + ", ".join(f"{key[1]}: {item[1]}" for key, item in pairs) + "}"
         for base, ends in ((list, "[]"), (deque, "[]"), (tuple, "()"), (set, "{}"), (frozenset, "{}")):
             if base in kinds:

@@ -1,4 +1,5 @@
 """What the old and the new source say about a function that is compared, and about the classes round it."""
+# pyright: basic
 
 from __future__ import annotations
 

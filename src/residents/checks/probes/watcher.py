@@ -3,6 +3,7 @@
 A watched file is compiled with a marker before each watched statement, and never reaches a .pyc file. A marker that has
 done its work costs one test of a variable. The variables are built-ins, so that no module gains a name.
 """
+# pyright: basic
 # ruff: noqa: PTH118, PTH119, PTH120, PTH123  (every Python that a check starts loads this, and pathlib is slow to import)
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from json import dumps  # bound now: a test may patch it
-from time import perf_counter
+from time import thread_time
 from typing import Any
 
 from .pickling import dump
@@ -33,7 +34,7 @@ MOST_SECONDS = 0.15  # on a function, in one process
 MOST_BYTES = 32 * 2**20
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
-_switches: dict[str, Any] = vars(builtins)
+_switches: dict[str, Any] = builtins.__dict__
 _samplers: list[Sampler] = []
 _watched: dict[str, WatchedFile] = {}
 
@@ -98,7 +99,7 @@ class Sampler:
         _switches[self.switch] = self.take if len(self.kept) < MOST_SAMPLES and self.seconds < MOST_SECONDS else None
 
     def take(self, arguments: dict[str, Any]) -> None:
-        started = perf_counter()
+        started = thread_time()
         self.looks += 1
         with suppress(Exception):
             shape = tuple(map(_shape, arguments.values()))
@@ -108,13 +109,13 @@ class Sampler:
                 if data not in self.kept:
                     self.kept.add(data)
                     _write(place=self.place, arguments=data.hex())
-        self.seconds += perf_counter() - started
+        self.seconds += thread_time() - started
         if self.looks >= MOST_LOOKS or len(self.kept) >= MOST_SAMPLES or self.seconds >= MOST_SECONDS:
             _switches[self.switch] = None
 
 
 def _shape(value: Any) -> object:
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind: Any = type(value)
     if kind is int or kind is float or kind is bool:
         return id(kind), value > 0, int(abs(value)).bit_length()
     return id(kind), any(kind is sized for sized in (str, bytes, list, tuple, dict, set)) and len(value).bit_length()

@@ -50,10 +50,13 @@ class BehaviourComparer:
     async def compare(
         self, functions: Sequence[ChangedDefinition], old: Draft, new: Draft, observed: Observations
     ) -> Behaviour:
-        groups: dict[Callable[[ReplayJob], str] | None, list[ChangedDefinition]] = defaultdict(list)
+        groups: dict[Callable[[ReplayJob], str], list[ChangedDefinition]] = defaultdict(list)
+        others: list[str] = []
         for function in functions:
-            groups[_PREPARERS.get(language_of(function.new.partition("::")[0]))].append(function)
-        others = (function.new for function in groups.pop(None, ()))
+            if prepare := _PREPARERS.get(language_of(function.new.partition("::")[0])):
+                groups[prepare].append(function)
+            else:
+                others.append(function.new)
         found = Behaviour(skipped=dict.fromkeys(others, "only Python and JavaScript can be compared"))
         for prepare, group in groups.items():
             with self.sandbox.exchange() as folder:
@@ -64,6 +67,8 @@ class BehaviourComparer:
     async def _compare(self, job: ReplayJob, command: str, seconds: float) -> Behaviour:
         end = time.monotonic() + seconds
         before = await self._replay(job, command, "old", 0.45 * seconds)
+        if all(any(call.skipped for call in calls) for calls in before.values()):
+            return _judge(before, before)
         after = await self._replay(job, command, "new", 0.6 * (end - time.monotonic()))
         found = _judge(before, after)
         if found.differences:  # the clock, or something else of the process, may have made them
@@ -101,11 +106,18 @@ def _judge(before: Mapping[str, list[Call]], after: Mapping[str, list[Call]]) ->
         reason = next((call.skipped for call in old + after[place] if call.skipped), "")
         if not reason and varies(old):
             reason = "its results vary by themselves"
-        first = {call.number: call for call in reversed(old)}
-        pairs = [(first[call.number], call) for call in after[place] if call.number in first]
-        count = len({call.number for call, _ in pairs if call.is_informative})
-        if reason or not count:
-            found |= Behaviour(skipped={place: reason or "the old code gave no result for any input that was tried"})
-        else:
-            found |= Behaviour(tuple(differences(pairs)), {place: count})
+        found |= Behaviour(skipped={place: reason}) if reason else _judge_calls(place, old, after[place])
     return found
+
+
+def _judge_calls(place: str, old: list[Call], new: list[Call]) -> Behaviour:
+    first = {call.number: call for call in reversed(old)}
+    changed = tuple(differences([(first[call.number], call) for call in new if call.number in first]))
+    telling = {number for number, call in first.items() if call.is_informative and call.origin != "alien"}
+    count = len(telling.intersection(call.number for call in new))
+    if any(difference.is_sure for difference in changed) or 2 * count > len(telling):
+        return Behaviour(changed, {place: count})
+    reason = f"the new code ran on only {count} of {len(telling)} inputs"
+    return Behaviour(
+        changed, skipped={place: reason if telling else "no input was found that the old code is meant for"}
+    )
