@@ -8,9 +8,11 @@ import datetime
 import inspect
 import random
 import typing
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,6 +42,24 @@ def build(kind: Any, arguments: dict[str, Any], steps: list[tuple[str, dict[str,
     return value
 
 
+def recipe_of(value: Any) -> Recipe | None:
+    """For an object that keeps its constructor's arguments under their names."""
+    kind = lineage(value)[0]
+    if kind is Recipe or is_standard(kind) or {Enum, type}.intersection(lineage(value)):
+        return value if kind is Recipe else None
+    with suppress(KeyError, ValueError):
+        state = value._asdict() if hasattr(kind, "_asdict") else fields(value)
+        wanted = inspect.signature(kind).parameters
+        return Recipe(kind, {name: state[name if name in state else f"_{name}"] for name in wanted}, [])
+    return None
+
+
+def is_blank(value: Any) -> bool:
+    """It has no neighbours."""
+    return value is None or (type(value) in (*SEQUENCES, dict) and not value)
+
+
+@lru_cache(maxsize=256)
 def hints(function: Any) -> dict[str, Any]:
     with suppress(Exception):
         return typing.get_type_hints(function)
@@ -116,6 +136,11 @@ class InputMaker:
         edits += [text.upper(), text.lower(), text.title(), f" {text} ", text.replace(" ", "  "), text + "É", " "]
         return self.pick([*edits, str(size), *[((text or "a") * size)[:size]] * 3])
 
+    def bounds(self) -> list[Any]:
+        """The numbers in the code, the changed ones first, each with those beside it."""
+        numbers = list(dict.fromkeys(value for value in self.literals if type(value) in (int, float)))[:8]
+        return list(dict.fromkeys(number + step for step in (0, 1, -1) for number in numbers if abs(number) < 1e18))
+
     def size(self) -> int:
         return max(0, self.pick([n for n in self.known(int) if 0 <= n <= 300] or [2]) + self.pick([-1, 0, 1]))
 
@@ -145,8 +170,8 @@ class InputMaker:
         if chance < 0.7:
             return dict(reversed(list(mapping.items())))
         if chance < 0.8:
-            other = self.neighbour(key)
-            if other in self.literals:
+            other = self.pick([self.neighbour(key), *self.known(type(key))[:3]])
+            if other in self.literals or key in self.literals:
                 self.doubt()  # a field of its own type
             return {**mapping, other: mapping[key]}
         if key in self.literals and "get" not in self.used:
@@ -154,29 +179,26 @@ class InputMaker:
         return {name: value for name, value in mapping.items() if name != key}
 
     def _object(self, value: Any) -> Any:
-        if type(value) is Recipe:
-            if value.arguments and self.random.random() < 0.6:
-                return Recipe(value.kind, self._change(value.arguments), value.steps)
-            return Recipe(value.kind, value.arguments, [*value.steps[:3], *self._steps(value.kind)])
-        kind, state = lineage(value)[0], value._asdict() if hasattr(type(value), "_asdict") else fields(value)
+        kind, recipe = lineage(value)[0], recipe_of(value)
+        if recipe and (recipe is value or self.random.random() < 0.85):
+            steps = self._steps(recipe.kind) if recipe is value and self.random.random() < 0.5 else []
+            if steps or not recipe.arguments:
+                return Recipe(recipe.kind, recipe.arguments, recipe.steps[:3] + steps)
+            return Recipe(recipe.kind, self._change(recipe.arguments, hints(recipe.kind.__init__)), recipe.steps)
         if kind is SimpleNamespace:
-            return SimpleNamespace(**self._change(state))
-        if is_standard(kind) or callable(value) and isinstance(value, type):  # noqa: RUF021
+            return SimpleNamespace(**self._change(vars(value), {}))
+        if is_standard(kind) or type in lineage(value):
             return value
-        with suppress(KeyError, ValueError):
-            if self.random.random() < 0.7:  # through the constructor, which keeps what the class relies on
-                wanted = inspect.signature(kind).parameters
-                return Recipe(
-                    kind, self._change({name: state.get(f"_{name}", None) or state[name] for name in wanted}), []
-                )
-        self.doubt()
+        self.doubt()  # its class may rely on how its fields go together
         copy = blank(kind)
-        fill(copy, self._change(state))
+        fill(copy, self._change(fields(value), {}))
         return copy
 
-    def _change(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _change(self, values: dict[str, Any], hinted: dict[str, Any]) -> dict[str, Any]:
         name = self.pick([name for name in values if name in self.used] * 3 + list(values))
-        return {**values, name: self.neighbour(values[name])}
+        value, self.hint = values[name], hinted.get(name)
+        is_new = self.hint and (is_blank(value) or self.random.random() < 0.1)
+        return {**values, name: self.make(self.hint, name) if is_new else self.neighbour(value)}
 
     def _steps(self, kind: Any) -> list[tuple[str, dict[str, Any]]]:
         methods = [name for name, member in vars(kind).items() if inspect.isfunction(member) and name[0] != "_"]
@@ -211,7 +233,8 @@ class InputMaker:
             {datetime.date: [datetime.date(2024, 2, 28)], datetime.datetime: [datetime.datetime(2024, 2, 28)]}
         )
         if kind in simple or issubclass(kind, Enum):
-            return self.pick(simple.get(kind, kind))
+            words = self.known(str) if kind is str else []
+            return self.pick([*simple.get(kind, kind), *words[:8]])
         if not is_standard(kind):
             constructor = kind.__new__ if issubclass(kind, tuple) else kind.__init__
             return Recipe(kind, self.arguments(constructor, f"{kind.__name__}.__init__", 1, depth + 1), [])
@@ -278,14 +301,51 @@ def _element(name: str, code: list[Any]) -> str:
     return next((node.target.id for node in loops if type(node.target) is ast.Name), "")
 
 
+def is_degenerate(function: Any, arguments: dict[str, Any]) -> bool:
+    """A negative divisor, or a range whose ends are crossed, where the code shows no thought of either."""
+    numbers = {name: value for name, value in arguments.items() if type(value) in (int, float)}
+    divisors, tests = _arithmetic(function)
+    if any(numbers.get(name, 0) < 0 and not any(name in test for test in tests) for name in divisors):
+        return True
+    for inner in numbers:
+        ends = [name for name in numbers if {name, inner} in tests and name != inner]
+        if len(ends) == 2 and set(ends) not in tests and numbers[ends[0]] > numbers[ends[1]]:
+            return True
+    return False
+
+
+@lru_cache(maxsize=1)
+def _arithmetic(function: Any) -> tuple[list[str], list[set[str]]]:
+    """The variables that it divides by, and those of each comparison."""
+    divisions = (node for node in ast.walk(function) if type(node) is ast.BinOp)
+    divisors = [_key(node.right) for node in divisions if type(node.op) in (ast.Div, ast.FloorDiv, ast.Mod)]
+    return divisors, [set(names([node])) for node in ast.walk(function) if type(node) is ast.Compare]
+
+
 def simplest(value: Any, number: int) -> Any:
     """One item in each list, and each number alike, so that a change to one of them reaches a bound of their sum."""
     kind = lineage(value)[0]
+    if recipe := recipe_of(value):
+        return Recipe(recipe.kind, simplest(recipe.arguments, number), recipe.steps)
     if kind is dict:
         return {key: simplest(item, number) for key, item in value.items()}
     if kind in (list, tuple):
         return kind(simplest(item, number) for item in (value[:1] if kind is list else value))
     return kind(number) if kind in (int, float) else value
+
+
+def with_number(value: Any, number: Any) -> Iterator[Any]:
+    """Copies, each with the number in another place. Of a list, only the first item is changed."""
+    kind = lineage(value)[0]
+    if kind is float or (kind is int and number == int(number)):
+        yield kind(number)
+    elif kind is Recipe:
+        yield from (Recipe(value.kind, given, value.steps) for given in with_number(value.arguments, number))
+    elif kind is dict:
+        yield from ({**value, key: item} for key in value for item in with_number(value[key], number))
+    elif kind in (list, tuple):
+        for index, old in enumerate(value[:1] if kind is list else value):
+            yield from (kind([*value[:index], item, *value[index + 1 :]]) for item in with_number(old, number))
 
 
 def leaves(value: Any, depth: int = 3) -> list[Any]:

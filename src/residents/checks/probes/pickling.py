@@ -78,6 +78,8 @@ class StatePickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         kinds = lineage(value)
+        if kinds[0] is FunctionType and "<" in value.__qualname__:
+            return find, (__name__, "callback")
         if type in kinds or kinds[0] is FunctionType or Enum in kinds or kinds[0].__module__.startswith(__package__):
             return NotImplemented
         if kinds[0] in (LockType, RLock):
@@ -94,6 +96,11 @@ class StatePickler(pickle.Pickler):
         if base in PLAIN[:5]:
             content = dict(base.items(value)) if base is dict else list(base.__iter__(value))
         return blank, (kinds[0], base, content), fields(value), None, None, fill
+
+
+def callback(*arguments: Any, **named: Any) -> Any:
+    """Stands in for a lambda or a local function, which has no name to be found by."""
+    return arguments[0] if arguments else None
 
 
 def blank(kind: Any, base: Any = object, content: Any = None) -> Any:

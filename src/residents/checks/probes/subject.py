@@ -16,12 +16,12 @@ from contextlib import redirect_stdout, suppress
 from copy import copy
 from functools import cached_property
 from importlib import import_module
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from . import pickling
-from .inputs import InputMaker, Recipe, hints, leaves, simplest
+from .inputs import InputMaker, Recipe, hints, is_blank, is_degenerate, leaves, simplest, with_number
 from .snapshot import Snapshot
 from .versions import Versions, handlers, matching, names, walk
 from .watcher import parameters
@@ -122,20 +122,29 @@ class Subject:
                 if not seeds or seeds[0][1] != "recorded" or any(type(value) is Recipe for value in made.values()):
                     seeds.append((made, maker.origin))
                     yield seeds[-1]
+        for arguments, origin in self._neighbours(seeds, defaults, maker) if seeds else ():
+            is_odd = is_degenerate(self.old, {**defaults, **arguments})
+            yield _without(defaults, arguments), "alien" if is_odd else origin.replace("recorded", "generated")
+
+    def _neighbours(self, seeds: list[Any], defaults: Any, maker: InputMaker) -> Iterator[tuple[dict[str, Any], str]]:
+        """First each bound in each place, and then random changes."""
         meant = [seed for seed in seeds if seed[1] != "alien"] or seeds
-        pool = meant + [(simplest(meant[0][0], number), meant[0][1]) for number in (0, 1, 1) if meant]
-        hinted = hints(self.function)
-        for _ in range(MOST_DRAWS if pool else 0):
+        pool = meant + [seed for seed in meant if seed[1] == "recorded"] * (12 // len(meant) + 1)
+        with suppress(Exception):
+            first, origin = meant[0]
+            pool += [(simplest(first, number), origin) for number in (0, 1, 1)]
+            bounded = (with_number(start, number) for number in maker.bounds() for start in (pool[-1][0], first))
+            yield from ((arguments, origin) for arguments in islice(chain.from_iterable(bounded), MOST_DRAWS // 6))
+        for _ in range(MOST_DRAWS):
             with suppress(Exception):
                 arguments, maker.origin = maker.pick(pool)
-                maker.doubt("generated")
                 maker.nearby = leaves(list(arguments.values()))
                 for _ in range(maker.pick([1, 1, 1, 2, 2, 3])):
                     name = maker.pick([*{**arguments, **defaults}][self.takes_class or self.old.name == "__init__" :])
                     others = [seed[name] for seed, _ in meant if name in seed]
-                    arguments = {**arguments, name: self._changed(name, arguments, defaults, others, hinted, maker)}
+                    arguments = {**arguments, name: self._changed(name, arguments, defaults, others, maker)}
                     maker.nearby += leaves(arguments[name])
-                yield _without(defaults, arguments), maker.origin
+                yield arguments, maker.origin
 
     def _completed(self, recorded: Any, required: set[str], defaults: Any, maker: InputMaker) -> dict[str, Any]:
         kept = {**self.old_names, **{name: name for name in required}}
@@ -156,8 +165,12 @@ class Subject:
             given[name] = tuple(maker.make(list, name) or (1, 2))
         return _without(defaults, {name: given[name] for name in [*parameters(self.old), *given] if name in given})
 
-    def _changed(self, name: str, arguments: Any, defaults: Any, others: Any, hinted: Any, maker: InputMaker) -> Any:
-        value, chance, hint = arguments.get(name, defaults.get(name)), maker.random.random(), hinted.get(name)
+    def _changed(self, name: str, arguments: Any, defaults: Any, others: Any, maker: InputMaker) -> Any:
+        value, chance, hint = (
+            arguments.get(name, defaults.get(name)),
+            maker.random.random(),
+            hints(self.function).get(name),
+        )
         maker.hint = float if any(type(other) is float for other in others) else hint
         if chance < 0.03 and not (self.has_receiver and name == parameters(self.old)[0]):
             tests = [node for node in walk([self.old]) if type(node) is ast.Compare and names([node]) == [name]]
@@ -167,7 +180,12 @@ class Subject:
             return None
         if chance < 0.08 and name in defaults:
             return defaults[name]
-        if value is None or chance < 0.2 or (type(value) in (list, dict, set) and not value):
+        alike = [other for other in arguments.values() if type(other) is type(value) and other is not value]
+        if chance > 0.95 and alike and type(value) in (list, set, str, int, float):
+            return maker.pick(alike)
+        if chance > 0.9 and alike and type(value) is dict and set(value).isdisjoint(maker.literals):
+            return {**value, **dict.fromkeys(maker.pick(alike), maker.pick(value.values()))}
+        if is_blank(value) or chance < 0.2:
             others = [other for other in others if other is not None]
             return maker.pick(others) if others and (chance < 0.15 or not hint) else maker.make(hint, name)
         return maker.neighbour(value)
@@ -204,7 +222,7 @@ class Subject:
                 found["result"] = self.snapshot(result)
         effects = {"output": self.snapshot(output.getvalue())}
         for name, value in before.items():  # put back, so that the next call starts alike
-            effects[name] = self.snapshot(scope[name]) if scope[name] != value else {"text": "what it was"}
+            effects[name] = self.snapshot(scope[name]) if scope[name] != value else {"text": "(unchanged)"}
             scope[name] = value if scope[name] != value else scope[name]
         for name, value in arguments.items():
             if type(value) not in pickling.PLAIN[5:] and not isinstance(value, Iterator):

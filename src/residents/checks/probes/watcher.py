@@ -147,14 +147,16 @@ class WatchedFile:
 
     def _mark(self, tree: ast.Module) -> None:
         markers: dict[Any, tuple[list[Any], list[str]]] = {}
-        left = set(self.lines)
+        left, owned = set(self.lines), {}
         for body, node, lines in owners(tree.body):
-            for line in left.intersection(lines):
-                switch = f"_residents_line_{self.number}_{line}"
-                _switches[switch] = True
-                marker = f"if {switch}: _residents_marks_{self.number}[{line}] = 1; _residents['{switch}'] = False"
-                markers.setdefault(node, (body, []))[1].append(marker)
-                left.remove(line)
+            if wanted := left.intersection(lines):
+                owned.setdefault(node, (body, []))[1].extend(wanted)
+                left -= wanted
+        for node, (body, lines) in owned.items():
+            switch = f"_residents_line_{self.number}_{lines[0]}"
+            _switches[switch] = True
+            marks = "".join(f"_residents_marks_{self.number}[{line}] = " for line in lines)
+            markers[node] = body, [f"if {switch}: {marks}1; _residents['{switch}'] = False"]
         for name, function in definitions(tree):
             first = next(owners(function.body), None)
             if first and name in self.samplers and isinstance(function, FUNCTIONS):

@@ -83,8 +83,8 @@ def differences(pairs: Sequence[tuple[Call, Call]]) -> list[Difference]:
         is_alien = old.origin == "alien" or (old.origin == "fraction" and not _carries_fraction(old, new))
         if not contrast or old.is_stopped or (is_alien and not old.is_informative):
             continue
-        if not old.is_informative and new.raises:
-            continue  # it crashed, and still does
+        if new.raises and (not old.is_informative or old.origin == "fraction"):
+            continue  # it crashed and still does, or it takes whole numbers only
         part, before, after = contrast
         is_sure = not is_alien and (old.is_informative or old.origin == "recorded")
         difference = Difference(old.place, first_line(old.input, 2 * MOST_CHARACTERS), *_apart(before, after), is_sure)
@@ -106,7 +106,7 @@ def _carries_fraction(old: Call, new: Call) -> bool:
         parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
         return (isinstance(data, float) and not data.is_integer()) or any(map(holds_one, parts))
 
-    return holds_one(old.result.data) and not new.raises and not new.is_stopped
+    return holds_one(old.result.data) and not new.is_stopped
 
 
 def _contrast(old: Call, new: Call) -> tuple[str, str, str] | None:
