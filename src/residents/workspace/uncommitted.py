@@ -88,7 +88,7 @@ def _as_git_sees_it(repository: Repository, commit: str, draft: Draft, unseen: l
     submodules = {path for path, (mode, _) in repository.tracked().items() if mode == _SUBMODULE}
     entries = repository.ask(*status, "--", ".") if submodules else []
     moved_on = submodules.intersection(entry[3:].removeprefix(repository.prefix) for entry in entries)
-    changed = repository.uncommitted() | (changed_between(repository, commit, head) if commit and head else set())
+    changed = repository.uncommitted() | (changed_between(repository, commit, head) if commit and head else set[str]())
     # Git does not look at a file that it is told is unchanged, and so an edit could hide there.
     unwatched = {entry[2:] for entry in repository.ask("ls-files", "-z", "-v") if entry[0] != "H"}
     kept = Draft()
