@@ -60,7 +60,8 @@ def watch(root, tmp_path):
 
 def assert_watched(observed):
     assert ([*observed.ran.values()], [*observed.missed.values()]) == ([RAN], [MISSED])
-    (call,) = (json.loads(line)["call"] for data in observed.recordings.values() for line in data.splitlines())
+    records = [json.loads(line) for data in observed.recordings.values() for line in data.splitlines()]
+    (call,) = (record["call"] for record in records if "call" in record)
     _, items, rate = call["items"]
     assert (items["items"], rate) == ([5, 7], 1)
 

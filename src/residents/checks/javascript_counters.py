@@ -8,7 +8,7 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import field, last_line_of, line_of, text_of
 from residents.syntax.languages.known import language_for
 from residents.syntax.outline import language_of, outline_of
-from residents.syntax.symbols import last_part
+from residents.syntax.symbols import last_part, owner_of
 
 _FUNCTIONS = {"arrow_function", "method_definition", "function_expression", "generator_function"}
 _FUNCTIONS |= {"function_declaration", "generator_function_declaration"}
@@ -73,7 +73,9 @@ def with_counters(
             for line in range(line_of(token), last_line_of(token) + 1):
                 if line in lines:
                     counters.setdefault(line, set()).add(counter)
-    functions = function_nodes(path, text, root, names)
+    owners = {owner_of(name) for name in names} - {""}  # their other methods show how an instance is made
+    related = [item.name for item in outline_of(path, text).definitions if (owner_of(item.name) or item.name) in owners]
+    functions = function_nodes(path, text, root, {*names, *related})
     places = {units.setdefault(node, len(units)): f"{path}::{name}" for name, node in functions.items()}
     is_typed = language_of(path) == "typescript"
     probe = "(globalThis as any).__residents" if is_typed else "globalThis.__residents"

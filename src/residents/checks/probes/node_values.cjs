@@ -73,7 +73,7 @@ function decode(root, revive) {
     }
     const value = (MAKERS[node.type] || revive[node.type])(node);
     objects.set(node.id, value);
-    for (const item of node.type === "bytes" ? [] : (node.items || []).map(visit)) {
+    for (const item of ["bytes", "built"].includes(node.type) ? [] : (node.items || []).map(visit)) {
       if (node.type === "Map") value.set(...item);
       else value[node.type === "Set" ? "add" : "push"](item);
     }

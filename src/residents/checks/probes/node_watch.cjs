@@ -37,10 +37,12 @@ function callerOf(read) {
   return frame ? `${frame.getFunctionName()} ${frame.getFileName()}` : "";
 }
 
+const modules = []; // where the classes and functions among the arguments may come from
 function serve(file, data) {
   const plain = () => String(data).replace(/^\uFEFF|\r(?=\n)/g, "");
   const source = watched.find(({ path, text }) => file.endsWith(`/${path}`) && text === plain());
   write("lines", { loaded: file });
+  modules.push(file);
   return !source ? data : typeof data === "string" ? source.counted : Buffer.from(source.counted);
 }
 
@@ -81,6 +83,7 @@ function sample(state, place, args, self) {
   state.next = state.calls * (state.cost > 4e7 ? 2 : 1.12);
   const start = clock();
   try {
+    for (const module of modules.splice(0)) write("calls", { module });
     const call = encode([self, ...args], MAX_VALUES, storeApart);
     if (state.kept.size < state.kept.add(stringify(call)).size) left.bytes -= write("calls", { place, call });
   } catch (_) {

@@ -15,7 +15,7 @@ from residents.domain.verdict import Difference
 from residents.domain.wording import first_line
 from residents.sandbox.sandbox import Sandbox
 from residents.syntax.outline import language_of
-from residents.verify.behaviour import python
+from residents.verify.behaviour import javascript, python
 from residents.verify.behaviour.calls import Call, ReplayJob, differences, varies
 from residents.verify.changes import ChangedDefinition
 from residents.workspace.draft import Draft
@@ -23,6 +23,8 @@ from residents.workspace.tree import Tree
 
 _PREPARERS: dict[str, Callable[[ReplayJob], str]] = {
     "python": python.prepare,
+    "javascript": javascript.prepare,
+    "typescript": javascript.prepare,
 }
 _CALL = TypeAdapter(Call)
 _GRACE_SECONDS = 2
