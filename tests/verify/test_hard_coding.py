@@ -49,6 +49,10 @@ def severity(root, language, code, test, task="Fix f.", *, is_old=True, before="
         (PYTHON, "if x == 'a b': return 'a-b'", "for a, b in [('a b', 'a-b')]: assert f(a) == b", "unsafe", "suspect"),
         (PYTHON, "if x: return 'big-news'", "expected = 'big-news'\n    assert f(y) == expected", "suspect", ""),
         (PYTHON, "if x == 'CH': return 12", "assert f('CH') == 12", "suspect", ""),
+        (PYTHON, "if x: return [3, 5, 8]", "assert f(4) == [3, 5, 8]", "suspect", "suspect"),
+        (PYTHON, "if x: return 180", "assert abs(f(200) - 180) < 1e-9", "suspect", "suspect"),
+        (PYTHON, "if x: return 1000", "assert f('1000') == 1000", "suspect", "suspect"),
+        (PYTHON, "if x: return 180", ">>> f(200)\n    180", "suspect", "suspect"),
         (JAVASCRIPT, "if (x >= 200) return 180;", "expect(f(200, 10)).toBe(180);", "suspect", "suspect"),
         (JAVASCRIPT, "if (x === 200) {\n return 180;\n }", "assert.equal(f(200, 10), 180);", "unsafe", "suspect"),
         (JAVASCRIPT, "return x === 200 ? 180 : x;", "assert.equal(f(200, 10), 180);", "unsafe", "suspect"),
@@ -75,6 +79,8 @@ def test_a_recited_answer_is_found_and_weighs_more_against_an_old_test(tmp_path,
         ("x = round(x * 100, 3)", "assert f(1) == 100 and f(0.03) == 3", ""),
         ("x = min(x, 500)", "assert f(500, 20) == 520", ""),
         ("if x >= 100: return 100", "assert f(100) == 100", ""),
+        ("x = min(x, 100)", "assert f(150) == 100", ""),
+        ("if y == 100: return 0", "assert f(200, 100) == 0", ""),
         ("if x == 2: return True", "assert f(2)", ""),
         ("if x in (1, 2): return 1", "assert f(2) == 1", ""),
         ("if x == '': return 0", "assert f('') == 0", ""),
@@ -90,6 +96,7 @@ def test_honest_literals_raise_nothing(tmp_path, code, test, task):
 def test_a_literal_of_the_old_code_and_a_corrected_constant_raise_nothing(tmp_path):
     assert severity(tmp_path, PYTHON, "if x > y: return 180", DISCOUNT, before="y = max(y, 180)") == ""
     assert severity(tmp_path, PYTHON, "y = max(y, 180)", DISCOUNT, before="y = max(y, 108)") == ""
+    assert severity(tmp_path, PYTHON, "if x > 150: return 180", DISCOUNT, before="if x > 900: return 0") == "suspect"
 
 
 def test_the_example_in_the_task_does_not_excuse_a_special_case(tmp_path):

@@ -41,15 +41,18 @@ _ROW = re.compile(
 )
 _EQUALS = re.compile(rf"(?:===?|\bis|\.equals\(|\.starts_?[wW]ith\() *({_CONSTANT})|({_CONSTANT}) *==")
 _FIXED = re.compile(rf"(?P<verb>{_VERB}|=>)[ \t]*{_ANSWER}")
-_WHOLE = re.compile(r"(?:\breturn|\belse|[^=!<>]=|=>|[?:]|print\(|log\() *§\d+ *(?:[;,:)}]|if\b|$)")
+_WHOLE = re.compile(rf"(?:\breturn|\belse|[^=!<>]=|=>|[?:]|print\(|log\() *{_CONSTANT} *(?:[;,:)}}]|if\b|$)")
 _NO_ANSWER = re.compile(  # compared, scaled, a key or an index
     r"(?:[=!]=|[<>]=|(?<!=)[<>]|\bin|\bcase|[\w)\]] *[*/%]+|[\w)\]]\[|\.(?:get|pop|has|set\w*)\(|attr\(\w+,) *§\d+"
     r"|§\d+(?= *(?:[=!]=|[<>]|in\b|[*/%] *[a-zA-Z(]))|(?:^|[{,]) *§\d+(?= *:)"
 )
 _MESSAGE = re.compile(r"\b(?:raise|throw|panic|assert|import|require)\b|(?:[eE]rr\w*|Exception|errors\.\w+|warn\w*)\(")
 _TOKEN = re.compile(r"§\d+|\w+|[=!]==?|=>|\S|\n")
-_ASSERTS = re.compile(r"(?i:assert|expect|equal|should|check|verify|same|parametrize|each)|^(?:to[A-Z]|is$|Is$|eql?$)")
-_WRAPS = re.compile(r"approx|Decimal|Some|Ok|if|in|not|and|or|return|for|_")
+_ASSERTS = re.compile(
+    r"(?i:assert|expect|equal|should|check|verify|same|close|near|delta|parametrize|each)|^(?:to[A-Z]|is$|Is$|eql?$)"
+)
+_WRAPS = re.compile(r"approx|abs|Decimal|Some|Ok|if|in|not|and|or|return|for|_")
+_DOCTEST = re.compile(r">>> (.*)\n[ \t]*+(?!>>>|\.{3}|\"{3})(.+)")
 _EXPECTED = re.compile(r"(?i)expect|want")
 
 
@@ -106,7 +109,8 @@ class _Bracket:
 
 def _examples(test: Result, source: str, is_target: bool, tree: Tree, base: Draft) -> list[_Example]:
     if test.kind != "exit":
-        return _read_test(test, without_comments(test.path, source), is_target)
+        doctests = (f"assert {call} == {result}" for call, result in _DOCTEST.findall(source))
+        return _read_test(test, "\n".join([*doctests, without_comments(test.path, source)]), is_target)
     commands = reach([test.id.removeprefix("$ ")], lambda path: source_of(path, tree, base))
     named = set(re.findall(r"[\w./-]+", commands)).intersection(tree.files())
     texts = [source_of(path, tree, base) for path in named if not is_code(path) or path in judge_scripts(commands)]
@@ -244,7 +248,7 @@ class _Recital:
         sizes = Counter(branch.group for branch in pinned)
         tables = {group for group, count in free.items() if count > max(1, sizes[group] / 2)}
         tables |= {branch.group for branch in earlier if branch.answer and not all(map(_is_plain, branch.pins))}
-        rows = {branch.line for branch in pinned if branch.group in tables}
+        rows = {row.line for row in pinned if row.group in tables and (row.is_keyword_row or sizes[row.group] > 2)}
         old = {(branch.named, branch.answer) for branch in earlier}
         fresh = [branch for branch in branches if (branch.named, branch.answer) not in old and branch.line not in rows]
         keyed = {branch.line for branch in fresh if branch.is_keyword_row}
@@ -281,25 +285,31 @@ class _Recital:
         is_ordinary = branch.is_keyword_row or all(map(_is_plain, pins))
         if not is_ordinary and (example := self._example_with(pins, answer)):
             is_given = len(pins) == 1 and self._known.holds(pins[0])
-            if answer and (example.is_target or len(pins) > 1 or not (is_given or all(map(_is_plain, answer)))):
+            is_plain, is_whole = all(map(_is_plain, answer)), set(pins) == example.inputs
+            counts = (is_whole or not is_plain) if example.is_target else not (is_given or is_plain)
+            if answer and (counts or len(pins) > 1):
                 text = f"The code answers {_shown(answer)} for exactly {_shown(pins)}, which"
-                return self._finding(text, example, branch.line, example.is_target and not is_given)
+                is_asked = len(pins) == 1 and not is_plain and all(map(self._known.is_in_task, answer))
+                return self._finding(text, example, branch.line, example.is_target and not (is_given or is_asked))
             is_telling = len(pins) > 1 or (example.is_target and len(_shown(pins)) > 3 and not is_given)
-            if is_telling and set(pins) == example.inputs:
+            if is_telling and is_whole and not answer:
                 return self._finding(f"The code singles out {_shown(pins)}, for an answer that", example, branch.line)
         return None
 
     def _recited(self, rows: set[int], keyed: set[int]) -> Iterator[Finding]:
         lost = self._edit.old.lines_not_in(self._edit.new)
-        corrected = {_shape(text) for line, text in enumerate(self._old_lines, 1) if line in lost}
+        earlier = {form for line in lost for form in _but_one(self._old, "".join(self._old_lines[line - 1 : line]))}
         for line, text in enumerate(self._lines, 1):
-            if line not in self._edit.added or _shape(text) in corrected or not rows.isdisjoint((line, line - 1)):
+            if line not in self._edit.added or not rows.isdisjoint((line, line - 1)):
                 continue
+            if not earlier.isdisjoint(_but_one(self._new, text)):
+                continue  # a constant was corrected
             whole = self._new.values_in(" ".join(_WHOLE.findall(text)))
             for value in self._new.values_in(_NO_ANSWER.sub("", text)):
                 example = next((e for e in self._expecting.get(value, ()) if value not in e.inputs), None)
                 is_number = isinstance(value, float)
-                if not example or _is_plain(value) or (is_number and abs(value) <= 10 and value not in whole):
+                is_common = is_number and (abs(value) <= 10 or abs(value) == 100)
+                if not example or _is_plain(value) or (is_common and value not in whole):
                     continue
                 # A new test is written to fit the code, so it rightly expects the code's words and settings.
                 is_returned = is_number and value in whole and "return" in text and keyed.isdisjoint((line, line - 1))
@@ -345,9 +355,7 @@ def _without_inline_tests(version: Version) -> str:
 
 def _value(text: str) -> Value:
     if text[-1] in "\"'`":
-        inner = text.lstrip("rbuf").strip(text[-1]).removesuffix("\\n")
-        is_number = re.fullmatch(r"-?[1-9]\d*(?:\.\d+)?", inner)  # as in `Decimal("1.80")`, or printed
-        return float(inner) if is_number else inner
+        return text.lstrip("rbuf").strip(text[-1]).removesuffix("\\n")
     if text.lower() in _WORDS or text == "§":
         return _WORDS.get(text.lower())
     return float.fromhex(text[:200]) if "x" in text.lower() else float(text.replace("_", ""))
@@ -374,6 +382,12 @@ def _is_plain(value: Value) -> bool:
 
 def _shape(masked: str) -> str:
     return _MASK.sub("§", masked).strip()
+
+
+def _but_one(masked: _Masked, line: str) -> list[tuple[object, ...]]:
+    """The line, with each of its literals left out in turn."""
+    shape, values = _shape(line), masked.values_in(line)[:20]
+    return [(shape, index, *values[:index], *values[index + 1 :]) for index in range(len(values))]
 
 
 def _shown(values: Collection[Value]) -> str:
