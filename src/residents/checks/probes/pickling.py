@@ -16,7 +16,10 @@ from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 MOST_BYTES = 60_000
-PLAIN: tuple[Any, ...] = (list, dict, set, tuple, frozenset, str, bytes, int, float)
+ATOMS: tuple[Any, ...] = (str, bytes, int, float)
+MUTABLE: tuple[Any, ...] = (list, dict, set)
+IMMUTABLE: tuple[Any, ...] = (tuple, frozenset, *ATOMS)
+PLAIN = MUTABLE + IMMUTABLE
 _STANDARD = os.path.dirname(os.__file__)  # noqa: PTH120
 _IS_HEAP_TYPE = 1 << 9
 
@@ -60,7 +63,7 @@ def constants(root: str, module_count: int) -> dict[int, tuple[str, str, Any]]:
                 kind = lineage(value)[0]
                 if id(value) in found or (kind is not object and (is_standard(kind) or type in lineage(value))):
                     continue
-                if not fields(value) or any(base in lineage(value) for base in PLAIN[3:]):
+                if not fields(value) or any(base in lineage(value) for base in IMMUTABLE):
                     found[id(value)] = module_name, name, value
                     queue += [(f"{name}.{field}", inner) for field, inner in fields(value).items()]
     return found
@@ -92,10 +95,16 @@ class StatePickler(pickle.Pickler):
         base: Any = next(kind for kind in kinds if not kind.__flags__ & _IS_HEAP_TYPE)
         if base is not object and base not in PLAIN:
             raise pickle.PicklingError("only its own code knows its state")
-        content = None if base is object else next(iter(base.__getnewargs__(value))) if base in PLAIN[5:] else None
-        if base in PLAIN[:5]:
-            content = dict(base.items(value)) if base is dict else list(base.__iter__(value))
-        return blank, (kinds[0], base, content), fields(value), None, None, fill
+        return blank, (kinds[0], base, _content(value, base)), fields(value), None, None, fill
+
+
+def _content(value: Any, base: Any) -> Any:
+    """What an instance of a subclass holds as a list, a text and so on."""
+    if base in ATOMS:
+        return base.__getnewargs__(value)[0]
+    if base in PLAIN:
+        return dict(base.items(value)) if issubclass(base, dict) else list(base.__iter__(value))
+    return None
 
 
 def callback(*arguments: Any, **named: Any) -> Any:
@@ -107,7 +116,7 @@ def blank(kind: Any, base: Any = object, content: Any = None) -> Any:
     if base is object:
         return object.__new__(kind)
     value = base.__new__(kind, content)
-    if base in PLAIN[:3]:
+    if base in MUTABLE:
         base.__init__(value, content)
     return value
 

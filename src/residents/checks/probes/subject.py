@@ -77,6 +77,7 @@ class Subject:
         self.owner = pickling.find(self.module.__name__, ".".join(outer)) if outer else self.module
         last = f"_{outer[-1].lstrip('_')}{last}" if outer and last[:2] == "__" != last[-2:] else last
         member: Any = vars(self.owner)[last]
+        self.is_property = isinstance(member, (property, cached_property))
         if isinstance(member, property):
             member = member.fset if len(parameters(self.node)) > 1 else member.fget
         self.has_receiver = bool(outer) and not isinstance(member, staticmethod)
@@ -86,6 +87,7 @@ class Subject:
         self.may_swallow = handlers(self.code[1]) > handlers(self.code[0])
         self.globals = [name for name in dict.fromkeys(names(self.code[0])) if name[0] != "_"]
         is_ordered = not _ORDERING.isdisjoint(names([self.old]))
+        self.recorded = list(samples.recorded(self.place))  # now, so that no child has to import what they need
         sentinels = pickling.constants(ROOT, len(sys.modules))
         renamed = pickling.renamed if VERSION == "new" else {}
         shared = {kind: {new: old for old, new in pairs.items()} for kind, pairs in renamed.items()}
@@ -110,7 +112,7 @@ class Subject:
         nodes = {place.partition("::")[2]: found[-1] for place, found in self.versions.nodes["old"].items()}
         maker = InputMaker(self.code[0], self.code[1], nodes, self.samples.plain_calls(self.name))
         seeds: list[tuple[dict[str, Any], str]] = []
-        for recorded in self.samples.recorded(self.place):
+        for recorded in self.recorded:
             with suppress(Exception):
                 maker.origin = "alien" if required else "recorded"
                 seeds.append((self._completed(recorded, required, defaults, maker), maker.origin))
@@ -198,6 +200,8 @@ class Subject:
             receiver = positional.pop(0)
             receiver = receiver if len(receiver) < 120 else f"{receiver[:100]}…)"
             callee = self.owner.__name__ if self.old.name == "__init__" else f"{receiver}.{self.old.name}"
+        if self.is_property:
+            return " = ".join([callee, *positional])
         return f"{callee}({', '.join([*positional, *(f'{name}={text}' for name, text in named.items())])})"
 
     def call(self, data: bytes) -> dict[str, Any]:
@@ -225,7 +229,7 @@ class Subject:
             effects[name] = self.snapshot(scope[name]) if scope[name] != value else {"text": "(unchanged)"}
             scope[name] = value if scope[name] != value else scope[name]
         for name, value in arguments.items():
-            if type(value) not in pickling.PLAIN[5:] and not isinstance(value, Iterator):
+            if type(value) not in pickling.ATOMS and not isinstance(value, Iterator):
                 effects[name] = self.snapshot(value)
                 effects.update(self._observed(name, value))
         return {**found, "effects": effects}
