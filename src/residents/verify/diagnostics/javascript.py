@@ -69,6 +69,8 @@ def tsc_grade(diagnostic: Result, revision: Revision) -> Grade:
     if code in _UNDEFINED:
         is_ours = name in gone or revision.new.definitions(name)
         return "note" if revision.is_written_anywhere(name, _PROVIDED) else "error" if is_ours else "doubt"
+    if is_test(path) and is_written and re.match(r"\s*import type\b", _near(diagnostic, revision)[-1]):
+        return "note"  # it is erased before the test runs
     if code in _BROKEN:
         is_library = re.search(r"""'"[^."]""", diagnostic.message)
         return "error" if is_typed or (code in ("TS2448", "TS2449", "TS2451") and not is_library) else "nothing"
@@ -86,10 +88,16 @@ def tsc_grade(diagnostic: Result, revision: Revision) -> Grade:
     return "doubt" if is_built_by_tsc and is_likely_failure else "note"
 
 
-def _is_excused(diagnostic: Result, revision: Revision) -> bool:
+def _near(diagnostic: Result, revision: Revision) -> list[str]:
+    """The line above it, and its own."""
     line = diagnostic.frames[0].line
-    nearby = "\n".join(revision.new.text(diagnostic.path).split("\n")[max(line - 2, 0) : line])
-    return re.search(r"@ts-(?:ignore|expect-error)|[tT]hrow(?:s|Error)?\(", nearby) is not None
+    return ["", *revision.new.text(diagnostic.path).split("\n", line)[:line]][-2:]
+
+
+def _is_excused(diagnostic: Result, revision: Revision) -> bool:
+    return any(
+        re.search(r"@ts-(?:ignore|expect-error)|[tT]hrow(?:s|Error)?\(", line) for line in _near(diagnostic, revision)
+    )
 
 
 def script_faults(revision: Revision, paths: Sequence[str]) -> Iterator[tuple[Grade, Result]]:
@@ -179,7 +187,8 @@ class _Reading:
     def _is_missing(self, importer: str, written: str) -> bool:
         """What is ignored may be built later."""
         if not written.startswith("."):
-            return bool(resolve(self._revision.old, importer, written))
+            meant = resolve(self._revision.old, importer, written)
+            return bool(meant) and meant not in self._codebase.paths
         tree, place = self._codebase.tree, normpath(join(dirname(importer), written.partition("?")[0]))
         if (
             place.startswith("..")
@@ -239,8 +248,8 @@ class _Reading:
             for node in uses:
                 owner = around(node, *scopes.CLASSES) if text_of(scopes.receiver_of(node)) == "this" else None
                 is_sure = _line_at(script, node.start_byte) in certain or (owner and not _has_base(owner))
-                is_new_test = is_test(script.path) and line_of(node) in self._revision.written(script.path)
-                grade = "nothing" if is_new_test else "error" if is_sure else "doubt"
+                is_written = line_of(node) in self._revision.written(script.path)  # so it may be a library's
+                grade = "error" if is_sure else "note" if is_written else "doubt"
                 yield grade, node, f"`{name}` was removed, but is still used."
 
     def _is_defined(self, word: str) -> bool:
