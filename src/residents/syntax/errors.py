@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from residents.syntax.languages.data_formats import checks_for
 from residents.syntax.languages.known import language_for
 from residents.syntax.languages.language import SyntaxCheck
+from residents.syntax.pieces import narrowed
 from residents.syntax.symbols import SyntaxProblem
 
 _LINES_ABOVE = 2
@@ -20,6 +21,7 @@ def syntax_error(path: str, before: str, after: str) -> str | None:
     """
     if after == before:
         return None
+    before, after = narrowed(path, before, after)
     known: list[SyntaxProblem] = []
     found: list[SyntaxProblem] = []
     for check in _checks(path):

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from residents.syntax.errors import parsable
 from residents.syntax.languages.known import language_for
+from residents.syntax.pieces import pieces
 from residents.syntax.symbols import Definition, Import, ImportedName, Outline, Reference
 
 __all__ = [
@@ -30,7 +31,28 @@ def language_of(path: str) -> str:
 def outline_of(path: str, text: str) -> Outline:
     """Empty for an unknown language, and tolerant of syntax errors. What functions hold is not listed."""
     language = language_for(path)
-    return language.outline(path, text) if language else Outline()
+    if not language or len(cut := pieces(path, text)) == 1:
+        return language.outline(path, text) if language else Outline()
+    definitions, imports, reexports, above = list[Definition](), list[Import](), set[str](), 0
+    for piece in cut:
+        part = _piece_outline(path, piece)
+        definitions += (_lowered(found, above) for found in part.definitions)
+        imports += (replace(i, start=i.start + above, end=i.end + above) if i.start else i for i in part.imports)
+        reexports |= part.reexports
+        above += piece.count("\n")
+    return Outline(tuple(definitions), tuple(imports), frozenset(reexports))
+
+
+@lru_cache(maxsize=2048)
+def _piece_outline(path: str, piece: str) -> Outline:
+    language = language_for(path)
+    return language.outline(path, piece) if language else Outline()
+
+
+def _lowered(found: Definition, lines: int) -> Definition:
+    return replace(
+        found, start=found.start + lines, end=found.end + lines, header=found.header + lines, body=found.body + lines
+    )
 
 
 def snippet_outline(path: str, code: str) -> Outline:

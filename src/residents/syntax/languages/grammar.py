@@ -15,6 +15,7 @@ from residents.syntax.languages.blind_spots import without_blind_spots
 from residents.syntax.symbols import SyntaxProblem
 
 _SECONDS = 2.0  # of processor time, so that a busy machine gets the same answer
+_BYTES_A_SECOND = 200_000  # a large file gets more time, so that it is not cut short
 _CHUNK_BYTES = 4096
 _DEEPEST_MATCH = 200  # a query's time grows with the square of the depth
 _INHERITS = re.compile(r"^; inherits: (\S+)$", re.MULTILINE)
@@ -37,7 +38,7 @@ class Grammar:
     def parse(self, text: str) -> Node:
         """What is not read by the deadline is left out."""
         source = text.encode(errors="replace")
-        deadline = time.thread_time() + _SECONDS
+        deadline = _deadline(len(source))
         end = len(source)
 
         def read(offset: int, _point: object) -> bytes:
@@ -54,14 +55,14 @@ class Grammar:
     def captures(self, purpose: str, root: Node) -> dict[str, list[Node]]:
         """The nodes of each capture in the order of the text, outer before inner."""
         cursor = self._cursor(purpose)
-        deadline = time.thread_time() + _SECONDS
+        deadline = _deadline(root.end_byte)
         found = cursor.captures(root, progress_callback=lambda _offset: time.thread_time() > deadline)
         return defaultdict(list[Node], {name: in_order(nodes) for name, nodes in found.items()})
 
     def matches(self, purpose: str, root: Node) -> list[Match]:
         """The captures of each pattern that matched, for patterns that relate several nodes."""
         cursor = self._cursor(purpose)
-        deadline = time.thread_time() + _SECONDS
+        deadline = _deadline(root.end_byte)
         found = cursor.matches(root, progress_callback=lambda _offset: time.thread_time() > deadline)
         return [{name: nodes[0] for name, nodes in captures.items()} for _, captures in found]
 
@@ -87,6 +88,10 @@ class Grammar:
         cursor = tree_sitter.QueryCursor(_query(self._language, f"{self.name}-{purpose}"))
         cursor.set_max_start_depth(_DEEPEST_MATCH)
         return cursor
+
+
+def _deadline(size: int) -> float:
+    return time.thread_time() + max(_SECONDS, size / _BYTES_A_SECOND)
 
 
 @cache
