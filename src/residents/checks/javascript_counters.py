@@ -8,6 +8,7 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import field, last_line_of, line_of, text_of
 from residents.syntax.languages.known import language_for
 from residents.syntax.outline import language_of, outline_of
+from residents.syntax.pieces import excerpt
 from residents.syntax.symbols import last_part, owner_of
 
 _FUNCTIONS = {"arrow_function", "method_definition", "function_expression", "generator_function"}
@@ -63,7 +64,11 @@ def with_counters(
     path: str, text: str, index: int, lines: Collection[int], names: Collection[str]
 ) -> CountedSource | None:
     """`index` is the file's number for the probe, and `names` are the functions whose arguments are wanted."""
-    root = parse_script(path, text)
+    owners = {owner_of(name) for name in names} - {""}  # their other methods show how an instance is made
+    related = [item.name for item in outline_of(path, text).definitions if (owner_of(item.name) or item.name) in owners]
+    headers = [item.start for item in outline_of(path, text).definitions if item.name in names or item.name in related]
+    shown = excerpt(path, text, {*lines, *headers})
+    root = parse_script(path, shown)
     if not root or not (first := _first_statement(root)):
         return None
     units, counters = {root: 0}, dict[int, set[int]]()
@@ -73,8 +78,6 @@ def with_counters(
             for line in range(line_of(token), last_line_of(token) + 1):
                 if line in lines:
                     counters.setdefault(line, set()).add(counter)
-    owners = {owner_of(name) for name in names} - {""}  # their other methods show how an instance is made
-    related = [item.name for item in outline_of(path, text).definitions if (owner_of(item.name) or item.name) in owners]
     functions = function_nodes(path, text, root, {*names, *related})
     places = {units.setdefault(node, len(units)): f"{path}::{name}" for name, node in functions.items()}
     is_typed = language_of(path) == "typescript"
@@ -84,11 +87,15 @@ def with_counters(
     for node, counter in list(units.items())[1:]:
         recorded = _arguments(node, is_typed, places[counter]) if counter in places else ""
         insertions += _insertions(node, _COUNT.format(f"{counter}{recorded}"))
+    is_sound = parse_script(path, _with_insertions(shown, insertions))
+    return CountedSource(_with_insertions(text, insertions), counters, places) if is_sound else None
+
+
+def _with_insertions(text: str, insertions: list[tuple[int, int, str]]) -> str:
     source = bytearray(text.encode(errors="replace"))
     for offset, _, code in sorted(insertions, reverse=True):
         source[offset:offset] = code.encode()
-    counted = source.decode()
-    return CountedSource(counted, counters, places) if parse_script(path, counted) else None
+    return source.decode()
 
 
 def _is_function(node: Node) -> bool:

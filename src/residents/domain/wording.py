@@ -31,7 +31,7 @@ def listed(items: Iterable[str], most: int = 5) -> str:
 
 
 def mentions(text: str, name: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
 
 
 def code_names_in(text: str) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 MASK = re.compile(r"\[secret-[0-9a-f]{8}\]")
 
 _SHORTEST = 8
+_LONG = 100_000
 _SECRET_WORDS = r"api_?key|secret|token|passw(?:or)?d|credential|private_?key|access_?key"
 _SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(?:^|_)(?:key|pass|dsn)$", re.IGNORECASE)
 _SETTING = re.compile(
@@ -37,6 +38,7 @@ class Secrets:
     def __init__(self, known: Iterable[str] = (), salt: bytes = b"") -> None:
         self._salt = salt
         self._masks: dict[str, str] = {}
+        self._searched: list[str] = []  # the last long texts, which are masked again at each turn
         self.learn(known)
 
     def learn(self, values: Iterable[str]) -> None:
@@ -45,8 +47,10 @@ class Secrets:
     def mask(self, text: str) -> str:
         if len(text) < _SHORTEST:
             return text
-        self._add(match[1] for shape in _SHAPES for match in shape.finditer(text))
-        self._add(line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key))
+        if text not in self._searched:
+            self._add(match[1] for shape in _SHAPES for match in shape.finditer(text))
+            self._add(line for key in _PRIVATE_KEY.findall(text) for line in _KEY_LINE.findall(key))
+            self._searched = [text, *self._searched[:1]] if len(text) > _LONG else self._searched
         if "..." in text:  # test runners shorten long values, which leaves the ends of a secret
             ends = _BESIDE_A_CUT.findall(text)
             self._add([end for end in ends if any(s.startswith(end) or s.endswith(end) for s in self._masks)])

@@ -83,9 +83,10 @@ def around(path: str, text: str, line: int) -> Span:
 def matching_lines(text: str, words: str) -> list[int]:
     """The lines that share the rarest words with `words`, best first."""
     wanted = set(re.findall(r"\w{3,}", words.lower()))
-    found = [wanted.intersection(re.findall(r"\w{3,}", line)) for line in text.lower().split("\n")]
-    frequency = Counter(word for shared in found for word in shared)
-    scores = {number: sum(len(word) / frequency[word] for word in hit) for number, hit in enumerate(found, 1) if hit}
+    lines = enumerate(text.lower().split("\n"), 1)
+    found = {number: hit for number, line in lines if (hit := wanted.intersection(re.findall(r"\w{3,}", line)))}
+    frequency = Counter(word for hit in found.values() for word in hit)
+    scores = {number: sum(len(word) / frequency[word] for word in hit) for number, hit in found.items()}
     return sorted(scores, key=lambda number: -scores[number])[:_MOST_MATCHES]
 
 

@@ -2,13 +2,14 @@
 
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 from residents.syntax.languages.known import language_for
 
 LARGE = 300_000  # characters
 _STATEMENTS_IN_A_PIECE = 64  # on average
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _SCRIPT_START = re.compile(r"(?<=[;}\n]\n)(?:export|(?:async )?function|class|const|let|var|(?:module\.)?exports)\b.*")
 _STARTS = {
     "python": re.compile(r"(?<=\n)(?:@|(?:async )?def |class |\w+ = ).*"),
@@ -20,6 +21,18 @@ _STARTS = {
 def pieces(path: str, text: str) -> tuple[str, ...]:
     """They join to the text. Where it is cut depends on the lines there, so an edit leaves the other pieces alike."""
     return _pieces(path, text) if len(text) > LARGE and not path.endswith(".ipynb") else (text,)
+
+
+def excerpt(path: str, text: str, lines: Collection[int]) -> str:
+    """With spaces in place of the pieces that hold none of the lines. Line numbers and byte offsets hold."""
+    first, *rest = pieces(path, text)
+    parts, above = [first], first.count("\n")
+    for piece in rest:
+        last = above + piece.count("\n")
+        is_wanted = any(above < line <= last + (not piece.endswith("\n")) for line in lines)
+        parts.append(piece if is_wanted else piece.encode(errors="replace").translate(_BLANKS).decode())
+        above = last
+    return "".join(parts)
 
 
 def narrowed(path: str, before: str, after: str, is_kept: Callable[[str], bool] = lambda _: False) -> tuple[str, str]:

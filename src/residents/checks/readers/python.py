@@ -19,6 +19,7 @@ from residents.checks.probes.watcher import RECORDING, UNSEEN, owners
 from residents.checks.testcase import result_for
 from residents.domain.evidence import Frame, Observations, Result, Status
 from residents.sandbox.command import Completed
+from residents.syntax.pieces import excerpt
 
 _INSTALLATION = {
     "residents_probes-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: residents-probes\nVersion: 1\n",
@@ -124,7 +125,7 @@ def _observed(job: CheckJob) -> Observations:
         if seen := frozenset(line for line in lines if any(marks[line : line + 1])):
             ran[path] = seen
         if (recording or seen) and len(seen) < len(lines) and marks and not marks[UNSEEN]:
-            missed[path] = _code_lines(job.sources.text(path)).intersection(lines) - seen
+            missed[path] = _code_lines(excerpt(path, job.sources.text(path), lines)).intersection(lines) - seen
     return Observations(ran, missed, {f"{job.folder.name}.{RECORDING}": recording} if recording else {})
 
 

@@ -5,6 +5,7 @@ import re
 
 from residents.domain.wording import mentions
 from residents.syntax.outline import Import, language_of, outline_of
+from residents.syntax.pieces import pieces
 from residents.workspace.document import EditError
 
 
@@ -129,7 +130,7 @@ def _parsed(statement: str) -> ast.stmt | None:
 def _end_of_preamble(text: str) -> int:
     """The number of lines taken by a shebang, opening comments and the docstring."""
     try:
-        module = ast.parse(text)
+        module = ast.parse(pieces(".py", text)[0])
         if ast.get_docstring(module) is not None:
             return module.body[0].end_lineno or 0
     except SyntaxError:

@@ -153,7 +153,11 @@ def _obstacle(function: ChangedDefinition, old: _Script, new: _Script) -> str:
     name = function.new.partition("::")[2]
     before, after = old.functions.get(function.old.partition("::")[2]), new.functions.get(name)
     if not before or not after:
-        return "its code could not be read"
+        return (
+            "its file is too large"
+            if max(len(old.text), len(new.text)) >= _MAX_SOURCE
+            else "its code could not be read"
+        )
     if last_part(name).startswith("#"):
         return "a private method can be called only by its class"
     return "" if _takes_the_same(before, after) else "its parameters changed"

@@ -13,7 +13,7 @@ from residents.domain.paths import is_test
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.source import Source, ancestors, contains, parts
 from residents.syntax.languages.grammar import field, text_of
-from residents.syntax.pieces import pieces
+from residents.syntax.pieces import excerpt
 from residents.syntax.symbols import last_part, owner_of
 from residents.verify.diagnostics.revision import Grade, Revision, code_of
 
@@ -36,16 +36,6 @@ _parsed = lru_cache(maxsize=4)(Source)
 
 def python_grade(diagnostic: Result, revision: Revision) -> Grade:
     return _Complaint(diagnostic, revision).grade()
-
-
-def _source_around(path: str, text: str, line: int) -> Source:
-    """Of a large file, only the piece that holds the line. Line numbers hold."""
-    above = 0
-    for piece in pieces(path, text):
-        if line <= above + piece.count("\n") + (not piece.endswith("\n")):
-            return _parsed(path, "\n" * above + piece)
-        above += piece.count("\n")
-    return Source(path, "\n" * line)
 
 
 class _Complaint:
@@ -205,7 +195,7 @@ class _Complaint:
 
     @cached_property
     def _source(self) -> Source:
-        return _source_around(self._path, self._new.text(self._path), self._line)
+        return _parsed(self._path, excerpt(self._path, self._new.text(self._path), [self._line]))
 
     @cached_property
     def _around(self) -> list[Node]:

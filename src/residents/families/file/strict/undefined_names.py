@@ -10,6 +10,7 @@ from residents.domain.paths import is_test
 from residents.families.editing.imports import merge_imports
 from residents.index.index import Index
 from residents.syntax.outline import outline_of
+from residents.syntax.pieces import pieces
 
 _WELL_KNOWN = (
     "collections",
@@ -28,14 +29,20 @@ def undefined_names(path: str, text: str) -> set[str]:
     if not path.endswith(".py") or "import *" in text:
         return set()
     try:
-        module = symtable.symtable(text, path, "exec")
+        found = [_globals(path, piece) for piece in pieces(path, text)]
     except (SyntaxError, ValueError):
         return set()
+    unbound = set[str]().union(*(used for _, used in found)).difference(*(bound for bound, _ in found), dir(builtins))
+    return {name for name in unbound if not name.startswith("__")}
+
+
+def _globals(path: str, text: str) -> tuple[set[str], set[str]]:
+    """Those that are bound, and those that are used."""
+    module = symtable.symtable(text, path, "exec")
     symbols = [(symbol, table is module) for table in _tables(module) for symbol in table.get_symbols()]
     globals_ = [symbol for symbol, is_top in symbols if is_top or (symbol.is_global() and not symbol.is_local())]
     bound = {symbol.get_name() for symbol in globals_ if symbol.is_assigned() or symbol.is_imported()}
-    used = {symbol.get_name() for symbol in globals_ if symbol.is_referenced()}
-    return {name for name in used - bound - set(dir(builtins)) if not name.startswith("__")}
+    return bound, {symbol.get_name() for symbol in globals_ if symbol.is_referenced()}
 
 
 def with_needed_imports(path: str, before: str, text: str, index: Index, drafted: Mapping[str, str]) -> str:
