@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -16,6 +17,8 @@ Row = dict[str, Any]
 VERIFIED = ("autonomous_verified_success", "assisted_verified_success")
 REFUSED = ("failed", "unsafe_invalid")
 _KEPT = "outcome reason evidence requirements failing findings doubts expectations differences untested notes"
+# The sandbox's temporary folder. Its name is new each time, and would make an old input look new.
+_SCRATCH = re.compile(r"(?:/[\w.-]+)+/residents-[a-z0-9_]{8}\b")
 
 
 def review(root: Path, state: Path, check: str, flags: Sequence[str]) -> Row:
@@ -28,7 +31,7 @@ def review(root: Path, state: Path, check: str, flags: Sequence[str]) -> Row:
     began = time.monotonic()
     done = subprocess.run(command, cwd=root, env=environment, input="", capture_output=True, errors="replace")
     try:
-        result = json.loads(done.stdout)
+        result = json.loads(_SCRATCH.sub("$TMPDIR", done.stdout))
         row = {key: result[key] for key in _KEPT.split()}
     except (ValueError, KeyError):
         row = {"outcome": "error", "reason": (done.stdout or done.stderr)[-1000:]}
