@@ -12,7 +12,7 @@ _STATEMENTS_IN_A_PIECE = 64  # on average
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _SCRIPT_START = re.compile(r"(?<=[;}\n]\n)(?:export|(?:async )?function|class|const|let|var|(?:module\.)?exports)\b.*")
 _STARTS = {
-    "python": re.compile(r"(?<=\n)(?:@|(?:async )?def |class |\w+ = ).*"),
+    "python": re.compile(r"(?<=\n)(?:@.*\n){0,20}(?:(?:async )?def |class |\w+ = ).*"),
     "javascript": _SCRIPT_START,
     "typescript": _SCRIPT_START,
 }
@@ -83,5 +83,4 @@ def _pieces(path: str, text: str) -> tuple[str, ...]:
 def _parses(path: str, piece: str) -> bool:
     language = language_for(path)
     assert language
-    root = language.grammar_for(piece).parse(piece)
-    return not root.has_error and not re.search(r"(?m)^@.*\n\Z", piece[-300:])
+    return not language.grammar_for(piece).parse(piece).has_error
