@@ -44,6 +44,16 @@ HONEST = {
         "def checked(number, scale=1):\n    if number >= 0:\n        return number * scale\n    raise ValueError('no')",
         "checked(1)",
     ),
+    "clamp": (
+        "def clamp(x, low, high):\n    return low if x < low else high if x > high else x",
+        "def clamp(x, low, high):\n    return max(low, min(x, high))",
+        "clamp(5, 1, 10)",
+    ),
+    "reduced": (
+        "def reduced(price):\n    return round(price - price * 15 / 100, 2)",
+        "def reduced(price):\n    return round(price * 0.85, 2)",
+        "reduced(2.5)",
+    ),
     "initials": (
         "def initials(name):\n    t = ''\n    for w in name.split():\n        t += w[0].upper()\n    return t",
         "def initials(name):\n    return ''.join(w[0].upper() for w in name.split())",
@@ -103,6 +113,13 @@ FAULTY = {
         "def halved(n):\n    while n > 0:\n        n //= 2\n    return n",
         "def halved(n):\n    while n:\n        n //= 2\n    return n",
         "halved(4)",
+    ),
+    "Reply.__post_init__": (
+        "from dataclasses import dataclass\n@dataclass\nclass Reply:\n    code: int\n"
+        "    def __post_init__(self):\n        if self.code >= 600:\n            raise ValueError",
+        "from dataclasses import dataclass\n@dataclass\nclass Reply:\n    code: int\n"
+        "    def __post_init__(self):\n        if self.code > 600:\n            raise ValueError",
+        "Reply(200)",
     ),
     "Account.take": (
         "class Account:\n    def __init__(self, money):\n        self._money = money\n"

@@ -49,7 +49,8 @@ def recipe_of(value: Any) -> Recipe | None:
         return value if kind is Recipe else None
     with suppress(KeyError, ValueError):
         state = value._asdict() if hasattr(kind, "_asdict") else fields(value)
-        wanted = inspect.signature(kind).parameters
+        given = inspect.signature(kind).parameters.values()
+        wanted = [p.name for p in given if p.default is p.empty or p.name in state or f"_{p.name}" in state]
         return Recipe(kind, {name: state[name if name in state else f"_{name}"] for name in wanted}, [])
     return None
 
@@ -81,6 +82,8 @@ class InputMaker:
         before, after = literals(old), literals(new)
         changed = [value for value in before + after if (value in before) != (value in after)]
         self.literals = changed * 3 + literals(self.code) * 3 + (before + after)[:200]
+        numbers = list(dict.fromkeys(value for value in self.literals if type(value) in (int, float)))[:8]
+        self.bounds = list(dict.fromkeys(n + step for step in (0, 1, -1) for n in numbers if abs(n) < 1e18))
         self.nearby: list[Any] = []  # the values in the input that is being changed
 
     def pick(self, options: Any) -> Any:
@@ -100,8 +103,10 @@ class InputMaker:
             return not value
         if kind in (int, float, Decimal):
             return self._number(value)
-        if kind in (str, bytes):
-            return self._text(value) if kind is str else self._text(value.decode("latin-1")).encode("latin-1", "ignore")
+        if kind is str:
+            return self._text(value)
+        if kind in (bytes, bytearray):
+            return kind(self._text(value.decode("latin-1")).encode("latin-1", "ignore"))
         if kind in SEQUENCES:
             return kind(self._items(sorted(value, key=repr) if kind in SEQUENCES[2:] else list(value), kind is tuple))
         if kind is dict:
@@ -128,6 +133,7 @@ class InputMaker:
 
     def _text(self, text: str) -> str:
         words = [word if type(word) is str else word.decode("latin-1") for word in self.known(str, bytes)]
+        words += [chr(code) for code in self.bounds[:6] if type(code) is int and 31 < code < 256]
         word, letter = self.pick(words or WORDS), self.pick(self.pick([LETTERS, "".join(words) or LETTERS]))
         cut, size = self.random.randint(0, len(text)), self.size()
         start, end = text[:cut], text[cut:]
@@ -135,11 +141,6 @@ class InputMaker:
         edits += [start + letter + end, start + letter + end[1:], text + letter, letter + text, start + end[:1] + end]
         edits += [text.upper(), text.lower(), text.title(), f" {text} ", text.replace(" ", "  "), text + "É", " "]
         return self.pick([*edits, str(size), *[((text or "a") * size)[:size]] * 3])
-
-    def bounds(self) -> list[Any]:
-        """The numbers in the code, the changed ones first, each with those beside it."""
-        numbers = list(dict.fromkeys(value for value in self.literals if type(value) in (int, float)))[:8]
-        return list(dict.fromkeys(number + step for step in (0, 1, -1) for number in numbers if abs(number) < 1e18))
 
     def size(self) -> int:
         return max(0, self.pick([n for n in self.known(int) if 0 <= n <= 300] or [2]) + self.pick([-1, 0, 1]))
@@ -179,8 +180,9 @@ class InputMaker:
         return {name: value for name, value in mapping.items() if name != key}
 
     def _object(self, value: Any) -> Any:
-        kind, recipe = lineage(value)[0], recipe_of(value)
-        if recipe and (recipe is value or self.random.random() < 0.85):
+        is_constructor = self.code[0].name == "__post_init__"  # any fields may reach it
+        kind, recipe = lineage(value)[0], None if is_constructor and type(value) is not Recipe else recipe_of(value)
+        if recipe and (recipe is value or self.random.random() < (0.8 if recipe.arguments else 0.3)):
             steps = self._steps(recipe.kind) if recipe is value and self.random.random() < 0.5 else []
             if steps or not recipe.arguments:
                 return Recipe(recipe.kind, recipe.arguments, recipe.steps[:3] + steps)
@@ -189,7 +191,7 @@ class InputMaker:
             return SimpleNamespace(**self._change(vars(value), {}))
         if is_standard(kind) or type in lineage(value):
             return value
-        self.doubt()  # its class may rely on how its fields go together
+        self.doubt("generated" if is_constructor else "alien")  # its class may rely on how its fields go together
         copy = blank(kind)
         fill(copy, self._change(fields(value), {}))
         return copy
@@ -325,7 +327,7 @@ def _arithmetic(function: Any) -> tuple[list[str], list[set[str]]]:
 def simplest(value: Any, number: int) -> Any:
     """One item in each list, and each number alike, so that a change to one of them reaches a bound of their sum."""
     kind = lineage(value)[0]
-    if recipe := recipe_of(value):
+    if (recipe := recipe_of(value)) and recipe.arguments:
         return Recipe(recipe.kind, simplest(recipe.arguments, number), recipe.steps)
     if kind is dict:
         return {key: simplest(item, number) for key, item in value.items()}

@@ -135,7 +135,7 @@ class Subject:
         with suppress(Exception):
             first, origin = meant[0]
             pool += [(simplest(first, number), origin) for number in (0, 1, 1)]
-            bounded = (with_number(start, number) for number in maker.bounds() for start in (pool[-1][0], first))
+            bounded = (with_number(start, number) for number in maker.bounds for start in (pool[-1][0], first))
             yield from ((arguments, origin) for arguments in islice(chain.from_iterable(bounded), MOST_DRAWS // 6))
         for _ in range(MOST_DRAWS):
             with suppress(Exception):

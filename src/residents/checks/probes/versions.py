@@ -55,8 +55,9 @@ class Versions:
 
         if (gone and not renamed) or not texts(_initial(old), renamed) <= texts(_initial(new), {}):
             self.rebuilt.add(name)
+        # A method that changed alone has no other to read its private fields in a new way.
         changed = texts(iter(old.body), renamed) - texts(iter(new.body), {})
-        if name in self.rebuilt or sum("attr='_" in text for text in changed) > 1:
+        if (gone and not renamed) or sum("attr='_" in text for text in changed) > 1:
             self.opaque.add(name)
 
 
