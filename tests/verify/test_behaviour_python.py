@@ -243,10 +243,13 @@ def unused(count):
 '''
 CHECK = """\
     import inspect, subprocess, sys
+    from unittest import mock
     import shop
 
     def test_price():
-        assert shop.price(1) == ("test_price", 13, ["count"])
+        with mock.patch("os.write") as write, mock.patch("builtins.open") as opened:
+            assert shop.price(1) == ("test_price", 13, ["count"])
+        assert not write.called and not opened.called
         assert (shop.__doc__, shop.price.__doc__) == ("Prices.", "Of some.")
         assert inspect.getsource(shop.unused) == "def unused(count):\\n    return count\\n"
         assert [name for name in vars(shop) if not name.startswith("__")] == ["sys", "price", "unused"]

@@ -19,7 +19,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
-from json import dumps  # bound now: a test may patch it
+from io import FileIO  # bound now, like the next two: a test may patch them
+from json import dumps
 from time import thread_time
 from typing import Any
 
@@ -207,18 +208,15 @@ class GetCode:
 
 def _file_at(filename: Any) -> WatchedFile | None:
     with suppress(Exception):
-        if any(os.path.basename(filename) == os.path.basename(known) for known in _watched):
+        if any(filename.rpartition("/")[2] == known.rpartition("/")[2] for known in _watched):
             return _watched.get(os.path.realpath(filename))
     return None
 
 
 def _write(**fields: Any) -> None:
-    descriptor = os.open(os.path.join(FOLDER, RECORDING), os.O_WRONLY | os.O_APPEND)
-    try:
-        if os.fstat(descriptor).st_size < MOST_BYTES:
-            os.write(descriptor, dumps(fields).encode() + b"\n")
-    finally:
-        os.close(descriptor)
+    with FileIO(f"{FOLDER}/{RECORDING}", "a") as file:
+        if file.tell() < MOST_BYTES:
+            file.write(dumps(fields).encode() + b"\n")
 
 
 def _write_setup(root: str, **fields: str) -> None:
