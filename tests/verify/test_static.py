@@ -108,6 +108,7 @@ async def test_honest_python_has_no_error_and_no_doubt(report):
         "types_only.py": "def f(x: 'Later') -> int:\n    return None\n",
         "mixin.py": "class Mixin:\n    def f(self):\n        return self.rows\n",
         "translated.py": "import gettext\ngettext.install('shop')\nprint(_('a'))\n",
+        "tests/fixtures/broken.py": "def (\n",
         "tests/helpers.py": "def build():\n    pass\n",
         "tests/test_it.py": "import helpers, pytest\nfrom shop.lib import slug\n"
         "with pytest.raises(TypeError):\n    slug()\n",

@@ -9,6 +9,7 @@ from residents.syntax.languages.known import language_for
 
 LARGE = 300_000  # characters
 _STATEMENTS_IN_A_PIECE = 64  # on average
+_ORDINARY_PIECE = 30_000  # characters
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _SCRIPT_START = re.compile(r"(?<=[;}\n]\n)(?:export|(?:async )?function|class|const|let|var|(?:module\.)?exports)\b.*")
 _STARTS = {
@@ -75,7 +76,7 @@ def _pieces(path: str, text: str) -> tuple[str, ...]:
             found.append(piece)
             position, shortest = end, 0
         else:  # the cut is within a statement or a string. Doubling keeps the time linear
-            shortest = 2 * len(piece)
+            shortest = 2 * len(piece) if len(piece) > _ORDINARY_PIECE else 0
     return (*found, text[position:])
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from residents.checks.static import NEWEST_TY, TOOLS, StaticChecker, StaticTool
 from residents.domain.errors import SetupError
 from residents.domain.evidence import CheckRun, Result
 from residents.domain.operation import Operation
+from residents.domain.paths import is_test
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
@@ -23,8 +24,11 @@ from residents.workspace.draft import Draft
 _GRADERS = {"ty": python_grade, "tsc": tsc_grade}  # these tools go on after an error
 _LACKS_A_LIBRARY = re.compile(r"package \S+ does not exist|No such file or directory|no required module|go\.sum entry")
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'")
+_SPECIMENS = re.compile(r"(?:^|/)(?:_*fixtures?_*|test_?data|templates)/")
 _MOST_DOUBTS = 10
 _OUT_OF_MEMORY = "it ran out of memory. Raise --max-memory, or give Residents more."
+
+_Graded = tuple[Grade, Result]
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class _Net:
     checker: StaticChecker
     draft: Draft
     revision: Revision
-    graded: list[tuple[Grade, Result]] = field(default_factory=list[tuple[Grade, Result]])
+    graded: list[_Graded] = field(default_factory=list[_Graded])
     findings: list[Finding] = field(default_factory=list[Finding])
 
     async def report(self, runners: Collection[str]) -> StaticReport:
@@ -85,19 +89,24 @@ class _Net:
         if unchecked := sorted(changed - checked - failed - {"javascript"}):
             text = f"No compiler or type checker here could check the {listed(unchecked)} code."
             self.findings.append(Finding("note", "no-static-check", "", text))
+        self.graded = _as_notes(self.graded, lambda result: self._may_be_wrong(result.path))
         errors = tuple(result for grade, result in self.graded if grade == "error")
         findings, compiled = (*self.findings, *_findings(self.graded)), frozenset(checked - {"python", "javascript"})
         return StaticReport(errors, findings, tuple(tools) if changed <= checked and not unread else (), compiled)
 
     def _read_scripts(self) -> None:
         """Where tsc speaks of the same line, the surer of the two stands."""
-        own = list(script_faults(self.revision, list(filter(is_javascript, self.revision.concerned))))
         sure = {result.frames for grade, result in self.graded if grade == "error"}
-        own = [(grade, result) for grade, result in own if result.frames not in sure]
+        faults = script_faults(self.revision, list(filter(is_javascript, self.revision.concerned)))
+        own = [pair for pair in faults if pair[1].frames not in sure]
         said = {result.frames for grade, result in own if grade != "note"}
         self.graded = [pair for pair in self.graded if pair[1].frames not in said] + own
 
-    async def _graded(self, tool: StaticTool) -> list[tuple[Grade, Result]]:
+    def _may_be_wrong(self, path: str) -> bool:
+        """Inputs of tests may be broken on purpose, and a new test shows its faults by running."""
+        return bool(_SPECIMENS.search(path)) or (is_test(path) and path not in self.revision.old.paths)
+
+    async def _graded(self, tool: StaticTool) -> list[_Graded]:
         paths = [path for path in self.revision.concerned if _language(path) in tool.languages]
         after = await self._diagnostics(tool, paths, self.draft)
         faulty = sorted({error.path for error in after}.union(self.revision.paths).intersection(paths))
@@ -105,29 +114,21 @@ class _Net:
         new = _new(before, after, self.revision.operated)
         if tool.name not in _GRADERS:
             return self._compiled(before, new)
-        graded = [(self._for_operations(_GRADERS[tool.name](error, self.revision), error), error) for error in new]
-        if tool.name == "ty" and (serious := {error.path for grade, error in graded if grade in ("error", "doubt")}):
-            # ty takes the oldest Python that the project names, which the code need not run on.
-            confirmed = {
-                (error.frames, code_of(error))
-                for error in await self._diagnostics(NEWEST_TY, sorted(serious), self.draft)
-            }
-            return [
-                (
-                    "note"
-                    if grade in ("error", "doubt") and (error.frames, code_of(error)) not in confirmed
-                    else grade,
-                    error,
-                )
-                for grade, error in graded
-            ]
-        return graded
+        grader = _GRADERS[tool.name]
+        graded: list[_Graded] = [(self._for_operations(grader(error, self.revision), error), error) for error in new]
+        serious = [error for grade, error in graded if grade in ("error", "doubt")]
+        if tool.name != "ty" or not serious:
+            return graded
+        # ty takes the oldest Python that the project names, which the code need not run on.
+        again = await self._diagnostics(NEWEST_TY, sorted({error.path for error in serious}), self.draft)
+        confirmed = {(error.frames, code_of(error)) for error in again}
+        return _as_notes(graded, lambda error: (error.frames, code_of(error)) not in confirmed)
 
     def _for_operations(self, grade: Grade, error: Result) -> Grade:
         """An operation may be verified with no test, so any complaint about what it names is a doubt."""
         return "doubt" if grade == "note" and _named(error) & self.revision.operated else grade
 
-    def _compiled(self, before: Sequence[Result], new: Sequence[Result]) -> list[tuple[Grade, Result]]:
+    def _compiled(self, before: Sequence[Result], new: Sequence[Result]) -> list[_Graded]:
         """A compiler that lacks the project's libraries or flags gives up early, and complains of what is right."""
         revision = self.revision
         names = revision.gone | revision.operated | {name.rpartition(".")[2] for _, name in revision.reshaped}
@@ -144,6 +145,10 @@ class _Net:
         side = self.revision.new if state else self.revision.old
         present = [path for path in paths if side.text(path)]
         return _errors(await self.checker.run(tool, present, state)) if present else []
+
+
+def _as_notes(graded: Iterable[_Graded], is_unsure: Callable[[Result], bool]) -> list[_Graded]:
+    return [("note", pair[1]) if pair[0] != "nothing" and is_unsure(pair[1]) else pair for pair in graded]
 
 
 def _language(path: str) -> str:
@@ -188,7 +193,7 @@ def _unfinished(tool: str, cause: str) -> Finding:
     return Finding("suspect", "static-error", "", f"{tool} could not check the change: {cause}")
 
 
-def _findings(graded: Sequence[tuple[Grade, Result]]) -> Iterable[Finding]:
+def _findings(graded: Sequence[_Graded]) -> Iterable[Finding]:
     for result in [result for grade, result in graded if grade == "doubt"][:_MOST_DOUBTS]:
         text = f"This may fail when it runs: {first_line(result.message)}"
         yield Finding("suspect", "static-error", result.path, text, result.frames[0].line)

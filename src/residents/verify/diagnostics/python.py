@@ -56,7 +56,7 @@ class _Complaint:
             return self._missing_module()
         if self._code == "missing-module-member":
             grade = self._missing_from_module(self._quoted[0])
-            return "nothing" if self._is_caught("ImportError|Exception") else self._unless_meant(grade, "ImportError")
+            return self._unless_meant(grade, "ImportError|Exception")
         if is_test(self._path) and self._is_written:
             return "nothing"  # tests misuse things on purpose, and running them tells
         if self._code in _MISFITS:
@@ -135,10 +135,13 @@ class _Complaint:
         return "note" if is_defined or _IMPRECISE.search(self._quoted[0]) else "doubt"
 
     def _may_come_later(self, owners: set[str]) -> bool:
-        found = ((path, name) for path, name in self._new.definitions(self._name) if owner_of(name))
+        is_made = any("setattr(" in self._new.text(path) for path in self._revision.paths)
+        return is_made or self._subclass_has(self._name, owners)
+
+    def _subclass_has(self, member: str, owners: set[str]) -> bool:
+        found = ((path, name) for path, name in self._new.definitions(member) if owner_of(name))
         classes = (owner for path, name in found for owner in self._new.outline(path).find(owner_of(name)))
-        is_inherited = any(owners.intersection(map(last_part, owner.bases)) for owner in classes)
-        return is_inherited or any("setattr(" in self._new.text(path) for path in self._revision.paths)
+        return any(owners.intersection(map(last_part, owner.bases)) for owner in classes)
 
     def _misfit(self) -> Grade:
         """The stubs of a library may be wrong or of another version, and a decorator may supply arguments."""
@@ -150,7 +153,15 @@ class _Complaint:
             return "error" if "__init__" in self._revision.gone else "doubt" if is_class_named else "note"
         if not (places := self._new.definitions(named[1])):
             return "error" if f"def {named[1]}(" in self._source.text else "doubt"
+        is_reshaped = not set(places).isdisjoint(self._revision.reshaped)
+        if not is_reshaped and any(map(self._is_overridden, places)):
+            return "doubt"
         return "doubt" if not all(map(_PLAIN_DECORATOR.match, self._decorators(places))) else "error"
+
+    def _is_overridden(self, place: tuple[str, str]) -> bool:
+        """So the method that is called may take other arguments."""
+        owner, method = last_part(owner_of(place[1])), last_part(place[1])
+        return method != "__init__" and self._subclass_has(method, {owner})
 
     def _decorators(self, places: list[tuple[str, str]]) -> Iterator[str]:
         for path, name in places:
