@@ -41,7 +41,7 @@ SAY_HELLO = "greet should say Hello instead of Hi"
 HELLO_REPLIES = {
     "activation": require("greet.py::greet", "greet says Hello") + "".join(assign(path, "Hello") for path in GREETING),
     "greet.py": block('    return f"Hi {name}"', '    return f"Hello {name}"'),
-    "test_greet.py": block('"Hi Al")', '"Hello Al")').replace('"H', '        self.assertEqual(greet("Al"), "H'),
+    "test_greet.py": block(*(f'        self.assertEqual(greet("Al"), "{word} Al")' for word in ("Hi", "Hello"))),
 }
 
 
@@ -124,6 +124,7 @@ def test_a_model_reads_the_task_on_the_old_code_and_edits_nothing(root, reading,
     assert contents(root) == before
 
 
+@pytest.mark.full
 def test_a_review_lists_a_changed_expectation_and_its_next_step_verifies_it(tmp_path):
     root = write(repository(tmp_path / "repo", GREETING), HELLO)
     done = command("review", "--check", UNITTEST, cwd=root)
@@ -131,6 +132,7 @@ def test_a_review_lists_a_changed_expectation_and_its_next_step_verifies_it(tmp_
     assert command(*next_command(done.out), cwd=root).returncode == 0
 
 
+@pytest.mark.full
 def test_the_next_step_of_an_applied_run_verifies_it_with_no_model(tmp_path):
     root = repository(tmp_path / "repo", GREETING)
     with ScriptedServer(script_of(HELLO_REPLIES)) as server:

@@ -54,9 +54,10 @@ class Progress:
     def confirm(self, question: str) -> bool:
         if not is_interactive():
             return False
-        with self.paused():
+        with self.paused(), suppress(EOFError):
             question = printable(question if question.endswith("?") else f"{question} Go on?")
             return err.input(Text(f"{question} [y/N] ")).strip().lower() in ("y", "yes")
+        return False
 
     def ask(self, question: str) -> str:
         """Empty where there is nobody to ask, or no answer."""
@@ -122,6 +123,8 @@ def _lines(event: events.Event) -> list[tuple[str, str, str]]:
             return [("warning", text, "yellow") if level == "warning" else ("", text, "dim")]
         case events.Checked("new tests", run):
             return [("", f"without the change: {_describe_check(run)}", "dim")]
+        case events.Checked("old tests", run):
+            return [("", f"with the tests as they were: {_describe_check(run)}", "dim")]
         case events.Checked(purpose, run) if purpose not in _QUIET_PURPOSES:
             return [(purpose.rpartition(" ")[2] if "baseline" in purpose else "check", _describe_check(run), "")]
         case events.Interpreted(spec):

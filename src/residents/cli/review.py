@@ -18,6 +18,7 @@ from residents.cli.summary import APPROVES_TESTS, show_verdict
 from residents.cli.terminal import err, open_project, say, text_argument
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted
+from residents.episode.events import Event, Interpreted
 from residents.report.markdown import comment, comment_on_error
 
 
@@ -31,7 +32,12 @@ def start(
         project = open_project(repo)
         asked = ReviewRequest.of(project, base, task := text_argument(task), files, flags)
         with Progress() as progress:
-            result = until_interrupted(review_change(project, asked, progress))
+
+            def tell(event: Event) -> None:
+                if task or not isinstance(event, Interpreted):  # with no task, nothing was read
+                    progress(event)
+
+            result = until_interrupted(review_change(project, asked, tell))
     except (ResidentsError, KeyboardInterrupt) as error:
         is_interrupted = isinstance(error, KeyboardInterrupt)
         reason = "Interrupted. Your tree is as it was." if is_interrupted else str(error)
