@@ -32,7 +32,7 @@ def with_newlines(text: str) -> str:
 
 
 def show(raw: str) -> str:
-    return _SURROGATE.sub(UNKNOWN, with_newlines(raw))
+    return with_newlines(raw if raw.isascii() else _SURROGATE.sub(UNKNOWN, raw))
 
 
 @dataclass(frozen=True)
