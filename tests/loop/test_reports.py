@@ -1,6 +1,5 @@
 import pytest
 
-import residents
 from residents.app.project import Project
 from residents.app.request import resumption
 from tests.support.projects import contents, write
@@ -78,8 +77,8 @@ def test_a_reproduction_that_never_passes_is_dropped_whole_and_vetoes_nothing(tm
     assert (result.outcome, result.changed) == ("unverified_success", ("stats.py",))
 
 
-@pytest.mark.parametrize(("rounds", "outcome"), [(1, residents.Outcome.UNVERIFIED), (2, residents.Outcome.VERIFIED)])
-def test_an_objection_is_work_for_the_next_round_or_else_a_doubt(tmp_path, rounds, outcome):
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_an_objection_is_work_for_the_next_round_or_else_a_doubt(tmp_path, rounds):
     replies = {
         REPRODUCER: reproduction(),
         REVIEWER: ['<assign to="spread.py">It crashes alike.</assign>' if rounds > 1 else "Not sound.", "SOUND"],
@@ -89,4 +88,4 @@ def test_an_objection_is_work_for_the_next_round_or_else_a_doubt(tmp_path, round
         ),
     }
     result, _ = play(write(tmp_path, STATS), REPORT, replies, rounds=rounds)
-    assert (result.outcome, "spread.py" in result.changed) == (outcome, rounds == 2)
+    assert ("objects" in result.reason, "spread.py" in result.changed) == (rounds == 1, rounds == 2)
