@@ -11,6 +11,7 @@ from residents.syntax.symbols import SyntaxProblem
 
 _LINES_ABOVE = 2
 _LINE_CHARACTERS = 200
+_MOST_FOR_A_COMPILER = 1_000_000  # characters; Python's takes a hundred times as much memory
 _IMPORTS = re.compile(r"(?:\s*(?:import\b[^;'\"]*(?:['\"].*|;)|(?:package|using) [\w. ]+;|//.*)\n)*")
 
 
@@ -24,7 +25,8 @@ def syntax_error(path: str, before: str, after: str) -> str | None:
     before, after = narrowed(path, before, after)
     known: list[SyntaxProblem] = []
     found: list[SyntaxProblem] = []
-    for check in _checks(path):
+    is_huge = len(after) - after.count("\n") > _MOST_FOR_A_COMPILER and language_for(path)
+    for check in _checks(path)[-1 if is_huge else 0 :]:
         if not (found := check(after)):
             return None
         if not (known := check(before) if before.strip() else []):
