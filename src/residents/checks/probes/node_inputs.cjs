@@ -59,7 +59,7 @@ function nearItems(items, { bound }) {
   return pick([[], items.slice(0, 1), items.slice(1), items.slice(0, -1), [...items].reverse(), shuffled, ...longer]);
 }
 
-// Another value for a slot, and whether the code was meant for it. `seen` is what tests passed under that name.
+// Another value for a slot, and its origin. `seen` is what tests passed under that name.
 function neighbour({ node, name, isInner }, slots, subject, seen) {
   const hint = subject.hints[name] || { values: [] };
   const sizes = slots.map((slot) => (typeof slot.node === "number" ? slot.node : (slot.node?.items ?? slot.node)?.length));
@@ -69,9 +69,9 @@ function neighbour({ node, name, isInner }, slots, subject, seen) {
   const chance = random();
   if (chance < 0.06) {
     const value = pick([null, UNDEFINED]);
-    return [value, !isInner && known.some((other) => kindOf(other) === kindOf(value))];
+    return [value, !isInner && known.some((other) => kindOf(other) === kindOf(value)) ? "generated" : "alien"];
   }
-  if (known.length && (chance < 0.2 || hint.is_closed)) return [pick(known), !isInner];
+  if (known.length && (chance < 0.2 || hint.is_closed)) return [pick(known), isInner ? "alien" : "generated"];
   const isMissing = node === null || node.type === "undefined";
   const typed = isMissing ? pick(known.filter((value) => value !== null && value.type !== "undefined")) : node;
   const base = typed ?? pick([0, "", false, 2, "a"]);
@@ -81,8 +81,9 @@ function neighbour({ node, name, isInner }, slots, subject, seen) {
   else if (typeof base === "boolean") value = random() < 0.5;
   else if (base.type === "Date") value = { ...base, text: String(Number(base.text) + bound() * pick([1, 36e5, 864e5])) };
   else if (["Array", "Set", "Map"].includes(base.type)) value = { ...base, items: nearItems(base.items, { bound }) };
-  const isOddIndex = hint.is_whole && typeof value === "number" && !Number.isInteger(value);
-  return [value, !isInner && typed !== undefined && !isOddIndex];
+  const isFraction = (number) => typeof number === "number" && !Number.isInteger(number);
+  if (isInner || typed === undefined || (hint.is_whole && isFraction(value))) return [value, "alien"];
+  return [value, isFraction(value) && !known.some(isFraction) ? "fraction" : "generated"];
 }
 
 function replaced(node, [step, ...rest], value) {
@@ -131,19 +132,24 @@ function* inputsFor(subject, recorded) {
   const bases = sample.length ? sample : Array.from({ length: 12 }, () => invented(subject));
   const seen = new Map();
   for (const { node, name } of sample.flatMap(({ call }) => slotsOf(call, subject))) {
-    if (name && !node?.type?.match(/object|Array|Map|Set/) && !node?.ref) seen.set(name, [...(seen.get(name) || []), node]);
+    if (name && !node?.type?.match(/object|Array|Map|Set/) && !node?.ref) seen.set(name, seen.get(name) || []).get(name).push(node);
   }
   const tried = new Set();
   for (let round = 0; round < 3 * MOST_INPUTS && tried.size < MOST_INPUTS; round++) {
-    let { call, origin } = start(bases[round] || pick(bases), round);
+    const base = bases[round] || pick(bases);
+    let { call, origin } = start(base, round);
+    const recipe = [bases.indexOf(base), call === base.call || call.items[0]]; // far smaller than the call
     for (let changes = round < bases.length ? 0 : pick([1, 1, 1, 2, 2, 3, 4]); changes > 0; changes--) {
       const slots = slotsOf(call, subject);
       if (!slots.length) break;
-      const slot = pick(slots);
-      const [value, isMeant] = neighbour(slot, slots, subject, seen);
-      [call, origin] = [replaced(call, slot.path, value), isMeant && origin !== "alien" ? "generated" : "alien"];
+      const slot = pick(round % 3 ? slots.filter((slot) => !slot.isInner) : slots) || pick(slots);
+      const [value, made] = neighbour(slot, slots, subject, seen);
+      call = replaced(call, slot.path, value);
+      origin = ["alien", "fraction", "generated"].find((weakest) => [origin, made].includes(weakest));
+      recipe.push(slot.path, value);
     }
-    if (tried.size < tried.add(JSON.stringify(call)).size) yield { call, origin, number: tried.size };
+    const key = JSON.stringify(sample.length && call.items.some((node) => node?.fields) ? recipe : call);
+    if (tried.size < tried.add(key).size) yield { call, origin, number: tried.size };
   }
 }
 

@@ -24,7 +24,7 @@ const appender = (name, file = openSync(inFolder(name), "a")) => (record) => {
 const job = JSON.parse(fs.readFileSync(inFolder("job.json"), "utf8"));
 const report = appender(`${side}.jsonl`);
 const announce = appender(`${side}.progress`);
-const PATIENCE = isFirst ? 150 : 600; // ms. A busy machine must not make the new code seem to hang
+const PATIENCE = isFirst ? 200 : 600; // ms for one call
 
 function supervise(first, end) {
   announce({ index: first });
@@ -95,28 +95,33 @@ function attempt(action) {
   }
 }
 
-const lookUp = (scope, name) => (/^[\w$]+$/.test(name) ? attempt(() => scope(name) ?? null) ?? attempt(() => scope(`exports.${name}`)) : undefined);
+function lookUp(scope, name) {
+  const code = `typeof ${name} != "undefined" ? ${name} : typeof exports == "object" ? exports.${name} : undefined`;
+  return /^[\w$]+$/.test(name) ? attempt(() => scope(code)) : undefined;
+}
+
 const functions = new Map();
 const revived = new WeakSet();
 
-// The project's function or class of this name. Where several have it, the text decides.
-function projectFunction(name, text) {
+// The project's function or class of this name. Where several have it, the text decides, or else the file.
+function projectFunction(name, text, scope) {
   if (!functions.has(name)) {
     const scopes = [...globalThis.__scopes].sort(([a], [b]) => a.localeCompare(b));
     const found = scopes.map(([, scope]) => lookUp(scope, name)).filter((value) => typeof value === "function");
     functions.set(name, [...new Set(found)]);
   }
   const found = functions.get(name);
-  return found.length === 1 ? found[0] : found.find((value) => String(value) === text);
+  const nearest = () => found.find((value) => value === lookUp(scope, name));
+  return found.length < 2 ? found[0] : found.find((value) => String(value) === text) || nearest();
 }
 
-function reviver(texts, owner) {
+function reviver(texts, { owner, scope }) {
   const revive = {
-    text: (node) => texts[node.number],
+    text: (node) => texts.get(node.key),
     opaque: () => ((seen.isDoubtful = true), {}),
     prototype(node) {
       if (node.class === "" || (node.class ?? "Object") === "Object") return node.class === "" ? null : Object.prototype;
-      const type = node.class === owner?.name ? owner : projectFunction(node.class) || globalThis[node.class];
+      const type = node.class === owner?.name ? owner : projectFunction(node.class, "", scope) || globalThis[node.class];
       seen.isDoubtful ||= !type || job.opaque.includes(node.class);
       return type?.prototype ?? Object.prototype;
     },
@@ -133,7 +138,7 @@ function reviver(texts, owner) {
           seen.output += `callback(${showAll(args)})\n`;
         }
       };
-      const value = projectFunction(node.class, text) || callback;
+      const value = projectFunction(node.class, text, scope) || callback;
       return revived.add(value), value;
     },
     built({ items: [start, ...steps] }) {
@@ -155,11 +160,18 @@ function reviver(texts, owner) {
 const show = (value) => inspect(value, { depth: 4, breakLength: Infinity, compact: true, maxArrayLength: 40 }).slice(0, 2000);
 const showAll = (values) => values.map((value) => show(value).slice(0, 200)).join(", ");
 
+// Of a large argument, the fields that the function names.
+function abridged(value, { words }) {
+  if (!value || typeof value !== "object" || Array.isArray(value) || Object.keys(value).length < 9) return value;
+  const shown = Object.entries(value).filter(([key, field]) => words.includes(key) || typeof field === "string");
+  return Object.fromEntries(shown.filter(([, field]) => field !== Object(field)));
+}
+
 // A value as its leaves, by path. The order of keys is left out, and so is whether equal parts are one object.
 function leaves(value, at = "", found = new Map(), around = []) {
   if (value === null || typeof value !== "object") {
     const isPlain = typeof value === "string" || Number.isFinite(value);
-    return found.set(at, typeof value === "function" ? ["function"] : isPlain ? value : [show(value)]);
+    return found.set(at, typeof value === "function" ? ["function"] : isPlain ? value : [typeof value === "bigint" ? `${value}n` : String(value)]);
   }
   if (around.includes(value) || around.length > 24 || found.size > 2e4) return found;
   const name = value.constructor?.name;
@@ -168,10 +180,12 @@ function leaves(value, at = "", found = new Map(), around = []) {
   found.set(at, [Array.isArray(value) ? "array" : isCollection || value instanceof Error ? name : "object"]);
   const parts = job.opaque.includes(name) ? answersOf(value) : isCollection ? [...value] : value;
   const isList = Array.isArray(parts);
+  around.push(value);
   for (const key of isList ? parts.keys() : Object.keys(parts).sort()) {
-    const part = attempt(() => parts[key]);
-    if (part !== undefined || isList) leaves(part, isList ? `${at}[${key}]` : `${at}.${key}`, found, [...around, value]);
+    const part = parts[key];
+    if (part !== undefined || isList) leaves(part, isList ? `${at}[${key}]` : `${at}.${key}`, found, around);
   }
+  around.pop();
   return found;
 }
 
@@ -184,8 +198,10 @@ function answersOf(instance) {
 }
 
 function changes(before, after) {
-  const differs = (at) => String(before.get(at)) !== String(after.get(at)) || typeof before.get(at) !== typeof after.get(at);
-  const entries = [...new Set([...after.keys(), ...before.keys()])].filter(differs).sort().map((at) => [at, after.get(at) ?? ["gone"]]);
+  const isSame = (a, b) => a === b || (Array.isArray(a) && Array.isArray(b) && a[0] === b[0]);
+  const entries = [];
+  after.forEach((leaf, at) => isSame(leaf, before.get(at)) || entries.push([at, leaf]));
+  before.forEach((_, at) => after.has(at) || entries.push([at, ["gone"]]));
   const text = entries.slice(0, 60).map(([at, leaf]) => `${at}: ${Array.isArray(leaf) ? leaf : show(leaf)}`);
   return { data: entries, text: entries.length ? `{${text.join(", ")}}` : "unchanged" };
 }
@@ -221,12 +237,13 @@ function* settled(returned) {
 
 function* callOnce(subject, target, call, texts) {
   seen = { output: "" };
-  const values = attempt(() => decode(call, reviver(texts, target.owner)));
+  const values = attempt(() => decode(call, reviver(texts, target)));
   if (!values) return undefined;
   const [self, ...given] = values;
   const args = given.slice(0, subject.most_arguments ?? undefined);
-  const receiver = subject.is_on_instance ? `${seen.receiver ?? show(self).slice(0, 100)}.` : "";
-  const outcome = { input: isFirst ? `${receiver}${target.name}(${showAll(args)})` : "", effects: {} };
+  const receiver = subject.is_on_instance ? `${seen.receiver ?? showAll([abridged(self, subject)])}.` : "";
+  const input = isFirst ? `${receiver}${target.name}(${showAll(args.map((value) => abridged(value, subject)))})` : "";
+  const outcome = { input, effects: {} };
   const held = [subject.is_on_instance ? self : undefined, ...args];
   const before = held.map((value, index) => (index || !subject.is_opaque ? leaves(value) : new Map()));
   seen.output = "";
@@ -255,52 +272,50 @@ async function findTarget(subject) {
   const [file, dotted] = (side === "new" ? subject.place : subject.old).split("::");
   const exported = await loader.loadScript(path.resolve(file));
   const [first, ...rest] = dotted.split(".");
-  const top = lookUp(globalThis.__scopes.get(path.resolve(file)), first);
-  const root = (first === "exports" ? exported : top) ?? exported[first] ?? exported.default ?? exported;
+  const scope = globalThis.__scopes.get(path.resolve(file));
+  const root = (first === "exports" ? exported : lookUp(scope, first)) ?? exported[first] ?? exported.default ?? exported;
   const name = rest.at(-1) ?? first;
   const owner = rest.length ? rest.slice(0, -1).reduce((value, key) => value[key], root) : undefined;
-  if (name === "constructor") return { name: `new ${first}`, owner, invoke: (_, args) => new owner(...args) };
+  if (name === "constructor") return { name: `new ${first}`, owner, scope, invoke: (_, args) => new owner(...args) };
   if (!owner && typeof root !== "function") throw new Error(`${first} is not a function`);
   if (!owner) {
     const isConstructor = /^[A-Z]/.test(name) && root.prototype && /\bthis\./.test(root);
-    return { name, invoke: (_, args) => (isConstructor ? new root(...args) : root(...args)) };
+    return { name, scope, invoke: (_, args) => (isConstructor ? new root(...args) : root(...args)) };
   }
   const method = (holder, args) => (subject.is_getter ? holder[name] : holder[name](...args));
-  return { name, owner, invoke: (self, args) => method(subject.is_on_instance ? self : owner, args) };
+  return { name, owner, scope, invoke: (self, args) => method(subject.is_on_instance ? self : owner, args) };
 }
 
-// Each recorded call stands for its file's long texts by number, so they are put together here.
 function readRecordings() {
-  const [recorded, texts] = [new Map(), []];
-  for (const name of job.recordings) {
-    const offset = texts.length;
-    const renumber = (_, node) => (node?.type === "text" && Number.isInteger(node.number) ? { ...node, number: node.number + offset } : node);
-    for (const line of fs.readFileSync(inFolder(name), "utf8").split("\n")) {
-      const record = attempt(() => JSON.parse(line, offset && line.includes('"type":"text"') ? renumber : undefined)) || {};
-      if ("text" in record) texts.push(record.text);
-      if (!record.call) continue;
-      record.call.items = record.call.items.map((node) => (node?.type === "text" ? texts[node.number] : node));
-      if (!recorded.has(record.place)) recorded.set(record.place, []);
-      recorded.get(record.place).push(record.call);
-    }
+  const [recorded, texts, withCode] = [new Map(), new Map(), new Set()];
+  for (const line of job.recordings.flatMap((name) => fs.readFileSync(inFolder(name), "utf8").split("\n"))) {
+    const { key, text, place, call } = attempt(() => JSON.parse(line)) || {};
+    if (key) texts.set(key, text);
+    if (!call) continue;
+    call.items = call.items.map((node) => (node?.type === "text" ? texts.get(node.key) : node));
+    if (!recorded.has(place)) recorded.set(place, []);
+    recorded.get(place).push(call);
+    if (/"class":"(?!Object"|Array")/.test(line)) withCode.add(place);
   }
-  return { recorded, texts };
+  return { recorded, texts, withCode };
 }
 
-async function replay(subject, index, { recorded, texts }, end) {
+async function replay(subject, index, { recorded, texts, withCode }, end) {
   const { place } = subject;
   const target = await findTarget(subject);
-  if (/"type":"(function|object)","(id":\d+,")?class":"(?!Object")/.test(JSON.stringify(recorded.get(place) || []))) {
-    for (const file of job.modules) await loader.loadScript(path.resolve(file)).catch(() => {});
-  }
+  functions.clear(); // more files may have been loaded
+  for (const file of withCode.has(place) ? job.modules : []) await loader.loadScript(path.resolve(file)).catch(() => {});
+  for (const call of recorded.get(place)?.slice(0, 1) || []) attempt(() => decode(call, reviver(texts, target))); // slow once
   const until = isFirst ? Date.now() + (end - Date.now()) / (job.subjects.length - index) : end;
   const keep = appender(`${index}.inputs`);
-  const inputs = isFirst ? [...inputsFor(subject, recorded)] : records(`${index}.inputs`);
-  let [position, hangs, isBlank] = [0, 0, true];
+  const all = [...inputsFor(subject, recorded)]; // the same on every side
+  const inputs = isFirst ? all : records(`${index}.inputs`).map((kept) => ({ ...all[kept.number - 1], ...kept }));
+  let [position, hangs, isBlank, began] = [0, 0, true];
 
   function* tryInput(input) {
     const { call, number } = input;
     announce({ index, number });
+    began = process.cpuUsage();
     const outcome = yield* callOnce(subject, target, call, texts);
     if (!outcome || seen.refusal || (!isFirst && seen.isDoubtful && input.origin !== "alien")) return;
     const origin = seen.isDoubtful ? "alien" : input.origin;
@@ -309,7 +324,7 @@ async function replay(subject, index, { recorded, texts }, end) {
     const isQuiet = Object.values(outcome.effects).every(({ text }) => text === "unchanged" || text === "''");
     isBlank &&= isQuiet && (hasCrashed ? isFirst || input.hasCrashed : /^(a promise of )?undefined$/.test(outcome.result?.text ?? ""));
     const again = isFirst && (yield* callOnce(subject, target, call, texts));
-    if (isFirst) keep({ call, origin, number, hasCrashed, isBlank });
+    if (isFirst) keep({ origin, number, hasCrashed, isBlank });
     for (const result of [outcome, again].filter(Boolean)) report({ place, number, origin, ...result });
   }
 
@@ -321,18 +336,22 @@ async function replay(subject, index, { recorded, texts }, end) {
   }
 
   seen = { output: "" };
-  while (position < inputs.length && Date.now() < until && !seen.refusal && hangs < (isFirst ? 4 : 2)) {
+  while (position < inputs.length && Date.now() < until && !seen.refusal && hangs < (isFirst ? 4 : 1)) {
     await drive(tryTheRest()).catch((error) => {
       if (error?.code !== HUNG.code) throw error;
-      // The new code hangs only if it does so twice. An input that stops the old code is left out.
-      const input = inputs[position];
-      if (side === "new" && input?.hasHung) report({ place, number: input.number, is_stopped: true });
-      if (side === "new" && input) input.hasHung = true;
-      else position++;
+      // A busy machine must not make code seem to hang: the time counts only where it was spent working or waiting.
+      const input = inputs[position] || {};
+      input.spent = (input.spent || 0) + (error === HUNG ? PATIENCE : process.cpuUsage(began).user / 1000);
+      if (input.spent < (isFirst ? 150 : 700)) return;
+      if (side === "new") report({ place, number: input.number, is_stopped: true });
+      position++;
       hangs++;
     });
   }
   const isEmpty = side === "new" && isBlank && !hangs && inputs.at(-1)?.isBlank;
+  if (isFirst && !fs.statSync(inFolder(`${index}.inputs`)).size && Date.now() < until) {
+    seen.refusal ||= "the old code gave no result for any input that was tried";
+  }
   const skipped = seen.refusal || (isEmpty && "it showed no result and no effect for any input that was tried");
   if (skipped) report({ place, skipped });
 }
@@ -346,6 +365,7 @@ async function work(first, end) {
   for (let index = first; index < job.subjects.length && Date.now() < end; index++) {
     announce({ index });
     const { place } = job.subjects[index];
+    if (side === "again" && !JSON.parse(process.env.RESIDENTS_PLACES).includes(place)) continue;
     await replay(job.subjects[index], index, recordings, end).catch((error) => {
       report({ place, skipped: `it could not be loaded: ${String(error?.message ?? error).split("\n")[0].slice(0, 160)}` });
     });

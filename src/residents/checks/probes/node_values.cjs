@@ -78,7 +78,8 @@ function decode(root, revive) {
       else value[node.type === "Set" ? "add" : "push"](item);
     }
     for (const [key, field] of Object.entries(node.fields || {})) {
-      Object.defineProperty(value, key, { value: visit(field), writable: true, enumerable: true, configurable: true });
+      if (!(key in value)) value[key] = visit(field);
+      else Object.defineProperty(value, key, { value: visit(field), writable: true, enumerable: true, configurable: true });
     }
     return value;
   }

@@ -11,7 +11,7 @@ const { openSync, readFileSync, writeSync } = fs; // bound now: a test may mock 
 const { stringify } = JSON;
 const { bigint: clock } = process.hrtime;
 const watched = JSON.parse(readFileSync(`${__dirname}/node_watch.json`, "utf8"));
-const log = `${__dirname}/node-${process.pid}-${Math.random().toString(36).slice(2)}`;
+const stem = Math.random().toString(36).slice(2);
 
 const SCRIPT = /^(?!.*\/node_modules\/).*\.[cm]?[jt]sx?$/;
 const LOADER = /node:internal\/modules\/|\/node_modules\/(jest-runtime|@jest\/transform|tsx|ts-node|jiti)\//;
@@ -21,7 +21,7 @@ const left = { bytes: 4e6, nanoseconds: 4e8 }; // for all the recording in this 
 const descriptors = {};
 function write(kind, record) {
   try {
-    return writeSync((descriptors[kind] ??= openSync(`${log}.${kind}`, "a")), `${stringify(record)}\n`);
+    return writeSync((descriptors[kind] ??= openSync(`${__dirname}/node-${stem}.${kind}`, "a")), `${stringify(record)}\n`);
   } catch (_) {
     return 0; // the test goes on
   }
@@ -71,10 +71,10 @@ function storeApart(text) {
   if (text.length < 200) return text;
   if (text.length > 2e5) throw new RangeError("too large");
   if (!longTexts.has(text)) {
-    longTexts.set(text, longTexts.size);
-    left.bytes -= write("calls", { text });
+    longTexts.set(text, stem + longTexts.size);
+    left.bytes -= write("calls", { key: longTexts.get(text), text });
   }
-  return { type: "text", number: longTexts.get(text) };
+  return { type: "text", key: longTexts.get(text) };
 }
 
 // The first calls are all taken, and later ones ever more rarely.
