@@ -1,7 +1,7 @@
-// The inputs for one function: those that were recorded, and their neighbours. All are encoded, as [this, ...arguments].
+// The inputs for one function: those that were recorded, and their neighbours. Each is [this, ...arguments], encoded.
 "use strict";
 
-const MOST_INPUTS = 400;
+const MOST_INPUTS = 600;
 const UNDEFINED = { type: "undefined", text: "undefined" };
 const list = (items) => ({ type: "Array", items });
 const kindOf = (node) => (node === null ? "null" : node.type || typeof node);
@@ -9,8 +9,12 @@ const kindOf = (node) => (node === null ? "null" : node.type || typeof node);
 let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 const pick = (choices) => choices[Math.floor(random() * choices.length)];
+const shuffled = (items) => {
+  const ranked = items.map((item) => [random(), item]);
+  return ranked.sort(([a], [b]) => a - b).map(([, item]) => item);
+};
 
-// Each place in a call that can be changed. What lies deep, or in an instance, may be bound by rules that we cannot see.
+// Each place in a call that can be changed. What lies deep, or in an instance, may obey rules that we cannot see.
 function slotsOf(call, subject) {
   const slots = [];
   const add = (node, path, name, depth, isInner) => slots.push({ node, path, name, depth, isInner });
@@ -21,7 +25,8 @@ function slotsOf(call, subject) {
   }
   for (const { node, path, name, depth, isInner } of slots) {
     if (depth > 3 || slots.length > 200 || !node?.type) continue;
-    const isHidden = isInner || depth > 2 || (node.type === "object" && !["Object", "", undefined].includes(node.class));
+    const isHidden =
+      isInner || depth > 2 || (node.type === "object" && !["Object", "", undefined].includes(node.class));
     for (const [index, item] of (node.items || []).slice(0, 6).entries()) {
       const [itemName, itemDepth] = node.names ? [node.names[index], 0] : [`${name}[]`, depth + 1];
       add(item, [...path, "items", index], itemName, itemDepth, isHidden || node.type === "Map");
@@ -46,23 +51,48 @@ function nearText(text, { bound, word }) {
   const at = pick([0, text.length, Math.floor(random() * text.length), Math.floor(random() * text.length), bound()]);
   const [head, tail] = [text.slice(0, at), text.slice(at)];
   const length = Math.min(Math.abs(Math.round(bound())), 300);
-  const edits = [word(), head + word() + tail, head + word() + tail, head + word() + tail.slice(1), head + tail.slice(1)];
-  const forms = ["", " ", ` ${text} `, text.toUpperCase(), text.toLowerCase(), text + text, `${text}  ${text}`, head, tail];
+  const edits = [
+    word(),
+    head + word() + tail,
+    head + word() + tail,
+    head + word() + tail.slice(1),
+    head + tail.slice(1),
+  ];
+  const forms = [
+    "",
+    " ",
+    ` ${text} `,
+    text.toUpperCase(),
+    text.toLowerCase(),
+    text + text,
+    `${text}  ${text}`,
+    head,
+    tail,
+  ];
   return pick(pick([edits, edits, forms, [(text || "a").repeat(length).slice(0, length)]]));
 }
 
 function nearItems(items, { bound }) {
   const length = items.length && Math.min(Math.abs(Math.round(bound())), 40);
   const cycled = Array.from({ length }, (_, index) => items[index % items.length]);
-  const shuffled = items.map((item) => [random(), item]).sort(([a], [b]) => a - b).map(([, item]) => item);
   const longer = [[...items, ...items], [...items, ...items.slice(0, 1)], cycled];
-  return pick([[], items.slice(0, 1), items.slice(1), items.slice(0, -1), [...items].reverse(), shuffled, ...longer]);
+  return pick([
+    [],
+    items.slice(0, 1),
+    items.slice(1),
+    items.slice(0, -1),
+    [...items].reverse(),
+    shuffled(items),
+    ...longer,
+  ]);
 }
 
 // Another value for a slot, and its origin. `seen` is what tests passed under that name.
 function neighbour({ node, name, isInner }, slots, subject, seen) {
   const hint = subject.hints[name] || { values: [] };
-  const sizes = slots.map((slot) => (typeof slot.node === "number" ? slot.node : (slot.node?.items ?? slot.node)?.length));
+  const sizes = slots.map((slot) =>
+    typeof slot.node === "number" ? slot.node : (slot.node?.items ?? slot.node)?.length,
+  );
   const bound = () => (pick(pick([subject.numbers, subject.numbers, sizes])) ?? 3) + pick([-1, 0, 0, 1]);
   const word = () => pick(pick([subject.texts, subject.texts, [..." -_./,:\n\t0aZéß😀"]])) ?? "x";
   const known = [...hint.values, ...(seen.get(name) || [])];
@@ -79,7 +109,8 @@ function neighbour({ node, name, isInner }, slots, subject, seen) {
   if (typeof base === "number") value = nearNumber(base, { bound });
   else if (typeof base === "string") value = nearText(base, { bound, word });
   else if (typeof base === "boolean") value = random() < 0.5;
-  else if (base.type === "Date") value = { ...base, text: String(Number(base.text) + bound() * pick([1, 36e5, 864e5])) };
+  else if (base.type === "Date")
+    value = { ...base, text: String(Number(base.text) + bound() * pick([1, 36e5, 864e5])) };
   else if (["Array", "Set", "Map"].includes(base.type)) value = { ...base, items: nearItems(base.items, { bound }) };
   const isFraction = (number) => typeof number === "number" && !Number.isInteger(number);
   if (isInner || typed === undefined || (hint.is_whole && isFraction(value))) return [value, "alien"];
@@ -122,7 +153,8 @@ function built(subject, recorded) {
 function* inputsFor(subject, recorded) {
   seed = 1;
   const own = (recorded.get(subject.place) || []).map((call) => ({ call, origin: "recorded" }));
-  const sample = own.map((input) => [random(), input]).sort(([a], [b]) => a - b).map(([, input]) => input).slice(0, 80);
+  const near = shuffled(own.filter(({ call }) => call.isNear)).slice(0, 30);
+  const sample = [...near, ...shuffled(own.filter(({ call }) => !call.isNear))].slice(0, 80);
   const start = ({ call, origin }, round) => {
     const canCopy = own.length && !subject.is_opaque;
     if (!subject.is_on_instance || (canCopy && (round < sample.length || round % 2))) return { call, origin };
@@ -132,11 +164,15 @@ function* inputsFor(subject, recorded) {
   const bases = sample.length ? sample : Array.from({ length: 12 }, () => invented(subject));
   const seen = new Map();
   for (const { node, name } of sample.flatMap(({ call }) => slotsOf(call, subject))) {
-    if (name && !node?.type?.match(/object|Array|Map|Set/) && !node?.ref) seen.set(name, seen.get(name) || []).get(name).push(node);
+    if (name && !node?.type?.match(/object|Array|Map|Set/) && !node?.ref)
+      seen
+        .set(name, seen.get(name) || [])
+        .get(name)
+        .push(node);
   }
   const tried = new Set();
   for (let round = 0; round < 3 * MOST_INPUTS && tried.size < MOST_INPUTS; round++) {
-    const base = bases[round] || pick(bases);
+    const base = bases[round] || pick(pick([near, near, bases])) || pick(bases);
     let { call, origin } = start(base, round);
     const recipe = [bases.indexOf(base), call === base.call || call.items[0]]; // far smaller than the call
     for (let changes = round < bases.length ? 0 : pick([1, 1, 1, 2, 2, 3, 4]); changes > 0; changes--) {

@@ -47,11 +47,19 @@ const COMPILERS = [
 ];
 
 function compiled(text, file, format) {
-  const kept = path.join(__dirname, createHash("sha256").update(format + file + text).digest("hex"));
+  const kept = path.join(
+    __dirname,
+    createHash("sha256")
+      .update(format + file + text)
+      .digest("hex"),
+  );
   if (fs.existsSync(kept)) return fs.readFileSync(kept, "utf8");
   state.isCompiling = true;
   try {
-    const code = COMPILERS.reduce((done, compile) => (typeof done === "string" ? done : compile(text, file, format)), 0);
+    const code = COMPILERS.reduce(
+      (done, compile) => (typeof done === "string" ? done : compile(text, file, format)),
+      0,
+    );
     if (typeof code !== "string") throw new Error("the project has no compiler for it");
     fs.writeFileSync(kept, code);
     return code;

@@ -17,10 +17,12 @@ const isFirst = side === "old";
 const inFolder = (name) => path.join(__dirname, name);
 const records = (name) => fs.readFileSync(inFolder(name), "utf8").split("\n").slice(0, -1).map(JSON.parse);
 const wellFormed = (json) => json.replace(/(?<!\\)((?:\\\\)*)\\u(d[89a-f]..)/g, "$1<$2>"); // half of a surrogate pair
-const appender = (name, file = openSync(inFolder(name), "a")) => (record) => {
-  const json = JSON.stringify(record);
-  writeSync(file, `${name.endsWith(".jsonl") && json.includes("\\ud") ? wellFormed(json) : json}\n`);
-};
+const appender =
+  (name, file = openSync(inFolder(name), "a")) =>
+  (record) => {
+    const json = JSON.stringify(record);
+    writeSync(file, `${name.endsWith(".jsonl") && json.includes("\\ud") ? wellFormed(json) : json}\n`);
+  };
 const job = JSON.parse(fs.readFileSync(inFolder("job.json"), "utf8"));
 const report = appender(`${side}.jsonl`);
 const announce = appender(`${side}.progress`);
@@ -28,7 +30,9 @@ const PATIENCE = isFirst ? 200 : 600; // ms for one call
 
 function supervise(first, end) {
   announce({ index: first });
-  const child = childProcess.spawn(process.execPath, [__filename, first, end], { stdio: ["ignore", "ignore", "inherit"] });
+  const child = childProcess.spawn(process.execPath, [__filename, first, end], {
+    stdio: ["ignore", "ignore", "inherit"],
+  });
   const timer = setInterval(() => {
     const isStuck = Date.now() - fs.statSync(inFolder(`${side}.progress`)).mtimeMs > 2000;
     if (Date.now() > end + 1200 || (isStuck && "number" in records(`${side}.progress`).at(-1))) child.kill("SIGKILL");
@@ -38,7 +42,8 @@ function supervise(first, end) {
     const { index, number } = records(`${side}.progress`).at(-1);
     if (index >= job.subjects.length || Date.now() > end) return;
     const { place } = job.subjects[index];
-    report(number === undefined ? { place, skipped: "loading it ends the process" } : { place, number, is_stopped: true });
+    if (number === undefined) report({ place, skipped: "loading it ends the process" });
+    else report(child.killed ? { place, skipped: "a call of it did not end" } : { place, number, is_stopped: true });
     supervise(index + 1, end);
   });
 }
@@ -52,27 +57,45 @@ function confine() {
     for (const name of Object.getOwnPropertyNames(owner).filter((name) => names.test(name))) {
       const original = owner[name];
       if (typeof original !== "function") continue;
-      const guard = (proceed) => (...parts) => {
-        if (loader.state.isCompiling || isHarmless(parts[2]?.[1])) return proceed(...parts);
-        throw new Error((seen.refusal = reason));
-      };
+      const guard =
+        (proceed) =>
+        (...parts) => {
+          if (loader.state.isCompiling || isHarmless(parts[2]?.[1])) return proceed(...parts);
+          throw new Error((seen.refusal = reason));
+        };
       owner[name] = new Proxy(original, { apply: guard(Reflect.apply), construct: guard(Reflect.construct) });
     }
   };
   for (const owner of [fs, fs.promises]) {
-    refuse(owner, /^(write|append|mk|rm|unlink|rename|copy|cp|link|symlink|createWrite|[fl]?(ch|trunc|utimes))/, "it writes files");
-    refuse(owner, /^open(Sync)?$/, "it writes files", (flags) => !flags || flags === "r" || typeof flags === "function");
+    refuse(
+      owner,
+      /^(write|append|mk|rm|unlink|rename|copy|cp|link|symlink|createWrite|[fl]?(ch|trunc|utimes))/,
+      "it writes files",
+    );
+    refuse(
+      owner,
+      /^open(Sync)?$/,
+      "it writes files",
+      (flags) => !flags || flags === "r" || typeof flags === "function",
+    );
   }
   refuse(childProcess, /^(spawn|exec|fork)/, "it starts a process");
   refuse(childProcess.ChildProcess.prototype, /^spawn$/, "it starts a process");
   refuse(require("worker_threads"), /^Worker$/, "it starts a thread");
   refuse(process, /^(_?kill|abort|chdir|dlopen)$/, "it acts on a process, or loads native code");
   const [net, dns] = [require("net"), require("dns")];
-  for (const owner of [net.Socket.prototype, net.Server.prototype, require("dgram").Socket.prototype, dns, dns.promises]) {
+  for (const owner of [
+    net.Socket.prototype,
+    net.Server.prototype,
+    require("dgram").Socket.prototype,
+    dns,
+    dns.promises,
+  ]) {
     refuse(owner, /^(connect|listen|bind|send|lookup|resolve|reverse|Resolver)/, "it uses the network");
   }
   refuse(globalThis, /^(fetch|WebSocket)$/, "it uses the network");
-  if (process.versions.sqlite) refuse(process.getBuiltinModule("node:sqlite") || {}, /^Database/, "it opens a database");
+  if (process.versions.sqlite)
+    refuse(process.getBuiltinModule("node:sqlite") || {}, /^Database/, "it opens a database");
   require("module").syncBuiltinESMExports();
   process.stdout.write = process.stderr.write = (text) => Boolean((seen.output = (seen.output + text).slice(0, 1e4)));
   process.exit = (code) => {
@@ -120,8 +143,10 @@ function reviver(texts, { owner, scope }) {
     text: (node) => texts.get(node.key),
     opaque: () => ((seen.isDoubtful = true), {}),
     prototype(node) {
-      if (node.class === "" || (node.class ?? "Object") === "Object") return node.class === "" ? null : Object.prototype;
-      const type = node.class === owner?.name ? owner : projectFunction(node.class, "", scope) || globalThis[node.class];
+      if (node.class === "" || (node.class ?? "Object") === "Object")
+        return node.class === "" ? null : Object.prototype;
+      const type =
+        node.class === owner?.name ? owner : projectFunction(node.class, "", scope) || globalThis[node.class];
       seen.isDoubtful ||= !type || job.opaque.includes(node.class);
       return type?.prototype ?? Object.prototype;
     },
@@ -139,7 +164,7 @@ function reviver(texts, { owner, scope }) {
         }
       };
       const value = projectFunction(node.class, text, scope) || callback;
-      return revived.add(value), value;
+      return (revived.add(value), value);
     },
     built({ items: [start, ...steps] }) {
       const args = decode(start, revive);
@@ -157,7 +182,8 @@ function reviver(texts, { owner, scope }) {
   return revive;
 }
 
-const show = (value) => inspect(value, { depth: 4, breakLength: Infinity, compact: true, maxArrayLength: 40 }).slice(0, 2000);
+const show = (value) =>
+  inspect(value, { depth: 4, breakLength: Infinity, compact: true, maxArrayLength: 40 }).slice(0, 2000);
 const showAll = (values) => values.map((value) => show(value).slice(0, 200)).join(", ");
 
 // Of a large argument, the fields that the function names.
@@ -171,11 +197,19 @@ function abridged(value, { words }) {
 function leaves(value, at = "", found = new Map(), around = []) {
   if (value === null || typeof value !== "object") {
     const isPlain = typeof value === "string" || Number.isFinite(value);
-    return found.set(at, typeof value === "function" ? ["function"] : isPlain ? value : [typeof value === "bigint" ? `${value}n` : String(value)]);
+    return found.set(
+      at,
+      typeof value === "function"
+        ? ["function"]
+        : isPlain
+          ? value
+          : [typeof value === "bigint" ? `${value}n` : String(value)],
+    );
   }
   if (around.includes(value) || around.length > 24 || found.size > 2e4) return found;
   const name = value.constructor?.name;
-  if (types.isDate(value) || types.isRegExp(value) || /^URL/.test(name)) return found.set(at, [attempt(() => value.toJSON()) ?? String(value)]);
+  if (types.isDate(value) || types.isRegExp(value) || /^URL/.test(name))
+    return found.set(at, [attempt(() => value.toJSON()) ?? String(value)]);
   const isCollection = types.isMap(value) || types.isSet(value);
   found.set(at, [Array.isArray(value) ? "array" : isCollection || value instanceof Error ? name : "object"]);
   const parts = job.opaque.includes(name) ? answersOf(value) : isCollection ? [...value] : value;
@@ -211,13 +245,16 @@ const HUNG = { code: "ERR_SCRIPT_EXECUTION_TIMEOUT" };
 
 // Runs a generator as an async function that can be interrupted. A time limit costs a thread, so calls share one.
 async function drive(steps) {
-  for (let resume = () => steps.next(); ; ) {
+  for (let resume = () => steps.next(); ;) {
     globalThis.__action = resume;
     const { done, value } = script.runInThisContext({ timeout: PATIENCE });
     if (done) return;
     let timer;
     const late = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE)));
-    const waited = Promise.resolve(value).then((result) => () => steps.next(result), (error) => () => steps.throw(error));
+    const waited = Promise.resolve(value).then(
+      (result) => () => steps.next(result),
+      (error) => () => steps.throw(error),
+    );
     resume = await Promise.race([waited, late]);
     clearTimeout(timer);
     if (!resume) throw HUNG;
@@ -231,7 +268,7 @@ function* settled(returned) {
   const value = yield* wait(returned);
   if (typeof value?.next !== "function" || !(value[Symbol.iterator] || value[Symbol.asyncIterator])) return value;
   const items = [];
-  for (let step; items.length < 200 && !(step = yield* wait(value.next())).done; ) items.push(step.value);
+  for (let step; items.length < 200 && !(step = yield* wait(value.next())).done;) items.push(step.value);
   return items;
 }
 
@@ -263,7 +300,10 @@ function* callOnce(subject, target, call, texts) {
   outcome.effects.output = { data: output, text: show(output) };
   for (const [index, value] of outcome.raises && !outcome.is_deliberate ? [] : held.entries()) {
     if (typeof value !== "object") continue;
-    outcome.effects[index ? subject.parameters[index - 1] || `argument ${index}` : "this"] = changes(before[index], leaves(value));
+    outcome.effects[index ? subject.parameters[index - 1] || `argument ${index}` : "this"] = changes(
+      before[index],
+      leaves(value),
+    );
   }
   return outcome;
 }
@@ -273,7 +313,8 @@ async function findTarget(subject) {
   const exported = await loader.loadScript(path.resolve(file));
   const [first, ...rest] = dotted.split(".");
   const scope = globalThis.__scopes.get(path.resolve(file));
-  const root = (first === "exports" ? exported : lookUp(scope, first)) ?? exported[first] ?? exported.default ?? exported;
+  const root =
+    (first === "exports" ? exported : lookUp(scope, first)) ?? exported[first] ?? exported.default ?? exported;
   const name = rest.at(-1) ?? first;
   const owner = rest.length ? rest.slice(0, -1).reduce((value, key) => value[key], root) : undefined;
   if (name === "constructor") return { name: `new ${first}`, owner, scope, invoke: (_, args) => new owner(...args) };
@@ -289,22 +330,25 @@ async function findTarget(subject) {
 function readRecordings() {
   const [recorded, texts, withCode] = [new Map(), new Map(), new Set()];
   for (const line of job.recordings.flatMap((name) => fs.readFileSync(inFolder(name), "utf8").split("\n"))) {
-    const { key, text, place, call } = attempt(() => JSON.parse(line)) || {};
+    const { key, text, place, call, isNear } = attempt(() => JSON.parse(line)) || {};
     if (key) texts.set(key, text);
     if (!call) continue;
     call.items = call.items.map((node) => (node?.type === "text" ? texts.get(node.key) : node));
     if (!recorded.has(place)) recorded.set(place, []);
-    recorded.get(place).push(call);
+    recorded.get(place).push({ ...call, isNear });
     if (/"class":"(?!Object"|Array")/.test(line)) withCode.add(place);
   }
   return { recorded, texts, withCode };
 }
 
+const isMeant = ({ origin }) => origin === "recorded" || origin === "generated";
+
 async function replay(subject, index, { recorded, texts, withCode }, end) {
   const { place } = subject;
   const target = await findTarget(subject);
   functions.clear(); // more files may have been loaded
-  for (const file of withCode.has(place) ? job.modules : []) await loader.loadScript(path.resolve(file)).catch(() => {});
+  for (const file of withCode.has(place) ? job.modules : [])
+    await loader.loadScript(path.resolve(file)).catch(() => {});
   for (const call of recorded.get(place)?.slice(0, 1) || []) attempt(() => decode(call, reviver(texts, target))); // slow once
   const until = isFirst ? Date.now() + (end - Date.now()) / (job.subjects.length - index) : end;
   const keep = appender(`${index}.inputs`);
@@ -322,7 +366,9 @@ async function replay(subject, index, { recorded, texts, withCode }, end) {
     const hasCrashed = outcome.raises && !outcome.is_deliberate;
     if (isFirst && origin === "alien" && (hasCrashed || /NaN|\[object Object]/.test(outcome.result?.text))) return;
     const isQuiet = Object.values(outcome.effects).every(({ text }) => text === "unchanged" || text === "''");
-    isBlank &&= isQuiet && (hasCrashed ? isFirst || input.hasCrashed : /^(a promise of )?undefined$/.test(outcome.result?.text ?? ""));
+    isBlank &&=
+      isQuiet &&
+      (hasCrashed ? isFirst || input.hasCrashed : /^(a promise of )?undefined$/.test(outcome.result?.text ?? ""));
     const again = isFirst && (yield* callOnce(subject, target, call, texts));
     if (isFirst) keep({ origin, number, hasCrashed, isBlank });
     for (const result of [outcome, again].filter(Boolean)) report({ place, number, origin, ...result });
@@ -331,7 +377,7 @@ async function replay(subject, index, { recorded, texts, withCode }, end) {
   function* tryTheRest() {
     for (let start = Date.now(); position < inputs.length && Date.now() < until && !seen.refusal; position++) {
       yield* tryInput(inputs[position]);
-      if (Date.now() - start > 30) start = ((yield), Date.now());
+      if (Date.now() - start > 30) start = (yield, Date.now());
     }
   }
 
@@ -345,7 +391,8 @@ async function replay(subject, index, { recorded, texts, withCode }, end) {
       if (input.spent < (isFirst ? 150 : 700)) return;
       if (side === "new") report({ place, number: input.number, is_stopped: true });
       position++;
-      hangs++;
+      if (isFirst || isMeant(input)) hangs++;
+      else inputs.push(...inputs.splice(position).filter(isMeant)); // more of its kind would only use up the time
     });
   }
   const isEmpty = side === "new" && isBlank && !hangs && inputs.at(-1)?.isBlank;
@@ -367,7 +414,12 @@ async function work(first, end) {
     const { place } = job.subjects[index];
     if (side === "again" && !JSON.parse(process.env.RESIDENTS_PLACES).includes(place)) continue;
     await replay(job.subjects[index], index, recordings, end).catch((error) => {
-      report({ place, skipped: `it could not be loaded: ${String(error?.message ?? error).split("\n")[0].slice(0, 160)}` });
+      report({
+        place,
+        skipped: `it could not be loaded: ${String(error?.message ?? error)
+          .split("\n")[0]
+          .slice(0, 160)}`,
+      });
     });
   }
   announce({ index: job.subjects.length });

@@ -79,7 +79,13 @@ function decode(root, revive) {
     }
     for (const [key, field] of Object.entries(node.fields || {})) {
       if (!(key in value)) value[key] = visit(field);
-      else Object.defineProperty(value, key, { value: visit(field), writable: true, enumerable: true, configurable: true });
+      else
+        Object.defineProperty(value, key, {
+          value: visit(field),
+          writable: true,
+          enumerable: true,
+          configurable: true,
+        });
     }
     return value;
   }

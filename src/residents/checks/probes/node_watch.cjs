@@ -14,14 +14,17 @@ const watched = JSON.parse(readFileSync(`${__dirname}/node_watch.json`, "utf8"))
 const stem = Math.random().toString(36).slice(2);
 
 const SCRIPT = /^(?!.*\/node_modules\/).*\.[cm]?[jt]sx?$/;
-const LOADER = /node:internal\/modules\/|\/node_modules\/(jest-runtime|@jest\/transform|tsx|ts-node|jiti)\//;
+const LOADER = /node:internal\/modules\/|\/node_modules\/(jest-runtime|ts-jest|@jest\/transform|tsx|ts-node|jiti)\//;
 const MAX_VALUES = 6000; // in one call's arguments
 const left = { bytes: 4e6, nanoseconds: 4e8 }; // for all the recording in this process
 
 const descriptors = {};
 function write(kind, record) {
   try {
-    return writeSync((descriptors[kind] ??= openSync(`${__dirname}/node-${stem}.${kind}`, "a")), `${stringify(record)}\n`);
+    return writeSync(
+      (descriptors[kind] ??= openSync(`${__dirname}/node-${stem}.${kind}`, "a")),
+      `${stringify(record)}\n`,
+    );
   } catch (_) {
     return 0; // the test goes on
   }
@@ -30,9 +33,10 @@ function write(kind, record) {
 function callerOf(read) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   const trace = {};
-  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 1 });
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 4 });
   Error.captureStackTrace(trace, read);
-  const [frame] = trace.stack;
+  // ts-jest reads through TypeScript, and hands what it read on to Jest.
+  const frame = trace.stack.find((frame) => /\/node_modules\/ts-jest\//.test(frame.getFileName())) || trace.stack[0];
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   return frame ? `${frame.getFunctionName()} ${frame.getFileName()}` : "";
 }
@@ -78,14 +82,16 @@ function storeApart(text) {
 }
 
 // The first calls are all taken, and later ones ever more rarely.
-function sample(state, place, args, self) {
+const states = {};
+function sample(place, args, self, isNear) {
+  const state = (states[isNear ? `${place} near` : place] ??= { calls: 0, next: 0, cost: 0, kept: new Set() });
   if (++state.calls < state.next || state.kept.size >= 80 || left.bytes < 0 || left.nanoseconds < 0) return;
   state.next = state.calls * (state.cost > 4e7 ? 2 : 1.12);
   const start = clock();
   try {
     for (const module of modules.splice(0)) write("calls", { module });
     const call = encode([self, ...args], MAX_VALUES, storeApart);
-    if (state.kept.size < state.kept.add(stringify(call)).size) left.bytes -= write("calls", { place, call });
+    if (state.kept.size < state.kept.add(stringify(call)).size) left.bytes -= write("calls", { place, call, isNear });
   } catch (_) {
     // Too large to keep.
   }
@@ -94,12 +100,16 @@ function sample(state, place, args, self) {
   left.nanoseconds -= cost;
 }
 
+// A call that reaches a watched line is worth most. By then, only plain arguments are sure to be as they were.
+let plainCall;
 const counters = watched.map(({ path, places }) => {
   const seen = [];
-  const states = {};
   return (counter, args, self) => {
     if (!seen[counter]) seen[counter] = write("lines", { path, counter });
-    if (args) sample((states[counter] ??= { calls: 0, next: 0, cost: 0, kept: new Set() }), places[counter], args, self);
+    if (args) sample(places[counter], args, self);
+    else if (plainCall) sample(...plainCall, undefined, true);
+    const given = args && !self && [...args];
+    plainCall = given && given.every((value) => value !== Object(value)) && [places[counter], given];
   };
 });
 const hidden = { value: (index) => counters[index], writable: true, configurable: true };
