@@ -30,6 +30,7 @@ _PLAIN_DECORATOR = re.compile(
     r"@(?:\w+\.)?(?:staticmethod|classmethod|abstractmethod|override|dataclass|(?:lru_)?cache)\b"
 )
 _IMPRECISE = re.compile(r"[|&~]|\b(?:None|object|Unknown|Any)\b")
+_BUILT_IN_TYPE = re.compile(r"(?:Literal|LiteralString|str|bytes|int|float|list|dict|set|tuple)\b")
 _DEFINED = r"\b(?:def|class) +{}|{} *(?::[^=\n]+)?=(?!=)|^\s*{} *:|\.{}(?:, *[\w.]+)+ *=|[\"']{}[\"']"
 _parsed = lru_cache(maxsize=4)(Source)
 
@@ -64,7 +65,7 @@ class _Complaint:
         if self._code == "missing-attribute" and "has no" in self._message:
             return self._unless_meant(self._missing_member(), "AttributeError")
         if self._code in _LIKELY_FAILURES and not any(map(_IMPRECISE.search, self._quoted)):
-            return self._unless_meant("doubt", "TypeError")
+            return "note" if _EXCUSED.search(self._text) else self._unless_meant("doubt", "TypeError")
         return "note"
 
     def _unless_meant(self, grade: Grade, exception: str) -> Grade:
@@ -101,7 +102,7 @@ class _Complaint:
         if not top or self._files(self._new, top):
             return "note" if self._may_be_built(module) else self._unless_meant("error", "ImportError")
         if top in sys.stdlib_module_names:
-            return "doubt"
+            return "note" if top.startswith("_") else "doubt"
         is_known = self._is_declared(top) or revision.old.holding(top)
         return "note" if is_known or self._is_only_for_types() or is_test(self._path) else "doubt"
 
@@ -132,7 +133,8 @@ class _Complaint:
             return "error" if not is_defined or is_owner else "doubt"
         if not self._is_written:
             return "doubt" if any(last_part(found) in types for _, found in revision.reshaped) else "note"
-        return "note" if is_defined or _IMPRECISE.search(self._quoted[0]) else "doubt"
+        is_exact = _BUILT_IN_TYPE.match(self._quoted[0]) or any(map(self._new.definitions, types - {"Self"}))
+        return "doubt" if is_exact and not is_defined and not _IMPRECISE.search(self._quoted[0]) else "note"
 
     def _may_come_later(self, owners: set[str]) -> bool:
         is_made = any("setattr(" in self._new.text(path) for path in self._revision.paths)
