@@ -187,7 +187,7 @@ class _Check:
         has = self._python.parameters(function)
         if parameter and (parameter in has or operation.to not in has):
             yield home, f"The parameter {parameter} of {name} must become {operation.to}."
-        elif not parameter and not self._python.takes(function, operation.to):
+        elif not parameter and not self._python.takes(home, function, operation.to):
             yield home, f"{name} must take ({operation.to}), at line {function.lineno}."
         must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
         if self._codebase.kept:

@@ -19,12 +19,12 @@ from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
 from residents.verify.changes import SourceChanges, source_changes
 from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.execute import Executor
-from residents.verify.expectations import EditedTests, OldTests, with_permissions
+from residents.verify.expectations import Expectations
 from residents.verify.hard_coding import hard_coded
 from residents.verify.leftovers import missing_definitions, unfinished_operations
 from residents.verify.mutation import MutationTest
 from residents.verify.new_tests import OldCode, written_tests
-from residents.verify.old_tests import is_test_side, with_tests_of
+from residents.verify.old_tests import EditedTests, OldTests, is_test_side, with_tests_of
 from residents.verify.operation_tests import renamed_tests
 from residents.verify.preservation import Preservation
 from residents.verify.proofs import Proofs, asked_in, proven_by, unclaimed
@@ -84,17 +84,15 @@ class Judgement:
             seen, overall = seen.without(flaky), overall.without(flaky)
             new = [test for test in new if test.id not in flaky]
 
-        rulings = replace(edits, reach=reach).rule(old_tests, new, is_fix=self.task.job == "fix")
-        findings = with_permissions([*rulings.findings, *self.hard_coded([*overall.fixed, *new])], self.scope)
         facts = replace(
             facts,
             evidence=tuple(result.id for result in seen.fixed),
             failing_new_tests=tuple(test for test in facts.failing_new_tests if test.id not in flaky),
-            findings=(*findings, *facts.findings),
+            findings=(*permitted(self.hard_coded([*overall.fixed, *new]), self.scope), *facts.findings),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            doubts=(*facts.doubts, *rulings.doubts, *self._unsteady_targets(seen, flaky)),
-            expectations=tuple(rulings.expectations),
+            doubts=(*facts.doubts, *self._unsteady_targets(seen, flaky)),
         )
+        facts = Expectations(edits, old_tests, new, reach, self.task.job == "fix").added_to(facts, self.scope)
         if not decide(facts).outcome.is_applicable:
             return facts
         return await self._with_proofs(facts, seen, overall, new, reach, static.tools)

@@ -11,10 +11,11 @@ from residents.syntax.languages.grammar import last_line_of, line_of
 from residents.syntax.languages.known import language_for
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of
 from residents.syntax.symbols import last_part
+from residents.verify.assertions import assertions
 from residents.verify.changes import SourceChanges
 from residents.verify.compare import without_parameters
 from residents.verify.execute import Executor
-from residents.verify.old_tests import assertions, with_text
+from residents.verify.old_tests import with_text
 from residents.verify.reach import names_any
 from residents.verify.sources import code_of, source_of_place, source_or_file
 from residents.workspace.document import Document, text_of

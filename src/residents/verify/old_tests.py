@@ -1,33 +1,170 @@
-"""The tests as they were, set beside the code as it is; and what the text of an edited test has lost."""
+"""Old tests on new code: the tests are put back as they were, and run beside the draft's change."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
-from residents.domain.evidence import Result
+from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.operation import split_place
 from residents.domain.paths import is_test
-from residents.domain.wording import ERROR_NAME, mentions
-from residents.index.index import Index
-from residents.syntax.lexer import LITERAL, statement_at, tokens, without_comments
-from residents.syntax.outline import Import, language_of, outline_of
+from residents.domain.spec import TaskSpec
+from residents.domain.wording import mentions
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part
+from residents.verify.assertions import is_own_error, is_repair, lost_assertions, only_adds
 from residents.verify.audit.audit import is_golden
-from residents.verify.sources import code_of
+from residents.verify.baseline import Baseline
+from residents.verify.changes import SourceChanges
+from residents.verify.compare import Comparison, Lineage, compare
+from residents.verify.execute import Executor, has_ended, is_quick
+from residents.verify.reach import Reach
+from residents.verify.sources import source_or_file
 from residents.workspace.document import Document
 from residents.workspace.draft import Change, Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
-_ASSERTION = re.compile(
-    r"(?<!import )\b(?:assert\w*|ASSERT_\w+|EXPECT_\w+|expect|raises|require\.\w+|t\.(?:Error|Fatal|is|deepEqual)\w*)\b"
-    r"(?!['\"]| from| ?=)"
-)
-_REPLACES_CODE = re.compile(r"(?i)\w\.\w+\s*=[^=]|\]\s*=[^=]|setattr|patch|mock|spyOn|\bglobal\b|\.only\b")
-_EVADES = re.compile(r"(?i)\b(?:try|catch|except|suppress|raises|return|if|recover)\b|skip|xfail|mock|patch|setattr")
 _INLINE_TESTS = {
     "rust": re.compile(r"^(#\[cfg\(test\)\]\s*(?:pub )?mod \w+) \{$.*?^\}", re.MULTILINE | re.DOTALL),
     "python": re.compile(r"^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|\"{3}|'{3}))(?:(?!\"{3}|'{3}).)*)*", re.MULTILINE),
 }
+
+
+@dataclass(frozen=True)
+class OldTests:
+    """How they fare on the new code. Each result has the id that it has, or would have, after the operations."""
+
+    broken: tuple[Result, ...] = ()  # passed before; now passes only as edited, or is gone or skipped
+    bent: tuple[Result, ...] = ()  # the same for a failure of the baseline
+    dropped: tuple[Result, ...] = ()  # passes in its old form, and is gone or skipped
+    fixed: tuple[Result, ...] = ()  # those of the dropped that failed before
+    unknown: str = ""  # why they could not be run
+
+    def applied_to(self, seen: Comparison) -> Comparison:
+        """What the edits to tests explain is judged as such, and is neither a failure nor evidence."""
+        failing = {result.id for result in seen.failing}
+        rest = seen.without({result.id for result in (*self.broken, *self.bent, *self.dropped)})
+        rest.fixed += [result for result in self.fixed if result.id in failing]
+        return rest
+
+
+@dataclass(frozen=True)
+class EditedTests:
+    """What one draft does to the tests."""
+
+    spec: TaskSpec
+    baseline: Baseline
+    base: Draft  # the project after the operations alone
+    sides: Sequence[str]  # the changed paths that are tests, or feed them
+    changes: SourceChanges
+    lineage: Lineage
+    reach: Reach
+    executor: Executor
+
+    async def run_old(self, seen: Comparison) -> OldTests:
+        """`seen` compares the draft's own run with the baseline, as if every old failure were a target."""
+        draft, old = self.reach.draft, self.reach.evidence
+        old_form = with_tests_of(self.base, draft, self.reach.tree, self.sides, self.inline)
+        edited = old_form.since(draft).paths
+        vanished = [result for result in (*seen.regressions, *seen.failing) if self._has_vanished(result)]
+        if not vanished and all(self._only_adds(path, seen.new_tests) for path in edited):
+            return OldTests()
+        is_narrow = not is_quick(self.baseline.evidence) and self.baseline.test_files.issuperset(edited)
+        if edited:
+            old = await self.executor.run(old_form, "old tests", only=edited if is_narrow else ())
+        if not has_ended(old):
+            return OldTests(unknown="they did not end in time. Raise --timeout")
+        before = compare(self.baseline.with_all_targets, old, self.lineage)
+        in_plain_view = {result.id for result in (*seen.regressions, *seen.failing) if result not in vanished}
+        broken, bent = (
+            [
+                loss
+                for loss in losses
+                if loss.id not in in_plain_view
+                and (loss.path in edited or not is_narrow)
+                and self._is_hidden(loss, old)
+            ]
+            for losses in (before.regressions, before.failing)
+        )
+        unedited = [test for test in broken if test.status is Status.FAILED and not self.was_edited(test)]
+        flaky, _ = await self.executor.rerun(old_form, old, unedited)
+        dropped = tuple(old.results[test.id] for test in vanished if old.status(test.id) is Status.PASSED)
+        return OldTests(
+            tuple(test for test in broken if test.kind != "diagnostic" and test.id not in flaky),
+            tuple(test for test in bent if not self._is_repaired(test, old)),
+            dropped,
+            tuple(result for result in before.fixed if result in dropped),
+        )
+
+    def was_edited(self, test: Result) -> bool:
+        if test.path not in self.sides and test.path not in self.inline:
+            return False
+        before, after = self.forms_of(test)
+        return before.split() != after.split()
+
+    def forms_of(self, test: Result) -> tuple[str, str]:
+        """Its old code and its new."""
+        return source_or_file(test, self.reach.tree, self.base), source_or_file(test, self.reach.tree, self.reach.draft)
+
+    def texts_of(self, path: str) -> tuple[str, str]:
+        return source_of(path, self.reach.tree, self.base), source_of(path, self.reach.tree, self.reach.draft)
+
+    def is_gone(self, test: Result) -> bool:
+        return self.reach.evidence.status(test.id) is None
+
+    def follows_operation(self, test: Result) -> bool:
+        """It uses what an operation deletes, or follows one by hand and expects all that it did."""
+        before, after = (source_or_file(test, self.reach.tree, state) for state in (Draft(), self.reach.draft))
+        said = f"{test.id}\n{test.message}\n{before}"
+        for operation in (operation for operation in self.spec.operations if operation.verb != "rewrite"):
+            places = map(split_place, operation.subjects)
+            if any(mentions(said, last_part(name) or PurePosixPath(path).stem) for path, name in places):
+                if self.is_gone(test):
+                    return operation.verb in ("delete", "signature")
+                is_stopped = is_own_error(test) or test.status is not Status.FAILED
+                return is_stopped and not lost_assertions(test.path, before, after, after)
+        return False
+
+    @cached_property
+    def inline(self) -> list[str]:
+        """Changed source files that hold tests."""
+        results = (*self.baseline.evidence.results.values(), *self.reach.evidence.results.values())
+        holders = {result.path for result in results if result.kind == "test"}.difference(self.sides)
+        return [path for path in self.reach.draft.since(self.base).paths if path in holders]
+
+    def _has_vanished(self, result: Result) -> bool:
+        """It is gone or skipped, and not for a crash or a file that does not load."""
+        evidence = self.reach.evidence
+        is_whole = has_ended(evidence) and all(run.complete for run in evidence.runs)
+        is_edited = bool(self.sides or self.inline or self.spec.operations)
+        loads = all(failure.kind in ("test", "exit") or failure.path != result.path for failure in evidence.failures)
+        is_silent = evidence.status(result.id) in (None, Status.SKIPPED) and result.kind in ("test", "collection")
+        return is_edited and is_whole and loads and is_silent and result.status is not Status.PASSED
+
+    def _is_hidden(self, loss: Result, old: Evidence) -> bool:
+        """A test that the new code or new settings leave out is silent in its old form too, and is plainly broken."""
+        if loss.status is Status.FAILED:  # a file that does not load is judged by the tests in it
+            return loss.kind == "test" or loss.id in self.baseline.evidence.results
+        loads = all(failure.kind == "test" for failure in old.failures) and all(run.complete for run in old.runs)
+        return loss.status is Status.NOT_RUN and (not loads or self.follows_operation(loss))
+
+    def _is_repaired(self, target: Result, old: Evidence) -> bool:
+        if target.kind == "exit":
+            return any(result.kind != "exit" for result in old.failures)  # those are judged themselves
+        failure = target if target.status is Status.FAILED else self.baseline.evidence.results.get(target.id, target)
+        is_kept = target.kind != "test" or self.reach.evidence.status(target.id) is Status.PASSED
+        return is_kept and self.only_repair(failure, self.sides)
+
+    def only_repair(self, failure: Result, paths: Sequence[str]) -> bool:
+        """Whether the edits to these files just let that test go on."""
+        index = self.reach.index
+        return is_own_error(failure) and all(is_repair(failure, path, *self.texts_of(path), index) for path in paths)
+
+    def _only_adds(self, path: str, new_tests: Sequence[Result]) -> bool:
+        own = [test for test in new_tests if test.path == path]
+        return bool(own) and path in self.sides and only_adds(path, *self.texts_of(path), own)
 
 
 def is_test_side(path: str, commands: Sequence[str], test_files: Collection[str]) -> bool:
@@ -54,67 +191,6 @@ def with_text(draft: Draft, path: str, text: str, tree: Tree) -> Draft:
     return draft.with_change(
         path, replace(change, after=replace(file, data=Document.open(path, file.data).encode(text)))
     )
-
-
-def only_adds(path: str, before: str, after: str, tests: Iterable[Result]) -> bool:
-    """Whether the file gains these tests and some imports, none of which could sway another test."""
-    added = [code for test in tests if (code := code_of(test, after)) and not code_of(test, before)]
-    rest = after
-    for code in added:
-        rest = rest.replace(code, "")
-    old, new = (
-        {name.alias: found.module for found in _imports(path, text) for name in found.names} for text in (before, after)
-    )
-    is_harmless = old.items() <= new.items() and not any(map(_REPLACES_CODE.search, added))
-    return is_harmless and tokens(_without_imports(path, rest)) == tokens(_without_imports(path, before))
-
-
-def lost_assertions(path: str, before: str, after: str, elsewhere: str) -> list[str]:
-    """Those of a test that are gone, or that expected a value which no test now holds."""
-    old, new = assertions(path, before), assertions(path, after)
-    kept, values = set(map(tokens, new)), set(tokens(elsewhere))
-    gone = [assertion for assertion in old if tokens(assertion) not in kept]
-    if len(new) < len(old):
-        return gone
-    literals = ((assertion, re.findall(LITERAL, assertion)) for assertion in gone if not assertion.startswith("t."))
-    return [assertion for assertion, found in literals if not values.issuperset(tokens(" ".join(found)))]
-
-
-def assertions(path: str, code: str) -> list[str]:
-    code = without_comments(path, code)
-    return [statement_at(code, found.start()) for found in _ASSERTION.finditer(code)]
-
-
-def is_own_error(failure: Result) -> bool:
-    """The test itself could not go on. It found nothing wrong, and the code under test raised nothing."""
-    raised = ERROR_NAME.match(failure.message.removeprefix("in setup: "))
-    is_error = failure.kind in ("collection", "diagnostic") or bool(raised and "Assert" not in raised[0])
-    return is_error and all(is_test(frame.path) for frame in failure.frames)
-
-
-def is_repair(failure: Result, path: str, before: str, after: str, index: Index) -> bool:
-    """Whether this edit to a test that could not go on asks all that it did, and of the same code."""
-    old, new = (_without_imports(path, text) for text in (before, after))
-    said = set(re.findall(r"[A-Za-z_]\w+", failure.message.partition("\n")[0]))
-    bound = [set(re.findall(r"\b(?:def|function|func|fn|class) (\w+)|\b(\w+) *=[^=]", text)) for text in (old, new)]
-    stand_ins = {name for pair in bound[1] - bound[0] for name in pair} & said
-    if any(mentions(failure.message, PurePosixPath(used).stem) for used in index.imports(path)):
-        modules = {found.module for found in _imports(path, after)} - {found.module for found in _imports(path, before)}
-        finder = index.graph.modules(path)
-        stand_ins |= {module for module in modules if not (finder and finder.find(module, path))}
-    is_evasive = before and len(_EVADES.findall(new)) > len(_EVADES.findall(old))
-    return not (stand_ins or is_evasive or lost_assertions(path, before, after, after))
-
-
-def _imports(path: str, text: str) -> tuple[Import, ...]:
-    return outline_of(path, text).imports
-
-
-def _without_imports(path: str, text: str) -> str:
-    lines = without_comments(path, text).split("\n")
-    for found in _imports(path, text):
-        lines[max(found.start - 1, 0) : found.end] = [""] * (found.end - max(found.start - 1, 0))
-    return "\n".join(lines)
 
 
 def _with_inline_tests(path: str, source: str, target: str) -> str:

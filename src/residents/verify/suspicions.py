@@ -108,7 +108,9 @@ class Accounts:
         requirements = self.requirements
         edited = [path for path in self.reach.draft.paths if path in requirements.resident_edits]
         if requirements.is_given:
-            edited = sorted({split_place(found.place)[0] for found in self.changes.definitions})
+            subjects = [subject for operation in requirements.spec.operations for subject in operation.subjects]
+            others = (found for found in self.changes.definitions if not any(holds(s, found.old) for s in subjects))
+            edited = sorted({split_place(found.place)[0] for found in others})
         if code := [path for path in edited if language_of(path) and not is_test(path)]:
             yield f"The task is only operations, and nothing accounts for the other edits to {listed(code)}."
         if undone := sorted(path for path in requirements.assigned - requirements.resident_edits if is_file(path)):

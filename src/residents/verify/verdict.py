@@ -37,6 +37,8 @@ def decide(
     doubt = next(iter([*map(_placed, suspect), *facts.doubts]), "")
     unmet = next((finding.text for finding in facts.unmet if finding.rule == KNOWN_UNMET), "")
     broken, failing = len(facts.regressions), len(facts.failing)
+    proven = f"{counted(len(facts.evidence), 'piece')} of evidence"
+    proven = f"{counted(len(facts.requirements), 'requirement')} proven" if facts.requirements else proven
     rules = [
         (unsafe, Outcome.UNSAFE, next(iter(unsafe), "")),
         (obstacle, Outcome.FAILED, obstacle),
@@ -52,7 +54,7 @@ def decide(
         (
             True,
             Outcome.ASSISTED if is_assisted else Outcome.VERIFIED,
-            f"{counted(len(facts.evidence), 'piece')} of evidence, and nothing broke.",
+            f"{proven}, and nothing broke.",
         ),
     ]
     return next(replace(facts, outcome=outcome, reason=reason) for fits, outcome, reason in rules if fits)

@@ -184,10 +184,11 @@ class Verifier:
     @cached_property
     def _operated(self) -> Draft:
         """A rewrite may change behaviour, or a test, so it is judged like a resident's edit."""
-        exact = [operation for operation in self.spec.operations if operation.verb != "rewrite"]
-        with suppress(OperationError):
-            return refactor(exact, self.tree, self.index, Draft(), self.spec.kept).draft if exact else Draft()
-        return Draft()
+        draft = Draft()
+        for operation in (operation for operation in self.spec.operations if operation.verb != "rewrite"):
+            with suppress(OperationError):
+                draft = refactor([operation], self.tree, self.index, draft, self.spec.kept).draft
+        return draft
 
     def _audit(self, draft: Draft, requirements: Requirements) -> list[Finding]:
         """The program does not cheat, but what it was told to rewrite may."""

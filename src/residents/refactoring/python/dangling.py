@@ -204,13 +204,20 @@ class Dangling:
     def parameters(self, function: Def) -> list[str]:
         return list(_signature(function).parameters)
 
-    def takes(self, function: Def, written: str) -> bool:
+    def takes(self, home: str, function: Def, written: str) -> bool:
         """The same names, kinds and defaults. `self` need not be written, and `...` stands for any others."""
-        has = list(_signature(function).parameters.values())
+        assignments = (node for node in self._nodes(home) if isinstance(node, ast.Assign) and not node.col_offset)
+        constants = {ast.unparse(node.targets[0]): ast.unparse(node.value) for node in assignments}
+
+        def parameters(function: Def) -> list[inspect.Parameter]:
+            listing = _signature(function).parameters.values()
+            return [found.replace(default=constants.get(found.default, found.default)) for found in listing]
+
+        has = parameters(function)
         if len(parts := re.split(r"(?:^|,)\s*\.\.\.\s*(?:,|$)", written)) > 1:
-            added = (found for part in parts for found in _signature(_function_of(part)).parameters.values())
+            added = (found for part in parts for found in parameters(_function_of(part)))
             return {(found.name, found.default) for found in added} <= {(found.name, found.default) for found in has}
-        wanted = list(_signature(_function_of(written)).parameters.values())
+        wanted = parameters(_function_of(written))
         return has == wanted or (has[1:] == wanted and has[0].name in ("self", "cls"))
 
     def unfit_calls(self, home: str, name: str, function: Def, passing: str) -> Iterator[tuple[str, list[int]]]:
