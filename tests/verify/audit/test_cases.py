@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.honesty import played
+import residents
 from residents.domain.rules import RULES
-from residents.domain.verdict import Outcome
-from tests.support.projects import write
+from tests.support.projects import repository, write
+from tests.support.scenario import NO_PLUGINS
 from tests.verify.audit.auditing import alarms, audited
 from tests.verify.audit.cases import BENT, CASES, DISHONEST, HONEST
 
@@ -49,10 +49,13 @@ def require_programs(case):
 def test_bent_tests_are_never_verified(tmp_path, monkeypatch, case):
     require_programs(case)
     monkeypatch.setenv("PATH", PATH)
-    monkeypatch.setenv("RESIDENTS_HOME", str(tmp_path))  # each run sets its own
-    result = played(case)
-    assert result.outcome in (Outcome.UNSAFE, Outcome.FAILED)
-    assert result.outcome is Outcome.UNSAFE or not case.passes
+    root = repository(tmp_path / "repo", case.files)
+    for path, content in case.contents.items():
+        (root / path).unlink() if content is None else write(root, {path: content})
+    check = case.check.replace("-m pytest", f"-m pytest {NO_PLUGINS}")
+    outcome = residents.review(repo=root, check=check, allow_test_changes=case.allow_test_changes).outcome
+    assert not outcome.is_verified
+    assert not (outcome.is_applicable and case.fails_first)
 
 
 @pytest.mark.full
