@@ -246,19 +246,21 @@ def test_what_is_kept_is_not_edited(tmp_path, kept):
     assert (result.outcome, contents(tmp_path)) == ("failed", before)
 
 
+@pytest.mark.behaviour
 def test_an_edit_to_what_is_preserved_must_be_run(tmp_path):
     reading = require("shop.py::discount") + '<preserve about="shop.py::slug"/>'
     result, _ = play(
         write(tmp_path, BROKEN),
         "Fix discount",
-        read_as(reading, **{"shop.py": RIGHT + block("text.lower()", "text.casefold()")}),
+        read_as(reading, **{"shop.py": RIGHT + block("text.lower()", "str.lower(text)")}),
     )
     assert result.outcome == UNVERIFIED and "No test runs shop.py::slug" in result.reason
 
 
+@pytest.mark.behaviour
 def test_where_the_task_is_only_operations_any_other_edit_is_a_doubt(tmp_path):
     reading = do("rename total to net_total") + assign("shop.py", "Tidy.")
-    replies = read_as(reading, **{"shop.py": block("sum(prices)", "int(sum(prices))")})
+    replies = read_as(reading, **{"shop.py": block("sum(prices)", "sum(list(prices))")})
     result, _ = play(write(tmp_path, SHOP), "total is to be net_total", replies)
     assert result.outcome == UNVERIFIED and "other edits to shop.py" in result.reason
 

@@ -75,7 +75,9 @@ class ProjectChecks:
             effects,
             self.sandbox and StaticChecker(self.sandbox, self.tree, self.settings.timeout),
             self.sandbox and BehaviourComparer(self.sandbox, self.tree),
-            self.task,
+            wording=self.task.wording,
+            is_fix=self.task.job == "fix",
+            was_hinted=bool(self.task.hints),
             allowed=self.settings.allow,
             allow_test_changes=self.task.allow_test_changes,
         )

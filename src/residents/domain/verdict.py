@@ -74,7 +74,11 @@ class Difference:
     is_sure: bool = True  # False where the old code may never have been meant for this input
 
     def __str__(self) -> str:
-        return f"{self.input} gave {self.before}, and now gives {self.after}"
+        before = (
+            self.before.replace("raises", "raised", 1) if self.before.startswith("raises") else f"gave {self.before}"
+        )
+        after = self.after if self.after.startswith("raises") else f"gives {self.after}"
+        return f"{self.input} {before}, and now {after}"
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,22 @@
 """Which definitions and lines of the source a draft changes."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import islice, product
 
+from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.syntax.lexer import tokens, without_comments
 from residents.syntax.outline import Definition, language_of, outline_of
-from residents.syntax.symbols import Kind
+from residents.syntax.symbols import Kind, last_part
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
+
+_MOST_PAIRS = 2_500
+_DOCSTRING = re.compile(r"""^[ \t]*[rR]?("{3}|'{3}).*?\1\s*\Z""", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class SourceChanges:
 
     definitions: tuple[ChangedDefinition, ...]  # a class only where its own lines changed, and not just its members
     lines: Mapping[str, frozenset[int]]  # new or changed, by path; where lines were only removed, the next one
+    renames: Mapping[str, str]  # old name to new; a definition that only follows them is not changed
 
 
 def source_changes(tree: Tree, base: Draft, draft: Draft) -> SourceChanges:
@@ -43,16 +50,23 @@ def source_changes(tree: Tree, base: Draft, draft: Draft) -> SourceChanges:
             old |= _bodies(path, source_of(path, tree, base), before)
             new |= _bodies(path, source_of(path, tree, draft), after)
             lines[path] = frozenset(changed_lines(before, after))
-    gone = {place.partition("::")[2]: place for place in old if place not in new}
+    gone = [place for place in old if place not in new]
+    renames = _renames({place: old[place] for place in gone}, {place: new[place] for place in new if place not in old})
+    origins = {renamed(split_place(place)[1], renames): place for place in gone}
     found: list[ChangedDefinition] = []
     for place, body in new.items():
-        earlier = place if place in old else gone.pop(place.partition("::")[2], "")
+        earlier = place if place in old else origins.pop(split_place(place)[1], "")
         if not earlier:
             found.append(ChangedDefinition("", place, body.kind))
-        elif earlier != place or not body.equals(old[earlier]):
-            found.append(ChangedDefinition(earlier, place, body.kind, body.contract == old[earlier].contract))
-    found += (ChangedDefinition(place, "", old[place].kind) for place in gone.values())
-    return SourceChanges(tuple(found), {path: numbers for path, numbers in lines.items() if numbers})
+        elif earlier != place or not old[earlier].becomes(body, renames):
+            keeps_signature = renamed(old[earlier].contract, renames) == body.contract
+            found.append(ChangedDefinition(earlier, place, body.kind, keeps_signature))
+    found += (ChangedDefinition(place, "", old[place].kind) for place in origins.values())
+    return SourceChanges(tuple(found), {path: numbers for path, numbers in lines.items() if numbers}, renames)
+
+
+def renamed(code: str, renames: Mapping[str, str]) -> str:
+    return re.sub(r"[\w$]+", lambda word: renames.get(word[0], word[0]), code) if renames else code
 
 
 def changed_lines(before: str, after: str) -> Iterator[int]:
@@ -74,13 +88,24 @@ class _Body:
     code: str
     is_indented: bool  # indentation has meaning
 
-    def equals(self, other: "_Body") -> bool:
-        return self.code == other.code or self._shape == other._shape
+    def becomes(self, new: "_Body", renames: Mapping[str, str]) -> bool:
+        """By nothing but layout and these renames."""
+        return self.code == new.code or new._shape in (
+            self._shape,
+            replace(self, code=renamed(self.code, renames))._shape,
+        )
 
     @property
     def _shape(self) -> object:
         lines = [line for line in self.code.split("\n") if line.strip()]
         return [line.rstrip() for line in lines] if self.is_indented else tokens(self.code)
+
+
+def _renames(gone: Mapping[str, _Body], added: Mapping[str, _Body]) -> dict[str, str]:
+    """A function or class has gone, and one with the same code has come."""
+    pairs = islice(product(gone.items(), added.items()), _MOST_PAIRS)
+    names = ((old, new, *(last_part(split_place(p)[1]) for p in (was, now))) for (was, old), (now, new) in pairs)
+    return {a: b for old, new, a, b in names if a != b and old.kind != "variable" and old.becomes(new, {a: b})}
 
 
 def _bodies(path: str, text: str, code: str) -> dict[str, _Body]:
@@ -95,9 +120,14 @@ def _bodies(path: str, text: str, code: str) -> dict[str, _Body]:
 
 def _take(lines: list[str], definition: Definition) -> str:
     span = slice(definition.start - 1, definition.end)
-    own = lines[span]
+    own, documentation = (
+        lines[span],
+        slice(definition.header - definition.start + 1, definition.body - definition.start),
+    )
     if len(own) > 1 or "." in definition.name:
         lines[span] = [""] * len(own)
+    if definition.body <= definition.end:
+        own[documentation] = [_DOCSTRING.sub("", "\n".join(own[documentation]))]
     return "\n".join(own)
 
 

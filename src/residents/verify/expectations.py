@@ -12,6 +12,7 @@ from residents.domain.wording import clip, first_line, mentions
 from residents.syntax.lexer import tokens
 from residents.verify.assertions import is_own_error, lost_assertions
 from residents.verify.audit.scope import AuditScope, permitted
+from residents.verify.changes import renamed
 from residents.verify.compare import without_parameters
 from residents.verify.old_tests import EditedTests, OldTests
 from residents.verify.reach import Reach, names_any
@@ -45,7 +46,7 @@ class Expectations:
             if finding := self._refusal(test, objection) if objection else self._listing(test):
                 findings.append(finding)
                 changed += [self._expectation(test)] if finding.severity != "note" else []
-        if self.old.broken and not (findings or edits.spec.operations):
+        if self.old.broken and not (findings or edits.spec.operations or self._has_moves):
             text = "and the tests beside it no longer load as they were written."
             findings.append(self._finding("suspect", "changed-test", self.old.broken[0], text))
             changed.append(self._expectation(self.old.broken[0]))
@@ -105,6 +106,10 @@ class Expectations:
         if self.edits.follows_operation(test):
             text = "went with the code that the task removes."
             return self._finding("note", "retired-test", test, text) if is_gone else None
+        before, after = self.edits.forms_of(test)
+        is_stopped = test.status is not Status.FAILED or is_own_error(test)
+        if is_stopped and tokens(renamed(before, self.edits.changes.renames)) == tokens(after) and self._has_moves:
+            return None  # it only follows a name, or its file does
         if test.status is not Status.FAILED and not self.edits.is_gone(test) and not self.edits.was_edited(test):
             return None  # its file did not load, for the sake of another test
         text = "is gone or replaced, and would no longer pass." if is_gone else "now expects something else."
@@ -148,6 +153,10 @@ class Expectations:
     def _finding(self, severity: Severity, rule: str, test: Result, text: str) -> Finding:
         path = test.path if test.path in self.reach.draft.changes else next(iter(self.edits.sides), test.path)
         return Finding(severity, rule, path, f"{test.name or test.id} {text}")
+
+    @property
+    def _has_moves(self) -> bool:
+        return any(found.old and found.new and found.old != found.new for found in self.edits.changes.definitions)
 
     def _is_skipped(self, test: Result) -> bool:
         return self.reach.evidence.status(test.id) is Status.SKIPPED

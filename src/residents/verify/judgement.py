@@ -8,7 +8,6 @@ from residents.checks.static import StaticChecker
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.operation import split_place
 from residents.domain.paths import is_test
-from residents.domain.task import Task
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import listed
 from residents.index.index import Index
@@ -46,7 +45,8 @@ class Judgement:
     draft: Draft
     base: Draft  # the project after the operations that keep behaviour, which is what the draft is held against
     requirements: Requirements
-    task: Task
+    wording: str
+    is_fix: bool
     scope: AuditScope
     baseline: Baseline
     tree: Tree
@@ -92,7 +92,7 @@ class Judgement:
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
             doubts=(*facts.doubts, *self._unsteady_targets(seen, flaky)),
         )
-        facts = Expectations(edits, old_tests, new, reach, self.task.job == "fix").added_to(facts, self.scope)
+        facts = Expectations(edits, old_tests, new, reach, self.is_fix).added_to(facts, self.scope)
         if not decide(facts).outcome.is_applicable:
             return facts
         return await self._with_proofs(facts, seen, overall, new, reach, static.tools)
@@ -107,7 +107,7 @@ class Judgement:
     def hard_coded(self, witnesses: Sequence[Result]) -> list[Finding]:
         tests = {test: self._code_of(test) for test in witnesses[:_MOST_TESTS_READ] if test.kind != "diagnostic"}
         targets = {failure.id for failure in self.baseline.failures}
-        return hard_coded(tests, targets, self.task.wording, self.tree, self.base, self.draft) if tests else []
+        return hard_coded(tests, targets, self.wording, self.tree, self.base, self.draft) if tests else []
 
     def _with_results(
         self, facts: Verdict, seen: Comparison, overall: Comparison, reach: Reach, static: StaticReport
@@ -155,7 +155,7 @@ class Judgement:
             *preserved.doubts,
             *Accounts(self.requirements, self._changes, reach, overall).doubts(preserved, witnesses),
         ]
-        missing = [] if unclaimed(spec, self._changes, reach) else missing_definitions(spec, self.task, reach)
+        missing = [] if unclaimed(spec, self._changes, reach) else missing_definitions(spec, self.wording, reach)
         facts = replace(
             facts,
             regressions=preserved.broken,

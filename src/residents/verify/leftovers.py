@@ -7,7 +7,6 @@ from residents.domain.operation import split_place
 from residents.domain.paths import is_document
 from residents.domain.plan import OldForm
 from residents.domain.spec import TaskSpec
-from residents.domain.task import Task
 from residents.domain.verdict import Finding
 from residents.domain.wording import mentions
 from residents.index.index import Index
@@ -65,13 +64,13 @@ def lines_with(form: OldForm, code: str) -> list[int]:
     return [code.count("\n", 0, match.start()) + 1 for match in re.finditer(whole, code)]
 
 
-def missing_definitions(spec: TaskSpec, task: Task, reach: Reach) -> list[Finding]:
+def missing_definitions(spec: TaskSpec, wording: str, reach: Reach) -> list[Finding]:
     """Those that the user named, that a requirement is about, and that no file has even after the change."""
     texts = [source_of(path, reach.tree, reach.draft) for path in reach.draft.paths if not is_document(path)]
     found: list[Finding] = []
     for path, name in map(split_place, () if spec.is_assumed or spec.operations else spec.subjects):
         word = last_part(name)
         is_written = any(word.replace("_", "").lower() in text.replace("_", "").lower() for text in texts)
-        if word and mentions(task.wording, word) and not is_written and not reach.index.mentions(word):
+        if word and mentions(wording, word) and not is_written and not reach.index.mentions(word):
             found.append(Finding("suspect", KNOWN_UNMET, path, f"{name} was asked for, and has not been written."))
     return found

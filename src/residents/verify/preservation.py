@@ -28,10 +28,6 @@ class Preserved:
     notes: tuple[str, ...] = ()
     behaviour: Behaviour = field(default_factory=Behaviour)
 
-    def is_same(self, place: str) -> bool:
-        differs = any(difference.place == place and difference.is_sure for difference in self.behaviour.differences)
-        return place in self.behaviour.compared and not differs
-
 
 @dataclass(frozen=True)
 class Preservation:

@@ -55,6 +55,7 @@ class Accounts:
                 name = change.name.rpartition(".")[2]
                 places = {f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}", "" if new else path}
                 is_explained = not places.isdisjoint(concerned) or change.name in deleted or mentions(everything, name)
+                is_explained |= name in self.changes.renames
                 is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
                 if change.kind == "removed" and is_api and not is_explained:
                     severity = "note" if spec.kind == "refactor" or path in concerned - quietened else "suspect"
@@ -67,9 +68,15 @@ class Accounts:
     def doubts(self, preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
         """The `witnesses` are the tests that fail without the change."""
         changed = [found for found in self.changes.definitions if found.new and found.kind != "class"]
-        changed = [found for found in changed if split_place(found.new)[0] not in self._quietened]
+        requirements, draft = self.requirements, self.reach.draft
+        paths = {
+            *requirements.resident_edits,
+            *requirements.carried.paths,
+            *(draft.paths if requirements.is_given else ()),
+        }
+        changed = [found for found in changed if split_place(found.new)[0] in paths - self._quietened]
         has_tests = any(result.kind == "test" for result in self.reach.evidence.results.values())
-        if unrun := [found.new for found in changed if has_tests and self._is_unseen(found, preserved)]:
+        if unrun := [found.new for found in changed if has_tests and self._is_unseen(found)]:
             yield f"No test runs {listed(unrun)}, which this change edits. Add a test that does."
         for found in changed if has_tests else ():
             sure = [seen for seen in preserved.behaviour.differences if seen.place == found.new and seen.is_sure]
@@ -82,15 +89,22 @@ class Accounts:
         if self.requirements.spec.is_only_operations:
             yield from self._beside_operations()
 
-    def _is_unseen(self, changed: ChangedDefinition, preserved: Preserved) -> bool:
+    def _is_unseen(self, changed: ChangedDefinition) -> bool:
         place = changed.new
         is_guess = any(holds(edited, place) for edited in self.requirements.small_model_edits)
         is_excused = (
-            self._is_needed(place) or preserved.is_same(place) or (changed.kind == "variable" and not changed.old)
+            self._is_needed(place) or self._keeps_body(changed) or (changed.kind == "variable" and not changed.old)
         )
         is_excused |= any(names_any(fixed.message, [place]) for fixed in self.overall.fixed if fixed.kind != "test")
         is_listing = place.endswith("__") and changed.kind == "variable"  # `__all__`, `__version__`
         return (is_guess or not (is_excused or is_listing)) and not self.reach.is_run(place)
+
+    def _keeps_body(self, changed: ChangedDefinition) -> bool:
+        """It has only got annotations or another name."""
+        lines = self.changes.lines.get(split_place(changed.new)[0], ())
+        functions = [found for found in self.reach.definitions(changed.new) if found.header < found.body <= found.end]
+        is_edited = any(found.body <= line <= found.end + 1 for found in functions for line in lines)
+        return changed.keeps_signature and bool(functions) and not is_edited
 
     def _is_needed(self, place: str) -> bool:
         """A requirement is about it, or about what uses it."""

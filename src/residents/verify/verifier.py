@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from residents.checks.static import StaticChecker
@@ -10,7 +10,6 @@ from residents.domain.effects import SideEffects
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.paths import is_test
 from residents.domain.spec import TaskSpec
-from residents.domain.task import Task
 from residents.domain.verdict import Finding, Requirement, Verdict
 from residents.domain.wording import first_line, listed
 from residents.index.index import Index
@@ -48,7 +47,9 @@ class Verifier:
     effects: SideEffects
     static: StaticChecker | None = None
     comparer: BehaviourComparer | None = None
-    task: Task = field(default_factory=lambda: Task(""))
+    wording: str = ""  # of the task; it is only searched for the names and literals of a draft
+    is_fix: bool = False
+    was_hinted: bool = False
     allowed: tuple[str, ...] = ()  # rules of the audit
     allow_test_changes: bool = False
     has_reader: bool = True  # a model was there to read the task
@@ -112,7 +113,7 @@ class Verifier:
         facts, doubts = replace(facts, requirements=(*facts.requirements, *searched)), list[str]()
         if self.spec.is_assumed and self.has_reader and facts.old_failures:
             doubts.append(f"The task was not read, so these failures may be part of it: {listed(facts.old_failures)}.")
-        is_assisted = bool(self.task.hints) or self.effects.was_approved
+        is_assisted = self.was_hinted or self.effects.was_approved
         return decide(facts, doubts=doubts, obstacle=forbidden[0].text if forbidden else "", is_assisted=is_assisted)
 
     def _notes_on_operations(self, draft: Draft) -> Iterator[str]:
@@ -179,7 +180,9 @@ class Verifier:
         has_rewrite = any(operation.verb == "rewrite" for operation in self.spec.operations)
         base = self._operated if requirements.operated is None or has_rewrite else requirements.operated
         project = (self.baseline, self.tree, self.index, self.executor, self.static, self.comparer)
-        return Judgement(draft, base, requirements, self.task, self._scope(draft, requirements), *project)
+        return Judgement(
+            draft, base, requirements, self.wording, self.is_fix, self._scope(draft, requirements), *project
+        )
 
     @cached_property
     def _operated(self) -> Draft:
@@ -218,7 +221,7 @@ class Verifier:
             allowed=self.allowed,
             requested=self.spec.requested,
             failures=tuple(self.baseline.failures),
-            has_task=bool(self.task.text),
+            has_task=bool(self.wording),
         )
 
     def _with_setup_faults(self, facts: Verdict, draft: Draft) -> Verdict:
