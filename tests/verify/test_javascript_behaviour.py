@@ -166,3 +166,12 @@ async def test_what_cannot_be_compared_does_no_harm_and_spares_the_rest(compare,
     reasons = [found.skipped[f"a.js::{name}"] for name in ("save", "start", "connect")]
     assert reasons == ["it writes files", "it starts a process", "it uses the network"]
     assert not (tmp_path / "project/saved").exists()
+
+
+async def test_a_method_is_not_blamed_for_a_change_in_another(compare):
+    source = CART.replace("FIELD", "#prices")
+    test = 'const cart = new (require("./cart"))(3); cart.add(2); cart.total();'
+    changed = source.replace("sum + price", "sum + 2 * price").replace('"full"', '"no room"')
+    found = await compare({"cart.js": source, "a.test.js": test}, {"cart.js": changed})
+    assert ("Cart.add" in sure(found), "cart.js::Cart.add" in found.compared) == (False, True), found
+    assert {difference.place for difference in found.differences} == {"cart.js::Cart.total"}

@@ -11,10 +11,14 @@ from residents.syntax.outline import language_of, outline_of
 from residents.syntax.pieces import excerpt
 from residents.syntax.symbols import last_part, owner_of
 
-_FUNCTIONS = {"arrow_function", "method_definition", "function_expression", "generator_function"}
-_FUNCTIONS |= {"function_declaration", "generator_function_declaration"}
-_NO_CODE = {"comment", "hash_bang_line", "empty_statement", "interface_declaration", "type_alias_declaration"}
-_NO_CODE |= {"ambient_declaration", "function_signature", "method_signature", "abstract_method_signature"}
+_FUNCTIONS = {
+    *("function_declaration", "generator_function_declaration", "method_definition"),
+    *("function_expression", "generator_function", "arrow_function"),
+}
+_NO_CODE = {
+    *("comment", "hash_bang_line", "empty_statement", "interface_declaration", "type_alias_declaration"),
+    *("ambient_declaration", "function_signature", "method_signature", "abstract_method_signature"),
+}
 _LISTS = {"statement_block", "switch_case", "switch_default"}
 _BRANCHES = {"if_statement", "for_statement", "for_in_statement", "while_statement", "do_statement"}
 _PUNCTUATION = {*"{}()[];,", "export"}

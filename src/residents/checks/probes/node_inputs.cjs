@@ -1,7 +1,7 @@
 // The inputs for one function: those that were recorded, and their neighbours. Each is [this, ...arguments], encoded.
 "use strict";
 
-const MOST_INPUTS = 600;
+const MOST_INPUTS = 700;
 const UNDEFINED = { type: "undefined", text: "undefined" };
 const list = (items) => ({ type: "Array", items });
 const kindOf = (node) => (node === null ? "null" : node.type || typeof node);
@@ -139,7 +139,7 @@ function built(subject, recorded) {
   let isAlien = false;
   const step = (method) => {
     const { call, origin } = recorded.has(method.place) ? { call: pick(recorded.get(method.place)) } : invented(method);
-    isAlien ||= origin === "alien";
+    isAlien ||= origin === "alien" || (method.is_changed && method.place !== subject.place); // it may be to blame
     return { ...list(call.items.slice(1)), method: method.name, names: method.parameters };
   };
   const called = subject.methods.filter((method) => recorded.has(method.place));
@@ -154,7 +154,7 @@ function* inputsFor(subject, recorded) {
   seed = 1;
   const own = (recorded.get(subject.place) || []).map((call) => ({ call, origin: "recorded" }));
   const near = shuffled(own.filter(({ call }) => call.isNear)).slice(0, 30);
-  const sample = [...near, ...shuffled(own.filter(({ call }) => !call.isNear))].slice(0, 80);
+  const sample = [...near, ...shuffled(own.filter(({ call }) => !call.isNear))].slice(0, 250);
   const start = ({ call, origin }, round) => {
     const canCopy = own.length && !subject.is_opaque;
     if (!subject.is_on_instance || (canCopy && (round < sample.length || round % 2))) return { call, origin };

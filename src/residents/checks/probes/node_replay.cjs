@@ -147,7 +147,7 @@ function reviver(texts, { owner, scope }) {
         return node.class === "" ? null : Object.prototype;
       const type =
         node.class === owner?.name ? owner : projectFunction(node.class, "", scope) || globalThis[node.class];
-      seen.isDoubtful ||= !type || job.opaque.includes(node.class);
+      seen.isDoubtful ||= !type || Object.hasOwn(job.opaque, node.class);
       return type?.prototype ?? Object.prototype;
     },
     // A test's callback is made again from its text, without the variables round it.
@@ -164,7 +164,8 @@ function reviver(texts, { owner, scope }) {
         }
       };
       const value = projectFunction(node.class, text, scope) || callback;
-      return (revived.add(value), value);
+      revived.add(value);
+      return value;
     },
     built({ items: [start, ...steps] }) {
       const args = decode(start, revive);
@@ -196,23 +197,17 @@ function abridged(value, { words }) {
 // A value as its leaves, by path. The order of keys is left out, and so is whether equal parts are one object.
 function leaves(value, at = "", found = new Map(), around = []) {
   if (value === null || typeof value !== "object") {
-    const isPlain = typeof value === "string" || Number.isFinite(value);
-    return found.set(
-      at,
-      typeof value === "function"
-        ? ["function"]
-        : isPlain
-          ? value
-          : [typeof value === "bigint" ? `${value}n` : String(value)],
-    );
+    if (typeof value === "string" || Number.isFinite(value)) return found.set(at, value);
+    if (typeof value === "bigint") return found.set(at, [`${value}n`]);
+    return found.set(at, [typeof value === "function" ? "function" : String(value)]);
   }
   if (around.includes(value) || around.length > 24 || found.size > 2e4) return found;
   const name = value.constructor?.name;
-  if (types.isDate(value) || types.isRegExp(value) || /^URL/.test(name))
-    return found.set(at, [attempt(() => value.toJSON()) ?? String(value)]);
+  if (types.isDate(value)) return found.set(at, [String(value.toJSON())]);
+  if (types.isRegExp(value) || /^URL/.test(name)) return found.set(at, [String(value)]);
   const isCollection = types.isMap(value) || types.isSet(value);
   found.set(at, [Array.isArray(value) ? "array" : isCollection || value instanceof Error ? name : "object"]);
-  const parts = job.opaque.includes(name) ? answersOf(value) : isCollection ? [...value] : value;
+  const parts = isOpaque(value) ? answersOf(value) : isCollection ? [...value] : value;
   const isList = Array.isArray(parts);
   around.push(value);
   for (const key of isList ? parts.keys() : Object.keys(parts).sort()) {
@@ -224,10 +219,11 @@ function leaves(value, at = "", found = new Map(), around = []) {
 }
 
 // Where the fields are hidden or differ between the versions, an instance is what it answers.
+const isOpaque = (value) => Object.hasOwn(job.opaque, value?.constructor?.name);
 function answersOf(instance) {
   const answer = (name) => (typeof instance[name] === "function" ? instance[name]() : instance[name]);
-  const plain = (value) => (job.opaque.includes(value?.constructor?.name) || value?.then ? undefined : value);
-  const names = job.questions[instance.constructor.name] || [];
+  const plain = (value) => (isOpaque(value) || value?.then ? undefined : value);
+  const names = job.opaque[instance.constructor.name];
   return Object.fromEntries(names.map((name) => [name, attempt(() => structuredClone(plain(answer(name))))]));
 }
 
@@ -282,7 +278,7 @@ function* callOnce(subject, target, call, texts) {
   const input = isFirst ? `${receiver}${target.name}(${showAll(args.map((value) => abridged(value, subject)))})` : "";
   const outcome = { input, effects: {} };
   const held = [subject.is_on_instance ? self : undefined, ...args];
-  const before = held.map((value, index) => (index || !subject.is_opaque ? leaves(value) : new Map()));
+  const before = held.map((value) => (isOpaque(value) ? new Map() : leaves(value)));
   seen.output = "";
   try {
     const returned = target.invoke(self, args);
@@ -290,8 +286,8 @@ function* callOnce(subject, target, call, texts) {
     const parts = value?.constructor === Object ? Object.values(value) : [value];
     if (parts.some((part) => typeof part === "function" && !revived.has(part))) seen.refusal = "it returns a function";
     const isPromise = typeof returned?.then === "function";
-    const text = `${isPromise ? "a promise of " : ""}${show(job.opaque.includes(value?.constructor?.name) ? answersOf(value) : value)}`;
-    outcome.result = { data: [isPromise, ...leaves(value)], text };
+    const result = isOpaque(value) ? answersOf(value) : value;
+    outcome.result = { data: [isPromise, ...leaves(result)], text: (isPromise ? "a promise of " : "") + show(result) };
   } catch (error) {
     const isCrash = /^(Type|Range|Syntax|Reference|URI)Error$/.test(error?.name) && !deliberate.has(error);
     Object.assign(outcome, { raises: seen.exit || error?.constructor?.name || String(error), is_deliberate: !isCrash });
@@ -300,10 +296,8 @@ function* callOnce(subject, target, call, texts) {
   outcome.effects.output = { data: output, text: show(output) };
   for (const [index, value] of outcome.raises && !outcome.is_deliberate ? [] : held.entries()) {
     if (typeof value !== "object") continue;
-    outcome.effects[index ? subject.parameters[index - 1] || `argument ${index}` : "this"] = changes(
-      before[index],
-      leaves(value),
-    );
+    const name = index ? subject.parameters[index - 1] || `argument ${index}` : "this";
+    outcome.effects[name] = changes(before[index], leaves(value));
   }
   return outcome;
 }
@@ -321,7 +315,7 @@ async function findTarget(subject) {
   if (!owner && typeof root !== "function") throw new Error(`${first} is not a function`);
   if (!owner) {
     const isConstructor = /^[A-Z]/.test(name) && root.prototype && /\bthis\./.test(root);
-    return { name, scope, invoke: (_, args) => (isConstructor ? new root(...args) : root(...args)) };
+    return { name, scope, invoke: (_, args) => (isConstructor ? new root(...args) : root.apply(exported, args)) };
   }
   const method = (holder, args) => (subject.is_getter ? holder[name] : holder[name](...args));
   return { name, owner, scope, invoke: (self, args) => method(subject.is_on_instance ? self : owner, args) };

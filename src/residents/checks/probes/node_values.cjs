@@ -31,7 +31,7 @@ function encode(root, room, text = (string) => string) {
       return { ...node, type: "URL", text: String(value) };
     }
     let names = keys(value);
-    const field = (key) => visit(own(value, key));
+    const field = (key) => (describe(value, key)?.get ? { type: "opaque" } : visit(own(value, key)));
     if (Array.isArray(value)) {
       Object.assign(node, { type: "Array", items: Array.from({ length: value.length }, (_, index) => field(index)) });
       names = names.filter((key) => !/^\d+$/.test(key));

@@ -15,7 +15,7 @@ const stem = Math.random().toString(36).slice(2);
 
 const SCRIPT = /^(?!.*\/node_modules\/).*\.[cm]?[jt]sx?$/;
 const LOADER = /node:internal\/modules\/|\/node_modules\/(jest-runtime|ts-jest|@jest\/transform|tsx|ts-node|jiti)\//;
-const MAX_VALUES = 6000; // in one call's arguments
+const MAX_VALUES = 12000; // in one call's arguments
 const left = { bytes: 4e6, nanoseconds: 4e8 }; // for all the recording in this process
 
 const descriptors = {};
@@ -81,12 +81,14 @@ function storeApart(text) {
   return { type: "text", key: longTexts.get(text) };
 }
 
-// The first calls are all taken, and later ones ever more rarely.
+// Calls are all taken while that is cheap, and then ever more rarely. Each function gets a few, whatever the rest cost.
 const states = {};
 function sample(place, args, self, isNear) {
   const state = (states[isNear ? `${place} near` : place] ??= { calls: 0, next: 0, cost: 0, kept: new Set() });
-  if (++state.calls < state.next || state.kept.size >= 80 || left.bytes < 0 || left.nanoseconds < 0) return;
-  state.next = state.calls * (state.cost > 4e7 ? 2 : 1.12);
+  const isSpent = (left.bytes < 0 || left.nanoseconds < 0) && state.kept.size >= 6;
+  if (++state.calls < state.next || isSpent) return;
+  const isCheap = state.kept.size < 200 && state.cost < 2e7 && state.calls < 5000;
+  state.next = isCheap ? 0 : state.calls * (state.cost > 6e7 ? 2 : 1.15);
   const start = clock();
   try {
     for (const module of modules.splice(0)) write("calls", { module });

@@ -91,8 +91,7 @@ def prepare(job: ReplayJob) -> str:
             _subject(function, *pair, opaque) for function, pair in pairs.items() if function.new not in skipped
         ],
         "skipped": skipped,
-        "opaque": list(opaque),
-        "questions": opaque,
+        "opaque": opaque,
         "recordings": sorted(recordings),
         "modules": [
             path for path in paths if not path.startswith("/") and not is_test(path) and ".config." not in path
@@ -131,11 +130,18 @@ def _methods(owner: str, old: _Script, new: _Script) -> dict[str, Node]:
 
 
 def _questions(owner: str, old: _Script, new: _Script) -> list[str]:
-    """The public fields that both versions have alike, and the methods that need no argument."""
+    """The public fields that both versions have alike, and the unchanged methods that need no argument."""
     reshaped = {name for name, _ in old.fields ^ new.fields}
     fields = {name for name, _ in old.fields if name not in reshaped and name[0] not in "#_"}
-    methods = [last_part(name) for name, node in _methods(owner, old, new).items() if not parameters_of(node)]
+    asked = (name for name, node in _methods(owner, old, new).items() if not parameters_of(node))
+    methods = [last_part(name) for name in asked if not _is_changed(name, old, new)]
     return [*sorted(fields), *(name for name in methods if name != "constructor")]
+
+
+def _is_changed(name: str, old: _Script, new: _Script) -> bool:
+    """In more than its layout and the names of fields."""
+    texts = (text_of(script.functions.get(name)) for script in (old, new))
+    return len({re.sub(r"this\.#?\w+|\s", "", text) for text in texts}) > 1
 
 
 def _takes_the_same(old: Node, new: Node) -> bool:
@@ -167,7 +173,6 @@ def _signature(place: str, function: Node, script: _Script) -> dict[str, object]
     hints = hints_for(function, script.root or function)
     return {
         "place": place,
-        "name": last_part(place.partition("::")[2]),
         "parameters": [parameter_name(node) for node in parameters_of(function)],
         "hints": {name: asdict(hint) for name, hint in hints.items()},
     }
@@ -191,7 +196,7 @@ def _subject(
     )
     methods = _methods(owner, old, new) if is_on_instance else {}
     if is_on_instance and owner in old.functions:  # a constructor function
-        methods[f"{owner}.constructor"] = old.functions[owner]
+        methods[owner] = old.functions[owner]
     count = len(parameters_of(before))
     return _signature(function.new, before, old) | {
         "old": function.old,
@@ -203,5 +208,12 @@ def _subject(
         "is_on_instance": is_on_instance,
         "is_opaque": owner in opaque,
         "has_base": any(item.bases for item in outline_of(old.path, old.text).definitions if item.name == owner),
-        "methods": [_signature(f"{new.path}::{method}", node, old) for method, node in methods.items()],
+        "methods": [
+            _signature(f"{new.path}::{method}", node, old)
+            | {
+                "name": "constructor" if method == owner else last_part(method),
+                "is_changed": _is_changed(method, old, new),
+            }
+            for method, node in methods.items()
+        ],
     }

@@ -69,9 +69,10 @@ def literal(node: Node) -> float | str | None:
     if node.type == "string":
         return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text_of(node)[1:-1])
     if node.type == "number":
-        for read in (lambda digits: int(digits, 0), float):  # pyright: ignore[reportUnknownLambdaType]
-            with suppress(ValueError):
-                return number if abs(number := read(text_of(node))) < 2**53 else None
+        with suppress(ValueError):
+            digits = text_of(node)
+            number = float(digits) if re.fullmatch(r"[\d_]*[.eE].*", digits) else int(digits, 0)
+            return number if number < 2**53 else None
     return None
 
 
@@ -91,7 +92,8 @@ def hints_for(function: Node, root: Node) -> dict[str, ValueHint]:
     element = "a" if any("text" in used for used in uses.values()) else 3
 
     def guess(name: str, depth: int) -> list[JsonValue]:
-        if typed := [value for value in hints[name].values if value not in (None, _UNDEFINED)]:
+        typed: list[JsonValue] = [value for value in hints[name].values if value not in (None, _UNDEFINED)]
+        if typed:
             return typed
         if "text" in uses[name]:
             return _TEXTS
@@ -176,7 +178,7 @@ def _note_type(name: str, node: Node, types: Mapping[str, Node], hints: defaultd
 
 
 def _values_of(node: Node | None, types: Mapping[str, Node], hints: defaultdict[str, ValueHint]) -> list[JsonValue]:
-    """Of a type or a literal. None where it is not understood."""
+    """Of a type or a literal. Empty where it is not understood."""
     if not node:
         return []
     text, parts = text_of(node), [part for part in node.named_children if not part.is_extra]
