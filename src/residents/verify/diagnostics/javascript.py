@@ -181,7 +181,8 @@ class _Reading:
                 is_optional = parent_of(key).type == "object_assignment_pattern" or _is_tested(scopes.access_of(key))
                 if not is_optional and self._lacks(module, name):
                     is_sure = around(key, "import_statement", "export_statement") or name in self._revision.gone
-                    is_sure = is_sure or not is_test(script.path)
+                    is_erased = scopes.has_token(parent_of(string), "type")
+                    is_sure = (is_sure and not is_erased) or not is_test(script.path)
                     yield "error" if is_sure else "nothing", key, f"`{written}` does not export `{name}`."
 
     def _is_missing(self, importer: str, written: str) -> bool:
