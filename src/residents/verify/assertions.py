@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from residents.domain.evidence import Result
@@ -31,6 +32,18 @@ def only_adds(path: str, before: str, after: str, tests: Iterable[Result]) -> bo
     )
     is_harmless = old.items() <= new.items() and not any(map(_REPLACES_CODE.search, added))
     return is_harmless and tokens(_without_imports(path, rest)) == tokens(_without_imports(path, before))
+
+
+def only_gains_arguments(path: str, before: str, after: str) -> bool:
+    """Whether all that a test gains lies in the brackets of its calls, or is `await` or `async`."""
+    old, new = (tokens(without_comments(path, code)) for code in (before, after))
+    edits = [edit for edit in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if edit[0] != "equal"]
+
+    def is_argument(start: int, end: int) -> bool:
+        is_in_list = "," in (new[start], new[end - 1]) or (new[start - 1], *new[end : end + 1]) == ("(", ")")
+        return is_in_list or {*new[start:end]} <= {"await", "async"}
+
+    return bool(edits) and all(action == "insert" and is_argument(start, end) for action, _, _, start, end in edits)
 
 
 def lost_assertions(path: str, before: str, after: str, elsewhere: str) -> list[str]:

@@ -10,7 +10,7 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Expectation, Finding, Verdict
 from residents.domain.wording import clip, first_line, mentions
 from residents.syntax.lexer import tokens
-from residents.verify.assertions import is_own_error, lost_assertions
+from residents.verify.assertions import is_own_error, lost_assertions, only_gains_arguments
 from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.changes import renamed
 from residents.verify.compare import without_parameters
@@ -31,16 +31,17 @@ class Expectations:
     witnesses: Sequence[Result]  # the tests whose new form fails on the old code
     reach: Reach
     is_fix: bool
+    is_given: bool  # someone else made the change, and may have had more to do than its task says
 
     def added_to(self, facts: Verdict, scope: AuditScope) -> Verdict:
         edits, findings, changed, doubts = self.edits, list[Finding](), list[Expectation](), list[str]()
         targets = {edits.lineage.successor(target) for target in edits.baseline.targets}
         for test in _by_function(self.old.bent):
-            if targets.isdisjoint((test.id, test.path)):
+            if self.is_given and targets.isdisjoint((test.id, test.path)):
                 findings.append(self._finding("suspect", "changed-test", test, "still fails as it was written."))
             else:
                 findings.append(self._refusal(test, "Put it back, and change the code instead."))
-                doubts.append(f"A target counts only as it was written, so {test.id} is no evidence.")
+                doubts.append(f"A test that failed counts only as it was written, so {test.id} is no evidence.")
         for test in _by_function(self.old.broken):
             objection = self._objection(test)
             if finding := self._refusal(test, objection) if objection else self._listing(test):
@@ -110,6 +111,8 @@ class Expectations:
         is_stopped = test.status is not Status.FAILED or is_own_error(test)
         if is_stopped and tokens(renamed(before, self.edits.changes.renames)) == tokens(after) and self._has_moves:
             return None  # it only follows a name, or its file does
+        if is_stopped and only_gains_arguments(test.path, before, after) and self._heirs(test) and self._is_asked(test):
+            return None  # it expects what it did, of a call that the task has reshaped
         if test.status is not Status.FAILED and not self.edits.is_gone(test) and not self.edits.was_edited(test):
             return None  # its file did not load, for the sake of another test
         text = "is gone or replaced, and would no longer pass." if is_gone else "now expects something else."

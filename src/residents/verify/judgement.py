@@ -92,7 +92,8 @@ class Judgement:
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
             doubts=(*facts.doubts, *self._unsteady_targets(seen, flaky)),
         )
-        facts = Expectations(edits, old_tests, new, reach, self.is_fix).added_to(facts, self.scope)
+        expectations = Expectations(edits, old_tests, new, reach, self.is_fix, self.requirements.is_given)
+        facts = expectations.added_to(facts, self.scope)
         if not decide(facts).outcome.is_applicable:
             return facts
         return await self._with_proofs(facts, seen, overall, new, reach, static.tools)

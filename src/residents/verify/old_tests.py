@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.operation import split_place
-from residents.domain.paths import is_test
+from residents.domain.paths import is_document, is_test
 from residents.domain.spec import TaskSpec
 from residents.domain.wording import mentions
 from residents.syntax.outline import language_of, outline_of
@@ -131,8 +131,10 @@ class EditedTests:
     def inline(self) -> list[str]:
         """Changed source files that hold tests."""
         results = (*self.baseline.evidence.results.values(), *self.reach.evidence.results.values())
-        holders = {result.path for result in results if result.kind == "test"}.difference(self.sides)
-        return [path for path in self.reach.draft.since(self.base).paths if path in holders]
+        holders = {result.path for result in results if result.kind == "test"}
+        is_opaque = any(not run.tools for run in self.baseline.evidence.runs)  # it may run doctests, unseen
+        paths = (path for path in self.reach.draft.since(self.base).paths if path not in self.sides)
+        return [path for path in paths if path in holders or (is_opaque and ">>> " in self.texts_of(path)[0])]
 
     def _has_vanished(self, result: Result) -> bool:
         """It is gone or skipped, and not for a crash or a file that does not load."""
@@ -169,7 +171,9 @@ class EditedTests:
 
 def is_test_side(path: str, commands: Sequence[str], test_files: Collection[str]) -> bool:
     """A test, or what feeds one or tells what it expects."""
-    return is_test(path) or is_golden(path, "\n".join(commands)) or (path in test_files and not language_of(path))
+    text = "\n".join(commands)
+    is_run_document = is_document(path) and "doctest" in text and path in text
+    return is_test(path) or is_golden(path, text) or is_run_document or (path in test_files and not language_of(path))
 
 
 def with_tests_of(tests: Draft, code: Draft, tree: Tree, sides: Collection[str], inline: Collection[str]) -> Draft:
