@@ -174,4 +174,5 @@ async def test_a_method_is_not_blamed_for_a_change_in_another(compare):
     changed = source.replace("sum + price", "sum + 2 * price").replace('"full"', '"no room"')
     found = await compare({"cart.js": source, "a.test.js": test}, {"cart.js": changed})
     assert ("Cart.add" in sure(found), "cart.js::Cart.add" in found.compared) == (False, True), found
-    assert {difference.place for difference in found.differences} == {"cart.js::Cart.total"}
+    shown = {difference.after for difference in found.differences if difference.place.endswith("add")}
+    assert shown == {"raises Error: no room"}

@@ -291,6 +291,7 @@ function* callOnce(subject, target, call, texts) {
   } catch (error) {
     const isCrash = /^(Type|Range|Syntax|Reference|URI)Error$/.test(error?.name) && !deliberate.has(error);
     Object.assign(outcome, { raises: seen.exit || error?.constructor?.name || String(error), is_deliberate: !isCrash });
+    seen.message = isCrash ? undefined : error?.message;
   }
   const output = seen.output.replace(/^\s+at .*\n/gm, "");
   outcome.effects.output = { data: output, text: show(output) };
@@ -366,6 +367,11 @@ async function replay(subject, index, { recorded, texts, withCode }, end) {
     const again = isFirst && (yield* callOnce(subject, target, call, texts));
     if (isFirst) keep({ origin, number, hasCrashed, isBlank });
     for (const result of [outcome, again].filter(Boolean)) report({ place, number, origin, ...result });
+    // Another message is worth showing, but is no sure difference. So it is reported as a call of its own.
+    if (typeof seen.message === "string" && origin !== "alien") {
+      const result = { data: seen.message, text: `raises ${outcome.raises}: ${seen.message}` };
+      report({ place, number: -number, origin: "alien", input: outcome.input, result });
+    }
   }
 
   function* tryTheRest() {

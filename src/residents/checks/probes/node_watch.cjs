@@ -103,15 +103,20 @@ function sample(place, args, self, isNear) {
 }
 
 // A call that reaches a watched line is worth most. By then, only plain arguments are sure to be as they were.
-let plainCall;
+// For others the next call is taken, since tests of one kind stand together.
+let latest = {};
 const counters = watched.map(({ path, places }) => {
   const seen = [];
   return (counter, args, self) => {
     if (!seen[counter]) seen[counter] = write("lines", { path, counter });
-    if (args) sample(places[counter], args, self);
-    else if (plainCall) sample(...plainCall, undefined, true);
-    const given = args && !self && [...args];
-    plainCall = given && given.every((value) => value !== Object(value)) && [places[counter], given];
+    if (args) {
+      const [place, given] = [places[counter], Array.from(args)];
+      sample(place, given, self, latest.place === place && latest.hasReached && !latest.plain);
+      latest = { place, plain: !self && given.every((value) => value !== Object(value)) && given };
+    } else if (!latest.hasReached) {
+      latest.hasReached = true;
+      if (latest.plain) sample(latest.place, latest.plain, undefined, true);
+    }
   };
 });
 const hidden = { value: (index) => counters[index], writable: true, configurable: true };
