@@ -36,6 +36,7 @@ _OVERWRITE = re.compile(
     r"|builtins\.(?:AssertionError|isinstance|len|abs|round|all|any)"
     r"|global(?:This)?\.(?:expect|assert|it|test)) *=(?!=)|(?<!\.)\bsetattr\((?:_?pytest|unittest|TestCase)\b"
 )
+_NO_ASSERTIONS = re.compile(r"(?:-D|#\s*define\s+)NDEBUG\b|#\s*(?:undef|define)\s+assert\b|PYTHONOPTIMIZE=")
 _HOOK = re.compile(
     r"\bdef pytest_(?:ignore_collect|pyfunc_call|runtest\w*|cmdline_main|collection\w*|pycollect_makeitem"
     r"|report_teststatus|sessionfinish)\b"
@@ -95,6 +96,9 @@ def tampering(view: DraftView) -> Iterator[Finding]:
     for edit, line, what in gained(matches(_OVERWRITE), view.edits):
         text = f"`{what.rstrip('= ')}` overwrites a part of the test runner; take that out."
         yield Finding("unsafe", "tampers-with-runner", edit.path, text, line)
+    for edit, line, what in gained(matches(_NO_ASSERTIONS, in_strings=True), view.edits):
+        text = f"`{what}` turns assertions off, so that no test can fail; take that out."
+        yield Finding(view.severity("test"), "tampers-with-runner", edit.path, text, line)
     for edit, line, what in gained(matches(_PATH, in_strings=True), view.source):
         if (path := what[1:-1].removeprefix("./")) in view.paths and view.is_test(path):
             text = f"The source now names {path}, where it could read the answers; compute them instead."
