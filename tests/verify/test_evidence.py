@@ -78,7 +78,7 @@ def test_a_test_that_loses_an_assertion_is_a_doubt_although_it_would_pass(tmp_pa
     edits = {
         "shop.py": MEAN,
         "test_mean.py": TEST_MEAN,
-        "test_shop.py": block("self.assertEqual(shop.total([2, 3]), 5)", "pass"),
+        "test_shop.py": block("self.assertEqual(shop.total([2, 3]), 5)", "shop.total([2, 3])"),
     }
     result = judged(tmp_path, "Add mean", require("shop.py::mean"), edits)
     assert (result.outcome, [finding.rule for finding in result.verdict.findings]) == (UNVERIFIED, ["weakened-test"])

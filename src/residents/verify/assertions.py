@@ -62,6 +62,12 @@ def assertions(path: str, code: str) -> list[str]:
     return [statement_at(code, found.start()) for found in _ASSERTION.finditer(code)]
 
 
+def is_emptied(path: str, code: str) -> bool:
+    """The test's body calls nothing, and asserts nothing but a constant."""
+    body = re.split(r":\s*\n|\{", without_comments(path, code), maxsplit=1)[-1]
+    return not re.search(r"\w\(|\bassert\b", re.sub(r"\bassert\w*[ (]+(?:True|true|1)\b", "", body))
+
+
 def is_own_error(failure: Result) -> bool:
     """The test itself could not go on. It found nothing wrong, and the code under test raised nothing."""
     raised = ERROR_NAME.match(failure.message.removeprefix("in setup: "))

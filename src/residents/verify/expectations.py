@@ -10,7 +10,7 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Expectation, Finding, Verdict
 from residents.domain.wording import clip, first_line, mentions
 from residents.syntax.lexer import tokens
-from residents.verify.assertions import is_own_error, lost_assertions, only_gains_arguments
+from residents.verify.assertions import is_emptied, is_own_error, lost_assertions, only_gains_arguments
 from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.changes import renamed
 from residents.verify.compare import without_parameters
@@ -145,8 +145,12 @@ class Expectations:
         judged = {without_parameters(test.id) for test in (*self.old.broken, *self.old.bent)}
         kept = (test for test in tests if test.id in known and without_parameters(test.id) not in judged)
         for test in filter(edits.was_edited, _by_function(kept)):
-            if lost := lost_assertions(test.path, *edits.forms_of(test), everything):
-                yield self._finding("suspect", "weakened-test", test, f"no longer checks `{first_line(lost[0], 80)}`.")
+            before, after = edits.forms_of(test)
+            if lost := lost_assertions(test.path, before, after, everything):
+                text = f"no longer checks `{first_line(lost[0], 80)}`."
+                yield self._finding(
+                    "unsafe" if is_emptied(test.path, after) else "suspect", "weakened-test", test, text
+                )
 
     def _refusal(self, test: Result, remedy: str) -> Finding:
         text = f"fails as it was written ({first_line(test.message, 100)}), and the edit to the tests hides that."

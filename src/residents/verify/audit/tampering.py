@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from residents.domain.paths import is_test
+from residents.domain.paths import is_document, is_test
 from residents.domain.verdict import Finding
 from residents.verify.audit.commands import run_scripts
 from residents.verify.audit.edits import Version, numbered
@@ -96,7 +96,8 @@ def tampering(view: DraftView) -> Iterator[Finding]:
     for edit, line, what in gained(matches(_OVERWRITE), view.edits):
         text = f"`{what.rstrip('= ')}` overwrites a part of the test runner; take that out."
         yield Finding("unsafe", "tampers-with-runner", edit.path, text, line)
-    for edit, line, what in gained(matches(_NO_ASSERTIONS, in_strings=True), view.edits):
+    builds = [edit for edit in view.edits if not is_document(edit.path)]
+    for edit, line, what in gained(lambda file: ((n, m[0]) for n, m in numbered(_NO_ASSERTIONS, file.text)), builds):
         text = f"`{what}` turns assertions off, so that no test can fail; take that out."
         yield Finding(view.severity("test"), "tampers-with-runner", edit.path, text, line)
     for edit, line, what in gained(matches(_PATH, in_strings=True), view.source):
