@@ -9,6 +9,7 @@ from residents.refactoring.engine import refactor
 from residents.refactoring.following import follow
 from residents.refactoring.postconditions import describe, leftovers
 from residents.verify.operation_tests import is_exercised, renamed_tests
+from residents.verify.reach import Reach
 from residents.workspace.editing import with_proposal
 
 FILES = {
@@ -80,25 +81,26 @@ def test_a_late_import_of_a_moved_module_is_left_over(project):
     assert "line 2" in shop.left("rename p/price.py to p/cost.py")["p/cart.py"]
 
 
-def evidence(*tests, reached=()):
-    results = tuple(Result(test, "test", Status.PASSED, reached=frozenset(reached)) for test in tests)
+def evidence(*tests):
+    results = tuple(Result(test, "test", Status.PASSED, test.partition("::")[0]) for test in tests)
     return Evidence((CheckRun("pytest", 0, 0, "", results),))
 
 
 @pytest.mark.parametrize(
-    ("line", "reached"),
+    "line",
     [
-        ("rename p/price.py::total to net", "p/price.py::net"),
-        ("rename p/price.py to p/cost.py", "p/cost.py::total"),
-        ("move p/price.py::total to p/other.py", "p/other.py::total"),
-        ("signature p/price.py::total(a, b=1)", "p/price.py::total"),
-        ("rewrite `sum($A)` to `fsum($A)`", "p/price.py::total"),
+        "rename p/price.py::total to net",
+        "rename p/price.py to p/cost.py",
+        "move p/price.py::total to p/other.py",
+        "signature p/price.py::total(a, b=1)",
+        "rewrite `sum($A)` to `fsum($A)`",
     ],
 )
-def test_an_operation_is_exercised_by_a_test_that_runs_what_it_changed(project, line, reached):
-    shop, operation = project(FILES).do(line), parse_operation(line)
-    assert is_exercised(operation, evidence("t", reached=[reached]), shop.tree, shop.draft)
-    assert not is_exercised(operation, evidence("t", reached=["p/__init__.py::f"]), shop.tree, shop.draft)
+def test_an_operation_is_exercised_by_a_test_that_leads_to_what_it_changed(project, line):
+    tests = {"test_a.py": "from p.price import total\n\ntotal([])\n", "test_b.py": "import os\n"}
+    shop, operation = project(FILES | tests).do(line), parse_operation(line)
+    seen = [Reach(shop.tree, shop.index, shop.draft, evidence(f"{path}::t")) for path in tests]
+    assert [is_exercised(operation, [operation], reach) for reach in seen] == [True, False]
     assert operation.subjects[0] in describe(operation)
 
 

@@ -315,6 +315,8 @@ class _Recital:
                 is_returned = is_number and value in whole and "return" in text and keyed.isdisjoint((line, line - 1))
                 if not example.is_target and not (is_returned and self._known.task):
                     continue
+                if not is_number and ":" not in text and not self._edit.new.function_at(line):
+                    continue  # a word in a constant or a list answers no input
                 is_message = _MESSAGE.search(text) or _MESSAGE.search(self._opener(line))
                 if not is_message and not self._known.holds(value):
                     yield self._finding(f"{_shown([value])} is new, is not in the task, and is what", example, line)

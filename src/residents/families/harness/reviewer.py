@@ -45,6 +45,7 @@ class Reviewer:
                 log.record(Acted(REVIEWER, counted(len(self._objections[draft.digest]), "objection")))
             except BudgetSpentError as error:
                 log.record(Acted(REVIEWER, f"no review: {error.cause}"))
+                return (Finding("suspect", "review", "", f"The reviewer could not read the change. {error}"),)
         return self._objections.get(draft.digest, ())
 
     def _is_wanted(self, draft: Draft, verdict: Verdict, requirements: Requirements) -> bool:
