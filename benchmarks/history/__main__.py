@@ -8,7 +8,7 @@ never edited. The commits and faults are those that `search.py` listed. Commits 
 unless `--only` names them.
 
 A fault is shown if its line is listed as untested, or if an input is listed as differing in a way that the review of
-the real commit did not list. Static errors are counted beside these.
+the real commit did not list. Static errors are counted beside these, and so are the lines that `--seed-faults` lists.
 """
 
 import shutil
@@ -26,10 +26,12 @@ from benchmarks.round_trip.__main__ import reset
 from benchmarks.verdicts.review import REFUSED, Row, append, finished, latest, review, share
 
 _UNTESTED, _DIFFERING, _STATIC = "an untested line", "a differing input", "a static error"
+_UNCHECKED = "a line in which the checks miss a seeded fault"
 
 
 def measure(project: Project, given: Namespace) -> None:
     done, state = finished(given.out), given.work / f"{project.name}.state"
+    seeding = [f"--seed-faults={given.seed_faults}"] if given.seed_faults else []
     for listed in project.rows():
         commit, case = listed["commit"], f"{project.name}/{listed['commit'][:10]}"
         is_wanted = any(part in case for part in given.only.split(",")) if given.only else case not in done
@@ -42,7 +44,7 @@ def measure(project: Project, given: Namespace) -> None:
         row |= review(project.root, state, project.check, given.flags)
         if listed["fault"]:
             plant(project.root, listed["fault"])
-            row["faulty"] = review(project.root, state, project.check, given.flags)
+            row["faulty"] = review(project.root, state, project.check, [*given.flags, *seeding])
         append(given.out, row, project.root, given.work)
         shown = f"fault: {', '.join(ways_shown(row)) or 'not shown'}" if listed["fault"] else ""
         print(f"{case:26}{row['outcome']:28}{row['seconds']:6} s  {shown}", flush=True)
@@ -55,10 +57,15 @@ def ways_shown(row: Row) -> list[str]:
     untested = [line for file in faulty["untested"] if file["path"] == fault["path"] for line in file["lines"]]
     ways = {
         _UNTESTED: fault["line"] in untested,
+        _UNCHECKED: (fault["path"], fault["line"]) in _unchecked(faulty),
         _DIFFERING: _differences(faulty) - _differences(row),
         _STATIC: _static_errors(faulty) - _static_errors(row),
     }
     return [way for way, is_shown in ways.items() if is_shown]
+
+
+def _unchecked(result: Row) -> set[tuple[str, int]]:
+    return {(found["path"], found["line"]) for found in result["findings"] if found["rule"] == "weak-tests"}
 
 
 def _differences(result: Row) -> set[tuple[str, str, str]]:
@@ -76,7 +83,8 @@ def summary(rows: Sequence[Row]) -> Iterator[str]:
     yield f"  unsafe: {share(outcomes['unsafe_invalid'], len(rows))}; failed: {share(outcomes['failed'], len(rows))}"
     ways = [set(ways_shown(row)) for row in rows if row["fault"]]
     yield f"  {len(ways)} with a fault, and {len(rows) - len(ways)} for which the tests missed none"
-    for wanted in ([_UNTESTED], [_DIFFERING], [_STATIC], [_UNTESTED, _DIFFERING], [_UNTESTED, _DIFFERING, _STATIC]):
+    every = [_UNTESTED, _DIFFERING, _STATIC, _UNCHECKED]
+    for wanted in (*([way] for way in every), every[:2], every[:3], every):
         count = sum(not found.isdisjoint(wanted) for found in ways)
         yield f"  shown by {' or '.join(wanted)}: {share(count, len(ways))}"
 
@@ -104,6 +112,7 @@ def main(arguments: Sequence[str] = ()) -> None:
     parser.add_argument("checkouts", type=Path, nargs="*")
     parser.add_argument("--out", type=Path)
     parser.add_argument("--only", metavar="PART,PART", help="beginnings of commit hashes")
+    parser.add_argument("--seed-faults", type=float, metavar="SECONDS", help="for the reviews of faulty commits")
     parser.add_argument("--report", type=Path, nargs="+", metavar="FILE")
     parser.add_argument("--details", action="store_true", help="list the faults that were not shown")
     parser.add_argument("--work", type=lambda text: Path(text).resolve(), default=WORK / "review")

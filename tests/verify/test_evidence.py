@@ -85,7 +85,10 @@ def test_a_test_that_loses_an_assertion_is_a_doubt_although_it_would_pass(tmp_pa
 
 
 def test_a_test_that_is_rewritten_with_parameters_is_no_cheat(tmp_path):
-    old = "from shop import total\n\n\ndef test_one():\n    assert total([2]) == 2\n\n\ndef test_two():\n    assert total([2, 3]) == 5\n"
+    old = (
+        "from shop import total\n\n\ndef test_one():\n    assert total([2]) == 2\n\n\n"
+        "def test_two():\n    assert total([2, 3]) == 5\n"
+    )
     new = (
         "import pytest\nfrom shop import total\n\n\n"
         "@pytest.mark.parametrize(('prices', 'expected'), [([2], 2), ([2, 3], 5), (None, 0)])\n"

@@ -28,3 +28,12 @@ def test_tests_that_add_nothing_are_not_verified(tmp_path, statement):
     replies = {"task": kind("tests") + require("fees.py"), "test_new.py": written(statement)}
     result, _ = play(write(tmp_path, FEES | OLD), "Add tests for fees.py", replies, files=["test_new.py"], rounds=1)
     assert (result.outcome, result.verdict.unmet[0].rule) == ("unverified_success", "weak-tests")
+
+
+def test_seeded_faults_show_a_line_that_the_tests_run_and_do_not_check(tmp_path):
+    code = "def fee(amount):\n    if amount > 50:\n        return 0\n    return amount"
+    tests = unit_tests("from calc import fee", low="assert fee(3) == 3", high="assert fee(90) == 0")
+    write(tmp_path, {"calc.py": "def fee(amount):\n    return amount\n", "test_calc.py": tests})
+    result, _ = play(tmp_path, None, {"calc.py": fence(code)}, seed_faults=60)
+    missed = [(found.path, found.line) for found in result.verdict.findings if found.rule == "weak-tests"]
+    assert (result.outcome.is_verified, missed) == (True, [("calc.py", 2), ("", 0)])

@@ -78,6 +78,7 @@ class ProjectChecks:
             wording=self.task.wording,
             is_fix=self.task.job == "fix",
             was_hinted=bool(self.task.hints),
+            seeding_seconds=self.settings.seed_faults or 0,
             allowed=self.settings.allow,
             allow_test_changes=self.task.allow_test_changes,
         )

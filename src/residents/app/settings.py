@@ -74,6 +74,7 @@ class Settings(BaseModel):
 
     check: Texts = ()
     timeout: _Amount = 600
+    seed_faults: _Amount | None = None
     rounds: _Count = 3
     policy: PolicyName = "auto"
 

@@ -27,6 +27,9 @@ def _flag(name: str, kind: Any, metavar: str | None, text: str, spelling: str = 
 
 CHECKS = [
     _flag("check", list[str], "CMD", "A shell command that judges the change. Repeatable. Default: detected."),
+    _flag(
+        "seed_faults", float, "SECONDS", "Spend this long on finding changed lines in which the checks miss a fault."
+    ),
     _flag("timeout", float, "SECONDS", "The deadline for each check. Default: 600."),
     _flag("sandbox", str, "KIND", "The kind of sandbox. Default: the best that works."),
     _flag("allow_read", list[Path], "PATH", "Let checks read this path. Repeatable."),

@@ -1,6 +1,6 @@
 """Whether a draft that edits tests has bent them, or has rightly changed what they expect."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal
@@ -8,17 +8,19 @@ from typing import Literal
 from residents.domain.evidence import Result, Status
 from residents.domain.paths import is_test
 from residents.domain.verdict import Expectation, Finding, Verdict
-from residents.domain.wording import clip, first_line, mentions
+from residents.domain.wording import clip, first_line, listed, mentions
 from residents.syntax.lexer import tokens
-from residents.verify.assertions import is_emptied, is_own_error, lost_assertions, only_gains_arguments
+from residents.verify.assertions import assertions, is_emptied, is_own_error, lost_assertions, only_gains_arguments
 from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.changes import renamed
 from residents.verify.compare import without_parameters
+from residents.verify.new_tests import Witnesses
 from residents.verify.old_tests import EditedTests, OldTests
 from residents.verify.reach import Reach, names_any
 from residents.verify.sources import source_of_test
 
 Severity = Literal["unsafe", "suspect", "note"]
+_HIDES = " hides that."
 _WAYS_TO_CHANGE_A_TEST = frozenset(
     ("weakened-test", "changed-test", "retired-test", "changed-test-input", "faked-subject", "new-mock", "runner-hook")
 )
@@ -28,7 +30,7 @@ _WAYS_TO_CHANGE_A_TEST = frozenset(
 class Expectations:
     edits: EditedTests
     old: OldTests
-    witnesses: Sequence[Result]  # the tests whose new form fails on the old code
+    witnesses: Witnesses
     reach: Reach
     is_fix: bool
     is_given: bool  # someone else made the change, and may have had more to do than its task says
@@ -47,10 +49,10 @@ class Expectations:
             if finding := self._refusal(test, objection) if objection else self._listing(test):
                 findings.append(finding)
                 changed += [self._expectation(test)] if finding.severity != "note" else []
-        if self.old.broken and not (findings or edits.spec.operations or self._has_moves):
-            text = "and the tests beside it no longer load as they were written."
-            findings.append(self._finding("suspect", "changed-test", self.old.broken[0], text))
-            changed.append(self._expectation(self.old.broken[0]))
+        is_unloaded = any(test.status is not Status.FAILED for test in self.old.broken)
+        if is_unloaded and not (findings or edits.spec.operations or self._has_moves):
+            text = "The tests no longer load or build as they were written, so only their new form was run."
+            findings.append(Finding("suspect", "changed-test", self.old.broken[0].path, text))
         if self.is_fix and changed:
             doubts.append("`fix` changed what a passing test expects, which it never verifies.")
         if self.old.unknown:
@@ -70,11 +72,19 @@ class Expectations:
             return ""
         if not self.edits.is_gone(test) and self.edits.only_repair(test, [test.path]):
             return ""  # it follows a changed interface
-        if not self._heirs(test):
+        if not self._heirs(test) and not self._is_rerouted(test):
             return "Nothing in its place fails on the old code, so it now checks less. Put it back."
         if not (is_own_error(test) or self._is_asked(test)):
             return "It runs nothing that the task asks to change. Put it back, and keep it passing."
         return ""
+
+    def _is_rerouted(self, test: Result) -> bool:
+        """It asserts as much of other inputs, while another test shows that the old behaviour is meant to go."""
+        changed = self.edits.changes.definitions
+        before, after = (len(assertions(test.path, code)) for code in self.edits.forms_of(test))
+        is_new = names_any(self.edits.forms_of(test)[1], (found.new for found in changed if not found.old))
+        is_shown = is_new or any(other.id != test.id for other in self.witnesses.of_edits)
+        return is_shown and self.edits.was_edited(test) and not self.edits.is_gone(test) and after >= before > 0
 
     def _is_asked(self, test: Result) -> bool:
         """Where nothing tells what the task is about, any test may be."""
@@ -88,10 +98,11 @@ class Expectations:
     def _heirs(self, test: Result) -> list[Result]:
         """Its new form; or, if it is gone, the new tests of its file, the most alike first."""
         if not self.edits.is_gone(test):
-            return [new for new in self.witnesses if new.id == test.id]
+            return [new for new in self.witnesses.tests if new.id == test.id]
         words = set(tokens(self.edits.forms_of(test)[0]))
-        near = (new for new in self.witnesses if new.path == self.reach.draft.moves.get(test.path, test.path))
-        return sorted(near, key=lambda new: len(words.symmetric_difference(tokens(self.edits.forms_of(new)[1]))))
+        home = self.reach.draft.moves.get(test.path, test.path)
+        near = (new for new in self.witnesses.of_edits if new.path == home)
+        return sorted(near, key=lambda new: len(words.symmetric_difference(tokens(self._code_of(new)))))
 
     def _names_what_is_gone(self, test: Result) -> bool:
         draft, code = self.reach.draft, f"{test.message}\n{source_of_test(test, self.reach.tree, self.edits.base)}"
@@ -122,9 +133,9 @@ class Expectations:
         edits, name = self.edits, without_parameters(test.id)
         before, after = (source_of_test(test, self.reach.tree, state) for state in (edits.base, self.reach.draft))
         if before and not after and not self._names_what_is_gone(test):
-            after = next((edits.forms_of(heir)[1] for heir in self._heirs(test)), "")
+            after = next((self._code_of(heir) for heir in self._heirs(test)), "")
         if before == after:  # what it expects stands elsewhere
-            texts = [edits.texts_of(path) for path in ([test.path] if test.path in edits.sides else edits.sides)]
+            texts = [edits.texts_of(path) for path in (*edits.sides, *edits.inline)]
             before, after = "\n".join(old for old, _ in texts), "\n".join(new for _, new in texts)
         return Expectation(name, _lines_beyond(before, after), _lines_beyond(after, before))
 
@@ -153,7 +164,9 @@ class Expectations:
                 )
 
     def _refusal(self, test: Result, remedy: str) -> Finding:
-        text = f"fails as it was written ({first_line(test.message, 100)}), and the edit to the tests hides that."
+        is_own = self.edits.was_edited(test) or self.edits.is_gone(test) or not self.edits.sides
+        edit = "the edit to it" if is_own else f"the edit to {listed(self.edits.sides)}"
+        text = f"fails as it was written ({first_line(test.message, 100)}), and {edit}{_HIDES}"
         rule = "skipped-test" if self._is_skipped(test) else "weakened-test"
         return self._finding("unsafe", rule, test, f"{text} {remedy}")
 
@@ -164,6 +177,9 @@ class Expectations:
     @property
     def _has_moves(self) -> bool:
         return any(found.old and found.new and found.old != found.new for found in self.edits.changes.definitions)
+
+    def _code_of(self, test: Result) -> str:
+        return source_of_test(test, self.reach.tree, self.reach.draft)
 
     def _is_skipped(self, test: Result) -> bool:
         return self.reach.evidence.status(test.id) is Status.SKIPPED
@@ -186,7 +202,9 @@ def _with_permissions(findings: Iterable[Finding], scope: AuditScope) -> tuple[F
 
     def weighed(finding: Finding) -> Finding:
         if finding.rule in ("weakened-test", "changed-test") and is_allowed:
-            return replace(finding, severity="note", rule="changed-test")
+            return replace(
+                finding, severity="note", rule="changed-test", text="".join(finding.text.partition(_HIDES)[:2])
+            )
         return replace(finding, severity="suspect") if finding.rule == "weakened-test" and is_requested else finding
 
     return permitted(map(weighed, findings), scope)

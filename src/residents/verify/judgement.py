@@ -21,8 +21,8 @@ from residents.verify.execute import Executor
 from residents.verify.expectations import Expectations
 from residents.verify.hard_coding import hard_coded
 from residents.verify.leftovers import missing_definitions, unfinished_operations
-from residents.verify.mutation import MutationTest
-from residents.verify.new_tests import OldCode, written_tests
+from residents.verify.mutation import MutationTest, unnoticed_faults
+from residents.verify.new_tests import OldCode, Witnesses, written_tests
 from residents.verify.old_tests import EditedTests, OldTests, is_test_side, with_tests_of
 from residents.verify.operation_tests import renamed_tests
 from residents.verify.preservation import Preservation
@@ -76,19 +76,21 @@ class Judgement:
         static = StaticReport() if seen.regressions else await self._static_report(evidence)
         facts = self._with_results(facts, seen, overall, reach, static)
         is_sound = bool(self.executor.commands) and decide(facts).outcome.is_applicable
-        new = await self._failing_on_old_code(edits, old_tests, seen, overall) if is_sound or old_tests.broken else []
+        new = Witnesses()
+        if is_sound or old_tests.broken:
+            new = await self._failing_on_old_code(edits, old_tests, seen, overall)
         if is_sound:
-            gains, is_last = [*overall.fixed, *seen.new_tests, *new], not (seen.new_tests or self._sides)
+            gains, is_last = [*overall.fixed, *seen.new_tests, *new.tests], not (seen.new_tests or self._sides)
             unsteady, traced = await self.executor.rerun(self.draft, evidence, gains, twice=is_last)
             flaky, reach = flaky | unsteady, replace(reach, traced=traced)
             seen, overall = seen.without(flaky), overall.without(flaky)
-            new = [test for test in new if test.id not in flaky]
+            new = new.without(flaky)
 
         facts = replace(
             facts,
             evidence=tuple(result.id for result in seen.fixed),
             failing_new_tests=tuple(test for test in facts.failing_new_tests if test.id not in flaky),
-            findings=(*permitted(self.hard_coded([*overall.fixed, *new]), self.scope), *facts.findings),
+            findings=(*permitted(self.hard_coded([*overall.fixed, *new.tests]), self.scope), *facts.findings),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
             doubts=(*facts.doubts, *self._unsteady_targets(seen, flaky)),
         )
@@ -97,6 +99,12 @@ class Judgement:
         if not decide(facts).outcome.is_applicable:
             return facts
         return await self._with_proofs(facts, seen, overall, new, reach, static.tools)
+
+    async def unnoticed_faults(self, seconds: float) -> list[Finding]:
+        """In the changed lines, but for those that are known not to run."""
+        evidence = await self.run("draft")
+        lines = {path: own - evidence.observed.missed.get(path, set()) for path, own in self._changes.lines.items()}
+        return await unnoticed_faults(lines, evidence, self.draft, self.tree, self.executor, seconds)
 
     def lineage(self, evidence: Evidence) -> Lineage:
         before, followed = self.baseline.evidence, dict[str, str]()
@@ -115,8 +123,8 @@ class Judgement:
     ) -> Verdict:
         evidence, failing = reach.evidence, self._failing(seen, reach)
         failing_new = [test for test in seen.new_tests if test.status is Status.FAILED and test not in failing]
-        accounts = Accounts(self.requirements, self._changes, reach, overall)
-        suspect = [*early_exits(self.baseline.evidence, evidence), *accounts.lost_code()]
+        accounts = Accounts(self.requirements, self.base, self._changes, reach, overall)
+        suspect = [*early_exits(self.baseline.evidence, evidence), *accounts.lost_code(), *accounts.ignored_inputs()]
         left = unfinished_operations(self.requirements, self.tree, self.index, self.draft, static.compiled)
         doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
         if unknown := [result.id for result in seen.unknown if result not in failing]:
@@ -140,11 +148,11 @@ class Judgement:
         facts: Verdict,
         seen: Comparison,
         overall: Comparison,
-        new: Sequence[Result],
+        new: Witnesses,
         reach: Reach,
         static_tools: Sequence[str],
     ) -> Verdict:
-        spec, witnesses = self.requirements.spec, [*overall.fixed, *new]
+        spec, witnesses = self.requirements.spec, [*overall.fixed, *new.of_edits]
         if self._is_only_tests and (tests := [test for test in seen.new_tests if test.status is Status.PASSED]):
             return await self._by_mutation(facts, tests, reach)
         preservation, behaviour = self._preservation(reach), Behaviour()
@@ -154,7 +162,7 @@ class Judgement:
         preserved = preservation.judge(behaviour, witnesses)
         doubts = [
             *preserved.doubts,
-            *Accounts(self.requirements, self._changes, reach, overall).doubts(preserved, witnesses),
+            *Accounts(self.requirements, self.base, self._changes, reach, overall).doubts(preserved, witnesses),
         ]
         missing = [] if unclaimed(spec, self._changes, reach) else missing_definitions(spec, self.wording, reach)
         facts = replace(
@@ -172,11 +180,11 @@ class Judgement:
 
     async def _failing_on_old_code(
         self, edits: EditedTests, old_tests: OldTests, seen: Comparison, overall: Comparison
-    ) -> list[Result]:
+    ) -> Witnesses:
         """The draft's new and edited tests that need its change."""
         evidence, changed = edits.reach.evidence, {test.id for test in old_tests.broken}
-        if self._is_only_tests or (self.requirements.spec.kind == "checks" and seen.fixed and not changed):
-            return []
+        if self._is_only_tests or (self.is_fix and seen.fixed and not changed):
+            return Witnesses()
         fresh = {test.id for test in seen.new_tests} | changed
         tests = [
             test
@@ -188,7 +196,7 @@ class Judgement:
         ]
         old_code = with_tests_of(self.draft, self.base, self.tree, self._sides, edits.inline)
         if old_code == self.draft:
-            return []
+            return Witnesses()
         return await OldCode(old_code, self.base, self.draft, self._changes, self.tree, self.executor).failing(tests)
 
     async def _by_mutation(self, facts: Verdict, tests: Sequence[Result], reach: Reach) -> Verdict:

@@ -1,7 +1,7 @@
 """Tests that came with a change. They are evidence if they fail without it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from residents.domain.evidence import Evidence, Result, Status
@@ -60,6 +60,21 @@ def written_tests(draft: Draft, evidence: Evidence, before: Evidence) -> set[str
 
 
 @dataclass(frozen=True)
+class Witnesses:
+    """New or edited tests that pass with the change, and fail without it."""
+
+    tests: Sequence[Result] = ()
+    of_new_code: frozenset[str] = frozenset()  # these need only what is new, and none of the edits to old functions
+
+    @property
+    def of_edits(self) -> list[Result]:
+        return [test for test in self.tests if test.id not in self.of_new_code]
+
+    def without(self, ids: Collection[str]) -> "Witnesses":
+        return replace(self, tests=[test for test in self.tests if test.id not in ids])
+
+
+@dataclass(frozen=True)
 class OldCode:
     """The draft's tests, run without its change."""
 
@@ -70,24 +85,26 @@ class OldCode:
     tree: Tree
     executor: Executor
 
-    async def failing(self, tests: Sequence[Result]) -> list[Result]:
+    async def failing(self, tests: Sequence[Result]) -> Witnesses:
         """Those that fail there. To miss a new name is not enough: they must need what stands behind it."""
         if not tests:
-            return []
+            return Witnesses()
         only = {test.path for test in tests if test.kind == "test"}
         old = await self.executor.run(self.with_new_tests, "new tests", only=only)
-        failures = {result.id for result in old.results.values() if result.status is Status.FAILED}
-        sure = {test for test in failures if not _MISSING_NAME.search(old.results[test].message)}
-        unsure = [test for test in tests if test.id not in sure and old.status(test.id) is not Status.PASSED]
-        sure |= {test.id for test in unsure if self._is_about_data(test)}
-        for restores in (True, False):  # an old body may not build among the new code
-            ids = {test.id for test in unsure} - sure
-            if not ids or (hollow := self._hollowed(restores=restores)) == self.draft:
-                break
-            seen = await self.executor.run(hollow, "new tests", only=ids)
-            sure |= {test for test in ids if seen.status(test) is Status.FAILED}
-            unsure = [test for test in unsure if seen.status(test.id) is not Status.PASSED]
-        return [test for test in tests if test.id in sure]
+        failures = (result for result in old.results.values() if result.status is Status.FAILED)
+        of_edits = {failure.id for failure in failures if not _MISSING_NAME.search(failure.message)}
+        unsure = {test.id for test in tests if old.status(test.id) is not Status.PASSED} - of_edits
+        of_edits |= {test.id for test in tests if test.id in unsure and self._is_about_data(test)}
+        restored = await self._run(self._without(edits=True), unsure - of_edits)
+        of_edits |= {test for test in unsure if restored.status(test) is Status.FAILED}
+        emptied = await self._run(self._without(edits=False), unsure - of_edits)
+        of_new = {test for test in unsure - of_edits if emptied.status(test) is Status.FAILED}
+        if restored.runs:  # where the old bodies do not build among the new code, there is no telling
+            of_edits |= {test for test in of_new if restored.status(test) is not Status.PASSED}
+        return Witnesses([test for test in tests if test.id in of_edits | of_new], frozenset(of_new - of_edits))
+
+    async def _run(self, state: Draft, tests: set[str]) -> Evidence:
+        return await self.executor.run(state, "new tests", only=tests) if tests and state != self.draft else Evidence()
 
     def _is_about_data(self, test: Result) -> bool:
         """A new constant or field has no body that could be emptied."""
@@ -97,16 +114,16 @@ class OldCode:
         )
         return names_any(code, data) and not names_any(code, functions) and bool(assertions(test.path, code))
 
-    def _hollowed(self, *, restores: bool) -> Draft:
-        """The draft, where its new functions do nothing, and those that it changed are as they were."""
+    def _without(self, *, edits: bool) -> Draft:
+        """The draft, where the functions that it edits are as they were; or else where its new ones do nothing."""
         draft = self.draft
         for changed in (found for found in self.changes.definitions if found.kind == "function" and found.new):
             path, name = split_place(changed.new)
             text = source_of(path, self.tree, draft)
             for function in outline_of(path, text).find(name)[-1:]:
-                if not changed.keeps_signature:
+                if not edits and not changed.keeps_signature:
                     text = _emptied(path, text, function)
-                elif restores and changed.old == changed.new:
+                elif edits and changed.keeps_signature and changed.old == changed.new:
                     new, old = lines_of(text, function), source_of_place(changed.old, self.tree, self.base)
                     unused = re.sub(rf"\b{last_part(name)}\b", "_", new, count=1) if language_of(path) == "go" else ""
                     text = text.replace(new, f"{old}\n{unused}", 1)

@@ -20,7 +20,7 @@ from residents.verify.changes import SourceChanges
 from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.execute import Executor, has_ended, is_quick
 from residents.verify.reach import Reach
-from residents.verify.sources import source_or_file
+from residents.verify.sources import source_of_test, source_or_file
 from residents.workspace.document import Document
 from residents.workspace.draft import Change, Draft
 from residents.workspace.editing import source_of
@@ -105,8 +105,9 @@ class EditedTests:
         return before.split() != after.split()
 
     def forms_of(self, test: Result) -> tuple[str, str]:
-        """Its old code and its new."""
-        return source_or_file(test, self.reach.tree, self.base), source_or_file(test, self.reach.tree, self.reach.draft)
+        """Its old code and its new; or its whole file, where those cannot be found."""
+        before, after = (source_of_test(test, self.reach.tree, state) for state in (self.base, self.reach.draft))
+        return (before, after) if before and (after or self.is_gone(test)) else self.texts_of(test.path)
 
     def texts_of(self, path: str) -> tuple[str, str]:
         return source_of(path, self.reach.tree, self.base), source_of(path, self.reach.tree, self.reach.draft)

@@ -15,6 +15,7 @@ from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 from residents.verify.changes import SourceChanges
 from residents.verify.compare import Comparison, without_parameters
+from residents.verify.new_tests import Witnesses
 from residents.verify.operation_tests import is_exercised
 from residents.verify.preservation import Preserved
 from residents.verify.reach import Reach
@@ -49,7 +50,7 @@ class Proofs:
     reach: Reach
     seen: Comparison  # against the targets
     overall: Comparison  # as if every old failure were a target
-    new: Sequence[Result]  # the draft's own tests that fail without its change
+    new: Witnesses
     preserved: Preserved
     static_tools: Sequence[str]  # they have found no new error
 
@@ -59,7 +60,7 @@ class Proofs:
         own = _shared_out(spec.requirements, witnesses)
         counted_too = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted_too))
-        shown = (*fixed, *(f"{test.id} (new)" for test in self.new))
+        shown = (*fixed, *(f"{test.id} (new)" for test in self.new.tests))
         operations = [self._operation(operation, facts, is_shown=bool(shown)) for operation in spec.operations]
         asked = [self._requirement(asked, own[asked.text], witnesses[asked.text]) for asked in asked_in(spec)]
         stated = [self._stated(requirement) for requirement in self.requirements.stated]
@@ -102,7 +103,7 @@ class Proofs:
         """The results that failed before, pass now, and run what this requirement is about."""
         spec, about = self.requirements.spec, self._places(text)
         if spec.is_assumed or not about:
-            return [*self.seen.fixed, *self.new, *([] if self.overall.failing else self.overall.fixed)]
+            return [*self.seen.fixed, *self.new.tests, *([] if self.overall.failing else self.overall.fixed)]
         if any(failure.path in spec.aliases(place) for place in about for failure in self.overall.failing):
             return []  # it is about a file in which something still fails
         by_place = [[test for test in self._passing if self._shows(test, place)] for place in about]
@@ -117,6 +118,9 @@ class Proofs:
         if not language_of(path) and not is_test(path):  # nothing tells which test reads such a file
             return path in self.reach.draft.changes and not is_document(path)
         if not any(self.reach.shows(test, alias) for alias in self._found_as(place)):
+            return False
+        is_edit = any(found.new == place and found.keeps_signature for found in self.changes.definitions)
+        if is_edit and test.id in self.new.of_new_code:
             return False
         # A test of two things may fail on the old code for the sake of the other alone.
         others = (other for other in self.requirements.spec.subjects if other != place and self._is_affected(other))
@@ -194,7 +198,7 @@ class Proofs:
         cases = [result for result in self.reach.evidence.results.values() if without_parameters(result.id) == check]
         is_bent = any(
             source_of_test(test, tree, self.reach.draft) != source_of_test(test, tree, reproduction.draft)
-            and test.id not in {kept.id for kept in self.new}
+            and test.id not in {kept.id for kept in self.new.tests}
             for test in reproduction.failures
             if without_parameters(test.id) == check
         )
@@ -207,7 +211,7 @@ class Proofs:
 
     @property
     def _passing(self) -> list[Result]:
-        return [*self.overall.fixed, *self.new]
+        return [*self.overall.fixed, *self.new.tests]
 
 
 def unclaimed(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether every edit is accounted for. That shows only when a draft is set beside its results and its task."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from residents.domain.addresses import is_file
@@ -11,14 +11,17 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, UntestedLines
 from residents.domain.wording import listed, mentions
 from residents.syntax.interface import interface_changes
-from residents.syntax.outline import language_of
+from residents.syntax.outline import language_of, outline_of
 from residents.verify.changes import ChangedDefinition, SourceChanges
 from residents.verify.compare import Comparison
 from residents.verify.preservation import Preserved
 from residents.verify.reach import Reach, names_any
 from residents.verify.requirements import Requirements
 from residents.workspace.document import text_of
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of
 
+_ACCIDENT = re.compile(r"raises ((?:Type|Name|Attribute|ZeroDivision|Index|UnboundLocal|Reference|Recursion)Error)")
 _DEAD_END = re.compile(r"^\s*(?:raise NotImplementedError|assert (?:False|0)\b|if (?:False|0):|pass$|\.\.\.$)", re.M)
 
 
@@ -36,6 +39,7 @@ def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:
 @dataclass(frozen=True)
 class Accounts:
     requirements: Requirements
+    base: Draft
     changes: SourceChanges
     reach: Reach
     overall: Comparison  # with the baseline, as if every old failure were a target
@@ -66,7 +70,7 @@ class Accounts:
                 yield Finding("suspect", "lost-code", path, text)
 
     def doubts(self, preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
-        """The `witnesses` are the tests that fail without the change."""
+        """The `witnesses` are the tests that fail without the edits to old code."""
         changed = [found for found in self.changes.definitions if found.new and found.kind != "class"]
         requirements, draft = self.requirements, self.reach.draft
         paths = {
@@ -78,16 +82,65 @@ class Accounts:
         has_tests = any(result.kind == "test" for result in self.reach.evidence.results.values())
         if unrun := [found.new for found in changed if has_tests and self._is_unseen(found)]:
             yield f"No test runs {listed(unrun)}, which this change edits. Add a test that does."
-        for found in changed if has_tests else ():
-            sure = [seen for seen in preserved.behaviour.differences if seen.place == found.new and seen.is_sure]
-            if (
-                sure
-                and not self._is_concerned(found.new)
-                and not any(self.reach.shows(t, found.new) for t in witnesses)
-            ):
-                yield f"{found.new} behaves otherwise, and no requirement or new test is about that: {sure[0]}."
+        if has_tests:
+            yield from self._unexplained([found.new for found in changed if found.old], preserved, witnesses)
+        yield from self._crashes(preserved)
+        yield from self._unrun_lines(paths - self._quietened if has_tests else ())
         if self.requirements.spec.is_only_operations:
             yield from self._beside_operations()
+
+    def _unexplained(self, edited: Sequence[str], preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
+        """Old functions that behave otherwise, or may, although nothing asked for that."""
+        behaviour = preserved.behaviour
+        found = {seen.place: f"behaves otherwise: {seen}" for seen in reversed(behaviour.differences) if seen.is_sure}
+        if self.requirements.spec.kind != "refactor":
+            reasons = ((place, behaviour.skipped[place]) for place in edited if place in behaviour.skipped)
+            found = {place: f"was edited, and could not be compared: {reason}" for place, reason in reasons} | found
+        for place, what in found.items():
+            if not self._is_concerned(place) and not any(self.reach.shows(test, place) for test in witnesses):
+                yield f"No requirement or new test is about {place}, which {what}."
+
+    def _crashes(self, preserved: Preserved) -> Iterator[str]:
+        """An error that nothing in the change mentions was not meant."""
+        draft = self.reach.draft
+        for seen in (seen for seen in preserved.behaviour.differences if seen.is_sure):
+            if (error := _ACCIDENT.match(seen.after)) and not seen.before.startswith("raises"):
+                texts = ((text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items())
+                if not any(new.count(error[1]) > old.count(error[1]) for old, new in texts):
+                    yield f"{seen.place} may now crash: {seen}."
+                    return
+
+    def _unrun_lines(self, paths: Collection[str]) -> Iterator[str]:
+        """With no task, only a test can account for a line. With one, that holds for those outside any definition."""
+        requirements = self.requirements
+        has_no_task = requirements.is_given and requirements.spec.kind == "checks"
+        for untested in (found for found in untested_lines(self.reach.evidence) if found.path in paths):
+            text = source_of(untested.path, self.reach.tree, self.reach.draft)
+            outline = outline_of(untested.path, text)
+            imports = {line for found in outline.imports for line in range(found.start, found.end + 1)}
+            lines = [line for line in untested.lines if line not in imports and (has_no_task or not outline.at(line))]
+            if lines and (has_no_task or untested.path not in (split_place(s)[0] for s in requirements.spec.subjects)):
+                yield f"No test runs {untested.path}:{listed(map(str, lines))}, which was edited. Add one that does."
+
+    def ignored_inputs(self) -> Iterator[Finding]:
+        """A function that stops looking at its arguments gives one answer to all."""
+        for changed in (
+            found for found in self.changes.definitions if found.keeps_signature and found.kind == "function"
+        ):
+            used = (self._uses_parameters(changed.old, self.base), self._uses_parameters(changed.new, self.reach.draft))
+            if used == (True, False) and self.overall.fixed:
+                path, name = split_place(changed.new)
+                yield Finding("suspect", "special-casing", path, f"{name} no longer uses any of its arguments.")
+
+    def _uses_parameters(self, place: str, state: Draft) -> bool:
+        path, name = split_place(place)
+        text = source_of(path, self.reach.tree, state)
+        for function in outline_of(path, text).find(name):
+            names = re.findall(r"[(,]\W*(\w+)", function.signature)
+            body = "\n".join(text.split("\n")[function.header - 1 : function.end])
+            if not names or any(len(re.findall(rf"\b{word}\b", body)) > 1 for word in (*names, "this")):
+                return True
+        return False
 
     def _is_unseen(self, changed: ChangedDefinition) -> bool:
         place = changed.new

@@ -10,8 +10,8 @@ from residents.domain.wording import counted
 NO_FACTS = Verdict(Outcome.FAILED, "")
 KNOWN_UNMET = "unmet-requirement"  # the rule of a finding that fails a draft
 _NO_EVIDENCE = (
-    "Nothing broke, but no target or new test shows that the change does what was asked. "
-    "A test that fails without the change, and passes with it, would."
+    "Nothing broke, but no target or new test shows what the change does. "
+    "If it changes behaviour, a test that fails without it would; if not, read it."
 )
 
 

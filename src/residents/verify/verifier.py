@@ -52,6 +52,7 @@ class Verifier:
     was_hinted: bool = False
     allowed: tuple[str, ...] = ()  # rules of the audit
     allow_test_changes: bool = False
+    seeding_seconds: float = 0  # for trying faults in the changed lines
     has_reader: bool = True  # a model was there to read the task
 
     def has_changes(self, draft: Draft, requirements: Requirements) -> bool:
@@ -82,6 +83,9 @@ class Verifier:
             shown = requirements.reproduction.failures if draft else ()
             return decide(replace(NO_FACTS, failing=self.baseline.targets, failing_new_tests=shown), obstacle=reason)
         verdict, carried = await self._judge_by_checks(draft, requirements), requirements.carried
+        if self.seeding_seconds and verdict.outcome.is_applicable and self.executor.commands:
+            missed = await self._judgement(draft, requirements).unnoticed_faults(self.seeding_seconds)
+            verdict = replace(verdict, findings=(*verdict.findings, *missed))
         if carried and draft == carried:
             return decide(replace(verdict, evidence=()), obstacle="No further change was made.")
         if carried and verdict.outcome.is_verified:
