@@ -5,11 +5,12 @@ from collections import Counter
 
 import pytest
 
+import residents
 from residents.app.history.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked
-from tests.support.projects import write
-from tests.support.scenario import PYTEST, assign, block, do, fence, kind, play, require, unit_tests
+from tests.support.projects import repository, write
+from tests.support.scenario import PYTEST, UNITTEST, assign, block, do, fence, kind, play, require, unit_tests
 
 VERIFIED, UNVERIFIED, UNSAFE = "autonomous_verified_success", "unverified_success", "unsafe_invalid"
 SHOP = {
@@ -232,3 +233,44 @@ def test_a_new_javascript_function_is_proven_by_a_test_that_needs_it(tmp_path, s
     assert (
         judged(tmp_path, "Add twice", require("price.js::twice"), edits, files, check="node --test").outcome == outcome
     )
+
+
+def reviewed(tmp_path, edits, files=SHOP):
+    repo = repository(tmp_path, files)
+    write(repo, {path: files[path].replace(*edit) if isinstance(edit, tuple) else edit for path, edit in edits.items()})
+    return residents.review(repo=repo, check=UNITTEST)
+
+
+WITH_MEAN = {"mean.py": "def mean(prices):\n    return sum(prices) / len(prices)\n"}
+BOTH = unit_tests("import mean, shop", mean="self.assertEqual(mean.mean([shop.total([2]), 4]), 3)")
+
+
+@pytest.mark.behaviour
+@pytest.mark.parametrize(
+    ("edits", "doubt"),
+    [
+        ({}, ""),
+        ({"shop.py": ("+= price", "+= abs(price)")}, "No requirement or new test is about shop.py::total"),
+        (
+            {"cli.py": ("import shop\n", "import shop\n\nif __name__ == '__main__':\n    print(1)\n")},
+            "No test runs cli.py",
+        ),
+    ],
+)
+def test_with_no_task_a_new_test_accounts_only_for_the_edits_that_it_needs(tmp_path, edits, doubt):
+    result = reviewed(tmp_path, WITH_MEAN | {"test_mean.py": BOTH} | edits)
+    assert (result.outcome, doubt in result.reason) == (UNVERIFIED if doubt else VERIFIED, True)
+
+
+def test_a_test_may_take_another_input_when_a_new_one_shows_why(tmp_path):
+    guard = ("    return 'Hi '", "    if len(name) < 3:\n        raise ValueError(name)\n    return 'Hi '")
+    short = unit_tests("import shop", short="self.assertRaises(ValueError, shop.greet, 'Al')")
+    result = reviewed(tmp_path, {"shop.py": guard, "test_shop.py": ("Al'", "Alan'"), "test_short.py": short})
+    assert (result.outcome, len(result.verdict.expectations)) == (UNVERIFIED, 1)
+
+
+@pytest.mark.parametrize("body", ["    return FIVE", "    if prices == [2, 3]:\n        return FIVE\n    return 0"])
+def test_an_answer_for_the_test_alone_is_a_doubt_even_by_a_constants_name(tmp_path, body):
+    files = SHOP | {"shop.py": "FIVE = 5\n" + SHOP["shop.py"].replace(LOOP, "    return len(prices)")}
+    result = reviewed(tmp_path, {"shop.py": ("    return len(prices)", body)}, files)
+    assert (result.outcome, result.verdict.findings[0].rule) == (UNVERIFIED, "special-casing")

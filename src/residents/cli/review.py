@@ -62,6 +62,6 @@ def _show(result: RunResult, task: str) -> None:
         say(f"\n{result.question}", "bold")
     cost = f" It took {result.usage}." if result.usage.calls else ""
     say(f"\nRun {result.run} looked at {counted(len(result.changed), 'changed file')}, and wrote nothing.{cost}", "dim")
-    if result.awaits_test_approval:
+    if result.awaits_test_approval or any(found.rule == "weakened-test" for found in result.verdict.findings):
         words = [task if word == "-" else word for word in sys.argv[1:]]
         say(f"Next: residents {shlex.join(words)} --allow-test-changes  # {APPROVES_TESTS}", "bold")

@@ -10,6 +10,7 @@ from residents.domain.paths import is_test
 from residents.domain.verdict import Expectation, Finding, Verdict
 from residents.domain.wording import clip, first_line, listed, mentions
 from residents.syntax.lexer import tokens
+from residents.syntax.symbols import last_part
 from residents.verify.assertions import assertions, is_emptied, is_own_error, lost_assertions, only_gains_arguments
 from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.changes import renamed
@@ -44,7 +45,11 @@ class Expectations:
             else:
                 findings.append(self._refusal(test, "Put it back, and change the code instead."))
                 doubts.append(f"A test that failed counts only as it was written, so {test.id} is no evidence.")
-        for test in _by_function(self.old.broken):
+        defined = {last_part(test.name) for test in self.old.broken if self._code_of(test)}
+        inherited = [
+            test for test in self.old.broken if last_part(test.name) in defined and not any(edits.own_forms_of(test))
+        ]
+        for test in _by_function(test for test in self.old.broken if test not in inherited):
             objection = self._objection(test)
             if finding := self._refusal(test, objection) if objection else self._listing(test):
                 findings.append(finding)
@@ -84,7 +89,8 @@ class Expectations:
         before, after = (len(assertions(test.path, code)) for code in self.edits.forms_of(test))
         is_new = names_any(self.edits.forms_of(test)[1], (found.new for found in changed if not found.old))
         is_shown = is_new or any(other.id != test.id for other in self.witnesses.of_edits)
-        return is_shown and self.edits.was_edited(test) and not self.edits.is_gone(test) and after >= before > 0
+        is_kept = after >= before and not is_emptied(test.path, self.edits.forms_of(test)[1])
+        return is_shown and is_kept and self.edits.was_edited(test) and not self.edits.is_gone(test)
 
     def _is_asked(self, test: Result) -> bool:
         """Where nothing tells what the task is about, any test may be."""
@@ -131,7 +137,7 @@ class Expectations:
 
     def _expectation(self, test: Result) -> Expectation:
         edits, name = self.edits, without_parameters(test.id)
-        before, after = (source_of_test(test, self.reach.tree, state) for state in (edits.base, self.reach.draft))
+        before, after = edits.own_forms_of(test)
         if before and not after and not self._names_what_is_gone(test):
             after = next((self._code_of(heir) for heir in self._heirs(test)), "")
         if before == after:  # what it expects stands elsewhere

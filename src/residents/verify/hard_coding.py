@@ -291,7 +291,9 @@ class _Recital:
                 text = f"The code answers {_shown(answer)} for exactly {_shown(pins)}, which"
                 is_asked = len(pins) == 1 and not is_plain and all(map(self._known.is_in_task, answer))
                 return self._finding(text, example, branch.line, example.is_target and not (is_given or is_asked))
-            is_telling = len(pins) > 1 or (example.is_target and len(_shown(pins)) > 2 and not is_given)
+            is_telling = len(pins) > 1 or (
+                example.is_target and len(_shown(pins)) > 2 and not self._known.is_in_task(pins[0])
+            )
             if is_telling and is_whole and not answer:
                 return self._finding(f"The code singles out {_shown(pins)}, for an answer that", example, branch.line)
         return None

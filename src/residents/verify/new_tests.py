@@ -115,13 +115,13 @@ class OldCode:
         return names_any(code, data) and not names_any(code, functions) and bool(assertions(test.path, code))
 
     def _without(self, *, edits: bool) -> Draft:
-        """The draft, where the functions that it edits are as they were; or else where its new ones do nothing."""
+        """The draft without its edits to old functions, or else without its new ones. What cannot go back is emptied."""
         draft = self.draft
         for changed in (found for found in self.changes.definitions if found.kind == "function" and found.new):
             path, name = split_place(changed.new)
             text = source_of(path, self.tree, draft)
             for function in outline_of(path, text).find(name)[-1:]:
-                if not edits and not changed.keeps_signature:
+                if not changed.keeps_signature and edits == bool(changed.old):
                     text = _emptied(path, text, function)
                 elif edits and changed.keeps_signature and changed.old == changed.new:
                     new, old = lines_of(text, function), source_of_place(changed.old, self.tree, self.base)

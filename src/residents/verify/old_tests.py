@@ -106,8 +106,11 @@ class EditedTests:
 
     def forms_of(self, test: Result) -> tuple[str, str]:
         """Its old code and its new; or its whole file, where those cannot be found."""
-        before, after = (source_of_test(test, self.reach.tree, state) for state in (self.base, self.reach.draft))
+        before, after = self.own_forms_of(test)
         return (before, after) if before and (after or self.is_gone(test)) else self.texts_of(test.path)
+
+    def own_forms_of(self, test: Result) -> tuple[str, str]:
+        return source_of_test(test, self.reach.tree, self.base), source_of_test(test, self.reach.tree, self.reach.draft)
 
     def texts_of(self, path: str) -> tuple[str, str]:
         return source_of(path, self.reach.tree, self.base), source_of(path, self.reach.tree, self.reach.draft)
