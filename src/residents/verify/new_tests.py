@@ -115,7 +115,7 @@ class OldCode:
         return names_any(code, data) and not names_any(code, functions) and bool(assertions(test.path, code))
 
     def _without(self, *, edits: bool) -> Draft:
-        """The draft without its edits to old functions, or else without its new ones. What cannot go back is emptied."""
+        """The draft without its edits to old functions, or else without its new ones. What cannot revert is emptied."""
         draft = self.draft
         for changed in (found for found in self.changes.definitions if found.kind == "function" and found.new):
             path, name = split_place(changed.new)
