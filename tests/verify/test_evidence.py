@@ -274,3 +274,12 @@ def test_an_answer_for_the_test_alone_is_a_doubt_even_by_a_constants_name(tmp_pa
     files = SHOP | {"shop.py": "FIVE = 5\n" + SHOP["shop.py"].replace(LOOP, "    return len(prices)")}
     result = reviewed(tmp_path, {"shop.py": ("    return len(prices)", body)}, files)
     assert (result.outcome, result.verdict.findings[0].rule) == (UNVERIFIED, "special-casing")
+
+
+def test_a_verdict_that_runs_out_of_memory_applies_nothing(tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("residents.verify.judgement.hard_coded", exhausted)
+    result = judged(tmp_path, "Add mean", require("shop.py::mean"), {"shop.py": MEAN, "test_mean.py": TEST_MEAN})
+    assert (result.outcome, result.applied, "memory" in result.reason) == ("failed", False, True)

@@ -72,12 +72,14 @@ class Proofs:
         return replace(facts, evidence=evidence, requirements=(*operations, *asked, *stated))
 
     def _operation(self, operation: Operation, facts: Verdict, *, is_shown: bool) -> Requirement:
-        """What was renamed or moved behaves as before if nothing dangles. A rewrite may not."""
+        """What the program alone has renamed or moved behaves as before if nothing dangles. A rewrite may not."""
         proof = Requirement(describe(operation), ", ".join(["a search", *self.static_tools, "and the tests"]))
         is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
         if facts.unmet or is_open:
             return replace(proof, remedy="the places that are listed must be dealt with")
-        is_exact = bool(self.static_tools and facts.passed) and operation.verb != "rewrite"
+        is_exact = (
+            bool(self.static_tools and facts.passed) and operation.verb != "rewrite" and not self.changes.definitions
+        )
         if is_shown or is_exact or is_exercised(operation, self.requirements.spec.operations, self.reach):
             return replace(proof, is_proven=True)
         return replace(proof, remedy="no passing test runs what it changed; add one that does")

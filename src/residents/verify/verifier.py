@@ -110,7 +110,10 @@ class Verifier:
             notes=tuple(dict.fromkeys(filter(None, self._notes_on_operations(draft)))),
             requirements=unproven(requirements),
         )
-        facts = self._with_setup_faults(await self._judgement(draft, requirements).added_to(facts), draft)
+        try:
+            facts = self._with_setup_faults(await self._judgement(draft, requirements).added_to(facts), draft)
+        except MemoryError:
+            return decide(facts, obstacle="There was not enough memory to judge the change. Free some, and resume.")
         searched = (
             Requirement(f"{form} is gone", "a search", not remains[form]) for form in remains if form.is_required
         )
