@@ -283,3 +283,10 @@ def test_a_verdict_that_runs_out_of_memory_applies_nothing(tmp_path, monkeypatch
     monkeypatch.setattr("residents.verify.judgement.hard_coded", exhausted)
     result = judged(tmp_path, "Add mean", require("shop.py::mean"), {"shop.py": MEAN, "test_mean.py": TEST_MEAN})
     assert (result.outcome, result.applied, "memory" in result.reason) == ("failed", False, True)
+
+
+def test_a_longer_list_of_exports_is_no_edit_that_a_test_must_run(tmp_path):
+    files = SHOP | {"shop.py": "__all__ = ['total']\n\n\n" + SHOP["shop.py"]}
+    edit = ("['total']\n", "['total', 'mean']\n\n\ndef mean(prices):\n    return total(prices) / len(prices)\n")
+    tests = unit_tests("import shop", mean="self.assertEqual(shop.mean([2, 4]), 3)")
+    assert reviewed(tmp_path, {"shop.py": edit, "test_mean.py": tests}, files).outcome == VERIFIED

@@ -16,6 +16,7 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_PAIRS = 2_500
+_EXPORT_LISTS = ("__all__", "exports")
 _DOCSTRING = re.compile(r"""^[ \t]*[rR]?("{3}|'{3}).*?\1\s*\Z""", re.MULTILINE | re.DOTALL)
 
 
@@ -114,7 +115,8 @@ def _bodies(path: str, text: str, code: str) -> dict[str, _Body]:
     for definition in reversed(outline_of(path, text).definitions):  # members first, which are then cut out
         place, own = f"{path}::{definition.name}", _take(lines, definition)
         body = found.get(place, _Body(definition.kind, definition.contract, "", language_of(path) == "python"))
-        found[place] = replace(body, code=own + body.code)
+        if definition.name not in _EXPORT_LISTS or "(" in own:  # static diagnostics judge a mere list of names
+            found[place] = replace(body, code=own + body.code)
     return dict(reversed(found.items()))
 
 

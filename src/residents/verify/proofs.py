@@ -76,7 +76,7 @@ class Proofs:
         proof = Requirement(describe(operation), ", ".join(["a search", *self.static_tools, "and the tests"]))
         is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
         if facts.unmet or is_open:
-            return replace(proof, remedy="the places that are listed must be dealt with")
+            return replace(proof, remedy="a search finds it unfinished; finish it where the findings say")
         is_exact = (
             bool(self.static_tools and facts.passed) and operation.verb != "rewrite" and not self.changes.definitions
         )
@@ -86,6 +86,9 @@ class Proofs:
 
     def _requirement(self, asked: Requirement, own: Sequence[Result], shared: Sequence[Result]) -> Requirement:
         places = self._places(asked.text)
+        failed = (test for test in self.seen.new_tests if test.status is Status.FAILED and test.kind == "test")
+        if refuting := [test.id for test in failed if any(self.reach.shows(test, place) for place in places)]:
+            return replace(asked, remedy=f"a new test of that code fails: {listed(refuting, 2)}")
         if own:
             return proven_by(asked, own, "")
         if documents := [place for place in places if is_document(split_place(place)[0])]:
@@ -168,7 +171,7 @@ class Proofs:
             if not place or any(holds(own, side) for own in places for side in (found.old, found.new))
         ]
         if not inside and not (place in self.reach.draft.changes or ("::" in place and self._is_affected(place))):
-            return f"nothing in {place or 'the code'} was changed"
+            return f"no code in {place or 'the project'} was changed; if it is about comments, read them"
         functions = [found.new for found in inside if found.new and found.kind == "function"]
         if unrun := [function for function in functions if not self.reach.is_run(function)]:
             return f"no test runs {listed(unrun, 3)}; add one that does"

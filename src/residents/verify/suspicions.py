@@ -149,7 +149,7 @@ class Accounts:
             self._is_needed(place) or self._keeps_body(changed) or (changed.kind == "variable" and not changed.old)
         )
         is_excused |= any(names_any(fixed.message, [place]) for fixed in self.overall.fixed if fixed.kind != "test")
-        is_listing = place.endswith("__") and changed.kind == "variable"  # `__all__`, `__version__`
+        is_listing = place.endswith("__") and changed.kind == "variable"  # such as `__version__`
         return (is_guess or not (is_excused or is_listing)) and not self.reach.is_run(place)
 
     def _keeps_body(self, changed: ChangedDefinition) -> bool:
