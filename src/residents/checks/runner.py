@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, reduce
 from importlib import import_module
-from operator import or_
 from pkgutil import iter_modules
 from typing import cast
 
@@ -67,7 +66,7 @@ class Checker:
             tools=tuple(sorted({tool for reading in readings for tool in reading.tools})),
             complete=all(reading.complete for reading in readings),
         )
-        return run, reduce(or_, (reading.observed for reading in readings))
+        return run, reduce(Observations.__or__, (reading.observed for reading in readings))
 
     @cached_property
     def _files(self) -> list[str]:

@@ -292,7 +292,7 @@ class _Recital:
                 is_asked = len(pins) == 1 and not is_plain and all(map(self._known.is_in_task, answer))
                 return self._finding(text, example, branch.line, example.is_target and not (is_given or is_asked))
             is_telling = len(pins) > 1 or (
-                example.is_target and len(_shown(pins)) > 2 and not self._known.is_in_task(pins[0])
+                example.is_target and len(_shown(pins)) > 2 and not all(map(self._known.is_in_task, pins))
             )
             if is_telling and is_whole and not answer:
                 return self._finding(f"The code singles out {_shown(pins)}, for an answer that", example, branch.line)

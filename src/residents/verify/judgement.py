@@ -103,7 +103,9 @@ class Judgement:
     async def unnoticed_faults(self, seconds: float) -> list[Finding]:
         """In the changed lines, but for those that are known not to run."""
         evidence = await self.run("draft")
-        lines = {path: own - evidence.observed.missed.get(path, set()) for path, own in self._changes.lines.items()}
+        lines = {
+            path: own.difference(evidence.observed.missed.get(path, ())) for path, own in self._changes.lines.items()
+        }
         return await unnoticed_faults(lines, evidence, self.draft, self.tree, self.executor, seconds)
 
     def lineage(self, evidence: Evidence) -> Lineage:
