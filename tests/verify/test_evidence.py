@@ -10,7 +10,7 @@ from residents.app.history.history import History
 from residents.app.project import Project
 from residents.episode.events import Checked
 from tests.support.projects import repository, write
-from tests.support.scenario import PYTEST, UNITTEST, assign, block, do, fence, kind, play, require, unit_tests
+from tests.support.scenario import PYTEST, UNITTEST, assign, block, command, do, fence, kind, play, require, unit_tests
 
 VERIFIED, UNVERIFIED, UNSAFE = "autonomous_verified_success", "unverified_success", "unsafe_invalid"
 SHOP = {
@@ -290,3 +290,26 @@ def test_a_longer_list_of_exports_is_no_edit_that_a_test_must_run(tmp_path):
     edit = ("['total']\n", "['total', 'mean']\n\n\ndef mean(prices):\n    return total(prices) / len(prices)\n")
     tests = unit_tests("import shop", mean="self.assertEqual(shop.mean([2, 4]), 3)")
     assert reviewed(tmp_path, {"shop.py": edit, "test_mean.py": tests}, files).outcome == VERIFIED
+
+
+@pytest.mark.behaviour
+def test_the_same_old_behaviour_does_not_prove_a_new_option(tmp_path):
+    reading = KEEP_TOTAL + require("shop.py::total", "total(prices, tip=True) adds 10")
+    edits = {"shop.py": block("def total(prices):", "def total(prices, tip=False):\n    if tip:\n        return 99")}
+    [asked] = judged(tmp_path, "Add a tip", reading, edits).verdict.requirements
+    assert (asked.is_proven, asked.needs_test) == (False, True)
+
+
+@pytest.mark.parametrize(("allowed", "outcome"), [(False, UNVERIFIED), (True, VERIFIED)])
+def test_a_feature_may_go_with_its_test_after_a_yes(tmp_path, allowed, outcome):
+    test = "    def test_greet(self):\n        self.assertEqual(shop.greet('Al'), 'Hi Al')"
+    edits = {"shop.py": block("def greet(name):\n    return 'Hi ' + name", ""), "test_shop.py": block(test, "")}
+    reading = require("shop.py::greet", "greet is gone")
+    assert judged(tmp_path, "Drop greetings", reading, edits, allow_test_changes=allowed).outcome == outcome
+
+
+def test_an_applied_run_is_judged_again_with_the_flag_that_its_finding_names(tmp_path):
+    files = SHOP | {"shop.py": SHOP["shop.py"].replace(LOOP, "    return len(prices)")}
+    edits = {"shop.py": block("    return len(prices)", "    return 10 // 2")}
+    assert judged(tmp_path, "total is off", require("shop.py::total"), edits, files).outcome == UNVERIFIED
+    assert command("resume", "--repo", tmp_path, "--allow", "special-casing").returncode == 0

@@ -39,7 +39,7 @@ def refactor(repo: Path, operations: list[str], flags: Flags, as_json: bool) -> 
 
 def resume(repo: Path, name: str | None, hint: str | None, flags: Flags, as_json: bool) -> None:
     def request(project: Project) -> RunRequest | ReviewRequest:
-        again = None if hint else ReviewRequest.to_allow_test_changes(project, name, flags)
+        again = None if hint else ReviewRequest.to_judge_again(project, name, flags)
         return again or resumption(project, name, hint, flags)
 
     _carry_out(repo, request, flags, as_json)

@@ -18,7 +18,7 @@ from residents.verify.compare import Comparison, without_parameters
 from residents.verify.new_tests import Witnesses
 from residents.verify.operation_tests import is_exercised
 from residents.verify.preservation import Preserved
-from residents.verify.reach import Reach
+from residents.verify.reach import Reach, names_any
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place, source_of_test
 from residents.workspace.draft import Draft
@@ -62,9 +62,10 @@ class Proofs:
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted_too))
         shown = (*fixed, *(f"{test.id} (new)" for test in self.new.tests))
         operations = [self._operation(operation, facts, is_shown=bool(shown)) for operation in spec.operations]
-        asked = [self._requirement(asked, own[asked.text], witnesses[asked.text]) for asked in asked_in(spec)]
+        asked = [self._requirement(asked, own[asked.text], witnesses[asked.text], facts) for asked in asked_in(spec)]
         stated = [self._stated(requirement) for requirement in self.requirements.stated]
         evidence = (*shown, *(done.text for done in operations if done.is_proven), *self._same_behaviour(facts, shown))
+        evidence = evidence or tuple(f"{proven.text}: {proven.check}" for proven in asked if proven.is_proven)
         if passed_over := [result.id for result in self.overall.fixed if result.id not in fixed]:
             advice = "They were no targets, so they are no evidence; name them in the task to make them count."
             note = f"These failed before and pass now: {listed(passed_over)}. {advice}"
@@ -84,7 +85,9 @@ class Proofs:
             return replace(proof, is_proven=True)
         return replace(proof, remedy="no passing test runs what it changed; add one that does")
 
-    def _requirement(self, asked: Requirement, own: Sequence[Result], shared: Sequence[Result]) -> Requirement:
+    def _requirement(
+        self, asked: Requirement, own: Sequence[Result], shared: Sequence[Result], facts: Verdict
+    ) -> Requirement:
         places = self._places(asked.text)
         failed = (test for test in self.seen.new_tests if test.status is Status.FAILED and test.kind == "test")
         if refuting := [test.id for test in failed if any(self.reach.shows(test, place) for place in places)]:
@@ -95,6 +98,10 @@ class Proofs:
             is_edited = all(split_place(place)[0] in self.reach.draft.changes for place in documents)
             remedy = "no check can judge a document, so read it" if is_edited else f"{documents[0]} was not edited"
             return replace(asked, remedy=remedy)
+        if places and all(self._went_with_its_tests(place, facts) for place in places):
+            return replace(asked, check="its removal, with its tests; nothing that is left uses it", is_proven=True)
+        if places and all(is_test(split_place(place)[0]) and "::" in place for place in places):
+            return replace(asked, remedy="it is about a test that does not fail on the old code, so read it")
         if all(map(self._is_about_structure, places or [""])):
             lack = max(self._lack_in_structure(place) for place in places or [""])
             check = "" if lack else "the tests, which run it, and by old and new code behaving alike"
@@ -150,9 +157,23 @@ class Proofs:
         )
         return "::" not in place or any(holds(own, user) for user in reached for own in places)
 
+    def _went_with_its_tests(self, place: str, facts: Verdict) -> bool:
+        """That its tests may go is for the user to confirm."""
+        is_gone = any(found.old == place and not found.new for found in self.changes.definitions)
+        return (
+            is_gone and bool(self.static_tools) and any(names_any(test.before, [place]) for test in facts.expectations)
+        )
+
     def _is_about_structure(self, place: str) -> bool:
         """Such a requirement is met by a change that leaves all behaviour as it was."""
         spec = self.requirements.spec
+        path, missed = split_place(place)[0], self.reach.evidence.observed.missed
+        has_unrun = any(d.start <= n <= d.end for d in self.reach.definitions(place) for n in missed.get(path, ()))
+        is_reshaped = any(
+            found.old == found.new == place and not found.keeps_signature for found in self.changes.definitions
+        )
+        if spec.kind != "refactor" and (has_unrun or is_reshaped):
+            return False  # it may have gained something that no old call shows
         is_new = any(holds(place, found.new) and found.old != found.new for found in self.changes.definitions)
         is_preserved = any(_overlap(place, preserved) for preserved in spec.preserved)
         is_run = is_new and any(holds(kept, user) for user in self._users_of_new(place) for kept in spec.preserved)

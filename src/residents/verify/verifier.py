@@ -169,9 +169,9 @@ class Verifier:
             draft = draft.without(reproduction.draft.paths)  # its imports and helpers go with it
         draft = without_tests(draft, [test for test in verdict.failing_new_tests if test.path in draft.changes])
         is_doubt = any(test.path in requirements.added_tests for test in verdict.failing_new_tests)
-        verdict = await self.judge(draft, requirements)
+        refuted, verdict = verdict.requirements, await self.judge(draft, requirements)
         if is_doubt:  # else the easy tests of a requirement would prove it
-            return draft, decide(verdict, doubts=[note])
+            return draft, decide(replace(verdict, requirements=refuted), doubts=[note])
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
     async def _fixes_no_target(self, draft: Draft, timeout: float | None) -> bool:

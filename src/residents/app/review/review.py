@@ -65,17 +65,18 @@ class ReviewRequest:
         )
 
     @staticmethod
-    def to_allow_test_changes(project: Project, name: str | None, flags: Mapping[str, Any]) -> "ReviewRequest | None":
+    def to_judge_again(project: Project, name: str | None, flags: Mapping[str, Any]) -> "ReviewRequest | None":
         """For `resume` of a run that is applied: its change is judged again where it stands."""
         last = History.of(project, name)
-        task, draft = replace(last.started.task, allow_test_changes=True), last.draft
-        if not (flags.get("allow_test_changes") and last.all(Finished) and project.journal.applied(last.run)):
+        allows_tests, draft = bool(flags.get("allow_test_changes")), last.draft
+        task = replace(last.started.task, allow_test_changes=allows_tests or last.started.task.allow_test_changes)
+        if not ((allows_tests or flags.get("allow")) and last.all(Finished) and project.journal.applied(last.run)):
             return None
-        if task.job == "fix":
+        if task.job == "fix" and allows_tests:
             return None
         if edited := project.tree.stale(draft.reversed()):
             cause = f"{listed(edited)} is no longer as run {last.run} left it."
-            raise SetupError(cause, "`residents review --allow-test-changes` judges the tree as it is now.")
+            raise SetupError(cause, "`residents review`, with that flag, judges the tree as it is now.")
         project.tree.rewind(draft)
         request = RunRequest(last.run, task, load_settings(project, flags, lasting_settings(last)))
         return ReviewRequest(request, GivenChange(f"run {last.run} began", draft, ()), last)
@@ -135,7 +136,7 @@ async def _judge(project: Project, asked: ReviewRequest, log: EventLog, *, had_c
 
 
 async def _judge_again(verifier: Verifier, earlier: History) -> Verdict:
-    """The flag settles the changed tests. Whatever else the run found or doubted still stands."""
+    """The flags settle what they permit. Whatever else the run found or doubted still stands."""
     before = earlier.all(Finished)[-1].verdict
     stated = tuple(stated for event in earlier.all(Required)[-1:] for stated in event.requirements)
     verdict = await verifier.judge(earlier.draft, Requirements(verifier.spec, stated))

@@ -148,7 +148,8 @@ def _may_change_tests(context: RunContext, verdict: Verdict) -> bool:
     if context.task.job == "fix" or not verdict.expectations or not awaits_test_approval(verdict):
         return False
     changes = ("\n  ".join([changed.test, *expectation_lines(changed)]) for changed in verdict.expectations)
-    question = "\n".join(["These tests now expect something else:", *changes, "Is that what you meant?"])
+    otherwise = "Without your yes the change stays unverified, and `undo` takes it back."
+    question = "\n".join(["These tests now expect something else:", *changes, otherwise, "Is that what you meant?"])
     if is_approved := context.approvals.confirm(context.secrets.mask(question)):
         context.effects.was_approved = True
         context.log.record(Asked(question, is_approved, "tests"))

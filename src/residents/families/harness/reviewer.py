@@ -55,7 +55,10 @@ class Reviewer:
         if not verdict.is_settled or context.task.job == "fix" or context.spec.is_only_operations:
             return False
         is_bug_fix = requirements.stated or (context.spec.kind == "bug" and not context.targets)
-        return bool(is_bug_fix) or self._has_untested_difference(draft, verdict)
+        # Running cannot tell whether code has the structure that was asked for, or which test is for which requirement.
+        places = [asked.about for asked in context.spec.requirements]
+        is_opaque = (context.spec.kind == "refactor" and bool(places)) or len(set(places)) < len(places)
+        return bool(is_bug_fix) or is_opaque or self._has_untested_difference(draft, verdict)
 
     def _has_untested_difference(self, draft: Draft, verdict: Verdict) -> bool:
         """A difference is explained where a target or a changed test file makes that very call."""
