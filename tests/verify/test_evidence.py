@@ -313,3 +313,14 @@ def test_an_applied_run_is_judged_again_with_the_flag_that_its_finding_names(tmp
     edits = {"shop.py": block("    return len(prices)", "    return 10 // 2")}
     assert judged(tmp_path, "total is off", require("shop.py::total"), edits, files).outcome == UNVERIFIED
     assert command("resume", "--repo", tmp_path, "--allow", "special-casing").returncode == 0
+
+
+def test_a_test_may_go_with_the_option_that_it_used(tmp_path):
+    tests = unit_tests("import units", g="assert units.grams('g') == 1", oz="assert units.grams('oz') == 28")
+    files = {"units.py": "def grams(unit):\n    return {'g': 1, 'oz': 28}[unit]\n", "test_units.py": tests}
+    edits = {
+        "units.py": block("    return {'g': 1, 'oz': 28}[unit]", "    return {'g': 1}[unit]"),
+        "test_units.py": block("    def test_oz(self):\n        assert units.grams('oz') == 28", ""),
+    }
+    result = judged(tmp_path, "Drop ounces", require("units.py::grams"), edits, files)
+    assert (result.outcome, len(result.verdict.expectations)) == (UNVERIFIED, 1)

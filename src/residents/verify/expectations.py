@@ -8,7 +8,7 @@ from typing import Literal
 from residents.domain.evidence import Result, Status
 from residents.domain.paths import is_test
 from residents.domain.verdict import Expectation, Finding, Verdict
-from residents.domain.wording import clip, first_line, listed, mentions
+from residents.domain.wording import ERROR_NAME, clip, first_line, listed, mentions
 from residents.syntax.lexer import tokens
 from residents.syntax.symbols import last_part
 from residents.verify.assertions import assertions, is_emptied, is_own_error, lost_assertions, only_gains_arguments
@@ -77,7 +77,7 @@ class Expectations:
             return ""
         if not self.edits.is_gone(test) and self.edits.only_repair(test, [test.path]):
             return ""  # it follows a changed interface
-        if not self._heirs(test) and not self._is_rerouted(test):
+        if not self._heirs(test) and not self._is_rerouted(test) and not self._lost_its_feature(test):
             return "Nothing in its place fails on the old code, so it now checks less. Put it back."
         if not (is_own_error(test) or self._is_asked(test)):
             return "It runs nothing that the task asks to change. Put it back, and keep it passing."
@@ -91,6 +91,15 @@ class Expectations:
         is_shown = is_new or any(other.id != test.id for other in self.witnesses.of_edits)
         is_kept = after >= before and not is_emptied(test.path, self.edits.forms_of(test)[1])
         return is_shown and is_kept and self.edits.was_edited(test) and not self.edits.is_gone(test)
+
+    def _lost_its_feature(self, test: Result) -> bool:
+        """It is gone, its call is now refused, and the task's change does nothing but take code away."""
+        texts = map(self.edits.texts_of, self.edits.changes.lines)
+        is_removal = all(
+            set(tokens(after)) <= set(tokens(before)) and len(after) < len(before) for before, after in texts
+        )
+        is_refused = bool((raised := ERROR_NAME.match(test.message)) and "Assert" not in raised[0])
+        return is_removal and is_refused and self.edits.is_gone(test) and self._is_asked(test)
 
     def _is_asked(self, test: Result) -> bool:
         """Where nothing tells what the task is about, any test may be."""

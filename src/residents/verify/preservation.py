@@ -11,7 +11,7 @@ from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Difference
 from residents.domain.wording import listed
 from residents.syntax.outline import outline_of
-from residents.verify.behaviour.compare import Behaviour
+from residents.verify.behaviour.compare import Behaviour, is_too_large
 from residents.verify.changes import ChangedDefinition, SourceChanges
 from residents.verify.reach import Reach, names_any
 from residents.workspace.draft import Draft
@@ -38,7 +38,10 @@ class Preservation:
 
     @property
     def watch(self) -> Watch:
-        return Watch(self.changes.lines, frozenset(function.new for function in self.functions))
+        tree, draft = self.reach.tree, self.reach.draft
+        lines = {path: own for path, own in self.changes.lines.items() if not is_too_large(path, tree, draft)}
+        places = (function.new for function in self.functions)
+        return Watch(lines, frozenset(place for place in places if not is_too_large(place, tree, draft)))
 
     @cached_property
     def functions(self) -> list[ChangedDefinition]:

@@ -27,6 +27,7 @@ _PREPARERS: dict[str, Callable[[ReplayJob], str]] = {
     "typescript": javascript.prepare,
 }
 _CALL = TypeAdapter(Call)
+_MOST_BYTES = 1_000_000
 _GRACE_SECONDS = 2
 
 
@@ -54,12 +55,14 @@ class BehaviourComparer:
     ) -> Behaviour:
         groups: dict[Callable[[ReplayJob], str], list[ChangedDefinition]] = defaultdict(list)
         others: list[str] = []
-        for function in functions:
+        large = [function.new for function in functions if is_too_large(function.new, self.tree, new)]
+        for function in (function for function in functions if function.new not in large):
             if prepare := _PREPARERS.get(language_of(function.new.partition("::")[0])):
                 groups[prepare].append(function)
             else:
                 others.append(function.new)
         found = Behaviour(skipped=dict.fromkeys(others, "only Python and JavaScript can be compared"))
+        found |= Behaviour(skipped=dict.fromkeys(large, "its file is larger than 1 MB"))
         for prepare, group in groups.items():
             with self.sandbox.exchange() as folder:
                 job = ReplayJob(group, self.tree, old, new, observed.recordings, folder)
@@ -100,6 +103,12 @@ class BehaviourComparer:
         if done.exit_code:
             reason = "it could not be run: " + first_line(done.output.strip().rpartition("\n")[2], 200)
         return {function.new: calls[function.new] or [Call(function.new, reason)] for function in job.functions}
+
+
+def is_too_large(place: str, tree: Tree, draft: Draft) -> bool:
+    """Loading such a file again, or with counters, would take most of the time."""
+    file = tree.current(place.partition("::")[0], draft)
+    return file is not None and len(file.data) > _MOST_BYTES
 
 
 def _judge(before: Mapping[str, list[Call]], after: Mapping[str, list[Call]]) -> Behaviour:
