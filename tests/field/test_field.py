@@ -71,7 +71,7 @@ async def test_the_harbor_agent_installs_runs_and_leaves_a_valid_trajectory(tmp_
     context, trajectory = await trial("solved", {"calc.py": FIX_ADD})
     assert context.metadata == {"outcome": "autonomous_verified_success"}
     assert context.n_input_tokens == trajectory["final_metrics"]["total_prompt_tokens"] > 0
-    assert [turn["agent"]["name"] for turn in trajectory["subagent_trajectories"]] == ["calc.py"]
+    assert [turn["agent"]["name"] for turn in trajectory["subagent_trajectories"]] == ["calc.py", "harness:reviewer"]
     assert "a + b" in (tmp_path / "solved/calc.py").read_text()
     assert (await trial("unsolved", {}))[0].metadata == {"outcome": "failed"}
     with pytest.raises(NonZeroAgentExitCodeError):
