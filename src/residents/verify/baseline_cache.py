@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from residents.domain.evidence import Evidence
 from residents.episode.objects import digest_of, write_whole
 from residents.episode.secrets import Secrets
+from residents.verify.execute import has_ended
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
@@ -43,8 +44,7 @@ class BaselineCache:
         return None
 
     def put(self, key: str, evidence: Evidence) -> None:
-        ended = all(run.exit_code is not None for run in evidence.runs)
-        if ended and sum(run.seconds for run in evidence.runs) >= WORTH_KEEPING_SECONDS:
+        if has_ended(evidence) and sum(run.seconds for run in evidence.runs) >= WORTH_KEEPING_SECONDS:
             text = _STORED.dump_json((key, evidence)).decode()
             if self._secrets.mask(text) == text:
                 write_whole(self._path, text.encode())

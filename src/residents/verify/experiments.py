@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from residents.domain.evidence import Result, Status
 from residents.domain.paths import is_test
+from residents.verify.execute import has_ended
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 
@@ -52,7 +53,7 @@ class Experiments:
     async def _passes(self, result: Result, draft: Draft) -> bool:
         evidence = await self._verifier.executor.run(draft, "experiment", only={result.id})
         if result.kind == "collection":  # it is listed only while it stands
-            return evidence.status(result.id) is None and all(run.exit_code is not None for run in evidence.runs)
+            return evidence.status(result.id) is None and has_ended(evidence)
         return evidence.status(result.id) is Status.PASSED
 
 

@@ -14,7 +14,7 @@ from residents.syntax.errors import syntax_error
 from residents.syntax.near_misses import NearMiss, near_misses
 from residents.syntax.outline import language_of, outline_of
 from residents.syntax.symbols import last_part
-from residents.verify.execute import Executor
+from residents.verify.execute import Executor, has_ended
 from residents.verify.old_tests import with_text
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
@@ -62,9 +62,7 @@ async def unnoticed_faults(
             break
         if (fault.path, fault.line) not in found:
             evidence, tried = await fault.run(draft, tree, executor), tried + 1
-            if all(run.exit_code is not None for run in evidence.runs) and failures.issuperset(
-                f.id for f in evidence.failures
-            ):
+            if has_ended(evidence) and failures.issuperset(failure.id for failure in evidence.failures):
                 found[fault.path, fault.line] = fault
     summary = f"The checks missed {len(found)} of {counted(tried, 'seeded fault')}."
     return [

@@ -64,9 +64,8 @@ class Verifier:
         if not draft or not is_slow(self.baseline.evidence) or requirements.is_exact(draft):
             return None
         paths = affected_tests(draft, self.baseline, self.index)
-        if (
-            not paths or any(map(is_test, draft.paths)) or self.cheats_in(draft)
-        ):  # edits to tests take the whole verdict
+        # Edits to tests take the whole verdict.
+        if not paths or any(map(is_test, draft.paths)) or self.cheats_in(draft):
             return None
         evidence = await self.executor.run(draft, "affected tests", only=paths)
         seen = compare(self.baseline, evidence, self._judgement(draft, requirements).lineage(evidence))
