@@ -14,9 +14,11 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 FROZEN_SHA256 = {
     "cross_file": "f208f9879380652f5743507f0be337fc72bd5d46546939ccf1bc3953abf972cb",
     "cross_file_unseen": "6b57878146e14b709f38e958080bd21e33f86232a3517812a0a2f8681b9e2170",
+    "everyday": "16af07b49f2e9f43cfd1816a132889d4e5dd00ffcfd3a75500f5c3d8fdfe2ac2",
+    "everyday_unseen": "03bfc37ccbb93e2de47561fc0f22af4fa09050420fa615abe5b6a3bb06905e35",
 }
 SETS = {folder: sorted((BENCHMARKS / folder).glob("*.toml")) for folder in FROZEN_SHA256}
-TASKS = [path for paths in SETS.values() for path in paths]
+TASKS = [*SETS["cross_file"], *SETS["cross_file_unseen"]]
 KINDS = ["signature", "rename", "return_type", "configuration", "new_module", "distant_bug"]
 GREEN_AT_THE_START = {"05", "08", "15", "19", "22", "28", "32", "35"}
 

@@ -23,7 +23,7 @@ def records(tmp_path, warnings):
 
 @pytest.mark.parametrize(
     ("parameters", "reasons", "policy"),
-    [(None, False, "light"), (70e9, True, "balanced"), (8e9, False, "balanced"), (1.5e9, True, "strict")],
+    [(None, False, "light"), (70e9, True, "balanced"), (14e9, False, "balanced"), (8e9, True, "strict")],
 )
 def test_where_a_model_starts(parameters, reasons, policy):
     assert choose_policy("auto", parameters, reasons=reasons).name == policy

@@ -63,4 +63,5 @@ def test_a_fault_that_no_check_reports_reaches_its_resident(tmp_path, policy, wr
 
     replies = {"task": reading, "activation": reading, "shop.py": resident}
     result, _ = play(write(tmp_path, files), "Simplify total", replies, policy=policy)
-    assert (result.outcome, result.rounds) == ("autonomous_verified_success", 2)
+    is_seen_at_once = policy == "strict" and "total()" in wrong  # each of its answers gets the static check
+    assert (result.outcome, result.rounds) == ("autonomous_verified_success", 1 if is_seen_at_once else 2)

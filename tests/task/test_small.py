@@ -187,7 +187,7 @@ async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):
     ],
 )
 async def test_kinds_and_what_they_are_about(read, text, reply, kind, places):
-    spec = await read(text, reply)
+    spec = await read(text, reply, *(["no"] if reply == "explain" else []))
 
     assert (spec.kind, spec.operations) == (kind, ())
     assert spec.requirements == tuple(Requirement(text, about=place) for place in places)
@@ -272,3 +272,7 @@ async def test_a_long_task_is_cut_and_so_is_never_only_operations(read, asked):
 
 def test_every_example_is_a_reading():
     assert all(parse_steps(reply) for _, reply in TRANSLATION.examples)
+
+
+async def test_a_report_that_only_ends_like_a_question_is_a_bug(read):
+    assert (await read("total is off by one, can you fix it?", "explain", "yes")).kind == "bug"

@@ -5,7 +5,7 @@ from typing import Literal
 
 PolicyName = Literal["auto", "light", "balanced", "strict"]
 
-_SMALL_MODEL_PARAMETERS = 3.5e9  # a "3B" model has a little over three billion
+_SMALL_MODEL_PARAMETERS = 9e9  # an "8B" model has a little over eight billion
 _MIDDLING_MODEL_PARAMETERS = 15e9
 
 

@@ -13,7 +13,7 @@ NOTHING_HERE = "NOTHING HERE"  # what a resident is told to say when it has no a
 class InterfaceChange:
     """A definition that other files may use was removed, renamed, moved, or given another signature or result."""
 
-    kind: Literal["removed", "renamed", "signature", "moved", "result", "relocated"]  # the last, in a library
+    kind: Literal["removed", "renamed", "signature", "moved", "result", "added", "relocated"]  # last: in a library
     name: str  # qualified within its file; for a moved file, its old module name
     new_name: str = ""
     before: str = ""  # signatures, on one line; for a result, `after` is words: "returns a tuple."
@@ -33,7 +33,9 @@ class InterfaceChange:
             case "signature":
                 return f"`{self.before}` is now `{self.after}`."
             case "result":
-                return f"`{self.name}` now {self.after}"
+                return f"`{self.name}` now {self.after}" if self.after else f"`{self.name}` has changed."
+            case "added":
+                return f"`{self.name}` is new, and takes the place of the code that does the same."
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Turn:
     question: str = ""  # for the user
     writes: tuple[tuple[str, Proposal], ...] = ()  # by path, from a resident that has no file of its own
     small_model_edits: tuple[str, ...] = ()  # each `path::name`, which a passing test must run
+    unmet: tuple[tuple[str, str], ...] = ()  # each place where a small model gave up, and why
 
     @property
     def has_edit(self) -> bool:

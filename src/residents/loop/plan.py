@@ -87,23 +87,27 @@ class Planner:
         if context.shell and (context.spec.kind == "commands" or not paths):
             paths = [context.shell]
         assignments = self.shortlist.assign(dict.fromkeys(task.files or paths, task.text), leads, targets, draft)
-        # What is yet to be written comes before its users.
+        # What is yet to be written comes before its users, and so does a class that may gain a field.
         places = (place for place in context.spec.subjects if not context.spec.is_assumed)
         homes = tuple(split_place(place)[0] for place in places if not source_of_place(place, context.tree, draft))
         homes = tuple(path for path in homes if not is_test(path))
+        classes = tuple(split_place(place)[0] for place in context.spec.subjects if self._is_class(place))
+        first = {path: () if path in homes else homes if path in classes else (*homes, *classes) for path in paths}
         plan = Plan(
-            tuple(
-                given if given.address in homes else replace(given, after=(*given.after, *homes))
-                for given in assignments
-            )
+            tuple(replace(given, after=(*given.after, *first.get(given.address, homes))) for given in assignments)
         )
         return plan if task.files else with_named_specialists(plan, context)
+
+    def _is_class(self, place: str) -> bool:
+        path, name = split_place(place)
+        return any(found.kind == "class" for found in self.context.index.outline(path).find(name))
 
     async def _without_advice(self, advisor: Advisor, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
         """A model that cannot plan is asked one thing, and only where nothing else says where to begin."""
         spec, plan, targets = self.context.spec, self.without_model(leads, baseline, draft), baseline.targets
         named = [lead for lead in leads if lead.named and not is_test(lead.path)]
-        if not any(lead.path in plan.addresses for lead in leads) or any(lead.definitions for lead in named):
+        is_placed = any(lead.definitions for lead in named) and not (targets and spec.kind == "bug")
+        if not any(lead.path in plan.addresses for lead in leads) or is_placed:
             return plan
         if targets and (spec.kind in ("checks", "bug") or spec.is_assumed):
             return Plan(self.shortlist.spread(plan.assignments, likeliest_definitions(leads), targets, draft))

@@ -20,6 +20,7 @@ class Work:
     turns: Mapping[str, Turn] = field(default_factory=dict[str, Turn])  # each resident's latest
     small_model_edits: frozenset[str] = frozenset()  # definitions that a small model wrote
     budget_error: str = ""  # says which budget ran out, if one did
+    unmet: Mapping[str, str] = field(default_factory=dict[str, str])  # by place, why a small model gave up there
 
     @property
     def edited(self) -> frozenset[str]:
@@ -36,6 +37,7 @@ class Work:
             draft=draft,
             turns={**self.turns, address: turn},
             small_model_edits=self.small_model_edits | {*turn.small_model_edits},
+            unmet={**self.unmet, **dict(turn.unmet)},
         )
 
     def followed_by(self, later: "Work") -> "Work":
@@ -45,6 +47,7 @@ class Work:
             {**self.turns, **later.turns},
             self.small_model_edits | later.small_model_edits,
             later.budget_error,
+            {**self.unmet, **later.unmet},
         )
 
 
@@ -62,7 +65,8 @@ class Round:
 
     @property
     def ends_the_run(self) -> bool:
-        return self.verdict.is_settled or self.verdict.is_blocked or bool(self.work.question or self.work.budget_error)
+        is_stopped = self.work.question or self.work.budget_error or self.work.unmet
+        return self.verdict.is_settled or self.verdict.is_blocked or bool(is_stopped)
 
     @property
     def merit(self) -> tuple[int, ...]:

@@ -105,6 +105,7 @@ async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requireme
         open_questions=tuple(notice for notice in requirements.open_questions if notice.recipient not in answered),
         old_forms=tuple(dict.fromkeys([*requirements.old_forms, *plan.old_forms])),  # texts that must be gone
         small_model_edits=requirements.small_model_edits | work.small_model_edits,  # a passing test must run them
+        given_up=tuple(work.unmet.items()),
         resident_edits=requirements.resident_edits | (work.edited - {notice.recipient for notice in plan.notices}),
     )
     return Round(number, plan, work, requirements, await stages.judge(work, requirements))

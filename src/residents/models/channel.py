@@ -1,5 +1,7 @@
 """One open model: what fits, who may call it now, and what is done when a call goes wrong."""
 
+import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
@@ -65,6 +67,8 @@ class Channel:
         cut_off = reading.finish != "stop" or not reading.answer
         self._thinks |= thinks and not cut_off
         text = reading.answer or sent.prefill
+        if sent.prefill and not text.startswith(request.prefill):  # the server ignored the grammar for its end
+            text = request.prefill + text.removeprefix(sent.prefill)
         return Reply(text, sum(paid, Usage()), cut_off, bool(sent.prefill), tuple(reading.tokens))
 
     async def _persist(self, request: Request, thinks: bool, paid: list[Usage]) -> tuple[Request, ReplyStream]:
@@ -100,6 +104,8 @@ class Channel:
             request = replace(request, choices=(), grammar="")
         elif all(choice.startswith(request.prefill) for choice in request.choices):
             request = replace(request, choices=tuple(c.removeprefix(request.prefill) for c in request.choices))
+        if self.info.can_constrain and not (request.choices or request.grammar):
+            request = _healed(request)
         if "system" in self._refused:
             first, *rest = request.conversation
             request = replace(request, system="", conversation=(f"{request.system}\n\n{first}", *rest))
@@ -140,3 +146,12 @@ class Channel:
         taken = reading.input_tokens or prompt_tokens(sent)
         given = reading.output_tokens or tokens_in(reading.size)
         return Usage(1, taken, given, self.backend.price(taken, given) if reading.cost is None else reading.cost)
+
+
+def _healed(request: Request) -> Request:
+    """A prefill that ends in punctuation may end within a token, such as `):` before a line break, which derails a
+    small model. So the model writes that end itself, held to it by a grammar."""
+    end = re.search(r"""(?<=\S)[(){,:="' ]{0,6}[(){,:="']\Z""", request.prefill)
+    if not end:
+        return request
+    return replace(request, prefill=request.prefill[: end.start()], grammar=rf"root ::= {json.dumps(end[0])} [^\x00]*")

@@ -1,9 +1,9 @@
 """Reading a task, once: as typed operations, by a capable model in one call, or by a small one in steps."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from residents.domain.chat import Request
+from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
 from residents.domain.rules import RULES
 from residents.domain.spec import TaskSpec
@@ -11,12 +11,14 @@ from residents.episode.events import Noted, Working
 from residents.families.advice import is_tagged
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
+from residents.families.excerpt import Excerpt
 from residents.families.prompting import render
 from residents.models.model import TooLongError
 from residents.refactoring.errors import AmbiguousNameError
 from residents.task.literal import typed_spec
 from residents.task.names import names_in
 from residents.task.small import read_in_steps
+from residents.task.survey import Survey, UnansweredError
 from residents.task.tags import TagReader
 from residents.workspace.draft import Draft
 
@@ -63,16 +65,21 @@ class _RepliedInTagsError(Exception):
 async def _read_in_steps(reader: TagReader) -> Reading:
     context, assumed = reader.context, reader.context.spec
 
-    async def ask(request: Request) -> str:
+    async def reply_to(request: Request) -> Reply:
         reply = await context.gateway.ask(request)
         if is_tagged(reply.text):
             raise _RepliedInTagsError(request, reply.text)
-        return reply.text
+        return reply
+
+    async def ask(request: Request) -> str:
+        return (await reply_to(request)).text
 
     context.log.record(Working("reading the task"))
     text = replace(context.task, questions=()).wording
     try:
         spec = await read_in_steps(text, reader.names, context.tree, context.index, ask)
+        if spec and spec.kind in ("change", "bug") and spec.requirements and not spec.question:
+            spec = await _surveyed(spec, reader, reply_to)
     except TooLongError:
         spec = None
     except _RepliedInTagsError as replied:
@@ -80,6 +87,16 @@ async def _read_in_steps(reader: TagReader) -> Reading:
     if spec is None:
         return Reading(assumed)
     return Reading(replace(spec, tests=assumed.tests, errors=assumed.errors, specialists=assumed.specialists))
+
+
+async def _surveyed(spec: TaskSpec, reader: TagReader, ask: Callable[[Request], Awaitable[Reply]]) -> TaskSpec:
+    context = replace(reader.context, spec=spec)
+    if context.task.files:
+        return spec
+    try:
+        return await Survey(spec, Excerpt.of(context), reader.names, ask).completed()
+    except (UnansweredError, TooLongError):
+        return spec
 
 
 async def _corrected(asked: Request, reply: str, reader: TagReader) -> str:

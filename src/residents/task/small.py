@@ -58,7 +58,10 @@ class _StepReader:
         self._steps = steps = await self._translated()
         forms = {step.form for step in steps}
         if forms.isdisjoint([*OPERATIONS, *_KINDS]):
-            return TaskSpec("question") if "explain" in forms else None
+            if "explain" not in forms:
+                return None
+            is_report = await self._asks_to("fix or change something")  # it may only end in a question mark
+            return TaskSpec("bug", requirements=(Requirement(self._text),)) if is_report else TaskSpec("question")
         operations = await self._operations(steps)
         about = self._places(steps, "edit", "fix", "test")
         for place in self._new_places(steps):
@@ -70,6 +73,8 @@ class _StepReader:
         edited = [*about, *(subject for operation in operations for subject in operation.subjects)]
         edited += [operation.to for operation in operations]
         spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
+        # A parameter that is only added, and passed by nobody, is more often one whose use the model left out.
+        self._has_gaps |= "add parameter" in forms and "update uses" not in forms
         is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
         places = dict.fromkeys(map(TaskSpec(operations=tuple(operations)).final_place, about)) or [""]
         kinds: list[Kind] = [kind for form, kind in _KINDS.items() if form in forms]

@@ -38,7 +38,14 @@ class Executor:
         """The same run is made only once, until the machine is acted on. Each `repeat` is another run."""
         if not self._checker:
             return Evidence()
-        key = (self._effects.count, draft.digest, frozenset(only), lines_of, bool(watch), repeat)
+        key = (
+            self._effects.count,
+            draft.digest,
+            frozenset(only),
+            lines_of,
+            watch and (watch.functions, bool(watch.lines)),
+            repeat,
+        )
         if known := self._done.get((key, trace)) or self._done.get((key, True)):
             return known
         self._log.record(Working(f"running the checks ({purpose})"))

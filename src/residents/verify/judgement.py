@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from residents.checks.static import StaticChecker
-from residents.domain.evidence import Evidence, Result, Status
+from residents.domain.evidence import Evidence, Frame, Result, Status
 from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
@@ -41,6 +41,14 @@ _MOST_TESTS_READ = 50
 
 
 @dataclass(frozen=True)
+class Trial:
+    """What is seen of a draft that is not finished."""
+
+    failures: Sequence[Result] = ()  # targets that still fail, and what has broken
+    errors: Sequence[Result] = ()  # new static ones
+
+
+@dataclass(frozen=True)
 class Judgement:
     draft: Draft
     base: Draft  # the project after the operations that keep behaviour, which is what the draft is held against
@@ -60,6 +68,13 @@ class Judgement:
             return self.baseline.evidence
         watch = self._preservation(Reach(self.tree, self.index, self.draft)).watch
         return await self.executor.run(self.draft, purpose, watch=watch, timeout=timeout)
+
+    async def trial(self) -> Trial:
+        evidence = await self.run("candidate")
+        seen = compare(self.baseline, evidence, self.lineage(evidence))
+        static = await self._static_report(evidence) if self.draft else StaticReport()
+        doubted = (found for found in static.findings if found.severity == "suspect" and found.line)
+        return Trial([*seen.regressions, *seen.failing], [*static.errors, *map(_as_result, doubted)])
 
     async def added_to(self, facts: Verdict) -> Verdict:
         """`facts` are those that needed no run."""
@@ -271,6 +286,11 @@ class Judgement:
     def _sides(self) -> list[str]:
         paths, test_files = self.draft.since(self.base).paths, self.baseline.test_files
         return [path for path in paths if is_test_side(path, self.executor.commands, test_files)]
+
+
+def _as_result(finding: Finding) -> Result:
+    frames = (Frame(finding.path, finding.line),)
+    return Result(finding.text, "diagnostic", Status.FAILED, finding.path, message=finding.text, frames=frames)
 
 
 def _weaknesses(evidence: Evidence) -> list[str]:

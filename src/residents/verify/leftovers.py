@@ -41,6 +41,13 @@ def open_questions(requirements: Requirements) -> list[Finding]:
     ]
 
 
+def given_up(requirements: Requirements) -> list[Finding]:
+    return [
+        Finding("suspect", KNOWN_UNMET, split_place(place)[0], f"The model found no sound edit for {place}. {why}")
+        for place, why in requirements.given_up
+    ]
+
+
 def edits_to_kept(requirements: Requirements, tree: Tree, draft: Draft) -> list[Finding]:
     return [
         Finding("suspect", "requirement", split_place(place)[0], f"{place} was to stay as it is, and was edited.")

@@ -35,6 +35,7 @@ class Requirements:
     small_model_edits: frozenset[str] = (
         frozenset()
     )  # definitions that a small model wrote, which a passing test must run
+    given_up: tuple[tuple[str, str], ...] = ()  # places for which it found no sound edit, each with the reason
     resident_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
     assigned: frozenset[str] = frozenset()  # files for which a model's first plan had an objective
     operated: Draft | None = None  # the project after the operations alone, where this run made them

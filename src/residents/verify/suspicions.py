@@ -85,6 +85,7 @@ class Accounts:
         if has_tests:
             yield from self._unexplained([found.new for found in changed if found.old], preserved, witnesses)
         yield from self._crashes(preserved)
+        yield from self._beyond_tests()
         yield from self._unrun_lines(paths - self._quietened if has_tests else ())
         if self.requirements.spec.is_only_operations:
             yield from self._beside_operations()
@@ -99,6 +100,15 @@ class Accounts:
         for place, what in found.items():
             if not self._is_concerned(place) and not any(self.reach.shows(test, place) for test in witnesses):
                 yield f"No requirement or new test is about {place}, which {what}."
+
+    def _beyond_tests(self) -> Iterator[str]:
+        """Nobody reviews a small model's change, so tests must run each line of it, and each user of it."""
+        guesses = sorted(self.requirements.small_model_edits)
+        lines = (f"{found.path}:{found.lines[0]}" for found in untested_lines(self.reach.evidence))
+        users = (user for guess in guesses for user in self.reach.users(guess) if not is_test(split_place(user)[0]))
+        functions = (user for user in users if any(found.kind == "function" for found in self.reach.definitions(user)))
+        if guesses and (unrun := [*lines, *(user for user in functions if not self.reach.is_run(user))]):
+            yield f"No test runs {listed(dict.fromkeys(unrun))}, which the model's edit bears on. Add one that does."
 
     def _crashes(self, preserved: Preserved) -> Iterator[str]:
         """An error that nothing in the change mentions was not meant."""

@@ -23,8 +23,8 @@ from residents.verify.baseline import Baseline
 from residents.verify.behaviour.compare import BehaviourComparer
 from residents.verify.compare import compare
 from residents.verify.execute import Executor, is_slow
-from residents.verify.judgement import Judgement
-from residents.verify.leftovers import edits_to_kept, open_questions, remains_of
+from residents.verify.judgement import Judgement, Trial
+from residents.verify.leftovers import edits_to_kept, given_up, open_questions, remains_of
 from residents.verify.new_tests import without_tests
 from residents.verify.proofs import unproven
 from residents.verify.requirements import Requirements
@@ -99,7 +99,12 @@ class Verifier:
         forbidden = edits_to_kept(requirements, self.tree, draft)
         facts = replace(
             NO_FACTS,
-            unmet=(*forbidden, *(found for found in left if found.severity == "suspect"), *requirements.objections),
+            unmet=(
+                *forbidden,
+                *given_up(requirements),
+                *(found for found in left if found.severity == "suspect"),
+                *requirements.objections,
+            ),
             findings=(
                 *self._audit(draft, requirements),
                 *open_questions(requirements),
@@ -144,6 +149,10 @@ class Verifier:
         evidence = await judgement.run("candidate", timeout)
         seen = compare(self.baseline, evidence, judgement.lineage(evidence))
         return [*seen.regressions, *seen.failing]
+
+    async def trial(self, draft: Draft) -> Trial | None:
+        """How an unfinished draft fares. None for a draft that cheats."""
+        return None if self.cheats_in(draft) else await self._judgement(draft, Requirements(self.spec)).trial()
 
     async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
         """Which lines of this file each test runs."""

@@ -65,7 +65,7 @@ def test_strict_asks_about_one_function_and_its_users_are_told(tmp_path):
     }
     write(tmp_path, {"m.js": JS, "user.js": user})
     _, calls = play(tmp_path, "Give two() a parameter n, and return it", replies, policy="strict", check="true")
-    assert "function one" not in prompts_to(calls, "m.js")[0] and "two(n)" in prompts_to(calls, "user.js")[0]
+    assert "Update only `two`" in prompts_to(calls, "m.js")[0] and "two(n)" in prompts_to(calls, "user.js")[0]
     assert (tmp_path / "user.js").read_text() == user.replace("two()", "two(2)")
 
 

@@ -108,14 +108,15 @@ async def test_an_unknown_server_gets_no_aids(serve, connect):
     assert server.calls[0].body["messages"][-1]["role"] == "user"
 
 
-@pytest.mark.parametrize("streamed", ["x): pass", "def f(x): pass"], ids=["continued", "echoed"])
+@pytest.mark.parametrize("streamed", ["(x): pass", "x): pass", "def f(x): pass"], ids=["held", "not held", "echoed"])
 async def test_a_prefill_begins_the_reply_once(serve, connect, streamed):
     server = serve(streamed, pages=LLAMA)
 
     reply = await connect(server.url).ask(request(**AIDS))
 
     assert (reply.text, reply.prefilled) == ("def f(x): pass", True)
-    assert server.calls[0].body["messages"][-1] == {"role": "assistant", "content": "def f("}
+    assert server.calls[0].body["messages"][-1] == {"role": "assistant", "content": "def f"}
+    assert server.calls[0].body["grammar"].startswith('root ::= "(" ')
     assert server.calls[0].body["stop"] == ["\n```"]
 
 

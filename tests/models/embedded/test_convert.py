@@ -1,12 +1,14 @@
 import re
 
 import gguf
+import numpy as np
 import pytest
 
 from residents.domain.chat import Request
 from residents.domain.policy import choose_policy
 from residents.models.backends.wire import messages_of
 from residents.models.embedded.convert import convert
+from residents.models.embedded.quantize import quantize
 from tests.models.embedded.tiny import SPECIAL, files_of
 from tests.support.projects import write
 
@@ -24,12 +26,12 @@ def converted(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", PROMPTS)
-def test_layers_get_four_bits_and_added_tokens_join_the_vocabulary(tmp_path, kind):
+def test_layers_too_narrow_for_four_bits_get_eight_and_added_tokens_join_the_vocabulary(tmp_path, kind):
     model = converted(tmp_path, kind)
 
     types = {tensor.name: tensor.tensor_type.name for tensor in model.tensors}
     assert [types[f"{name}.weight"] for name in ("blk.0.attn_q", "token_embd", "output_norm")] == [
-        "Q4_0",
+        "Q8_0",
         "Q8_0",
         "F32",
     ]
@@ -38,6 +40,14 @@ def test_layers_get_four_bits_and_added_tokens_join_the_vocabulary(tmp_path, kin
         gguf.TokenType.CONTROL,
         gguf.TokenType.USER_DEFINED,
     ]
+
+
+def test_four_bit_weights_are_read_back_closer_than_those_of_the_plain_format():
+    kinds, rows = gguf.GGMLQuantizationType, np.random.default_rng(0).standard_t(6, (8, 512)).astype(np.float32)
+    rows[0], rows[1] = 0, 0.5
+
+    errors = {kind: np.std(gguf.dequantize(quantize(rows, kind), kind) - rows) for kind in (kinds.Q4_K, kinds.Q4_0)}
+    assert errors[kinds.Q4_K] < 0.9 * errors[kinds.Q4_0]
 
 
 def test_granite_keeps_its_four_scales(tmp_path):

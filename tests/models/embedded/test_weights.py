@@ -156,7 +156,7 @@ def test_without_a_network_the_default_is_one_clear_error(hub, events):
     hub.shutdown()
     hub.server_close()
 
-    with pytest.raises(SetupError, match=r"Could not download ibm-granite/.*Check the network"):
+    with pytest.raises(SetupError, match=r"Could not download HuggingFaceTB/.*Check the network"):
         obtain("", events.append)
     assert events == []
 

@@ -76,6 +76,8 @@ class FileResident:
 
 def _why_stuck(turn: Turn, grades: list[ReplyError | None], briefing: Briefing, policy: Policy) -> str:
     """Empty unless the turn ended with nothing usable."""
+    if turn.unmet:
+        return f"it found no sound edit for {turn.unmet[0][0]}"
     if turn.has_edit or turn.messages or turn.question:
         return ""
     if policy.small_questions and set(grades) == {ReplyError.MISSING_CHANGE}:

@@ -33,9 +33,9 @@ class Architecture:
 
 _KNOWN = (
     Architecture("llama", ("Digits", "ByteLevel"), "smollm", GGMLQuantizationType.Q8_0),
-    Architecture("granite", ("ByteLevel",), "gpt-2", GGMLQuantizationType.Q4_0, _GRANITE_TEMPLATE),
-    Architecture("granite", ("Digits", "ByteLevel"), "refact", GGMLQuantizationType.Q4_0, _GRANITE_TEMPLATE),
-    Architecture("smollm3", ("Split", "ByteLevel"), "llama-bpe", GGMLQuantizationType.Q4_0, _SMOLLM3_TEMPLATE),
+    Architecture("granite", ("ByteLevel",), "gpt-2", GGMLQuantizationType.Q4_K, _GRANITE_TEMPLATE),
+    Architecture("granite", ("Digits", "ByteLevel"), "refact", GGMLQuantizationType.Q4_K, _GRANITE_TEMPLATE),
+    Architecture("smollm3", ("Split", "ByteLevel"), "llama-bpe", GGMLQuantizationType.Q4_K, _SMOLLM3_TEMPLATE),
 )
 
 

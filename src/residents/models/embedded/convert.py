@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from residents.domain.errors import SetupError
 from residents.models.embedded.architectures import Architecture, architecture_of
+from residents.models.embedded.quantize import fitting, quantize
 
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "I64": "<i8"}
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 128
 _USE_GGUF = "Convert it with llama.cpp's convert_hf_to_gguf.py and pass the .gguf file."
 
 
@@ -100,7 +101,7 @@ def _add_vocabulary(
 def _add_weights(
     writer: gguf.GGUFWriter, config: dict[str, Any], folder: Path, precision: gguf.GGMLQuantizationType
 ) -> None:
-    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{precision.name}"])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{precision.name}".replace("_K", "_K_S")])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj.weight": config["num_attention_heads"], "k_proj.weight": config["num_key_value_heads"]}
     for source, stored in tensors_in(folder):
@@ -114,9 +115,10 @@ def _add_weights(
             # llama.cpp rotates neighbouring pairs, where these weights rotate the two halves of a head.
             stored = stored.reshape(count, 2, -1, stored.shape[1]).swapaxes(1, 2).reshape(stored.shape)
         # The layer that scores tokens suffers most from rounding. With no `output`, llama.cpp uses the embeddings.
-        kind = gguf.GGMLQuantizationType.Q8_0 if name in ("token_embd.weight", "output.weight") else precision
+        is_scoring = name in ("token_embd.weight", "output.weight")
+        kind = gguf.GGMLQuantizationType.Q8_0 if is_scoring else fitting(precision, stored.shape[1])
         starts = range(0, len(stored), _ROWS_AT_ONCE)
-        blocks = [gguf.quantize(_as_float32(stored[at : at + _ROWS_AT_ONCE]), kind) for at in starts]
+        blocks = [quantize(_as_float32(stored[at : at + _ROWS_AT_ONCE]), kind) for at in starts]
         writer.add_tensor(name, np.concatenate(blocks), raw_dtype=kind)
 
 

@@ -27,6 +27,7 @@ from residents.models.model import ModelInfo, Piece
 # A prompt can be abandoned only between batches, so a CPU gets small ones.
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 64, 512
 _MATCHED, _GUESSED = 8, 8  # tokens
+_PROMPT_CACHE_MB, _CHECKPOINTS = 1_024, 8
 _SAMPLE_SECONDS = 0.2
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
@@ -126,16 +127,15 @@ def _settings(llama: Any, path: Path, window: int, key: str) -> Any:
     settings.n_parallel = 1
     settings.n_batch = settings.n_ubatch = _GPU_BATCH_TOKENS if has_gpu else _CPU_BATCH_TOKENS
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = free_cores()
-    if not has_gpu:
-        settings.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # slower on a CPU
     # Text that the reply copies from the prompt is guessed, and checked in one batch. A guessed token comes without
     # its alternatives, so the match is long enough to be rare in code that is only being weighed.
     settings.speculative.types = [llama.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     settings.speculative.ngram_simple.size_n, settings.speculative.ngram_simple.size_m = _MATCHED, _GUESSED
     settings.cache_prompt = True
-    settings.cache_ram_mib = 0  # the slot keeps its last prompt; copies of older ones would cost gigabytes
+    settings.cache_ram_mib = _PROMPT_CACHE_MB  # `strict` goes back and forth between a long prompt and short ones
     settings.slot_save_path = f"{_prefix_folder()}{os.sep}"
-    settings.n_ctx_checkpoints = 4
+    # A hybrid or recurrent model cannot drop the end of its state. It goes back to a checkpoint, or to the start.
+    settings.n_ctx_checkpoints, settings.checkpoint_min_step = _CHECKPOINTS, _CPU_BATCH_TOKENS
     settings.enable_reasoning = 0
     settings.default_template_kwargs = {"enable_thinking": "false"}
     settings.api_keys = [key]

@@ -15,13 +15,14 @@ from residents.episode.objects import digest_of
 from residents.models.choice import is_hub_id
 from residents.models.embedded import hub
 
-DEFAULT = "ibm-granite/granite-3.3-2b-instruct"
+DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 EARLIER_DEFAULTS = (
+    "ibm-granite/granite-3.3-2b-instruct",
     "unsloth/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf",
     "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 )
-CONVERSION = 1  # raise it when `convert` writes something else
+CONVERSION = 1  # raise it only when older files no longer serve, since their downloads may be gone
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.\w+$)")
 

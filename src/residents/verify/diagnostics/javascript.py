@@ -133,7 +133,7 @@ class _Reading:
         nodes = list(descendants(script.root))
         if script.names("eval") or any(node.type == "with_statement" for node in nodes):
             return
-        free = {text_of(node): node for node in reversed(nodes) if _is_free(script, node)}
+        free = {text_of(node): node for node in reversed(nodes) if is_free(script, node)}
         for name, node in reversed(free.items()):
             yield self._undefined(script, name), node, f"`{name}` is not defined."
 
@@ -154,7 +154,7 @@ class _Reading:
         if Script(script.path, self._old.text(script.path)).declarations(name):
             return "error"
         unchanged = (other for other in others if other.path not in revision.paths)
-        if any(_is_free(other, node) for other in unchanged for node in other.names(name)):
+        if any(is_free(other, node) for other in unchanged for node in other.names(name)):
             return "nothing"  # the host or a bundler provides it
         if name in revision.gone or any(other.top(name) for other in others):
             return "error"
@@ -299,7 +299,7 @@ class _Reading:
         return ""
 
 
-def _is_free(script: Script, node: Node) -> bool:
+def is_free(script: Script, node: Node) -> bool:
     if node.type not in ("identifier", scopes.SHORTHANDS[0]) or _is_global(text_of(node)):
         return False
     is_value = scopes.is_variable(node) and not scopes.is_in_type(node)

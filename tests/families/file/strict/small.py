@@ -1,6 +1,7 @@
 """A scripted server that poses as llama.cpp with a small model, with prefill, grammars and likelihoods."""
 
 import json
+import math
 import re
 from dataclasses import replace
 from unittest.mock import patch
@@ -22,22 +23,31 @@ VERIFIED = "autonomous_verified_success"
 
 
 def prefill_of(call):
+    """With the end of it that a grammar has the model write."""
     last = call.body["messages"][-1]
-    return last["content"] if last["role"] == "assistant" else ""
+    return last["content"] + _forced(call) if last["role"] == "assistant" else ""
 
 
-def play_small(repo, task, continuations=None, rather=None, **settings):
-    """`continuations` maps a pattern in the prefill, or else the prompt, to the reply.
+def question_of(call):
+    return next(message["content"] for message in reversed(call.body["messages"]) if message["role"] == "user")
 
-    `rather` maps a token to the one that the model would prefer.
+
+def play_small(repo, task, continuations=None, rather=None, chances=None, **settings):
+    """`continuations` maps a pattern in the prefill, or else the question, to the reply.
+
+    `rather` maps a token to the one that the model would prefer, and `chances` a pattern to the likelihood of a yes.
     """
 
     def script(call):
+        if call.body.get("grammar") == 'root ::= "Yes" | "No"':
+            question = question_of(call).rpartition("\n")[2]
+            return _yes(next((odds for form, odds in (chances or {}).items() if re.search(form, question)), 0.1))
         if call.body.get("logprobs"):
             return _weighed(json.loads(call.body["grammar"].removeprefix("root ::= ")), rather or {})
-        asked = prefill_of(call) or call.prompt
+        is_for_calls = "arguments ::=" in call.body.get("grammar", "")
+        asked = question_of(call).rpartition("\n")[2] if is_for_calls else prefill_of(call) or question_of(call)
         found = next((text for pattern, text in (continuations or {}).items() if re.search(pattern, asked)), " )")
-        return found(call) if callable(found) else found
+        return _forced(call) + (found(call) if callable(found) else found)
 
     with ScriptedServer(script, PAGES) as server:
         settings = {"model": "small", "base_url": server.url, "check": UNITTEST, "repo": repo, **settings}
@@ -68,6 +78,18 @@ def play_spec(repo, task, spec, continuations, *, files=(), brief=None, **settin
     with patch.object(family, "take_strict_turn", take_turn):
         result, calls = play_small(repo, task, continuations, files=files, **settings)
     return result, [call for call in calls if call.address], turns
+
+
+def _forced(call):
+    found = re.fullmatch(r'root ::= (".*") \[\^\\x00\]\*', call.body.get("grammar", ""))
+    return json.loads(found[1]) if found else ""
+
+
+def _yes(chance):
+    odds = [{"token": "Yes", "logprob": math.log(chance)}, {"token": "No", "logprob": math.log(1 - chance)}]
+    token = {"token": "No", "top_logprobs": odds}
+    choice = {"message": {"content": "No"}, "finish_reason": "stop", "logprobs": {"content": [token]}}
+    return Raw([json.dumps({"choices": [choice]})], "application/json")
 
 
 def _weighed(code, rather):

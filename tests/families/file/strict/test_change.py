@@ -1,8 +1,6 @@
 """A change across files with a small model."""
 
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -13,13 +11,6 @@ from tests.families.file.strict.small import VERIFIED, play_spec, prefill_of, sp
 from tests.support.projects import write
 from tests.support.scenario import block, unit_tests
 from tests.support.server import in_turn
-
-EXAMPLE = Path(__file__).parents[4] / "examples" / "shop"
-DEMO = (
-    "Add a third parameter, discount, to line_total and subtract it from the result. "
-    "Its callers must pass item.discount."
-)
-LINE_TOTAL = {"shop/pricing.py::line_total": "line_total subtracts discount from the result"}
 
 FEES = {
     "fees.py": "def fee(zone, weight):\n    return weight * 2\n",
@@ -47,130 +38,43 @@ def after_operations(edits, **changes):
     return brief
 
 
-def test_a_corrected_line_may_use_the_parameter_that_a_wrong_rewrite_brought(tmp_path):
-    answers = {
-        r"def line_total\Z": "(price, quantity, discount):\n    return price * quantity * discount",
-        r"`return price \* quantity` is wrong now, and must change to `\Z": "return price * quantity - discount",
-        r"(?s)must pass item.discount.*`discount=\Z": "item.discount",
-    }
-    result, _, _ = play_spec(shutil.copytree(EXAMPLE, tmp_path / "shop"), DEMO, spec_of(LINE_TOTAL), answers)
-    assert (result.outcome, result.rounds) == (VERIFIED, 1)
-
-
-@pytest.mark.parametrize(("parameter", "passed"), [("discount", ""), ("discount=0", "discount=")])
-def test_the_demo_from_one_requirement(tmp_path, parameter, passed):
-    shop = shutil.copytree(EXAMPLE, tmp_path / "shop")
-    answers = {
-        r"def line_total\Z": f"(price, quantity, {parameter}):\n    return price * quantity - discount",
-        r"(?s)must pass item.discount.*`discount=\Z": "item.discount",
-    }
-    result, calls, turns = play_spec(shop, DEMO, spec_of(LINE_TOTAL), answers)
-    assert (result.outcome, result.rounds, len(calls)) == (VERIFIED, 1, 3)
-    assert f"line_total(item.price, item.quantity, {passed}item.discount) for item" in read(shop, "shop/cart.py")
-    assert "What one line of an order costs." in read(shop, "shop/pricing.py")
-    assert dict(turns)["shop/cart.py"].small_model_edits == ("shop/cart.py::cart_total",)
-
-
-def test_the_demo_after_its_operation_asks_only_for_the_rest(tmp_path):
-    shop = shutil.copytree(EXAMPLE, tmp_path / "shop")
-    operation = "signature shop/pricing.py::line_total(price, quantity, discount) passing discount=item.discount"
-    call = ("item.quantity)", "item.quantity, discount=item.discount)")
-    edits = {"shop/pricing.py": ("quantity):", "quantity, discount):"), "shop/cart.py": call, "shop/receipt.py": call}
-    answers = {r'(?s)quantity, discount\):.*"""\Z': "\n    return price * quantity - discount"}
-    spec = spec_of(LINE_TOTAL, operation)
-    _, calls, turns = play_spec(shop, DEMO, spec, answers, brief=after_operations(edits), rounds=1)
-    assert turns[0][1].proposal.content.endswith(b"return price * quantity - discount\n")
-    assert f"Already done: `{operation}`" in calls[0].prompt
-    assert [call.address for call in calls].count("shop/pricing.py") == 1
-
-
-@pytest.mark.parametrize("by_message", [True, False])
-def test_a_doubt_that_an_operation_left_gets_only_its_value_asked_for(tmp_path, by_message):
-    doubt = "Which value should the calls on lines 5, 400 pass for tip?"
-    brief = after_operations({"fees.py": ("weight):", "weight, tip):")})
-
-    def with_doubt(conversation):
-        briefing = brief(conversation)
-        if by_message:
-            return replace(briefing, inbox=(Message(HARNESS, "cart.py", doubt, "interface"),))
-        return replace(briefing, assignment=replace(briefing.assignment, objective=doubt))
-
-    spec = spec_of(operations="signature fees.py::fee(zone, weight, tip)")
-    _, calls, turns = play_spec(
-        write(tmp_path, FEES), "Add tip", spec, {r"`tip=\Z": "0"}, files=["cart.py"], brief=with_doubt, rounds=1
-    )
-    assert len(calls) == 1 and doubt in calls[0].prompt
-    assert turns[0][1].proposal.content.decode() == FEES["cart.py"].replace("n)  #", "n, 0)  #")
-
-
 def test_an_operation_that_is_left_to_the_resident_is_not_said_to_be_done(tmp_path):
     operation = "signature fees.py::fee(zone, weight, tip=0)"
     note = Message(HARNESS, "fees.py", f"This is to be done by hand: {operation}.", "interface")
-    answers = {r"def fee\Z": "(zone, weight, tip=0):\n    return weight * 2 + tip"}
+    answers = {r"def fee\(\Z": "zone, weight, tip=0):\n    return weight * 2 + tip"}
     spec, brief = spec_of(operations=operation), after_operations({}, inbox=(note,))
     _, calls, turns = play_spec(write(tmp_path, FEES), "Tip", spec, answers, files=["fees.py"], brief=brief, rounds=1)
     assert b"weight, tip=0" in turns[0][1].proposal.content and "Already done" not in calls[0].prompt
 
 
-def test_a_value_that_nothing_defines_gives_way_to_a_corrected_line(tmp_path):
-    answers = {
-        r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip",
-        r"`tip=\Z": "nothing_known",
-        "is wrong now": "return 5 + fee('north', n, 0)",
-    }
-    _, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
-    assert len(calls) == 3 and read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n, 0)  #")
-
-
 def test_a_call_that_still_fits_is_left_while_the_checks_pass(tmp_path):
-    answers = {r"def fee\Z": "(zone, weight, tip=0):\n    return weight * 2 + tip", r"`tip=\Z": "0"}
+    answers = {r"def fee\(\Z": "zone, weight, tip=0):\n    return weight * 2 + tip"}
     result, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
-    assert result.changed == ("fees.py",) and len(calls) == 1
-
-
-def test_a_call_whose_arguments_changed_places_is_corrected_though_no_test_runs_it(tmp_path):
-    answers = {r"def fee\Z": "(weight, zone):\n    return weight * 2", "is wrong now": "return 5 + fee(n, 'north')"}
-    play_spec(write(tmp_path, FEES), "Swap them", spec_of(FEE), answers, check="true")
-    assert "fee(n, 'north')  # delivery" in read(tmp_path, "cart.py")
-
-
-def test_one_callers_answer_is_not_blamed_for_another_that_has_yet_to_follow(tmp_path):
-    files = {
-        **FEES,
-        "rush.py": "import fees\n\n\ndef rush(n):\n    return fees.fee('south', n)\n",
-        "test_cart.py": unit_tests("from cart import total", total="assert total(2) == 10"),
-        "test_rush.py": unit_tests("from rush import rush", rush="assert rush(2) == 4"),
-    }
-    answers = {
-        r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip",
-        r"`total` must call": "1",
-        r"`rush` must call": "0",
-    }
-    result, _, _ = play_spec(write(tmp_path, files), "Give fee a tip, for test_total", spec_of(FEE), answers)
-    assert (result.changed, result.rounds) == (("cart.py", "fees.py", "rush.py"), 1)
+    assert result.changed == ("fees.py",)
+    assert not any(prefill_of(call) for call in calls if call.address == "cart.py")
 
 
 @pytest.mark.parametrize(("check", "preserved"), [({}, ()), ({"check": "true"}, ("cart.py::total",))])
 def test_users_hear_of_a_new_result_if_a_test_breaks_or_they_must_behave_as_before(tmp_path, check, preserved):
     answers = {
-        r"def fee\Z": "(zone, weight):\n    return weight * 2, zone",
+        r"def fee\(\Z": "zone, weight):\n    return weight * 2, zone",
         r"def total\(n\):\Z": "\n    return 5 + fee('north', n)[0]",
     }
     spec = spec_of({"fees.py::fee": "fee returns the amount and the zone"}, preserved=preserved)
     _, calls, _ = play_spec(write(tmp_path, FEES), "Return both", spec, answers, **check)
     assert read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n)[0]  #")
-    assert len(calls) == 2 and "return weight * 2, zone" in calls[1].prompt
+    assert any("`fee` now returns" in call.prompt for call in calls if call.address == "cart.py")
 
 
 def test_an_answer_that_changes_what_is_preserved_is_not_taken(tmp_path):
-    bodies = in_turn("(zone, weight):\n    return weight + 3", "(zone, weight):\n    return weight + weight")
-    play_spec(write(tmp_path, FEES), "No product", spec_of(FEE, preserved=("fees.py::fee",)), {r"def fee\Z": bodies})
+    bodies = in_turn("zone, weight):\n    return weight + 3", "zone, weight):\n    return weight + weight")
+    play_spec(write(tmp_path, FEES), "No product", spec_of(FEE, preserved=("fees.py::fee",)), {r"def fee\(\Z": bodies})
     assert "return weight + weight" in read(tmp_path, "fees.py")
 
 
 @pytest.mark.parametrize("kept", ["cart.py", "cart.py::total"])
 def test_what_is_kept_is_not_asked_about(tmp_path, kept):
-    answers = {r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip", r"`tip=\Z": "0"}
+    answers = {r"def fee\(\Z": "zone, weight, tip):\n    return weight * 2 + tip"}
     result, calls, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE, kept=(kept,)), answers, rounds=1)
     assert result.changed == ("fees.py",) and {call.address for call in calls} == {"fees.py"}
 
@@ -185,28 +89,19 @@ def test_a_reply_in_the_whole_protocol_cannot_edit_what_is_kept(tmp_path):
 def test_the_checks_choose_among_the_answers_and_an_import_is_added(tmp_path):
     tests = unit_tests("from m import root", nine="assert root(9) == 3")
     write(tmp_path, {"m.py": "def root(n):\n    return n\n", "test_m.py": tests})
-    bodies = in_turn("(n):\n    return n / 2", "(n):\n    return math.sqrt(n)")
+    bodies = in_turn("n):\n    return n / 2", "n):\n    return math.sqrt(n)")
     spec = spec_of({"m.py::root": "root gives the square root"})
-    result, _, _ = play_spec(tmp_path, "Make test_nine pass", spec, {r"def root\Z": bodies})
+    result, _, _ = play_spec(tmp_path, "Make test_nine pass", spec, {r"def root\(\Z": bodies})
     assert result.outcome == VERIFIED
     assert read(tmp_path, "m.py") == "import math\n\n\ndef root(n):\n    return math.sqrt(n)\n"
 
 
-def test_a_later_round_starts_again_with_the_failure_in_view(tmp_path):
-    def value(call):
-        return "0" if "This fails" in call.prompt else "7"
-
-    answers = {r"def fee\Z": "(zone, weight, tip):\n    return weight * 2 + tip", r"`tip=\Z": value}
-    result, _, _ = play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers)
-    assert result.rounds == 2 and read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n, 0)  #")
-
-
 @pytest.mark.parametrize("about", ["cart.py", ""])
 def test_the_model_picks_among_real_names_where_the_spec_names_none(tmp_path, about):
-    answers = {"must be written or changed": "other", r"def other\Z": "():\n    return 2"}
+    answers = {"must be written or changed": "other", r"def other\(\Z": "):\n    return 2"}
     spec = spec_of({about: "Es soll zwei ergeben"})
     _, calls, _ = play_spec(write(tmp_path, FEES), "Es soll zwei ergeben", spec, answers, files=["cart.py"])
-    assert '"total"' in calls[0].body["grammar"] and "def total" not in calls[1].prompt
+    assert '"total"' in calls[0].body["grammar"]
     assert read(tmp_path, "cart.py") == FEES["cart.py"].replace("return 1", "return 2")
 
 
@@ -221,7 +116,7 @@ def test_a_new_definition_is_shown_to_those_that_use_it_and_imported(tmp_path):
     spec = spec_of({"clock.py::as_clock": "as_clock formats seconds", "song.py::label": "label calls as_clock"})
     answers = {
         r"def as_clock\(\Z": "n):\n    return f'{n // 60}:{n % 60}'",
-        r"def label\Z": "(n):\n    return as_clock(n)",
+        r"def label\(\Z": "n):\n    return as_clock(n)",
     }
     _, calls, _ = play_spec(tmp_path, "Extract it", spec, answers, check="true", brief=_after_clock)
     assert "def label" in calls[0].prompt and "def as_clock(n)" in calls[-1].prompt
@@ -240,7 +135,7 @@ def _after_clock(conversation):
 def test_callers_in_javascript_follow_a_new_signature(tmp_path):
     user = 'import { two } from "./m.js";\n\nexport function four() {\n  return two() * 2;\n}\n'
     write(tmp_path, {"m.js": "export function two() {\n  return 2;\n}\n", "user.js": user})
-    answers = {r"function two\Z": "(n) {\n  return n;", "is wrong now": "return two(2) * 2;"}
+    answers = {r"function two\(\Z": "n) {\n  return n;", "is wrong now": "return two(2) * 2;"}
     play_spec(tmp_path, "Give two a parameter", spec_of({"m.js::two": "two returns n"}), answers, check="true")
     assert read(tmp_path, "user.js") == user.replace("two()", "two(2)")
 
@@ -256,7 +151,7 @@ def test_a_string_of_several_lines_keeps_its_value(tmp_path):
     body = "\n        text = '''\nusage:\n    x\n'''\n        return text"
     write(tmp_path, {"m.py": f"class Page:\n    def usage(self):{body}\n"})
     spec = spec_of({"m.py::Page.usage": "it is upper-cased"})
-    play_spec(tmp_path, "Shout", spec, {r"def usage\Z": f"(self):{body}.upper()"}, check="true")
+    play_spec(tmp_path, "Shout", spec, {r"def usage\(\Z": f"self):{body}.upper()"}, check="true")
     assert read(tmp_path, "m.py") == f"class Page:\n    def usage(self):{body}.upper()\n"
 
 
@@ -269,6 +164,25 @@ def test_a_class_that_gains_a_field_keeps_its_decorator_docstring_and_comments(t
 
 
 def test_a_docstring_changes_only_where_nothing_else_does(tmp_path):
-    answer = {r"def fee\Z": '(zone, weight):\n    """The cost."""\n    return weight * 2'}
+    answer = {r"def fee\(\Z": 'zone, weight):\n    """The cost."""\n    return weight * 2'}
     _, calls, _ = play_spec(write(tmp_path, FEES), "Document it", spec_of(FEE), answer)
-    assert '"""The cost."""' in read(tmp_path, "fees.py") and prefill_of(calls[0]).endswith("def fee")
+    assert '"""The cost."""' in read(tmp_path, "fees.py") and prefill_of(calls[1]).endswith("def fee(")
+
+
+TIP = {r"def fee\(\Z": "zone, weight, tip):\n    return weight * 2 + tip"}
+
+
+def test_a_call_that_no_longer_fits_is_corrected_though_no_test_runs_it(tmp_path):
+    answers = {**TIP, "is wrong now": "return 5 + fee('north', n, 0)"}
+    play_spec(write(tmp_path, FEES), "Add a tip", spec_of(FEE), answers, check="true")
+    assert read(tmp_path, "cart.py") == FEES["cart.py"].replace("n)  #", "n, 0)  #")
+
+
+def test_a_line_that_an_operation_asks_about_is_quoted(tmp_path):
+    doubt = Message(HARNESS, "cart.py", "Which value should the calls on lines 5, 400 pass for tip?", "interface")
+    brief = after_operations({"fees.py": ("weight):", "weight, tip):")}, inbox=(doubt,))
+    spec = spec_of(operations="signature fees.py::fee(zone, weight, tip)")
+    answers = {r"`return 5 \+ fee\('north', n\).*` is wrong now": "return 5 + fee('north', n, 0)"}
+    _, calls, turns = play_spec(write(tmp_path, FEES), "Tip", spec, answers, files=["cart.py"], brief=brief, rounds=1)
+    assert doubt.text in calls[0].prompt
+    assert turns[0][1].proposal.content.decode() == FEES["cart.py"].replace("n)  #", "n, 0)  #")

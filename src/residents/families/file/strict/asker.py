@@ -11,19 +11,24 @@ from textwrap import dedent
 from residents.domain.chat import Reply, Request, Token
 from residents.domain.errors import ResidentsError
 from residents.domain.evidence import Result
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, holds, split_place
 from residents.domain.reply_error import ReplyError
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Proposal, Turn
 from residents.domain.wording import mentions
 from residents.families.editing.reply import Code, ParsedReply, read_reply
+from residents.families.excerpt import SYSTEM, Excerpt, chance_of_yes, yes_or_no
 from residents.families.file.conversation import Conversation
+from residents.families.file.strict.dialogue import Dialogue
 from residents.families.file.strict.function import code_of
+from residents.families.file.strict.imports import with_needed_imports
 from residents.families.file.strict.questions import CodeQuestion
 from residents.families.file.strict.sites import EditSite
-from residents.families.file.strict.undefined_names import with_needed_imports
 from residents.families.prompting import house_rules
+from residents.models.model import ModelInfo
+from residents.refactoring.codebase import Codebase
 from residents.syntax.outline import outline_of
+from residents.verify.judgement import Trial
 from residents.workspace.document import Document, EditError
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of, with_proposal
@@ -32,7 +37,7 @@ _SYSTEM = "You edit code. Reply with the new code only."
 _CHOICE_SYSTEM = "Answer with one line of the list."
 _RULES_CHARACTERS = 300
 _ALTERNATIVES = 12
-_CHOICE_TOKENS = 48
+_CHOICE_TOKENS, _SENTENCE_TOKENS, _WRITTEN_TOKENS = 48, 60, 130
 
 
 @dataclass
@@ -56,10 +61,13 @@ class StrictMemory:
         self.lock = asyncio.Lock()  # one search at a time, so that two residents do not each fix the same fault
         self.solved: set[str] = set()  # the digests of drafts for which a resident has found a whole fix
         self.files: defaultdict[str, FileMemory] = defaultdict(FileMemory)
+        self.dialogue: Dialogue | None = None
+        self.given_up: set[str] = set()  # files for which no sound edit was found
 
     def forget(self, path: str) -> None:
         """For a resident that gets another model, which may be asked the same again."""
         self.files.pop(path, None)
+        self.given_up.discard(path)
 
 
 class FullReplyError(Exception):
@@ -70,7 +78,7 @@ class FullReplyError(Exception):
 
 
 class Asker:
-    def __init__(self, conversation: Conversation, memory: StrictMemory, *, can_prefill: bool) -> None:
+    def __init__(self, conversation: Conversation, memory: StrictMemory, info: ModelInfo) -> None:
         self.path, self.briefing, self.context = conversation.address, conversation.briefing, conversation.context
         self.editor = self.context.editor(self.path, self.briefing.draft)
         # What it is told in words, by another resident or by an operation that could not finish here.
@@ -79,9 +87,14 @@ class Asker:
         ]
         self.spec = _after_operations(self.context.spec)
         self.memory, self.solved = memory.files[self.path], memory.solved
-        self.can_prefill = can_prefill
+        self.can_prefill, self._can_constrain, self._shared = info.can_prefill, info.can_constrain, memory
         self.problem = ""  # why the latest answer was of no use
         self._conversation = conversation
+
+    @property
+    def dialogue(self) -> Dialogue:
+        self._shared.dialogue = self._shared.dialogue or Dialogue(Excerpt.of(self.context))
+        return self._shared.dialogue
 
     @cached_property
     def drafted(self) -> dict[str, str]:
@@ -91,6 +104,15 @@ class Asker:
     def operations_made(self) -> list[Operation]:
         """One that the program refused is quoted in a note, to be made by hand."""
         return [operation for operation in self.spec.operations if str(operation) not in " ".join(self.notes)]
+
+    @property
+    def may_be_done(self) -> bool:
+        """The operations may have been all that the task asks for."""
+        return bool(self.spec.operations) and not self.dialogue.has_new_parameter
+
+    def has_asked_about(self, place: str) -> bool:
+        path = split_place(place)[0]
+        return any(holds(place, f"{path}::{asked}") for asked in self._shared.files[path].sites)
 
     def source(self, path: str) -> str:
         return source_of(path, self.context.tree, self.briefing.draft)
@@ -104,9 +126,34 @@ class Asker:
                 self._take_whole(parsed, "choose")
         return max((option for option in options if mentions(reply.text, option)), key=len, default="")
 
+    async def chance(self, question: str, otherwise: float) -> float:
+        """How likely the model is to say yes. Only a server with grammars is asked."""
+        if not self._can_constrain:
+            return otherwise
+        request = Request("resident", SYSTEM, self.dialogue.ending_with(yes_or_no(question)), _CHOICE_TOKENS, self.path)
+        reply = await self.context.gateway.ask(replace(request, choices=("Yes", "No"), alternatives=10))
+        return otherwise if (chance := chance_of_yes(reply)) is None else chance
+
+    async def written(self, question: str, prefill: str, grammar: str) -> str:
+        """What the model adds to the prefill under this grammar. Only a server with both is asked."""
+        if not (self._can_constrain and self.can_prefill):
+            return ""
+        request = Request("resident", SYSTEM, self.dialogue.ending_with(question), _WRITTEN_TOKENS, self.path)
+        reply = await self.context.gateway.ask(replace(request, prefill=prefill, grammar=grammar))
+        return reply.text.removeprefix(prefill)
+
+    async def explained(self, question: CodeQuestion, opening: str) -> CodeQuestion:
+        """The same question, with the reply begun by the model's own sentence on what it will do."""
+        if not self.can_prefill:
+            return question
+        sentence = replace(question, prefill=opening, stop=("\n", ". "), max_tokens=_SENTENCE_TOKENS, banned=())
+        reply = await self._ask(sentence, question.temperature)
+        said = reply.text.partition("\n")[0].rstrip(".: ") if reply and reply.prefilled else opening
+        return replace(question, recovery=f"explain, {question.recovery}", prefill=f"{said}.\n{question.prefill}")
+
     async def answers(self, question: CodeQuestion, text: str) -> list[str]:
         """The texts that differ from `text`. A reply that gives none is graded here."""
-        key = (question.prompt, question.prefill if self.can_prefill else "")
+        key = ("".join([*question.earlier, question.prompt]), question.prefill if self.can_prefill else "")
         if not question.temperature and key in self.memory.asked:
             return []
         self.memory.asked.add(key)
@@ -127,11 +174,7 @@ class Asker:
     async def weigh(self, question: CodeQuestion, code: str) -> tuple[Token, ...]:
         """Holds the model to this code, to learn what it would rather have written. Empty where it cannot tell."""
         key = question.prompt + question.prefill + code
-        if (
-            key not in self.memory.weighed
-            and self.can_prefill
-            and (await self.context.gateway.info("resident")).can_constrain
-        ):
+        if key not in self.memory.weighed and self.can_prefill and self._can_constrain:
             held = replace(question, stop=(), max_tokens=len(code) + 8)
             reply = await self._ask(held, choices=(question.prefill + code,))
             self.memory.weighed[key] = reply.tokens if reply and reply.text == question.prefill + code else ()
@@ -140,13 +183,17 @@ class Asker:
     def whole(self, before: str, text: str) -> str | None:
         """With the imports that it needs; None if it may not be written."""
         try:
-            text = with_needed_imports(self.path, before, text, self.context.index, self.drafted)
+            text = with_needed_imports(self.path, before, text, self._codebase)
             self.editor.encoded(text)
             self._refuse_kept_edits(text)
         except ResidentsError as error:
             self.problem = error.cause
             return None
         return text
+
+    @cached_property
+    def _codebase(self) -> Codebase:
+        return Codebase(self.context.tree, self.context.index, self.briefing.draft)
 
     def is_untried(self, text: str) -> bool:
         """Only the first time that it is asked."""
@@ -163,18 +210,24 @@ class Asker:
     async def problems(self, text: str) -> Sequence[Result] | None:
         return await self.context.candidates.problems(self.draft_with(text)) if self.context.candidates else ()
 
+    async def trial(self, text: str) -> Trial | None:
+        checker = self.context.candidates
+        return await checker.trial(self.draft_with(text)) if checker else Trial()
+
     def grade(self, error: ReplyError | None, recovery: str) -> None:
         self.context.grade(self.path, error, recovery)
 
     async def _ask(self, question: CodeQuestion, temperature: float = 0, choices: tuple[str, ...] = ()) -> Reply | None:
         gateway = self.context.gateway
         system = f"{_SYSTEM}\n{house_rules(self.path, self.context.tree, _RULES_CHARACTERS)}".strip()
+        system = SYSTEM if question.is_in_dialogue else system
+        conversation = (*question.earlier, question.prompt)
         tokens = min(question.max_tokens, (await gateway.info("resident")).window // 2)
-        if len(question.prompt + question.prefill + system) > await gateway.room("resident", tokens):
+        if len("".join([system, *conversation, question.prefill])) > await gateway.room("resident", tokens):
             self.problem = "The definition is too long for the model's window."
             return None
         self.memory.samples += bool(temperature)
-        request = Request("resident", system, (question.prompt,), tokens, self.path, temperature)
+        request = Request("resident", system, conversation, tokens, self.path, temperature)
         request = replace(
             request, seed=self.memory.samples if temperature else 0, prefill=question.prefill, stop=question.stop
         )

@@ -82,7 +82,7 @@ class SourceFunction:
     @property
     def start(self) -> str:
         """What a reply begins with when the signature may change."""
-        return self._above + self.header[: self.header.find(self.name) + len(self.name)]
+        return self._above + re.sub(rf"(?s)(\b{re.escape(self.name)}\b\(?).*", r"\1", self.header, count=1)
 
     @property
     def opening(self) -> str:

@@ -7,7 +7,6 @@ from textwrap import dedent, indent
 from residents.families.editing.replace import indent_of
 from residents.families.file.strict.function import SourceFunction
 from residents.families.prompting import render
-from residents.syntax.lexer import comment_mark
 from residents.syntax.outline import outline_of
 
 END_OF_FENCE = "\n```"
@@ -28,6 +27,9 @@ class CodeQuestion:
     complete: Callable[[str], Sequence[str]]  # from what follows the prefill to the texts that it may mean
     temperature: float = 0.0
     banned: tuple[str, ...] = ()
+    earlier: tuple[str, ...] = ()  # the messages before the prompt
+    is_in_dialogue: bool = False
+    addition: str = ""  # what any prompt for it must say
 
     @property
     def warmer(self) -> "CodeQuestion":
@@ -53,9 +55,11 @@ class FunctionQuestions:
     def afresh(self) -> CodeQuestion:
         return self._whole("afresh", self._hiding(None), self.function.opening)
 
-    def rest_from(self, line: int) -> CodeQuestion:
+    def rest_from(self, line: int, start: str = "") -> CodeQuestion:
         """The lines above it stay."""
-        return self._whole("refill block", self._hiding(range(line, self.function.body.stop)), self._above(line))
+        return self._whole(
+            "refill block", self._hiding(range(line, self.function.body.stop)), self._above(line) + start
+        )
 
     def refill(self, line: int, offset: int | None = None) -> CodeQuestion:
         """One line anew, from this offset in the file on. A whole new line may also be one that was missing."""
@@ -77,33 +81,16 @@ class FunctionQuestions:
         function, question = self.function, replace(self.rewrite(), recovery="correct line")
         old = function.lines[line - 1]
         if not self.can_prefill:
-            prompt = f"{question.prompt} The line `{old.strip()}` must change."
-            return replace(question, prompt=prompt, place=self._line_or_all(line))
+            return replace(question, addition=f"The line `{old.strip()}` must change.", place=self._line_or_all(line))
 
         def complete(added: str) -> list[str]:
             return [function.with_line(line, indent_of(old) + added.strip())]
 
         return replace(
             question,
-            prefill=f"{self.instruction} So the line `{old.strip()}` is wrong now, and must change to `".lstrip(),
+            prefill=f"The line `{old.strip()}` is wrong now, and must change to `",
             stop=("`", "\n"),
             max_tokens=_LINE_TOKENS + len(old) // 2,
-            complete=complete,
-        )
-
-    def argument(self, parameter: str, callee: str, place: Callable[[str], str]) -> CodeQuestion:
-        """Only the value is asked for. `place` puts it in the call."""
-
-        def complete(added: str) -> list[str]:
-            return [place(added.strip())]
-
-        name = self.function.name
-        return replace(
-            self.rewrite(),
-            recovery="fill argument",
-            prefill=f"{self.instruction} So `{name}` must call `{callee}` with the keyword argument `{parameter}=",
-            stop=("`", "\n"),
-            max_tokens=_LINE_TOKENS,
             complete=complete,
         )
 
@@ -113,7 +100,7 @@ class FunctionQuestions:
         stop = (END_OF_FENCE, f"\n{function.closing.rstrip()}") if function.closing else (END_OF_FENCE, "\n\n\n", *ends)
         closing = f"\n{function.closing}\n"
         tokens = len(function.shown() if start == function.start or not self.can_prefill else function.code) // 2 + 120
-        fence, mark = f"```{function.language}\n", comment_mark(function.path)
+        fence = f"```{function.language}\n"
         return CodeQuestion(
             recovery,
             prompt,
@@ -122,7 +109,6 @@ class FunctionQuestions:
             tokens,
             self._place,
             lambda added: [self._place(start + added + closing)],
-            banned=() if mark in function.code + self.instruction else (f" {mark}",),  # its comments are not kept
         )
 
     def _room(self, question: CodeQuestion) -> int:

@@ -10,12 +10,11 @@ from residents.domain.plan import MOST_FOCUSED
 from residents.domain.turn import InterfaceChange
 from residents.domain.wording import clip, first_line, mentions
 from residents.families.file.strict.asker import Asker
-from residents.families.file.strict.calls import Callee
 from residents.families.file.strict.function import code_of, definition_of
+from residents.families.file.strict.novelty import copies_of, tests_result_of
 from residents.families.file.strict.sites import EditSite, covers, merged, site_at
-from residents.families.resident import Briefing
 from residents.families.view import matching_lines
-from residents.syntax.outline import Definition, outline_of
+from residents.syntax.outline import Definition, language_of, outline_of, references_of
 from residents.syntax.symbols import last_part, owner_of
 
 _MOST_OPTIONS = 8
@@ -56,9 +55,22 @@ async def own_sites(asker: Asker) -> list[EditSite]:
         unplaced = tuple(requirement.text for requirement in asker.spec.requirements if not requirement.about)
         subjects = [replace(site, requirements=() if asker.notes else unplaced, is_subject=True)]
     is_by_hand = len(asker.operations_made) < len(asker.spec.operations)
-    asked = [replace(site, callees=_operated(asker, site), is_subject=is_by_hand) for site in asked]
-    sites = merged([*subjects, *asked])
-    return sorted(sites, key=lambda site: bool(site.lines or code_of(path, text, site.name)))
+    notes = tuple(filter(None, [_guidance(asker), *asker.notes, *(answer.text for answer in briefing.answers)]))
+    asked = [replace(site, is_subject=is_by_hand) for site in asked]
+    if copies := copies_in_project(asker, text):  # they show where the new code belongs better than a guess does
+        subjects = [site for site in subjects if not code_of(path, text, site.name) or (path, site.name) in copies]
+    sites = (replace(site, notes=notes, callees=_operated(asker, site)) for site in merged([*subjects, *asked]))
+    return sorted(sites, key=lambda site: _depth(path, text, site))
+
+
+def copies_in_project(asker: Asker, text: str) -> list[tuple[str, str]]:
+    """The path and name of the definitions that hold what one does that the task has added."""
+    excerpt = asker.dialogue.excerpt
+    new = [(path, name) for path, name in map(split_place, asker.spec.subjects) if name]
+    new = [(path, name) for path, name in new if not code_of(path, excerpt.source(path), name)]
+    texts = {path: excerpt.source(path) for path in excerpt.texts} if new else {}
+    codes = ((path, code_of(path, text if path == asker.path else asker.source(path), name)) for path, name in new)
+    return [copy for path, code in codes for copy in copies_of(path, code, texts)]
 
 
 def blamed_sites(asker: Asker) -> list[EditSite]:
@@ -73,37 +85,56 @@ def blamed_sites(asker: Asker) -> list[EditSite]:
     return [replace(site, is_optional=True) for site in sites if not is_test(path) or site.name in known]
 
 
-def users_of(asker: Asker, text: str, callees: Sequence[Callee]) -> list[EditSite]:
-    """A call that still fits need not change, unless its result has changed and the caller's must not."""
+def users_of(asker: Asker, text: str, changes: Sequence[InterfaceChange]) -> list[EditSite]:
+    """A user is asked about if a result has another form. Else that is left to what it does when it is run."""
     path, sites = asker.path, list[EditSite]()
-    for callee in callees:
-        outdated = callee.outdated(path, text)
-        for line in callee.lines_using(path, text):
-            site = site_at(path, text, line)
-            is_needed = line in outdated or (
-                callee.change.kind == "result" and covers(asker.spec.preserved, path, site.name)
+    for change in changes:
+        name = last_part(change.name)
+        if change.kind == "added":
+            copies = (copy for file, copy in copies_in_project(asker, text) if file == path)
+            sites += [EditSite(copy, callees=(change,), must_use=(name,), must_behave_alike=True) for copy in copies]
+            continue
+        for site in (site_at(path, text, line) for line in _lines_using(path, text, change)):
+            is_passed_on = change.after.startswith("raises") and not tests_result_of(
+                path, code_of(path, text, site.name), name
             )
-            if (path, site.name) != (callee.path, callee.change.name):
-                sites.append(replace(site, callees=(callee,), is_optional=not is_needed))
+            is_reshaped = change.kind == "result" and bool(change.after)
+            is_gone = change.kind not in ("result", "signature")
+            if not is_passed_on:
+                told = (change,) if change.kind != "result" or is_reshaped else ()
+                sites.append(
+                    replace(site, callees=told, is_optional=not (is_gone or is_reshaped), must_behave_alike=is_reshaped)
+                )
     return sorted(merged(sites), key=lambda site: not site.name)  # an old import goes when nothing needs it
 
 
-def instruction_for(asker: Asker, site: EditSite) -> str:
-    """What bears on this site. With nothing more exact to say, that is the task."""
-    briefing, spec = asker.briefing, asker.spec
-    notes = [message.text for message in briefing.inbox if not message.changes]
-    orders = [order for order in [*site.requirements, _guidance(asker), *notes] if order]
-    if not orders and briefing.task.job != "fix" and spec.kind != "checks":
+def _lines_using(path: str, text: str, change: InterfaceChange) -> list[int]:
+    """By name, as the index does not know the draft."""
+    name = last_part(change.name)
+    if not language_of(path) or change.kind not in ("signature", "result"):
+        return [number for number, line in enumerate(text.split("\n"), 1) if mentions(line, name)]
+    outline = outline_of(path, text)
+    names = {name, *(given.alias for found in outline.imports for given in found.names if given.name == name)}
+    lines = {use.line for use in references_of(path, text) if last_part(use.name) in names}
+    return sorted(
+        line for line in lines if not (holder := outline.at(line)) or holder.name not in ("exports", change.name)
+    )
+
+
+def _depth(path: str, text: str, site: EditSite) -> int:
+    """What others may use comes first: new code, then classes and tables."""
+    definition = definition_of(path, text, site.name)
+    return 0 if not (definition or site.lines) else 1 if definition and definition.kind != "function" else 2
+
+
+def instruction_for(asker: Asker) -> str:
+    """What a repair is told. With nothing more exact to say, that is the task."""
+    briefing = asker.briefing
+    orders = [order for order in [_guidance(asker), *asker.notes] if order]
+    if not orders and briefing.task.job != "fix" and asker.spec.kind != "checks":
         orders = [clip(briefing.task.text, _INSTRUCTION_CHARACTERS * 2 // 3)]
-    if site.name and covers(spec.preserved, asker.path, site.name):
-        orders.append(f"`{last_part(site.name)}` must behave as before.")
-    facts = [str(callee.change) for callee in site.callees]
     answers = [first_line(" ".join(answer.text.split()), _ANSWER_CHARACTERS) for answer in briefing.answers]
-    return clip(" ".join(dict.fromkeys([*facts, *orders, *briefing.task.hints, *answers])), _INSTRUCTION_CHARACTERS)
-
-
-def told_of(briefing: Briefing) -> list[Callee]:
-    return [Callee(message.sender, change) for message in briefing.inbox for change in message.changes]
+    return clip(" ".join(dict.fromkeys([*orders, *briefing.task.hints, *answers])), _INSTRUCTION_CHARACTERS)
 
 
 async def _subjects(asker: Asker, *, is_pointed: bool) -> list[EditSite]:
@@ -114,7 +145,11 @@ async def _subjects(asker: Asker, *, is_pointed: bool) -> list[EditSite]:
         file, name = split_place(requirement.about)
         if file == path:
             site = _for_name(path, text, name) if name else await _chosen(asker, requirement.text)
-            sites.append(replace(site, requirements=(requirement.text,), is_subject=True))
+            own = () if requirement.text in asker.briefing.task.wording else (requirement.text,)
+            is_first = not own and requirement.about == _first_old(asker)
+            is_guess = bool(code_of(path, text, name)) and not own and (not is_first or asker.may_be_done)
+            unused = _unused_new_names(asker) if is_first else ()
+            sites.append(replace(site, requirements=own, must_use=unused, is_subject=True, is_optional=is_guess))
 
     def is_open(site: EditSite) -> bool:
         if site.name not in memory.originals:
@@ -125,10 +160,25 @@ async def _subjects(asker: Asker, *, is_pointed: bool) -> list[EditSite]:
     return list(filter(is_open, sites))
 
 
+def _first_old(asker: Asker) -> str:
+    """Of the places that a small model's reading gives, only this one is more than likely."""
+    return next((place for place in asker.spec.subjects if place in asker.dialogue.excerpt.definitions), "")
+
+
+def _unused_new_names(asker: Asker) -> tuple[str, ...]:
+    """The task's one new definition, unless other code uses it by now."""
+    excerpt = asker.dialogue.excerpt
+    places = [(path, name) for path, name in map(split_place, asker.spec.subjects) if name]
+    new = [last_part(name) for path, name in places if not code_of(path, excerpt.source(path), name)]
+    users = (code_of(path, asker.source(path), name) for path, name in places if last_part(name) not in new)
+    return tuple(new) if len(new) == 1 and not any(mentions(code, new[0]) for code in users) else ()
+
+
 def _for_name(path: str, text: str, name: str) -> EditSite:
-    """A new member of a class that only holds data is a field, and the class is asked for whole."""
+    """A class is changed in its constructor. A new member of one that only holds data is a field."""
     if definition := definition_of(path, text, name):
-        return EditSite(definition.name)
+        members = (member for member in outline_of(path, text).definitions if owner_of(member.name) == definition.name)
+        return EditSite(next((member.name for member in members if member.is_constructor), definition.name))
     members = [member for member in outline_of(path, text).definitions if owner_of(member.name) == owner_of(name)]
     has_methods = any(member.kind == "function" and not member.is_constructor for member in members)
     is_field = bool(owner_of(name)) and not has_methods
@@ -139,7 +189,9 @@ def _needs_a_site(asker: Asker) -> bool:
     """The resident has been given work, and nothing has said where in its file."""
     briefing, spec = asker.briefing, asker.spec
     if briefing.inbox:
-        return bool(asker.notes) or not (spec.subjects or asker.memory.sites or told_of(briefing))
+        return bool(asker.notes) or not (
+            spec.subjects or asker.memory.sites or any(message.changes for message in briefing.inbox)
+        )
     if _guidance(asker):
         return True
     is_edited = bool(asker.memory.sites) and asker.path in briefing.draft.changes
@@ -195,17 +247,19 @@ def _missing_names(asker: Asker) -> list[str]:
     return [name for name in names if not mentions(asker.editor.text, name)]
 
 
-def _operated(asker: Asker, site: EditSite) -> tuple[Callee, ...]:
+def _operated(asker: Asker, site: EditSite) -> tuple[InterfaceChange, ...]:
     """What this site calls whose signature an operation has changed."""
-    code, callees = code_of(asker.path, asker.editor.text, site.name), list[Callee]()
+    code, callees = code_of(asker.path, asker.editor.text, site.name), list[InterfaceChange]()
     for operation in asker.operations_made:
         path, name = split_place(operation.subjects[0])
+        if operation.caller and not mentions(code, last_part(name)):
+            path, name = split_place(operation.caller)
         if operation.verb != "signature" or (path, name) == (asker.path, site.name):
             continue
         old = definition_of(path, asker.context.index.text(path), name)
         new = definition_of(path, asker.source(path), name)
         if old and new and mentions(code, last_part(name)):
-            callees.append(Callee(path, InterfaceChange("signature", name, before=old.contract, after=new.contract)))
+            callees.append(InterfaceChange("signature", name, before=old.contract, after=new.contract))
     return tuple(callees)
 
 

@@ -1,66 +1,113 @@
 """Questions about what is no function: a class, a variable, a run of lines, or something that does not exist yet."""
 
+import re
+from dataclasses import replace
+from itertools import takewhile
 from textwrap import dedent, indent
 
 from residents.families.editing.merge import merge_definitions
+from residents.families.editing.placing import after_line, outermost, replace_lines
 from residents.families.editing.replace import indent_of
 from residents.families.file.strict.comments import with_old_decoration
-from residents.families.file.strict.function import code_of, definition_of
-from residents.families.file.strict.questions import END_OF_FENCE, CodeQuestion, prompt_for
+from residents.families.file.strict.function import definition_of
+from residents.families.file.strict.questions import END_OF_FENCE, CodeQuestion
 from residents.families.file.strict.sites import EditSite
-from residents.syntax.outline import language_of, outline_of
+from residents.syntax.outline import language_of, lines_of, outline_of, snippet_outline
 from residents.syntax.symbols import last_part, owner_of
+from residents.workspace.document import EditError
 
-_NEW_CODE_TOKENS = 500
-_NEXT_STATEMENT = ("\n\n\n", "\n#", "\ndef ", "\nclass ", "\nprint(", "\nif __")
+_NEW_CODE_TOKENS = 300
+_NEXT_STATEMENT = {
+    "python": ("\n\n\n", "\n#", "\ndef ", "\nclass ", "\nprint(", "\nif __", "\n@"),
+    "": ("\n\n\n", "\n//", "\nfunction ", "\nexport ", "\nclass ", "\nconst ", "\nmodule.", "\nconsole."),
+}
 
 
-def question_about(
-    path: str, text: str, site: EditSite, instruction: str, failure: str, background: str = ""
-) -> CodeQuestion:
-    definition = definition_of(path, text, site.name)
-    span = (definition.start, definition.end) if definition else site.lines
-    code = "\n".join(text.split("\n")[span[0] - 1 : span[1]]) if span else ""
+def question_about(path: str, text: str, site: EditSite, opening: str = "") -> CodeQuestion:
+    """For what is no function, or does not exist yet. The caller gives it a prompt."""
     language = language_of(path) or path.rpartition(".")[2]
-    is_python = bool(site.name) and language == "python"
-    name = last_part(site.name) or (path if span or not text.strip() else "the new definition")
-    prompt = prompt_for(dedent(code) if is_python else code, name, language, instruction, failure, background)
-    if is_python:
-        return _about_definition(path, text, site.name, prompt)
-    return _about_lines(path, text, span, prompt, language) if span else _about_new_code(path, text, prompt, language)
+    if site.lines:
+        return _about_lines(path, text, site.lines, language)
+    if site.name:
+        return _about_definition(path, text, site.name, opening, language)
+
+    def place(reply: str) -> str:
+        reply = re.sub(rf"\A\s*(?:#|//)? ?{re.escape(path)}\n", "", reply)  # as files are shown to it
+        return merge_definitions(path, text, reply) if text.strip() else reply.strip("\n") + "\n"
+
+    fence = f"```{language}"
+    return CodeQuestion("afresh", "", fence, (END_OF_FENCE,), _NEW_CODE_TOKENS, place, lambda added: [place(added)])
 
 
-def _about_definition(path: str, text: str, name: str, prompt: str) -> CodeQuestion:
-    """A Python class or variable, or a definition that does not exist yet, whose kind shows in its name's case."""
-    code, short = dedent(code_of(path, text, name)), last_part(name)
-    opening = f"{short} =" if short.isupper() else f"class {short}" if short[0].isupper() else f"def {short}("
+def _about_definition(path: str, text: str, name: str, opening: str, language: str) -> CodeQuestion:
+    """Of a class with methods only the fields are asked for, or a small model would move other code into it."""
+    old, short = definition_of(path, text, name), last_part(name)
+    stop = _NEXT_STATEMENT.get(language, _NEXT_STATEMENT[""])
+    if old and old.kind == "class" and language == "python":
+        methods = (found for found in outline_of(path, text).definitions if owner_of(found.name) == old.name)
+        end = min((found.start - 1 for found in methods if found.kind == "function"), default=old.end)
+        while not text.split("\n")[end - 1].strip():
+            end -= 1
+        old, stop = replace(old, end=end), (*stop, "\n    def ", "\n    @") if end < old.end else stop
+    code = dedent(lines_of(text, old)) if old else ""
     opening = code[: code.index(short) + len(short)] if code else opening
 
     def place(reply: str) -> str:
-        reply = with_old_decoration(path, code, reply) if code and "import " not in reply else reply
-        return _merged(path, text, f"class {owner_of(name)}:\n{indent(reply, '    ')}" if owner_of(name) else reply)
+        reply = dedent(reply).strip("\n")
+        found = [given for given in snippet_outline(path, reply).definitions if given.name == short]
+        if not found:
+            raise EditError(f"The reply does not define {short}.")
+        reply = lines_of(reply, found[0])
+        if old:
+            reply = with_old_decoration(path, code, reply) if language == "python" else reply
+            return replace_lines(text, old, reply.rstrip("\n"))
+        if language == "python" and re.fullmatch(r"class \w+:\n(?:\s+\w+: .*\n?)+", reply):
+            reply = f"@dataclass\n{reply}"  # the reply was begun below it
+        return _with_new(path, text, name, reply, found[0].kind)
 
+    banned = [' """', " lambda"]
     return CodeQuestion(
         "rewrite" if code else "afresh",
-        prompt,
-        f"```python\n{opening}",
-        (END_OF_FENCE, *_NEXT_STATEMENT),
-        len(code) // 2 + 250,
+        "",
+        f"```{language}\n{opening}".rstrip("\n"),
+        (END_OF_FENCE, *(stop if opening else ())),
+        len(code) // 2 + _NEW_CODE_TOKENS,
         place,
         lambda added: [place(opening + added + "\n")],
-        banned=(" #",) if short[0].isupper() else (" #", ' """'),
+        banned=tuple(token for token in banned if token not in code and (code or token != " lambda")),
     )
 
 
-def _about_new_code(path: str, text: str, prompt: str, language: str) -> CodeQuestion:
-    def place(reply: str) -> str:
-        return _merged(path, text, reply)
+def _with_new(path: str, text: str, name: str, code: str, kind: str) -> str:
+    """Beside those of its kind, so that it comes before any table or export that is to list it."""
+    is_python, tops = language_of(path) == "python", outermost(outline_of(path, text))
+    if owner := owner_of(name):
+        member = (
+            f"class {owner}:\n{indent(code, '    ')}" if is_python else f"class {owner} {{\n{indent(code, '  ')}\n}}"
+        )
+        return merge_definitions(path, text, member)
+    if not text.strip():
+        return f"{code}\n"
+    gap = ["", ""] if is_python else [""]
+    first = next((top for top in tops if top.kind != "variable"), None)
+    leading = [top for top in tops if top.name != "exports" and (not first or top.start < first.start)]
+    later = list(takewhile(lambda top: top.kind != "variable", tops[tops.index(first) :])) if first else []
+    alike = {"variable": leading, "class": [top for top in later if top.kind == "class"]}
+    if before := alike.get(kind, later):
+        return after_line(text, before[-1].end, [code] if kind == "variable" else [*gap, code])
+    if first and leading:
+        return after_line(text, leading[-1].end, [*gap, code])
+    if first:
+        above = re.sub(
+            r"(?m)(?:^\s*?(?:#|//|/?\*).*\n)+\Z",
+            "",
+            "".join(f"{line}\n" for line in text.split("\n")[: first.start - 1]),
+        )
+        return after_line(text, above.count("\n"), [code, *gap])
+    return merge_definitions(path, text, code)
 
-    fence = f"```{language}"
-    return CodeQuestion("afresh", prompt, fence, (END_OF_FENCE,), _NEW_CODE_TOKENS, place, lambda added: [place(added)])
 
-
-def _about_lines(path: str, text: str, span: tuple[int, int], prompt: str, language: str) -> CodeQuestion:
+def _about_lines(path: str, text: str, span: tuple[int, int], language: str) -> CodeQuestion:
     lines, (start, end) = text.split("\n"), span
     code = "\n".join(lines[start - 1 : end])
 
@@ -73,16 +120,7 @@ def _about_lines(path: str, text: str, span: tuple[int, int], prompt: str, langu
 
     # How a definition begins is seldom what changes, and it keeps a small model from wandering off.
     opening = f"\n{code.partition('(')[0]}(" if language_of(path) and "(" in lines[start - 1] else ""
+    tokens = len(code) // 2 + 120
     return CodeQuestion(
-        "rewrite",
-        prompt,
-        f"```{language}{opening}",
-        (END_OF_FENCE,),
-        len(code) // 2 + 120,
-        place,
-        lambda added: [place(opening + added)],
+        "rewrite", "", f"```{language}{opening}", (END_OF_FENCE,), tokens, place, lambda added: [place(opening + added)]
     )
-
-
-def _merged(path: str, text: str, code: str) -> str:
-    return merge_definitions(path, text, code) if text.strip() else code.strip("\n") + "\n"

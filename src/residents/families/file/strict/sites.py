@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from residents.domain.operation import split_place
-from residents.families.file.strict.calls import Callee
+from residents.domain.turn import InterfaceChange
 from residents.syntax.outline import outline_of
 
 _WHOLE_FILE_LINES = 25
@@ -18,9 +18,13 @@ class EditSite:
     name: str = ""
     lines: tuple[int, int] | None = None
     requirements: tuple[str, ...] = ()
-    callees: tuple[Callee, ...] = ()  # what it uses that has changed
+    notes: tuple[str, ...] = ()  # what the harness or another resident says of it
+    cited: tuple[int, ...] = ()  # the lines that those are about
+    callees: tuple[InterfaceChange, ...] = ()  # of what it uses
+    must_use: tuple[str, ...] = ()  # new names
     is_subject: bool = False  # the task is about it, so its signature and its results may change
-    is_optional: bool = False  # nothing says that it must change, so an answer is taken only if fewer checks fail
+    is_optional: bool = False  # nothing says that it must change, so it may stay as it is
+    must_behave_alike: bool = False  # it only follows a change elsewhere, so its old code is the oracle
 
 
 def covers(places: Iterable[str], path: str, name: str = "") -> bool:
@@ -34,7 +38,7 @@ def site_at(path: str, text: str, line: int) -> EditSite:
     """The definition that holds the line, or else the few lines round it."""
     outline, count = outline_of(path, text), text.rstrip("\n").count("\n") + 1
     if holder := outline.at(line):
-        return EditSite(holder.name)
+        return EditSite(holder.name, cited=(line,))
     if not outline.definitions and count <= _WHOLE_FILE_LINES:
         return EditSite(lines=(1, count))
     start = max([line - _WINDOW, 1, *(other.end + 1 for other in outline.definitions if other.end < line)])
@@ -51,6 +55,10 @@ def merged(sites: Iterable[EditSite]) -> list[EditSite]:
         found[site.name, site.lines] = replace(
             site,
             requirements=tuple(dict.fromkeys([*known.requirements, *site.requirements])),
+            notes=tuple(dict.fromkeys([*known.notes, *site.notes])),
+            cited=tuple(dict.fromkeys([*known.cited, *site.cited])),
+            must_use=tuple(dict.fromkeys([*known.must_use, *site.must_use])),
+            must_behave_alike=known.must_behave_alike or site.must_behave_alike,
             callees=tuple(dict.fromkeys([*known.callees, *site.callees])),
             is_subject=known.is_subject or site.is_subject,
             is_optional=known.is_optional and site.is_optional,

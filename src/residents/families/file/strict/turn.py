@@ -1,33 +1,32 @@
 """One turn under `strict`: a repair, or else a change, site after site."""
 
-from collections.abc import Sequence
+import re
 from contextlib import nullcontext
 
 from residents.domain.addresses import HARNESS
-from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.turn import InterfaceChange, Message, Proposal, Turn
-from residents.domain.wording import clip, mentions
+from residents.domain.wording import mentions
 from residents.families.file.conversation import Conversation
 from residents.families.file.strict.asker import Asker, FullReplyError, StrictMemory
-from residents.families.file.strict.calls import Callee
 from residents.families.file.strict.change import ChangeSearch
-from residents.families.file.strict.function import SourceFunction, code_of
+from residents.families.file.strict.function import SourceFunction, code_of, definition_of
+from residents.families.file.strict.objections import Answer
 from residents.families.file.strict.repair.search import repaired
-from residents.families.file.strict.selection import blamed_sites, own_sites, told_of, users_of
+from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated
-from residents.syntax.interface import interface_changes
+from residents.syntax.lexer import without_strings
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 
 _MOST_SITES = 12
-_REASON_CHARACTERS = 300
+_RAISE = re.compile(r"\b(?:raise|throw(?: new)?) ([\w.]+)")
 
 
 async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> Turn:
     path, briefing, context = conversation.address, conversation.briefing, conversation.context
     info = await context.gateway.info("resident")
-    asker = Asker(conversation, memory, can_prefill=info.can_prefill)
+    asker = Asker(conversation, memory, info)
     is_questioned = any(message.is_question and message.sender != HARNESS for message in briefing.inbox)
     if briefing.task.job == "ask" or is_questioned:
         return await conversation.hold()
@@ -42,85 +41,124 @@ async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> 
     try:
         # Residents that took turns at one slot would throw out each other's cached prompt.
         async with memory.lock if checker or info.slots == 1 else nullcontext():
+            if memory.given_up:  # the run has failed already
+                return Turn(problem=f"No sound edit was found for {min(memory.given_up)}.")
             text = await (repaired(asker, checker) if checker else change.make())
+            memory.given_up.update([path] if change.unmet else ())
     except FullReplyError as full:
         return full.turn
+    unmet = tuple(change.unmet.items())
     if text == asker.editor.text:
-        return Turn(problem=asker.problem)
-    return Turn(
-        Proposal(asker.editor.encoded(text)), tuple(change.messages), small_model_edits=tuple(change.small_model_edits)
-    )
+        return Turn(problem=asker.problem, unmet=unmet)
+    proposal, edits = Proposal(asker.editor.encoded(text)), tuple(change.small_model_edits)
+    return Turn(proposal, tuple(change.messages), small_model_edits=edits, unmet=unmet)
 
 
 class _FileChange:
     def __init__(self, asker: Asker) -> None:
         self.messages: list[Message] = []
         self.small_model_edits: list[str] = []
+        self.unmet: dict[str, str] = {}  # by place, what is still wrong there
         self._asker, self._path, self._text = asker, asker.path, asker.editor.text
 
     async def make(self) -> str:
-        """The task's subjects go first, and then what uses them, or anything else that has changed."""
-        asker, told = self._asker, told_of(self._asker.briefing)
+        """What an edit means for the rest of the file joins the sites that wait."""
+        asker = self._asker
         is_retry = bool(asker.memory.sites)
-        own, original = await own_sites(asker), self._text
-        own = own if own and not is_retry else merged([*own, *blamed_sites(asker)])
-        places = {(site.name, site.lines) for site in own}
-        own = merged([*own, *(site for site in users_of(asker, original, told) if (site.name, site.lines) in places)])
-        results: list[InterfaceChange] = []
-        for site in own[:_MOST_SITES]:
-            before = self._text
-            await self._change(relocated(site, original, before), is_retry=is_retry or site.is_optional)
-            results += await self._new_results(site, before)
-        changed = [
-            Callee(self._path, change) for change in [*interface_changes(self._path, original, self._text), *results]
-        ]
-        done = {site.name for site in own if site.name}
-        users = [site for site in users_of(asker, self._text, told) if site.name not in done]
-        users, original = merged([*users, *users_of(asker, self._text, changed)]), self._text
-        for site in (await self._without_sound_tests(users))[:_MOST_SITES]:
-            await self._change(relocated(site, original, self._text))
+        told = [change for message in asker.briefing.inbox for change in message.changes]
+        own = await own_sites(asker)
+        own = own if own and not is_retry else [*own, *blamed_sites(asker)]
+        waiting, seen = merged([*own, *users_of(asker, self._text, told)]), self._text
+        for _ in range(_MOST_SITES):
+            if not waiting or self.unmet:
+                break
+            site, before = relocated(waiting.pop(0), seen, self._text), self._text
+            if covers(asker.spec.kept, self._path, site.name) or await self._is_sound_test(site):
+                continue
+            answer = await self._change(site, is_retry=is_retry)
+            if self._text != before:
+                waiting = await self._following(site, before, answer, waiting)
         return self._text
 
-    async def _change(self, site: EditSite, *, is_retry: bool = False) -> None:
+    async def _change(self, site: EditSite, *, is_retry: bool) -> Answer:
         asker, path, before = self._asker, self._path, self._text
-        if covers(asker.spec.kept, path, site.name):
-            return
-        is_shown = is_retry or asker.briefing.task.job == "fix"
-        self._text = await ChangeSearch(asker, site, before, asker.briefing.assignment.failures * is_shown).best()
+        is_shown = (is_retry or asker.briefing.task.job == "fix") and not asker.briefing.inbox
+        answer = await ChangeSearch(asker, site, before, asker.briefing.assignment.failures * is_shown).best()
+        self._text, place = answer.text, f"{path}::{site.name}" if site.name else path
         asker.memory.sites.setdefault(site.name, site)
         asker.memory.originals.setdefault(site.name, code_of(path, before, site.name) if site.name else before)
-        place = f"{path}::{site.name}"
+        self.unmet |= {place: answer.faults[0]} if answer.faults else {}
+        is_unshown = site.is_subject and asker.spec.kind == "bug" and not asker.context.targets
+        if is_unshown and not site.requirements and not mentions(asker.briefing.task.wording, last_part(site.name)):
+            self.unmet.setdefault(place, "No failing test shows the bug, so even its place is a guess. Add one.")
         is_guess = self._text != before and SourceFunction.find(path, self._text, site.name) and not is_test(path)
         self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
+        return answer
 
-    async def _new_results(self, site: EditSite, before: str) -> list[InterfaceChange]:
-        """No syntax tree shows a new result. Users are told of one if a check breaks, or if they must not change."""
-        asker, path, spec = self._asker, self._path, self._asker.spec
-        old, new = (SourceFunction.find(path, text, site.name) for text in (before, self._text))
-        if not site.is_subject or not old or not new or old.code == new.code or old.header != new.header:
-            return []
-        if covers(spec.preserved, path, site.name):
-            return []
-        known = {failure.id for failure in await asker.problems(before) or ()}
-        has_broken = any(failure.id not in known for failure in await asker.problems(self._text) or ())
-        preserved = {split_place(place)[0] for place in spec.preserved}
-        reason = clip(" ".join(site.requirements) or asker.briefing.task.text, _REASON_CHARACTERS)
-        change = InterfaceChange("result", site.name, after=f"behaves differently: {reason}")
+    async def _following(self, site: EditSite, before: str, answer: Answer, waiting: list[EditSite]) -> list[EditSite]:
+        """The sites that wait after this edit. Other files get a message."""
+        asker, path = self._asker, self._path
+        if not site.name or is_test(path):
+            return waiting
+        if not definition_of(path, before, site.name):
+            copies = copies_in_project(asker, self._text)
+            change = InterfaceChange("added", site.name)
+            self._tell(change, {file for file, _ in copies})
+            return merged(
+                [
+                    *(other for other in waiting if not copies or not other.is_subject),
+                    *users_of(asker, self._text, [change]),
+                ]
+            )
+        change = InterfaceChange("result", site.name, after=self._new_result(site, before, answer))
+        if not site.is_subject and not change.after:
+            return waiting
+        name = last_part(site.name)
         users = {lead.path for lead in asker.context.index.users(path, site.name)}
-        users |= {user for user, text in asker.drafted.items() if mentions(text, last_part(site.name))}
-        self.messages += [
-            Message(path, user, str(change), "interface", (change,))
-            for user in sorted(users)
-            if (has_broken or user in preserved) and language_of(user) and not is_test(user)
-        ]
-        return [change] if has_broken or path in preserved else []
+        self._tell(change, users | {user for user, text in asker.drafted.items() if mentions(text, name)})
+        return merged([*waiting, *(user for user in users_of(asker, self._text, [change]) if user.name != site.name)])
 
-    async def _without_sound_tests(self, sites: Sequence[EditSite]) -> list[EditSite]:
+    def _new_result(self, site: EditSite, before: str, answer: Answer) -> str:
+        """In words, where its users must treat it otherwise: it raises something new, or gives another type."""
+        old, new = (SourceFunction.find(self._path, text, site.name) for text in (before, self._text))
+        if not old or not new or site.must_behave_alike or covers(self._asker.spec.preserved, self._path, site.name):
+            return ""
+        if errors := sorted(set(_RAISE.findall(new.code)) - set(_RAISE.findall(old.code))):
+            return f"raises {errors[0]}."
+        for seen in answer.differences:
+            if _shape(seen.before) != _shape(seen.after) and "raises" not in (_shape(seen.before), _shape(seen.after)):
+                return f"returns {seen.after} where it returned {seen.before}."
+        return (
+            "returns another type." if not answer.differences and _written_shapes(old) != _written_shapes(new) else ""
+        )
+
+    def _tell(self, change: InterfaceChange, users: set[str]) -> None:
+        self.messages += [
+            Message(self._path, user, str(change), "interface", (change,))
+            for user in sorted(users - {self._path})
+            if language_of(user) and not is_test(user)
+        ]
+
+    async def _is_sound_test(self, site: EditSite) -> bool:
         """A test that passes needs no change, and a target must not get one."""
-        if not sites or not is_test(self._path):
-            return list(sites)
+        if not is_test(self._path) or site.is_subject:
+            return False
         failures, targets = await self._asker.problems(self._text) or (), self._asker.context.targets
         broken = [failure for failure in failures if failure.path == self._path and failure.id not in targets]
-        if any(failure.kind == "collection" for failure in broken):
-            return list(sites)
-        return [site for site in sites if any(failure.name == site.name for failure in broken)]
+        return not any(failure.kind == "collection" or failure.name == site.name for failure in broken)
+
+
+def _written_shapes(function: SourceFunction) -> set[str]:
+    """Of the values that it returns, as far as they are written out."""
+    values = re.findall(r"\breturn ([^\n;]+)", without_strings(function.path, function.code))
+    tuples = {"(" for value in values if "," in re.sub(r"[(\[{].*", "", value) or re.search(r"\), \w[^\]}]*$", value)}
+    return tuples | {
+        _shape(value) for value in values if re.match(r"[\[{]|-?\d+$|None|null|new |[A-Z][a-z]\w*\(", value)
+    }
+
+
+def _shape(value: str) -> str:
+    """Of a value as it is printed: a number, a string, a list, an object of some class and so on."""
+    start = re.match(r"-?\d|['\"]|[A-Za-z]+|.?", value)
+    assert start
+    return {"True": "False", "true": "false", "'": '"'}.get(start[0], "0" if start[0][-1:].isdigit() else start[0])

@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import islice
+from textwrap import dedent
 
 from residents.domain.evidence import Evidence, Result
 from residents.domain.reply_error import ReplyError
@@ -15,13 +16,14 @@ from residents.domain.wording import mentions
 from residents.episode.events import Noted
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
-from residents.families.file.strict.function import SourceFunction
-from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions
+from residents.families.file.strict.function import SourceFunction, code_of
+from residents.families.file.strict.imports import undefined_names
+from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions, prompt_for
 from residents.families.file.strict.repair.likelihoods import Likelihoods
 from residents.families.file.strict.repair.suspicion import is_reached, suspicion
 from residents.families.file.strict.selection import instruction_for, suspect_sites
 from residents.families.file.strict.site_questions import question_about
-from residents.families.file.strict.undefined_names import undefined_names
+from residents.syntax.outline import language_of
 from residents.verify.candidates import CandidateChecker
 
 _NEAR_MISS = "near miss"
@@ -54,13 +56,16 @@ async def repaired(asker: Asker, checker: CandidateChecker) -> str:
     for group in filter(None, [searched, *others] if sites[:1] == searched[:1] else [*others, searched]):
         if asker.briefing.draft.digest in asker.solved or not (problems := await asker.problems(text)):
             break
-        instruction = instruction_for(asker, group[0])
+        instruction = instruction_for(asker)
         search = RepairSearch(asker, checker, text, problems, instruction)
         if functions := [function for site in group if (function := SourceFunction.find(path, text, site.name))]:
             text = await search.in_functions(functions)
         else:
             failure = "\n".join(background.failing_test(asker, group[0].name, problems)).strip()
-            question = question_about(path, text, group[0], instruction, failure)
+            site, (start, end) = group[0], group[0].lines or (1, 0)
+            code = dedent(code_of(path, text, site.name)) or "\n".join(text.split("\n")[start - 1 : end])
+            prompt = prompt_for(code, site.name or path, language_of(path), instruction, failure, "")
+            question = replace(question_about(path, text, site), prompt=prompt)
             text = await search.by_questions([question, question.warmer])
     return text
 

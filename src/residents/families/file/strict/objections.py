@@ -1,0 +1,203 @@
+"""What speaks against one answer, in sentences that the model can be shown."""
+
+import re
+from dataclasses import dataclass
+
+from residents.domain.evidence import Result
+from residents.domain.operation import holds
+from residents.domain.verdict import Difference
+from residents.domain.wording import first_line, mentions
+from residents.families.file.strict import background
+from residents.families.file.strict.asker import Asker
+from residents.families.file.strict.function import SourceFunction, code_of, definition_of
+from residents.families.file.strict.imports import undefined_names
+from residents.families.file.strict.novelty import (
+    copies_of,
+    invented,
+    is_exemplified,
+    missed_example,
+    outline_of_tokens,
+    words_of,
+)
+from residents.families.file.strict.oracle import Contrast, Oracle, is_accident
+from residents.families.file.strict.sites import EditSite, covers
+from residents.syntax.lexer import without_strings
+from residents.syntax.symbols import last_part
+from residents.verify.judgement import Trial
+from residents.verify.sources import source_of_test
+
+_LEAST_KEPT = 0.6  # of a run of lines; a small model is apt to leave out what it was not asked about
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    faults: tuple[str, ...] = ()  # it is wrong
+    doubts: tuple[str, ...] = ()  # each may be right, but is more often a slip
+    gain: int = 0  # how many of the task's words it brings into the code
+    is_to_the_point: bool = False  # one of them is new to the project
+    is_proven: bool = False  # a failing test passes with it, or it is to behave as before and does
+    is_excusable: bool = True  # no doubt comes from a target, an example of the task or old behaviour
+    differences: tuple[Difference, ...] = ()  # from the old code
+
+    @property
+    def objection(self) -> str:
+        return next(iter(self.faults or self.doubts), "")
+
+
+class Examiner:
+    def __init__(self, asker: Asker, site: EditSite, text: str, start: str, oracle: Oracle) -> None:
+        """`text` is the file as it stands, and `start` what the answers were written against."""
+        self._asker, self._site, self._text, self._start, self._oracle = asker, site, text, start, oracle
+        self._path, self._name = asker.path, last_part(site.name)
+        self._is_preserved = covers(asker.spec.preserved, self._path, site.name)
+        self._known: dict[str, Answer] = {}
+
+    async def examined(self, text: str) -> Answer:
+        if text not in self._known:
+            self._known[text] = await self._examined(text)
+        return self._known[text]
+
+    async def _examined(self, text: str) -> Answer:
+        asker, site, path, is_copy = self._asker, self._site, self._path, text == self._text
+        old, new = self._code(self._start), self._code(text)
+        gained = (words_of(path, new) - words_of(path, old)) & asker.dialogue.wanted_words
+        is_new = not gained.isdisjoint(asker.dialogue.new_words)
+        is_to_the_point = site.is_subject and is_new
+        if fault := self._fault_at_sight(text, new, is_copy=is_copy, has_gain=is_new):
+            return Answer(text, (fault,), is_to_the_point=is_to_the_point)
+        trial, before = await asker.trial(text), await asker.trial(self._text) or Trial()
+        if trial is None:
+            return Answer(text, ("It only recites what a test expects, or weakens a check.",))
+        faults, failing = self._failures(trial, before, text)
+        is_worth_running = not faults and not (is_copy and site.is_optional)
+        contrast = await self._oracle.with_old(text) if is_worth_running else Contrast()
+        unasked = [found for found in contrast.differences if not self._is_asked_for(found, gained)]
+        for difference in contrast.differences:
+            if is_accident(difference.after) and not mentions(new, difference.after.split()[-1]):
+                faults.append(f"{difference}.")
+        changes = [f"{difference}. That must stay as it was." for difference in unasked[:1]]
+        is_exact = self._is_preserved or site.must_behave_alike or asker.dialogue.has_new_parameter
+        doubts = [*failing, *([] if is_exact else changes), *([] if is_copy else self._slips(old, new))]
+        if outline_of_tokens(old) == outline_of_tokens(new) and not site.is_optional and not contrast.is_same:
+            doubts += map(str, site.callees[:1])
+        is_extracted = self._is_extracted(old, new)
+        is_new_behaviour = not (faults or is_copy or site.must_behave_alike or is_extracted)
+        outcomes = await self._oracle.outcomes(text) if is_new_behaviour else {}
+        missed = missed_example(outcomes.values(), asker.briefing.task.wording)
+        doubts = [f'It gives "{missed[0]}", where the task wants "{missed[1]}".', *doubts] if missed else doubts
+        is_off = bool(changes or missed)
+        has_fixed = not failing and {found.id for found in before.failures} > {found.id for found in trial.failures}
+        return Answer(
+            text,
+            tuple([*faults, *(changes if is_exact else [])][:1]),
+            tuple(doubts),
+            len(gained),
+            is_to_the_point,
+            is_proven=has_fixed or (site.must_behave_alike and contrast.is_same) or is_extracted,
+            is_excusable=not (
+                is_off or (failing and any(found.id in asker.context.targets for found in trial.failures))
+            ),
+            differences=contrast.differences,
+        )
+
+    def _fault_at_sight(self, text: str, code: str, *, is_copy: bool, has_gain: bool) -> str:
+        site, path = self._site, self._path
+        if names := undefined_names(path, text) - undefined_names(path, self._text):
+            return f"Nothing defines `{min(names)}`."
+        if is_copy and not site.is_optional and (site.is_subject or site.notes) and self._start == text:
+            return "Every answer was a copy of the code, or of no use."
+        unused = [name for name in site.must_use if not mentions(code.partition(self._name)[2], name)]
+        if unused := unused or ([] if is_copy and site.is_optional else self._unused_parameters(text)):
+            return f"It must use `{unused[0]}`."
+        raised = [change for change in site.callees if change.after.startswith("raises") and site.must_behave_alike]
+        if raised and not re.search(r"\b(except|catch|suppress)\b", code):
+            return f"{raised[0]} That must be caught."
+        has_gain |= site.is_subject and self._asker.may_be_done
+        is_idle = site.is_optional and not (is_copy or has_gain or site.callees or self._start != self._text)
+        return (
+            "The task does not ask for that edit." if is_idle and not self._asker.briefing.assignment.failures else ""
+        )
+
+    def _is_extracted(self, old: str, new: str) -> bool:
+        """It is new, and is what several definitions do already. They will show whether it is right."""
+        excerpt = self._asker.dialogue.excerpt
+        texts = {path: excerpt.source(path) for path in excerpt.texts}
+        copies = [] if old else [code_of(path, texts[path], name) for path, name in copies_of(self._path, new, texts)]
+        return len(copies) > 1 and all(mentions(copies[0], number) for number in re.findall(r"\b\d+\b", new))
+
+    def _unused_parameters(self, text: str) -> list[str]:
+        """Of those that this run has added."""
+        function = SourceFunction.find(self._path, text, self._site.name)
+        old = definition_of(self._path, self._asker.context.index.text(self._path), self._site.name)
+        if not function or not old:
+            return []
+        header = without_strings(self._path, function.header).partition("(")[2]
+        names = re.findall(r"(?:^|[,{(])\s*([a-z_]\w*)\s*(?=[,=:)}])", header)
+        return [name for name in names if not mentions(old.signature, name) and not mentions(function.code, name)]
+
+    def _failures(self, trial: Trial, before: Trial, text: str) -> tuple[list[str], list[str]]:
+        """Faults and doubts. A subject's users have yet to follow it, and its own test may be out of date."""
+        asker, site, span = self._asker, self._site, self._span(text)
+        faults = [first_line(error.message, 200) for error in trial.errors if self._is_in(error, span)]
+        doubts, known = list[str](), {failure.id for failure in before.failures}
+        for failure in trial.failures:
+            test = source_of_test(failure, asker.context.tree, asker.briefing.draft) if failure.kind == "test" else ""
+            is_here = self._is_in(failure, span)
+            is_own = is_here or (bool(self._name) and mentions(test, self._name))
+            if failure.id in known and not is_here and self._others_wait:
+                continue
+            if is_own or (failure.id not in known and not (site.is_subject and failure.kind == "test")):
+                said = "This fails:\n" + "\n".join(background.failing_test(asker, self._name, [failure])).strip()
+                is_sure = failure.kind != "test" or (is_here and is_accident(f"raises {failure.message}"))
+                (faults if is_sure or not site.is_subject else doubts).append(said)
+        return faults, doubts[:1]
+
+    @property
+    def _others_wait(self) -> bool:
+        """Another of the task's places may be what a failing test lacks."""
+        own = f"{self._path}::{self._site.name}"
+        waiting = (place for place in self._asker.spec.subjects if "::" in place and not holds(place, own))
+        return self._site.is_optional or any(not self._asker.has_asked_about(place) for place in waiting)
+
+    def _is_asked_for(self, difference: Difference, gained: set[str]) -> bool:
+        """A task that only adds something, such as a parameter or a field, leaves old calls as they were."""
+        site, dialogue = self._site, self._asker.dialogue
+        if self._is_preserved:
+            return False
+        if site.must_behave_alike:
+            return is_exemplified(difference.after, difference.before, self._asker.briefing.task.wording)
+        shown = words_of(self._path, difference.after) - words_of(self._path, difference.before)
+        if shown & gained and not difference.after.startswith("raises"):
+            return not dialogue.has_new_parameter
+        is_meant = site.is_subject and (
+            not site.is_optional or self._asker.may_be_done or bool(gained & dialogue.new_words)
+        )
+        return not dialogue.only_adds and (is_meant or not gained)
+
+    def _slips(self, old: str, new: str) -> list[str]:
+        site, dialogue = self._site, self._asker.dialogue
+        slips = [f'The task has no text "{word}".' for word in invented(self._path, new, dialogue.known_text)[:1]]
+        if site.lines and new.count("\n") + 1 < (old.count("\n") + 1) * _LEAST_KEPT:
+            slips.append("Lines are missing.")
+        if not site.must_behave_alike:
+            lost = [name for name in dialogue.defined_names if mentions(old, name) and not mentions(new, name)]
+            slips += [f"It must still use `{name}`." for name in lost[:1]]
+        return slips
+
+    def _code(self, text: str) -> str:
+        if self._site.name:
+            return code_of(self._path, text, self._site.name)
+        span = self._span(text)
+        return "\n".join(text.split("\n")[span.start - 1 : span.stop - 1])
+
+    def _span(self, text: str) -> range:
+        site = self._site
+        if definition := definition_of(self._path, text, site.name):
+            return range(definition.start, definition.end + 1)
+        if site.lines:
+            return range(site.lines[0], site.lines[1] + 1 + text.count("\n") - self._start.count("\n"))
+        return range(0) if site.name else range(1, text.count("\n") + 2)
+
+    def _is_in(self, failure: Result, span: range) -> bool:
+        return any(frame.path == self._path and frame.line in span for frame in failure.frames[-1:])

@@ -1,0 +1,183 @@
+"""Running two forms of a function side by side: an answer beside the old code, or beside another answer.
+
+Thin tests leave most functions without any input, so the model writes a few calls. It need not know their results.
+"""
+
+import json
+import math
+import re
+from dataclasses import dataclass, replace
+
+from residents.domain.errors import ResidentsError
+from residents.domain.paths import is_test
+from residents.domain.turn import Proposal
+from residents.domain.verdict import Difference
+from residents.families.file.strict.asker import Asker
+from residents.families.file.strict.function import code_of, definition_of
+from residents.families.file.strict.imports import with_needed_imports
+from residents.families.file.strict.sites import EditSite
+from residents.refactoring.codebase import Codebase
+from residents.refactoring.source import is_javascript
+from residents.syntax.errors import snippet_error
+from residents.syntax.lexer import STRING
+from residents.syntax.outline import language_of
+from residents.syntax.symbols import last_part, owner_of
+from residents.workspace.draft import Draft
+from residents.workspace.editing import source_of, with_proposal
+
+_MOST_CALLS = 3
+_CONSTRUCTORS = ("__init__", "constructor")
+_LITERALS = r"""
+arguments ::= "(" (argument (", " argument){0,7})? ")"
+argument ::= keyword value
+value ::= plain | "[" values "]" | "(" values ")" | "{" " "? entries "}" | "new "? name arguments
+entries ::= (entry (", " entry){0,5} " "?)?
+values ::= (value (", " value){0,3})?
+entry ::= (text | [A-Za-z_0-9]{1,20}) ": " value
+plain ::= "-"? [0-9] [0-9.]{0,11} | text | "True" | "False" | "None" | "true" | "false" | "null"
+text ::= "\"" [^"\n]{0,70} "\"" | "'" [^'\n]{0,70} "'"
+"""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    differences: tuple[Difference, ...] = ()
+    is_known: bool = False  # some input gave a result
+
+    @property
+    def is_same(self) -> bool:
+        return self.is_known and not self.differences
+
+
+class Oracle:
+    def __init__(self, asker: Asker, site: EditSite) -> None:
+        self._asker, self._path, self._site, self._name = asker, asker.path, site, site.name
+        self._calls: list[str] | None = None
+        self.can_run = (asker.path.endswith(".py") or is_javascript(asker.path)) and not is_test(asker.path)
+
+    async def with_old(self, text: str) -> Contrast:
+        """But for calls with an argument that is new, which old JavaScript would silently ignore."""
+        excerpt = self._asker.dialogue.excerpt
+        seen = await self._contrast(excerpt.draft, self._asker.draft_with(text))
+        old = definition_of(self._path, excerpt.source(self._path), self._name)
+        is_limited = old and is_javascript(self._path) and not owner_of(self._name) and "..." not in old.signature
+        most = len(_arguments(old.signature)) if old and is_limited else math.inf
+        return replace(
+            seen, differences=tuple(found for found in seen.differences if len(_arguments(found.input)) <= most)
+        )
+
+    async def between(self, text: str, other: str) -> Contrast:
+        return await self._contrast(self._asker.draft_with(text), self._asker.draft_with(other))
+
+    async def _contrast(self, old: Draft, new: Draft) -> Contrast:
+        path, checker = self._path, self._asker.context.candidates
+        forms = [
+            definition_of(path, source_of(path, self._asker.context.tree, side), self._name) for side in (old, new)
+        ]
+        if not (checker and self.can_run and old != new and all(form and form.kind == "function" for form in forms)):
+            return Contrast()
+        own = f"{path}::{self._name}"
+        calls = {
+            f"{path}::sample_call_{number}": call
+            for number, call in enumerate(await self._sample_calls(source_of(path, self._asker.context.tree, new)))
+        }
+        sides = [self._with_calls(side, list(calls.values())) for side in (old, new)]
+        seen = await checker.compare(*sides, [*calls, own], recorded_on=new)
+        differences = (replace(found, input=calls.get(found.place, found.input)) for found in seen.differences)
+        worked = (found for found in differences if found.is_sure and not _is_crash(found.before))
+        return Contrast(tuple(sorted(worked, key=lambda found: found.place == own)), any(seen.compared.values()))
+
+    async def outcomes(self, text: str) -> dict[str, str]:
+        """What each sample call gives or raises."""
+        draft, checker = self._asker.draft_with(text), self._asker.context.candidates
+        definition = definition_of(self._path, text, self._name)
+        calls = await self._sample_calls(text) if self.can_run and definition and definition.kind == "function" else []
+        if not (checker and calls):
+            return {}
+        places = {f"{self._path}::sample_call_{number}": call for number, call in enumerate(calls)}
+        sides = self._with_calls(draft, ['"no value"'] * len(calls)), self._with_calls(draft, calls)
+        seen = await checker.compare(*sides, list(places), recorded_on=draft)
+        return {places[found.place]: found.after for found in reversed(seen.differences)}
+
+    async def _sample_calls(self, text: str) -> list[str]:
+        if self._calls is None:
+            asker, owner = self._asker, last_part(owner_of(self._name))
+            callee = json.dumps(last_part(self._name))
+            if owner:
+                made = json.dumps(f"{'new ' * is_javascript(self._path)}{owner}")
+                callee = made if last_part(self._name) in _CONSTRUCTORS else f'{made} arguments "." {callee}'
+            changes = "".join(f"{change} " for change in self._site.callees)
+            wish = "with literal arguments for the task's own cases"
+            question = f"{changes}Write {_MOST_CALLS} short calls of `{self._name}`, {wish}."
+            grammar = f'root ::= ("\\n" {callee} {self._own_arguments(text)}){{{_MOST_CALLS}}}\n{self._vocabulary()}{_LITERALS}'
+            lines = (await asker.written(question, f"```{language_of(self._path)}", grammar)).split("\n")
+            calls = (call for call in [*lines, *self._borrowed_calls()] if call.endswith(")"))
+            self._calls = [
+                call for call in dict.fromkeys(calls) if not snippet_error(self._path, self._function(0, call))
+            ]
+        return self._calls
+
+    def _own_arguments(self, text: str) -> str:
+        """As a rule of the grammar, which holds the model to the number that the function takes."""
+        definition = definition_of(self._path, text, self._name)
+        names = [name for name in _arguments(definition.signature if definition else "") if name not in ("self", "cls")]
+        least = sum("=" not in name for name in names)
+        if not least or any(name.startswith(("*", "/", "...")) for name in names):
+            return "arguments"
+        return f'"(" argument (", " argument){{{least - 1},{len(names) - 1}}} ")"'
+
+    def _vocabulary(self) -> str:
+        """The grammar's rules for what may be called, and for the names of arguments."""
+        excerpt, is_script = self._asker.dialogue.excerpt, is_javascript(self._path)
+        names = [
+            *(["Date", "Map", "Set"] if is_script else ["date", "datetime", "set"]),
+            *self._asker.dialogue.defined_names,
+        ]
+        own = code_of(self._path, self._asker.editor.text, self._name).partition(")")[0]
+        contracts = " ".join(
+            [own, *(found.contract for found in excerpt.definitions.values() if found.kind == "class")]
+        )
+        words = (
+            [] if is_script else [*re.findall(r"[(,] ?([a-z]\w*)", contracts), *sorted(self._asker.dialogue.new_names)]
+        )
+        options = {"name": names, "keyword": ["", *(f"{word}=" for word in words)]}
+        return "\n".join(
+            f"{rule} ::= {' | '.join(map(json.dumps, dict.fromkeys(texts)))}" for rule, texts in options.items()
+        )
+
+    def _borrowed_calls(self) -> list[str]:
+        """With the arguments on which a function that it calls has changed, since it may well pass its own on."""
+        telling = (call for change in self._site.callees for call in self._asker.dialogue.telling_calls[change.name])
+        return [] if owner_of(self._name) else [f"{self._name}({call.partition('(')[2]}" for call in telling]
+
+    def _with_calls(self, draft: Draft, calls: list[str]) -> Draft:
+        context, path = self._asker.context, self._path
+        editor = context.editor(path, draft)
+        text = "\n".join([editor.text, *(self._function(number, call) for number, call in enumerate(calls))])
+        text = with_needed_imports(path, editor.text, text, Codebase(context.tree, context.index, draft))
+        try:
+            return with_proposal(context.tree, draft, path, Proposal(editor.encoded(text))) if calls else draft
+        except ResidentsError:  # so these calls are not compared
+            return draft
+
+    def _function(self, number: int, call: str) -> str:
+        if is_javascript(self._path):
+            return f"function sample_call_{number}() {{\n  return {call};\n}}\n"
+        return f"\ndef sample_call_{number}():\n    return {call}\n"
+
+
+def _arguments(call: str) -> list[str]:
+    """Or the parameters of a signature. What is nested in one is left out."""
+    inner, count = re.sub(STRING, "_", call).partition("(")[2].rpartition(")")[0], 1
+    while count:
+        inner, count = re.subn(r"[(\[{][^()\[\]{}]*[)\]}]", "_", inner)
+    return [part.strip() for part in inner.split(",") if part.strip()]
+
+
+def is_accident(ending: str) -> bool:
+    """An error that code seldom raises on purpose."""
+    return _is_crash(ending) or ending in ("raises IndexError", "raises KeyError", "no result")
+
+
+def _is_crash(ending: str) -> bool:
+    return re.match(r"raises (Type|Name|Reference|Attribute|UnboundLocal|Recursion)Error", ending) is not None
