@@ -5,7 +5,6 @@ import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from copy import copy
 from dataclasses import asdict, replace
 from typing import Self
@@ -40,7 +39,6 @@ class Gateway:
         self._secrets = secrets
         self._channels: dict[ModelChoice, Channel | ResidentsError] = {}
         self._opening = asyncio.Lock()
-        self._loading: asyncio.Task[None] | None = None
         self._earlier: defaultdict[str, deque[Reply]] = defaultdict(deque)
         for call in earlier:
             if call.reply.text:  # an empty reply is worth asking for again
@@ -63,15 +61,6 @@ class Gateway:
         """As the log knows the model. It is not opened for this."""
         channel = self._channels.get(self._choices[role])
         return channel.info.name if isinstance(channel, Channel) else self.label(role)
-
-    def preload(self, role: Role) -> None:
-        """Begins to open an embedded model. A failure is raised only to whoever comes to need it."""
-        if self._choices[role].provider == "local":
-            self._loading = asyncio.create_task(self._open_quietly(self._choices[role]))
-
-    async def _open_quietly(self, choice: ModelChoice) -> None:
-        with suppress(ResidentsError):
-            await self._opened(choice)
 
     async def info(self, role: Role) -> ModelInfo:
         return (await self._channel(role)).info
@@ -98,9 +87,6 @@ class Gateway:
         return reply
 
     async def aclose(self) -> None:
-        if self._loading:
-            self._loading.cancel()
-            await asyncio.wait([self._loading])
         while self._channels:
             _, channel = self._channels.popitem()
             if isinstance(channel, Channel):

@@ -21,7 +21,6 @@ from residents.app.run.stages import StageBuilder
 from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
-from residents.domain.operation import parse_operations
 from residents.domain.turn import Turn
 from residents.domain.verdict import Verdict
 from residents.domain.wording import listed
@@ -84,7 +83,6 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
         async with asyncio.timeout(request.settings.max_seconds):
             if question := builder.early_question(context):
                 return _unfinished(builder, context, rounds, question=question)
-            _load_model_meanwhile(context)
             context = await builder.take_baseline(context)
             if request.task.job == "fix" and not context.targets:
                 return Finished(_nothing_to_fix(context), (), 0)
@@ -117,13 +115,6 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     save_facts(builder.project, request, context, verdict, best.draft, rounds.regressions)
     finished = Finished(verdict, best.draft.store(log.objects), len(rounds.done), snapshot.digest)
     return _with_answer_and_notes(finished, rounds.turns, context)
-
-
-def _load_model_meanwhile(context: RunContext) -> None:
-    """The embedded one takes seconds. A fix or a typed operation may turn out to need none."""
-    task = context.task
-    if task.job == "run" and task.has_model and not parse_operations(task.text):
-        context.gateway.preload("task")
 
 
 def _nothing_to_fix(context: RunContext) -> Verdict:

@@ -116,7 +116,7 @@ def _add_weights(
             stored = stored.reshape(count, 2, -1, stored.shape[1]).swapaxes(1, 2).reshape(stored.shape)
         # The layer that scores tokens suffers most from rounding. With no `output`, llama.cpp uses the embeddings.
         is_scoring = name in ("token_embd.weight", "output.weight")
-        kind = gguf.GGMLQuantizationType.Q8_0 if is_scoring else fitting(precision, stored.shape[1])
+        kind = gguf.GGMLQuantizationType.Q8_0 if is_scoring else fitting(precision, len(stored[0]))
         starts = range(0, len(stored), _ROWS_AT_ONCE)
         blocks = [quantize(_as_float32(stored[at : at + _ROWS_AT_ONCE]), kind) for at in starts]
         writer.add_tensor(name, np.concatenate(blocks), raw_dtype=kind)

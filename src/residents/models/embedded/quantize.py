@@ -23,14 +23,15 @@ def fitting(kind: GGMLQuantizationType, row_length: int) -> GGMLQuantizationType
 def _q4_k(rows: _Floats) -> NDArray[np.uint8]:
     """A weight is `step * level - offset`. Each group has its own step and offset, in six bits of the block's."""
     groups = rows.reshape(-1, _GROUPS, _GROUP_SIZE)
-    offset = np.maximum(-groups.min(2), 0)
-    step = (groups.max(2) + offset) / np.float32(15.5)
+    offset: _Floats = np.maximum(-groups.min(2), 0)
+    step: _Floats = (groups.max(2) + offset) / np.float32(15.5)
     for _ in range(_REFITS):  # by least squares
         levels = _levels(groups, step, offset)
         mean = levels.mean(2)
         levels -= mean[..., None]
         spread = np.einsum("bgi,bgi->bg", levels, levels)
-        step = np.where(spread > 0, np.einsum("bgi,bgi->bg", levels, groups) / np.maximum(spread, _TINY), step)
+        slope: _Floats = np.einsum("bgi,bgi->bg", levels, groups) / np.maximum(spread, _TINY)
+        step = np.where(spread > 0, slope, step)
         offset = np.maximum(step * mean - groups.mean(2), 0)
     (step_unit, steps), (offset_unit, offsets) = _in_six_bits(step), _in_six_bits(offset)
     levels = _levels(groups, steps * step_unit.astype(np.float32), offsets * offset_unit.astype(np.float32))

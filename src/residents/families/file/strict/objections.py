@@ -1,7 +1,7 @@
 """What speaks against one answer, in sentences that the model can be shown."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from residents.domain.evidence import Result
 from residents.domain.operation import holds
@@ -19,7 +19,7 @@ from residents.families.file.strict.novelty import (
     outline_of_tokens,
     words_of,
 )
-from residents.families.file.strict.oracle import Contrast, Oracle, is_accident
+from residents.families.file.strict.oracle import Oracle, is_accident
 from residents.families.file.strict.sites import EditSite, covers
 from residents.syntax.lexer import without_strings
 from residents.syntax.symbols import last_part
@@ -70,35 +70,40 @@ class Examiner:
         if trial is None:
             return Answer(text, ("It only recites what a test expects, or weakens a check.",))
         faults, failing = self._failures(trial, before, text)
-        is_worth_running = not faults and not (is_copy and site.is_optional)
-        contrast = await self._oracle.with_old(text) if is_worth_running else Contrast()
-        unasked = [found for found in contrast.differences if not self._is_asked_for(found, gained)]
-        for difference in contrast.differences:
-            if is_accident(difference.after) and not mentions(new, difference.after.split()[-1]):
-                faults.append(f"{difference}.")
-        changes = [f"{difference}. That must stay as it was." for difference in unasked[:1]]
-        is_exact = self._is_preserved or site.must_behave_alike or asker.dialogue.has_new_parameter
-        doubts = [*failing, *([] if is_exact else changes), *([] if is_copy else self._slips(old, new))]
-        if outline_of_tokens(old) == outline_of_tokens(new) and not site.is_optional and not contrast.is_same:
-            doubts += map(str, site.callees[:1])
-        is_extracted = self._is_extracted(old, new)
-        is_new_behaviour = not (faults or is_copy or site.must_behave_alike or is_extracted)
-        outcomes = await self._oracle.outcomes(text) if is_new_behaviour else {}
-        missed = missed_example(outcomes.values(), asker.briefing.task.wording)
-        doubts = [f'It gives "{missed[0]}", where the task wants "{missed[1]}".', *doubts] if missed else doubts
-        is_off = bool(changes or missed)
-        has_fixed = not failing and {found.id for found in before.failures} > {found.id for found in trial.failures}
-        return Answer(
-            text,
-            tuple([*faults, *(changes if is_exact else [])][:1]),
-            tuple(doubts),
-            len(gained),
-            is_to_the_point,
-            is_proven=has_fixed or (site.must_behave_alike and contrast.is_same) or is_extracted,
-            is_excusable=not (
-                is_off or (failing and any(found.id in asker.context.targets for found in trial.failures))
-            ),
-            differences=contrast.differences,
+        has_fixed = not failing and bool(
+            {found.id for found in before.failures} - {found.id for found in trial.failures}
+        )
+        if faults or (is_copy and site.is_optional):
+            return Answer(text, tuple(faults[:1]), tuple(failing), len(gained), is_to_the_point)
+        answer = Answer(text, (), (*failing, *([] if is_copy else self._slips(old, new))), len(gained), is_to_the_point)
+        is_for_target = bool(failing) and any(found.id in asker.context.targets for found in trial.failures)
+        answer = replace(answer, is_proven=has_fixed or self._is_extracted(old, new), is_excusable=not is_for_target)
+        answer = await self._beside_old_code(answer, old, new, gained)
+        if answer.faults or answer.is_proven or is_copy or site.must_behave_alike:
+            return answer
+        if missed := missed_example((await self._oracle.outcomes(text)).values(), asker.briefing.task.wording):
+            doubt = f'It gives "{missed[0]}", where the task wants "{missed[1]}".'
+            return replace(answer, doubts=(doubt, *answer.doubts), is_excusable=False)
+        return answer
+
+    async def _beside_old_code(self, answer: Answer, old: str, new: str, gained: set[str]) -> Answer:
+        """A function that a test has just proven has inputs enough."""
+        site = self._site
+        contrast = await self._oracle.with_old(answer.text, needs_calls=site.must_behave_alike or not answer.is_proven)
+        seen = contrast.differences
+        crashes = [
+            f"{found}." for found in seen if is_accident(found.after) and not mentions(new, found.after.split()[-1])
+        ]
+        changes = [f"{found}. That must stay as it was." for found in seen if not self._is_asked_for(found, gained)][:1]
+        is_exact = self._is_preserved or site.must_behave_alike or self._asker.dialogue.has_new_parameter
+        is_idle = outline_of_tokens(old) == outline_of_tokens(new) and not site.is_optional and not contrast.is_same
+        return replace(
+            answer,
+            faults=(*crashes, *changes * is_exact)[:1],
+            doubts=(*changes, *answer.doubts, *map(str, site.callees[:is_idle])),
+            is_proven=answer.is_proven or (site.must_behave_alike and contrast.is_same),
+            is_excusable=answer.is_excusable and not changes,
+            differences=seen,
         )
 
     def _fault_at_sight(self, text: str, code: str, *, is_copy: bool, has_gain: bool) -> str:
@@ -173,6 +178,7 @@ class Examiner:
         is_meant = site.is_subject and (
             not site.is_optional or self._asker.may_be_done or bool(gained & dialogue.new_words)
         )
+        is_meant |= bool(gained) and any(change.kind == "signature" for change in site.callees)
         return not dialogue.only_adds and (is_meant or not gained)
 
     def _slips(self, old: str, new: str) -> list[str]:

@@ -55,10 +55,10 @@ class Oracle:
         self._calls: list[str] | None = None
         self.can_run = (asker.path.endswith(".py") or is_javascript(asker.path)) and not is_test(asker.path)
 
-    async def with_old(self, text: str) -> Contrast:
+    async def with_old(self, text: str, *, needs_calls: bool) -> Contrast:
         """But for calls with an argument that is new, which old JavaScript would silently ignore."""
         excerpt = self._asker.dialogue.excerpt
-        seen = await self._contrast(excerpt.draft, self._asker.draft_with(text))
+        seen = await self._contrast(excerpt.draft, self._asker.draft_with(text), needs_calls=needs_calls)
         old = definition_of(self._path, excerpt.source(self._path), self._name)
         is_limited = old and is_javascript(self._path) and not owner_of(self._name) and "..." not in old.signature
         most = len(_arguments(old.signature)) if old and is_limited else math.inf
@@ -69,7 +69,7 @@ class Oracle:
     async def between(self, text: str, other: str) -> Contrast:
         return await self._contrast(self._asker.draft_with(text), self._asker.draft_with(other))
 
-    async def _contrast(self, old: Draft, new: Draft) -> Contrast:
+    async def _contrast(self, old: Draft, new: Draft, *, needs_calls: bool = True) -> Contrast:
         path, checker = self._path, self._asker.context.candidates
         forms = [
             definition_of(path, source_of(path, self._asker.context.tree, side), self._name) for side in (old, new)
@@ -77,12 +77,10 @@ class Oracle:
         if not (checker and self.can_run and old != new and all(form and form.kind == "function" for form in forms)):
             return Contrast()
         own = f"{path}::{self._name}"
-        calls = {
-            f"{path}::sample_call_{number}": call
-            for number, call in enumerate(await self._sample_calls(source_of(path, self._asker.context.tree, new)))
-        }
+        written = await self._sample_calls(source_of(path, self._asker.context.tree, new)) if needs_calls else []
+        calls = {f"{path}::sample_call_{number}": call for number, call in enumerate(written)}
         sides = [self._with_calls(side, list(calls.values())) for side in (old, new)]
-        seen = await checker.compare(*sides, [*calls, own], recorded_on=new)
+        seen = await checker.compare(sides[0], sides[1], [*calls, own], recorded_on=new)
         differences = (replace(found, input=calls.get(found.place, found.input)) for found in seen.differences)
         worked = (found for found in differences if found.is_sure and not _is_crash(found.before))
         return Contrast(tuple(sorted(worked, key=lambda found: found.place == own)), any(seen.compared.values()))
@@ -109,7 +107,8 @@ class Oracle:
             changes = "".join(f"{change} " for change in self._site.callees)
             wish = "with literal arguments for the task's own cases"
             question = f"{changes}Write {_MOST_CALLS} short calls of `{self._name}`, {wish}."
-            grammar = f'root ::= ("\\n" {callee} {self._own_arguments(text)}){{{_MOST_CALLS}}}\n{self._vocabulary()}{_LITERALS}'
+            root = f'root ::= ("\\n" {callee} {self._own_arguments(text)}){{{_MOST_CALLS}}}'
+            grammar = f"{root}\n{self._vocabulary()}{_LITERALS}"
             lines = (await asker.written(question, f"```{language_of(self._path)}", grammar)).split("\n")
             calls = (call for call in [*lines, *self._borrowed_calls()] if call.endswith(")"))
             self._calls = [
