@@ -39,6 +39,7 @@ class Excerpt:
     context: RunContext
     draft: Draft  # the project after the task's operations
     texts: dict[str, str]  # by path, as shown
+    is_whole: bool = False
 
     @staticmethod
     def of(context: RunContext) -> "Excerpt":
@@ -49,7 +50,7 @@ class Excerpt:
         if len(sources) <= _MOST_FILES_WHOLE:
             texts = {path: _without_imports(path, source_of(path, context.tree, draft)) for path in sources}
             if sum(map(len, texts.values())) <= _CODE_CHARACTERS:
-                return Excerpt(context, draft, {path: text for path, text in texts.items() if text})
+                return Excerpt(context, draft, {path: text for path, text in texts.items() if text}, is_whole=True)
         return Excerpt(context, draft, _definitions_shown(_ranked_places(context), context, draft))
 
     @cached_property
@@ -74,7 +75,7 @@ class Excerpt:
             f"{code}Task: {clip(context.task.wording.strip(), _TASK_CHARACTERS)}",
             rules and f"The project's rules: {rules}",
             self._failing_test and f"This test fails now:\n{self._failing_test}",
-            done and self.draft and f"Done already: {clip(done, _RULES_CHARACTERS)}",
+            f"Done already: {clip(done, _RULES_CHARACTERS)}" if self.draft else "",
         ]
         return "\n\n".join(part for part in parts if part)
 

@@ -151,7 +151,7 @@ class Channel:
 def _healed(request: Request) -> Request:
     """A prefill that ends in punctuation may end within a token, such as `):` before a line break, which derails a
     small model. So the model writes that end itself, held to it by a grammar."""
-    end = re.search(r"""(?<=\S)[(){,:="' ]{0,6}[(){,:="']\Z""", request.prefill)
+    end = re.search(r"""(?<=\S)[(){,:="' ]{0,6}[(){,:=]\Z""", request.prefill)
     if not end:
         return request
     return replace(request, prefill=request.prefill[: end.start()], grammar=rf"root ::= {json.dumps(end[0])} [^\x00]*")

@@ -73,8 +73,10 @@ class _StepReader:
         edited = [*about, *(subject for operation in operations for subject in operation.subjects)]
         edited += [operation.to for operation in operations]
         spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
-        # A parameter that is only added, and passed by nobody, is more often one whose use the model left out.
-        self._has_gaps |= "add parameter" in forms and "update uses" not in forms
+        # Where nothing is said of its callers, a new parameter is more often one whose use the model left out.
+        self._has_gaps |= "update uses" not in forms and any(
+            s.form == "add parameter" and not s["limit"] for s in steps
+        )
         is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
         places = dict.fromkeys(map(TaskSpec(operations=tuple(operations)).final_place, about)) or [""]
         kinds: list[Kind] = [kind for form, kind in _KINDS.items() if form in forms]

@@ -54,7 +54,14 @@ class Survey:
             return spec
         else:
             subjects = self._likeliest(chances, _CLOSE)[:1]
+        is_lost = not (spec.operations or excerpt.is_whole) and all(
+            chances.get(place, 1) < _LIKELY for place in subjects
+        )
         others = [place for place in spec.subjects if not language_of(split_place(place)[0])]
+        if is_lost and not others:
+            return replace(
+                spec, question="The model cannot tell where to make this change. Which functions is it about?"
+            )
         asked = (Requirement(spec.requirements[0].text, about=place) for place in dict.fromkeys([*subjects, *others]))
         return replace(spec, requirements=tuple(asked))
 
