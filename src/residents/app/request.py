@@ -19,6 +19,7 @@ from residents.domain.verdict import Finding, Outcome, Requirement
 from residents.domain.wording import clip, first_line, listed
 from residents.episode.events import Acted, Called, Interpreted, Judged, Operated, Planned, Recalled, Required, Started
 from residents.episode.secrets import MASK
+from residents.verify.verdict import GIVEN_UP
 from residents.workspace.document import Document
 from residents.workspace.draft import Draft
 from residents.workspace.patch import readable_diff
@@ -154,7 +155,9 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         draft, continues = start.reverted(project.tree.stale(start)), start != carried
     else:
         calls = tuple(call for call in last.all(Called) if call.request.role in ("task", "activation"))
-        draft, continues = _still_usable(project, last), True
+        # A small model's guess may well pass the checks, so it is not built on.
+        continues = not (last.finished and any(finding.rule == GIVEN_UP for finding in last.finished.verdict.unmet))
+        draft = _still_usable(project, last) if continues else carried.reverted(project.tree.stale(carried))
     resume = ResumeState(
         calls,
         {model: record for event in last.all(Recalled) for model, record in event.records.items()},

@@ -16,7 +16,7 @@ from residents.syntax.symbols import last_part
 from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place
-from residents.verify.verdict import KNOWN_UNMET
+from residents.verify.verdict import GIVEN_UP, KNOWN_UNMET
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
@@ -43,7 +43,7 @@ def open_questions(requirements: Requirements) -> list[Finding]:
 
 def given_up(requirements: Requirements) -> list[Finding]:
     return [
-        Finding("suspect", KNOWN_UNMET, split_place(place)[0], f"The model found no sound edit for {place}. {why}")
+        Finding("suspect", GIVEN_UP, split_place(place)[0], f"The model found no sound edit for {place}. {why}")
         for place, why in requirements.given_up
     ]
 

@@ -8,7 +8,7 @@ from residents.domain.verdict import Finding, Outcome, Requirement, Verdict
 from residents.domain.wording import counted
 
 NO_FACTS = Verdict(Outcome.FAILED, "")
-KNOWN_UNMET = "unmet-requirement"  # the rule of a finding that fails a draft
+KNOWN_UNMET, GIVEN_UP = "unmet-requirement", "given-up"  # the rules of findings that fail a draft
 _NO_EVIDENCE = (
     "Nothing broke, but no target or new test shows what the change does. "
     "If it changes behaviour, a test that fails without it would; if not, read it."
@@ -35,7 +35,7 @@ def decide(
     unproven = [asked for asked in facts.requirements if not asked.is_proven]
     facts = replace(facts, doubts=tuple(dict.fromkeys([*facts.doubts, *doubts])))
     doubt = next(iter([*map(_placed, suspect), *facts.doubts]), "")
-    unmet = next((finding.text for finding in facts.unmet if finding.rule == KNOWN_UNMET), "")
+    unmet = next((finding.text for finding in facts.unmet if finding.rule in (KNOWN_UNMET, GIVEN_UP)), "")
     broken, failing = len(facts.regressions), len(facts.failing)
     proven = f"{counted(len(facts.evidence), 'piece')} of evidence"
     proven = f"{counted(len(facts.requirements), 'requirement')} proven" if facts.requirements else proven

@@ -2,6 +2,8 @@
 
 import pytest
 
+from residents.app.project import Project
+from residents.app.request import resumption
 from tests.families.file.strict.small import VERIFIED, play_small, prefill_of
 from tests.support.projects import write
 from tests.support.scenario import unit_tests
@@ -109,7 +111,7 @@ def test_answers_that_disagree_are_not_applied_and_a_stronger_model_is_offered(t
     result, _, read = run(tmp_path, SHOP, "Charge more for many", answers, {"edit in `total`": 0.7})
     assert (result.outcome, result.rounds, read("till.py")) == ("failed", 1, SHOP["till.py"])
     assert "No two of its answers agree" in result.reason and "--escalate-to" in " ".join(result.verdict.notes)
-    assert result.changed == ("till.py",)
+    assert result.changed == ("till.py",) and not resumption(Project(tmp_path), None, None, {}).draft
 
 
 def test_two_answers_agree_by_what_they_do(tmp_path):

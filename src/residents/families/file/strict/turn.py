@@ -1,6 +1,5 @@
 """One turn under `strict`: a repair, or else a change, site after site."""
 
-import re
 from contextlib import nullcontext
 
 from residents.domain.addresses import HARNESS
@@ -13,14 +12,13 @@ from residents.families.file.strict.change import ChangeSearch
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
 from residents.families.file.strict.objections import Answer
 from residents.families.file.strict.repair.search import repaired
+from residents.families.file.strict.results import new_result
 from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated
-from residents.syntax.lexer import without_strings
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 
 _MOST_SITES = 12
-_RAISE = re.compile(r"\b(?:raise|throw(?: new)?) ([\w.]+)")
 
 
 async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> Turn:
@@ -77,7 +75,9 @@ class _FileChange:
                 continue
             answer = await self._change(site, is_retry=is_retry)
             if self._text != before:
-                waiting = await self._following(site, before, answer, waiting)
+                waiting = self._following(site, before, answer, waiting)
+        if not self.unmet and any(not site.is_optional for site in waiting):
+            self.unmet[self._path] = f"It has more than {_MOST_SITES} places to change."
         return self._text
 
     async def _change(self, site: EditSite, *, is_retry: bool) -> Answer:
@@ -95,7 +95,7 @@ class _FileChange:
         self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
         return answer
 
-    async def _following(self, site: EditSite, before: str, answer: Answer, waiting: list[EditSite]) -> list[EditSite]:
+    def _following(self, site: EditSite, before: str, answer: Answer, waiting: list[EditSite]) -> list[EditSite]:
         """The sites that wait after this edit. Other files get a message."""
         asker, path = self._asker, self._path
         if not site.name or is_test(path):
@@ -119,18 +119,10 @@ class _FileChange:
         return merged([*waiting, *(user for user in users_of(asker, self._text, [change]) if user.name != site.name)])
 
     def _new_result(self, site: EditSite, before: str, answer: Answer) -> str:
-        """In words, where its users must treat it otherwise: it raises something new, or gives another type."""
         old, new = (SourceFunction.find(self._path, text, site.name) for text in (before, self._text))
         if not old or not new or site.must_behave_alike or covers(self._asker.spec.preserved, self._path, site.name):
             return ""
-        if errors := sorted(set(_RAISE.findall(new.code)) - set(_RAISE.findall(old.code))):
-            return f"raises {errors[0]}."
-        for seen in answer.differences:
-            if _shape(seen.before) != _shape(seen.after) and "raises" not in (_shape(seen.before), _shape(seen.after)):
-                return f"returns {seen.after} where it returned {seen.before}."
-        return (
-            "returns another type." if not answer.differences and _written_shapes(old) != _written_shapes(new) else ""
-        )
+        return new_result(old, new, answer.differences)
 
     def _tell(self, change: InterfaceChange, users: set[str]) -> None:
         self.messages += [
@@ -146,19 +138,3 @@ class _FileChange:
         failures, targets = await self._asker.problems(self._text) or (), self._asker.context.targets
         broken = [failure for failure in failures if failure.path == self._path and failure.id not in targets]
         return not any(failure.kind == "collection" or failure.name == site.name for failure in broken)
-
-
-def _written_shapes(function: SourceFunction) -> set[str]:
-    """Of the values that it returns, as far as they are written out."""
-    values = re.findall(r"\breturn ([^\n;]+)", without_strings(function.path, function.code))
-    tuples = {"(" for value in values if "," in re.sub(r"[(\[{].*", "", value) or re.search(r"\), \w[^\]}]*$", value)}
-    return tuples | {
-        _shape(value) for value in values if re.match(r"[\[{]|-?\d+$|None|null|new |[A-Z][a-z]\w*\(", value)
-    }
-
-
-def _shape(value: str) -> str:
-    """Of a value as it is printed: a number, a string, a list, an object of some class and so on."""
-    start = re.match(r"-?\d|['\"]|[A-Za-z]+|.?", value)
-    assert start
-    return {"True": "False", "true": "false", "'": '"'}.get(start[0], "0" if start[0][-1:].isdigit() else start[0])
