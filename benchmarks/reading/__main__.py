@@ -20,7 +20,7 @@ from typing import Any
 
 from benchmarks.reading.scoring import Label, score
 from benchmarks.releases import rows_of
-from residents.domain.chat import Request
+from residents.domain.chat import Reply, Request
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.index.index import Index
@@ -57,9 +57,10 @@ def refactorbench_requests(rows: Path, checkout: Path) -> Iterator[Row]:
 async def result_of(row: Row, gateway: Gateway, indexes: Path) -> Row:
     replies: list[str] = []
 
-    async def ask(request: Request) -> str:
-        replies.append((await gateway.ask(request)).text)
-        return replies[-1]
+    async def ask(request: Request) -> Reply:
+        reply = await gateway.ask(request)
+        replies.append(reply.text)
+        return reply
 
     tree = Tree(row["root"])
     with closing(Index(tree, indexes / f"{tree.root.name}.db", lambda _: None)) as index:

@@ -1,7 +1,11 @@
+import math
+
 import pytest
 
+from residents.domain.chat import Reply, Token
 from residents.domain.errors import ModelError
 from residents.domain.spec import TaskSpec
+from residents.domain.usage import Usage
 from residents.domain.verdict import Requirement
 from residents.index.index import Index
 from residents.task.names import names_in
@@ -57,7 +61,7 @@ def read(tmp_path, asked):
             asked.append(request)
             if isinstance(reply := left.pop(0), Exception):
                 raise reply
-            return reply
+            return reply if isinstance(reply, Reply) else Reply(reply, Usage())
 
         spec = await read_in_steps(text, names_in(text, index), tree, index, ask)
         assert not left
@@ -98,7 +102,28 @@ def read(tmp_path, asked):
             ["delete slug", "rename total to net_total", "yes", "yes"],
             ["delete shop/text.py::slug", "rename shop/price.py::total to net_total"],
         ),
-        ("fold text into cart", ["move part of text to cart", "yes"], ["merge shop/text.py into shop/cart.py"]),
+        (
+            "fold text into cart",
+            ["move part of text to cart", "slug", "yes", "yes", "yes"],
+            ["merge shop/text.py into shop/cart.py"],
+        ),
+        (
+            "the constants of price.py to rules.py",
+            ["move part of price.py to rules.py", "RATE, LIMIT, clean", "yes", "yes", "no", "no"],
+            ["move shop/price.py::RATE, shop/price.py::LIMIT to shop/rules.py"],
+        ),
+        (
+            "the helpers of text.py go in a class Words",
+            ["move part of text.py to class Words", "slug, clean", "yes", "yes"],
+            ["move shop/text.py::slug, shop/text.py::clean to shop/text.py::Words"],
+        ),
+        ("slug joins Cart", ["move slug to class Cart", "yes"], ["move shop/text.py::slug to shop/cart.py::Cart"]),
+        ("drop slug in text.py", ["delete slug; rename text.py to text.py", "yes"], ["delete shop/text.py::slug"]),
+        (
+            "pay gets a quiet flag, off but in calls",
+            ["add parameter quiet to pay, default True, callers pass True", "False", "yes", "yes"],
+            ["signature shop/cart.py::Cart.pay(self, tip, quiet=False) passing quiet=True"],
+        ),
         ("slug to a views.py", ["move slug to new views.py", "yes"], ["move shop/text.py::slug to shop/views.py"]),
         (
             "slug to urls.py in admin/web",
@@ -149,7 +174,7 @@ async def test_confirmed_operations_need_no_requirement(read, text, replies, ope
         ("slug belongs elsewhere", ["move slug to invented.py"]),
         ("clean of price.py to text", ["move clean to text"]),
         ("total -> RATE", ["rename total to RATE", *NEW_NAME]),
-        ("some of price.py to rules.py", ["move part of price.py to rules.py", "no"]),
+        ("some of price.py to rules.py", ["move part of price.py to rules.py", "RATE", *["no"] * 4]),
     ],
 )
 async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_task_as_a_requirement(
@@ -159,6 +184,29 @@ async def test_an_operation_that_is_unconfirmed_invented_or_refused_leaves_the_t
 
     assert spec.operations == ()
     assert [requirement.text for requirement in spec.requirements] == [text]
+
+
+async def test_a_new_name_that_no_operation_brings_leaves_the_task_as_a_requirement(read):
+    spec = await read("slug goes to cart.py, as `url`", "move slug to cart.py\nAlso: nothing", "yes")
+
+    assert spec.operations and not spec.is_only_operations
+
+
+@pytest.mark.parametrize(("chance", "is_doubted"), [(0.6, True), (0.95, False)])
+async def test_an_operation_that_is_barely_confirmed_is_doubted(read, chance, is_doubted):
+    odds = (("yes", math.log(chance)), ("no", math.log(1 - chance)))
+
+    spec = await read("drop slug", "delete slug\nAlso: nothing", Reply("yes", Usage(), tokens=(Token("yes", odds),)))
+
+    assert spec.is_only_operations and ("not sure" in spec.doubt) == is_doubted
+
+
+async def test_a_parameter_that_is_only_added_is_doubted(read):
+    step = "add parameter exact to slug, default False, callers pass True\nAlso: update uses"
+
+    spec = await read("give slug an exact flag", step, "yes", "yes")
+
+    assert "Nothing uses the new parameter `exact`" in spec.doubt
 
 
 async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):

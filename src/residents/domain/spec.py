@@ -31,6 +31,9 @@ class TaskSpec:
     is_typed: bool = False  # the user wrote the operations themselves
     errors: tuple[str, ...] = ()  # the exceptions that the task names
     specialists: tuple[str, ...] = ()  # the residents of the library that it names
+    # A small model cannot divide a task into requirements, so its reading says what else stands in the way of proof.
+    doubt: str = ""
+    likely: tuple[str, ...] = ()  # functions that the task may be about
 
     @property
     def is_only_operations(self) -> bool:

@@ -19,6 +19,7 @@ class InterfaceChange:
     before: str = ""  # signatures, on one line; for a result, `after` is words: "returns a tuple."
     after: str = ""
     access: str = ""  # for a result that now holds the old one: what to put after a call to get that, as `[0]`
+    parts: tuple[tuple[str, str], ...] = ()  # of a result that has another form: how each was read, and is now
 
     def __str__(self) -> str:
         match self.kind:

@@ -6,7 +6,7 @@ The text is the same for the whole run, so a model that keeps its state reads it
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import dedent
 
@@ -31,7 +31,6 @@ _CODE_CHARACTERS, _TASK_CHARACTERS, _TEST_CHARACTERS, _RULES_CHARACTERS = 4_200,
 _LONGEST_DEFINITION = 1_500  # of a longer one only the first lines are shown
 _MOST_FILES_WHOLE, _MOST_LEADS = 16, 6
 _EXPORT_LISTS = ("exports", "__all__")
-_SAID_YES, _SAID_NO = 0.6, 0.2  # where a server gives no likelihoods
 
 
 @dataclass(frozen=True)
@@ -94,9 +93,9 @@ class Excerpt:
             if other != place and owner_of(found.name) != name and mentions(code, last_part(found.name))
         ]
 
-    def request(self, role: Role, *conversation: str, address: str = "") -> Request:
+    def request(self, role: Role, *conversation: str) -> Request:
         first, *rest = conversation
-        return Request(role, SYSTEM, (f"{self.text}\n\n{first}", *rest), 48, address)
+        return Request(role, SYSTEM, (f"{self.text}\n\n{first}", *rest), 48)
 
     @cached_property
     def _failing_test(self) -> str:
@@ -107,19 +106,26 @@ class Excerpt:
         return next((fenced(test) for test in related), "")
 
 
-def yes_or_no(question: str) -> str:
-    return f"Answer yes or no. {question}"
+def yes_or_no(request: Request) -> Request:
+    """Its last message is a question, for `chance_of_yes`."""
+    *earlier, last = request.conversation
+    context, gap, question = last.rpartition("\n")
+    conversation = (*earlier, f"{context}{gap}Answer yes or no. {question}")
+    return replace(request, conversation=conversation, choices=("Yes", "No"), alternatives=10)
 
 
-def chance_of_yes(reply: Reply) -> float | None:
-    """A small model says no to nearly everything, yet how nearly it says yes ranks well. None for any other reply."""
+def chance_of_yes(reply: Reply, plainly: tuple[float, float] = (0.6, 0.2)) -> float | None:
+    """A small model says no to nearly everything, yet how nearly it says yes ranks well. None for any other reply.
+
+    Where a server gives no likelihoods, a yes and a no count as `plainly` says.
+    """
     odds = {"yes": 0.0, "no": 0.0}
     for text, likelihood in reply.tokens[0].alternatives if reply.tokens else ():
         if (word := text.strip().lower()) in odds:
             odds[word] += math.exp(likelihood)
     if total := sum(odds.values()):
         return round(odds["yes"] / total, 3)
-    return {"yes": _SAID_YES, "no": _SAID_NO}.get("".join(re.findall(r"\w+", reply.text.lower())[:1]))
+    return dict(zip(odds, plainly, strict=True)).get("".join(re.findall(r"\w+", reply.text.lower())[:1]))
 
 
 def _operated(context: RunContext) -> Draft:

@@ -72,6 +72,21 @@ def statement_at(text: str, start: int) -> str:
     return text[start:end]
 
 
+def bracketed(text: str) -> tuple[list[str], int]:
+    """The items between the first bracket and its partner, such as parameters, and the offset after the partner."""
+    items, depth, start = list[str](), 0, 0
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        is_last = token[0] in ")]}" and not depth
+        if is_last or (depth == 1 and token[0] == ","):
+            items.append(text[start : token.start()].strip())
+        if depth == 1 and token[0] in "([{,":
+            start = token.end()
+        if is_last:
+            return list(filter(None, items)), token.end()
+    return [], len(text)
+
+
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 

@@ -10,6 +10,7 @@ from residents.domain.operation import Operation, holds, split_place
 from residents.domain.paths import is_test
 from residents.index.index import Index
 from residents.index.terms import all_of
+from residents.syntax.lexer import bracketed
 from residents.syntax.symbols import Definition, last_part, owner_of
 from residents.task.names import Names, is_written_as_code, support
 from residents.task.steps import Step
@@ -36,20 +37,22 @@ class Grounding:
         paths = [spelling for spelling, meant in self._spellings.items() if any("::" not in place for place in meant)]
         new_files = [*self.names.new_files, *map(posixpath.basename, self.names.new_files)]
         modules = [f"{word}{self._suffix()}" for word in words]
+        classes = [f"class {word}" for word in words if word[0].isupper() and not word.isupper()]
         offered = {
             "name": list(places),
             "file": files,
             "function": [spelling for spelling, meant in functions.items() if meant],
             "parameter": [word for word in words if word in parameters],
             "word": list(words),
+            "heir": [*new_files, *files],
             "target": [*new_files, *paths, *words],
-            "destination": [*new_files, *paths, *(f"new {path}" for path in (*new_files, *paths, *modules))],
+            "destination": [*new_files, *paths, *classes, *(f"new {path}" for path in (*new_files, *paths, *modules))],
         }
         return {field: spellings[:_MOST_OFFERED] for field, spellings in offered.items()}
 
     def candidates(self, spelling: str, step: Step) -> list[str]:
         """The likeliest places for a subject of the step. There are several where the task does not tell them apart."""
-        places = self._spellings.get(spelling, [])
+        places = [spelling] if step.places else self._spellings.get(spelling, [])
         if step["file"]:
             places = [*filter(self._is_file, places)]
         elif step["function"]:
@@ -57,7 +60,7 @@ class Grounding:
         if step["parameter"]:
             places = [place for place in places if step["parameter"] in map(_parameter_name, self._parameters(place))]
         # Where something is to go says nothing of where it is.
-        going = step["destination"].removeprefix("new ") or step["target"]
+        going = step.destination.removeprefix("new ") or step["target"]
         context = self._context - {posixpath.splitext(posixpath.basename(going))[0].lower()}
         files, definitions = ([place for place in places if ("::" in place) == wanted] for wanted in (False, True))
         if going in self.names.new_files and step.form == "rename":
@@ -68,9 +71,12 @@ class Grounding:
 
     def destinations(self, step: Step, source: str) -> list[str]:
         """The likeliest files, old or new, for what comes from the file `source`."""
-        said = step["destination"] or step["target"]
+        said = step.destination or step["target"]
         if said not in self.offered["destination"] + self.offered["target"]:
             return []
+        if (owner := said.removeprefix("class ")) != said:
+            homes = [place for place in self._spellings.get(owner, ()) if self.described(place).startswith("class")]
+            return _best(homes, lambda place: _fit(place, self._context)) or [f"{source}::{owner}"]
         spelling = said.removeprefix("new ")
         written = spelling.replace("\\", "/").strip("/")
         known = [place for place in self._spellings.get(spelling, ()) if "::" not in place and place != source]
@@ -79,7 +85,7 @@ class Grounding:
             stem = posixpath.splitext(written)[0]
             is_invented = spelling not in self.names.new_files and stem in self._defined and is_written_as_code(stem)
             return [] if is_invented else [self._new_path(written, source)]
-        context = self._context - set(posixpath.splitext(source)[0].lower().split("/"))
+        context = self._context - {*posixpath.splitext(source)[0].lower().split("/"), PurePosixPath(written).stem}
         return _best(known, lambda path: (self._is_file(path), _fit(path, context), _shared_depth(path, source)))
 
     def operation(self, step: Step, place: str) -> Operation | None:
@@ -98,6 +104,8 @@ class Grounding:
             return Operation("rename", (place,), to) if to in self.names.words else None
         if not (to := next(iter(self.destinations(step, path)), "")):
             return None
+        if "::" in to:
+            return Operation("move", (place,), to) if self._is_function(place) else None
         if name:
             return None if last_part(name) in self.index.graph.defined(to) else Operation("move", (place,), to)
         if step.form != "rename" and to in self.names.subjects and not self._is_file(to):  # a folder
@@ -130,19 +138,7 @@ class Grounding:
         """As they are written."""
         definition = self._definition(place)
         written = definition.signature.partition(last_part(definition.name))[2] if definition else ""
-        parameters, depth, quote = [""], 0, ""
-        for character in written.partition("(")[2]:
-            if quote or character in "'\"":
-                quote = "" if character == quote else quote or character
-            else:
-                depth += (character in "([{") - (character in ")]}")
-            if depth < 0:
-                break
-            if character == "," and not (depth or quote):
-                parameters.append("")
-            else:
-                parameters[-1] += character
-        return [text.strip() for text in parameters if text.strip()]
+        return bracketed(written[written.find("(") :])[0]
 
     def described(self, place: str) -> str:
         """As `function total`."""
@@ -152,11 +148,12 @@ class Grounding:
             return f"{'method' if definition.is_method else kind} {name}"
         return f"{'file' if self._is_file(path) else 'folder'} {posixpath.basename(path)}"
 
-    def one_of_each_kind(self, path: str) -> list[str]:
-        """Of the file's top-level functions and classes, where it has both."""
-        tops = (found for found in reversed(self.index.outline(path).definitions) if not owner_of(found.name))
-        firsts = {found.kind: f"{path}::{found.name}" for found in tops if found.kind != "variable"}
-        return list(firsts.values()) if len(firsts) > 1 else []
+    def parts(self, path: str) -> dict[str, str]:
+        """The places of a file's top-level definitions, and of the methods that the task names, by name."""
+        named = [name for file, name in map(split_place, self.names.definitions) if file == path]
+        names = [found.name for found in self.index.outline(path).definitions if not owner_of(found.name)]
+        names += [name for name in named if is_written_as_code(last_part(name))]
+        return {name: f"{path}::{name}" for name in names if not name.startswith("__")}
 
     def other_file(self, place: str) -> str:
         """For a file that is in use: the one other source file that the task names in its folder."""
@@ -169,8 +166,8 @@ class Grounding:
 
     def unmentioned(self, steps: Sequence[Step]) -> list[str]:
         """The task's distinctive names that no step accounts for."""
-        said = [spelling for step in steps for spelling in (*step.subjects, step["target"], step["destination"])]
-        places = [place for spelling in said for place in self._spellings.get(spelling.removeprefix("new "), ())]
+        said = [spelling for step in steps for spelling in (*step.subjects, step["target"], step.destination)]
+        places = [place for spelling in said for place in self._spellings.get(spelling.rpartition(" ")[2], ())]
         literal = {*self.names.definitions, *self.names.files}
         found: list[str] = []
         for spelling, meant in self.names.meanings.items():
@@ -181,6 +178,11 @@ class Grounding:
                 found.append(spelling)
                 places += meant
         return found
+
+    def unplaced(self, names: Sequence[str], operations: Sequence[Operation]) -> list[str]:
+        """Those that are new to the project, and that no operation brings."""
+        known = " ".join([*map(str, operations), *self.names.meanings])
+        return [name for name in names if name not in known]
 
     def _is_prose(self, spelling: str) -> bool:
         """In a large project nearly any word is the name of something. Beside a better name, it is only a word."""

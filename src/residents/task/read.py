@@ -71,13 +71,10 @@ async def _read_in_steps(reader: TagReader) -> Reading:
             raise _RepliedInTagsError(request, reply.text)
         return reply
 
-    async def ask(request: Request) -> str:
-        return (await reply_to(request)).text
-
     context.log.record(Working("reading the task"))
     text = replace(context.task, questions=()).wording
     try:
-        spec = await read_in_steps(text, reader.names, context.tree, context.index, ask)
+        spec = await read_in_steps(text, reader.names, context.tree, context.index, reply_to)
         if spec and spec.kind in ("change", "bug") and spec.requirements and not spec.question:
             spec = await _surveyed(spec, reader, reply_to)
     except TooLongError:
@@ -86,6 +83,10 @@ async def _read_in_steps(reader: TagReader) -> Reading:
         return _reading_in(await _corrected(replied.request, replied.reply, reader), reader)
     if spec is None:
         return Reading(assumed)
+    if spec.kind == "bug":
+        spec = replace(
+            spec, doubt="A fix is searched for until the tests pass, and they may show only part of the bug."
+        )
     return Reading(replace(spec, tests=assumed.tests, errors=assumed.errors, specialists=assumed.specialists))
 
 

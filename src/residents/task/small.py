@@ -4,27 +4,30 @@ A confirmation has its own prompt and does not show the translation, which a sma
 """
 
 import posixpath
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from residents.domain.chat import Request
+from residents.domain.chat import Reply, Request
 from residents.domain.operation import Operation, holds, split_place
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
+from residents.domain.wording import code_names_in, mentions
+from residents.families.excerpt import chance_of_yes
 from residents.index.index import Index
 from residents.index.terms import parts_of
 from residents.refactoring.engine import resolve
 from residents.refactoring.errors import AmbiguousNameError, OperationError
 from residents.task.grounding import Grounding
 from residents.task.names import Names, is_written_as_code
-from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
+from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, one_of, parse_steps, steps_grammar
 from residents.workspace.tree import Tree
 
-Ask = Callable[[Request], Awaitable[str]]
+Ask = Callable[[Request], Awaitable[Reply]]
 
 _START, _END = 900, 400  # the characters of a long task that are read
-_MOST_FOLLOW_UPS = 3
+_MOST_FOLLOW_UPS, _MOST_PARTS, _MOST_LEFT = 3, 40, 3
+_YES, _SURE = 0.5, 0.8  # likelihoods of a yes
 # Where a task is of several kinds, the first counts.
 _KINDS: dict[str, Kind] = {
     "edit": "change",
@@ -52,17 +55,20 @@ class _StepReader:
         self._ask = ask
         self._has_gaps = len(text) > _START + _END  # something may be asked for that no step says
         self._steps: list[Step] = []
+        self._chances: dict[str, float | None] = {}
+        self._is_unsure = False  # of an operation that it confirmed
         self._shown = (f"{text[:_START]}\n[...]\n{text[-_END:]}" if self._has_gaps else text).strip()
 
     async def read(self) -> TaskSpec | None:
-        self._steps = steps = await self._translated()
+        steps = await self._translated()
         forms = {step.form for step in steps}
         if forms.isdisjoint([*OPERATIONS, *_KINDS]):
             if "explain" not in forms:
                 return None
             is_report = await self._asks_to("fix or change something")  # it may only end in a question mark
             return TaskSpec("bug", requirements=(Requirement(self._text),)) if is_report else TaskSpec("question")
-        operations = await self._operations(steps)
+        self._steps = [await self._spelt_out(step) for step in steps]
+        operations = await self._operations(self._steps)
         about = self._places(steps, "edit", "fix", "test")
         for place in self._new_places(steps):
             name = split_place(place)[1]
@@ -77,6 +83,7 @@ class _StepReader:
         self._has_gaps |= "update uses" not in forms and any(
             s.form == "add parameter" and not s["limit"] for s in steps
         )
+        self._has_gaps |= bool(self._grounding.unplaced(code_names_in(self._text), operations))
         is_covered = operations and not self._has_gaps and forms.isdisjoint([*_KINDS, "new behaviour"])
         places = dict.fromkeys(map(TaskSpec(operations=tuple(operations)).final_place, about)) or [""]
         kinds: list[Kind] = [kind for form, kind in _KINDS.items() if form in forms]
@@ -86,12 +93,21 @@ class _StepReader:
             () if is_covered else tuple(Requirement(self._text, about=place) for place in places),
             preserved=tuple(place for place in spared if "::" in place),
             kept=tuple(place for place in spared if place in self._grounding.names.files),
+            doubt=self._doubt(operations) if is_covered else "",
         )
+
+    def _doubt(self, operations: Sequence[Operation]) -> str:
+        """Operations prove themselves, so nothing later would show that they are not what was asked."""
+        if self._is_unsure:
+            return "The model was not sure of its reading, so check that these operations are what you meant."
+        added = (step["word"] for step in self._steps if step.form == "add parameter")
+        unused = next((word for word in added if any(mentions(done.to, word) for done in operations)), "")
+        return unused and f"Nothing uses the new parameter `{unused}` yet. If it should do something, ask for that."
 
     async def _translated(self) -> list[Step]:
         """A small model often stops after one operation, so it is asked about the names that it left out."""
         offered = self._grounding.offered
-        reply = await self._ask(TRANSLATION.request(steps_grammar(offered), self._shown))
+        reply = (await self._ask(TRANSLATION.request(steps_grammar(offered), self._shown))).text
         steps = parse_steps(reply)
         if not any(step.form in OPERATIONS for step in steps):
             return steps
@@ -101,11 +117,46 @@ class _StepReader:
             name = unmentioned[0]
             only = {field: [name] * (name in offered[field]) for field in ("file", "function")} | {"name": [name]}
             grammar = steps_grammar(offered | only, is_follow_up=True)
-            added = parse_steps(await self._ask(TRANSLATION.request(grammar, self._shown, reply, f"And {name}?")))
+            added = parse_steps(
+                (await self._ask(TRANSLATION.request(grammar, self._shown, reply, f"And {name}?"))).text
+            )
             self._has_gaps |= not added
             steps += [*added, Step("nothing", {"name": name})]
         self._has_gaps |= bool(self._grounding.unmentioned(steps))
         return steps
+
+    async def _spelt_out(self, step: Step) -> Step:
+        if step.form == "move part":
+            return await self._with_part(step)
+        if step["passed"] and step["passed"] == step["default"]:  # more often a slip than meant
+            question = f"{self._shown}\n\nWhat is the default value of {step['word']}?"
+            reply = await self._ask(
+                CONFIRMATION.request(f"root ::= {one_of([step['default'], 'True', 'False', 'None'])}", question)
+            )
+            return replace(step, fields={**step.fields, "default": reply.text.strip()})
+        return step
+
+    async def _with_part(self, step: Step) -> Step:
+        """The task only describes what is to move, so the model picks among the file's definitions."""
+        paths = self._grounding.candidates(step["file"], step)
+        if len(paths) > 1:
+            raise AmbiguousNameError(step["file"], paths)
+        parts = self._grounding.parts(paths[0]) if paths else {}
+        picked = await self._picked(parts) if 0 < len(parts) <= _MOST_PARTS else []
+        move = Step("move", {"destination": step.destination})
+        left = [place for place in parts.values() if place not in picked]
+        doubtful = [*picked, *(left if len(left) <= _MOST_LEFT else ())]
+        places = tuple([place for place in doubtful if await self._confirmed(move, place)])
+        self._has_gaps |= not places
+        is_whole = places and len(places) == len(parts) and not step.destination.startswith("class ")
+        return replace(step, form="move") if is_whole else replace(move, places=places)
+
+    async def _picked(self, parts: Mapping[str, str]) -> list[str]:
+        listing = ", ".join(map(self._grounding.described, parts.values()))
+        question = f"{self._shown}\n\nIt has: {listing}\nWhich of them does this ask to move?"
+        grammar = f'root ::= name (", " name){{0,{len(parts) - 1}}}\nname ::= {one_of(parts)}'
+        reply = await self._ask(CONFIRMATION.request(grammar, question))
+        return [place for name, place in parts.items() if mentions(reply.text, name)]
 
     async def _operations(self, steps: Sequence[Step]) -> list[Operation]:
         """Those that the model confirms and the index accepts."""
@@ -138,8 +189,8 @@ class _StepReader:
             if may_ask or is_written_as_code(spelling):
                 raise AmbiguousNameError(spelling, candidates)
             return None
-        if step["destination"] and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
-            raise AmbiguousNameError(step["destination"], files)
+        if step.destination and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
+            raise AmbiguousNameError(step.destination, files)
         if operation.passing and not await self._asks_to(
             f"change {'some ' if step['limit'] else 'the '}calls to have {operation.passing}"
         ):
@@ -157,15 +208,7 @@ class _StepReader:
             if await self._is_confirmed(replace(step, form="merge"), merge):
                 return merge
         operation = self._grounding.operation(step, place)
-        if not (operation and await self._is_confirmed(step, operation)):
-            return None
-        # Asked about the whole, a small model agrees too readily. So one definition of each kind must go along.
-        for part in self._grounding.one_of_each_kind(place) if step.form == "move part" else ():
-            if not await self._asks_to(
-                f"move the {self._grounding.described(part)} to {posixpath.basename(operation.to)}"
-            ):
-                return None
-        return operation
+        return operation if operation and await self._is_confirmed(step, operation) else None
 
     def _candidates(self, step: Step, spelling: str) -> list[str]:
         candidates = self._grounding.candidates(spelling, step)
@@ -178,6 +221,7 @@ class _StepReader:
     async def _is_confirmed(self, step: Step, operation: Operation) -> bool:
         path, name = split_place(operation.subjects[0])
         subject, to = f"the {self._grounding.described(operation.subjects[0])}", posixpath.basename(operation.to)
+        to = f"the class {split_place(to)[1]}" if "::" in to else to
         to = operation.to if to == posixpath.basename(path) else to
         moving = (
             f"move {subject} to {to}"
@@ -194,19 +238,25 @@ class _StepReader:
             "add parameter": f"add the parameter {step['word']} to {subject}",
             "remove parameter": f"remove the parameter {step['parameter']} from {subject}",
         }.get(step.form, moving)
-        if not await self._asks_to(action):
+        if (chance := await self._chance(self._whether(action))) < _YES:
             return False
+        self._is_unsure |= chance < _SURE
         if step.form == "rename" and name and len(parts_of(to)) == 1:  # "change digest to sha1" is no rename
             question = f'Is "{to}" a well-known algorithm, file format, library or built-in type?'
-            return await self._yes_or_no(question) == "no"
+            return await self._chance(question, 1) < _YES
         return True
 
     async def _asks_to(self, action: str) -> bool:
-        return await self._yes_or_no(f"{self._shown}\n\nDoes this ask to {action}?") == "yes"
+        return await self._chance(self._whether(action)) >= _YES
 
-    async def _yes_or_no(self, question: str) -> str:
-        reply = await self._ask(CONFIRMATION.request('root ::= "yes" | "no"', question))
-        return next(iter(reply.lower().split()), "").strip("`*\"'.,!")
+    def _whether(self, action: str) -> str:
+        return f"{self._shown}\n\nDoes this ask to {action}?"
+
+    async def _chance(self, question: str, otherwise: float = 0) -> float:
+        if question not in self._chances:
+            request = replace(CONFIRMATION.request("", question), choices=("yes", "no"), alternatives=10)
+            self._chances[question] = chance_of_yes(await self._ask(request), plainly=(1, 0))
+        return otherwise if (chance := self._chances[question]) is None else chance
 
     def _places(self, steps: Sequence[Step], *forms: str) -> list[str]:
         meant = (

@@ -18,9 +18,9 @@ _REPLY_TOKENS = 160
 OPERATIONS = {
     "rename parameter": "rename parameter {parameter} of {function} to {word}",
     "rename": "rename {name} to {target}",
-    "move part": "move part of {file} to {destination}",  # carried out only if the part proves to be the whole
+    "move part": "move part of {file} to {destination}",  # which part is asked next
     "move": "move {names} to {destination}",
-    "merge": "merge {file} into {destination}",
+    "merge": "merge {file} into {heir}",
     "delete": "delete {names}",
     "add parameter": "add parameter {word} to {function}, default {default}, callers "
     "[unchanged][pass {passed}[ {limit}]]",
@@ -42,7 +42,7 @@ _PATTERNS = {
     **dict.fromkeys(["names", "words"], r"[^\s,]+(?:, ?[^\s,]+)*"),
     **dict.fromkeys(["default", "passed"], _VALUE),
     **dict.fromkeys(["word", "parameter"], r"\w+"),
-    "destination": r"(?:new )?[^\s,]+",
+    **dict.fromkeys(["destination", "heir"], r"(?:new |class )?[^\s,]+"),
     "limit": "(?:except )?in tests",
 }
 _RULES = {
@@ -61,14 +61,23 @@ _PIECE = re.compile(r"\{(\w+)\}|(\[)|(\])|([^{\[\]]+)")
 class Step:
     form: str
     fields: Mapping[str, str]
+    places: tuple[str, ...] = ()  # its subjects, where the task only describes them
 
     def __getitem__(self, field: str) -> str:
         return self.fields.get(field, "")
 
     @property
+    def destination(self) -> str:
+        return self["destination"] or self["heir"]
+
+    @property
+    def does_nothing(self) -> bool:
+        return self.form == "rename" and self["name"] == self["target"]
+
+    @property
     def subjects(self) -> list[str]:
         written = self["names"] or self["name"] or self["file"] or self["function"]
-        return list(dict.fromkeys(written.replace(",", " ").split()))
+        return list(self.places or dict.fromkeys(written.replace(",", " ").split()))
 
 
 @dataclass(frozen=True)
@@ -87,14 +96,14 @@ _PROMPTS = tomllib.loads(files("residents.task").joinpath("steps.toml").read_tex
 TRANSLATION, CONFIRMATION = (FewShotPrompt(**_PROMPTS[name]) for name in ("translation", "confirmation"))
 
 
-def _one_of(options: Iterable[str]) -> str:
+def one_of(options: Iterable[str]) -> str:
     """As GBNF."""
     return " | ".join(json.dumps(option, ensure_ascii=False) for option in dict.fromkeys(options))
 
 
 def steps_grammar(offered: Mapping[str, Sequence[str]], *, is_follow_up: bool = False) -> str:
     """`offered` has the spellings for each field. A step that needs a field with none cannot be written."""
-    rules = {field: _one_of(spellings) for field, spellings in offered.items() if spellings}
+    rules = {field: one_of(spellings) for field, spellings in offered.items() if spellings}
     rules.setdefault("word", '"None"')
     rules |= {field: rule for field, rule in _RULES.items() if field != "names" or "name" in rules}
     for rule, forms in {"operation": OPERATIONS, "change": _CHANGES, "alone": _ALONE, "also": _ALSO}.items():
@@ -112,7 +121,7 @@ def parse_steps(reply: str) -> list[Step]:
     """Empty unless every line is a step. A server that ignores the grammar may add bullets, fences and backticks."""
     lines = [line.replace("`", "").lstrip("-*0123456789.) \t").rstrip(". \t\r") for line in re.split("\n|; ", reply)]
     steps = [_parse_step(" ".join(line.split())) for line in dict.fromkeys(lines) if line]
-    return list(filter(None, steps)) if all(steps) else []
+    return [step for step in steps if step and not step.does_nothing] if all(steps) else []
 
 
 def _parse_step(line: str) -> Step | None:
@@ -125,7 +134,7 @@ def _parse_step(line: str) -> Step | None:
 
 def _as_rule(form: str) -> str:
     pieces = _PIECE.findall(form)
-    return " ".join(field or (start and "(") or (end and ")?") or _one_of([text]) for field, start, end, text in pieces)
+    return " ".join(field or (start and "(") or (end and ")?") or one_of([text]) for field, start, end, text in pieces)
 
 
 def _as_pattern(form: str) -> str:

@@ -26,6 +26,10 @@ _COMMON_VALUES = {"", "0", "1", "true", "false"}
 _MOST_ASKED, _MOST_SUBJECTS, _MOST_NEW_NAMES = 24, 5, 3
 _LIKELY, _SHARE_OF_BEST, _CLOSE = 0.4, 0.55, 0.12
 _PLAUSIBLE, _SURE, _NAMED = 0.3, 0.65, 0.1
+_UNSHOWN_BUG = (
+    "No failing test shows what is wrong, and a small model cannot find a bug without one. "
+    "Which function is at fault? Or add a test that fails."
+)
 
 
 class UnansweredError(Exception):
@@ -52,8 +56,10 @@ class Survey:
             spec = replace(spec, kind="change")
         elif excerpt.context.baseline.failures:
             return spec
+        elif named := [place for place in chances if place in self.names.definitions and self._is_function(place)]:
+            subjects = named[:1]
         else:
-            subjects = self._likeliest(chances, _CLOSE)[:1]
+            return replace(spec, question=_UNSHOWN_BUG)
         is_lost = not (spec.operations or excerpt.is_whole) and all(
             chances.get(place, 1) < _LIKELY for place in subjects
         )
@@ -63,7 +69,8 @@ class Survey:
                 spec, question="The model cannot tell where to make this change. Which functions is it about?"
             )
         asked = (Requirement(spec.requirements[0].text, about=place) for place in dict.fromkeys([*subjects, *others]))
-        return replace(spec, requirements=tuple(asked))
+        likely = (place for place in chances if chances[place] >= _LIKELY and self._is_function(place))
+        return replace(spec, requirements=tuple(asked), likely=tuple(likely))
 
     async def _chances(self) -> dict[str, float]:
         """Likeliest first. A function that the task names, under its old name or its new, gets a head start."""
@@ -126,6 +133,9 @@ class Survey:
         users = (p for p in chances if p != owner and chances[p] >= _PLAUSIBLE and touching.search(excerpt.code(p)))
         return [owner, *users][:_MOST_SUBJECTS]
 
+    def _is_function(self, place: str) -> bool:
+        return self.excerpt.definitions[place].kind == "function"
+
     def _is_table(self, place: str) -> bool:
         """Of functions or classes."""
         definitions, code = self.excerpt.definitions, self.excerpt.code(place)
@@ -135,7 +145,7 @@ class Survey:
         """What it uses, what those use, and so on."""
         found = [place]
         for user in found:
-            is_followed = user == place or self.excerpt.definitions[user].kind == "function"
+            is_followed = user == place or self._is_function(user)
             found += [used for used in self.excerpt.used_by(user) if used not in found and is_followed]
         return found[1:]
 
@@ -154,7 +164,7 @@ class Survey:
         """The program passes it down, from the function that the task names to the one that is to use it."""
         definitions, spec = self.excerpt.definitions, self.spec
         read = next((step for step in spec.operations if step.verb == "signature"), None)
-        named = [p for p in chances if p in self.names.definitions and definitions[p].kind == "function"]
+        named = [p for p in chances if p in self.names.definitions and self._is_function(p)]
         top = read.subjects[0] if read else max(named, key=chances.__getitem__, default="")
         if top not in definitions or (read and (read.only or read.excluded)):
             return None
@@ -190,7 +200,7 @@ class Survey:
         return replace(spec, operations=(*others, *made)), [bottom, *([top] if is_in_options else [])]
 
     async def _user_of(self, parameter: str, default: str, top: str) -> str:
-        below = [place for place in self._below(top) if self.excerpt.definitions[place].kind == "function"]
+        below = [place for place in self._below(top) if self._is_function(place)]
         literals = {p: {text.strip("'\"") for text in re.findall(LITERAL, self.excerpt.code(p))} for p in [top, *below]}
         holders = [place for place in literals if default.strip("'\"") in literals[place] - _COMMON_VALUES]
         if len(holders) == 1:  # the value that has been fixed so far
@@ -208,7 +218,7 @@ class Survey:
     async def _new_definitions(self, words: Sequence[str], subjects: Sequence[str]) -> list[str]:
         """A name's spelling shows what it would be."""
         places: list[str] = []
-        is_data = self.excerpt.definitions[subjects[0]].kind != "function"  # so a plain name is a field or a key
+        is_data = not self._is_function(subjects[0])  # so a plain name is a field or a key
         for word in words:
             kind = "constant" if word.isupper() else "class" if word[0].isupper() else "function"
             is_marked = self._is_called(word) or kind == "class" or (is_written_as_code(word) and not is_data)
@@ -276,7 +286,7 @@ class Survey:
         return word[0].islower() and not self._is_called(word) and any(mentions(call, word) for call in calls)
 
     async def _chance(self, question: str) -> float:
-        request = replace(self.excerpt.request("task", yes_or_no(question)), choices=("Yes", "No"), alternatives=10)
+        request = yes_or_no(self.excerpt.request("task", question))
         if (chance := chance_of_yes(await self.ask(request))) is None:
             raise UnansweredError
         return chance

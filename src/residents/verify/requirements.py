@@ -32,9 +32,7 @@ class Requirements:
     carried: Draft = field(default_factory=Draft)  # from the run before, so neither this one's work nor its evidence
     related: frozenset[str] = frozenset()  # the files that the task was seen to concern
     old_forms: tuple[OldForm, ...] = ()
-    small_model_edits: frozenset[str] = (
-        frozenset()
-    )  # definitions that a small model wrote, which a passing test must run
+    small_model_edits: frozenset[str] = frozenset()  # definitions that a small model wrote; a test must run them
     given_up: tuple[tuple[str, str], ...] = ()  # places for which it found no sound edit, each with the reason
     resident_edits: frozenset[str] = frozenset()  # files that residents edited, and not to finish an operation
     assigned: frozenset[str] = frozenset()  # files for which a model's first plan had an objective

@@ -86,6 +86,7 @@ class Accounts:
             yield from self._unexplained([found.new for found in changed if found.old], preserved, witnesses)
         yield from self._crashes(preserved)
         yield from self._beyond_tests()
+        yield from self._beyond_reading(witnesses)
         yield from self._unrun_lines(paths - self._quietened if has_tests else ())
         if self.requirements.spec.is_only_operations:
             yield from self._beside_operations()
@@ -109,6 +110,12 @@ class Accounts:
         functions = (user for user in users if any(found.kind == "function" for found in self.reach.definitions(user)))
         if guesses and (unrun := [*lines, *(user for user in functions if not self.reach.is_run(user))]):
             yield f"No test runs {listed(dict.fromkeys(unrun))}, which the model's edit bears on. Add one that does."
+
+    def _beyond_reading(self, witnesses: Sequence[Result]) -> Iterator[str]:
+        """Where a whole task is one requirement, a test of one part of it would prove all."""
+        spec = self.requirements.spec
+        if unshown := [place for place in spec.likely if not any(self.reach.shows(test, place) for test in witnesses)]:
+            yield f"The task may also be about {listed(unshown)}. Add a test of that which fails without the change."
 
     def _crashes(self, preserved: Preserved) -> Iterator[str]:
         """An error that nothing in the change mentions was not meant."""

@@ -121,7 +121,10 @@ class Verifier:
         searched = (
             Requirement(f"{form} is gone", "a search", not remains[form]) for form in remains if form.is_required
         )
-        facts, doubts = replace(facts, requirements=(*facts.requirements, *searched)), list[str]()
+        facts, doubts = (
+            replace(facts, requirements=(*facts.requirements, *searched)),
+            [*filter(None, [self.spec.doubt])],
+        )
         if self.spec.is_assumed and self.has_reader and facts.old_failures:
             doubts.append(f"The task was not read, so these failures may be part of it: {listed(facts.old_failures)}.")
         is_assisted = self.was_hinted or self.effects.was_approved

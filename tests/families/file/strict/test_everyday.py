@@ -46,8 +46,8 @@ def test_a_caller_is_held_to_its_old_results_on_calls_that_the_model_writes(tmp_
     files["till.py"] = "def total(names):\n    return 3\n"
     answers = {
         r"def price_of\(\Z": 'name):\n    return PRICES.get(name, -1), "EUR"',
-        "calls of `price_of`": '\nprice_of("tea")',
-        "calls of `sign`": '\nsign("tea")',
+        "calls of `price_of": '\nprice_of("tea")',
+        "calls of `sign": '\nsign("tea")',
         r"def sign\(name\):\Z": "\n    return price_of(name)[1] * 2",
         "is wrong now": "return price_of(name)[0] * 2",
     }
@@ -107,7 +107,7 @@ def test_answers_that_disagree_are_not_applied_and_a_stronger_model_is_offered(t
     bodies = in_turn(
         *(f"names):\n    return sum(price_of(name) for name in names) + {n} * (len(names) > 2)" for n in range(1, 9))
     )
-    answers = {r"def total\(\Z": bodies, "calls of `total`": '\ntotal(["tea", "tea", "tea"])'}
+    answers = {r"def total\(\Z": bodies, "calls of `total": '\ntotal(["tea", "tea", "tea"])'}
     result, _, read = run(tmp_path, SHOP, "Charge more for many", answers, {"edit in `total`": 0.7})
     assert (result.outcome, result.rounds, read("till.py")) == ("failed", 1, SHOP["till.py"])
     assert "No two of its answers agree" in result.reason and "--escalate-to" in " ".join(result.verdict.notes)
@@ -120,7 +120,7 @@ def test_two_answers_agree_by_what_they_do(tmp_path):
         "names):\n    return (1 if len(names) >= 3 else 0) + sum(price_of(name) for name in names)",
         "names):\n    return 0",
     )
-    answers = {r"def total\(\Z": bodies, "calls of `total`": '\ntotal(["tea", "tea", "tea"])'}
+    answers = {r"def total\(\Z": bodies, "calls of `total": '\ntotal(["tea", "tea", "tea"])'}
     result, _, read = run(tmp_path, SHOP, "Charge more for many", answers, {"edit in `total`": 0.7})
     assert result.applied and "(len(names) > 2)" in read("till.py")
 
@@ -128,18 +128,54 @@ def test_two_answers_agree_by_what_they_do(tmp_path):
 def test_an_output_is_held_to_the_form_of_the_example_in_the_task(tmp_path):
     body = 'name):\n    cents = price_of(name)\n    if cents < 0:\n        return "Ask us"\n    return f"{}"'
     bodies = in_turn(*(body.format(text) for text in ["{name}: [{cents}c] x", *["{name}: [{cents}c], x"] * 2]))
-    answers = {r"def sign\(\Z": bodies, "calls of `sign`": '\nsign("tea")'}
+    answers = {r"def sign\(\Z": bodies, "calls of `sign": '\nsign("tea")'}
     _, calls, read = run(tmp_path, SHOP, "Signs read like `tea: [3c], x`", answers, {"edit in `sign`": 0.7})
     assert "], x" in read("sign.py") and any('the task wants "tea: [3c], x"' in call.prompt for call in calls)
 
 
-def test_a_fix_for_a_bug_that_no_test_shows_and_whose_place_is_not_named_is_kept_back(tmp_path):
+def test_a_bug_that_no_test_shows_and_whose_place_is_not_named_is_asked_about_at_once(tmp_path):
+    answers = {r"\AThe sum is": "fix\nAlso: nothing"}
+    result, calls = play_small(write(tmp_path, SHOP), "The sum is too high", answers, chances={"`total`": 0.7})
+    assert (result.outcome, result.changed) == ("failed", ()) and "Which function" in result.question
+    assert not any(call.address for call in calls)
+
+
+def test_a_fix_that_was_searched_for_does_not_prove_a_report(tmp_path):
+    files = {**SHOP, "till.py": SHOP["till.py"].replace("sum(", "max(")}
+    files["test_till.py"] = unit_tests("from till import total", tea='assert total(["tea", "tea"]) == 6')
     answers = {
-        r"\AThe sum is": "fix\nAlso: nothing",
-        r"def total\(\Z": "names):\n    return sum(price_of(n) for n in set(names))",
+        r"\Atotal is": "fix total\nAlso: nothing",
+        r"def total\(names\):\Z": "\n    return sum(price_of(name) for name in names)",
     }
-    result, _ = play_small(write(tmp_path, SHOP), "The sum is too high", answers, chances={"edit in `total`": 0.7})
-    assert (result.outcome, result.applied) == ("failed", False) and "No failing test shows the bug" in result.reason
+    result, _ = play_small(write(tmp_path, files), "total is too low, and so are refunds", answers)
+    assert (result.outcome, result.applied) == ("unverified_success", True) and "part of the bug" in result.reason
+
+
+def test_a_likely_place_that_no_failing_test_runs_keeps_a_change_from_being_verified(tmp_path):
+    files = {**SHOP, "sign.py": "def sign(name):\n    return name\n"}
+    files["test_till.py"] = unit_tests("from till import total", tea='assert total(["TEA"]) == 3')
+    answers = {r"def price_of\(\Z": "name):\n    return PRICES.get(name.lower(), -1)"}
+    result, _, _ = run(tmp_path, files, "Ignore the case of names", answers, {"`price_of`": 0.9, "`sign`": 0.45})
+    assert result.outcome == "unverified_success" and "may also be about sign.py::sign" in result.reason
+
+
+def test_the_program_has_callers_read_the_parts_of_a_result_in_their_new_places(tmp_path):
+    files = {
+        "box.py": "def size(n):\n    return n, n * 2\n",
+        "area.py": "from box import size\n\n\ndef area(n):\n    wide, high = size(n)\n    return wide * high\n",
+    }
+    answers = {r"def size\(\Z": 'n):\n    return {"high": n * 2, "wide": n}', "calls of `size": "\nsize(3)"}
+    result, calls, read = run(tmp_path, files, "Name the sides", answers, {"edit in `size`": 0.7}, check="true")
+    assert result.applied and 'wide, high = result["wide"], result["high"]' in read("area.py")
+    assert not any("def area" in prefill_of(call) for call in calls)
+
+
+def test_the_rules_of_a_folder_reach_every_question_about_its_code(tmp_path):
+    files = {"shop/AGENTS.md": "No floats.", "shop/tax.py": "def tax(n):\n    return n\n"}
+    answers = {r"def tax\(\Z": "n):\n    return n * 2"}
+    _, calls, _ = run(tmp_path, files, "Double the tax", answers, {"edit in `tax`": 0.7}, check="true")
+    asked = [call for call in calls if "def tax(" in prefill_of(call)]
+    assert len(asked) > 1 and all("No floats." in str(call.body["messages"]) for call in asked)
 
 
 @pytest.mark.parametrize("has_untested_user", [True, False])

@@ -130,8 +130,8 @@ class Asker:
         """How likely the model is to say yes. Only a server with grammars is asked."""
         if not self._can_constrain:
             return otherwise
-        request = Request("resident", SYSTEM, self.dialogue.ending_with(yes_or_no(question)), _CHOICE_TOKENS, self.path)
-        reply = await self.context.gateway.ask(replace(request, choices=("Yes", "No"), alternatives=10))
+        request = Request("resident", SYSTEM, self.dialogue.ending_with(question), _CHOICE_TOKENS, self.path)
+        reply = await self.context.gateway.ask(yes_or_no(request))
         return otherwise if (chance := chance_of_yes(reply)) is None else chance
 
     async def written(self, question: str, prefill: str, grammar: str) -> str:
@@ -153,7 +153,8 @@ class Asker:
 
     async def answers(self, question: CodeQuestion, text: str) -> list[str]:
         """The texts that differ from `text`. A reply that gives none is graded here."""
-        key = ("".join([*question.earlier, question.prompt]), question.prefill if self.can_prefill else "")
+        asked = self.dialogue.ending_with(question.prompt) if question.is_in_dialogue else (question.prompt,)
+        key = ("".join(asked), question.prefill if self.can_prefill else "")
         if not question.temperature and key in self.memory.asked:
             return []
         self.memory.asked.add(key)
@@ -219,9 +220,11 @@ class Asker:
 
     async def _ask(self, question: CodeQuestion, temperature: float = 0, choices: tuple[str, ...] = ()) -> Reply | None:
         gateway = self.context.gateway
-        system = f"{_SYSTEM}\n{house_rules(self.path, self.context.tree, _RULES_CHARACTERS)}".strip()
-        system = SYSTEM if question.is_in_dialogue else system
-        conversation = (*question.earlier, question.prompt)
+        rules, shared = (house_rules(path, self.context.tree, _RULES_CHARACTERS) for path in (self.path, ""))
+        system, conversation = f"{_SYSTEM}\n{rules}".strip(), (question.prompt,)
+        if question.is_in_dialogue:  # its start is the same for every file
+            prompt = f"{question.prompt}\n{rules.removeprefix(shared).strip()}".strip()
+            system, conversation = SYSTEM, self.dialogue.ending_with(prompt)
         tokens = min(question.max_tokens, (await gateway.info("resident")).window // 2)
         if len("".join([system, *conversation, question.prefill])) > await gateway.room("resident", tokens):
             self.problem = "The definition is too long for the model's window."

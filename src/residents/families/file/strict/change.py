@@ -13,7 +13,7 @@ from residents.families.file.strict.function import code_of, definition_of
 from residents.families.file.strict.objections import Answer, Examiner
 from residents.families.file.strict.oracle import Oracle
 from residents.families.file.strict.sites import EditSite
-from residents.families.file.strict.ways import BY_PROGRAM, Ways
+from residents.families.file.strict.ways import Ways
 from residents.syntax.lexer import tokens, without_comments
 from residents.syntax.symbols import last_part
 
@@ -37,6 +37,9 @@ class ChangeSearch:
         Otherwise the least bad, which may be the text as it is. With a fault, it must not be applied.
         """
         asker, site = self._asker, self._site
+        exact = self._ways.by_program() if site.must_behave_alike else None
+        if exact and not (answer := await self._examiner.examined(exact)).objection:
+            return self._taken(answer)
         unchanged = await self._examiner.examined(self._text)
         if not unchanged.objection and not await self._may_be_due():
             return unchanged
@@ -46,8 +49,6 @@ class ChangeSearch:
             async for recovery, text in texts:
                 is_copy = text in (self._text, self._start)
                 answer = unchanged if is_copy else await self._examiner.examined(text)
-                if recovery == BY_PROGRAM and not answer.objection:
-                    return self._taken(answer)
                 if not is_copy:
                     asker.grade(ReplyError.UNRESOLVED_CHECK if answer.objection else None, recovery)
                     if not answer.faults and (taken := await self._confirmed(answer, answers)):

@@ -1,10 +1,12 @@
 """Answers that need no model. Like any other, they are taken only if the function then behaves as before."""
 
 import re
+from collections.abc import Mapping
 from textwrap import indent
 
 from residents.families.editing.replace import indent_of
 from residents.families.file.strict.function import SourceFunction
+from residents.syntax.lexer import bracketed
 
 _BODY = r"(?P<body>(?:(?P=depth)[ \t]+.*\n)+)"
 
@@ -22,7 +24,7 @@ def with_call(code: str, function: SourceFunction) -> str:
     result = last.removeprefix("return ")
     if steps and (assigned := re.fullmatch(rf"(?:const |let )?{re.escape(result)} = (.*)", steps[-1])):
         *steps, result = *steps[:-1], assigned[1]
-    parameters = re.findall(r"[(,] ?(\w+)", function.definition.signature)
+    parameters = [name for item in bracketed(function.definition.signature)[0] for name in re.findall(r"\w+", item)[:1]]
     seen: list[str] = []
 
     def pattern(piece: str) -> str:
@@ -37,6 +39,37 @@ def with_call(code: str, function: SourceFunction) -> str:
         return code
     call = f"{function.name}({', '.join(rf'{chr(92)}g<{name}>' for name in parameters)})"
     return re.sub(f"(?m)^{form}", rf"\g<_start>{call}", code)
+
+
+def with_parts(code: str, callee: str, parts: Mapping[str, str]) -> str:
+    """The parts of a call's result are read in their new places."""
+    for call in reversed(list(re.finditer(rf"(?:await )?(?:\w+\.)*\b{re.escape(callee)}(?=\()", code))):
+        end = call.end() + bracketed(code[call.end() :])[1]
+        above, below = code[: call.start()], code[end:]
+        target = re.search(r"(?m)^([ \t]*)(const |let |var )?([\w, ()\[\]]+) = \Z", above)
+        if "" in parts:
+            below = parts[""] + below if parts[""] != "[0]" else below  # the first of a list may not be all
+        elif not target or not re.match(r";?[ \t]*(\n|\Z)", below):
+            below = _reread(below, r"\A", parts)
+        elif target[3].isidentifier():
+            below = _reread(below, rf"(?<![\w.]){target[3]}", parts)
+        else:
+            names = [name.strip() for name in target[3].strip("()[]").split(",")]
+            read = {name: new for name, new in zip(names, parts.values(), strict=False) if name.strip("_")}
+            above, depth = above[: target.end(1)], target[1]
+            if target[2]:
+                fields = (name if new == f".{name}" else f"{new[1:]}: {name}" for name, new in read.items())
+                above += f"{target[2]}{{ {', '.join(fields)} }} = "
+            else:
+                above += "result = "
+                below = f"\n{depth}{', '.join(read)} = {', '.join(f'result{new}' for new in read.values())}{below}"
+        code = above + code[call.start() : end] + below
+    return code
+
+
+def _reread(code: str, holder: str, parts: Mapping[str, str]) -> str:
+    form = rf"""({holder})(\.\w+|\[["']?\w+["']?\])"""
+    return re.sub(form, lambda read: read[1] + parts.get(read[2].replace("'", '"'), read[2]), code)
 
 
 def with_handler(code: str, callee: str, error: str, *, is_python: bool) -> str:

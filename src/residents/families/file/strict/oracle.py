@@ -19,7 +19,7 @@ from residents.families.file.strict.sites import EditSite
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.source import is_javascript
 from residents.syntax.errors import snippet_error
-from residents.syntax.lexer import STRING
+from residents.syntax.lexer import bracketed
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
@@ -61,9 +61,9 @@ class Oracle:
         seen = await self._contrast(excerpt.draft, self._asker.draft_with(text), needs_calls=needs_calls)
         old = definition_of(self._path, excerpt.source(self._path), self._name)
         is_limited = old and is_javascript(self._path) and not owner_of(self._name) and "..." not in old.signature
-        most = len(_arguments(old.signature)) if old and is_limited else math.inf
+        most = len(bracketed(old.signature)[0]) if old and is_limited else math.inf
         return replace(
-            seen, differences=tuple(found for found in seen.differences if len(_arguments(found.input)) <= most)
+            seen, differences=tuple(found for found in seen.differences if len(bracketed(found.input)[0]) <= most)
         )
 
     async def between(self, text: str, other: str) -> Contrast:
@@ -106,8 +106,11 @@ class Oracle:
                 callee = made if last_part(self._name) in _CONSTRUCTORS else f'{made} arguments "." {callee}'
             changes = "".join(f"{change} " for change in self._site.callees)
             wish = "with literal arguments for the task's own cases"
-            question = f"{changes}Write {_MOST_CALLS} short calls of `{self._name}`, {wish}."
-            root = f'root ::= ("\\n" {callee} {self._own_arguments(text)}){{{_MOST_CALLS}}}'
+            definition = definition_of(self._path, text, self._name)
+            written = bracketed(definition.signature)[0] if definition else []
+            names = [name for name in written if name not in ("self", "cls")]
+            question = f"{changes}Write {_MOST_CALLS} short calls of `{self._name}({', '.join(names)})`, {wish}."
+            root = f'root ::= ("\\n" {callee} {_arguments_rule(names)}){{{_MOST_CALLS}}}'
             grammar = f"{root}\n{self._vocabulary()}{_LITERALS}"
             lines = (await asker.written(question, f"```{language_of(self._path)}", grammar)).split("\n")
             calls = (call for call in [*lines, *self._borrowed_calls()] if call.endswith(")"))
@@ -115,15 +118,6 @@ class Oracle:
                 call for call in dict.fromkeys(calls) if not snippet_error(self._path, self._function(0, call))
             ]
         return self._calls
-
-    def _own_arguments(self, text: str) -> str:
-        """As a rule of the grammar, which holds the model to the number that the function takes."""
-        definition = definition_of(self._path, text, self._name)
-        names = [name for name in _arguments(definition.signature if definition else "") if name not in ("self", "cls")]
-        least = sum("=" not in name for name in names)
-        if not least or any(name.startswith(("*", "/", "...")) for name in names):
-            return "arguments"
-        return f'"(" argument (", " argument){{{least - 1},{len(names) - 1}}} ")"'
 
     def _vocabulary(self) -> str:
         """The grammar's rules for what may be called, and for the names of arguments."""
@@ -165,12 +159,12 @@ class Oracle:
         return f"\ndef sample_call_{number}():\n    return {call}\n"
 
 
-def _arguments(call: str) -> list[str]:
-    """Or the parameters of a signature. What is nested in one is left out."""
-    inner, count = re.sub(STRING, "_", call).partition("(")[2].rpartition(")")[0], 1
-    while count:
-        inner, count = re.subn(r"[(\[{][^()\[\]{}]*[)\]}]", "_", inner)
-    return [part.strip() for part in inner.split(",") if part.strip()]
+def _arguments_rule(parameters: list[str]) -> str:
+    """It holds the model to the number that the function takes."""
+    least = sum("=" not in name for name in parameters)
+    if not least or any(name.startswith(("*", "/", "...")) for name in parameters):
+        return "arguments"
+    return f'"(" argument (", " argument){{{least - 1},{len(parameters) - 1}}} ")"'
 
 
 def is_accident(ending: str) -> bool:

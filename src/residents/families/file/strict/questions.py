@@ -27,8 +27,7 @@ class CodeQuestion:
     complete: Callable[[str], Sequence[str]]  # from what follows the prefill to the texts that it may mean
     temperature: float = 0.0
     banned: tuple[str, ...] = ()
-    earlier: tuple[str, ...] = ()  # the messages before the prompt
-    is_in_dialogue: bool = False
+    is_in_dialogue: bool = False  # it follows the excerpt and the edits so far
     addition: str = ""  # what any prompt for it must say
 
     @property
@@ -84,12 +83,14 @@ class FunctionQuestions:
             return replace(question, addition=f"The line `{old.strip()}` must change.", place=self._line_or_all(line))
 
         def complete(added: str) -> list[str]:
-            return [function.with_line(line, indent_of(old) + added.strip())]
+            return [
+                function.with_line(line, indent_of(old) + (added.rpartition("`")[0] if "`" in old else added).strip())
+            ]
 
         return replace(
             question,
             prefill=f"The line `{old.strip()}` is wrong now, and must change to `",
-            stop=("`", "\n"),
+            stop=("\n",) if "`" in old else ("`", "\n"),
             max_tokens=_LINE_TOKENS + len(old) // 2,
             complete=complete,
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from residents.domain.verdict import Difference
 from residents.families.file.strict.function import SourceFunction
-from residents.syntax.lexer import without_strings
+from residents.syntax.lexer import bracketed, without_strings
 
 _RAISE = re.compile(r"\b(?:raise|throw(?: new)?) ([\w.]+)")
 
@@ -18,6 +18,32 @@ def new_result(old: SourceFunction, new: SourceFunction, differences: Sequence[D
         if _shape(seen.before) != _shape(seen.after) and "raises" not in (_shape(seen.before), _shape(seen.after)):
             return f"returns {seen.after} where it returned {seen.before}."
     return "returns another type." if not differences and _written_shapes(old) != _written_shapes(new) else ""
+
+
+def moved_parts(differences: Sequence[Difference]) -> tuple[tuple[str, str], ...]:
+    """Where each part of the old result is in the new one, as `[0]` and `.km`. Empty unless all have a place."""
+    pairs = [(_parts(seen.before), _parts(seen.after)) for seen in differences if not seen.after.startswith("raises")]
+    pairs = [(old, new) for old, new in pairs if old.keys() == pairs[0][0].keys()]
+    moved: dict[str, str] = {}
+    for old in pairs[0][0] if pairs else ():
+        same = [new for new in pairs[0][1] if all(before[old] == after.get(new) for before, after in pairs)]
+        same = [new for new in same if new not in moved.values()]
+        if not same:
+            return ()
+        moved[old] = min(same, key=lambda new: new.strip('.["]') != old.strip('.["]'))  # else the first
+    return tuple(moved.items())
+
+
+def _parts(value: str) -> dict[str, str]:
+    """Of a value as it is printed, by what reads each part. A plain value is its own one part."""
+    if not re.match(r"(\w+ ?)?[(\[{]", value):
+        return {"": value}
+    parts: dict[str, str] = {}
+    for number, item in enumerate(bracketed(value)[0]):
+        named = re.fullmatch(r"(?s)(?:(\w+)|'(\w+)')(?:=|: )(.*)", item)
+        access = f"[{number}]" if not named else f".{named[1]}" if named[1] else f'["{named[2]}"]'
+        parts[access] = named[3] if named else item
+    return parts
 
 
 def _written_shapes(function: SourceFunction) -> set[str]:

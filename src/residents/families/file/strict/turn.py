@@ -1,6 +1,7 @@
 """One turn under `strict`: a repair, or else a change, site after site."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 from residents.domain.addresses import HARNESS
 from residents.domain.paths import is_test
@@ -12,7 +13,7 @@ from residents.families.file.strict.change import ChangeSearch
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
 from residents.families.file.strict.objections import Answer
 from residents.families.file.strict.repair.search import repaired
-from residents.families.file.strict.results import new_result
+from residents.families.file.strict.results import moved_parts, new_result
 from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated
 from residents.syntax.outline import language_of
@@ -82,15 +83,12 @@ class _FileChange:
 
     async def _change(self, site: EditSite, *, is_retry: bool) -> Answer:
         asker, path, before = self._asker, self._path, self._text
-        is_shown = (is_retry or asker.briefing.task.job == "fix") and not asker.briefing.inbox
-        answer = await ChangeSearch(asker, site, before, asker.briefing.assignment.failures * is_shown).best()
+        sees_failures = (is_retry or asker.briefing.task.job == "fix") and not asker.briefing.inbox
+        answer = await ChangeSearch(asker, site, before, asker.briefing.assignment.failures * sees_failures).best()
         self._text, place = answer.text, f"{path}::{site.name}" if site.name else path
         asker.memory.sites.setdefault(site.name, site)
         asker.memory.originals.setdefault(site.name, code_of(path, before, site.name) if site.name else before)
         self.unmet |= {place: answer.faults[0]} if answer.faults else {}
-        is_unshown = site.is_subject and asker.spec.kind == "bug" and not asker.context.targets
-        if is_unshown and not site.requirements and not mentions(asker.briefing.task.wording, last_part(site.name)):
-            self.unmet.setdefault(place, "No failing test shows the bug, so even its place is a guess. Add one.")
         is_guess = self._text != before and SourceFunction.find(path, self._text, site.name) and not is_test(path)
         self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
         return answer
@@ -111,6 +109,7 @@ class _FileChange:
                 ]
             )
         change = InterfaceChange("result", site.name, after=self._new_result(site, before, answer))
+        change = replace(change, parts=moved_parts(answer.differences) if change.after.startswith("returns") else ())
         if not site.is_subject and not change.after:
             return waiting
         name = last_part(site.name)

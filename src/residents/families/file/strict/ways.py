@@ -12,7 +12,7 @@ from residents.domain.operation import split_place
 from residents.domain.wording import clip, mentions
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
-from residents.families.file.strict.mechanical import with_call, with_constant, with_handler
+from residents.families.file.strict.mechanical import with_call, with_constant, with_handler, with_parts
 from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions
 from residents.families.file.strict.site_questions import question_about
 from residents.families.file.strict.sites import EditSite, covers
@@ -20,7 +20,6 @@ from residents.families.prompting import fenced
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of
 from residents.syntax.symbols import last_part, owner_of
 
-BY_PROGRAM = "by program"
 _LONG_FUNCTION_LINES, _MOST_LINES, _MOST_OPTIONS = 25, 4, 80
 _SHOWN_CHARACTERS, _RELATED_CHARACTERS, _TASK_CHARACTERS = 1_200, 700, 900
 
@@ -45,7 +44,7 @@ class Ways:
         if self._function and len(self._function.body) > _LONG_FUNCTION_LINES:  # too slow to write again and again
             ways = [self._corrected, partial(self._corrected, warm=True), alone]
         elif self._site.must_behave_alike:
-            ways = [self._by_program, self._caught, alone, *by_line, explains, partial(alone, warm=True)]
+            ways = [self._caught, alone, *by_line, explains, partial(alone, warm=True)]
             ways += [
                 partial(self._caught, warm=True),
                 partial(plain, warm=True),
@@ -80,7 +79,7 @@ class Ways:
             question = await self._asker.explained(question, f"{facts}The change in `{self._name or self._path}` is to")
         return await self._answer(question, self._text)
 
-    async def _by_program(self) -> tuple[str, str]:
+    def by_program(self) -> str | None:
         code = self._code
         for name in self._site.must_use:
             new = next(iter(self._new_code(name)), "")
@@ -91,8 +90,9 @@ class Ways:
         for change in (change for change in self._site.callees if change.after.startswith("raises")):
             error = change.after.split()[1].rstrip(".")
             code = with_handler(code, last_part(change.name), error, is_python=self._language == "python")
-        text = self._asker.whole(self._text, self._text.replace(self._code, code)) if code != self._code else None
-        return (BY_PROGRAM, text) if text else ("", self._text)
+        for change in (change for change in self._site.callees if change.parts):
+            code = with_parts(code, last_part(change.name), dict(change.parts))
+        return self._asker.whole(self._text, self._text.replace(self._code, code)) if code != self._code else None
 
     async def _caught(self, *, warm: bool = False) -> tuple[str, str]:
         """Where a call now raises, the reply is begun up to a `try` at that line."""
@@ -135,11 +135,11 @@ class Ways:
 
     def _posed(self, question: CodeQuestion, *, alone: bool, warm: bool) -> CodeQuestion:
         site, asker = self._site, self._asker
-        is_shown = not self._code or (not alone and not self._failure and asker.dialogue.shows(self._code))
+        is_known = not self._code or (not alone and not self._failure and asker.dialogue.shows(self._code))
         needs_task = alone and (not site.must_behave_alike or warm)
         parts = [
             self._related() if alone else "",
-            "" if is_shown else fenced(dedent(self._code) if site.name else self._code, self._language),
+            "" if is_known else fenced(dedent(self._code) if site.name else self._code, self._language),
             f"Task: {clip(asker.briefing.task.wording.strip(), _TASK_CHARACTERS)}\n" if needs_task else "",
             *map(str, site.callees),
             *site.requirements,
@@ -150,11 +150,10 @@ class Ways:
             question.addition,
         ]
         prompt = "\n".join(dict.fromkeys(filter(None, parts)))
-        *earlier, prompt = (prompt,) if alone else asker.dialogue.ending_with(prompt)
         recovery = (
             f"{question.recovery} alone" if alone and question.recovery in ("rewrite", "afresh") else question.recovery
         )
-        question = replace(question, recovery=recovery, prompt=prompt, earlier=tuple(earlier), is_in_dialogue=not alone)
+        question = replace(question, recovery=recovery, prompt=prompt, is_in_dialogue=not alone)
         return question.warmer if warm else question
 
     def _order(self) -> str:
