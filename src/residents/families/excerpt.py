@@ -47,7 +47,7 @@ class Excerpt:
         paths = sorted({*context.index.paths, *draft.paths} - draft.moves.keys())
         sources = [path for path in paths if language_of(path) and not is_test(path)]
         if len(sources) <= _MOST_FILES_WHOLE:
-            texts = {path: _without_imports(path, source_of(path, context.tree, draft)) for path in sources}
+            texts = {path: without_imports(path, source_of(path, context.tree, draft)) for path in sources}
             if sum(map(len, texts.values())) <= _CODE_CHARACTERS:
                 return Excerpt(context, draft, {path: text for path, text in texts.items() if text}, is_whole=True)
         return Excerpt(context, draft, _definitions_shown(_ranked_places(context), context, draft))
@@ -139,7 +139,7 @@ def _operated(context: RunContext) -> Draft:
     return draft
 
 
-def _without_imports(path: str, text: str) -> str:
+def without_imports(path: str, text: str) -> str:
     lines, outline = text.split("\n"), outline_of(path, text)
     imports = [found for found in outline.imports if found.start and not outline.at(found.start)]
     exports = [

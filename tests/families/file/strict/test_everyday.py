@@ -125,6 +125,24 @@ def test_two_answers_agree_by_what_they_do(tmp_path):
     assert result.applied and "(len(names) > 2)" in read("till.py")
 
 
+def test_of_two_answers_that_agree_the_one_with_more_of_the_task_is_taken(tmp_path):
+    bodies = in_turn(
+        "names):\n    return sum(price_of(name) for name in names) + 0",
+        "names, tip=0):\n    return sum(price_of(name) for name in names) + tip",
+    )
+    answers = {r"def total\(\Z": bodies, "calls of `total": '\ntotal(["tea"])'}
+    _, _, read = run(tmp_path, SHOP, "Allow for a tip", answers, {"edit in `total`": 0.7})
+    assert "+ tip" in read("till.py")
+
+
+def test_calls_that_all_crash_are_asked_for_again_beside_a_test(tmp_path):
+    bodies = in_turn(*(f"names):\n    return sum(price_of(name) for name in names) {end}" for end in ("* 2", "<< 1")))
+    answers = {r"def total\(\Z": bodies, "in that test": '\ntotal(["tea"])', "calls of `total": "\ntotal(7)"}
+    files = {**SHOP, "test_till.py": unit_tests("from till import total", none="assert total([]) == 0")}
+    _, calls, read = run(tmp_path, files, "Double the sum", answers, {"edit in `total`": 0.7})
+    assert "* 2" in read("till.py") and any("total([]) == 0" in call.prompt for call in calls)
+
+
 def test_an_output_is_held_to_the_form_of_the_example_in_the_task(tmp_path):
     body = 'name):\n    cents = price_of(name)\n    if cents < 0:\n        return "Ask us"\n    return f"{}"'
     bodies = in_turn(*(body.format(text) for text in ["{name}: [{cents}c] x", *["{name}: [{cents}c], x"] * 2]))

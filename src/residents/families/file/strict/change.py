@@ -75,11 +75,9 @@ class ChangeSearch:
         if answer.doubts or answer.is_proven or (definition and definition.kind != "function"):  # its users test it
             return None if answer.doubts else answer
         for other in (other for other in earlier if not other.objection):
-            if self._tokens(other) == self._tokens(answer):
-                return other
-            contrast = await self._oracle.between(other.text, answer.text)
-            if contrast.is_same:
-                return other
+            is_alike = self._tokens(other) == self._tokens(answer)
+            if is_alike or (await self._oracle.between(other.text, answer.text)).is_same:
+                return max(other, answer, key=lambda one: one.gain)  # the calls may not show what only one of them adds
         return None
 
     def _least_bad(self, unchanged: Answer, answers: Sequence[Answer]) -> Answer:

@@ -6,7 +6,6 @@ All residents of a run share it, so each sees what the others wrote, and the mod
 from collections import defaultdict
 from functools import cached_property
 
-from residents.domain.wording import code_names_in
 from residents.families.excerpt import Excerpt
 from residents.families.file.strict.novelty import words_of
 from residents.syntax.symbols import last_part
@@ -45,10 +44,6 @@ class Dialogue:
     @cached_property
     def new_words(self) -> set[str]:
         return self.wanted_words.difference(*(words_of(path, text) for path, text in self.excerpt.texts.items()))
-
-    @cached_property
-    def new_names(self) -> set[str]:
-        return self.new_words.intersection(code_names_in(self.excerpt.context.task.wording))
 
     @cached_property
     def only_adds(self) -> bool:

@@ -81,7 +81,7 @@ class Examiner:
         answer = await self._beside_old_code(answer, old, new, gained)
         if answer.faults or answer.is_proven or is_copy or site.must_behave_alike:
             return answer
-        if missed := missed_example((await self._oracle.outcomes(text)).values(), asker.briefing.task.wording):
+        if missed := missed_example(await self._oracle.outcomes(text), asker.briefing.task.wording):
             doubt = f'It gives "{missed[0]}", where the task wants "{missed[1]}".'
             return replace(answer, doubts=(doubt, *answer.doubts), is_excusable=False)
         return answer

@@ -12,10 +12,12 @@ from residents.domain.errors import ResidentsError
 from residents.domain.paths import is_test
 from residents.domain.turn import Proposal
 from residents.domain.verdict import Difference
+from residents.families.excerpt import without_imports
 from residents.families.file.strict.asker import Asker
-from residents.families.file.strict.function import code_of, definition_of
+from residents.families.file.strict.function import definition_of
 from residents.families.file.strict.imports import with_needed_imports
 from residents.families.file.strict.sites import EditSite
+from residents.families.prompting import fenced
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.source import is_javascript
 from residents.syntax.errors import snippet_error
@@ -25,7 +27,7 @@ from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of, with_proposal
 
-_MOST_CALLS = 3
+_MOST_CALLS, _TEST_CHARACTERS = 3, 500
 _CONSTRUCTORS = ("__init__", "constructor")
 _LITERALS = r"""
 arguments ::= "(" (argument (", " argument){0,7})? ")"
@@ -85,54 +87,61 @@ class Oracle:
         worked = (found for found in differences if found.is_sure and not _is_crash(found.before))
         return Contrast(tuple(sorted(worked, key=lambda found: found.place == own)), any(seen.compared.values()))
 
-    async def outcomes(self, text: str) -> dict[str, str]:
+    async def outcomes(self, text: str) -> list[str]:
         """What each sample call gives or raises."""
-        draft, checker = self._asker.draft_with(text), self._asker.context.candidates
         definition = definition_of(self._path, text, self._name)
-        calls = await self._sample_calls(text) if self.can_run and definition and definition.kind == "function" else []
+        is_callable = self.can_run and definition and definition.kind == "function"
+        return await self._outcomes(text, await self._sample_calls(text)) if is_callable else []
+
+    async def _outcomes(self, text: str, calls: list[str]) -> list[str]:
+        draft, checker = self._asker.draft_with(text), self._asker.context.candidates
         if not (checker and calls):
-            return {}
-        places = {f"{self._path}::sample_call_{number}": call for number, call in enumerate(calls)}
+            return []
+        places = [f"{self._path}::sample_call_{number}" for number in range(len(calls))]
         sides = self._with_calls(draft, ['"no value"'] * len(calls)), self._with_calls(draft, calls)
-        seen = await checker.compare(*sides, list(places), recorded_on=draft)
-        return {places[found.place]: found.after for found in reversed(seen.differences)}
+        return [found.after for found in (await checker.compare(*sides, places, recorded_on=draft)).differences]
 
     async def _sample_calls(self, text: str) -> list[str]:
+        """Where all of them have arguments of the wrong form, the model is shown a test and asked again."""
         if self._calls is None:
-            asker, owner = self._asker, last_part(owner_of(self._name))
-            callee = json.dumps(last_part(self._name))
-            if owner:
-                made = json.dumps(f"{'new ' * is_javascript(self._path)}{owner}")
-                callee = made if last_part(self._name) in _CONSTRUCTORS else f'{made} arguments "." {callee}'
-            changes = "".join(f"{change} " for change in self._site.callees)
-            wish = "with literal arguments for the task's own cases"
-            definition = definition_of(self._path, text, self._name)
-            written = bracketed(definition.signature)[0] if definition else []
-            names = [name for name in written if name not in ("self", "cls")]
-            question = f"{changes}Write {_MOST_CALLS} short calls of `{self._name}({', '.join(names)})`, {wish}."
-            root = f'root ::= ("\\n" {callee} {_arguments_rule(names)}){{{_MOST_CALLS}}}'
-            grammar = f"{root}\n{self._vocabulary()}{_LITERALS}"
-            lines = (await asker.written(question, f"```{language_of(self._path)}", grammar)).split("\n")
-            calls = (call for call in [*lines, *self._borrowed_calls()] if call.endswith(")"))
-            self._calls = [
-                call for call in dict.fromkeys(calls) if not snippet_error(self._path, self._function(0, call))
-            ]
+            calls = await self._written_calls(text, "")
+            is_junk = calls and not self._site.callees and all(map(_is_junk, await self._outcomes(text, calls)))
+            self._calls = await self._written_calls(text, test) if is_junk and (test := self._test()) else calls
         return self._calls
 
-    def _vocabulary(self) -> str:
+    async def _written_calls(self, text: str, test: str) -> list[str]:
+        owner, callee = last_part(owner_of(self._name)), json.dumps(last_part(self._name))
+        if owner:
+            made = json.dumps(f"{'new ' * is_javascript(self._path)}{owner}")
+            callee = made if last_part(self._name) in _CONSTRUCTORS else f'{made} arguments "." {callee}'
+        definition, language = definition_of(self._path, text, self._name), language_of(self._path)
+        names = [name for name in bracketed(definition.signature if definition else "")[0] if name != "self"]
+        question = "".join(f"{change} " for change in self._site.callees) + (test and f"{fenced(test, language)}\n")
+        wish = (
+            "with arguments in the form of those in that test"
+            if test
+            else "with literal arguments for the task's own cases"
+        )
+        question += f"Write {_MOST_CALLS} short calls of `{self._name}({', '.join(names)})`, {wish}."
+        root = f'root ::= ("\\n" {callee} {_arguments_rule(names)}){{{_MOST_CALLS}}}'
+        written = await self._asker.written(question, f"```{language}", f"{root}\n{self._vocabulary(names)}{_LITERALS}")
+        calls = dict.fromkeys(call for call in [*written.split("\n"), *self._borrowed_calls()] if call.endswith(")"))
+        return [call for call in calls if not snippet_error(self._path, self._function(0, call))]
+
+    def _test(self) -> str:
+        """The start of the nearest file of tests."""
+        index = self._asker.context.index
+        near = [*sorted(index.importers(self._path)), *(index.paths if self._asker.dialogue.excerpt.is_whole else ())]
+        texts = (without_imports(path, index.text(path)) for path in near if is_test(path))
+        return next(filter(None, texts), "")[:_TEST_CHARACTERS]
+
+    def _vocabulary(self, parameters: list[str]) -> str:
         """The grammar's rules for what may be called, and for the names of arguments."""
-        excerpt, is_script = self._asker.dialogue.excerpt, is_javascript(self._path)
-        names = [
-            *(["Date", "Map", "Set"] if is_script else ["date", "datetime", "set"]),
-            *self._asker.dialogue.defined_names,
-        ]
-        own = code_of(self._path, self._asker.editor.text, self._name).partition(")")[0]
-        contracts = " ".join(
-            [own, *(found.contract for found in excerpt.definitions.values() if found.kind == "class")]
-        )
-        words = (
-            [] if is_script else [*re.findall(r"[(,] ?([a-z]\w*)", contracts), *sorted(self._asker.dialogue.new_names)]
-        )
+        dialogue, is_script = self._asker.dialogue, is_javascript(self._path)
+        names = [*(["Date", "Map", "Set"] if is_script else ["date", "datetime", "set"]), *dialogue.defined_names]
+        classes = (found for found in dialogue.excerpt.definitions.values() if found.kind == "class")
+        written = [*parameters, *(field for found in classes for field in bracketed(found.contract)[0])]
+        words = [] if is_script else [word for item in written for word in re.findall(r"\A[a-z]\w*", item)]
         options = {"name": names, "keyword": ["", *(f"{word}=" for word in words)]}
         return "\n".join(
             f"{rule} ::= {' | '.join(map(json.dumps, dict.fromkeys(texts)))}" for rule, texts in options.items()
@@ -170,6 +179,10 @@ def _arguments_rule(parameters: list[str]) -> str:
 def is_accident(ending: str) -> bool:
     """An error that code seldom raises on purpose."""
     return _is_crash(ending) or ending in ("raises IndexError", "raises KeyError", "no result")
+
+
+def _is_junk(ending: str) -> bool:
+    return is_accident(ending) or "NaN" in ending or ending.startswith("raises ValueError")
 
 
 def _is_crash(ending: str) -> bool:
