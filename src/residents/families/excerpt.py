@@ -151,8 +151,10 @@ def without_imports(path: str, text: str) -> str:
 
 
 def _ranked_places(context: RunContext) -> Iterator[tuple[str, str]]:
-    """What the task names, what matches its words best, and the neighbours of those."""
+    """What the reading is about, what the task names, what matches its words best, and the neighbours of those."""
     index, wording = context.index, context.task.wording
+    read = (place for step in context.spec.operations if step.verb != "delete" for place in step.subjects)
+    meant = [split_place(place) for place in (*read, *context.spec.subjects) if "::" in place]
     leads = [lead for lead in locate(index, wording, 2 * _MOST_LEADS) if not is_test(lead.path)][:_MOST_LEADS]
     named = [
         (lead.path, name) for lead in leads for name in lead.definitions if last_part(name) in code_names_in(wording)
@@ -162,7 +164,7 @@ def _ranked_places(context: RunContext) -> Iterator[tuple[str, str]]:
         (other.path, name) for lead in leads[:2] for other in neighbours(index, lead, 6) for name in other.definitions
     ]
     rest = [(lead.path, found.name) for lead in leads for found in index.outline(lead.path).definitions]
-    for path, name in [*ranked[:4], *near[:6], *ranked, *near, *rest]:
+    for path, name in [*meant, *ranked[:4], *near[:6], *ranked, *near, *rest]:
         if language_of(path) and not is_test(path):
             yield split_place(context.spec.final_place(f"{path}::{name}"))
 

@@ -148,7 +148,10 @@ class _StepReader:
         doubtful = [*picked, *(left if len(left) <= _MOST_LEFT else ())]
         places = tuple([place for place in doubtful if await self._confirmed(move, place)])
         self._has_gaps |= not places
-        is_whole = places and len(places) == len(parts) and not step.destination.startswith("class ")
+        is_whole = places and len({*places, *picked}) == len(parts) and not step.destination.startswith("class ")
+        if is_whole and len(places) < len(parts):  # its answers disagree
+            whole = f"move all of the file {posixpath.basename(paths[0])} into {step.destination.removeprefix('new ')}"
+            is_whole = await self._chance(self._whether(whole)) >= _SURE
         return replace(step, form="move") if is_whole else replace(move, places=places)
 
     async def _picked(self, parts: Mapping[str, str]) -> list[str]:

@@ -26,6 +26,8 @@ _COMMON_VALUES = {"", "0", "1", "true", "false"}
 _MOST_ASKED, _MOST_SUBJECTS, _MOST_NEW_NAMES = 24, 5, 3
 _LIKELY, _SHARE_OF_BEST, _CLOSE = 0.4, 0.55, 0.12
 _PLAUSIBLE, _SURE, _NAMED = 0.3, 0.65, 0.1
+_NO_PLACE = "The model cannot tell where to make this change. Which functions is it about?"
+_NO_MORE = "The task may ask for more than these operations, and the model found no place for more."
 _UNSHOWN_BUG = (
     "No failing test shows what is wrong, and a small model cannot find a bug without one. "
     "Which function is at fault? Or add a test that fails."
@@ -60,14 +62,12 @@ class Survey:
             subjects = named[:1]
         else:
             return replace(spec, question=_UNSHOWN_BUG)
-        is_lost = not (spec.operations or excerpt.is_whole) and all(
-            chances.get(place, 1) < _LIKELY for place in subjects
-        )
         others = [place for place in spec.subjects if not language_of(split_place(place)[0])]
-        if is_lost and not others:
-            return replace(
-                spec, question="The model cannot tell where to make this change. Which functions is it about?"
-            )
+        is_unlikely = not (others or excerpt.is_whole) and all(chances.get(place, 1) < _LIKELY for place in subjects)
+        if is_unlikely and not spec.operations:
+            return replace(spec, question=_NO_PLACE)
+        if is_unlikely and spec.operations == self.spec.operations and not spec.subjects:
+            return replace(spec, requirements=(), doubt=_NO_MORE)
         asked = (Requirement(spec.requirements[0].text, about=place) for place in dict.fromkeys([*subjects, *others]))
         likely = (place for place in chances if chances[place] >= _LIKELY and self._is_function(place))
         return replace(spec, requirements=tuple(asked), likely=tuple(likely))

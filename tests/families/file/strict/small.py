@@ -42,7 +42,7 @@ def play_small(repo, task, continuations=None, rather=None, chances=None, **sett
         if call.body.get("grammar") == 'root ::= "Yes" | "No"':
             question = question_of(call).rpartition("\n")[2]
             return _yes(next((odds for form, odds in (chances or {}).items() if re.search(form, question)), 0.1))
-        if call.body.get("logprobs"):
+        if call.body.get("logprobs") and call.body["grammar"] != 'root ::= "yes" | "no"':
             return _weighed(json.loads(call.body["grammar"].removeprefix("root ::= ")), rather or {})
         is_for_calls = "arguments ::=" in call.body.get("grammar", "")
         asked = question_of(call).rpartition("\n")[2] if is_for_calls else prefill_of(call) or question_of(call)

@@ -143,6 +143,15 @@ def test_calls_that_all_crash_are_asked_for_again_beside_a_test(tmp_path):
     assert "* 2" in read("till.py") and any("total([]) == 0" in call.prompt for call in calls)
 
 
+def test_operations_stand_with_a_doubt_where_no_place_in_a_large_project_is_likely_to_need_more(tmp_path):
+    files = {**SHOP, **{f"part{n}.py": f"def part{n}():\n    return {n}\n" for n in range(20)}}
+    answers = {r"rename the function": "yes", r"\Aprice_off": "rename price_off to cost_of; delete till\nAlso: nothing"}
+    answers = {"ask to delete": "no", **answers}
+    result, calls = play_small(write(tmp_path, files), "price_off is cost_of now, in till too", answers)
+    assert (result.outcome, result.applied) == ("unverified_success", True) and "may ask for more" in result.reason
+    assert any("def cost_of" in call.prompt for call in calls) and not any(call.address for call in calls)
+
+
 def test_an_output_is_held_to_the_form_of_the_example_in_the_task(tmp_path):
     body = 'name):\n    cents = price_of(name)\n    if cents < 0:\n        return "Ask us"\n    return f"{}"'
     bodies = in_turn(*(body.format(text) for text in ["{name}: [{cents}c] x", *["{name}: [{cents}c], x"] * 2]))

@@ -44,7 +44,7 @@ class ChangeSearch:
         if not unchanged.objection and not await self._may_be_due():
             return unchanged
         answers, misses = list[Answer](), 0
-        self._ways.objection = "" if site.is_subject else unchanged.objection
+        self._ways.objection = "" if site.is_subject or site.notes else unchanged.objection
         async with aclosing(self._ways.answers()) as texts:
             async for recovery, text in texts:
                 is_copy = text in (self._text, self._start)

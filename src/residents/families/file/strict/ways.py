@@ -20,7 +20,7 @@ from residents.families.prompting import fenced
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of
 from residents.syntax.symbols import last_part, owner_of
 
-_LONG_FUNCTION_LINES, _MOST_LINES, _MOST_OPTIONS = 25, 4, 80
+_LONG_FUNCTION_LINES, _MOST_LINES, _MOST_OPTIONS, _NEAR_LINES = 25, 4, 80, 10
 _SHOWN_CHARACTERS, _RELATED_CHARACTERS, _TASK_CHARACTERS = 1_200, 700, 900
 
 _Way = Callable[[], Awaitable[tuple[str, str]]]  # gives its name for the record, and the file's new text
@@ -114,7 +114,9 @@ class Ways:
         for line in reversed(lines):
             if function := SourceFunction.find(self._path, text, name):
                 question = FunctionQuestions(function, can_prefill).correct(line)
-                _, text = await self._answer(self._posed(question, alone=True, warm=warm), text)
+                is_long = can_prefill and len(function.body) > _LONG_FUNCTION_LINES
+                near = "\n".join(function.lines[max(line - _NEAR_LINES, function.body.start) - 1 : line + _NEAR_LINES])
+                _, text = await self._answer(self._posed(question, alone=True, warm=warm, part=near * is_long), text)
         function = SourceFunction.find(self._path, text, name)
         is_short = function and len(function.body) <= _LONG_FUNCTION_LINES and lines[-1] + 1 in function.body
         if function and is_short and can_prefill and text != self._text and self._site.must_behave_alike:
@@ -133,13 +135,14 @@ class Ways:
     async def _answer(self, question: CodeQuestion, text: str) -> tuple[str, str]:
         return question.recovery, next(iter(await self._asker.answers(question, text)), text)
 
-    def _posed(self, question: CodeQuestion, *, alone: bool, warm: bool) -> CodeQuestion:
+    def _posed(self, question: CodeQuestion, *, alone: bool, warm: bool, part: str = "") -> CodeQuestion:
+        """A `part` of the site's code is shown in place of all of it."""
         site, asker = self._site, self._asker
         is_known = not self._code or (not alone and not self._failure and asker.dialogue.shows(self._code))
         needs_task = alone and (not site.must_behave_alike or warm)
         parts = [
             self._related() if alone else "",
-            "" if is_known else fenced(dedent(self._code) if site.name else self._code, self._language),
+            "" if is_known else fenced(dedent(part or self._code) if site.name else self._code, self._language),
             f"Task: {clip(asker.briefing.task.wording.strip(), _TASK_CHARACTERS)}\n" if needs_task else "",
             *map(str, site.callees),
             *site.requirements,
