@@ -1,6 +1,6 @@
 import pytest
 
-from residents.syntax.lexer import blanked, comment_mark, comments, without_comments
+from residents.syntax.lexer import blanked, bracketed, calls_in, comment_mark, comments, without_comments
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,13 @@ def test_comments_are_told_from_strings(path, text, found):
 
 def test_blanking_keeps_offsets_and_numbers():
     assert blanked("a.c", "f(1'0, \")\", ')') /* ( */;") == "f(1'0,    ,    )        ;"
+
+
+def test_items_in_brackets_keep_what_is_nested_or_quoted():
+    assert bracketed('f(a, [1, 2], sep=",)",) + g(b)') == (["a", "[1, 2]", 'sep=",)"'], 23)
+    assert bracketed("f(a, b")[0] == []
+
+
+def test_calls_are_found_in_prose():
+    text = "It's `tidy()`, as in tidy(rows, { mask: 'x' }). Don't (ever) call it twice."
+    assert calls_in(text) == {"tidy": ["rows", "{ mask: 'x' }"]}

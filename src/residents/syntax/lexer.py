@@ -19,6 +19,8 @@ _C = re.compile(
 )
 _TOKEN = re.compile(rf"{_SHORT_STRING}|\d+\.\d+|\w+|\S")
 
+_LONGEST_CALL = 300
+
 _HASH_SUFFIX = re.compile(r"\.(py[iw]?|ipynb|rb|rake|gemspec|sh|bash|bats)$")
 _C_SUFFIX = re.compile(r"\.([ch]|cc|hh|[ch](pp|xx|\+\+)|inl|ipp)$")
 _SLASH_SUFFIX = re.compile(r"\.([cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|cs|php|swift|dart)$")
@@ -85,6 +87,18 @@ def bracketed(text: str) -> tuple[list[str], int]:
         if is_last:
             return list(filter(None, items)), token.end()
     return [], len(text)
+
+
+def parameter_names(signature: str) -> list[str]:
+    return [name for item in bracketed(signature)[0] for name in re.findall(r"\w+", item)[:1]]
+
+
+def calls_in(text: str) -> dict[str, list[str]]:
+    """The arguments of each call that is written out, by the name called. The first call that has any counts."""
+    calls: dict[str, list[str]] = {}
+    for call in re.finditer(r"\b\w++(?=\()", text):
+        calls[call[0]] = calls.get(call[0]) or bracketed(text[call.end() : call.end() + _LONGEST_CALL])[0]
+    return calls
 
 
 def line_at(text: str, offset: int) -> int:

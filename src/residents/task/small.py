@@ -56,6 +56,7 @@ class _StepReader:
         self._has_gaps = len(text) > _START + _END  # something may be asked for that no step says
         self._steps: list[Step] = []
         self._chances: dict[str, float | None] = {}
+        self._is_passed = False  # the task surely says what calls are to pass for a new parameter
         self._is_unsure = False  # of an operation that it confirmed
         self._shown = (f"{text[:_START]}\n[...]\n{text[-_END:]}" if self._has_gaps else text).strip()
 
@@ -80,7 +81,7 @@ class _StepReader:
         edited += [operation.to for operation in operations]
         spared = [place for place in self._places(steps, "leave") if not any(_overlap(place, p) for p in edited)]
         # Where nothing is said of its callers, a new parameter is more often one whose use the model left out.
-        self._has_gaps |= "update uses" not in forms and any(
+        self._has_gaps |= not ("update uses" in forms or self._is_passed) and any(
             s.form == "add parameter" and not s["limit"] for s in steps
         )
         self._has_gaps |= bool(self._grounding.unplaced(code_names_in(self._text), operations))
@@ -194,9 +195,10 @@ class _StepReader:
             return None
         if step.destination and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
             raise AmbiguousNameError(step.destination, files)
-        if operation.passing and not await self._asks_to(
-            f"change {'some ' if step['limit'] else 'the '}calls to have {operation.passing}"
-        ):
+        calls = f"change {'some ' if step['limit'] else 'the '}calls to have {operation.passing}"
+        chance = await self._chance(self._whether(calls)) if operation.passing else 0
+        self._is_passed |= chance >= _SURE and step["passed"] != step["default"]
+        if operation.passing and chance < _YES:
             operation = replace(operation, passing="", only="", excluded="")
             self._has_gaps |= bool(step["limit"]) or any(other.form == "update uses" for other in self._steps)
         try:

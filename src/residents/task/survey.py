@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
@@ -17,7 +18,7 @@ from residents.domain.verdict import Requirement
 from residents.domain.wording import code_names_in, mentions
 from residents.families.excerpt import Excerpt, chance_of_yes, yes_or_no
 from residents.families.operations import check_operations
-from residents.syntax.lexer import LITERAL, without_strings
+from residents.syntax.lexer import LITERAL, calls_in, parameter_names, without_strings
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 from residents.task.names import Names, is_written_as_code
@@ -96,9 +97,7 @@ class Survey:
         new = await self._new_definitions(words, list(chances))
         if not new and self.spec.kind == "bug":
             return []
-        has_field = any(
-            word[0].islower() and not self._is_called(word) and not self._is_argument(word) for word in words
-        )
+        has_field = any(word[0].islower() and word not in self._calls and not self._is_argument(word) for word in words)
         if has_field and not new and (holders := self._around_field(chances)):
             return holders
         subjects = self._likeliest(chances, 0 if new else _CLOSE)
@@ -128,7 +127,7 @@ class Survey:
         owner = next((p for p in chances if excerpt.definitions[p].kind == "class" and chances[p] >= least), "")
         if not owner:
             return []
-        fields = re.findall(r"[(,] ?(\w+)", excerpt.definitions[owner].contract)
+        fields = parameter_names(excerpt.definitions[owner].contract)
         touching = re.compile("|".join([rf"\b{re.escape(_name(owner))}\(", *(rf"\.{field}\b" for field in fields)]))
         users = (p for p in chances if p != owner and chances[p] >= _PLAUSIBLE and touching.search(excerpt.code(p)))
         return [owner, *users][:_MOST_SUBJECTS]
@@ -152,7 +151,7 @@ class Survey:
     def _new_words(self) -> list[str]:
         """The task's names that nothing in the project is called."""
         wording, code = self.excerpt.context.task.wording, "\n".join(self.excerpt.texts.values())
-        keywords = re.findall(r"[({,] ?([a-z]\w+)(?:=|: )", wording)  # as in a call
+        keywords = re.findall(r"\b([a-z]\w+)[=:]", " ".join(self._arguments))
         written = (word for word in self.names.words if word in (*code_names_in(wording), *keywords))
         unknown = (word for word in written if word not in self.names.meanings and not hasattr(builtins, word))
         renamed = {last_part(operation.to) for operation in self.spec.operations}
@@ -173,9 +172,7 @@ class Survey:
             return None
         old = definitions[top].signature
         words = [word for word in self.names.words if mentions(read.to, word)] if read else words
-        fitting = [
-            word for word in words if word[0].islower() and not mentions(old, word) and not self._is_called(word)
-        ]
+        fitting = [word for word in words if word[0].islower() and not mentions(old, word) and word not in self._calls]
         others = tuple(step for step in spec.operations if step is not read)
         if not fitting:
             return None
@@ -187,7 +184,7 @@ class Survey:
         question = f"Which default must `{word}` have, so that old calls work as before?"
         default = (await self._continued(question, f"The default is `{word}=", "`")).partition(")")[0].strip()
         bottom = await self._user_of(word, default, top)
-        is_in_options = "{" in old or bool(re.search(rf"\{{[^}}]*\b{word}\b", self.excerpt.context.task.wording))
+        is_in_options = "{" in old or any(given[0] == "{" and mentions(given, word) for given in self._arguments)
         callees = (place for place in self.excerpt.used_by(top) if bottom in (place, *self._below(place)))
         first = next(callees, "") if is_in_options else top
         if not first:
@@ -221,7 +218,7 @@ class Survey:
         is_data = not self._is_function(subjects[0])  # so a plain name is a field or a key
         for word in words:
             kind = "constant" if word.isupper() else "class" if word[0].isupper() else "function"
-            is_marked = self._is_called(word) or kind == "class" or (is_written_as_code(word) and not is_data)
+            is_marked = word in self._calls or kind == "class" or (is_written_as_code(word) and not is_data)
             if not is_marked or self._is_argument(word) or len(places) >= _MOST_NEW_NAMES:
                 continue
             if await self._chance(f"Does the task ask for a new {kind} named `{word}`?") >= _PLAUSIBLE:
@@ -278,12 +275,16 @@ class Survey:
         keys = {place: _keys(excerpt.code(place)) for place in tables}
         return [other for place in subjects if place in keys for other in keys if len(keys[place] & keys[other]) > 1]
 
-    def _is_called(self, word: str) -> bool:
-        return f"{word}(" in self.excerpt.context.task.wording
+    @cached_property
+    def _calls(self) -> dict[str, list[str]]:
+        return calls_in(self.excerpt.context.task.wording)
+
+    @cached_property
+    def _arguments(self) -> list[str]:
+        return [argument for arguments in self._calls.values() for argument in arguments]
 
     def _is_argument(self, word: str) -> bool:
-        calls = re.findall(r"\w\(([^()]*)\)", self.excerpt.context.task.wording)
-        return word[0].islower() and not self._is_called(word) and any(mentions(call, word) for call in calls)
+        return word[0].islower() and word not in self._calls and mentions(" ".join(self._arguments), word)
 
     async def _chance(self, question: str) -> float:
         request = yes_or_no(self.excerpt.request("task", question))

@@ -152,6 +152,19 @@ def test_operations_stand_with_a_doubt_where_no_place_in_a_large_project_is_like
     assert any("def cost_of" in call.prompt for call in calls) and not any(call.address for call in calls)
 
 
+def test_a_place_that_an_operation_is_unsure_of_is_left_to_the_user_while_nothing_fails_there(tmp_path):
+    files = {
+        "kinds.py": "".join(f"class {name}:\n    def size(self):\n        return 1\n" for name in ("Cart", "Box")),
+        "use.py": "def twice(thing):\n    return thing.size() * 2\n",
+    }
+    answers = {r"\ACart.size": "rename Cart.size to item_count\nAlso: nothing"}
+    result, calls = play_small(
+        write(tmp_path, files), "Cart.size -> item_count", {"ask to": "yes", **answers}, check="true"
+    )
+    assert (result.outcome, result.changed) == ("unverified_success", ("kinds.py",)) and "use.py" in result.reason
+    assert not any(call.address for call in calls)
+
+
 def test_an_output_is_held_to_the_form_of_the_example_in_the_task(tmp_path):
     body = 'name):\n    cents = price_of(name)\n    if cents < 0:\n        return "Ask us"\n    return f"{}"'
     bodies = in_turn(*(body.format(text) for text in ["{name}: [{cents}c] x", *["{name}: [{cents}c], x"] * 2]))

@@ -106,6 +106,10 @@ class Asker:
         return [operation for operation in self.spec.operations if str(operation) not in " ".join(self.notes)]
 
     @property
+    def is_by_hand(self) -> bool:
+        return len(self.operations_made) < len(self.spec.operations)
+
+    @property
     def may_be_done(self) -> bool:
         """The operations may have been all that the task asks for."""
         return bool(self.spec.operations) and not self.dialogue.has_new_parameter

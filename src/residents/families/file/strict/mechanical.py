@@ -6,7 +6,7 @@ from textwrap import indent
 
 from residents.families.editing.replace import indent_of
 from residents.families.file.strict.function import SourceFunction
-from residents.syntax.lexer import bracketed
+from residents.syntax.lexer import bracketed, parameter_names
 
 _BODY = r"(?P<body>(?:(?P=depth)[ \t]+.*\n)+)"
 
@@ -24,7 +24,7 @@ def with_call(code: str, function: SourceFunction) -> str:
     result = last.removeprefix("return ")
     if steps and (assigned := re.fullmatch(rf"(?:const |let )?{re.escape(result)} = (.*)", steps[-1])):
         *steps, result = *steps[:-1], assigned[1]
-    parameters = [name for item in bracketed(function.definition.signature)[0] for name in re.findall(r"\w+", item)[:1]]
+    parameters = parameter_names(function.definition.signature)
     seen: list[str] = []
 
     def pattern(piece: str) -> str:

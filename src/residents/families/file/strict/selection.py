@@ -54,9 +54,8 @@ async def own_sites(asker: Asker) -> list[EditSite]:
         site = await _chosen(asker, " ".join(asker.notes) or briefing.assignment.objective)
         unplaced = tuple(requirement.text for requirement in asker.spec.requirements if not requirement.about)
         subjects = [replace(site, requirements=() if asker.notes else unplaced, is_subject=True)]
-    is_by_hand = len(asker.operations_made) < len(asker.spec.operations)
     notes = tuple(filter(None, [_guidance(asker), *asker.notes, *(answer.text for answer in briefing.answers)]))
-    asked = [replace(site, is_subject=is_by_hand) for site in asked]
+    asked = [replace(site, is_subject=asker.is_by_hand) for site in asked]
     if copies := copies_in_project(asker, text):  # they show where the new code belongs better than a guess does
         subjects = [site for site in subjects if not code_of(path, text, site.name) or (path, site.name) in copies]
     sites = (replace(site, notes=notes, callees=_operated(asker, site)) for site in merged([*subjects, *asked]))

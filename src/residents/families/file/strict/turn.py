@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from residents.domain.addresses import HARNESS
+from residents.domain.operation import holds
 from residents.domain.paths import is_test
 from residents.domain.turn import InterfaceChange, Message, Proposal, Turn
 from residents.domain.wording import mentions
@@ -18,6 +19,7 @@ from residents.families.file.strict.selection import blamed_sites, copies_in_pro
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
+from residents.verify.judgement import Trial
 
 _MOST_SITES = 12
 
@@ -31,6 +33,8 @@ async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> 
         return await conversation.hold()
     if context.is_read_only(path, briefing) or covers(asker.spec.kept, path):
         return Turn()
+    if await _is_only_in_doubt(asker):
+        return Turn(problem="Nothing fails here, and a small model would only guess.")
     is_fault = briefing.task.job == "fix" or (asker.spec.kind in ("bug", "checks") and briefing.assignment.failures)
     checker = context.candidates if is_fault and not briefing.inbox else None
     is_complaint = any(failure.kind == "diagnostic" for failure in briefing.assignment.failures)
@@ -51,6 +55,17 @@ async def take_strict_turn(conversation: Conversation, memory: StrictMemory) -> 
         return Turn(problem=asker.problem, unmet=unmet)
     proposal, edits = Proposal(asker.editor.encoded(text)), tuple(change.small_model_edits)
     return Turn(proposal, tuple(change.messages), small_model_edits=edits, unmet=unmet)
+
+
+async def _is_only_in_doubt(asker: Asker) -> bool:
+    """An operation could not tell whether it should edit this file, and no check says that it should have."""
+    inbox, spec, path = asker.briefing.inbox, asker.spec, asker.path
+    if not (inbox and spec.operations) or any(message.sender != HARNESS or message.changes for message in inbox):
+        return False
+    if asker.is_by_hand or asker.briefing.assignment.failures or any(holds(path, place) for place in spec.subjects):
+        return False
+    trial = await asker.trial(asker.editor.text) or Trial()
+    return not any(frame.path == path for found in (*trial.errors, *trial.failures) for frame in found.frames)
 
 
 class _FileChange:

@@ -17,6 +17,7 @@ from residents.families.file.strict.questions import CodeQuestion, FunctionQuest
 from residents.families.file.strict.site_questions import question_about
 from residents.families.file.strict.sites import EditSite, covers
 from residents.families.prompting import fenced
+from residents.syntax.lexer import bracketed, calls_in
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of
 from residents.syntax.symbols import last_part, owner_of
 
@@ -237,12 +238,10 @@ class Ways:
         if name[0].isupper():
             return "@dataclass\n" * (is_python and "dataclass" in self._asker.dialogue.wanted_words) + f"class {name}"
         start = f"def {name}({'self' * is_method}" if is_python else f"{'function ' * (not is_method)}{name}("
-        call = rf"\b{re.escape(name)}\(((?:[a-z_]\w*+(?:=\w++)?(?:, ?)?)*)\)"
-        fellows = {found.signature.partition("(")[2].partition(")")[0] for found in self._fellows()}
-        spelt = [
-            *filter(None, re.findall(call, self._asker.briefing.task.wording)),
-            *(fellows if len(fellows) == 1 else ()),
-        ]
+        given = calls_in(self._asker.briefing.task.wording).get(name, [])
+        fellows = {", ".join(bracketed(found.signature)[0]) for found in self._fellows()}
+        are_names = all(argument.partition("=")[0].isidentifier() and argument[0].islower() for argument in given)
+        spelt = [", ".join(given)] if given and are_names else [*fellows] if len(fellows) == 1 else []
         return f"{start}{', ' * start.endswith('self')}{spelt[0].removeprefix('self, ')}" if spelt else start
 
     def _fellows(self) -> list[Definition]:
