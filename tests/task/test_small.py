@@ -292,6 +292,12 @@ async def test_only_real_names_are_offered_and_the_task_is_in_no_fixed_prefix(re
         assert request.conversation[-1].startswith("drop slug now")
 
 
+async def test_a_new_parameter_is_spelt_as_the_task_writes_it_in_code(read, asked):
+    await read("a logging flag for total(sep=';'), log=False", "edit total\nAlso: nothing")
+
+    assert 'keyword ::= "log"' in asked[0].grammar.split("\n")
+
+
 async def test_a_name_that_the_steps_leave_out_may_add_a_requirement(read):
     text = "drop slug, also from README.md"
 

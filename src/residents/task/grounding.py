@@ -44,6 +44,7 @@ class Grounding:
             "function": [spelling for spelling, meant in functions.items() if meant],
             "parameter": [word for word in words if word in parameters],
             "word": list(words),
+            "keyword": [word for word in self.names.keywords if word not in parameters] or list(words),
             "heir": [*new_files, *files],
             "target": [*new_files, *paths, *words],
             "destination": [*new_files, *paths, *classes, *(f"new {path}" for path in (*new_files, *paths, *modules))],
@@ -91,7 +92,7 @@ class Grounding:
     def operation(self, step: Step, place: str) -> Operation | None:
         """None if the step holds a name that the task does not."""
         path, name = split_place(place)
-        if step["word"] and step["word"] not in self.names.words:
+        if any(word and word not in self.names.words for word in (step["word"], step["keyword"])):
             return None
         if step.form in ("add parameter", "remove parameter"):
             return self._signature(step, place)
@@ -117,7 +118,11 @@ class Grounding:
         if step.form == "remove parameter":
             kept = [text for text in parameters if _parameter_name(text) != step["parameter"]]
             return Operation("signature", (place,), ", ".join(kept))
-        name, default, passed = step["word"], "" if step["default"] == "required" else step["default"], step["passed"]
+        name, default, passed = (
+            step["keyword"],
+            "" if step["default"] == "required" else step["default"],
+            step["passed"],
+        )
         passed = "" if passed == name else passed  # says only that callers may pass it
         if name in map(_parameter_name, parameters) or not (default or passed):
             return None

@@ -38,6 +38,7 @@ class Names:
     words: tuple[str, ...] = ()  # those that could be identifiers, once each and in order
     # The places that each spelling may stand for: also folders, modules, and names with a typo or in another case.
     meanings: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    keywords: tuple[str, ...] = ()  # the words that are written as in `name=value`
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -85,8 +86,9 @@ def names_in(text: str, index: Index) -> Names:
         paths = files.get(spelling) or project.modules(spelling)
         if places := (*likeliest(defined[spelling] or guessed.get(spelling, ())), *likeliest(paths)):
             meanings[spelling] = places
+    keywords = tuple(word for word in words if f"{word}=" in text)
     new_files = (token for token in tokens if token not in meanings and _is_file_name(token))
-    return Names(literal(files), _distinct(new_files)[:_MOST_PLACES], literal(defined), words, meanings)
+    return Names(literal(files), _distinct(new_files)[:_MOST_PLACES], literal(defined), words, meanings, keywords)
 
 
 def support(place: str, context: Collection[str]) -> int:

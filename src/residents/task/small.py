@@ -101,7 +101,7 @@ class _StepReader:
         """Operations prove themselves, so nothing later would show that they are not what was asked."""
         if self._is_unsure:
             return "The model was not sure of its reading, so check that these operations are what you meant."
-        added = (step["word"] for step in self._steps if step.form == "add parameter")
+        added = (step["keyword"] for step in self._steps if step.form == "add parameter")
         unused = next((word for word in added if any(mentions(done.to, word) for done in operations)), "")
         return unused and f"Nothing uses the new parameter `{unused}` yet. If it should do something, ask for that."
 
@@ -130,7 +130,7 @@ class _StepReader:
         if step.form == "move part":
             return await self._with_part(step)
         if step["passed"] and step["passed"] == step["default"]:  # more often a slip than meant
-            question = f"{self._shown}\n\nWhat is the default value of {step['word']}?"
+            question = f"{self._shown}\n\nWhat is the default value of {step['keyword']}?"
             reply = await self._ask(
                 CONFIRMATION.request(f"root ::= {one_of([step['default'], 'True', 'False', 'None'])}", question)
             )
@@ -240,7 +240,7 @@ class _StepReader:
             "rename": f"rename {subject} to {to}",
             "rename parameter": f"rename the parameter {step['parameter']} of {subject} to {to}",
             "delete": f"delete {subject}{source}",
-            "add parameter": f"add the parameter {step['word']} to {subject}",
+            "add parameter": f"add the parameter {step['keyword']} to {subject}",
             "remove parameter": f"remove the parameter {step['parameter']} from {subject}",
         }.get(step.form, moving)
         if (chance := await self._chance(self._whether(action))) < _YES:

@@ -22,7 +22,7 @@ OPERATIONS = {
     "move": "move {names} to {destination}",
     "merge": "merge {file} into {heir}",
     "delete": "delete {names}",
-    "add parameter": "add parameter {word} to {function}, default {default}, callers "
+    "add parameter": "add parameter {keyword} to {function}, default {default}, callers "
     "[unchanged][pass {passed}[ {limit}]]",
     "remove parameter": "remove parameter {parameter} of {function}",
 }
@@ -41,7 +41,7 @@ _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|\[\]|\(\)|\{\}|[\w.-]+)"""
 _PATTERNS = {
     **dict.fromkeys(["names", "words"], r"[^\s,]+(?:, ?[^\s,]+)*"),
     **dict.fromkeys(["default", "passed"], _VALUE),
-    **dict.fromkeys(["word", "parameter"], r"\w+"),
+    **dict.fromkeys(["word", "keyword", "parameter"], r"\w+"),
     **dict.fromkeys(["destination", "heir"], r"(?:new |class )?[^\s,]+"),
     "limit": "(?:except )?in tests",
 }
