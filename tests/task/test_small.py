@@ -227,6 +227,7 @@ async def test_what_an_operation_leaves_to_do_is_about_the_new_name(read):
             "bug",
             ["shop/price.py::total", "shop/cart.py::Cart.pay"],
         ),
+        ("slug gives a list", "rename slug to slug\nAlso: nothing", "change", ["shop/text.py::slug"]),
         ("clean crashes", "fix clean\nAlso: nothing", "bug", [""]),
         ("cover slug", "```\n- Test `slug`.\n```", "tests", ["shop/text.py::slug"]),
         ("build it", "run commands", "commands", [""]),

@@ -118,12 +118,8 @@ class Grounding:
         if step.form == "remove parameter":
             kept = [text for text in parameters if _parameter_name(text) != step["parameter"]]
             return Operation("signature", (place,), ", ".join(kept))
-        name, default, passed = (
-            step["keyword"],
-            "" if step["default"] == "required" else step["default"],
-            step["passed"],
-        )
-        passed = "" if passed == name else passed  # says only that callers may pass it
+        name, default = step["keyword"], "" if step["default"] == "required" else step["default"]
+        passed = "" if step["passed"] == name else step["passed"]  # says only that callers may pass it
         if name in map(_parameter_name, parameters) or not (default or passed):
             return None
         if any(value.isidentifier() and value not in self._constants for value in (default, passed)):

@@ -1,33 +1,25 @@
-"""How a small model reads a task: it translates the task into steps, and then confirms each operation.
-
-A confirmation has its own prompt and does not show the translation, which a small model would only agree with.
-"""
+"""How a small model reads a task: it translates the task into steps, and then confirms each operation."""
 
 import posixpath
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from residents.domain.chat import Reply, Request
 from residents.domain.operation import Operation, holds, split_place
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
 from residents.domain.wording import code_names_in, mentions
-from residents.families.excerpt import chance_of_yes
 from residents.index.index import Index
-from residents.index.terms import parts_of
 from residents.refactoring.engine import resolve
 from residents.refactoring.errors import AmbiguousNameError, OperationError
+from residents.task.confirmation import SURE, YES, Ask, Confirmer
 from residents.task.grounding import Grounding
 from residents.task.names import Names, is_written_as_code
-from residents.task.steps import CONFIRMATION, OPERATIONS, TRANSLATION, Step, one_of, parse_steps, steps_grammar
+from residents.task.steps import OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
 from residents.workspace.tree import Tree
-
-Ask = Callable[[Request], Awaitable[Reply]]
 
 _START, _END = 900, 400  # the characters of a long task that are read
 _MOST_FOLLOW_UPS, _MOST_PARTS, _MOST_LEFT = 3, 40, 3
-_YES, _SURE = 0.5, 0.8  # likelihoods of a yes
 # Where a task is of several kinds, the first counts.
 _KINDS: dict[str, Kind] = {
     "edit": "change",
@@ -55,10 +47,9 @@ class _StepReader:
         self._ask = ask
         self._has_gaps = len(text) > _START + _END  # something may be asked for that no step says
         self._steps: list[Step] = []
-        self._chances: dict[str, float | None] = {}
         self._is_passed = False  # the task surely says what calls are to pass for a new parameter
-        self._is_unsure = False  # of an operation that it confirmed
         self._shown = (f"{text[:_START]}\n[...]\n{text[-_END:]}" if self._has_gaps else text).strip()
+        self._confirmer = Confirmer(self._shown, grounding, ask)
 
     async def read(self) -> TaskSpec | None:
         steps = await self._translated()
@@ -66,14 +57,14 @@ class _StepReader:
         if forms.isdisjoint([*OPERATIONS, *_KINDS]):
             if "explain" not in forms:
                 return None
-            is_report = await self._asks_to("fix or change something")  # it may only end in a question mark
+            is_report = await self._confirmer.asks_to("fix or change something")  # it may only end in a question mark
             return TaskSpec("bug", requirements=(Requirement(self._text),)) if is_report else TaskSpec("question")
         self._steps = [await self._spelt_out(step) for step in steps]
         operations = await self._operations(self._steps)
         about = self._places(steps, "edit", "fix", "test")
         for place in self._new_places(steps):
             name = split_place(place)[1]
-            if is_written_as_code(name) or await self._asks_to(f"write a function or class named {name}"):
+            if is_written_as_code(name) or await self._confirmer.asks_to(f"write a function or class named {name}"):
                 about.append(place)
         if "new behaviour" in forms and len(operations) == 1 and operations[0].verb != "delete":
             about += [subject.partition("(")[0] for subject in operations[0].subjects]
@@ -99,7 +90,7 @@ class _StepReader:
 
     def _doubt(self, operations: Sequence[Operation]) -> str:
         """Operations prove themselves, so nothing later would show that they are not what was asked."""
-        if self._is_unsure:
+        if self._confirmer.is_unsure:
             return "The model was not sure of its reading, so check that these operations are what you meant."
         added = (step["keyword"] for step in self._steps if step.form == "add parameter")
         unused = next((word for word in added if any(mentions(done.to, word) for done in operations)), "")
@@ -110,17 +101,17 @@ class _StepReader:
         offered = self._grounding.offered
         reply = (await self._ask(TRANSLATION.request(steps_grammar(offered), self._shown))).text
         steps = parse_steps(reply)
-        if not any(step.form in OPERATIONS for step in steps):
-            return steps
+        if all(step.does_nothing for step in steps if step.form in OPERATIONS):  # so something else is to be done there
+            return [Step("edit", step.fields) if step.does_nothing else step for step in steps]
+        steps = [step for step in steps if not step.does_nothing]
         for _ in range(_MOST_FOLLOW_UPS):
             if not (unmentioned := self._grounding.unmentioned(steps)):
                 return steps
             name = unmentioned[0]
             only = {field: [name] * (name in offered[field]) for field in ("file", "function")} | {"name": [name]}
             grammar = steps_grammar(offered | only, is_follow_up=True)
-            added = parse_steps(
-                (await self._ask(TRANSLATION.request(grammar, self._shown, reply, f"And {name}?"))).text
-            )
+            answer = await self._ask(TRANSLATION.request(grammar, self._shown, reply, f"And {name}?"))
+            added = [step for step in parse_steps(answer.text) if not step.does_nothing]
             self._has_gaps |= not added
             steps += [*added, Step("nothing", {"name": name})]
         self._has_gaps |= bool(self._grounding.unmentioned(steps))
@@ -130,11 +121,8 @@ class _StepReader:
         if step.form == "move part":
             return await self._with_part(step)
         if step["passed"] and step["passed"] == step["default"]:  # more often a slip than meant
-            question = f"{self._shown}\n\nWhat is the default value of {step['keyword']}?"
-            reply = await self._ask(
-                CONFIRMATION.request(f"root ::= {one_of([step['default'], 'True', 'False', 'None'])}", question)
-            )
-            return replace(step, fields={**step.fields, "default": reply.text.strip()})
+            default = await self._confirmer.default_of(step["keyword"], step["default"])
+            return replace(step, fields={**step.fields, "default": default})
         return step
 
     async def _with_part(self, step: Step) -> Step:
@@ -143,24 +131,18 @@ class _StepReader:
         if len(paths) > 1:
             raise AmbiguousNameError(step["file"], paths)
         parts = self._grounding.parts(paths[0]) if paths else {}
-        picked = await self._picked(parts) if 0 < len(parts) <= _MOST_PARTS else []
+        picked = await self._confirmer.moved_among(parts) if 0 < len(parts) <= _MOST_PARTS else []
         move = Step("move", {"destination": step.destination})
         left = [place for place in parts.values() if place not in picked]
         doubtful = [*picked, *(left if len(left) <= _MOST_LEFT else ())]
         places = tuple([place for place in doubtful if await self._confirmed(move, place)])
         self._has_gaps |= not places
+        self._confirmer.is_unsure |= bool(places) and set(places) != set(picked)
         is_whole = places and len({*places, *picked}) == len(parts) and not step.destination.startswith("class ")
         if is_whole and len(places) < len(parts):  # its answers disagree
             whole = f"move all of the file {posixpath.basename(paths[0])} into {step.destination.removeprefix('new ')}"
-            is_whole = await self._chance(self._whether(whole)) >= _SURE
+            is_whole = await self._confirmer.chance_of(whole) >= SURE
         return replace(step, form="move") if is_whole else replace(move, places=places)
-
-    async def _picked(self, parts: Mapping[str, str]) -> list[str]:
-        listing = ", ".join(map(self._grounding.described, parts.values()))
-        question = f"{self._shown}\n\nIt has: {listing}\nWhich of them does this ask to move?"
-        grammar = f'root ::= name (", " name){{0,{len(parts) - 1}}}\nname ::= {one_of(parts)}'
-        reply = await self._ask(CONFIRMATION.request(grammar, question))
-        return [place for name, place in parts.items() if mentions(reply.text, name)]
 
     async def _operations(self, steps: Sequence[Step]) -> list[Operation]:
         """Those that the model confirms and the index accepts."""
@@ -196,9 +178,9 @@ class _StepReader:
         if step.destination and len(files := self._grounding.destinations(step, split_place(candidates[0])[0])) > 1:
             raise AmbiguousNameError(step.destination, files)
         calls = f"change {'some ' if step['limit'] else 'the '}calls to have {operation.passing}"
-        chance = await self._chance(self._whether(calls)) if operation.passing else 0
-        self._is_passed |= chance >= _SURE and step["passed"] != step["default"]
-        if operation.passing and chance < _YES:
+        chance = await self._confirmer.chance_of(calls) if operation.passing else 0
+        self._is_passed |= chance >= SURE and step["passed"] != step["default"]
+        if operation.passing and chance < YES:
             operation = replace(operation, passing="", only="", excluded="")
             self._has_gaps |= bool(step["limit"]) or any(other.form == "update uses" for other in self._steps)
         try:
@@ -210,10 +192,13 @@ class _StepReader:
         if step.form == "delete" and (heir := self._grounding.other_file(place)):
             # "Remove a.py and put its content in b.py" begins like a deletion.
             merge = Operation("merge", (place,), heir)
-            if await self._is_confirmed(replace(step, form="merge"), merge):
+            if await self._confirmer.confirms(replace(step, form="merge"), merge):
                 return merge
         operation = self._grounding.operation(step, place)
-        return operation if operation and await self._is_confirmed(step, operation) else None
+        is_one_of_several = sum(len(other.subjects) for other in self._steps if other.form in OPERATIONS) > 1
+        if operation and await self._confirmer.confirms(step, operation, is_one_of_several=is_one_of_several):
+            return operation
+        return None
 
     def _candidates(self, step: Step, spelling: str) -> list[str]:
         candidates = self._grounding.candidates(spelling, step)
@@ -222,46 +207,6 @@ class _StepReader:
                 (place,) = resolve(Operation("delete", (spelling,)), self._tree, self._grounding.index).subjects
                 return [place] if place in candidates else candidates
         return candidates
-
-    async def _is_confirmed(self, step: Step, operation: Operation) -> bool:
-        path, name = split_place(operation.subjects[0])
-        subject, to = f"the {self._grounding.described(operation.subjects[0])}", posixpath.basename(operation.to)
-        to = f"the class {split_place(to)[1]}" if "::" in to else to
-        to = operation.to if to == posixpath.basename(path) else to
-        moving = (
-            f"move {subject} to {to}"
-            if name or to.endswith(f"/{posixpath.basename(path)}")
-            else f"move all of {subject} into {to}"
-        )
-        source = f" from {posixpath.basename(path)}" if name and self._grounding.names.files else ""
-        if sum(len(other.subjects) for other in self._steps if other.form in OPERATIONS) > 1:
-            source += ", among other things"  # with any other verb, this wins a yes for wrong operations too
-        action = {
-            "rename": f"rename {subject} to {to}",
-            "rename parameter": f"rename the parameter {step['parameter']} of {subject} to {to}",
-            "delete": f"delete {subject}{source}",
-            "add parameter": f"add the parameter {step['keyword']} to {subject}",
-            "remove parameter": f"remove the parameter {step['parameter']} from {subject}",
-        }.get(step.form, moving)
-        if (chance := await self._chance(self._whether(action))) < _YES:
-            return False
-        self._is_unsure |= chance < _SURE
-        if step.form == "rename" and name and len(parts_of(to)) == 1:  # "change digest to sha1" is no rename
-            question = f'Is "{to}" a well-known algorithm, file format, library or built-in type?'
-            return await self._chance(question, 1) < _YES
-        return True
-
-    async def _asks_to(self, action: str) -> bool:
-        return await self._chance(self._whether(action)) >= _YES
-
-    def _whether(self, action: str) -> str:
-        return f"{self._shown}\n\nDoes this ask to {action}?"
-
-    async def _chance(self, question: str, otherwise: float = 0) -> float:
-        if question not in self._chances:
-            request = replace(CONFIRMATION.request("", question), choices=("yes", "no"), alternatives=10)
-            self._chances[question] = chance_of_yes(await self._ask(request), plainly=(1, 0))
-        return otherwise if (chance := self._chances[question]) is None else chance
 
     def _places(self, steps: Sequence[Step], *forms: str) -> list[str]:
         meant = (

@@ -121,7 +121,7 @@ def parse_steps(reply: str) -> list[Step]:
     """Empty unless every line is a step. A server that ignores the grammar may add bullets, fences and backticks."""
     lines = [line.replace("`", "").lstrip("-*0123456789.) \t").rstrip(". \t\r") for line in re.split("\n|; ", reply)]
     steps = [_parse_step(" ".join(line.split())) for line in dict.fromkeys(lines) if line]
-    return [step for step in steps if step and not step.does_nothing] if all(steps) else []
+    return list(filter(None, steps)) if all(steps) else []
 
 
 def _parse_step(line: str) -> Step | None:
