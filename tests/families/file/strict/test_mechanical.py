@@ -28,6 +28,7 @@ def test_parts_are_found_again_by_their_values(before, after, parts):
         ("return span(f(x), ')')[1] + other(x)[0]", "return span(f(x), ')').high + other(x)[0]"),
         ("s = m.span(x)\nreturn s[0], rows[0], x.s[1]", "s = m.span(x)\nreturn s.low, rows[0], x.s[1]"),
         ("  a, _ = span(x)\n  return a", "  result = span(x)\n  a = result.low\n  return a"),
+        ("a, b = span(result)", "span_result = span(result)\na, b = span_result.low, span_result.high"),
         ("  const [low, top] = await span(x);", "  const { low, high: top } = await span(x);"),
         ("  const [, high] = span(x);", "  const { high } = span(x);"),
         ("return span(x)", "return span(x)"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from textwrap import indent
 
+from residents.domain.wording import mentions
 from residents.families.editing.replace import indent_of
 from residents.families.file.strict.function import SourceFunction
 from residents.syntax.lexer import bracketed, parameter_names
@@ -48,7 +49,8 @@ def with_parts(code: str, callee: str, parts: Mapping[str, str]) -> str:
         above, below = code[: call.start()], code[end:]
         target = re.search(r"(?m)^([ \t]*)(const |let |var )?([\w, ()\[\]]+) = \Z", above)
         if "" in parts:
-            below = parts[""] + below if parts[""] != "[0]" else below  # the first of a list may not be all
+            is_plain = parts[""] != "[0]" and not call[0].startswith("await")  # the first of a list may not be all
+            below = parts[""] * is_plain + below
         elif not target or not re.match(r";?[ \t]*(\n|\Z)", below):
             below = _reread(below, r"\A", parts)
         elif target[3].isidentifier():
@@ -61,8 +63,9 @@ def with_parts(code: str, callee: str, parts: Mapping[str, str]) -> str:
                 fields = (name if new == f".{name}" else f"{new[1:]}: {name}" for name, new in read.items())
                 above += f"{target[2]}{{ {', '.join(fields)} }} = "
             else:
-                above += "result = "
-                below = f"\n{depth}{', '.join(read)} = {', '.join(f'result{new}' for new in read.values())}{below}"
+                held = f"{callee}_result" if mentions(code, "result") else "result"
+                above += f"{held} = "
+                below = f"\n{depth}{', '.join(read)} = {', '.join(held + new for new in read.values())}{below}"
         code = above + code[call.start() : end] + below
     return code
 
