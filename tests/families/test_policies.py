@@ -85,9 +85,9 @@ def test_a_policy_that_was_named_never_moves(tmp_path):
     assert (set(policies(calls)), moves(tmp_path)) == ({"light"}, [])
 
 
-def test_a_reasoning_model_starts_balanced(tmp_path):
+def test_a_large_reasoning_model_may_look_around(tmp_path):
     _, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": FIX_ADD}, model="deepseek-r1")
-    assert policies(calls) == ["balanced"]
+    assert policies(calls) == ["light"]
 
 
 @pytest.mark.parametrize("idle", [COPY, "I have fixed the bug."])

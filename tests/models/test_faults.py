@@ -210,7 +210,7 @@ async def test_a_model_that_spent_its_tokens_thinking_gets_more_from_then_on(ser
     gateway = connect(server.url)
 
     assert [(await gateway.ask(request())).text for _ in range(2)] == ["ok", "ok"]
-    assert [call.body["max_tokens"] for call in server.calls] == [100, 8292, 8292]
+    assert [call.body["max_tokens"] for call in server.calls] == [100, 25100, 25100]
 
 
 async def test_a_model_that_only_ever_thinks_gets_one_more_try(serve, connect):

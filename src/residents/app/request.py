@@ -26,7 +26,7 @@ from residents.workspace.patch import readable_diff
 
 MOST_TASK_CHARACTERS = 200_000
 _EARLIER_CHARACTERS = 4_000
-_MODEL_SETTINGS = ("model", "activation_model", "diagnosis_model", "escalate_to", "base_url")
+_MODEL_SETTINGS = ("model", "activation_model", "diagnosis_model", "escalate_to", "fallback_model", "base_url")
 
 
 @dataclass(frozen=True)

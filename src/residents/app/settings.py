@@ -1,6 +1,7 @@
 """Every setting, with its default."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ from residents.domain.addresses import MACHINE_SHELL, SANDBOX_SHELL
 from residents.domain.chat import Role
 from residents.domain.policy import PolicyName
 from residents.domain.rules import RULES
-from residents.models.choice import ModelChoice, parse_choice
+from residents.models.choice import PREFIXES, Effort, ModelChoice, Sampling, parse_choice
 from residents.sandbox.command import Grants
 
 _DEFAULT_RESIDENTS = 25
@@ -98,10 +99,14 @@ class Settings(BaseModel):
     activation_model: _Text | None = None
     diagnosis_model: _Text | None = None
     escalate_to: _Text | None = None
+    fallback_model: _Text | None = None
     base_url: _Text | None = None
     api_key_env: _Text | None = None
     context_window: _Count | None = None
     concurrency: _Count | None = None
+    effort: Effort | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    max_reply_tokens: _Count | None = None
 
     sandbox: _Text = "auto"
     allow_read: _Paths = ()
@@ -163,11 +168,19 @@ class Settings(BaseModel):
         return None if choice == self._choice(self.model) else choice
 
     def _choice(self, name: str | None) -> ModelChoice:
-        is_for_others = self.activation_model or self.diagnosis_model or self.escalate_to
+        is_for_others = self.activation_model or self.diagnosis_model or self.escalate_to or self.fallback_model
+        choice = self._on_the_server(
+            name or self.model, self.base_url if name or self.model or not is_for_others else None
+        )
+        sampling = Sampling(self.effort, self.temperature, self.max_reply_tokens)
+        if not (other := self.fallback_model):
+            return replace(choice, sampling=sampling)
+        # The server may be the very thing that is down, so a provider's model is sought at the provider.
+        is_elsewhere = other.partition(":")[0] in PREFIXES
+        fallback = parse_choice(other, None) if is_elsewhere else self._on_the_server(other, self.base_url)
+        return replace(choice, sampling=sampling, fallback=replace(fallback, sampling=sampling))
+
+    def _on_the_server(self, name: str | None, url: str | None) -> ModelChoice:
         return parse_choice(
-            name or self.model,
-            self.base_url if name or self.model or not is_for_others else None,
-            api_key_env=self.api_key_env,
-            context_window=self.context_window,
-            concurrency=self.concurrency,
+            name, url, api_key_env=self.api_key_env, context_window=self.context_window, concurrency=self.concurrency
         )

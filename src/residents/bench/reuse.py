@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections import Counter
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -50,6 +50,7 @@ class BenchGateway(Gateway):
         # To ask again within a run is to hope for another reply, so each repeat has its own record.
         self._asked[key] += 1
         identity = [FORMAT, key, self._asked[key], info.name, info.window, info.can_prefill, info.can_constrain]
+        identity += [setting for setting in asdict(channel.choice.sampling).items() if setting[1] is not None]
         path = self.folder / f"{digest_of(json.dumps(identity).encode())}.json"
         async with self._turns.setdefault(channel, asyncio.Semaphore(info.slots)):
             if record := self._recorded(path):

@@ -27,6 +27,12 @@ class Request:
     # With `system`, this many messages at the start of `conversation` are the same in every run and hold no user's
     # text. The embedded model keeps its state after them on disk.
     fixed_prefix: int = 0
+    shared_lines: int = 0  # at the start of `conversation`, which other requests of the run begin with too
+
+    @property
+    def has_aids(self) -> bool:
+        """None of them leaves room to think first."""
+        return bool(self.prefill or self.choices or self.grammar)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,10 @@ class ModelError(ResidentsError):
     """A model could not be reached, or refused the request."""
 
 
+class ModelDownError(ModelError):
+    """It is away, overloaded or out of quota, so another model could do what was asked."""
+
+
 class ConflictError(ResidentsError):
     """The tree is not as expected, so nothing was written."""
 

@@ -25,12 +25,12 @@ BALANCED = Policy("balanced", False, explores=False, lookups=3, retries=2, shown
 STRICT = Policy("strict", True, explores=False, lookups=1, retries=1, shown_characters=2_000, shortlist=4)
 
 
-def choose_policy(name: PolicyName, parameters: float | None, *, reasons: bool = False) -> Policy:
+def choose_policy(name: PolicyName, parameters: float | None) -> Policy:
     """Where a model starts. `auto` goes by its size, and takes a model of unknown size to be capable."""
     if name != "auto":
         return {"light": LIGHT, "balanced": BALANCED, "strict": STRICT}[name]
     if parameters is None or parameters >= _MIDDLING_MODEL_PARAMETERS:
-        return BALANCED if reasons else LIGHT
+        return LIGHT
     return STRICT if parameters < _SMALL_MODEL_PARAMETERS else BALANCED
 
 

@@ -50,7 +50,7 @@ class Escalation:
 
     async def model_policy(self, gateway: Gateway, role: Role) -> Policy:
         info, model = await gateway.info(role), gateway.label(role)
-        start = choose_policy(self.policy_name, info.parameters, reasons=info.reasons)
+        start = choose_policy(self.policy_name, info.parameters)
         if self.policy_name != "auto":
             return start
         policy = self._floors.get(model, start)

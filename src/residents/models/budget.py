@@ -38,6 +38,9 @@ class Budget:
             self._reserved.remove(most)
             self._released.set()
 
+    def affords(self, usage: Usage) -> bool:
+        return not self.refusal(self.spent + usage)
+
     def spend(self, usage: Usage) -> None:
         self.spent += usage
 

@@ -20,8 +20,12 @@ from residents.models.slots import Slots
 from residents.models.window import Window, prompt_tokens, tokens_in
 
 _EMPTY_RETRIES = 2
-_THINKING_TOKENS = 8_192
-_OPTIONAL = ("temperature", "seed", "stream_options", "stream", "max_tokens", "max_completion_tokens", "system")
+_THINKING_TOKENS = 25_000  # as OpenAI advises
+_OPEN_ENDED_TOKENS = 2_048  # a request for so many is for an edit or a plan, which may run long
+_OPTIONAL = (
+    *("temperature", "seed", "stream_options", "stream", "max_tokens", "max_completion_tokens", "system"),
+    *("reasoning_effort", "think", "thinking"),
+)
 _PREFILL = ("prefill", "continue_final_message")
 _GRAMMAR = ("grammar", "structured_outputs", "guided_choice", "guided_grammar", "format")
 _LIKELIHOODS = ("top_logprobs", "logprobs", "logit_bias")
@@ -31,14 +35,15 @@ class Channel:
     def __init__(self, choice: ModelChoice, backend: Backend, budget: Budget, notify: Callable[[Event], None]) -> None:
         self.backend = backend
         self.window = Window(backend.info.name, backend.info.window)
-        self._choice = choice
+        self.choice = choice
         self._budget = budget
         self._notify = notify
         self._slots = Slots(backend.info.slots, backend.info.pool)
         self._backoff = Backoff()
         self._refused: set[str] = set()
-        self._reply_limit = backend.info.window
-        self._thinks = False
+        self._reply_limit = choice.sampling.reply_tokens or backend.info.window
+        self._reasons = backend.info.reasons or bool(choice.sampling.effort)
+        self._thinks = self._reasons  # or it has been seen to
 
     @property
     def info(self) -> ModelInfo:
@@ -54,6 +59,7 @@ class Channel:
     async def ask(self, request: Request) -> Reply:
         paid: list[Usage] = []
         thinks, empties = self._thinks, 0
+        request = replace(request, temperature=max(request.temperature, self.choice.sampling.temperature or 0))
         while True:
             sent, reading = await self._persist(request, thinks, paid)
             if reading.ran_out_thinking and self._fitted(request, thinks=True).max_tokens > sent.max_tokens:
@@ -76,9 +82,10 @@ class Channel:
         failures = count(1)
         while True:
             sent, refused = self._fitted(request, thinks=thinks), frozenset(self._refused)
-            needed = prompt_tokens(sent)
-            most = Usage(1, needed, sent.max_tokens, self.backend.price(needed, sent.max_tokens))
-            async with self._slots.hold(needed + sent.max_tokens), self._budget.reserve(most):
+            if self._reasons and not sent.has_aids and self.choice.sampling.temperature is None:
+                refused |= {"temperature"}  # makers of reasoning models refuse it, or warn that a low one loops
+            most = self._most(sent, sent.max_tokens)
+            async with self._slots.hold(most.input_tokens + sent.max_tokens), self._budget.reserve(most):
                 began, reading = await self._backoff.wait(), ReplyStream(sent)
                 try:
                     await reading.read(self.backend.stream(sent, refused), self.backend.info.patience)
@@ -109,14 +116,27 @@ class Channel:
         if "system" in self._refused:
             first, *rest = request.conversation
             request = replace(request, system="", conversation=(f"{request.system}\n\n{first}", *rest))
-        wanted = request.max_tokens + _THINKING_TOKENS * thinks
-        return replace(request, max_tokens=min(wanted, self.window.left_for_reply(request), self._reply_limit))
+        return replace(request, max_tokens=self._reply_tokens(request, thinks=thinks and not request.has_aids))
+
+    def _reply_tokens(self, request: Request, *, thinks: bool) -> int:
+        """Unused room costs nothing, and a reply that is cut off is paid for and lost. Only a cap makes it tight."""
+        wanted = request.max_tokens
+        if wanted >= _OPEN_ENDED_TOKENS:
+            wanted = max(wanted, self.choice.sampling.reply_tokens or self.info.reply_tokens)
+        wanted = min(wanted + _THINKING_TOKENS * thinks, self.window.left_for_reply(request), self._reply_limit)
+        while wanted > request.max_tokens and not self._budget.affords(self._most(request, wanted)):
+            wanted = max(wanted * 3 // 4, request.max_tokens)
+        return wanted
+
+    def _most(self, request: Request, reply_tokens: int) -> Usage:
+        needed = prompt_tokens(request)
+        return Usage(1, needed, reply_tokens, self.backend.price(needed, reply_tokens))
 
     def _pause(self, fault: Fault, began: float, failures: int) -> None:
         pause = self._backoff.failed(fault, began, failures)
         if pause is None:
-            raise explained(fault, self._choice) from fault
-        self._notify(Working(f"Trying {self.info.name} again in {pause:g} s: {quoted(fault, self._choice)}"))
+            raise explained(fault, self.choice) from fault
+        self._notify(Working(f"Trying {self.info.name} again in {pause:g} s: {quoted(fault, self.choice)}"))
 
     def _adapt(self, fault: Fault, sent: Request, refused: frozenset[str]) -> None:
         """Learn from a refusal how to ask next time, or raise."""
@@ -125,7 +145,7 @@ class Channel:
         elif fault.kind is Kind.REJECTED:
             self._give_up_parameter(fault, sent, refused)
         else:
-            raise explained(fault, self._choice) from fault
+            raise explained(fault, self.choice) from fault
 
     def _give_up_parameter(self, fault: Fault, sent: Request, refused: frozenset[str]) -> None:
         is_constrained = sent.choices or sent.grammar
@@ -136,7 +156,7 @@ class Channel:
                 self._reply_limit = limit
                 self._notify(Noted(f"{self.info.name} gives at most {limit:,} tokens in one reply.", "warning"))
         elif (name := fault.blames(suspects)) is None:
-            raise explained(fault, self._choice) from fault
+            raise explained(fault, self.choice) from fault
         elif name not in self._refused:
             self._refused.add(name)
             self._notify(Noted(f"{self.info.name} refused `{name}`, so requests now go without it.", "warning"))

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from residents.domain.errors import SetupError
@@ -16,6 +17,17 @@ _OLLAMA_PORT = 11434
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(/.+\.gguf)?", re.ASCII)
 PREFIXES = ("local", "ollama", *HOSTED)
 
+Effort = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What the user has set. None leaves it to the model's profile and to each request."""
+
+    effort: Effort | None = None
+    temperature: float | None = None
+    reply_tokens: int | None = None  # thinking included
+
 
 @dataclass(frozen=True)
 class ModelChoice:
@@ -25,6 +37,8 @@ class ModelChoice:
     api_key_env: str | None = None  # the variable that holds the key; the key itself is never kept
     context_window: int | None = None
     concurrency: int | None = None
+    sampling: Sampling = Sampling()
+    fallback: "ModelChoice | None" = None  # takes over once this one is down
 
     @property
     def label(self) -> str:
@@ -55,12 +69,20 @@ def parse_choice(
     provider, name = _split(model, base_url)
     if provider == "local":
         return ModelChoice(provider, _local_name(name), context_window=context_window)
-    url = checked_url(base_url) if base_url else ollama_url() if provider == "ollama" else None
+    url = checked_url(base_url) if base_url else _usual_url(provider)
     variable = _key_variable(provider, api_key_env, has_own_url=bool(base_url))
     choice = ModelChoice(provider, name, url, variable, context_window, concurrency)
     if not re.fullmatch(r"[ -~]*", choice.key):
         raise SetupError(f"{variable} holds characters that no key has.", "Set it to the key alone, on one line.")
     return choice
+
+
+def _usual_url(provider: str) -> str | None:
+    if provider not in HOSTED or not (variable := HOSTED[provider].url_variable):
+        return ollama_url() if provider == "ollama" else None
+    if not os.environ.get(variable):
+        raise SetupError(f"There is no address for {provider}.", f"Set {variable}, or give --base-url.")
+    return checked_url(os.environ[variable], variable)
 
 
 def ollama_url() -> str:

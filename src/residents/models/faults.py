@@ -33,6 +33,8 @@ class Kind(Enum):
     KEY = auto()
     QUOTA = auto()
     UNKNOWN_MODEL = auto()
+    CERTIFICATE = auto()
+    FILTERED = auto()  # the prompt, by a content filter
     REJECTED = auto()
 
     @property
@@ -57,6 +59,8 @@ class Fault(Exception):  # noqa: N818  (never leaves this package, where errors 
     def kind(self) -> Kind:
         if self._kind:
             return self._kind
+        if self.status == 400 and '"content_filter"' in self._text:
+            return Kind.FILTERED
         if self.status == 402 or _QUOTA.search(self._text) or self._is_bare_quota():
             return Kind.QUOTA
         if self.status in (401, 403) or _BAD_KEY.search(self._text):

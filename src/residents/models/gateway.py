@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from typing import Self
 
 from residents.domain.chat import Reply, Request, Role
-from residents.domain.errors import ModelError, ResidentsError, SetupError
+from residents.domain.errors import ModelDownError, ModelError, ResidentsError, SetupError
 from residents.domain.usage import Usage
 from residents.domain.wording import counted
 from residents.episode.events import Called, Noted
@@ -38,6 +38,7 @@ class Gateway:
         self._log = log
         self._secrets = secrets
         self._channels: dict[ModelChoice, Channel | ResidentsError] = {}
+        self._down: set[ModelChoice] = set()
         self._opening = asyncio.Lock()
         self._earlier: defaultdict[str, deque[Reply]] = defaultdict(deque)
         for call in earlier:
@@ -55,11 +56,11 @@ class Gateway:
 
     def label(self, role: Role) -> str:
         """As the user named the model."""
-        return self._choices[role].label
+        return self._choice(role).label
 
     def name(self, role: Role) -> str:
         """As the log knows the model. It is not opened for this."""
-        channel = self._channels.get(self._choices[role])
+        channel = self._channels.get(self._choice(role))
         return channel.info.name if isinstance(channel, Channel) else self.label(role)
 
     async def info(self, role: Role) -> ModelInfo:
@@ -77,14 +78,16 @@ class Gateway:
         key = _replay_key(self._choices[request.role].label, request)
         if replies := self._earlier.get(key):
             return replace(replies.popleft(), usage=Usage())
-        channel = await self._channel(request.role)
-        began = time.monotonic()
-        try:
-            reply = await channel.ask(request)
-        except ModelError as error:
-            raise ModelError(self._secrets.mask(error.cause), error.remedy) from error
-        self._log.record(Called(channel.info.name, key, request, reply, time.monotonic() - began))
-        return reply
+        while True:
+            channel, began = await self._channel(request.role), time.monotonic()
+            try:
+                reply = await channel.ask(request)
+            except ModelError as error:
+                if self._falls_back(channel.choice, error):
+                    continue
+                raise ModelError(self._secrets.mask(error.cause), error.remedy) from error
+            self._log.record(Called(channel.info.name, key, request, reply, time.monotonic() - began))
+            return reply
 
     async def aclose(self) -> None:
         while self._channels:
@@ -95,11 +98,33 @@ class Gateway:
     async def _channel(self, role: Role) -> Channel:
         if self._budget.caps.cost is not None:
             # Every role's price is checked before the first call of any.
-            for choice in self._choices.values():
-                if not choice.is_free and (await self._opened(choice)).backend.price(1, 1) is None:
-                    cause = f"The price of {choice.label} is not known, so a cap on cost cannot be kept."
+            for each_role in self._choices:
+                if not self._choice(each_role).is_free and (await self._of(each_role)).backend.price(1, 1) is None:
+                    cause = f"The price of {self.label(each_role)} is not known, so a cap on cost cannot be kept."
                     raise SetupError(cause, "Use --max-tokens in place of --max-cost, or in a batch --total-tokens.")
-        return await self._opened(self._choices[role])
+        return await self._of(role)
+
+    async def _of(self, role: Role) -> Channel:
+        choice = self._choice(role)
+        try:
+            return await self._opened(choice)
+        except ModelError as error:
+            if not self._falls_back(choice, error):
+                raise
+        return await self._opened(self._choice(role))
+
+    def _choice(self, role: Role) -> ModelChoice:
+        choice = self._choices[role]
+        return choice.fallback if choice.fallback and choice in self._down else choice
+
+    def _falls_back(self, choice: ModelChoice, error: ModelError) -> bool:
+        """For the rest of the run, so that later calls do not each wait for it."""
+        if not (choice.fallback and isinstance(error, ModelDownError)):
+            return False
+        if choice not in self._down:
+            self._down.add(choice)
+            self._log.record(Noted(f"{error.cause} The run goes on with {choice.fallback.label}.", "warning"))
+        return True
 
     async def _opened(self, choice: ModelChoice) -> Channel:
         """A failure to open is remembered, so that those who wait do not each sit through it."""
@@ -138,9 +163,9 @@ class Gateway:
 
 
 def _replay_key(model: str, request: Request) -> str:
-    """Logs that were written before `grammar` and `fixed_prefix` existed must still be replayed."""
+    """Logs that were written before some of the fields existed must still be replayed."""
     fields = asdict(request)
-    del fields["fixed_prefix"]  # changes no reply
+    del fields["fixed_prefix"], fields["shared_lines"]  # they change no reply
     if not request.grammar:
         del fields["grammar"]
     return digest_of(json.dumps([model, *fields.values()]).encode())

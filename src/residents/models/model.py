@@ -27,6 +27,7 @@ class ModelInfo:
     pool: int | None = None  # tokens that all requests in flight share
     patience: float = 3_900  # seconds until the first token: a local server may be loading, queueing or on a slow CPU
     reasons: bool = False  # thinks before it answers, unless told not to
+    reply_tokens: int = 0  # what an edit or a plan may take, where that is known to be more than requests ask for
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ class ReplyStream:
             if not self.finish:
                 raise Fault("it fell silent", kind=Kind.SILENT) from error
         except Fault as fault:
-            if not self.finish or fault.kind is not Kind.BROKEN:  # after the finish, only the token counts are lost
+            if fault.kind is Kind.FILTERED:
+                self.finish = "filter"
+            elif not self.finish or fault.kind is not Kind.BROKEN:  # after the finish, only the token counts are lost
                 raise
         if not self.finish:
             raise Fault("the reply broke off before its end")

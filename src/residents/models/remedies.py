@@ -2,10 +2,11 @@
 
 from urllib.parse import urlsplit
 
-from residents.domain.errors import ModelError
+from residents.domain.errors import ModelDownError, ModelError
 from residents.domain.wording import first_line
 from residents.models.choice import KEY_VARIABLE, ModelChoice
 from residents.models.faults import Fault, Kind
+from residents.models.providers import HOSTED
 
 _LONGEST_QUOTE = 400
 
@@ -24,11 +25,16 @@ def place(choice: ModelChoice) -> str:
 
 def explained(fault: Fault, choice: ModelChoice) -> ModelError:
     what, remedy = _advice(fault, choice)
-    return ModelError(f"The model {place(choice)} {what}: {quoted(fault, choice).rstrip('.')}.", remedy)
+    kind = ModelDownError if fault.kind.passes or fault.kind is Kind.QUOTA else ModelError
+    return kind(f"The model {place(choice)} {what}: {quoted(fault, choice).rstrip('.')}.", remedy)
 
 
 def _advice(fault: Fault, choice: ModelChoice) -> tuple[str, str]:
     match fault.kind:
+        case Kind.CERTIFICATE:
+            return "has a certificate that is not trusted", "Set SSL_CERT_FILE to the file of its authority."
+        case Kind.KEY if choice.provider in HOSTED and (sign_in := HOSTED[choice.provider].sign_in):
+            return "refused your credentials", sign_in
         case Kind.KEY if choice.api_key_env:
             return "refused the key", f"Check {choice.api_key_env}, or name another variable with --api-key-env."
         case Kind.KEY:

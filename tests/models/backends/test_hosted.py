@@ -1,7 +1,9 @@
 """Each provider's SDK against a loopback server that speaks its wire format."""
 
 import json
+import struct
 import sys
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
@@ -263,3 +265,104 @@ async def test_google_without_its_extra_says_what_to_install(hosted, monkeypatch
 
     with pytest.raises(SetupError, match=r"residents\[google\]"):
         await hosted(WIRES[-1], "unused")[1].info("resident")
+
+
+@pytest.mark.parametrize("model", ["google:gemini-pro-latest", "openrouter:qwen/qwen3-coder"])
+async def test_a_hosted_model_that_no_table_knows_is_given_a_large_window(hosted, model):
+    _, gateway = hosted(replace(OPENAI, model=model), "unused")
+
+    assert (await gateway.info("resident")).window >= 128_000
+
+
+async def test_a_reasoning_model_gets_room_to_think_and_no_temperature(hosted):
+    server, gateway = hosted(WIRES[-1], WIRES[-1].reply("ok"))
+
+    await gateway.ask(request(max_tokens=2_048))
+
+    settings = server.calls[0].body["generationConfig"]
+    assert settings["maxOutputTokens"] >= 25_000 + 2_048
+    assert "temperature" not in settings
+
+
+async def test_anthropic_is_asked_to_cache_what_is_shared_and_cached_tokens_cost_less(hosted):
+    start, delta, end = anthropic_events("ok", True)
+    start[0] = start[0].replace('"input_tokens": 1000', '"input_tokens": 1000, "cache_read_input_tokens": 100000')
+    server, gateway = hosted(WIRES[3], Raw([*start, delta, *end]))
+
+    reply = await gateway.ask(request("The task.\nThe rules.\nIts own file.", shared_lines=2))
+
+    shared, own = server.calls[0].body["messages"][0]["content"]
+    assert (shared["text"], "cache_control" in shared) == ("The task.\nThe rules.\n", True)
+    assert own == {"type": "text", "text": "Its own file."}
+    assert (reply.usage.input_tokens, reply.usage.cost) == (101_000, pytest.approx(0.0115))
+
+
+@pytest.mark.parametrize(
+    ("version", "path"),
+    [("", "/openai/v1/chat/completions"), ("2025-04-01", "/openai/deployments/gpt-4o/chat/completions")],
+)
+async def test_azure_gets_its_own_header_and_its_filter_costs_only_that_reply(
+    serve, connect, monkeypatch, version, path
+):
+    filtered = openai_error(400, "The prompt triggered the content management policy.", "content_filter")
+    server = serve(filtered, WIRES[1].reply("Hello."))
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.root)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "the-key")
+    monkeypatch.setenv("OPENAI_API_VERSION", version)
+    gateway = connect(None, "azure:gpt-4o")
+
+    first, second = [await gateway.ask(request()) for _ in range(2)]
+
+    assert (first.cut_off, second.text, second.usage.cost > 0) == (True, "Hello.", True)
+    assert {(call.path.partition("?")[0], call.headers["api-key"]) for call in server.calls} == {(path, "the-key")}
+
+
+def aws_event(kind, **fields):
+    named = {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}
+    headers = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in named.items()
+    )
+    body = json.dumps(fields).encode()
+    prelude = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+    frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + body
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+async def test_bedrock_requests_are_signed(serve, connect, monkeypatch):
+    events = [
+        aws_event("messageStart", role="assistant"),
+        aws_event("contentBlockDelta", contentBlockIndex=0, delta={"text": "Hello."}),
+        aws_event("messageStop", stopReason="end_turn"),
+        aws_event("metadata", usage={"inputTokens": 1000, "outputTokens": 100, "totalTokens": 1100}),
+    ]
+    server = serve(Status(500), Raw(events, "application/vnd.amazon.eventstream"))
+    names = {
+        "REGION": "eu-west-1",
+        "ACCESS_KEY_ID": "ID",
+        "SECRET_ACCESS_KEY": "made-up",
+        "EC2_METADATA_DISABLED": "true",
+    }
+    for name, value in names.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+
+    reply = await connect(server.root, "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0").ask(request())
+
+    assert (reply.text, reply.usage.cost > 0, len(server.calls)) == ("Hello.", True, 2)
+    assert server.calls[1].headers["Authorization"].startswith("AWS4-HMAC-SHA256 Credential=ID/")
+    assert server.calls[1].role == "resident"
+
+
+@pytest.mark.parametrize(
+    ("model", "wire", "publisher"),
+    [("gemini-3.8-flash", WIRES[4], "google"), ("claude-haiku-4-5", WIRES[3], "anthropic")],
+)
+async def test_vertex_serves_both_publishers(serve, connect, monkeypatch, model, wire, publisher):
+    server = serve(wire.reply("Hello."))
+    monkeypatch.setenv("RESIDENTS_API_KEY", "the-key")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "shop")
+
+    reply = await connect(server.url, f"vertex:{model}").ask(request())
+
+    assert (reply.text, reply.usage.cost > 0) == ("Hello.", True)
+    assert f"/publishers/{publisher}/models/{model}:stream" in server.calls[0].path

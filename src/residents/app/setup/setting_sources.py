@@ -35,6 +35,7 @@ _NEED_NO_TRUST = {
     "max_cost",
     "max_tokens",
     "context_window",
+    "temperature",
     "deny_command",
 }
 

@@ -9,6 +9,7 @@ import httpx2
 
 from residents.domain.chat import Request, Token
 from residents.models.backends.wire import DONE, attribution, count_at, dig, list_at, messages_of, post, text_at
+from residents.models.choice import Effort
 from residents.models.faults import Fault
 from residents.models.model import Finish, ModelInfo, Piece
 
@@ -24,11 +25,14 @@ _FAILED = ("error", "abort", "insufficient_system_resource")
 
 
 class ChatServer:
-    def __init__(self, client: httpx2.AsyncClient, url: str, info: ModelInfo, dialect: Dialect) -> None:
+    def __init__(
+        self, client: httpx2.AsyncClient, url: str, info: ModelInfo, dialect: Dialect, effort: Effort | None = None
+    ) -> None:
         self.info = info
         self._client = client
         self._url = f"{url}/chat/completions"
         self._dialect = dialect
+        self._effort = effort
 
     async def stream(self, request: Request, refused: Collection[str]) -> AsyncGenerator[Piece]:
         records = post(self._client, self._url, self._body(request, refused), attribution(request))
@@ -59,8 +63,10 @@ class ChatServer:
             body["logit_bias"] = [[token, False] for token in request.banned]
         if request.alternatives and "logprobs" not in refused:
             body |= {"logprobs": True, "top_logprobs": request.alternatives}
-        if request.prefill or request.choices or request.grammar:
-            body["chat_template_kwargs"] = {"enable_thinking": False}  # no aid leaves room to think first
+        if request.has_aids:
+            body["chat_template_kwargs"] = {"enable_thinking": False}
+        elif self._effort:
+            body["reasoning_effort"] = self._effort
         if request.prefill and self._dialect == "vllm":
             body |= {"continue_final_message": True, "add_generation_prompt": False}
         if request.choices or request.grammar:

@@ -9,16 +9,17 @@ import pydantic_ai
 from pydantic_ai import exceptions, messages
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
 
 from residents.domain.chat import Request
 from residents.models.backends.wire import attribution, client_for, fault_in, transport_fault
 from residents.models.choice import ModelChoice
 from residents.models.faults import Fault, Kind
 from residents.models.model import DEFAULT_WINDOW, Finish, ModelInfo, Piece
-from residents.models.providers import HOSTED, Access
+from residents.models.providers import HOSTED, PATIENCE_SECONDS, Access
 
 _SLOTS = 8
-_PATIENCE_SECONDS = 600
+_USUAL_REPLY_TOKENS, _MOST_REPLY_TOKENS = 16_384, 32_000
 _FEWEST_TOKENS = 16  # OpenAI refuses a lower limit
 _FINISHES: dict[str | None, Finish] = {
     "stop": "stop",
@@ -42,15 +43,22 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"pydantic_ai\.")
 class Hosted:
     def __init__(self, choice: ModelChoice) -> None:
         provider = HOSTED[choice.provider]
-        url = choice.base_url or provider.url  # always given, or each SDK would read its own variable
+        url = choice.base_url or provider.url  # given where there is one, or each SDK would read its own variable
         self._choice = choice
-        self._client = client_for(url, read_timeout=_PATIENCE_SECONDS)
-        access = Access(choice.name, url.partition("?")[0], choice.key or "none", self._client, bool(choice.base_url))
+        self._prices = provider.prices or choice.provider
+        self._client = client_for(url, read_timeout=PATIENCE_SECONDS)
+        access = Access(choice.name, url.partition("?")[0], choice.key, self._client, bool(choice.base_url))
         self._model, self._own_settings = provider.model(access), provider.settings(access)
-        window = choice.context_window or self._model.context_window or DEFAULT_WINDOW
-        profile, slots = self._model.profile, choice.concurrency or _SLOTS
-        reasons = profile.get("thinking_always_enabled", False) or profile.get("thinking_enabled_by_default", False)
-        self.info = ModelInfo(choice.label, window, slots, patience=_PATIENCE_SECONDS, reasons=reasons)
+        profile = cast("dict[str, Any]", self._model.profile)
+        usual_window = DEFAULT_WINDOW if choice.base_url and not provider.url_variable else provider.window
+        self.info = ModelInfo(
+            choice.label,
+            window=choice.context_window or self._model.context_window or usual_window,
+            slots=choice.concurrency or _SLOTS,
+            patience=PATIENCE_SECONDS,
+            reasons=bool(profile.get("thinking_always_enabled") or profile.get("thinking_enabled_by_default")),
+            reply_tokens=min(profile.get("anthropic_max_output_tokens") or _USUAL_REPLY_TOKENS, _MOST_REPLY_TOKENS),
+        )
 
     async def stream(self, request: Request, refused: Collection[str]) -> AsyncGenerator[Piece]:
         settings = self._settings(request, refused)
@@ -67,17 +75,19 @@ class Hosted:
             raise _fault(error) from error
         else:
             usage = response.usage
-            cost = None if usage.cost is None else float(usage.cost)
+            cost = self._price(usage) if usage.cost is None else float(usage.cost)
             yield Piece("", "", _FINISHES.get(response.finish_reason), usage.input_tokens, usage.output_tokens, cost)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+        return self._price(RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens))
+
+    def _price(self, usage: RequestUsage) -> float | None:
+        """Tokens that are read from a cache, or written to one, have prices of their own."""
         try:
-            return float(
-                genai_prices.calc_price(usage, self._choice.name, provider_id=self._choice.provider).total_price
-            )
+            price = genai_prices.calc_price(usage, self._choice.name, provider_id=self._prices)
         except LookupError:
             return None
+        return float(price.total_price) if usage.input_tokens else None
 
     async def aclose(self) -> None:
         await self._client.aclose()
@@ -87,6 +97,9 @@ class Hosted:
             "max_tokens": max(request.max_tokens, _FEWEST_TOKENS),
             "temperature": request.temperature,
             "extra_headers": attribution(request),
+            # Writing to a cache costs extra, and most residents are asked once. They share only their opening.
+            "cache": {"messages": False} if request.shared_lines and len(request.conversation) == 1 else True,
+            **({"thinking": effort} if (effort := self._choice.sampling.effort) else {}),
             **self._own_settings,
         }
         return cast("ModelSettings", {name: value for name, value in settings.items() if name not in refused})
@@ -100,8 +113,14 @@ def _messages(request: Request) -> list[messages.ModelMessage]:
             history.append(messages.ModelResponse([messages.TextPart(text if text.strip() else "(no reply)")]))
         else:
             system = [messages.SystemPromptPart(request.system)] if request.system and not number else []
-            history.append(messages.ModelRequest([*system, messages.UserPromptPart(text)]))
+            content = _with_cache_point(text, request.shared_lines) if request.shared_lines and not number else text
+            history.append(messages.ModelRequest([*system, messages.UserPromptPart(content)]))
     return history
+
+
+def _with_cache_point(text: str, after_lines: int) -> list[messages.UserContent]:
+    own = text.split("\n", after_lines)[-1]
+    return [text.removesuffix(own), messages.CachePoint(), own]
 
 
 def _piece(event: messages.ModelResponseStreamEvent) -> Piece:

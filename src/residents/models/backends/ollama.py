@@ -11,7 +11,7 @@ import httpx2
 
 from residents.domain.chat import Request
 from residents.models.backends.wire import attribution, count_at, dig, list_at, messages_of, post, text_at
-from residents.models.choice import ModelChoice
+from residents.models.choice import Effort, ModelChoice
 from residents.models.faults import Fault, Kind
 from residents.models.model import ModelInfo, Piece
 
@@ -38,10 +38,11 @@ def describe(choice: ModelChoice, shown: Any) -> ModelInfo:
 
 
 class Ollama:
-    def __init__(self, client: httpx2.AsyncClient, root: str, info: ModelInfo) -> None:
+    def __init__(self, client: httpx2.AsyncClient, root: str, info: ModelInfo, effort: Effort | None) -> None:
         self.info = info
         self._client = client
         self._url = f"{root}/api/chat"
+        self._effort = effort
 
     async def stream(self, request: Request, refused: Collection[str]) -> AsyncGenerator[Piece]:
         held = ""  # a choice comes as a JSON string, which can be read only when it is whole
@@ -76,6 +77,7 @@ class Ollama:
             "shift": False,
             "options": {name: value for name, value in options.items() if name not in refused},
             **({"format": {"type": "string", "enum": request.choices}} if request.choices else {}),
+            **({"think": self._effort or True} if self.info.reasons and "think" not in refused else {}),
         }
 
     def _piece(self, record: Any) -> Piece:

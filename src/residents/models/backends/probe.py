@@ -22,7 +22,8 @@ _USUAL_SLOTS = 4
 _VLLM_SLOTS = 8
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)b(?![a-z\d])", re.IGNORECASE)
 _REASONING_NAME = re.compile(
-    r"(?<!non-)(?<!no-)(?:think|reason)|(?<![a-z\d])(?:r1|qwq|gpt-oss|magistral)(?![a-z\d])|(?:^|/)o[134](?:-|$)",
+    r"(?<!non-)(?<!no-)(?:think|reason)|(?<![a-z\d])(?:r1|qwq|gpt-oss|magistral)(?![a-z\d])|(?:^|/)o[134](?:-|$)"
+    r"|gpt-[5-9](?!.*chat)|gemini-(?:2\.5|[3-9])|qwen3(?!.*(?:instruct|coder))",
     re.IGNORECASE,
 )
 
@@ -36,11 +37,11 @@ async def open_server(choice: ModelChoice) -> Backend:
         raise
 
 
-async def look(client: httpx2.AsyncClient, url: str) -> Any:
+async def look(client: httpx2.AsyncClient, url: str, **query: str) -> Any:
     """The JSON there, or None. Raises `Fault` only where the server is away, or not ready yet."""
     try:
         async with asyncio.timeout(PROBE_SECONDS):
-            response = await client.get(url)
+            response = await client.get(url, params=query)
         page = response.json()
     except (httpx2.ConnectError, httpx2.InvalidURL) as error:
         raise transport_fault(error) from error
@@ -60,22 +61,25 @@ async def _identify(client: httpx2.AsyncClient, choice: ModelChoice) -> Backend:
     listing = await look(client, f"{url}/models" if parts.path else f"{url}/v1/models")
     if not parts.path and list_at(listing, "data"):
         url += "/v1"
-    pages = (look(client, f"{root}{path}") for path in ("/props", "/api/version", "/api/v0/models"))
-    props, version, studio = await asyncio.gather(*pages)
+    props, version, studio = await asyncio.gather(
+        look(client, f"{root}/props", model=choice.name),  # a llama.cpp router describes only the model that is named
+        look(client, f"{root}/api/version"),
+        look(client, f"{root}/api/v0/models"),
+    )
     if text_at(version, "version") and not dig(props, "default_generation_settings"):
         return await _ollama(client, root, choice)
     info, dialect = _described(choice.name, _entry(listing, choice.name), props, _entry(studio, choice.name))
     window = min(filter(None, (info.window, choice.context_window)), default=DEFAULT_WINDOW)
     reasons = bool(_REASONING_NAME.search(choice.name) or "<think>" in text_at(props, "chat_template"))
     info = replace(info, window=window, slots=choice.concurrency or info.slots, reasons=reasons)
-    return ChatServer(client, url, info, dialect)
+    return ChatServer(client, url, info, dialect, choice.sampling.effort)
 
 
 async def _ollama(client: httpx2.AsyncClient, root: str, choice: ModelChoice) -> Backend:
     try:
         records = post(client, f"{root}/api/show", {"model": choice.name}, {})
         async with asyncio.timeout(_SHOW_SECONDS), aclosing(records):
-            return Ollama(client, root, describe(choice, await anext(records, None)))
+            return Ollama(client, root, describe(choice, await anext(records, None)), choice.sampling.effort)
     except TimeoutError as error:
         raise Fault("it fell silent", kind=Kind.SILENT) from error
 

@@ -33,6 +33,7 @@ def client_for(url: str, key: str = "", read_timeout: float | None = None) -> ht
             timeout=httpx2.Timeout(read_timeout, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_keepalive_connections=0 if parts.scheme == "http" else 20),
             trust_env=not _is_loopback(parts.hostname or ""),  # no proxy can reach this machine's own ports
+            verify=parts.scheme == "http" or httpx2.create_ssl_context(),  # SSL_CERT_FILE holds for them too
         )
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         remedy = "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
@@ -96,7 +97,9 @@ def transport_fault(error: BaseException) -> Fault:
     said = next((str(cause) for cause in causes if str(cause)), "the connection was lost")
     if any(isinstance(cause, httpx2.TimeoutException) for cause in causes):
         return Fault("it fell silent", kind=Kind.SILENT)
-    if any(isinstance(cause, ssl.SSLCertVerificationError | httpx2.InvalidURL) for cause in causes):
+    if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
+        return Fault(said, kind=Kind.CERTIFICATE)
+    if any(isinstance(cause, httpx2.InvalidURL) for cause in causes):
         return Fault(said, kind=Kind.REJECTED)
     return Fault(said, kind=Kind.BROKEN)
 

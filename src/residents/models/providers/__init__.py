@@ -6,16 +6,20 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
+from residents.domain.errors import SetupError
+
 if TYPE_CHECKING:
     import httpx2
     from pydantic_ai.models import Model
+
+PATIENCE_SECONDS = 600
 
 
 @dataclass(frozen=True)
 class Access:
     name: str
     url: str
-    key: str
+    key: str  # these two may be empty
     client: "httpx2.AsyncClient"
     is_elsewhere: bool  # the user gave another address than the provider's own
 
@@ -30,6 +34,14 @@ class Provider:
     model: Callable[[Access], "Model"]
     usual_names: str = ""  # a pattern, for a hint where the prefix is missing
     settings: Callable[[Access], dict[str, Any]] = lambda _: {}  # for every request
+    window: int = 128_000  # for a model whose profile does not say
+    prices: str = ""  # its name in genai-prices, if that is another
+    url_variable: str = ""  # where each customer has their own address
+    sign_in: str = ""  # where there is no key: how to get credentials
+
+
+def missing_extra(name: str) -> SetupError:
+    return SetupError("That provider needs an extra package.", f'Run: pip install "residents[{name}]"')
 
 
 HOSTED: dict[str, Provider] = {

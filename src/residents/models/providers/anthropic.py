@@ -14,7 +14,7 @@ def _model(access: Access) -> "Model":
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     url = access.url.removesuffix("/v1")
-    sdk = AsyncAnthropic(api_key=access.key, base_url=url, http_client=access.client, max_retries=0)
+    sdk = AsyncAnthropic(api_key=access.key or "none", base_url=url, http_client=access.client, max_retries=0)
     return AnthropicModel(access.name, provider=AnthropicProvider(anthropic_client=sdk))
 
 

@@ -15,7 +15,7 @@ def sdk_and_profile(access: Access) -> "tuple[AsyncOpenAI, OpenAIModelProfile]":
     from openai import AsyncOpenAI
     from pydantic_ai.profiles.openai import OpenAIModelProfile
 
-    sdk = AsyncOpenAI(api_key=access.key, base_url=access.url, http_client=access.client, max_retries=0)
+    sdk = AsyncOpenAI(api_key=access.key or "none", base_url=access.url, http_client=access.client, max_retries=0)
     # Otherwise a stream that merely ends is taken for a whole reply.
     return sdk, OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
 
