@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import sys
 
 import pytest
@@ -108,3 +110,82 @@ def test_a_second_language_is_checked_only_where_it_is_set_up(root, monkeypatch)
     assert detected(root, samples.JEST | {"test_calc.py": PLAIN}) == [".venv/bin/python -m pytest"]
     (root / "node_modules").mkdir()
     assert detected(root, {}) == [".venv/bin/python -m pytest", "npm test"]
+
+
+@pytest.fixture
+def all_installed(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: f"/bin/{name}" if "python" not in name else None)
+
+
+TESTED = '{"scripts": {"test": "mocha"}}'
+GO_MODULE = {"go.mod": "module a\n", "a_test.go": "func TestA() {}\n"}
+
+
+def under(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ({"package.json": TESTED, "yarn.lock": ""}, ["yarn test"]),
+        ({"package.json": TESTED, "bun.lock": ""}, ["bun run test"]),
+        ({"package.json": "{}", "a.test.ts": 'import { test } from "bun:test";'}, ["bun test"]),
+        (
+            {
+                "package.json": "{}",
+                "pnpm-lock.yaml": "",
+                "packages/a/package.json": TESTED,
+                "examples/package.json": TESTED,
+            },
+            ["cd packages/a && pnpm test"],
+        ),
+        ({"package.json": TESTED, "pnpm-workspace.yaml": "", "a/package.json": TESTED}, ["npm test"]),
+        (
+            {"go.work": "", **under("api", GO_MODULE), **under("my lib", GO_MODULE)},
+            ["cd api && go test ./...", "cd 'my lib' && go test ./..."],
+        ),
+        ({"App.sln": "", "tests/App.Tests/T.csproj": "xunit"}, ["dotnet test --no-restore"]),
+        ({"Gemfile": "", "spec/cart_spec.rb": ""}, ["bundle exec rspec"]),
+        ({"phpunit.xml.dist": "", "vendor/bin/phpunit": ""}, ["vendor/bin/phpunit"]),
+        ({"justfile": "test *args:\n  true\n"}, ["just test"]),
+    ],
+)
+def test_each_sub_project_gets_its_own_tool(root, all_installed, files, commands):
+    assert detected(root, files) == commands
+
+
+def test_a_gradle_build_is_one_check(root, all_installed):
+    files = {"settings.gradle": "", "gradlew": "", "app/build.gradle": "", "app/src/test/java/ATest.java": ""}
+    (command,) = detected(root, files)
+    assert "./gradlew --offline" in command
+
+
+def test_a_monorepo_is_tested_in_each_environment(root, all_installed):
+    venv(root / "backend/.venv", "_pytest")
+    files = {"backend/pyproject.toml": "", "backend/tests/test_a.py": PLAIN, "web/package.json": TESTED}
+    assert detected(root, files) == ["cd backend && .venv/bin/python -m pytest", "cd web && npm test"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [
+        ("POETRY_CACHE_DIR", "virtualenvs/shop-{mark}-py3.12"),
+        ("HATCH_DATA_DIR", "env/virtual/shop/{mark}/hatch-test.py3.12"),
+        ("MAMBA_ROOT_PREFIX", "envs/shop"),
+    ],
+)
+def test_an_environment_that_a_manager_keeps_elsewhere_is_found(root, tmp_path, monkeypatch, variable, place):
+    mark = base64.urlsafe_b64encode(hashlib.sha256(bytes(root)).digest()).decode()[:8]
+    venv(folder := tmp_path / "kept" / place.format(mark=mark), "_pytest")
+    monkeypatch.setenv(variable, str(tmp_path / "kept"))
+    assert detected(root, {"test_calc.py": PLAIN, "environment.yml": "name: shop\n"}) == [
+        f"{folder}/bin/python -m pytest"
+    ]
+
+
+@pytest.mark.parametrize("tool", [".tox", ".nox"])
+def test_of_the_environments_of_tox_or_nox_one_with_pytest_is_taken(root, tool):
+    venv(root / tool / "lint")
+    venv(root / tool / "py312", "_pytest")
+    assert detected(root, {"test_calc.py": PLAIN, ".gitignore": tool}) == [f"{tool}/py312/bin/python -m pytest"]

@@ -99,8 +99,8 @@ def test_a_plan_that_names_all_500_files_is_capped(tmp_path, settings, woken):
 def test_certain_users_go_past_the_default_cap_only_with_consent(tmp_path, settings, woken):
     files = {f"m{number}.py": "from core import size\n\nN = size()\n" for number in range(30)}
     write(tmp_path, {**files, "core.py": "def size():\n    return 1\n"})
-    replies = {"core.py": fence("def size(unit=1):\n    return unit")}
-    _, calls = play(tmp_path, "Give size a unit", replies, files=["core.py"], check=(), **settings)
+    replies = {"core.py": fence("def size(unit):\n    return unit")}
+    _, calls = play(tmp_path, "Give size a unit", replies, files=["core.py"], check=(), rounds=1, **settings)
     assert len(calls) == woken
 
 

@@ -61,7 +61,7 @@ def test_the_best_round_is_kept_and_not_the_last(tmp_path):
     tests = unit_tests("import m", **{name: f"self.assertTrue(m.{name})" for name in "abc"})
     before = contents(write(tmp_path, {"m.py": "a = False\nb = False\nc = True\n", "test_m.py": tests}))
     turns = [fence("a = True"), fence("c = False"), fence("a = None")]
-    result, _ = play(tmp_path, None, {"m.py": turns}, files=["m.py"])
+    result, _ = play(tmp_path, None, {"m.py": turns}, files=["m.py"], rounds=3)
     assert (result.outcome, result.rounds, result.applied) == ("failed", 3, False)
     assert "+a = True" in result.diff and "c = False" not in result.diff
     assert contents(tmp_path) == before
@@ -99,7 +99,7 @@ def test_under_light_activation_may_search_read_and_ask_who_uses_a_name(tmp_path
     replies = {"activation": [looks, '<assign to="calc.py">Add, do not subtract.</assign>'], "calc.py": FIX_ADD}
     _, calls = play(write(tmp_path, CALCULATOR), None, replies)
     answers = calls[1].body["messages"][-1]["content"]
-    assert "calc.py:6: return n * 2" in answers and "Lines 5-6" in answers and "\ntest_calc.py: " in answers
+    assert "6:    return n * 2" in answers and "Lines 5-6" in answers and "\ntest_calc.py: " in answers
     assert "Add, do not subtract." in calls[2].prompt
 
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from residents.app.project import Project
 from residents.app.sandboxes import open_project_sandbox
@@ -29,6 +30,7 @@ from residents.task.literal import assumed_spec, is_about_missing_program, typed
 from residents.verify.baseline import Baseline, take_baseline
 from residents.verify.baseline_cache import BaselineCache
 from residents.verify.behaviour.compare import BehaviourComparer
+from residents.verify.check_scope import unaffected_runs
 from residents.verify.execute import Executor
 from residents.verify.targets import with_targets
 from residents.verify.verifier import Verifier
@@ -66,12 +68,15 @@ class ProjectChecks:
         )
 
     def verifier(self, spec: TaskSpec, baseline: Baseline, effects: SideEffects) -> Verifier:
+        executor = self._executor(effects)
+        if not self.settings.check:  # those that the user names always run
+            executor.unaffected = partial(unaffected_runs, baseline=baseline.evidence, index=self.index)
         return Verifier(
             spec,
             with_targets(baseline, spec, self.tree, self.index),
             self.tree,
             self.index,
-            self._executor(effects),
+            executor,
             effects,
             self.sandbox and StaticChecker(self.sandbox, self.tree, self.settings.timeout),
             self.sandbox and BehaviourComparer(self.sandbox, self.tree),

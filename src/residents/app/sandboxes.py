@@ -1,6 +1,7 @@
 """Opening sandboxes for a project: the one for its checks, and those that programs of the library need."""
 
 from contextlib import AsyncExitStack, closing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from residents.app.project import Project
@@ -29,6 +30,16 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
     for gap in sandbox.wall.gaps if project.is_copy else sandbox.gaps:
         log.record(Noted(gap, "warning"))
     return sandbox
+
+
+async def open_online_sandbox(project: Project, settings: Settings, stack: AsyncExitStack) -> Sandbox:
+    """For a package manager. The checks keep their own, which has the network only by a flag."""
+    places, grants = (
+        (project.tree, project.journal, project.home, project.scratch),
+        replace(settings.grants, network=True),
+    )
+    sandbox = await open_sandbox(*places, kind=settings.sandbox_kind, grants=grants, notify=lambda _: None)
+    return stack.enter_context(closing(sandbox))
 
 
 def connector_context(project: Project, settings: Settings, log: EventLog, stack: AsyncExitStack) -> "ConnectorContext":

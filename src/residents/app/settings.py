@@ -76,8 +76,11 @@ class Settings(BaseModel):
     check: Texts = ()
     timeout: _Amount = 600
     seed_faults: _Amount | None = None
-    rounds: _Count = 3
+    rounds: _Count = 4
     policy: PolicyName = "auto"
+    format: bool = True
+    after_edit: Texts = ()
+    after_run: Texts = ()
 
     apply: bool = True
     commit: bool = False

@@ -13,6 +13,8 @@ from residents.app.settings import Texts
 from residents.domain.errors import SetupError
 from residents.episode.objects import digest_of
 from residents.sandbox.mounts import real
+from residents.workspace.errors import NotTextError
+from residents.workspace.text import Text
 
 _URL = re.compile(r"[a-z][a-z+]*://.+|[\w.-]+@[\w.-]+:.+")
 _Name = Annotated[str, StringConstraints(min_length=1, pattern=r"^[^\x00]*$")]
@@ -76,15 +78,11 @@ def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
 
 def _rows(path: Path) -> Iterator[tuple[int, Any]]:
     try:
-        data = path.read_bytes()
-        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        text = data.decode(
-            "utf-16" if is_wide else "utf-8-sig", errors="surrogatepass" if is_wide else "surrogateescape"
-        )
+        text = Text.decode(path.name, path.read_bytes()).raw
         if path.suffix == ".json" and text.lstrip().startswith("["):
             rows: list[Any] = json.loads(text)
             return enumerate(rows, 1)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotTextError) as error:
         raise SetupError(f"{path} cannot be read: {error}.", "Name a file with one JSON object a line.") from error
     return ((number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip())
 

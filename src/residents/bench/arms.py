@@ -13,7 +13,7 @@ from residents.episode.objects import digest_of
 # These say where a run happens, or are fixed by the bench. Any other setting makes another arm.
 _INCIDENTAL = {
     *("check", "apply", "commit", "accept_unverified", "yes", "max_state_mb", "base_url", "api_key_env"),
-    *("sandbox", "allow_read", "allow_write", "allow_env"),
+    *("sandbox", "allow_read", "allow_write", "allow_env", "after_run"),
 }
 _FOLDERS = re.compile(r"(?<![\w.~/-])(~|\.\.?)?/(?:[^/\s'\"]+/)*(?=[^/\s])")
 

@@ -1,10 +1,15 @@
 """Tells a failure of the set-up, which goes to the user, from a failure of the code, which goes to a resident."""
 
 import os
+import posixpath
 import re
 import shlex
 from pathlib import Path, PurePosixPath
 
+from residents.checks.declarations import dependencies_in
+from residents.checks.managers import install_command
+from residents.checks.probes.recorder import OTHER_COPY
+from residents.checks.subprojects import SubProject, folder_of
 from residents.checks.toolchain_faults import toolchain_fault
 from residents.domain.errors import SetupError
 from residents.domain.evidence import CheckRun, Evidence, Result, Status
@@ -25,7 +30,7 @@ _USAGE = re.compile(
 )
 _NO_MODULE = re.compile(r"No module named '(\w+)'")
 _DEPENDENCY_FILE = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml|.*requirements.*\.(txt|in)"
+    r"(.*/)?(pyproject\.toml|setup\.(py|cfg)|Pipfile|tox\.ini|environment\.ya?ml)|.*requirements.*\.(txt|in)"
 )
 _DISTRIBUTIONS = {  # well-known modules, which need not be declared to be known as third-party
     **{name: name for name in ("django", "flask", "hypothesis", "numpy", "pandas", "pydantic", "requests", "scipy")},
@@ -35,9 +40,9 @@ _DISTRIBUTIONS = {  # well-known modules, which need not be declared to be known
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
-_NO_NETWORK = re.compile(
+NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Network is unreachable|Name or service not known|nodename nor servname"
-    r"|Could not resolve host|\bEAI_AGAIN\b|\bENETUNREACH\b"
+    r"|Could not resolve host|\bEAI_AGAIN\b|\bENETUNREACH\b|\bENOTFOUND\b|dns error|UnknownHostException"
 )
 _REFUSED = re.compile(r"Connection refused|ECONNREFUSED|Can't connect to|Is the server running", re.IGNORECASE)
 _DATABASE = re.compile(r"\b(?:5432|3306|6379|27017|11211)\b|postgres|psycopg|PGSQL|mysql|redis|mongo", re.IGNORECASE)
@@ -55,18 +60,31 @@ def setup_fault(run: CheckRun, tree: Tree) -> SetupError | None:
     """For a baseline that failed for a reason that no edit can fix. In doubt, None."""
     if run.exit_code is None:
         return None
-    if fault := toolchain_fault(run, tree):
+    if fault := _other_copy(run) or toolchain_fault(run, tree):
         return fault
     judged = [result for result in run.results if result.kind != "exit"]
     if not judged and (fault := _never_started(run)):
         return fault
     failures = Evidence((run,)).failures
     tests_ran = any(result.kind == "test" and result.status is not Status.SKIPPED for result in judged)
-    remedies = [sandbox_hint(failure) or ("" if tests_ran else _module_hint(failure, tree)) for failure in failures]
+    remedies = [
+        sandbox_hint(failure) or ("" if tests_ran else _module_hint(failure, tree, run.command)) for failure in failures
+    ]
     if not remedies or not all(remedies):
         return None
     cause = f"`{run.command}` fails because of its set-up: {first_line(failures[0].message, 300).rstrip('.')}."
     return SetupError(cause, " ".join(list(dict.fromkeys(remedies))[:3]))
+
+
+def _other_copy(run: CheckRun) -> SetupError | None:
+    for result in (result for result in run.results if result.message.startswith(OTHER_COPY)):
+        home = posixpath.relpath(
+            PurePosixPath(result.path.removesuffix("/__init__.py")).parent, folder_of(run.command) or "."
+        )
+        path = posixpath.normpath(f"$PWD/{home}")
+        cause = f"`{run.command}` does not test this tree: it imports{result.message.removeprefix(OTHER_COPY)}."
+        return SetupError(cause, f'Put PYTHONPATH="{path}" before it in --check, or install this tree.')
+    return None
 
 
 def sandbox_hint(result: Result) -> str:
@@ -77,7 +95,7 @@ def sandbox_hint(result: Result) -> str:
     text = "" if re.match(r"AssertionError|assert ", result.message) else result.message
     if "Invalid cross-device link" in text or re.search(r"\bEXDEV\b", text):
         return "The overlay cannot rename a folder of the tree: pass --sandbox bubblewrap-copy."
-    if _NO_NETWORK.search(text):
+    if NO_NETWORK.search(text):
         return "The sandbox has no network: pass --allow-network."
     if _REFUSED.search(text) and _DATABASE.search(f"{text}\n{result.trace}"):
         return "The sandbox cannot reach this machine's servers: start the database, and pass --allow-network."
@@ -116,6 +134,9 @@ def _never_started(run: CheckRun) -> SetupError | None:
         return NoTestsError(f"{command} found no tests.", "Give the command that runs them with --check.")
     if run.exit_code == 0:
         return None
+    if NO_NETWORK.search(run.output):  # as tox, nox and Corepack do
+        remedy = "Pass --allow-network, or name the test command inside its environment with --check."
+        return SetupError(f"{command} downloads something before it tests, and the sandbox has no network.", remedy)
     if missing := _NO_RUNNER.search(run.output):
         remedy = f"Install {missing[1]} in that Python, or give another command with --check."
         return SetupError(f"{command} could not start: its Python has no {missing[1]}.", remedy)
@@ -132,7 +153,7 @@ def _never_started(run: CheckRun) -> SetupError | None:
     return None
 
 
-def _module_hint(failure: Result, tree: Tree) -> str:
+def _module_hint(failure: Result, tree: Tree, command: str) -> str:
     """A module that is neither in the tree nor known as a dependency may be one that the task is to create."""
     missing = _NO_MODULE.search(failure.message)
     if not missing or failure.kind == "diagnostic":
@@ -146,6 +167,8 @@ def _module_hint(failure: Result, tree: Tree) -> str:
     declared = "\n".join(text_of(path, tree.read(path)) for path in files if _DEPENDENCY_FILE.fullmatch(path))
     if _is_own_name(module, declared) or not (module in _DISTRIBUTIONS or _is_required(module, declared)):
         return ""
+    if install := install_command(SubProject(tree, folder_of(command))):
+        return f"That Python lacks {module}. Run `{install}`, or name the project's Python with --check."
     return f"Install {_DISTRIBUTIONS.get(module, module)} where the check runs, or name another Python with --check."
 
 
@@ -153,7 +176,8 @@ def is_declared(package: str, tree: Tree, draft: Draft) -> bool:
     """As a dependency, in the draft's manifests."""
     paths = (path for path in {*tree.files(), *draft.changes} if _DEPENDENCY_FILE.fullmatch(path))
     declared = "\n".join(text_of(path, tree.current(path, draft)) for path in paths)
-    if f'"{package}":' in text_of("package.json", tree.current("package.json", draft)):
+    packages = (path for path in {*tree.files(), *draft.changes} if posixpath.basename(path) == "package.json")
+    if any(package in dependencies_in(text_of(path, tree.current(path, draft))) for path in packages):
         return True
     names = (package, _DISTRIBUTIONS.get(package, package))
     return (

@@ -1,6 +1,6 @@
 """Runs the checks on a draft."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property, reduce
 from importlib import import_module
 from pkgutil import iter_modules
@@ -16,6 +16,9 @@ from residents.domain.evidence import CheckRun, Evidence, Observations, Watch
 from residents.sandbox.sandbox import Sandbox
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
+
+# A draft's files are newer than the environment, which these tools would take for a reason to install again.
+_NO_INSTALLS = {"UV_NO_SYNC": "1", "pnpm_config_verify_deps_before_run": "false"}
 
 
 class Checker:
@@ -34,17 +37,25 @@ class Checker:
         lines_of: str = "",
         watch: Watch | None = None,
         timeout: float | None = None,
+        known: Mapping[str, CheckRun] | None = None,
     ) -> Evidence:
         """`only` (result ids or test files) is a hint to run less; `trace` fills each test's `reached`.
 
         A trace also lists the lines of the file `lines_of` that ran, as `path::12`. `timeout` only shortens the wait.
+        A command whose run is `known` is not run.
         """
         deadline = min(timeout or self._timeout, self._timeout)
         runs, observed = list[CheckRun](), Observations()
         for command in self.commands:
+            if known and command in known:
+                runs.append(known[command])
+                continue
             wanted = frozenset(() if f"$ {command}" in only else only)  # an exit status speaks of the whole command
             with self._sandbox.exchange() as folder:
-                sources, env = Sources(self._tree, draft, self._files, str(folder)), {SWITCH: str(folder)}
+                sources, env = (
+                    Sources(self._tree, draft, self._files, str(folder)),
+                    {SWITCH: str(folder), **_NO_INSTALLS},
+                )
                 job = CheckJob(command, folder, sources, wanted, trace, command, env, lines_of, watch or Watch())
                 run, seen = await self._run(job, draft, deadline)
             runs.append(run)

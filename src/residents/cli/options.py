@@ -72,8 +72,18 @@ LIMITS_OF_A_COMMAND = [
     _flag("max_minutes", float, "N", "Stop the command after this long."),
 ]
 CHANGES = [
-    _flag("rounds", int, "N", "The most rounds. Default: 3."),
+    _flag("rounds", int, "N", "The most rounds. Default: 4."),
     _flag("apply", bool, None, "Write a change that passes to the tree. Default: yes.", "--apply/--no-apply"),
+    _flag(
+        "format", bool, None, "Run the project's formatter on the changed lines. Default: yes.", "--format/--no-format"
+    ),
+    _flag(
+        "after_edit",
+        list[str],
+        "CMD",
+        "Run this on the draft before the checks; {files} names what changed. Repeatable.",
+    ),
+    _flag("after_run", list[str], "CMD", "Run this in your tree, with no sandbox, when the run has ended. Repeatable."),
     _flag("commit", bool, None, "Commit the applied files, and only those."),
     _flag("accept_unverified", bool, None, "Exit with 0 for unverified_success."),
     _flag("allow_test_changes", bool, None, "Permit changed expectations in tests; they are listed."),

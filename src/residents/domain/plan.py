@@ -18,7 +18,8 @@ class Assignment:
     focus: tuple[str, ...] = ()  # the definitions that matter, likeliest first
     failures: tuple[Result, ...] = ()  # the evidence that implicates it
     after: tuple[str, ...] = ()  # residents that must go first, though it does not import them yet
-    why: str = field(default="", compare=False)  # what led the harness to this file; for the record alone
+    why: str = field(default="", compare=False)  # what led the harness to this file
+    edit: str = ""  # the planner or the diagnosis has written it already, as a resident's reply would have it
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Plan:
     def revised(self, diagnosis: Diagnosis) -> "Plan":
         """The implicated are retuned or added. The rest are cut, though mail can still wake them."""
         plan = Plan(diagnosis.implicated, diagnosis.by_model, diagnosis.notices, diagnosis.old_forms)
-        return plan if plan or diagnosis.operations else self
+        again = replace(self, assignments=tuple(replace(given, edit="") for given in self.assignments))
+        return plan if plan or diagnosis.operations else again
 
     def with_notices(self, notices: Iterable[Message]) -> "Plan":
         return replace(self, notices=(*notices, *self.notices))

@@ -119,6 +119,7 @@ class Verdict:
     expectations: tuple[Expectation, ...] = ()
     differences: tuple[Difference, ...] = ()
     untested: tuple[UntestedLines, ...] = ()
+    uncovered: tuple[str, ...] = ()  # changed code of which no check knows
 
     @property
     def problems(self) -> tuple[Result, ...]:

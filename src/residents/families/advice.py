@@ -3,24 +3,46 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, cast
 
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import Operation, parse_operations
 from residents.domain.wording import first_line
+from residents.families.editing.reply import parse_reply
 
 _ASSIGN = re.compile(r"""<assign\s+(?:to|path|file)\s*=\s*["']([^"']+)["']\s*>(.*?)</assign>""", re.DOTALL)
+_EDIT = re.compile(r"""<edit\s+(?:to|path|file)\s*=\s*["']([^"']+)["']\s*>(.*?)</edit>""", re.DOTALL)
 _LISTED = re.compile(r"^[ \t]*(?:[-*]|\d+[.)])?[ \t]*[`*]*([\w./-]+\.\w+)[`*]*[ \t]*(?::|-|\u2014)[ \t]+(.+)$", re.M)
 _PATH_KEYS = ("path", "file", "address", "to", "resident")
 _OBJECTIVE_KEYS = ("objective", "guidance", "task", "instruction")
-_TAG = re.compile(r"<(?:assign|everywhere|do|require|preserve|keep|ask|answer|kind)[\s>]")
+_TAG = re.compile(r"<(?:assign|edit|everywhere|do|require|preserve|keep|ask|answer|kind)[\s>]")
+_OTHER_TAG = re.compile(r"<(assign|answer|ask|require|everywhere)\b.*?</\1>", re.DOTALL)
 _MOST_JSON_STARTS = 50
 
 
 def assignments_in(reply: str) -> dict[str, str]:
-    """Names of files, each with its objective."""
-    pairs: list[tuple[str, str]] = list(_from_json(reply)) or _LISTED.findall(reply)
-    return assigned_in(reply) if is_tagged(reply) else {name.strip(): objective.strip() for name, objective in pairs}
+    """Names of files, each with its objective. An edit is its own objective."""
+    if not (edits := edits_in(reply)) and not is_tagged(reply):
+        return {
+            name.strip(): objective.strip() for name, objective in list(_from_json(reply)) or _LISTED.findall(reply)
+        }
+    objectives = assigned_in(without_edits(reply))
+    return {name: f"{objectives.get(name, '')}\n{edits.get(name, '')}".strip() for name in objectives | edits}
+
+
+def edits_in(reply: str) -> dict[str, str]:
+    """By file: those in tags, and the patches that stand outside any."""
+    found = [(name.strip(), edit.strip()) for name, edit in _EDIT.findall(reply)]
+    with suppress(ResidentsError):
+        patches = parse_reply(_OTHER_TAG.sub("", without_edits(reply))).patches
+        found += [(patch.path, str(patch).strip()) for patch in patches if patch.path]
+    return {name: "\n".join(edit for other, edit in found if other == name) for name, _ in found}
+
+
+def without_edits(reply: str) -> str:
+    """Their code may hold anything, tags too."""
+    return _EDIT.sub("", reply)
 
 
 def is_tagged(reply: str) -> bool:

@@ -17,7 +17,7 @@ from residents.models.model import TooLongError
 from residents.workspace.draft import Draft
 
 _MOST_LOOKS = 4
-_MOST_REPLY_TOKENS = 2_048
+_MOST_REPLY_TOKENS = 8_192
 _MOST_CHOICE_TOKENS = 48
 
 
@@ -36,7 +36,8 @@ class Advisor:
         return (await self.context.policy_of(self.role)).shortlist
 
     async def request(self, instructions: str, prompt: Callable[[int], str]) -> Request:
-        looking = render("residents.families", "looking", explores=(await self.context.policy_of(self.role)).explores)
+        explores = (await self.context.policy_of(self.role)).explores
+        looking = render("residents.families", "looking", explores=explores, can_run=self.context.can_run)
         system = f"{instructions}\n\n{looking}".strip()
         return await opening_for(self.context.gateway, self.role, system, prompt, _MOST_REPLY_TOKENS, self.address)
 
@@ -68,6 +69,6 @@ class Advisor:
 
 def _lookups_in(reply: str) -> list[Lookup]:
     try:
-        return [lookup for lookup in parse_reply(reply).lookups if lookup.verb in ("read", "search", "uses")]
+        return [lookup for lookup in parse_reply(reply).lookups if lookup.verb != "show"]
     except ResidentsError:
         return []

@@ -12,13 +12,15 @@ from residents.domain.policy import Policy, PolicyName
 from residents.domain.reply_error import ReplyError
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Task
-from residents.episode.events import Consulted, Graded
+from residents.domain.wording import first_line
+from residents.episode.events import Consulted, Graded, Noted
 from residents.episode.log import EventLog
 from residents.episode.secrets import Secrets
 from residents.families.approvals import Approvals
 from residents.families.catalog import LibraryCatalog
 from residents.families.editing.editor import Editor
 from residents.families.escalation import Escalation
+from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
@@ -52,6 +54,7 @@ class RunContext:
     sandbox: Sandbox | None = None  # a question opens one only for the shell resident
     servers: LanguageServers | None = None
     refactored: dict[object, Refactored] = field(default_factory=dict[object, Refactored])  # tried out, and then made
+    cut_rules: set[str] = field(default_factory=set[str])  # of which the user has been told
     shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
     # These are filled in as the run begins, in this order.
@@ -87,6 +90,19 @@ class RunContext:
     def grade_failed_edit(self, address: str) -> None:
         if not self.escalation.states[address].policy.small_questions:  # `strict` has graded its own
             self.of(address).grade(address, ReplyError.UNRESOLVED_CHECK, "verdict")
+
+    def rules(self, address: str, room: int) -> str:
+        """The project's rules for this file. If they do not fit in `room` characters, the user is told what is cut."""
+        text = house_rules(address, self.tree)
+        if len(text) <= room:
+            return text
+        kept = text[:room].rpartition("\n")[0] or text[:room]
+        if text not in self.cut_rules:
+            self.cut_rules.add(text)
+            cause = f"Only {len(kept):,} of the {len(text):,} characters of AGENTS.md and CLAUDE.md fit in a prompt."
+            cut = f'All from "{first_line(text[len(kept) :], 60)}" on is left out.'
+            self.log.record(Noted(f"{cause} {cut} Put what matters first, or use a larger model.", "warning"))
+        return kept
 
     def instructions_of(self, address: str) -> str:
         return self.catalog.library.entries[address].instructions

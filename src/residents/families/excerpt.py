@@ -17,7 +17,7 @@ from residents.domain.paths import is_test
 from residents.domain.wording import clip, code_names_in, mentions
 from residents.families.context import RunContext
 from residents.families.operations import check_operations
-from residents.families.prompting import fenced, house_rules
+from residents.families.prompting import fenced
 from residents.index.lead import likeliest_definitions
 from residents.index.locate import locate, neighbours
 from residents.syntax.outline import Definition, language_of, lines_of, outline_of
@@ -68,7 +68,7 @@ class Excerpt:
     def text(self) -> str:
         context = self.context
         code = "".join(f"{path}\n{fenced(text, language_of(path))}\n" for path, text in self.texts.items())
-        rules = house_rules("", context.tree, _RULES_CHARACTERS)
+        rules = context.rules("", _RULES_CHARACTERS)
         done = "; ".join(str(operation) for operation in context.spec.operations if operation.verb != "signature")
         parts = [
             f"{code}Task: {clip(context.task.wording.strip(), _TASK_CHARACTERS)}",

@@ -9,14 +9,12 @@ from residents.domain.wording import clip
 from residents.episode.events import Looked
 from residents.families.context import RunContext
 from residents.families.editing.reply import Lookup
-from residents.families.view import show_file, show_regions
+from residents.families.search import PAGE, search
+from residents.families.view import show_file, show_regions, with_imports
 from residents.syntax.outline import outline_of
 from residents.workspace.draft import Draft
-from residents.workspace.editing import source_of
 
 _COMMAND_SECONDS = 120
-_MOST_FILES_SEARCHED = 300
-_MOST_HITS = 40
 _MOST_HOMES = 3
 _MOST_AT_ONCE = 6
 
@@ -41,7 +39,7 @@ async def _answer(lookup: Lookup, own: str, draft: Draft, context: RunContext, *
     try:
         match lookup.verb:
             case "search":
-                return clip(_search(lookup.subject, draft, context), room)
+                return clip(search(lookup, draft, context), room)
             case "uses":
                 return clip(_uses(lookup.subject, context), room)
             case "run":
@@ -63,23 +61,10 @@ def _read(path: str, lookup: Lookup, draft: Draft, context: RunContext, room: in
         return show_regions(path, text, [span], room) or f"{path} has no such lines."
     if lookup.name:
         spans = [(definition.start, definition.end) for definition in outline_of(path, text).find(lookup.name)]
-        return show_regions(path, text, spans, room) or f"{path} does not define {lookup.name}."
+        return (
+            show_regions(path, text, with_imports(path, text, spans), room) or f"{path} does not define {lookup.name}."
+        )
     return show_file(path, text, room, (), (), "")
-
-
-def _search(wanted: str, draft: Draft, context: RunContext) -> str:
-    # The index knows whole words; it is only a short cut in a tree too large to read.
-    paths = context.tree.files()
-    if len(paths) > _MOST_FILES_SEARCHED:
-        paths = context.index.mentions(max(re.findall(r"\w+", wanted), key=len, default=""))[:_MOST_FILES_SEARCHED]
-    hits = [
-        f"{path}:{number}: {line.strip()[:200]}"
-        for path in sorted({*paths, *draft.paths})
-        for number, line in enumerate(source_of(path, context.tree, draft).split("\n"), 1)
-        if wanted in line
-    ]
-    more = [f"(and {len(hits) - _MOST_HITS} more)"] if len(hits) > _MOST_HITS else []
-    return "\n".join([*hits[:_MOST_HITS], *more]) or "No line holds that text."
 
 
 def _uses(name: str, context: RunContext) -> str:
@@ -88,7 +73,7 @@ def _uses(name: str, context: RunContext) -> str:
     lines: list[str] = []
     for home in homes[:_MOST_HOMES]:
         lines.append(f"{symbol} is defined in {home}.")
-        lines += [f"{user.path}: {user.why}" for user in context.index.users(home, symbol)[:_MOST_HITS]]
+        lines += [f"{user.path}: {user.why}" for user in context.index.users(home, symbol)[:PAGE]]
     return "\n".join(lines) or f"Nothing defines {symbol}."
 
 

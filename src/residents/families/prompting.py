@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path, PurePosixPath
 from textwrap import dedent
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -10,6 +11,8 @@ from residents.domain.causes import causes_of
 from residents.domain.evidence import Evidence, Result
 from residents.domain.wording import clip, counted
 from residents.verify.sources import source_of_test
+from residents.workspace.disk import read_file
+from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
@@ -62,12 +65,21 @@ def describe_failures(
     return clip("\n\n".join(parts), room)
 
 
-def house_rules(address: str, tree: Tree, room: int) -> str:
-    """The `AGENTS.md` files from the root down to this file's folder."""
-    folders = address.split("/")[:-1]
-    paths = ["/".join([*folders[:depth], "AGENTS.md"]) for depth in range(len(folders) + 1)]
-    texts = [source_of(path, tree, Draft()).strip() for path in paths if not (tree.root / path).is_symlink()]
-    return clip("\n\n".join(filter(None, texts)), room)
+def house_rules(address: str, tree: Tree) -> str:
+    """The `AGENTS.md` and `CLAUDE.md` files from the repository's root down to this file's folder."""
+    folders = [*PurePosixPath(tree.prefix, address or "_").parents][::-1]
+    top = tree.root.parents[tree.prefix.count("/") - 1] if tree.prefix else tree.root
+    files = (top / folder / name for folder in folders for name in ("AGENTS.md", "CLAUDE.md"))
+    texts = (_rules_in(file, tree) for file in files if not file.is_symlink())
+    return "\n\n".join(dict.fromkeys(filter(None, texts)))
+
+
+def _rules_in(file: Path, tree: Tree) -> str:
+    if file.is_relative_to(tree.root):
+        text = source_of(file.relative_to(tree.root).as_posix(), tree, Draft())
+    else:
+        text = text_of(file.name, read_file(file))
+    return text.replace("@AGENTS.md", "").strip()  # so a CLAUDE.md includes the other
 
 
 def _describe_diagnostic(failure: Result) -> str:

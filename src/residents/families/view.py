@@ -4,36 +4,54 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from residents.domain.wording import counted
+from residents.domain.paths import is_history
+from residents.domain.wording import counted, mentions
 from residents.families.prompting import fenced
-from residents.syntax.outline import Definition, language_of, outline_of
+from residents.syntax.outline import Definition, language_of, lines_of, outline_of
 
 Span = tuple[int, int]
 
 _AROUND = 8
 _LONGEST_LINE = 600
 _MOST_MATCHES = 8
+_FEW_IMPORTS, _LATEST_ENTRIES = 700, 1_200  # characters
 
 
-def show_file(path: str, text: str, room: int, focus: Sequence[str], lines: Iterable[int], words: str) -> str:
+def show_file(path: str, text: str, room: int, focus: Sequence[str], lines: Sequence[int], words: str) -> str:
+    if is_history(path) and not lines and len(text) > _LATEST_ENTRIES:
+        latest = show_regions(path, text, [(1, text.count("\n"))], min(room, _LATEST_ENTRIES))
+        return f"It has {counted(text.count(chr(10)), 'line')}, and begins so.\n{latest}"
     if len(text) <= room:
         return fenced(text, language_of(path))
     outline = outline_of(path, text)
-    spans = [
-        (definition.start, definition.end)
-        for name in focus
-        for definition in outline.find(name)[:2]
-        if definition.kind != "class"
-    ]
+    spans = [span for name in focus for found in outline.find(name)[:2] for span in spans_of(found, text, room // 2)]
     spans += [around(path, text, line) for line in lines]
     spans += [around(path, text, line) for line in matching_lines(text, words)[: 2 if spans else None]]
-    spans.insert(
-        1, (1, min(max((statement.end for statement in outline.imports if statement.end < 80), default=_AROUND), 40))
-    )
     listing = show_outline(outline.definitions, room // 3, focus)
-    regions = show_regions(path, text, spans, room - len(listing))
+    regions = show_regions(path, text, with_imports(path, text, spans or [(1, _AROUND)]), room - len(listing))
     parts = [f"It has {counted(text.count(chr(10)), 'line')}, and only some are shown.", listing, regions]
     return "\n".join(filter(None, parts))
+
+
+def spans_of(definition: Definition, text: str, room: int) -> list[Span]:
+    """All of it if it fits. Else how it begins, and of a function the body without the docstring."""
+    if len(lines_of(text, definition)) <= room:
+        return [(definition.start, definition.end)]
+    opening = definition.start, min(definition.header + 4, definition.end)
+    return [opening] if definition.kind == "class" else [(definition.body, definition.end), opening]
+
+
+def with_imports(path: str, text: str, spans: Sequence[Span]) -> list[Span]:
+    """They come second. Of many, those that the spans use, and the last, below which a new one can go."""
+    lines = text.split("\n")
+    imports = [found for found in outline_of(path, text).imports if found.top_level and found.start]
+    if imports and sum(len(line) for line in lines[imports[0].start - 1 : imports[-1].end]) <= _FEW_IMPORTS:
+        wanted = [(imports[0].start, imports[-1].end)]
+    else:
+        code = "\n".join(line for start, end in spans for line in lines[max(start - 1, 0) : end])
+        used = [found for found in imports if any(mentions(code, name.alias) for name in found.names if name.alias)]
+        wanted = [(found.start, found.end) for found in (*used, *imports[-1:])]
+    return [*spans[:1], *wanted, *spans[1:]] if spans else []
 
 
 def show_outline(definitions: Sequence[Definition], room: int, focus: Sequence[str] = ()) -> str:
@@ -75,7 +93,7 @@ def show_regions(path: str, text: str, spans: Iterable[Span], room: int) -> str:
 def around(path: str, text: str, line: int) -> Span:
     """The function that holds the line, if it is short enough to be worth showing; else its neighbours."""
     holder = outline_of(path, text).at(line)
-    if holder and holder.kind != "class" and holder.end - holder.start < 80:
+    if holder and holder.kind != "class" and holder.end - holder.start < 120:
         return holder.start, holder.end
     return line - _AROUND, line + _AROUND
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from residents.domain.errors import SetupError
 from residents.episode.secrets import Secrets, is_secret_name
@@ -36,10 +37,14 @@ def seems_a_key(value: str, secrets: Secrets, name: str = "") -> bool:
     return secrets.mask(written) != written or bool(_KEY_IN_TEXT.search(written) or _RANDOM.fullmatch(written))
 
 
-def expanded(text: str, secrets: Secrets | None = None, *, is_key: bool = True) -> str:
+def expanded(text: str, secrets: Secrets | None = None, *, is_key: bool = True, root: Path | None = None) -> str:
     """`secrets` learns the values, so that no reply can carry one into a prompt or a record."""
 
     def value_of(match: re.Match[str]) -> str:
+        if root and (
+            folder := {"workspaceFolder": root, "userHome": Path.home()}.get(match[1])
+        ):  # as editors have them
+            return str(folder)
         value = os.environ.get(match[1], "").strip() or match[2]
         if value is None:
             raise SetupError(f"The variable {match[1]} is not set.", "Export it, and try again.")

@@ -36,6 +36,23 @@ class Collaboration:
         self._experiments = experiments
         self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
 
+    async def take_edits(self, plan: Plan, draft: Draft) -> tuple[Plan, Work]:
+        """Edits that came with the plan cost no call. Gives the plan that is left for residents."""
+        work, edits, left = Work(draft, draft), list[FileEdit](), list[Assignment]()
+        for given in plan.assignments:
+            if not given.edit:
+                left.append(given)
+                continue
+            self._log.record(Woke(given.address, "Take the edit that came with the plan."))
+            turn = await self._registry.resident(given.address).take_turn(Briefing(self._task, given, (), work.draft))
+            work, accepted = self._accept(given.address, turn, work)
+            edits += accepted
+            if problem := work.turns[given.address].problem:
+                left.append(replace(given, edit="", objective=f"{given.objective}\nThat was not applied. {problem}"))
+        draft, notices = follow_edits(edits, work.draft, self._registry, plan.addresses, self._log)
+        notices = [notice for notice in notices if notice.recipient not in {edit.path for edit in edits}]
+        return replace(plan, assignments=tuple(left)).with_notices(notices), replace(work, draft=draft)
+
     async def collaborate(self, plan: Plan, draft: Draft) -> Work:
         """Waves make the order of mail, and so every prompt, the same from run to run."""
         await self._limits.widen_for(set(filter(is_file, plan.addresses)))

@@ -1,12 +1,13 @@
 """Sending each failure back to its owners."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import filterfalse
 
+from residents.checks.managers import is_lock
+from residents.checks.normalize import normalize
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.causes import Cause, causes_of
 from residents.domain.errors import ResidentsError
@@ -16,7 +17,7 @@ from residents.domain.paths import is_test
 from residents.domain.plan import MOST_FOCUSED, Assignment, Diagnosis
 from residents.domain.verdict import Finding, Outcome
 from residents.domain.wording import clip, counted, first_line
-from residents.families.advice import assignments_in, operations_in, tagged
+from residents.families.advice import operations_in, tagged, without_edits
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
 from residents.families.prompting import describe_failures, render
@@ -34,6 +35,8 @@ _CANDIDATES = 8
 _MOST_EDITED = 25
 _MOST_EXPERIMENTS = 3
 _MOST_COMPLAINTS = 5
+_MOST_PRINTED = 2_000
+_TRACEBACK = re.compile(r'Traceback |\s+File "|\s+at |\S+:\d+: in ')
 _EXPECTED = "The targets pass, and so does all that passed before."
 
 
@@ -44,8 +47,14 @@ class Diagnoser:
     verifier: Verifier
     experiments: Experiments
     _examined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
+    _taken_back: list[str] = field(default_factory=list[str])  # diffs
 
     async def diagnose(self, latest: Round) -> Diagnosis:
+        diagnosis = await self._diagnosis(latest)
+        self._taken_back.append(readable_diff(latest.draft.only(diagnosis.reverted), 1))
+        return diagnosis
+
+    async def _diagnosis(self, latest: Round) -> Diagnosis:
         verdict, draft = latest.verdict, latest.draft
         problems = [problem for problem in verdict.problems if problem.status is Status.FAILED] or [*verdict.problems]
         set_up = setup_faults(verdict, self.context.tree, draft)
@@ -89,9 +98,8 @@ class Diagnoser:
         if not is_capable:
             return self._spread(facts, latest, problems, leads)
         leads = shortlist.usable([*culprits.values(), *leads[:2], *owners.values(), *leads], draft)
-        failures = partial(describe_failures, problems, self.context.tree, draft, traced=traced)
         return await self._with_advice(
-            facts, latest, problems, leads[: await advisor.most_files()], failures, experiments
+            facts, latest, problems, leads[: await advisor.most_files()], traced, experiments
         )
 
     async def _culprits(
@@ -102,6 +110,8 @@ class Diagnoser:
         regressions = [
             problem for problem in problems if problem in latest.verdict.regressions and problem.kind != "diagnostic"
         ]
+        if all(problem.kind in ("diagnostic", "exit") for problem in problems) and len(regressions) < len(problems):
+            return found
         for cause in causes_of(regressions, traced)[:_MOST_EXPERIMENTS]:
             if path := await self.experiments.culprit(cause[0], latest.draft, [lead.path for lead in leads]):
                 lead = next((lead for lead in leads if lead.path == path), Lead(path, ""))
@@ -181,22 +191,26 @@ class Diagnoser:
         latest: Round,
         problems: list[Result],
         leads: list[Lead],
-        failures: Callable[[int], str],
+        traced: Evidence,
         experiments: list[str],
     ) -> Diagnosis:
         context, shortlist, draft = self.context, self.planner.shortlist, latest.draft
         said = {address: turn.problem or turn.text for address, turn in latest.work.turns.items() if not turn.has_edit}
 
         def prompt(room: int) -> str:
+            failures = describe_failures(problems, context.tree, draft, room // 4, traced)
+            seen = traced if traced.runs else self.verifier.executor.latest(draft) or traced
             return render(
                 "residents.loop",
                 "diagnosis",
                 job=context.task.job,
                 task=clip(context.task.wording, room // 6),
                 verdict=latest.verdict,
-                failures=failures(room // 4),
+                failures=failures,
+                printed=clip(_printed(seen, failures, context.tree.root.as_posix()), min(room // 12, _MOST_PRINTED)),
+                taken_back=clip("".join(self._taken_back), room // 12),
                 experiments=experiments,
-                diff=clip(readable_diff(draft), room // 5),
+                diff=clip(readable_diff(draft.without(filter(is_lock, draft.paths))), room // 5),
                 said=clip("\n".join(f"{who}: {clip(text, 500)}" for who, text in said.items() if text), room // 16),
                 library=context.catalog.offer(context.task.wording),
                 remembered=context.recall.about([lead.path for lead in leads]),
@@ -207,7 +221,8 @@ class Diagnoser:
         instructions = render("residents.loop", "diagnosis_system", has_shell=bool(context.shell), asking=False)
         reply = await advisor.consult(await advisor.request(instructions, prompt), draft)
         reverted = tuple(path for path in tagged(reply, "revert") if path in draft.changes)
-        implicated = shortlist.assign(assignments_in(reply), leads, problems, draft.reverted(reverted))
+        implicated = shortlist.advised(reply, leads, problems, draft.reverted(reverted))
+        reply = without_edits(reply)
         everywhere = everywhere_in(reply, draft, context, is_required=False)
         operations, question = tuple[Operation, ...](), " ".join(tagged(reply, "ask"))
         with suppress(ResidentsError):
@@ -230,6 +245,13 @@ class Diagnoser:
             operations=operations,
             question=question,
         )
+
+
+def _printed(evidence: Evidence, shown: str, root: str) -> str:
+    """The output of the failing checks, such as what a test has logged, less what is shown already."""
+    output = "\n".join(normalize(run.output, root) for run in evidence.runs if run.exit_code != 0)
+    lines = (line for line in output.split("\n") if re.search(r"[^\W\d_]{2}", line) and not _TRACEBACK.match(line))
+    return "\n".join(dict.fromkeys(line for line in lines if line.removeprefix("E ").strip() not in shown))
 
 
 def _observed(problem: Result) -> str:

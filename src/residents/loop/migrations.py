@@ -12,6 +12,7 @@ from residents.domain.plan import OldForm, Plan
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import counted
 from residents.episode.events import Noted
+from residents.families.advice import without_edits
 from residents.families.context import RunContext
 from residents.index.missing import IN_MODULE
 from residents.syntax.module_uses import module_uses, parsed
@@ -26,7 +27,7 @@ _SHORTEST_TEXT = 4
 def everywhere_in(reply: str, draft: Draft, context: RunContext, *, is_required: bool) -> Plan:
     """Notices for each text that a model says must change wherever it stands."""
     plan = Plan()
-    for _, text, objective in _EVERYWHERE.findall(reply) if context.task.job != "ask" else ():
+    for _, text, objective in _EVERYWHERE.findall(without_edits(reply)) if context.task.job != "ask" else ():
         if len(text.strip()) >= _SHORTEST_TEXT:
             form = OldForm(text, is_required=is_required)
             paths = tuple(path for path, code in _files_with(text, draft, context) if lines_with(form, code))
@@ -62,7 +63,11 @@ class Migrations:
         files = (pair for pair in _files_with(module.split(".")[0], draft, context) if pair[0].endswith(".py"))
         used = {path: {use.name for use in module_uses(parsed(code), module)} for path, code in files}
         names = set[str]().union(*used.values())
-        homes = await missing_from(module, names, context.checks, context.sandbox) if context.sandbox and names else {}
+        homes = (
+            await missing_from(module, names, context.checks, context.sandbox, draft)
+            if context.sandbox and names
+            else {}
+        )
         seen = {name for failure in failures for holder, name in _missing_in(failure) if holder == module}
         homes = homes if seen <= homes.keys() else {name: list[str]() for name in seen}  # that was another Python
         users = {path: sorted(names & homes.keys()) for path, names in used.items() if names & homes.keys()}

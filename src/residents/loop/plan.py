@@ -7,11 +7,9 @@ from residents.domain.causes import Cause
 from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.plan import Plan
-from residents.domain.wording import clip, listed
-from residents.families.advice import assignments_in
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
-from residents.families.prompting import describe_failures, house_rules, render
+from residents.families.prompting import render
 from residents.index.clues import is_brief
 from residents.index.lead import Lead, likeliest_definitions
 from residents.index.locate import locate, neighbours
@@ -19,7 +17,7 @@ from residents.index.suspects import suspects
 from residents.loop.migrations import Migrations, everywhere_in
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import specialists_instead, with_named_specialists
-from residents.syntax.outline import language_of
+from residents.loop.survey import survey
 from residents.verify.baseline import Baseline
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_place
@@ -28,7 +26,6 @@ from residents.workspace.draft import Draft
 _CANDIDATES = 12
 _MOST_NAMED = 6
 _MOST_CHOICES = 6
-_SMALL_TREE = 60
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,7 @@ class Planner:
         return dropped + replace(plan, assignments=self.shortlist.with_owners(plan.assignments, self._owners(), draft))
 
     def _advised(self, advice: str, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
-        assignments = self.shortlist.assign(assignments_in(advice), leads, baseline.targets, draft)
+        assignments = self.shortlist.advised(advice, leads, baseline.targets, draft)
         everywhere = everywhere_in(advice, draft, self.context, is_required=self.context.task.job == "run")
         return Plan(assignments, by_model=bool(assignments or everywhere)) + everywhere
 
@@ -179,27 +176,5 @@ class Planner:
 
     def survey(self, draft: Draft, most_files: int, room: int) -> str:
         """What a model is shown in order to read the task and to plan it."""
-        context, task, baseline, tree = self.context, self.context.task, self.context.baseline, self.context.tree
-        leads, files = self.leads(draft, baseline), tree.files()
-        rest = [Lead(path, "the project is small") for path in files if len(files) <= most_files]
-        if not any(language_of(lead.path) for lead in leads):  # as for a task in another language than the code's
-            sources = (path for path in files if language_of(path) and not is_test(path))
-            used = sorted(sources, key=lambda path: -len(context.index.importers(path)))[:most_files]
-            leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
-        shortlist = self.shortlist.usable([*leads[:3], *self._owners().values(), *leads, *rest], draft)[:most_files]
-        others = sorted(set(files) - {lead.path for lead in shortlist})
-        return render(
-            "residents.loop",
-            "activation",
-            job=task.job,
-            task=clip(task.wording, room // 3),
-            earlier=clip("".join(diff for _, diff in task.earlier_diffs), room // 8),
-            rules=house_rules("", tree, room // 16),
-            failures=describe_failures(baseline.targets, tree, draft, min(room // 5, 6_000), baseline.traced),
-            checks=context.checks,
-            other_failures=describe_failures(baseline.other_failures, tree, draft, room // 16),
-            candidates=self.shortlist.describe(shortlist, draft, room * 2 // 5),
-            library=context.catalog.offer(task.wording),
-            remembered=context.recall.about([lead.path for lead in shortlist], is_planning=True),
-            others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
-        )
+        leads = self.leads(draft, self.context.baseline)
+        return survey(self.shortlist, [*leads[:3], *self._owners().values(), *leads], draft, most_files, room)

@@ -1,8 +1,8 @@
 """The loop of a run.
 
-    read the task -> operations -> reproduce -> plan -> collaborate -> judge -> add tests -> review -> apply
-                                                            ^                                  |
-                                                            +------------ diagnose <-----------+
+    read the task -> operations -> reproduce -> plan -> collaborate -> format, install -> judge -> add tests -> review
+                                                            ^                                                     |
+                                                            +--------------------- diagnose <---------------------+
 
 `app/run/run.py` reads the task before it, and applies the best round after it. `app/run/stages.py` builds the stages.
 Nothing here touches the user's files: every stage takes a draft, which is an immutable set of edits, and gives a value.
@@ -20,7 +20,7 @@ from residents.domain.wording import listed
 from residents.episode.events import Acted, Diagnosed, Judged, Planned
 from residents.episode.log import EventLog
 from residents.loop.rounds import Round, Rounds, Work
-from residents.verify.requirements import Requirements
+from residents.verify.requirements import Installation, Requirements
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
 
@@ -33,8 +33,14 @@ class Stages:
     reproduce: Callable[[Draft, Requirements], Awaitable[tuple[Draft, Requirements]]]
     # Which files get a resident, the model that speaks for one file, and what each is to do.
     plan: Callable[[Draft, Requirements], Awaitable[Plan]]
+    # Where the planner had seen enough, it has written the edit itself. What is left of the plan is for residents.
+    take_edits: Callable[[Plan, Draft], Awaitable[tuple[Plan, Work]]]
     # The residents edit their files and write to each other, until no message is left.
     collaborate: Callable[[Plan, Draft], Awaitable[Work]]
+    # The project's formatter runs on the changed lines, and then the user's own commands.
+    format: Callable[[Draft], Awaitable[Draft]]
+    # Dependencies that the draft changes are installed for its checks alone. The lock file joins the draft.
+    install: Callable[[Draft], Awaitable[tuple[Draft, Installation]]]
     # The checks run on the draft, and are compared with how they ran before any edit. A requirement is proven by a
     # test that failed before, passes now and runs what it is about; an operation, by a search for what is left.
     judge: Callable[[Work, Requirements], Awaitable[Verdict]]
@@ -57,6 +63,7 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
     """
     start = draft
     draft, notices = stages.make_operations(requirements.spec.operations, draft)
+    draft = await stages.format(draft)
     operated = draft.since(start)
     requirements = replace(requirements, operated=None if start else draft, open_questions=tuple(notices))
     draft, requirements = await stages.reproduce(draft, requirements)
@@ -65,7 +72,8 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
     requirements = replace(requirements, related=frozenset(related), assigned=frozenset(assigned))
     while True:
         log.record(Planned(rounds.next_number, plan))
-        work = await stages.collaborate(plan, draft)
+        rest, work = await stages.take_edits(plan, draft)
+        work = work.followed_by(await stages.collaborate(rest, work.draft))
         latest = await _judged(stages, rounds.next_number, plan, work, requirements)
         if rounds.next_is_last and (second_try := stages.escalate(latest)):
             work = work.followed_by(await stages.collaborate(second_try, work.draft))
@@ -99,6 +107,9 @@ async def no_review(_latest: Round) -> tuple[Finding, ...]:
 
 async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requirements: Requirements) -> Round:
     """What the plan and the work have shown to be needed is required from now on."""
+    edited = work.edited
+    draft, installation = await stages.install(await stages.format(work.draft))
+    work = replace(work, draft=draft)
     answered = {address for address, turn in work.turns.items() if not turn.problem}
     requirements = replace(
         requirements,
@@ -106,7 +117,8 @@ async def _judged(stages: Stages, number: int, plan: Plan, work: Work, requireme
         old_forms=tuple(dict.fromkeys([*requirements.old_forms, *plan.old_forms])),  # texts that must be gone
         small_model_edits=requirements.small_model_edits | work.small_model_edits,  # a passing test must run them
         given_up=tuple(work.unmet.items()),
-        resident_edits=requirements.resident_edits | (work.edited - {notice.recipient for notice in plan.notices}),
+        resident_edits=requirements.resident_edits | (edited - {notice.recipient for notice in plan.notices}),
+        installation=installation,
     )
     return Round(number, plan, work, requirements, await stages.judge(work, requirements))
 

@@ -9,25 +9,29 @@ from residents.domain.addresses import DOCS, family_of, is_file
 from residents.domain.causes import Cause, causes_of
 from residents.domain.errors import ResidentsError
 from residents.domain.evidence import Evidence, Result
-from residents.domain.paths import is_test
+from residents.domain.operation import split_place
+from residents.domain.paths import is_history, is_test
 from residents.domain.plan import Assignment
-from residents.domain.wording import mentions
+from residents.domain.wording import listed, mentions
 from residents.episode.events import Noted
+from residents.families.advice import assignments_in, edits_in
 from residents.families.context import RunContext
 from residents.families.prompting import fenced
 from residents.families.resident import Registry
-from residents.families.view import Span, matching_lines, show_outline, show_regions
+from residents.families.view import show_file, show_outline, show_regions, spans_of, with_imports
 from residents.index.lead import Lead
 from residents.index.suspects import suspects
-from residents.syntax.outline import Definition, language_of, outline_of
+from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import last_part
+from residents.verify.sources import source_of_place
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 
 _MOST_CAUSES = 5
 _SUSPECTS_A_ROUND = 5
 _LEADS_WITH_CODE = 3
-_OUTLINE, _FAR_OUTLINE = 600, 200  # characters, for those with code and for the rest
-_SHOWN_WHOLE = 1_200  # characters: less than another call to read the file would cost
+# In characters. A file that is shown whole costs less than another call to read it.
+_TINY, _SHOWN_WHOLE, _NAMED_WHOLE, _OUTLINE, _MOST_CODE = 400, 1_200, 4_000, 500, 4_000
 _MOST_FAILURES = 40
 
 
@@ -36,31 +40,41 @@ class Shortlist:
     context: RunContext
     registry: Registry
 
-    def describe(self, leads: Sequence[Lead], draft: Draft, room: int) -> str:
-        """Each candidate's outline, or all of a short one; for the first few, their likeliest code too."""
-        parts: list[str] = []
-        for rank, lead in enumerate(leads):
-            share = room // (len(leads) + 2 * min(len(leads), _LEADS_WITH_CODE))
-            text = source_of(lead.path, self.context.tree, draft)
-            file = self.context.tree.current(lead.path, draft)
-            is_inert = file and text.startswith("#!") and not file.mode & 0o100
-            heading = f"## {lead.path} ({lead.why}{'; not executable' if is_inert else ''})"
-            if 0 < len(text) <= min(share, _SHOWN_WHOLE):
-                parts.append(f"{heading}\n{fenced(text, language_of(lead.path))}")
-                continue
-            outline = outline_of(lead.path, text)
-            names = sorted(lead.definitions, key=lambda name: f"{lead.path}::{name}" not in self.context.spec.subjects)
-            likeliest = [definition for name in names[:3] for definition in outline.find(name)[-1:]]
-            spans = [span for likely in likeliest for span in _without_long_docstring(likely)]
-            if not outline.definitions:
-                spans = [(line, line) for line in matching_lines(text, self.context.task.text)[:4]]
-            wants_code = rank < _LEADS_WITH_CODE or not outline.definitions
-            code = show_regions(lead.path, text, spans, min(2 * share, 3_000)) if wants_code else ""
-            listing = show_outline(
-                outline.definitions, min(share, _OUTLINE if wants_code else _FAR_OUTLINE), lead.definitions
-            )
-            parts.append("\n".join(filter(None, [heading, listing, code])))
-        return "\n\n".join(parts)
+    def describe(self, leads: Sequence[Lead], draft: Draft, room: int, with_code: int = _LEADS_WITH_CODE) -> str:
+        """The first few with their likeliest definitions, and the rest by name. A short file is shown whole."""
+        share = room // max(min(len(leads), with_code) + len(leads) // 8, 1)
+        parts = [self._described(lead, draft, share * (rank < with_code)) for rank, lead in enumerate(leads)]
+        return "\n".join(parts)
+
+    def _described(self, lead: Lead, draft: Draft, room: int) -> str:
+        path, text = lead.path, source_of(lead.path, self.context.tree, draft)
+        file, outline = self.context.tree.current(path, draft), outline_of(path, text)
+        is_inert = file and text.startswith("#!") and not file.mode & 0o100
+        heading = f"## {path} ({lead.why}{'; not executable' if is_inert else ''})"
+        if 0 < len(text) <= (min(room, _NAMED_WHOLE if lead.named else _SHOWN_WHOLE) or _TINY) and not is_history(path):
+            return f"{heading}\n{fenced(text, language_of(path))}"
+        if not room or not text:
+            return f"{heading} {listed(lead.definitions, 3)}".strip()
+        room = min(room, _MOST_CODE)
+        if not outline.definitions:
+            return f"{heading}\n{show_file(path, text, min(room, _SHOWN_WHOLE), (), (), self.context.task.text)}"
+        names = sorted(lead.definitions, key=lambda name: f"{path}::{name}" not in self.context.spec.subjects)
+        likeliest = [definition for name in names[:3] for definition in outline.find(name)[-1:]]
+        spans = [span for likely in likeliest for span in spans_of(likely, text, room * 2 // 3)]
+        code = show_regions(path, text, with_imports(path, text, spans), room)
+        listing = show_outline(outline.definitions, _OUTLINE if code else room // 2, lead.definitions)
+        return "\n".join(filter(None, [heading, listing, code]))
+
+    def advised(
+        self, reply: str, leads: Sequence[Lead], failures: Sequence[Result], draft: Draft
+    ) -> tuple[Assignment, ...]:
+        """What a model has assigned, with the edits that it has written itself."""
+        objectives, edits = assignments_in(reply), edits_in(reply)
+        is_written = {edits[name] for name in edits if objectives[name] == edits[name]}
+        return tuple(
+            replace(given, edit=given.objective) if given.objective in is_written and is_file(given.address) else given
+            for given in self.assign(objectives, leads, failures, draft)
+        )
 
     def usable(self, leads: Iterable[Lead], draft: Draft) -> list[Lead]:
         """Those that can have a resident, each once."""
@@ -95,7 +109,18 @@ class Shortlist:
             assignments[address] = Assignment(
                 address, objective or self.context.task.text, tuple(focus), _for(address, failures), after, why
             )
-        return tuple(assignments.values())
+        return tuple(self._after_new_interfaces(given, assignments, draft) for given in assignments.values())
+
+    def _after_new_interfaces(self, given: Assignment, plan: Mapping[str, Assignment], draft: Draft) -> Assignment:
+        """Who is to use a definition that is yet to be written waits for it, and is then shown its real signature."""
+        places = (place for place in self.context.spec.subjects if not source_of_place(place, self.context.tree, draft))
+        homes = [
+            path
+            for path, name in map(split_place, places)
+            if name and path in plan and path != given.address and mentions(given.objective, last_part(name))
+        ]
+        is_own = given.objective != self.context.task.text
+        return replace(given, after=tuple(dict.fromkeys([*given.after, *homes]))) if is_own else given
 
     def spread(
         self, known: Sequence[Assignment], places: Sequence[tuple[str, str]], failures: Sequence[Result], draft: Draft
@@ -136,12 +161,6 @@ class Shortlist:
             return self.registry.address(name, draft)
         except ResidentsError:
             return ""
-
-
-def _without_long_docstring(definition: Definition) -> list[Span]:
-    """The body first, so that a long one is cut short and not left out. Of a class, only how it begins."""
-    opening = definition.start, min(definition.header + 4, definition.end)
-    return [opening] if definition.kind == "class" else [(definition.body, definition.end), opening]
 
 
 def _for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:

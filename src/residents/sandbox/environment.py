@@ -2,18 +2,19 @@
 
 import os
 import re
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 # No wildcard stands where a tool also keeps tokens, or where its outputs could outlive a draft (CARGO_TARGET_DIR).
 _ALLOWED = re.compile(
     r"PATH|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|SSL_CERT_(FILE|DIR)"
-    r"|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV)|PYENV_(ROOT|VERSION)|PYTHON(PATH|HASHSEED|UTF8|WARNINGS)"
+    r"|UV_PROJECT_ENVIRONMENT|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV)|PYENV_(ROOT|VERSION)|PYTHON(PATH|HASHSEED|UTF8|WARNINGS)"
     r"|DJANGO_SETTINGS_MODULE|CARGO_HOME|RUSTUP_(HOME|TOOLCHAIN|AUTO_INSTALL)|RUSTFLAGS"
     r"|GO(ROOT|PATH|MODCACHE|FLAGS|TOOLCHAIN|WORK|EXPERIMENT)|CMAKE_(PREFIX_PATH|GENERATOR|BUILD_TYPE)"
     r"|CGO_ENABLED|NODE_(PATH|OPTIONS)|NVM_(DIR|BIN)|VOLTA_HOME|PLAYWRIGHT_BROWSERS_PATH|JAVA_HOME|MAVEN_HOME"
     r"|CLASSPATH|GEM_(HOME|PATH)|RBENV_(ROOT|VERSION)|DOTNET_ROOT|CC|CXX|(C|CXX|CPP|LD)FLAGS|LD_LIBRARY_PATH"
-    r"|PKG_CONFIG_PATH|SDKROOT|DEVELOPER_DIR"
+    r"|PKG_CONFIG_PATH|SDKROOT|DEVELOPER_DIR|BUNDLE_(PATH|GEMFILE)|POETRY_(CACHE_DIR|VIRTUALENVS_PATH)|HATCH_DATA_DIR"
 )
 _FOR_THE_NETWORK = re.compile(r"(https?|all|no)_proxy|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS", re.IGNORECASE)
 _OF_A_TERMINAL = re.compile("TERM|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|EDITOR|VISUAL|PAGER|CI")
@@ -35,6 +36,8 @@ def allowed_environment(granted: Collection[str], network: bool) -> dict[str, st
         for name, value in os.environ.items()
         if _ALLOWED.fullmatch(name) or (network and _FOR_THE_NETWORK.fullmatch(name))
     }
+    if sys.platform == "darwin":  # Seatbelt does not take `::ffff:127.0.0.1` for loopback
+        inherited["JAVA_TOOL_OPTIONS"] = "-Djava.net.preferIPv4Stack=true"
     chosen = {name: os.environ[name] for name in granted if name in os.environ}
     return {"PATH": os.defpath, "LANG": "C.UTF-8"} | inherited | _UNATTENDED | chosen
 

@@ -15,12 +15,12 @@ from typing import TypeVar
 
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
-from residents.sandbox.command import Completed, Grants
+from residents.sandbox.command import Completed, Grants, Layer
 from residents.sandbox.environment import allowed_environment
 from residents.sandbox.guard.ruling import GuardScope
 from residents.sandbox.interactive import InteractiveIO
-from residents.sandbox.kinds import KINDS
-from residents.sandbox.mounts import itself, real
+from residents.sandbox.kinds import KINDS, why_no_better
+from residents.sandbox.mounts import Mount, itself, real
 from residents.sandbox.runner import Runner
 from residents.sandbox.scratch import Scratch
 from residents.sandbox.service import Service, started
@@ -81,6 +81,7 @@ class Sandbox:
     ) -> None:
         self.touched: set[str] = set()
         self.passed_over: dict[str, str] = {}  # each better kind, and why it does not work here
+        self.layer_for: Callable[[Draft], Layer] = lambda _: Layer()
         self._tree = tree
         self._grants = grants
         self._state = state
@@ -102,8 +103,12 @@ class Sandbox:
         return not isinstance(self.wall, NoWall)
 
     @property
+    def can_mount(self) -> bool:
+        return isinstance(self.wall, Bubblewrap | Namespaces)
+
+    @property
     def reach(self) -> GuardScope:
-        is_sealed = isinstance(self.wall, Bubblewrap | Namespaces)
+        is_sealed = self.can_mount
         return GuardScope(
             self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed
         )
@@ -130,12 +135,35 @@ class Sandbox:
                 self._refuse_covered(draft, shown)
                 if shield and isinstance(self._view, InPlace):
                     shown = replace(shown, mounts=[*shown.mounts, itself("read", self._tree.root)])
-                return self._runner.run(command, shown, self.wall, stop, timeout, env, exchange, later)
+                shown = _with_layer(shown, layer)
+                return self._runner.run(command, shown, self.wall, stop, timeout, layer.added_to(env), exchange, later)
 
+        layer = self.layer_for(draft)
         completed = await self._in_turn(work)
         if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
             return replace(completed, output=completed.output + _RENAME_HINT)
         return completed
+
+    async def run_and_collect(
+        self,
+        command: str,
+        draft: Draft,
+        timeout: float,
+        env: Mapping[str, str] = _NO_VARIABLES,
+        layer: Layer | None = None,
+        later: Sequence[str] = (),
+    ) -> tuple[Completed, Writes]:
+        """With the files that it wrote, none of which reaches the user's tree."""
+        writes, layer = Writes(), layer or self.layer_for(draft)
+
+        def work(stop: threading.Event) -> Completed:
+            with self._private_view.show(draft, stop) as shown:
+                touched, setup = shown.watch(), _with_layer(shown, layer)
+                completed = self._runner.run(command, setup, self.wall, stop, timeout, layer.added_to(env), None, later)
+                writes.take(touched(), self._tree, draft)
+                return completed
+
+        return await self._in_turn(work), writes
 
     async def run_interactive(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
         """In the tree itself, with this process's streams, terminal and signals."""
@@ -154,8 +182,9 @@ class Sandbox:
         def work(driver: str, stop: threading.Event) -> Completed:
             with self._private_view.show(draft, stop) as shown:
                 self._refuse_covered(draft, shown)
-                touched = shown.watch()
-                completed = self._runner.run(driver, shown, self.wall, stop, math.inf, {}, folder, later)
+                touched, layer = shown.watch(), self.layer_for(draft)
+                shown, env = _with_layer(shown, layer), layer.added_to({})
+                completed = self._runner.run(driver, shown, self.wall, stop, math.inf, env, folder, later)
                 writes.take(touched(), self._tree, draft)
                 return completed
 
@@ -223,7 +252,7 @@ class Sandbox:
             else:
                 self.name = name
                 self.protection = f"{self._view.protection}; {self.wall.protection}."
-                self.gaps = (*self._view.gaps, *self.wall.gaps)
+                self.gaps = (*self._view.gaps, *self.wall.gaps, *filter(None, [why_no_better(name, self.passed_over)]))
                 return
         name = names[-1]
         raise SetupError(
@@ -281,6 +310,11 @@ async def open_sandbox(
             f"The sandbox cannot work in {scratch}: {error}.",
             "Make room there, or set RESIDENTS_HOME to another folder.",
         ) from error
+
+
+def _with_layer(shown: ViewSetup, layer: Layer) -> ViewSetup:
+    stand_ins = (Mount("write", target, source) for target, source in layer.mounts.items())
+    return replace(shown, mounts=[*shown.mounts, *(itself("write", folder) for folder in layer.folders), *stand_ins])
 
 
 async def _in_thread(work: Callable[[threading.Event], _T]) -> _T:

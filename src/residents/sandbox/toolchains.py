@@ -14,7 +14,10 @@ from residents.sandbox.mounts import real
 _UNDER_HOME = (
     ".rustup .m2/repository .m2/wrapper go/pkg/mod .nvm .volta .bun/bin .pyenv .local/lib .local/share/uv/python "
     ".local/share/uv/tools .local/share/pnpm .local/share/virtualenvs .local/share/hatch .virtualenvs "
-    ".cache/pypoetry/virtualenvs .cache/ms-playwright .cache/node/corepack"
+    ".cache/pypoetry/virtualenvs .cache/ms-playwright .cache/node/corepack .local/share/pdm/venvs .local/share/pipx "
+    ".local/share/pypoetry .yarn/berry/cache .gradle/caches/modules-2 .gradle/wrapper/dists .nuget/packages .dotnet "
+    ".gem/ruby .local/share/gem/ruby Library/Caches/pypoetry/virtualenvs Library/Caches/ms-playwright Library/pnpm "
+    "Library/Python Library/Java"
 )
 _NAMING_FOLDERS = (
     "RUSTUP_HOME NVM_DIR VOLTA_HOME PYENV_ROOT GOROOT GOMODCACHE JAVA_HOME MAVEN_HOME GEM_HOME GEM_PATH DOTNET_ROOT "
@@ -38,6 +41,9 @@ class Toolchains:
         cargo = Path(os.environ.get("CARGO_HOME") or home() / ".cargo")
         self.paths |= {cargo / name for name in ("bin", "registry", "git")}
         self.paths |= {file for file in cargo.glob("config*") if not re.search(r"token|://\S*@", _text(file))}
+        self.paths |= {
+            home() / "Library/Application Support" / name for name in ("hatch/env", "pdm/venvs", "uv/python")
+        }
         self._add_editables(home() / ".local")
         self._add_program(Path(sys.executable))
         for folder in project_folders:
@@ -57,9 +63,12 @@ class Toolchains:
 
     def add_run_by(self, command: str, root: Path) -> None:
         """Only programs: naming some other file in a command does not uncover it."""
+        folder, last = root, ""
         for match in _WORD.finditer(command):
             word = match[1] or match[2] or match[3] or ""
-            path = root / re.sub(r"^(~|\$HOME)/", lambda _: f"{home()}/", word)
+            folder, last = root / word if last == "cd" else folder, word
+            name = re.sub(r"^(~|\$HOME)/", lambda _: f"{home()}/", word)
+            path = Path(os.path.normpath(folder / name if os.path.isfile(folder / name) else root / name))  # noqa: PTH113
             if "/" not in word or not os.path.isfile(path):  # noqa: PTH113 (a word may be too long for a name)
                 continue
             in_bin = path.parent.name == "bin"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from rapidfuzz.distance import Indel
 
 from residents.domain.turn import InterfaceChange
+from residents.syntax.lexer import bracketed
 from residents.syntax.outline import language_of, outline_of
 from residents.syntax.symbols import OR, Definition, last_part, owner_of
 
@@ -17,6 +18,7 @@ _COMPARED_TOKENS = 2_000
 _VISIBILITY = re.compile(r"(export|public|protected|internal|private|pub(?:\([^()]*\))?) ")
 _REACH = {"export": 2, "public": 2, "pub": 2, "private": -1}
 _SAYS_NOTHING = {"(", ")", "&", "*", "self", "cls", "def", "fn", "func", "function", "void", "static", "const", *_REACH}
+_OPTIONAL = re.compile(r"\*|\.\.\.|\w+\?|.*=(?!>)")
 _TOKEN = re.compile(r'"[^"\n]*"|[\w.]+|[^\s,]')
 
 
@@ -25,6 +27,15 @@ def interface_changes(path: str, before: str, after: str) -> list[InterfaceChang
     old, new = _Version(path, before), _Version(path, after)
     changes = [change for owner in ["", *old.foreign_owners] for change in _member_changes(old, new, owner, owner)]
     return [*changes, *_reexport_changes(old, new)]
+
+
+def is_compatible(change: InterfaceChange) -> bool:
+    """Whether a signature has only gained parameters that callers may leave out, after those that it had."""
+    (old, old_end), (new, new_end) = bracketed(change.before), bracketed(change.after)
+    if change.kind != "signature" or change.before.partition("(")[0] != change.after.partition("(")[0]:
+        return False
+    is_same = [*map(_tokens, old), change.before[old_end:]] == [*map(_tokens, new[: len(old)]), change.after[new_end:]]
+    return is_same and all(map(_OPTIONAL.match, new[len(old) :]))
 
 
 class _Version:

@@ -12,7 +12,7 @@ from residents.domain.paths import is_test
 from residents.domain.rules import RULES
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
-from residents.families.advice import is_tagged, operations_in, tagged
+from residents.families.advice import is_tagged, operations_in, tagged, without_edits
 from residents.families.context import RunContext
 from residents.task.literal import resolve_all
 from residents.task.names import Names
@@ -36,7 +36,7 @@ class TagReader:
 
     def spec_in(self, reply: str) -> TaskSpec:
         """A `ResidentsError` says what is wrong with the reading. A reply that holds none leaves the assumed spec."""
-        assumed = self.context.spec
+        assumed, has_plan, reply = self.context.spec, "<assign" in reply or "<edit" in reply, without_edits(reply)
         if question := " ".join(tagged(reply, "ask")) or ("" if assumed.kind == "question" else _bare_question(reply)):
             return replace(assumed, question=question)
         answer, is_change = "\n\n".join(tagged(reply, "answer")), assumed.kind != "question"
@@ -50,7 +50,7 @@ class TagReader:
             if is_change and text.strip()
         )
         has_work = bool(operations or requirements)
-        if answer and not has_work and "<assign" not in reply:
+        if answer and not has_work and not has_plan:
             return replace(assumed, kind="question", answer=answer)
         spec = replace(
             assumed,

@@ -1,10 +1,10 @@
 """Running the checks, on the record."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from residents.checks.runner import Checker
 from residents.domain.effects import SideEffects
-from residents.domain.evidence import Evidence, Result, Watch
+from residents.domain.evidence import CheckRun, Evidence, Result, Watch
 from residents.episode.events import Checked, Working
 from residents.episode.log import EventLog
 from residents.workspace.draft import Draft
@@ -17,6 +17,7 @@ class Executor:
     def __init__(self, checker: Checker | None, log: EventLog, effects: SideEffects | None = None) -> None:
         self.commands = checker.commands if checker else ()
         self.seconds = 0.0  # of the slowest run that ended by itself
+        self.unaffected: Callable[[Draft], Mapping[str, CheckRun]] = lambda _: {}  # runs that need no repeating
         self._checker = checker
         self._reruns = checker.reruns if checker else 0
         self._log = log
@@ -49,10 +50,11 @@ class Executor:
         if known := self._done.get((key, trace)) or self._done.get((key, True)):
             return known
         self._log.record(Working(f"running the checks ({purpose})"))
+        spared = dict[str, CheckRun]() if self._effects.count else self.unaffected(draft)
         evidence = await self._checker.run(
-            draft, only=only, trace=trace, lines_of=lines_of, watch=watch, timeout=timeout
+            draft, only=only, trace=trace, lines_of=lines_of, watch=watch, timeout=timeout, known=spared
         )
-        for run in evidence.runs:
+        for run in (run for run in evidence.runs if run.command not in spared):
             self._log.record(Checked(purpose, run, "" if only else draft.digest))
             self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)
         if not timeout or has_ended(evidence):  # no verdict rests on a short wait

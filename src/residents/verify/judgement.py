@@ -16,6 +16,7 @@ from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
 from residents.verify.changes import SourceChanges, source_changes
+from residents.verify.check_scope import uncovered_files
 from residents.verify.compare import Comparison, Lineage, compare
 from residents.verify.execute import Executor
 from residents.verify.expectations import Expectations
@@ -158,6 +159,7 @@ class Judgement:
             passed=sum(test.kind == "test" and test.status is Status.PASSED for test in evidence.results.values()),
             doubts=(*facts.doubts, *doubts),
             untested=untested_lines(evidence),
+            uncovered=uncovered_files(self.draft, evidence.runs, has_evidence=bool(overall.fixed)),
         )
 
     async def _with_proofs(

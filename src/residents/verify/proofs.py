@@ -92,6 +92,8 @@ class Proofs:
         failed = (test for test in self.seen.new_tests if test.status is Status.FAILED and test.kind == "test")
         if refuting := [test.id for test in failed if any(self.reach.shows(test, place) for place in places)]:
             return replace(asked, remedy=f"a new test of that code fails: {listed(refuting, 2)}")
+        if places and self.requirements.installation.manifests.issuperset(places) and facts.passed:
+            return replace(asked, check="installing it, and the tests, which pass with it", is_proven=True)
         if own:
             return proven_by(asked, own, "")
         if documents := [place for place in places if is_document(split_place(place)[0])]:

@@ -24,6 +24,16 @@ class Reproduction:
 
 
 @dataclass(frozen=True)
+class Installation:
+    """What came of the dependencies that a draft changes."""
+
+    manifests: frozenset[str] = frozenset()  # the checks see what these declare
+    obstacle: str = ""  # why they see the user's old packages instead, and the remedy
+    failure: Finding | None = None  # the package manager has refused what is declared
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Requirements:
     spec: TaskSpec
     stated: tuple[Requirement, ...] = ()  # by the reproducer, each with its test
@@ -39,6 +49,7 @@ class Requirements:
     operated: Draft | None = None  # the project after the operations alone, where this run made them
     open_questions: tuple[Message, ...] = ()  # about places where an operation was unsure; nobody has answered them
     objections: tuple[Finding, ...] = ()  # to this very draft
+    installation: Installation = Installation()
     is_given: bool = False  # someone else made the change, so its new tests are part of what is judged
 
     def is_exact(self, draft: Draft) -> bool:

@@ -186,7 +186,8 @@ class Accounts:
     def _is_concerned(self, place: str) -> bool:
         spec = self.requirements.spec
         users = (self.reach.callers(spec.final_place(subject)) for subject in spec.subjects if "::" in subject)
-        return bool(spec.operations) or self._is_needed(place) or any(place in found for found in users)
+        is_upgrade = not self.requirements.installation.manifests.isdisjoint(spec.subjects)  # it may concern any code
+        return bool(spec.operations) or is_upgrade or self._is_needed(place) or any(place in found for found in users)
 
     def _beside_operations(self) -> Iterator[str]:
         requirements = self.requirements

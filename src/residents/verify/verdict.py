@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from residents.domain.evidence import Result
+from residents.domain.evidence import Result, Status
 from residents.domain.verdict import Finding, Outcome, Requirement, Verdict
-from residents.domain.wording import counted
+from residents.domain.wording import counted, listed
 
 NO_FACTS = Verdict(Outcome.FAILED, "")
 KNOWN_UNMET, GIVEN_UP = "unmet-requirement", "given-up"  # the rules of findings that fail a draft
@@ -48,6 +48,7 @@ def decide(
         (unmet, Outcome.FAILED, unmet),
         (broken, Outcome.FAILED, _broken(facts.regressions)),
         (failing, Outcome.FAILED, f"{counted(failing, 'target')} still failing."),
+        (facts.uncovered, Outcome.UNVERIFIED, f"No check covers {listed(facts.uncovered, 3)}. Name one with --check."),
         (doubt, Outcome.UNVERIFIED, f"Nothing broke, but a doubt remains. {doubt}"),
         (unproven, Outcome.UNVERIFIED, f"Nothing broke, but this is unproven: {_unproven(unproven)}"),
         (not facts.evidence, Outcome.UNVERIFIED, _NO_EVIDENCE),
@@ -61,9 +62,11 @@ def decide(
 
 
 def _broken(regressions: Sequence[Result]) -> str:
-    if regressions and all(result.kind == "diagnostic" for result in regressions):
-        more = f" There are {len(regressions) - 1} more." if regressions[1:] else ""
-        return f"The change breaks {regressions[0].headline.rstrip('.')}.{more}"
+    """Tests that a failing linter or build has kept from running are not counted as broken."""
+    failed = [result for result in regressions if result.status is Status.FAILED and result.kind != "exit"]
+    if failed and all(result.kind == "diagnostic" for result in failed):
+        more = f" There are {len(failed) - 1} more." if failed[1:] else ""
+        return f"The change breaks {failed[0].headline.rstrip('.')}.{more}"
     return f"The change breaks {counted(len(regressions), 'result')} that passed before."
 
 

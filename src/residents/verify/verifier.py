@@ -27,7 +27,7 @@ from residents.verify.judgement import Judgement, Trial
 from residents.verify.leftovers import edits_to_kept, given_up, open_questions, remains_of
 from residents.verify.new_tests import without_tests
 from residents.verify.proofs import unproven
-from residents.verify.requirements import Requirements
+from residents.verify.requirements import Installation, Requirements
 from residents.verify.setup_faults import setup_faults
 from residents.verify.verdict import NO_FACTS, decide
 from residents.workspace.draft import Draft
@@ -61,7 +61,8 @@ class Verifier:
 
     async def reject_quickly(self, draft: Draft, requirements: Requirements) -> Verdict | None:
         """In a slow suite, a failure among the affected tests ends a round early. Only the whole check can pass one."""
-        if not draft or not is_slow(self.baseline.evidence) or requirements.is_exact(draft):
+        is_set_up = not (requirements.installation.obstacle or requirements.installation.failure)
+        if not draft or not is_set_up or not is_slow(self.baseline.evidence) or requirements.is_exact(draft):
             return None
         paths = affected_tests(draft, self.baseline, self.index)
         # Edits to tests take the whole verdict.
@@ -81,7 +82,10 @@ class Verifier:
             reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
             shown = requirements.reproduction.failures if draft else ()
             return decide(replace(NO_FACTS, failing=self.baseline.targets, failing_new_tests=shown), obstacle=reason)
+        if failure := requirements.installation.failure:
+            return decide(replace(NO_FACTS, unmet=(failure,), requirements=unproven(requirements)))
         verdict, carried = await self._judge_by_checks(draft, requirements), requirements.carried
+        verdict = _with_installation(verdict, requirements.installation)
         if self.seeding_seconds and verdict.outcome.is_applicable and self.executor.commands:
             missed = await self._judgement(draft, requirements).unnoticed_faults(self.seeding_seconds)
             verdict = replace(verdict, findings=(*verdict.findings, *missed))
@@ -249,3 +253,13 @@ class Verifier:
             problem.id in faults for problem in facts.problems if problem.status is Status.FAILED
         )
         return replace(facts, notes=(*facts.notes, *notes), is_blocked=is_blocked and not facts.unmet)
+
+
+def _with_installation(verdict: Verdict, installation: Installation) -> Verdict:
+    """On the old packages nothing is proven, and what fails is no resident's fault."""
+    verdict, obstacle = replace(verdict, notes=(*verdict.notes, *installation.notes)), installation.obstacle
+    if not obstacle:
+        return verdict
+    if verdict.outcome.is_applicable:
+        return decide(replace(verdict, doubts=(obstacle, *verdict.doubts), is_blocked=True))
+    return decide(replace(verdict, is_blocked=True), obstacle=obstacle)

@@ -32,6 +32,7 @@ class Journal:
         self._root = root.resolve()
         self._folder = folder
         self._objects = ObjectStore(folder / "objects")
+        self._finished: WriteIntent | None = None  # for a killed process
 
     def recover(self) -> list[str]:
         """Finish or take back what a killed process left, and say what was done."""
@@ -56,12 +57,16 @@ class Journal:
 
     def undo(self) -> JournalEntry:
         with self._as_only_writer():
+            if entry := self._was_just_finished("undo"):
+                return entry
             if not (done := self._history().done):
                 raise ConflictError("There is nothing to undo.", "No run stands applied in this folder.")
             return self._reverse("undo", done[-1])
 
     def redo(self) -> JournalEntry:
         with self._as_only_writer():
+            if entry := self._was_just_finished("redo"):
+                return entry
             if not (undone := self._history().undone):
                 raise ConflictError("There is nothing to redo.", "Nothing was undone here since the last apply.")
             return self._reverse("redo", undone[-1])
@@ -94,6 +99,11 @@ class Journal:
             finally:
                 self._take_back()
 
+    def _was_just_finished(self, action: Action) -> JournalEntry | None:
+        """Who types a command again because it was killed means that same one, and not one more."""
+        finished, self._finished = self._finished, None
+        return finished.entry if finished and finished.action == action else None
+
     def _reverse(self, action: Action, entry: JournalEntry) -> JournalEntry:
         draft = self._standing(Draft.load(entry.changes, self._objects))
         self._write(action, entry.run, draft.reversed(), entry.folders)
@@ -104,7 +114,7 @@ class Journal:
         return draft.only(path for path, change in draft.changes.items() if stands(self._root / path, change))
 
     def _write(self, action: Action, run: str, draft: Draft, folders: dict[str, int]) -> None:
-        draft = self._checked(draft, action)
+        draft, self._finished = self._checked(draft, action), None
         with _explained():
             try:
                 entry = JournalEntry(run, draft.store(self._objects), self._folders_around(draft))
@@ -165,6 +175,7 @@ class Journal:
                 what = f"the interrupted {action} of run {entry.run}"
                 with suppress(ConflictError, OSError):
                     if transaction.resume():
+                        self._finished = transaction.intent
                         return [f"Finished {what}: {listed(entry.paths)}."]
             return [f"Took back {what}: {listed(entry.paths)}.", *transaction.take_back()]
 

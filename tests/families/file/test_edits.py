@@ -90,7 +90,7 @@ def test_edits_give_the_right_text(before, reply, after):
         (fence("def c():\n    ..."), "left out"),
         (fence("return 5"), "not whole"),
         (fence("print(a())"), "outside any definition"),
-        (fence("-a\n+b", "diff"), "diff is not understood"),
+        (fence("-a\n+b", "diff"), "not in your file"),
         (block("os.sep", "'[secret-0123abcd]'"), "masked secret"),
     ],
 )
@@ -236,3 +236,87 @@ def test_go_and_rust_get_only_the_imports_that_they_lack():
     assert edit(old + new, fence("use p::{a, c};\n\n#[test]\nfn two() {}", "rust"), "tests/p.rs") == (
         f"{old}use p::{{c}};\n{new}{new.replace('one', 'two')}"
     )
+
+
+SECOND_IS_TWO = THREE.replace("b():\n    return 1", "b():\n    return 2")
+HUNK = " def b():\n-    return 1\n+    return 2\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"*** Begin Patch\n*** Update File: m.py\n@@\n{HUNK}*** End Patch",
+        "*** Begin Patch\n*** Update File: m.py\n@@ def b():\n-    return 1\n+    return 2\n*** End Patch\nDone.",
+        f"```bash\napply_patch <<'EOF'\n*** Begin Patch\n*** Update File: /a/m.py\n{HUNK}*** End Patch\nEOF\n```",
+        f"```diff\n--- a/m.py\n+++ b/m.py\n@@ -70,9 +70,1 @@\n{HUNK}\n\n def c():\n```\nThat is all.",
+        f"diff --git a/m.py b/m.py\nindex 1a..2b 100644\n--- a/m.py\n+++ b/m.py\n@@ -8,2 +8,2 @@\n{HUNK}\n- Done.",
+        "--- m.py\n+++ m.py\n@@ -9 +9 @@\n-    return 1\n+    return 2\n\\ No newline at end of file",
+        f"```diff\n{HUNK}```",
+        block("8 | def b():\n9 |     return 1", "8 | def b():\n9 |     return 2"),
+    ],
+)
+def test_the_formats_that_models_know_are_applied(reply):
+    assert edit(THREE, reply) == SECOND_IS_TWO
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "*** Begin Patch\n*** Add File: notes.md\n+# Notes\n+\n+One.\n*** End Patch",
+        "```diff\n--- /dev/null\n+++ b/notes.md\n@@ -0,0 +1,3 @@\n+# Notes\n+\n+One.\n```",
+    ],
+)
+def test_a_patch_for_a_new_file_gives_its_lines(reply):
+    assert edit("", reply, "notes.md") == "# Notes\n\nOne.\n"
+
+
+def test_a_patch_is_divided_among_its_files():
+    files = f"*** Update File: m.py\n*** Move to: n.py\n{HUNK}*** Delete File: old.py\n"
+    parsed = parse_reply(f"*** Begin Patch\n{files}*** End Patch", "m.py")
+
+    assert (len(parsed.edits), parsed.move_to, parsed.delete) == (1, "n.py", False)
+    assert [parse_reply(str(patch), "old.py").delete for patch in parsed.patches] == [True]
+
+
+def test_a_file_that_is_a_patch_is_written_as_it_is():
+    patch = f"--- a/m.py\n+++ b/m.py\n@@ -8,2 +8,2 @@\n{HUNK}"
+    assert edit("", f"```diff\n{patch}```", "fix.patch") == patch
+
+
+CACHED = 'from functools import cache\n\n\n@cache\ndef rate(code):\n    """Per day."""\n    return 1\n'
+EXPORTED = "const a = 1;\n\n/** Old. */\nexport function f() {\n  return a;\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply", "after"),
+    [
+        ("m.py", CACHED, fence("def rate(code):\n    return 2"), CACHED.replace("1", "2")),
+        ("m.js", EXPORTED, fence("function f() {\n  return -a;\n}", "js"), EXPORTED.replace("n a", "n -a")),
+        (
+            "m.js",
+            EXPORTED,
+            fence("/** New. */\nexport function f() {\n  return a;\n}", "js"),
+            EXPORTED.replace("Old", "New"),
+        ),
+        ("m.js", EXPORTED, fence("/** Two. */\nfunction g() {}", "js"), EXPORTED + "\n/** Two. */\nfunction g() {}\n"),
+        ("a.css", "a {\n  color: red;\n}\n", block("  color: red;", "2 |   color: blue;"), "a {\n  color: blue;\n}\n"),
+        ("a.md", "One.\n", block("One.", "Heading\n=======\nOne."), "Heading\n=======\nOne.\n"),
+        ("Makefile", "A := 1\n", block("A := 1", "A := 1\nall:\n    echo 1"), "A := 1\nall:\n\techo 1\n"),
+        ("Makefile", "A := 1\n", block("A := 1", "A := 1 \\\n    2"), "A := 1 \\\n    2\n"),
+    ],
+)
+def test_what_a_reply_leaves_out_stays_and_its_own_syntax_goes(path, before, reply, after):
+    assert edit(before, reply, path) == after
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "reply"),
+    [
+        ("a.css", "a {\n  color: red;\n}\n", block("  color: red;", "  color: blue;\n=======")),
+        ("a.md", "One.\n", block("One.", "Two, or so.\n=======\nThree.")),
+        ("a.txt", "", fence("One.\nTwo.\n*** End Patch", "")),
+    ],
+)
+def test_a_marker_is_never_written(path, before, reply):
+    with pytest.raises(EditError, match="written into your file"):
+        edit(before, reply, path)

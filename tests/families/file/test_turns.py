@@ -27,7 +27,7 @@ def test_under_light_a_resident_reads_searches_and_runs_before_it_edits(tmp_path
     looks = f'<read path="test_calc.py"/>\n<search>double(</search>\n<run>touch junk; {PYTHON} -c "print(6 * 7)"</run>'
     result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": [looks, FIX_ADD]}, policy="light")
     seen = prompts_to(calls, "calc.py")[1]
-    assert "def test_double" in seen and "calc.py:5: def double(n):" in seen and "42" in seen
+    assert "def test_double" in seen and "5:def double(n):" in seen and "42" in seen
     assert result.outcome == VERIFIED and not (tmp_path / "junk").exists()
 
 

@@ -4,6 +4,8 @@
 """
 
 import asyncio
+import os
+import subprocess
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -68,6 +70,7 @@ async def run_task(
         log.record(finished)
     if settings.apply and finished.verdict.outcome.is_applicable:
         _apply(project, request, finished, log)
+    await _after_run(project, request, finished.verdict, log)
     trim_runs(project, settings.max_state_mb)
     return RunResult.of(project, History.of(project, request.run))
 
@@ -215,3 +218,20 @@ def _apply(project: Project, request: RunRequest, finished: Finished, log: Event
             log.record(Noted(f"Committed as {commit_run(project, request.task, finished.verdict, draft)}."))
         except ResidentsError as error:
             log.record(Noted(str(error), "warning"))
+
+
+async def _after_run(project: Project, request: RunRequest, verdict: Verdict, log: EventLog) -> None:
+    """The user's own commands. Whatever they do, the outcome stands."""
+    is_applied = bool(request.settings.after_run and project.journal.applied(request.run))
+    facts = {"RUN": request.run, "OUTCOME": verdict.outcome.value, "APPLIED": "1" * is_applied}
+    env = os.environ | {f"RESIDENTS_{name}": value for name, value in facts.items()}
+    for command in request.settings.after_run:
+        process = await asyncio.create_subprocess_shell(
+            command,
+            cwd=project.tree.root,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=2,  # our own output may be JSON
+        )
+        if status := await process.wait():
+            log.record(Noted(f"The after_run command `{command}` ended with status {status}.", "warning"))

@@ -8,8 +8,9 @@ from residents.app.checks import ProjectChecks
 from residents.app.project import Project
 from residents.app.request import RunRequest
 from residents.app.run.estimate import CostApproval
+from residents.app.run.finish import Finisher
 from residents.app.run.variant import FULL, Variant
-from residents.app.sandboxes import connector_context
+from residents.app.sandboxes import connector_context, open_online_sandbox
 from residents.checks.detect import first_checks
 from residents.checks.faults import NoTestsError
 from residents.domain.operation import Operation, split_place
@@ -98,6 +99,7 @@ class StageBuilder:
 
     def build_stages(self, context: RunContext, reading: Reading, verifier: Verifier, rounds: Rounds) -> Stages:
         settings, resume = self.request.settings, self.request.resume
+        finisher = Finisher(context, settings, partial(open_online_sandbox, self.project, settings, context.stack))
         if (variant_context := self.variant.context(context)) is not context:
             context, verifier = variant_context, self.verifier(variant_context)
         if context.checks and self.variant.checks_candidates:
@@ -106,7 +108,7 @@ class StageBuilder:
         limits = Limits(settings.most_residents, settings.max_messages, CostApproval(context, settings))
         collaboration = Collaboration(context, planner.shortlist.registry, limits, experiments)
         diagnoser = Diagnoser(context, planner, verifier, experiments)
-        reproducer = Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline))
+        reproducer = Reproducer(context, verifier, partial(planner.leads, baseline=context.baseline), finisher.tidy)
         reviewer = Reviewer(context, planner.shortlist.address)
 
         def make_new_operations(operations: Sequence[Operation], draft: Draft) -> tuple[Draft, list[Message]]:
@@ -116,7 +118,8 @@ class StageBuilder:
 
         async def plan(draft: Draft, requirements: Requirements) -> Plan:
             if resume.continues_draft and draft:  # it goes on from how that draft stands
-                work = Work(draft, draft)
+                draft, installation = await finisher.install(draft)
+                work, requirements = Work(draft, draft), replace(requirements, installation=installation)
                 latest = Round(0, Plan(), work, requirements, await judge(work, requirements))
                 if not latest.verdict.is_settled:
                     return Plan().revised(await diagnoser.diagnose(latest))
@@ -140,7 +143,10 @@ class StageBuilder:
             make_operations=make_new_operations,
             reproduce=reproducer.reproduce,
             plan=plan,
+            take_edits=collaboration.take_edits,
             collaborate=collaborate,
+            format=finisher.format,
+            install=finisher.install,
             judge=judge,
             add_tests=reproducer.add_tests,
             review=lambda latest: reviewer.review(latest.draft, latest.verdict, latest.requirements),

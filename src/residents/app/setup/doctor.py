@@ -86,8 +86,7 @@ async def _examined(part: str, prove: Callable[[], Awaitable[str]]) -> DoctorRes
 async def _sandbox(project: Project, settings: Settings, log: EventLog) -> str:
     sandbox = await open_project_sandbox(project, settings, log)
     sandbox.close()
-    advice = ["Installing bubblewrap gives more."] if sandbox.gaps and "bubblewrap" not in sandbox.name else []
-    return " ".join([f"{sandbox.name}: {sandbox.protection}", *sandbox.gaps, *advice])
+    return " ".join([f"{sandbox.name}: {sandbox.protection}", *sandbox.gaps])
 
 
 async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:

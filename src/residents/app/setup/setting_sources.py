@@ -29,6 +29,7 @@ _NEED_NO_TRUST = {
     "rounds",
     "policy",
     "memory",
+    "format",
     "max_minutes",
     "max_residents",
     "max_messages",

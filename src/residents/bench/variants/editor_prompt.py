@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from residents.domain.wording import clip
 from residents.families.context import RunContext
-from residents.families.prompting import describe_failures, house_rules
+from residents.families.prompting import describe_failures
 from residents.families.resident import Briefing
 from residents.families.view import show_file
 from residents.syntax.outline import language_of
@@ -25,7 +25,7 @@ def opening(briefings: Sequence[Briefing], context: RunContext, room: int, *, is
         for briefing in briefings
     ]
     parts = [
-        house_rules("", context.tree, room // 12),
+        context.rules("", room // 3),
         shown_failures(briefings, context, min(room // 5, _SMALL_FAILURES if is_small else _FAILURES)),
         f"Task: {clip(task.wording, room // 4)}",
         clip("\n".join(f"In {path}: {objective}" for path, objective in objectives if objective), room // 8),

@@ -53,7 +53,12 @@ class EditorSession:
         self._policy = policy
         self._context, self._registry = planner.context, planner.shortlist.registry
         self._most_files = settings.most_residents
-        self._shown = {assignment.address: assignment for assignment in plan.assignments[: self._most_files]}
+        told = [
+            Assignment(notice.recipient, notice.text)
+            for notice in plan.notices
+            if notice.recipient not in plan.addresses
+        ]
+        self._shown = {given.address: given for given in [*plan.assignments, *told][: self._most_files]}
 
     async def ask_once(self, prompt: Callable[[list[Briefing], int], str]) -> None:
         """With no aid, and no second try."""

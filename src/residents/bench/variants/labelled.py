@@ -27,12 +27,15 @@ def edits_by_file(
     faults = ["The reply was cut off. Send only the definitions that change."] if reply.cut_off else []
     for path, section in _sections(reply, texts, address):
         try:
-            parsed = parse_reply(section, holds_fences=path.endswith(".md"))
+            parsed = parse_reply(section, path)
         except ResidentsError as error:
             faults.append(f"{path}: {error}")
             continue
         if parsed.move_to or parsed.delete:
             found[path].move_to, found[path].delete = parsed.move_to, parsed.delete
+        for patch in parsed.patches:
+            if home := address(patch.path):
+                found[home].take_patch(patch)
         for edit in parsed.edits:
             for home, placed in _placed(edit, path, texts):
                 if placed not in found[home].edits:

@@ -13,7 +13,6 @@ from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
 from residents.families.context import RunContext
-from residents.families.prompting import house_rules
 from residents.families.resident import Briefing
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Work
@@ -47,10 +46,13 @@ class H1(Variant):
             return Diagnosis(latest.verdict.reason, "", "Not diagnosed in this variant.", tuple(again))
 
         return Stages(
+            take_edits=stages.take_edits,
             make_operations=lambda _, draft: (draft, []),
             reproduce=unreproduced,
             plan=partial(self.first_plan, planner, settings),
             collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
+            format=stages.format,
+            install=stages.install,
             judge=by_the_checks_alone,
             add_tests=no_tests,
             review=no_review,
@@ -104,7 +106,7 @@ class H2(H1):
             f"Round {past.number} changed {listed(past.draft.paths) or 'nothing'}. {past.verdict.reason}"
             for past in done
         )
-        known = joined([house_rules("", context.tree, room // 12), remembered and f"Known:\n{remembered}", state])
+        known = joined([context.rules("", room // 3), remembered and f"Known:\n{remembered}", state])
         return joined([known, super().prompt(briefings, context, room - len(known), done)])
 
 

@@ -1,4 +1,4 @@
-// Loaded into every Node process of a check. It records node:test, and asks Jest and Vitest for a report.
+// Loaded into every Node process of a check. It records node:test and Mocha, and asks Jest and Vitest for a report.
 "use strict";
 const fs = require("fs");
 const path = require("path");
@@ -91,9 +91,44 @@ function watchNodeTest() {
   }
 }
 
+// Mocha's events are written as Jest's report, whatever reporter the command chose.
+function watchMocha(home) {
+  const loaded = require(path.join(home, "lib/runner"));
+  const { prototype } = loaded.Runner || loaded;
+  const inherited = prototype.emit;
+  const report = path.join(folder, `mocha-${stem}.json`);
+  const statuses = { pass: "passed", fail: "failed", pending: "pending" };
+  const files = new Map();
+  let outermost;
+  prototype.emit = function (type, test, error) {
+    if (type === "start" && !outermost) {
+      outermost = this;
+      claim();
+      appendFileSync(report, "");
+    } else if (this === outermost && statuses[type]) {
+      const titles = test.titlePath();
+      const name = test.file || (test.parent && test.parent.file) || "";
+      if (!files.has(name)) files.set(name, { name, status: "passed", assertionResults: [] });
+      const failureMessages = error ? [String(error.stack || error.message || error)] : [];
+      const result = { title: titles.pop(), ancestorTitles: titles, status: statuses[type], failureMessages };
+      files.get(name).assertionResults.push(result);
+    } else if (this === outermost && type === "end") {
+      appendFileSync(report, stringify({ testResults: [...files.values()] }));
+    }
+    return inherited.apply(this, arguments);
+  };
+}
+
 if (folder && isMainThread) {
+  const mocha = /^.*\/node_modules\/mocha(?=\/(bin|lib\/cli)\/)/.exec(fs.existsSync(main) ? fs.realpathSync(main) : "");
   const runner = /^(jest|vitest)(\.m?js)?$/.exec(path.basename(main));
-  if (runner && main.includes("node_modules")) {
+  if (mocha) {
+    try {
+      watchMocha(mocha[0]);
+    } catch (_) {
+      // A version that is laid out otherwise is judged by its exit status.
+    }
+  } else if (runner && main.includes("node_modules")) {
     askForReport(runner[1]);
   } else if (!process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT) {
     watchNodeTest(); // but not in the parent of `node --test`, which only repeats what its children say

@@ -14,6 +14,7 @@ from .tracer import Tracer
 
 SWITCH = "RESIDENTS_PROBE"  # the exchange folder; unset while a runner runs, so that the runners it starts are silent
 PYTEST_OPTIONS = "RESIDENTS_PYTEST_OPTIONS"  # our part of PYTEST_ADDOPTS
+OTHER_COPY = "another copy is tested: the check imports"
 MOST_CHARACTERS = 4000
 
 
@@ -23,6 +24,8 @@ class Recorder:
         self.folder = folder
         self.root: str = settings["root"]
         self.only: frozenset[str] = frozenset(settings["only"])
+        self._packages: dict[str, str] = settings["packages"]
+        self._since = Path(folder, "probe.json").stat().st_mtime
         self._hidden: dict[str, str] = {}
         self._paths: dict[str, str] = {}
         stem = f"{runner}-{os.urandom(8).hex()}"
@@ -44,10 +47,24 @@ class Recorder:
 
     def close(self, *, finished: bool) -> None:
         self.tracer.close()
+        self._note_other_copies()
         if finished:
             self.write("finished")
         self._file.close()
         os.environ.update(self._hidden)
+
+    def _note_other_copies(self) -> None:
+        """Of the project's own packages. One that the check itself has just installed is made from the tree."""
+        for name, own in self._packages.items():
+            file = vars(sys.modules[name]).get("__file__") if type(sys.modules.get(name)) is type(sys) else None
+            if not isinstance(file, str) or not Path(file).is_file() or Path(file).stat().st_ctime >= self._since:
+                continue
+            path = self.relative(file)
+            is_library = "-packages/" in file or file.startswith(sys.base_prefix + "/lib/python")
+            is_package = own.endswith("__init__.py")
+            is_copy = is_package == file.endswith("__init__.py") and (is_package or not is_library)
+            if is_copy and ("-packages/" in file or (path.startswith("../") and not is_library)):
+                self.write("outcome", id=own, status="failed", message=f"{OTHER_COPY} {name} from {file}")
 
     def write(self, event: str, **fields: Any) -> None:
         self._file.write(dumps({"event": event, **fields}, ensure_ascii=False).encode("utf-8", "replace") + b"\n")

@@ -1,4 +1,4 @@
-"""Jest and Vitest, which write the same JSON report when the probe of `node.py` asks them to."""
+"""Jest, Vitest and Mocha, from which the probe of `node.py` gets the same JSON report."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def prepare(job: CheckJob) -> None:
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:
-    reports = job.reports("jest-*.json") | job.reports("vitest-*.json")
+    reports = job.reports("jest-*.json") | job.reports("vitest-*.json") | job.reports("mocha-*.json")
     files: list[JestFile] = []
     complete = True
     for data in reports.values():

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from residents.checks import probes
 from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.probes.watcher import RECORDING, UNSEEN, owners
+from residents.checks.subprojects import importable
 from residents.checks.testcase import result_for
 from residents.domain.evidence import Frame, Observations, Result, Status
 from residents.sandbox.command import Completed
@@ -81,6 +82,7 @@ def prepare(job: CheckJob) -> None:
     settings = {
         "root": job.sources.root,
         "only": [] if "" in only else only,
+        "packages": dict(importable(job.sources.files)),
         "trace": job.trace,
         "lines_of": job.lines_of,
     }

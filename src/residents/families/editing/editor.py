@@ -10,23 +10,14 @@ from residents.episode.secrets import MASK, Secrets
 from residents.families.editing.merge import merge_definitions
 from residents.families.editing.replace import apply_replacement
 from residents.families.editing.reply import Code, Replacement
+from residents.families.editing.residue import USE_BLOCKS, refuse_residue, with_recipe_tabs, without_line_numbers
 from residents.families.editing.suites import suite_calls
+from residents.families.editing.unmentioned import with_unmentioned
 from residents.families.editing.whole_file import is_whole_file
 from residents.syntax.errors import syntax_error
 from residents.syntax.outline import language_of, outline_of, snippet_outline
 from residents.workspace.document import Document, EditError
 
-_ELISION = re.compile(
-    r"^[ \t]*(?:#|//|/\*|<!--|--|;|\{/\*|\[|\(|\.\.\.)[\s.…(\[]*(?:(?:keep|the|all|your)\s+)*(?:"
-    r"(?:rest|remainder) (?:of (?:the |your |this )?(?:\w+ )?(?:code|file|function|class|method|module|body|impl"
-    r"|content|test|doc|config|logic)|(?:is |remains? |stays? )?(?:unchanged|the same|as before|omitted))"
-    r"|(?:existing|previous|original|remaining|other) (?:\w+ ){1,2}"
-    r"(?:\.\.\.|…|here|unchanged|omitted|remains?|stays?|as )"
-    r"|(?:existing|previous|original|remaining|other) (?:code|methods|functions|content)\W*$"
-    r"|(?:\w+ ){0,4}(?:unchanged|as before|omitted for brevity)\W*$).*"
-    r"|^[ \t]*(?:#|//)[ \t]*(?:\.\.\.|…)[ \t]*$",
-    re.IGNORECASE | re.MULTILINE,
-)
 _QUOTATIONS = {
     "sh",
     "bash",
@@ -37,13 +28,11 @@ _QUOTATIONS = {
     "output",
     "log",
     "pycon",
-    "diff",
     "python",
     "py",
     "json",
 }
 _SPELLINGS = {"sh": {"bash", "shell"}, "py": {"python"}, "pyi": {"python", "py"}, "ipynb": {"python", "py", "json"}}
-_USE_BLOCKS = "Send only what changes, as SEARCH/REPLACE blocks."
 
 
 @dataclass(frozen=True)
@@ -77,10 +66,8 @@ class Editor:
         return text
 
     def encoded(self, text: str) -> bytes:
-        for elision in _ELISION.finditer(text):
-            if elision[0].strip() not in self.text:
-                raise EditError(f"`{elision[0].strip()}` stands for text that you left out.", _USE_BLOCKS)
-        text = self.secrets.unmask(text, self.document.text)
+        refuse_residue(self.path, self.text, text)
+        text = self.secrets.unmask(with_recipe_tabs(self.path, self.text, text), self.document.text)
         if set(MASK.findall(text)) - set(MASK.findall(self.document.text)):
             raise EditError("The edit holds a masked secret from outside your file.", "Leave it out.")
         if error := syntax_error(self.path, self.document.text, text):
@@ -92,8 +79,6 @@ class Editor:
         suffix = PurePosixPath(self.path).suffix[1:]
         own = {suffix, *_SPELLINGS.get(suffix, ())}
         is_plain = code.language in ("text", "txt") and not language_of(self.path)
-        if code.language == "diff" and suffix not in ("diff", "patch"):
-            raise EditError("A diff is not understood.", _USE_BLOCKS)
         is_only_content = not self.text.strip() and len(edits) == 1
         if code.language in _QUOTATIONS - own and not is_plain and not (is_only_content and not suffix):
             return False
@@ -116,12 +101,13 @@ class Editor:
         return bool(known) and not (defines or only_imports or suite_calls(self.path, code.text))
 
     def _with_code(self, text: str, code: str, spec: TaskSpec) -> str:
+        code = "\n".join(without_line_numbers(code.split("\n"), text))
         if not text.strip() or is_whole_file(self.path, text, code, spec):
             edited = code
         elif any(outline_of(self.path, side).definitions for side in (text, code)) or suite_calls(self.path, code):
-            edited = merge_definitions(self.path, text, code)
+            edited = with_unmentioned(self.path, text, merge_definitions(self.path, text, code))
         else:
-            raise EditError("The fenced text would replace your whole file, and much of it is missing.", _USE_BLOCKS)
+            raise EditError("The fenced text would replace your whole file, and much of it is missing.", USE_BLOCKS)
         _refuse_hollowing(text, edited)
         return edited
 

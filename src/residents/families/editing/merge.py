@@ -4,7 +4,16 @@ from dataclasses import dataclass, replace
 from textwrap import dedent
 
 from residents.families.editing.imports import merge_imports
-from residents.families.editing.placing import append_member, insert, members_of, outermost, replace_lines
+from residents.families.editing.placing import (
+    append_member,
+    comment_start,
+    insert,
+    members_of,
+    outermost,
+    replace_lines,
+)
+from residents.families.editing.reply import label_in
+from residents.families.editing.residue import ELISION
 from residents.families.editing.suites import suite_calls, with_call, without_calls
 from residents.syntax.errors import snippet_error
 from residents.syntax.outline import Definition, Outline, language_of, lines_of, outline_of, snippet_outline
@@ -37,9 +46,8 @@ class _Snippet:
     outline: Outline
 
     def merged(self, text: str, new: Definition, later: list[str]) -> str:
-        source = lines_of(self.code, new)
         if not (old := self._counterpart(text, new)):
-            return insert(self.path, text, new, source, later)
+            return insert(self.path, text, new, self._commented(new), later)
         if any(
             definition != old and definition.start == old.start for definition in outermost(outline_of(self.path, text))
         ):
@@ -47,8 +55,21 @@ class _Snippet:
         had = [last_part(member.name) for member in members_of(outline_of(self.path, text), old)]
         sent = [last_part(member.name) for member in members_of(self.outline, new)]
         if all(sent.count(name) >= had.count(name) for name in had):
-            return replace_lines(text, old, source)
+            return self._replaced(text, old, new)
         return self._with_members(self._with_header(text, old, new), old.name, new)
+
+    def _commented(self, new: Definition) -> str:
+        """With the comment above it, unless that is a path or stands for code that is left out."""
+        above = self.code.split("\n")[comment_start(self.code, new) - 1 : new.start - 1]
+        is_chatter = any(label_in(line) or ELISION.search(line) for line in above)
+        return "\n".join([*([] if is_chatter else above), lines_of(self.code, new)])
+
+    def _replaced(self, text: str, old: Definition, new: Definition) -> str:
+        """The old comment gives way only to a new one. One that opens the file may be about all of it."""
+        source, start = self._commented(new), comment_start(text, old)
+        if source != lines_of(self.code, new) and (start > 1 or text.startswith(("/**", source.partition("\n")[0]))):
+            old = replace(old, start=start)
+        return replace_lines(text, old, source)
 
     def refuse_loose_statements(self, text: str) -> None:
         """What is neither a definition nor an import has no place that could be told, unless it is there already."""
@@ -79,9 +100,9 @@ class _Snippet:
                 for existing in members_of(outline, owner)
                 if last_part(existing.name) == last_part(member.name)
             ]:
-                text = replace_lines(text, _only(found, source, text), source)
+                text = self._replaced(text, _only(found, source, text), member)
             else:
-                text = append_member(self.path, text, owner, member, source)
+                text = append_member(self.path, text, owner, member, self._commented(member))
         return text
 
     def _counterpart(self, text: str, new: Definition) -> Definition | None:

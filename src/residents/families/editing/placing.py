@@ -9,12 +9,20 @@ from residents.syntax.symbols import owner_of
 from residents.workspace.document import EditError
 
 _MAIN_GUARD = re.compile(r"^if __name__ ==", re.MULTILINE)
-_COMMENTS = ("#", "//", "/*", "*")
+_COMMENT = re.compile(r"\s*(?:#(?![\w!\[])|//|/\*|\*(?:[\s/]|$))")
 
 
 def replace_lines(text: str, old: Definition, source: str) -> str:
     lines = text.split("\n")
     return "\n".join([*lines[: old.start - 1], at_depth(source, lines[old.start - 1]), *lines[old.end :]])
+
+
+def comment_start(text: str, definition: Definition) -> int:
+    """The first line of the comment that stands right above it, or else its own first line."""
+    lines, start = text.split("\n"), definition.start
+    while start > 1 and _COMMENT.match(lines[start - 2]):
+        start -= 1
+    return start
 
 
 def members_of(outline: Outline, owner: Definition) -> list[Definition]:
@@ -45,7 +53,7 @@ def insert(path: str, text: str, new: Definition, source: str, later: list[str])
     if not starts:
         return "\n".join([*lines, *([] if new.kind == "variable" else gap), source, ""])
     at = min(starts)
-    while at and lines[at - 1].lstrip().startswith(_COMMENTS):
+    while at and _COMMENT.match(lines[at - 1]):
         at -= 1
     is_among_variables = new.kind == "variable" and any(top.kind == "variable" and top.start == at + 1 for top in tops)
     return "\n".join([*lines[:at], source, *([] if is_among_variables else gap), *lines[at:], ""])

@@ -7,6 +7,7 @@ from rapidfuzz import fuzz, process
 
 from residents.domain.wording import listed
 from residents.families.editing.reply import Replacement
+from residents.families.editing.residue import refuse_second_divider, without_line_numbers
 from residents.families.prompting import fenced
 from residents.workspace.document import EditError
 
@@ -16,7 +17,10 @@ _MOST_LINES_QUOTED = 20
 def apply_replacement(text: str, block: Replacement) -> str:
     readings = block.readings()
     for search, replacement in readings:
-        if (edited := _replaced(text, search, replacement)) is not None:
+        search, replacement = without_line_numbers(search, text), without_line_numbers(replacement, text)
+        if (edited := _replaced(text, search, replacement, block)) is not None:
+            if block.divider is None:
+                refuse_second_divider(search, replacement, text)
             return edited
     raise EditError("The SEARCH lines are not in your file.", _nearest(text, *readings[-1]))
 
@@ -25,8 +29,10 @@ def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _replaced(text: str, search: list[str], replacement: list[str]) -> str | None:
+def _replaced(text: str, search: list[str], replacement: list[str], block: Replacement) -> str | None:
     if not any(line.strip() for line in search):
+        if text.strip() and block.divider is not None:
+            return _inserted(text, replacement, block)
         if text.strip():
             raise EditError("SEARCH is empty, but your file is not.", "Quote the lines next to the place to change.")
         return "".join(f"{line}\n" for line in replacement)
@@ -34,13 +40,14 @@ def _replaced(text: str, search: list[str], replacement: list[str]) -> str | Non
     if wanted in made and made != wanted and made in text and text.count(wanted) == made.count(wanted):
         return text  # an addition that is there already, sent again
     lines = text.split("\n")
-    if (at := _only_place(lines, search, str)) is not None:
+    if (at := _only_place(lines, search, str, block)) is not None:
         return "\n".join([*lines[:at], *replacement, *lines[at + len(search) :]])
     search, replacement = _without_shared_blank_ends(search, replacement)
-    if (at := _only_place(lines, search, lambda line: " ".join(line.split()))) is not None:
+    if (at := _only_place(lines, search, lambda line: " ".join(line.split()), block)) is not None:
         found = lines[at : at + len(search)]
         return "\n".join([*lines[:at], *_reindented(replacement, search, found), *lines[at + len(search) :]])
-    return _replaced_within_lines(text, "\n".join(search), "\n".join(replacement))
+    is_hunk = block.divider is not None  # its lines are whole
+    return None if is_hunk else _replaced_within_lines(text, "\n".join(search), "\n".join(replacement))
 
 
 def _without_shared_blank_ends(search: list[str], replacement: list[str]) -> tuple[list[str], list[str]]:
@@ -53,11 +60,31 @@ def _without_shared_blank_ends(search: list[str], replacement: list[str]) -> tup
     return search, replacement
 
 
-def _only_place(lines: list[str], search: list[str], key: Callable[[str], str]) -> int | None:
+def _only_place(lines: list[str], search: list[str], key: Callable[[str], str], block: Replacement) -> int | None:
     have, want = list(map(key, lines)), list(map(key, search))
     places = [at for at, line in enumerate(have) if line == want[0] and have[at : at + len(want)] == want]
+    if places[1:] and (anchor := _anchor(lines, block)) is not None:
+        places = [at for at in places if at >= anchor][:1] or places
+    elif places[1:] and block.line:
+        nearest, second = sorted(abs(at + 1 - block.line) for at in places)[:2]
+        places = [at for at in places if abs(at + 1 - block.line) == nearest or 3 * nearest >= second]
     _refuse_several([at + 1 for at in places])
     return places[0] if places else None
+
+
+def _anchor(lines: list[str], block: Replacement) -> int | None:
+    found = [at for at, line in enumerate(lines) if block.anchor and line.strip().startswith(block.anchor)]
+    return found[0] if len(found) == 1 else None
+
+
+def _inserted(text: str, added: list[str], hunk: Replacement) -> str:
+    """A hunk with no context goes to its line, or below its anchor, or else at the end."""
+    lines = text.removesuffix("\n").split("\n")
+    anchor = _anchor(lines, hunk)
+    if hunk.anchor and anchor is None:
+        raise EditError(f"`{hunk.anchor}` does not occur exactly once in your file.", "Give the hunk lines of context.")
+    at = hunk.line - 1 if hunk.line else len(lines) if anchor is None else anchor + 1
+    return "\n".join([*lines[:at], *added, *lines[at:], ""])
 
 
 def _replaced_within_lines(text: str, search: str, replacement: str) -> str | None:

@@ -5,6 +5,7 @@ from rapidfuzz import fuzz, process
 from residents.domain.spec import TaskSpec
 from residents.domain.wording import mentions
 from residents.families.editing.suites import suite_calls, titles_of
+from residents.families.editing.unmentioned import with_unmentioned
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import Outline, outline_of
 
@@ -20,6 +21,7 @@ def is_whole_file(path: str, old: str, new: str, spec: TaskSpec) -> bool:
     may_shrink = only_removes and path in spec.subjects
     return (
         _keeps_definitions(path, old, new, removable)
+        and (bool(after.imports) or with_unmentioned(path, old, new) == new)
         and _keeps_a_test(path, old, new)
         and _keeps_imports(old, new, before, after)
         and _keeps_lines(_loose_lines(old, before), _loose_lines(new, after), may_shrink=may_shrink)

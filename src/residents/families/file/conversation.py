@@ -14,7 +14,7 @@ from residents.families.advice import operations_in
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse
 from residents.families.editing.editor import Editor
-from residents.families.editing.reply import ParsedReply, cited_lines, read_reply
+from residents.families.editing.reply import ParsedReply, cited_lines, parse_reply, read_reply
 from residents.families.file.neighbours import describe_neighbours
 from residents.families.file.reply_errors import (
     NO_CHANGE,
@@ -54,10 +54,13 @@ class Conversation:
             has_shell=bool(self.context.shell),
             explores=self.policy.explores,
             can_run=self.context.can_run,
+            looks=self.policy.lookups,
             asking=self.briefing.task.job == "ask",
         )
         room = await self.context.gateway.room("resident", max_tokens) - len(system)
-        return Request("resident", system, (self._briefing_text(room * 3 // 4),), max_tokens, self.address)
+        shared = self._shared_text(room * 3 // 4)
+        prompt = f"{shared}\n\n{self._briefing_text(room * 3 // 4 - len(shared))}"
+        return Request("resident", system, (prompt,), max_tokens, self.address, shared_lines=shared.count("\n") + 2)
 
     async def hold(self) -> Turn:
         address, briefing, context, policy = self.address, self.briefing, self.context, self.policy
@@ -93,11 +96,23 @@ class Conversation:
             last_call="You cannot look further. Reply with your edit, or with none.",
         )
 
+    def turn_from_plan(self) -> Turn:
+        """The edit that came with the assignment, with no call. A `problem` says why it takes the resident's own."""
+        address, context = self.address, self.context
+        if house_rules(address, context.tree) != house_rules("", context.tree):
+            return Turn(problem="It was written without sight of this folder's rules.")
+        try:
+            parsed = parse_reply(self.briefing.assignment.edit, address)
+            turn = self.turn_from(replace(parsed, messages=[]), context.editor(address, self.briefing.draft))
+        except ResidentsError as error:
+            return Turn(problem=error.cause)
+        return Turn(turn.proposal) if turn.proposal and not parsed.patches else Turn(problem=NO_CHANGE)
+
     def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, ReplyError | None]:
         written = read_reply(reply, self.address)
         parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.context))
         turn = self.turn_from(parsed, editor)
-        if parsed.edits != written.edits:
+        if parsed.messages != written.messages:
             return parsed, turn, ReplyError.WRONG_FILE
         return (
             parsed,
@@ -131,6 +146,11 @@ class Conversation:
             return None
         return Proposal(editor.encoded(text), destination)
 
+    def _shared_text(self, room: int) -> str:
+        """Every resident's prompt begins so, and a provider reads it from its cache."""
+        task, reading = clip(self.briefing.task.wording, room // 4), clip(self._reading, room // 10)
+        return render(_PROMPTS, "shared", task=task, reading=reading, rules=self.context.rules(self.address, room // 3))
+
     def _briefing_text(self, room: int) -> str:
         briefing, tree = self.briefing, self.context.tree
         assignment, draft = briefing.assignment, briefing.draft
@@ -140,11 +160,13 @@ class Conversation:
         needs_more = len(setbacks) >= _SETBACKS_FOR_MORE_EVIDENCE
         shows_code = needs_more or self.context.spec.kind == "tests"
         writes_tests = self.context.spec.kind == "tests" and is_test(self.address)
-        neighbours = describe_neighbours(self.address, text, briefing, self.context, in_full=needs_more)
+        # One that can look things up is told only of what its job names, and of what has changed.
+        is_brief = self.policy.explores and not needs_more
+        neighbours = describe_neighbours(
+            self.address, text, briefing, self.context, in_full=needs_more, is_brief=is_brief
+        )
         parts = {
-            "task": clip(briefing.task.wording, room // 4),
-            "reading": clip(self._reading, room // 10),
-            "objective": clip(assignment.objective, room // 10) if assignment.objective != briefing.task.text else "",
+            "objective": clip(assignment.objective, room // 6) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
             "answers": clip(
@@ -153,7 +175,6 @@ class Conversation:
             "library": self.context.catalog.offer(briefing.task.wording) if not briefing.example else "",
             "remembered": self.context.recall.about([self.address]),
             "testing": clip(self.context.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
-            "rules": house_rules(self.address, tree, room // 12),
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
             "neighbours": clip(
                 neighbours,
@@ -165,7 +186,7 @@ class Conversation:
         frames = [
             frame.line for failure in assignment.failures for frame in failure.frames if frame.path == self.address
         ]
-        words = " ".join([parts["task"], parts["objective"], inbox])
+        words = " ".join([clip(briefing.task.wording, room // 4), parts["objective"], inbox])
         shown = min(room - sum(map(len, parts.values())), self.policy.shown_characters)
         is_pointed = bool(parts["objective"] or inbox) and len(text) > _SHOWN_WHOLE and not setbacks
         shown = min(shown, _SHOWN_WHEN_POINTED) if is_pointed else shown
@@ -174,6 +195,7 @@ class Conversation:
             "briefing",
             **parts,
             address=self.address,
+            why="" if parts["objective"] or inbox else assignment.why,
             exists=tree.current(self.address, draft) is not None,
             read_only=self.context.is_read_only(self.address, briefing),
             file=show_file(self.address, text, shown, assignment.focus, frames, words),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from residents.domain.errors import ModelError, ResidentsError
-from residents.domain.policy import Policy
+from residents.domain.policy import LIGHT, Policy
 from residents.domain.reply_error import ReplyError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import first_line
@@ -29,6 +29,8 @@ class FileResident:
 
     async def take_turn(self, briefing: Briefing) -> Turn:
         escalation, address = self._context.escalation, self._address
+        if briefing.assignment.edit:
+            return Conversation(address, briefing, self._context, LIGHT).turn_from_plan()
         state = escalation.states[address]
         state.is_read_only = briefing.task.job != "ask" and self._context.is_read_only(address, briefing)
         turn = None
@@ -124,7 +126,9 @@ class FileFamily:
             return place in subjects and user not in left_alone
 
         doubts = [Message(edit.destination, path, text, "interface") for path, text in followed.doubts.items()]
-        owed = notices(edit.path, edit.destination, before, followed.draft, tree, index, is_followed)
+        # Only a small model's plan leaves it to notices to find who must pass a new optional argument.
+        tells_all = context.escalation.states[edit.path].policy.small_questions
+        owed = notices(edit.path, edit.destination, before, followed.draft, tree, index, is_followed, tells_all)
         return followed.draft, [*owed, *doubts]
 
     def _only_namesake(self, name: str, draft: Draft) -> str:

@@ -11,15 +11,19 @@ from residents.workspace.editing import source_of
 _MOST_DEFINITIONS = 12
 
 
-def describe_neighbours(address: str, text: str, briefing: Briefing, context: RunContext, *, in_full: bool) -> str:
+def describe_neighbours(
+    address: str, text: str, briefing: Briefing, context: RunContext, *, in_full: bool, is_brief: bool
+) -> str:
     """Who uses this file, and what it uses from others, as the draft has it: signatures, or the code `in_full`."""
     index, draft = context.index, briefing.draft
     others = {*(message.sender for message in briefing.inbox), *briefing.peers[:8]}
+    job = " ".join([briefing.task.text, briefing.assignment.objective, *(message.text for message in briefing.inbox)])
     tested = context.spec.subjects if context.spec.kind == "tests" and is_test(address) else ()
     subjects = [path for path in dict.fromkeys(split_place(place)[0] for place in tested) if not is_test(path)][:3]
     lines = [f"{path}, which is to be tested:\n{source_of(path, context.tree, draft)}" for path in subjects]
     for path in sorted((index.imports(address) | others.intersection(draft.changes)).difference(subjects)):
-        source, words = source_of(path, context.tree, draft), f"{text} {briefing.task.text}"
+        source = source_of(path, context.tree, draft)
+        words = job if is_brief and path not in draft.changes else f"{text} {job}"
         used = [definition for definition in outline_of(path, source).definitions if _is_used(definition, words)][
             :_MOST_DEFINITIONS
         ]

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from residents.domain.paths import is_history
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import mentions
 from residents.index.index import Index
-from residents.syntax.interface import interface_changes
+from residents.syntax.interface import interface_changes, is_compatible
 from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -16,13 +17,22 @@ _MOST_TOLD = 20
 
 
 def notices(
-    old: str, new: str, before: Draft, after: Draft, tree: Tree, index: Index, is_followed: Callable[[str, str], bool]
+    old: str,
+    new: str,
+    before: Draft,
+    after: Draft,
+    tree: Tree,
+    index: Index,
+    is_followed: Callable[[str, str], bool],
+    tells_all: bool,
 ) -> list[Message]:
     """For the turn that took the file from path `old` in `before` to path `new` in `after`.
 
     `is_followed` says whether the program has carried the change to a place into a file, which then needs no notice.
+    Without `tells_all`, nobody is told of a signature that still takes every old call.
     """
     changes = interface_changes(new, source_of(old, tree, before), source_of(new, tree, after))
+    changes = [change for change in changes if tells_all or not is_compatible(change)]
     is_gone = new != old or not tree.current(new, after)
     if not changes and not is_gone:
         return []
@@ -44,7 +54,7 @@ def notices(
     return [
         Message(new, path, " ".join(map(str, owed[path][:_MOST_TOLD])), "interface", tuple(owed[path]))
         for path in sorted(owed.keys() - {old, new})
-        if tree.current(path, after)
+        if tree.current(path, after) and not is_history(path)
     ]
 
 

@@ -33,12 +33,13 @@ def with_strays_passed_on(parsed: ParsedReply, strays: Strays) -> ParsedReply:
     if strays.briefing.task.job == "ask" or any(message.is_question for message in strays.briefing.inbox):
         return parsed  # an answer may quote any file
     owned = [(strays.owner(edit), edit) for edit in parsed.edits]
+    foreign = [*((owner, str(edit)) for owner, edit in owned if owner), *((p.path, str(p)) for p in parsed.patches)]
     messages = list(parsed.messages)
-    for owner in dict.fromkeys(owner for owner, _ in owned if owner):
+    for owner in dict.fromkeys(owner for owner, _ in foreign):
         if strays.context.is_read_only(owner, strays.briefing):
             cause = f"That edit is for {owner}, which is read-only in this task."
             raise WrongFileError(cause, f"You can change only {strays.address}.")
-        edits = "\n".join(str(edit) for path, edit in owned if path == owner)
+        edits = "\n".join(edit for path, edit in foreign if path == owner)
         messages.append((owner, f"I wrote this, but it belongs in your file. Make the edit if it is right.\n{edits}"))
     return replace(parsed, edits=[edit for owner, edit in owned if not owner], messages=messages)
 

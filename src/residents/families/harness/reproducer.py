@@ -17,7 +17,7 @@ from residents.domain.wording import clip, counted, first_line, listed
 from residents.episode.events import Acted, Noted, Required, Woke
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
-from residents.families.editing.reply import Code, Replacement, parse_reply, read_reply
+from residents.families.editing.reply import Code, Replacement, edits_of, parse_reply, read_reply
 from residents.families.harness.rehearsal import graded
 from residents.families.harness.subjects import (
     home_of_tests,
@@ -27,7 +27,7 @@ from residents.families.harness.subjects import (
     show_test_file,
 )
 from residents.families.lookups import look_up
-from residents.families.prompting import house_rules, render
+from residents.families.prompting import render
 from residents.index.lead import Lead
 from residents.models.model import TooLongError
 from residents.syntax.outline import language_of, outline_of
@@ -68,6 +68,7 @@ class Reproducer:
     context: RunContext
     verifier: Verifier
     leads: Callable[[Draft], Sequence[Lead]]  # the files where the fault may lie
+    tidy: Callable[[Draft], Awaitable[Draft]]  # the project's formatter
     _was_asked: bool = False
 
     async def reproduce(self, draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
@@ -103,7 +104,7 @@ class Reproducer:
         context, log = self.context, self.context.log
         wanted = [asked for asked in verdict.requirements if asked.needs_test][:_MOST_REQUIREMENTS]
         can_run_tests = context.baseline.test_files or context.baseline.empty_checks or verdict.passed
-        if self._was_asked or not (wanted and verdict.is_settled and can_run_tests):
+        if self._was_asked or verdict.is_blocked or not (wanted and verdict.is_settled and can_run_tests):
             return draft, verdict
         if context.task.job == "fix" or context.spec.kind == "tests":
             return draft, verdict
@@ -163,8 +164,10 @@ class Reproducer:
             try:
                 parsed = read_reply(reply, home)
                 home = next(iter(_FILE.findall(parsed.text)), home)
-                if parsed.edits or not parsed.lookups:
-                    return await accept(self._with_tests(draft, reply.text, home), parsed.text)
+                if parsed.edits or parsed.patches or not parsed.lookups:
+                    tested = self._with_tests(draft, reply.text, home)
+                    tidied = (await self.tidy(tested)).only(tested.since(draft).paths)
+                    return await accept(Draft({**tested.changes, **tidied.changes}), parsed.text)
             except (EditError, OffLimitsError, NotTextError) as error:
                 return Retry(f"{error}\n{_AGAIN}", error.cause)
             return FollowUp(
@@ -198,7 +201,7 @@ class Reproducer:
                 _PROMPTS,
                 job.template,
                 task=clip(context.task.wording, room // 4),
-                rules=house_rules(job.homes[0], context.tree, room // 12),
+                rules=context.rules(job.homes[0], room // 3),
                 files={path: show_test_file(path, context, job.visible, share) for path in job.homes},
                 others=listed(job.others, 6),
                 checks=context.checks,
@@ -214,8 +217,11 @@ def _edits_in(reply: str, home: str) -> dict[str, list[Replacement | Code]]:
     parts = [home, *re.split(f"(?m)^{_FILE.pattern}", reply)]
     edits: dict[str, list[Replacement | Code]] = defaultdict(list)
     for path, part in zip(parts[::2], parts[1::2], strict=True):
-        for edit in parse_reply(part).edits:
+        parsed = parse_reply(part, path)
+        for edit in parsed.edits:
             edits[edit.label if is_test(edit.label) else path].append(edit)
+        for patch in parsed.patches:
+            edits[patch.path] += edits_of(patch)
     return edits
 
 

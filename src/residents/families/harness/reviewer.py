@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from residents.checks.managers import is_lock
 from residents.domain.addresses import REVIEWER
 from residents.domain.errors import BudgetSpentError
 from residents.domain.paths import is_test
@@ -52,7 +53,7 @@ class Reviewer:
         context = self.context
         if requirements.is_given:
             return verdict.outcome.is_applicable
-        if not verdict.is_settled or context.task.job == "fix" or context.spec.is_only_operations:
+        if not verdict.is_settled or verdict.is_blocked or context.task.job == "fix" or context.spec.is_only_operations:
             return False
         is_bug_fix = requirements.stated or (context.spec.kind == "bug" and not context.targets)
         # Running cannot tell whether code has the structure that was asked for, or which test is for which requirement.
@@ -79,7 +80,9 @@ class Reviewer:
                 requirements=verdict.requirements,
                 preserved=context.spec.preserved,
                 is_refactoring=context.spec.kind == "refactor",
-                diff=clip(readable_diff(draft.without(tests), _CONTEXT_LINES), room * 2 // 5),
+                diff=clip(
+                    readable_diff(draft.without([*tests, *filter(is_lock, draft.paths)]), _CONTEXT_LINES), room * 2 // 5
+                ),
                 tests=clip(readable_diff(draft.only(tests), 0), room // 6),
                 differences=verdict.differences[:_MOST_ROWS],
                 untested=verdict.untested[:_MOST_ROWS],

@@ -9,6 +9,7 @@ from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.wording import clip
 from residents.families.context import RunContext
+from residents.families.editing.placing import comment_start
 from residents.families.prompting import fenced
 from residents.families.view import show_file
 from residents.syntax.outline import Definition, language_of, outline_of
@@ -19,7 +20,6 @@ from residents.workspace.tree import Tree
 
 _MANIFESTS = {"javascript": "package.json", "go": "go.mod", "rust": "Cargo.toml"}
 _MANIFEST_CHARACTERS = 1_000
-_COMMENTS = ("//", "/*", "*")
 _NAMED_AS_TEST = re.compile(r"(?i)(?<!conf)test|spec")
 
 
@@ -86,10 +86,8 @@ def _header(path: str, lines: list[str], definition: Definition) -> str:
     if language_of(path) == "python":
         has_body_below = definition.header < definition.body <= definition.end
         return "\n".join(lines[definition.start - 1 : definition.body - 1]) if has_body_below else definition.signature
-    start = definition.start - 1
-    while start and lines[start - 1].lstrip().startswith(_COMMENTS):
-        start -= 1
-    return "\n".join([*lines[start : definition.start - 1], definition.signature])
+    start = comment_start("\n".join(lines), definition)
+    return "\n".join([*lines[start - 1 : definition.start - 1], definition.signature])
 
 
 def _manifest(path: str, tree: Tree) -> str:

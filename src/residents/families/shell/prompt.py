@@ -5,7 +5,7 @@ from residents.domain.chat import Request
 from residents.domain.wording import clip, listed
 from residents.families.context import RunContext
 from residents.families.converse import opening_for
-from residents.families.prompting import describe_failures, house_rules, render
+from residents.families.prompting import describe_failures, render
 from residents.families.resident import Briefing
 from residents.sandbox.guard.ruling import GuardScope
 
@@ -25,7 +25,7 @@ async def opening(context: RunContext, briefing: Briefing, reach: GuardScope) ->
             _PROMPTS,
             "briefing",
             task=clip(task.wording, room // 4),
-            rules=house_rules("", tree, room // 12),
+            rules=context.rules("", room // 3),
             files=listed(files, _MOST_FILES),
             ignored=listed((name for name in tree.ignored() if "cache" not in name), 12),
             has_git=bool(tree.git_folders),

@@ -39,7 +39,7 @@ def _gemini(access: Access) -> "Model":
 
 
 def _claude(access: Access) -> "Model":
-    from anthropic import NOT_GIVEN, AsyncAnthropicVertex
+    from anthropic import NOT_GIVEN, AsyncAnthropicVertex  # pyright: ignore[reportPrivateImportUsage]
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 

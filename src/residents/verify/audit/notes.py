@@ -2,13 +2,11 @@
 
 import re
 import sys
-import tomllib
 from collections.abc import Iterator
-from typing import Any
 
+from residents.checks.declarations import names_declared_in
 from residents.domain.verdict import Finding
 from residents.domain.wording import listed
-from residents.verify.audit.commands import json_table
 from residents.verify.audit.edits import Version
 from residents.verify.audit.view import DraftView, gained, matches
 
@@ -17,7 +15,6 @@ _DEBUG = re.compile(
     r"|(?:console\.(?:log|debug)|print)\(f?[\"'`]\W*(?i:debug|here)|print\(f[\"']\{\w+ ?= ?\})",
     re.MULTILINE,
 )
-_REQUIREMENT = re.compile(r"^[ \t]*([A-Za-z][\w.-]*)", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:import|from(?= [\w.]+ import)) (\w+)", re.MULTILINE)
 
 
@@ -34,27 +31,7 @@ def notes(view: DraftView) -> Iterator[Finding]:
 
 
 def _dependencies(version: Version) -> set[str]:
-    if version.name == "package.json":
-        return {name for table in ("dependencies", "devDependencies") for name in json_table(version.text, table)}
-    if version.name == "go.mod":
-        return set(re.findall(r"(\S+/\S+) v\d", version.text))
-    if re.fullmatch(r".*requirements.*\.(txt|in)", version.name):
-        return {name.lower() for name in _REQUIREMENT.findall(version.text)}
-    try:
-        tables = tomllib.loads(version.text) if version.name in ("pyproject.toml", "Cargo.toml") else {}
-    except tomllib.TOMLDecodeError:
-        return set()
-    return {name.lower() for entry in _listed_dependencies(tables) for name in _REQUIREMENT.findall(entry)[:1]}
-
-
-def _listed_dependencies(table: dict[str, Any]) -> Iterator[str]:
-    for key, value in table.items():
-        if key in ("optional-dependencies", "dependency-groups") and type(value) is dict:
-            yield from (str(entry) for group in table[key].values() for entry in group)
-        elif key.endswith("dependencies") and type(value) in (dict, list):
-            yield from map(str, table[key])
-        elif type(value) is dict:
-            yield from _listed_dependencies(table[key])
+    return names_declared_in(version.path, version.text)
 
 
 def _new_imports(view: DraftView) -> Iterator[Finding]:

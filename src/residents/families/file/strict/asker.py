@@ -24,7 +24,6 @@ from residents.families.file.strict.function import code_of
 from residents.families.file.strict.imports import with_needed_imports
 from residents.families.file.strict.questions import CodeQuestion
 from residents.families.file.strict.sites import EditSite
-from residents.families.prompting import house_rules
 from residents.models.model import ModelInfo
 from residents.refactoring.codebase import Codebase
 from residents.syntax.outline import outline_of
@@ -224,7 +223,7 @@ class Asker:
 
     async def _ask(self, question: CodeQuestion, temperature: float = 0, choices: tuple[str, ...] = ()) -> Reply | None:
         gateway = self.context.gateway
-        rules, shared = (house_rules(path, self.context.tree, _RULES_CHARACTERS) for path in (self.path, ""))
+        rules, shared = (self.context.rules(path, _RULES_CHARACTERS) for path in (self.path, ""))
         system, conversation = f"{_SYSTEM}\n{rules}".strip(), (question.prompt,)
         if question.is_in_dialogue:  # its start is the same for every file
             prompt = f"{question.prompt}\n{rules.removeprefix(shared).strip()}".strip()

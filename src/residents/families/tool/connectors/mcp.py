@@ -106,7 +106,10 @@ class McpServer:
 
         def filled(key: str) -> dict[str, str]:
             given = source.get(key, {}).items()
-            return {name: expanded(value, connector_context.secrets, is_key=key == "headers") for name, value in given}
+            return {
+                name: expanded(value, connector_context.secrets, is_key=key == "headers", root=connector_context.root)
+                for name, value in given
+            }
 
         if url := source.get("url"):
             url = expanded(url, connector_context.secrets, is_key=False)
@@ -116,10 +119,10 @@ class McpServer:
             stack.push_async_callback(web.aclose)
             return streamable_http_client(url, http_client=web.client, max_sse_event_size=MOST_BYTES)
         command, *args = (
-            expanded(word, connector_context.secrets, is_key=False)
+            expanded(word, connector_context.secrets, is_key=False, root=connector_context.root)
             for word in [source["command"], *source.get("args", ())]
         )
-        folder = connector_context.root / expanded(source.get("cwd", ""), is_key=False)
+        folder = connector_context.root / expanded(source.get("cwd", ""), is_key=False, root=connector_context.root)
         return stdio_client(StdioServerParameters(command=command, args=args, env=filled("env"), cwd=folder), errors)
 
 

@@ -17,6 +17,8 @@ from residents.families.tool.operation import as_map, json_in
 from residents.families.web import bearer, checked_url, is_url
 from residents.library.stored import bytes_in
 from residents.library.variables import has_reference, keyless, reference_to, seems_a_key
+from residents.workspace.document import text_of
+from residents.workspace.draft import File
 
 
 class _ServerSettings(BaseModel):
@@ -31,7 +33,7 @@ class _ServerSettings(BaseModel):
 
 
 def servers_in(data: bytes) -> dict[str, Any]:
-    settings = as_map(json_in(data.decode("utf-8-sig", "replace")))
+    settings = as_map(json_in(text_of(".mcp.json", File(data))))
     return as_map(settings.get("mcpServers") or settings.get("servers"))
 
 

@@ -1,0 +1,138 @@
+"""Between the residents and the checks: the project's formatter, the user's own commands, and new dependencies."""
+
+import shlex
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from residents.app.settings import Settings
+from residents.checks.faults import NO_NETWORK
+from residents.checks.formatters import format_commands, near_changes
+from residents.checks.install import DependencyChange, Installer, dependency_changes
+from residents.domain.addresses import HARNESS
+from residents.domain.errors import ResidentsError, SetupError
+from residents.domain.turn import Proposal
+from residents.domain.verdict import Finding
+from residents.domain.wording import clip, first_line, listed
+from residents.episode.events import Acted, Asked, Noted, Working
+from residents.families.context import RunContext
+from residents.sandbox.sandbox import Sandbox
+from residents.verify.requirements import Installation
+from residents.verify.verdict import KNOWN_UNMET
+from residents.workspace.document import text_of
+from residents.workspace.draft import Change, Draft, File
+from residents.workspace.editing import with_proposal
+
+_MOST_FILES = 1_000  # on one command line
+
+
+@dataclass
+class Finisher:
+    context: RunContext
+    settings: Settings
+    open_online: Callable[[], Awaitable[Sandbox]]  # a sandbox with the network
+    _tidied: dict[str, Draft] = field(default_factory=dict[str, Draft])  # by the digest of a draft, what it became
+    _may_install: bool | None = None
+
+    async def tidy(self, draft: Draft) -> Draft:
+        if draft.digest not in self._tidied:
+            tidied = await self._after_edit(await self._formatted(draft))
+            self._tidied |= {draft.digest: tidied, tidied.digest: tidied}
+        return self._tidied[draft.digest]
+
+    async def format(self, draft: Draft) -> Draft:
+        """As `tidy`, and on the record."""
+        return self._recorded(await self.tidy(draft), draft, "format")
+
+    async def install(self, draft: Draft) -> tuple[Draft, Installation]:
+        start, found = draft, Installation()
+        if self.context.checks and (installer := self._installer):
+            draft = installer.without_locks(draft)
+            for change in dependency_changes(self.context.tree, draft):
+                if not found.failure:
+                    draft, found = await self._installed(installer, change, draft, found)
+        return self._recorded(draft, start, "lock the dependencies in"), found
+
+    async def _formatted(self, draft: Draft) -> Draft:
+        context, paths = self.context, _written(draft)
+        commands = list(format_commands(context.tree, paths, context.checks)) if self.settings.format else []
+        for path, file in (await self._writes_of("; ".join(commands), draft, is_users=False)).items():
+            if file and path in paths:
+                editor = context.editor(path, draft)
+                origin = context.tree.read(draft.changes[path].moved_from or path)
+                text = near_changes(path, text_of(path, origin), editor.document.text, text_of(path, file))
+                draft = with_proposal(context.tree, draft, path, Proposal(editor.document.encode(text)))
+        return draft
+
+    async def _after_edit(self, draft: Draft) -> Draft:
+        for command in self.settings.after_edit if draft else ():
+            script = command.replace("{files}", shlex.join(f"./{path}" for path in _written(draft)))
+            for path, file in (await self._writes_of(script, draft, is_users=True)).items():
+                known = draft.changes.get(path, Change(self.context.tree.read(path), None))
+                draft = draft.with_change(path, replace(known, after=file))
+        return draft
+
+    async def _writes_of(self, command: str, draft: Draft, *, is_users: bool) -> Mapping[str, File | None]:
+        """A formatter that fails changes nothing, and the checks will say why."""
+        context = self.context
+        if not command or not context.sandbox:
+            return {}
+        done, writes = await context.sandbox.run_and_collect(command, draft, self.settings.timeout)
+        if is_users and done.exit_code != 0:
+            said = first_line(done.output.strip().rpartition("\n")[2])
+            context.log.record(Noted(f"The after_edit command `{first_line(command)}` failed: {said}", "warning"))
+        return {path: file for path, file in writes.files.items() if not context.is_read_only(path)}
+
+    async def _installed(
+        self, installer: Installer, change: DependencyChange, draft: Draft, found: Installation
+    ) -> tuple[Draft, Installation]:
+        command, manifests = installer.command_for_user(change), listed(change.manifests)
+        note = f"The checks ran with the new dependencies, and your environment is as it was. Run `{command}`."
+        installed = replace(found, manifests=found.manifests.union(change.manifests), notes=(*found.notes, note))
+        if (locks := installer.locks_of(change, draft)) is not None:
+            return Draft({**draft.changes, **locks.changes}), installed
+        is_met = await installer.is_met(change, draft)
+        if is_met and not change.home.has(*change.manager.locks):
+            return draft, found
+        remedy = f"Resume with --allow-network to install them for the checks alone, or run `{command}` on the change."
+        try:
+            if not self._is_allowed(change):
+                raise SetupError(f"The dependencies in {manifests} changed, and were not installed.", remedy)
+            self.context.log.record(Working(f"installing {listed(change.added) or manifests}"))
+            folder = self.context.stack.enter_context(installer.sandbox.exchange())
+            draft, done = await installer.install(change, draft, await self.open_online(), folder)
+            if done.exit_code in (None, 126, 127) or (done.exit_code and NO_NETWORK.search(done.output)):
+                said = first_line(done.output.strip().rpartition("\n")[2]) if done.exit_code else "it took too long"
+                raise SetupError(f"`{command}` could not run: {said}.")
+        except ResidentsError as error:
+            told = f"{error.cause} {error.remedy or f'Apply the change, run `{command}`, and `residents review`.'}"
+            return draft, replace(found, notes=(*found.notes, told)) if is_met else replace(found, obstacle=told)
+        if done.exit_code:
+            text = f"These dependencies cannot be installed:\n{clip(done.output.strip(), 1_500)}"
+            return draft, replace(found, failure=Finding("suspect", KNOWN_UNMET, change.manifests[0], text))
+        return draft, installed
+
+    def _is_allowed(self, change: DependencyChange) -> bool:
+        """A package runs code of its own as it is installed, so it takes a person or a flag, and never --yes."""
+        if not self.settings.grants.network and self._may_install is not False:
+            question = (
+                f"Download {listed(change.added, 10) or 'the dependencies'} for the checks? Yours stay as they are."
+            )
+            self._may_install = self.context.approvals.confirm(question)
+            self.context.log.record(Asked(question, self._may_install))
+        return self.settings.grants.network or bool(self._may_install)
+
+    @cached_property
+    def _installer(self) -> Installer | None:
+        context = self.context
+        return context.sandbox and Installer(context.sandbox, context.tree, context.checks, self.settings.timeout)
+
+    def _recorded(self, draft: Draft, start: Draft, verb: str) -> Draft:
+        if changes := draft.since(start):
+            log = self.context.log
+            log.record(Acted(HARNESS, f"{verb} {listed(changes.paths)}", changes.store(log.objects)))
+        return draft
+
+
+def _written(draft: Draft) -> list[str]:
+    return [path for path in draft.paths if draft.changes[path].after][:_MOST_FILES]

@@ -1,0 +1,132 @@
+"""A capable model is called only where there is something to think about, and is shown what that takes."""
+
+import pytest
+
+from tests.support.projects import repository, write
+from tests.support.scenario import CALCULATOR, FIX_ADD, assign, block, fence, play, prompts_to, require, unit_tests
+
+FILLER = {f"extra/part_{n}.py": f"def part_{n}():\n    return {n}\n" for n in range(14)}
+USER = {"till.py": "from calc import double\n\n\ndef twice_over(n):\n    return double(double(n))\n"}
+
+
+def edit(path, text):
+    return f'<edit path="{path}">\n{text}</edit>\n'
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        edit("calc.py", FIX_ADD),
+        "*** Begin Patch\n*** Update File: calc.py\n-    return a - b\n+    return a + b\n*** End Patch",
+    ],
+)
+def test_the_planners_own_edit_takes_no_second_call(tmp_path, plan):
+    result, calls = play(write(tmp_path, CALCULATOR), "add must add", {"activation": require("calc.py::add") + plan})
+
+    assert (result.outcome.is_verified, [call.role for call in calls]) == (True, ["activation"])
+
+
+def test_an_edit_that_does_not_fit_goes_to_the_resident_with_the_reason(tmp_path):
+    replies = {"activation": edit("calc.py", block("    return b - a", "    return a + b")), "calc.py": FIX_ADD}
+
+    result, calls = play(write(tmp_path, CALCULATOR), None, replies)
+
+    assert result.outcome.is_verified
+    assert "That was not applied. The SEARCH lines are not in your file." in prompts_to(calls, "calc.py")[0]
+
+
+@pytest.mark.parametrize(("parameters", "woken"), [("n, times=2", set()), ("n, times", {"till.py"})])
+def test_only_users_that_a_signature_breaks_are_woken(tmp_path, parameters, woken):
+    files = CALCULATOR | USER | {"CHANGELOG.md": "- Added `calc.double`.\n"}
+    change = block("def double(n):\n    return n * 2", f"def double({parameters}):\n    return n * times")
+
+    _, calls = play(write(tmp_path, files), "let double multiply", {"activation": edit("calc.py", change)}, rounds=1)
+
+    assert {call.address for call in calls} & {"till.py", "CHANGELOG.md"} == woken
+
+
+def test_the_user_of_a_new_definition_waits_for_its_real_signature(tmp_path):
+    plan = require("calc.py::half") + assign("quarter.py", "Use half twice.") + assign("calc.py", "Add half.")
+    replies = {"activation": plan, "calc.py": fence("def half(n, *, exact=True):\n    return n / 2")}
+
+    _, calls = play(write(tmp_path, CALCULATOR), "Add a way to halve, and one to quarter", replies, rounds=1)
+
+    assert "def half(n, *, exact=True)" in prompts_to(calls, "quarter.py")[0]
+
+
+def test_the_first_prompt_has_the_uses_and_the_files_that_the_task_names(tmp_path):
+    files = CALCULATOR | USER | FILLER | {"conf/limits.yml": "most_items: 12\n"}
+
+    _, calls = play(write(tmp_path, files), "`double` should respect the cap in limits.yml", {}, rounds=1)
+
+    assert "return double(double(n))" in calls[0].prompt
+    assert "most_items: 12" in calls[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("search", "found", "absent"),
+    [
+        ("<search>wice_ov</search>", "4:def twice_over(n):", "calc.py"),
+        ("<search>extra/part_3</search>", "extra/part_3.py", "part_4"),
+        (r'<search regex="true" in="extra">return 1\d</search>', "return 13", "return 9"),
+        ("<search>needle</search>", 'Add page="2"', "needle 45"),
+        ('<search page="2">needle</search>', "needle 45", "needle 39"),
+        ('<search regex="true">(</search>', "cannot be used", "calc.py"),
+    ],
+)
+def test_search_is_exact_and_pages(tmp_path, search, found, absent):
+    files = CALCULATOR | USER | FILLER | {"hay.txt": "".join(f"needle {n}\n" for n in range(50))}
+
+    _, calls = play(write(tmp_path, files), None, {"activation": [search, edit("calc.py", FIX_ADD)]})
+
+    answer = calls[1].body["messages"][-1]["content"]
+    assert (found in answer, absent in answer) == (True, False)
+
+
+def test_diagnosis_sees_output_and_what_was_taken_back_and_may_run_a_command(tmp_path):
+    noisy = unit_tests("from calc import add", add="print('the ledger is stale'); self.assertEqual(add(2, 3), 5)")
+    replies = {
+        "activation": edit("calc.py", block("a - b", "a * b")),
+        "diagnosis": [
+            "<revert>calc.py</revert>" + edit("calc.py", block("a - b", "a // b")),
+            "<run>grep -c return calc.py</run>",
+            edit("calc.py", block("a // b", "a + b")),
+        ],
+    }
+
+    result, calls = play(write(tmp_path, CALCULATOR | {"test_calc.py": noisy}), None, replies)
+
+    first, second, third = prompts_to(calls, "diagnosis")
+    assert result.outcome.is_verified
+    assert "the ledger is stale" in first.partition("# What else the checks printed")[2]
+    assert "a * b" in second.partition("# Edits that were taken back")[2]
+    assert "2\n\n(exit status 0" in third
+
+
+def test_a_long_changelog_is_shown_by_its_latest_entries(tmp_path):
+    log = "# Changes\n\n" + "".join(f"- Change {n}, of some length.\n" for n in range(200, 0, -1))
+    replies = {"activation": assign("CHANGELOG.md", "Note the fix.")}
+
+    _, calls = play(write(tmp_path, CALCULATOR | {"CHANGELOG.md": log}), "Note it in CHANGELOG.md", replies, rounds=1)
+
+    assert [("Change 200," in call.prompt, "Change 100," in call.prompt) for call in calls] == [(True, False)] * 2
+
+
+RULES = "".join(f"- Rule {n}: keep to the ways of this house, whatever else you may have heard.\n" for n in range(80))
+
+
+def test_the_rules_are_sent_whole_from_the_root_of_the_repository_down(tmp_path):
+    inner = {f"app/{path}": text for path, text in CALCULATOR.items()}
+    repository(tmp_path, inner | {"AGENTS.md": RULES, "CLAUDE.md": "@AGENTS.md\n", "app/CLAUDE.md": "Be terse.\n"})
+
+    _, calls = play(tmp_path / "app", None, {"activation": assign("calc.py", "Add."), "calc.py": FIX_ADD})
+
+    assert [f"{RULES}\nBe terse." in call.prompt for call in calls] == [True, True]
+
+
+def test_the_user_is_told_where_the_rules_are_cut(tmp_path):
+    write(tmp_path, CALCULATOR | {"AGENTS.md": RULES * 20})
+
+    result, _ = play(tmp_path, None, {"activation": edit("calc.py", FIX_ADD)})
+
+    assert [warning for warning in result.warnings if 'All from "- Rule' in warning]
