@@ -21,6 +21,11 @@ ENVIRONMENT = {
     "MSWEA_CONFIGURED": "true",
     "MSWEA_COST_TRACKING": "ignore_errors",
 }
+MINI_FLAGS = (
+    *("--yolo", "--exit-immediately", "--cost-limit", "0", "--model", _MODEL),
+    *("--model-class", "litellm_textbased", "--config", "mini_textbased.yaml"),  # for a model without tool calls
+    *("--config", "model.model_kwargs.temperature=0"),  # as aider and Residents begin
+)
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,7 @@ def aider(program: Path, brief: Brief) -> str:
 
 def mini(program: Path, brief: Brief) -> str:
     arguments = [
-        *("--yolo", "--exit-immediately", "--cost-limit", "0", "--model", _MODEL),
-        *("--model-class", "litellm_textbased", "--config", "mini_textbased.yaml"),  # for a model without tool calls
-        *("--config", "model.model_kwargs.temperature=0"),  # as aider and Residents begin
+        *MINI_FLAGS,
         f"--task={brief.task.spec.task or _FIX}\n\nThe checks run with: {brief.check}",
     ]
     return shlex.join([str(program), *arguments])

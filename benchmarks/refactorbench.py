@@ -5,6 +5,8 @@ python -m benchmarks.refactorbench ROWS.jsonl CHECKOUT --out RESULTS.jsonl [--ha
 A row has id, and the paths within CHECKOUT of its repository, its base wording and its judge. The projects'
 dependencies are not installed, so the check is `true`. Rows that RESULTS already has are skipped.
 
+With `--mini VENV --base-url URL`, mini-swe-agent gets the tasks instead, inside the sandbox of `residents exec`.
+
 With `--operations`, no model reads the task: `residents refactor` is given the operations that are labelled for it.
 Those in refactorbench_operations.jsonl are model-labelled, from the base wording and the code. Where they do not
 pass, the label has a `limit` and a `why`: the task needs a `model`, or its `judge` asks for more than its words.
@@ -23,6 +25,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.peer_setups import ENVIRONMENT, MINI_FLAGS
 from benchmarks.releases import CACHE, rows_of
 
 LABELS = Path(__file__).with_name("refactorbench_operations.jsonl")
@@ -71,9 +74,28 @@ def run_command(name: str, root: Path, task: str, work: Path, seconds: float, fl
             return {"outcome": "error", "reason": "It was stopped, well past its time limit."}
     try:
         result = json.loads(printed)
-        return {key: result.get(key) for key in _REPORTED} | {"calls": result["usage"].get("calls")}
+        return {key: result.get(key) for key in _REPORTED} | _spent(result["usage"])
     except (ValueError, KeyError):
         return {"outcome": "error", "reason": (printed + errors)[-600:]}
+
+
+def _spent(usage: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: usage.get(key) for key in ("calls", "input_tokens", "output_tokens")}
+
+
+def run_mini(root: Path, task: str, given: Namespace) -> dict[str, Any]:
+    record = given.work / "mini" / "trajectory.json"
+    shutil.rmtree(record.parent, ignore_errors=True)
+    record.parent.mkdir()
+    variables = [f"{name}={value}" for name, value in (ENVIRONMENT | {"OPENAI_API_BASE": given.base_url}).items()]
+    grants = ["--profile", "network", "--allow-read", given.mini, "--allow-write", record.parent]
+    mini = [given.mini / "bin/mini", *MINI_FLAGS, f"--task={task}", "--output", record]
+    command = [*_RESIDENTS, "exec", *grants, "--max-minutes", str(given.seconds / 60), "--", "env", *variables, *mini]
+    subprocess.run(command, cwd=root, env=environment(given.work), stdin=subprocess.DEVNULL, capture_output=True)
+    messages = json.loads(record.read_bytes())["messages"]
+    usages = [response["usage"] for message in messages if (response := message.get("extra", {}).get("response"))]
+    sent, received = (sum(usage[key] for usage in usages) for key in ("prompt_tokens", "completion_tokens"))
+    return {"outcome": "ended", "calls": len(usages), "input_tokens": sent, "output_tokens": received}
 
 
 def judged(root: Path, judge: Path) -> dict[str, Any]:
@@ -91,6 +113,8 @@ def result_of(row: Mapping[str, Any], given: Namespace) -> dict[str, Any]:
     if given.operations:
         label = next(label for label in rows_of(given.operations) if label["id"] == row["id"])
         result = label | run_command("refactor", root, "\n".join(label["operations"]), *limits)
+    elif given.mini:
+        result = run_mini(root, task, given)
     else:
         result = run_command("run", root, task, *limits)
     seconds = round(time.monotonic() - began, 1)
@@ -110,6 +134,8 @@ def main(arguments: Sequence[str] = ()) -> None:
     parser.add_argument(
         "--operations", type=Path, nargs="?", const=LABELS, help="give these labels to `residents refactor`"
     )
+    parser.add_argument("--mini", type=Path, help="the virtual environment of mini-swe-agent")
+    parser.add_argument("--base-url", help="of the model for mini-swe-agent")
     parser.add_argument("--prepare", action="store_true", help="only copy and index the projects")
     words = list(arguments or sys.argv[1:])
     divider = words.index("--") if "--" in words else len(words)

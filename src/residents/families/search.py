@@ -12,6 +12,7 @@ from residents.domain.paths import is_document, is_test
 from residents.domain.wording import counted, listed
 from residents.families.context import RunContext
 from residents.families.editing.reply import Lookup
+from residents.syntax.lexer import statement_at
 from residents.syntax.outline import outline_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -59,16 +60,20 @@ def hits_of(pattern: str, paths: Iterable[str], draft: Draft, context: RunContex
                 yield Hit(path, number, text[start : min(line_end, start + _LONGEST_LINE)])
 
 
-def show_hits(hits: Iterable[Hit], draft: Draft, context: RunContext) -> str:
-    """By file, each line as it stands, so that an edit can quote it."""
+def show_hits(hits: Iterable[Hit], draft: Draft, context: RunContext, most_lines: int = 1) -> str:
+    """By file, each line as it stands, so that an edit can quote it. A call may run on for `most_lines`."""
     lines: list[str] = []
     for path, own in groupby(hits, lambda hit: hit.path):
-        outline, last = outline_of(path, _text(path, draft, context)), None
+        text = _text(path, draft, context)
+        outline, source, last = outline_of(path, text), text.split("\n"), None
         lines.append(path)
         for hit in own:
             holder = outline.at(hit.number)
             lines += [f" in {holder.name}"] if holder and holder != last and holder.header < hit.number else []
-            lines.append(f" {hit.number}:{hit.line}")
+            following = source[hit.number :][: most_lines - 1] if hit.line.endswith("(") else []
+            is_use = not holder or holder.header != hit.number
+            rest = statement_at("\n".join(["(", *following]), 0).split("\n")[1:] if is_use else []
+            lines += [f" {number}:{line[:_LONGEST_LINE]}" for number, line in enumerate([hit.line, *rest], hit.number)]
             last = holder
     return "\n".join(lines)
 

@@ -82,6 +82,7 @@ def show_regions(path: str, text: str, spans: Iterable[Span], room: int) -> str:
             if (room := room - len(lines[number - 1]) - 1) < 0:
                 break
             chosen.add(number)
+    chosen |= {number for last in chosen if last + 3 in chosen or last + 2 in chosen for number in (last + 1, last + 2)}
     starts = sorted(number for number in chosen if number - 1 not in chosen)
     ends = sorted(number for number in chosen if number + 1 not in chosen)
     return "\n".join(

@@ -12,7 +12,7 @@ from residents.domain.evidence import Evidence, Result
 from residents.domain.operation import split_place
 from residents.domain.paths import is_history, is_test
 from residents.domain.plan import Assignment
-from residents.domain.wording import listed, mentions
+from residents.domain.wording import mentions
 from residents.episode.events import Noted
 from residents.families.advice import assignments_in, edits_in
 from residents.families.context import RunContext
@@ -54,7 +54,7 @@ class Shortlist:
         if 0 < len(text) <= (min(room, _NAMED_WHOLE if lead.named else _SHOWN_WHOLE) or _TINY) and not is_history(path):
             return f"{heading}\n{fenced(text, language_of(path))}"
         if not room or not text:
-            return f"{heading} {listed(lead.definitions, 3)}".strip()
+            return f"## {path} {', '.join(lead.definitions[:2])}".strip() if text else heading
         room = min(room, _MOST_CODE)
         if not outline.definitions:
             return f"{heading}\n{show_file(path, text, min(room, _SHOWN_WHOLE), (), (), self.context.task.text)}"

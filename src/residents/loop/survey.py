@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from residents.domain.operation import split_place
@@ -20,9 +21,12 @@ from residents.workspace.draft import Draft
 _SMALL_TREE = 60
 _MOST_NAMES, _MOST_NAMED_FILES, _MOST_USES = 6, 4, 30
 _COMMON_NAME = 200  # files
+_LONGEST_CALL = 9  # lines
 
 
-def survey(shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: int, room: int) -> str:
+def survey(
+    shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: int, room: int, misspelt: Sequence[str]
+) -> str:
     context = shortlist.context
     task, baseline, tree, files = context.task, context.baseline, context.tree, context.tree.files()
     if not any(language_of(lead.path) for lead in leads):  # as for a task in another language than the code's
@@ -30,9 +34,9 @@ def survey(shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: in
         used = sorted(sources, key=lambda path: -len(context.index.importers(path)))[:most_files]
         leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
     # A short task means what it names. A report names much that is only its setting, so there the ranking decides.
-    named = _named_files(context, leads) if is_brief(task.text) else []
+    named = _named_files(context, leads, misspelt) if is_brief(task.text) else []
     rest = [Lead(path, "the project is small") for path in files if len(files) <= most_files]
-    shown = shortlist.usable([*named, *leads, *rest], draft)[:most_files]
+    shown = shortlist.usable([*named, *leads, *rest], draft)[: most_files if rest or not named else len(named) + 5]
     with_code = most_files if rest else len(named) if named and not baseline.targets else max(len(named), 3)
     others = sorted(set(files) - {lead.path for lead in shown})
     rules = context.rules("", room // 3)
@@ -48,16 +52,20 @@ def survey(shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: in
         checks=context.checks if baseline.test_files or baseline.empty_checks else (),
         other_failures=describe_failures(baseline.other_failures, tree, draft, room // 16),
         candidates=shortlist.describe(shown, draft, room * 2 // 5, with_code),
-        uses="" if rest or not is_brief(task.text) else clip(_uses(context, named, draft), room // 8),
+        uses="" if rest or not is_brief(task.text) else clip(_uses(context, named, misspelt, draft), room // 6),
         library=context.catalog.offer(task.wording),
         remembered=context.recall.about([lead.path for lead in shown], is_planning=True),
         others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
     )
 
 
-def _named_files(context: RunContext, leads: list[Lead]) -> list[Lead]:
+def _named_files(context: RunContext, leads: list[Lead], misspelt: Sequence[str]) -> list[Lead]:
     """Those that the task names by their path, or by a definition where the ranking agrees that it is meant."""
     found = {lead.path: lead for lead in leads if lead.named}
+    for path, name in map(split_place, misspelt):
+        found.setdefault(
+            path, Lead(path, f"defines {name}, which is spelt like a name of the task", (name,), named=True)
+        )
     paths = [place for place in context.spec.subjects if place in context.index.paths]
     namesakes = Counter(path.rpartition("/")[2] for path in paths)
     for path in paths:
@@ -69,9 +77,10 @@ def _named_files(context: RunContext, leads: list[Lead]) -> list[Lead]:
     return sorted(found.values(), key=lambda lead: lead.path not in paths)[:_MOST_NAMED_FILES]
 
 
-def _uses(context: RunContext, named: list[Lead], draft: Draft) -> str:
+def _uses(context: RunContext, named: list[Lead], misspelt: Sequence[str], draft: Draft) -> str:
     """Some lines of each file for each name of the task, and how many more there are."""
     places = [place for place in context.spec.subjects if any(place.startswith(f"{lead.path}::") for lead in named)]
+    places += misspelt
     names = [*(last_part(split_place(place)[1]) for place in places), *code_names_in(context.task.wording)]
     holders = {name: context.index.mentions(name) for name in list(dict.fromkeys(names))[: 2 * _MOST_NAMES]}
     rare = [name for name, paths in holders.items() if 0 < len(paths) <= _COMMON_NAME][:_MOST_NAMES]
@@ -85,4 +94,4 @@ def _uses(context: RunContext, named: list[Lead], draft: Draft) -> str:
     chosen = set(sorted(hits, key=lambda hit: (is_test(hit.path), by_file[hit.path].index(hit)))[:_MOST_USES])
     left = [hit for hit in hits if hit not in chosen]
     more = f"({counted(len(left), 'more line')}, in {files_of(left)})" if left else "(That is all of them.)"
-    return f"{', '.join(rare)}:\n{show_hits((hit for hit in hits if hit in chosen), draft, context)}\n{more}"
+    return f"{', '.join(rare)}:\n{show_hits((hit for hit in hits if hit in chosen), draft, context, _LONGEST_CALL)}\n{more}"

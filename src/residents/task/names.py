@@ -45,6 +45,12 @@ class Names:
         """The places that an operation may start from."""
         return _distinct(place for places in self.meanings.values() for place in places)
 
+    @property
+    def misspelt(self) -> tuple[str, ...]:
+        """The definitions that a word in the form of code only comes near to."""
+        near = (places[0] for word, places in self.meanings.items() if is_written_as_code(word))
+        return _distinct(place for place in near if "::" in place and place not in self.definitions)
+
     def refers_to(self, place: str) -> bool:
         """Naming a file is not referring to each definition in it."""
         path, name = split_place(place)

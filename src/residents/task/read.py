@@ -1,6 +1,6 @@
 """Reading a task, once: as typed operations, by a capable model in one call, or by a small one in steps."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from residents.domain.chat import Reply, Request
@@ -32,11 +32,13 @@ class Reading:
     plan_reply: str | None = None  # the model's reply, where it may hold a plan too
 
 
-async def read_task(context: RunContext, draft: Draft, planning: str, survey: Callable[[int, int], str]) -> Reading:
+async def read_task(
+    context: RunContext, draft: Draft, planning: str, survey: Callable[[int, int, Sequence[str]], str]
+) -> Reading:
     """`context.spec` is what is assumed, and stands if there is no usable reading.
 
     With `planning`, the instructions for it, the same call also plans. `survey` shows a model the task and at most so
-    many files, in so many characters.
+    many files, in so many characters, with the definitions that the task may have misspelt.
     """
     task = context.task
     if context.spec.kind == "checks" or (task.job == "ask" and task.files):  # the command says it all
@@ -50,7 +52,7 @@ async def read_task(context: RunContext, draft: Draft, planning: str, survey: Ca
     values = {"asking": task.job == "ask", "rules": RULES, "planning": planning}
     most_files = await advisor.most_files() if planning else _FILES_SHOWN_WITHOUT_PLANNING
     request = await advisor.request(
-        render("residents.task", "reading", **values), lambda room: survey(most_files, room)
+        render("residents.task", "reading", **values), lambda room: survey(most_files, room, reader.names.misspelt)
     )
     return _reading_in(await advisor.consult(request, draft, reader.fault_in), reader)
 
