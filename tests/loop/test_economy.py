@@ -37,12 +37,12 @@ def test_an_edit_that_does_not_fit_goes_to_the_resident_with_the_reason(tmp_path
 
 @pytest.mark.parametrize(("parameters", "woken"), [("n, times=2", set()), ("n, times", {"till.py"})])
 def test_only_users_that_a_signature_breaks_are_woken(tmp_path, parameters, woken):
-    files = CALCULATOR | USER | {"CHANGELOG.md": "- Added `calc.double`.\n"}
+    files = CALCULATOR | USER | {"CHANGELOG.md": "- Added `calc.double`.\n", "api.py": "from calc import double\n"}
     change = block("def double(n):\n    return n * 2", f"def double({parameters}):\n    return n * times")
 
     _, calls = play(write(tmp_path, files), "let double multiply", {"activation": edit("calc.py", change)}, rounds=1)
 
-    assert {call.address for call in calls} & {"till.py", "CHANGELOG.md"} == woken
+    assert {call.address for call in calls} & {"till.py", "CHANGELOG.md", "api.py"} == woken
 
 
 def test_the_user_of_a_new_definition_waits_for_its_real_signature(tmp_path):
@@ -61,6 +61,14 @@ def test_the_first_prompt_has_the_uses_and_the_files_that_the_task_names(tmp_pat
 
     assert "return double(double(n))" in calls[0].prompt
     assert "most_items: 12" in calls[0].prompt
+
+
+def test_the_first_prompt_has_the_manifest_and_the_users_of_a_dependency_that_the_task_names(tmp_path):
+    files = {"requirements.txt": "tape-gauge<2\n", "zz.py": "import tape_gauge\n\nWIDTH = tape_gauge.read()\n"}
+
+    _, calls = play(write(tmp_path, CALCULATOR | FILLER | files), "Bump tape-gauge, please", {}, rounds=1)
+
+    assert all(text in calls[0].prompt for text in files.values())
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
-from residents.domain.wording import clip
+from residents.domain.wording import clip, first_line
 from residents.episode.events import Looked
 from residents.families.context import RunContext
 from residents.families.editing.reply import Lookup
@@ -29,7 +29,7 @@ async def look_up(
     for lookup in lookups:
         answer = await _answer(lookup, own, draft, context, explores=policy.explores, room=share)
         context.log.record(Looked(own, str(lookup), answer))
-        answers.append(f"[{lookup}]\n{answer}")
+        answers.append(f"[{first_line(str(lookup), 100)}]\n{answer}")
     return "\n\n".join([*answers, *([f"Only the first {_MOST_AT_ONCE} are answered at once."] if surplus else [])])
 
 

@@ -1,10 +1,13 @@
 """The first prompt: enough of the project that most tasks can be read, planned and even edited with no look-up."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from residents.checks.declarations import names_declared_in
+from residents.checks.subprojects import subprojects
 from residents.domain.operation import split_place
 from residents.domain.paths import is_history, is_test
 from residents.domain.wording import clip, code_names_in, counted, listed
@@ -20,6 +23,7 @@ from residents.workspace.draft import Draft
 
 _SMALL_TREE = 60
 _MOST_NAMES, _MOST_NAMED_FILES, _MOST_USES = 6, 4, 30
+_OWN_NAME = re.compile(r"""^\s*"?name"?\s*[=:]\s*["']?([\w.-]+)""", re.MULTILINE)
 _COMMON_NAME = 200  # files
 _LONGEST_CALL = 9  # lines
 
@@ -34,7 +38,9 @@ def survey(
         used = sorted(sources, key=lambda path: -len(context.index.importers(path)))[:most_files]
         leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
     # A short task means what it names. A report names much that is only its setting, so there the ranking decides.
+    packages = _named_dependencies(context) if is_brief(task.text) else {}
     named = _named_files(context, leads, misspelt) if is_brief(task.text) else []
+    named = shortlist.usable([*_declarers_and_users(packages, context), *named], draft)
     rest = [Lead(path, "the project is small") for path in files if len(files) <= most_files]
     shown = shortlist.usable([*named, *leads, *rest], draft)[: most_files if rest or not named else len(named) + 5]
     with_code = most_files if rest else len(named) if named and not baseline.targets else max(len(named), 3)
@@ -50,22 +56,62 @@ def survey(
         rules=rules,
         failures=describe_failures(baseline.targets, tree, draft, min(room // 5, 6_000), baseline.traced),
         checks=context.checks if baseline.test_files or baseline.empty_checks else (),
-        other_failures=describe_failures(baseline.other_failures, tree, draft, room // 16),
+        other_failures=_other_failures(context, draft, room // 16),
         candidates=shortlist.describe(shown, draft, room * 2 // 5, with_code),
-        uses="" if rest or not is_brief(task.text) else clip(_uses(context, named, misspelt, draft), room // 6),
+        uses=""
+        if rest or not is_brief(task.text)
+        else clip(_uses(context, named, [*misspelt, *packages], draft), room // 6),
         library=context.catalog.offer(task.wording),
         remembered=context.recall.about([lead.path for lead in shown], is_planning=True),
         others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
     )
 
 
+def _other_failures(context: RunContext, draft: Draft, room: int) -> str:
+    """One in full, since they may be the task's, and the next by name."""
+    failures = context.baseline.other_failures
+    more = [listed((failure.id for failure in failures[1:]), 4)] if failures[1:] else []
+    return "\nAlso: ".join([describe_failures(failures[:1], context.tree, draft, room), *more])
+
+
+def _named_dependencies(context: RunContext) -> dict[str, list[str]]:
+    """Each with the manifests that declare it."""
+    found: dict[str, list[str]] = defaultdict(list)
+    words = set(re.findall(r"[@\w][\w./-]*\w", context.task.text.lower()))
+    for project in subprojects(context.tree):
+        for name in (
+            "pyproject.toml",
+            "requirements.txt",
+            "setup.py",
+            "setup.cfg",
+            "package.json",
+            "go.mod",
+            "Cargo.toml",
+        ):
+            text = project.text(name)
+            for package in names_declared_in(name, text) & words - set(_OWN_NAME.findall(text)):
+                found[package].append(posixpath.join(project.folder, name))
+    return found
+
+
+def _declarers_and_users(packages: Mapping[str, list[str]], context: RunContext) -> Iterator[Lead]:
+    for package, manifests in sorted(packages.items())[:2]:
+        yield from (Lead(path, f"declares {package}", named=True) for path in manifests[:2])
+        module, index = package.replace("-", "_"), context.index
+        sources = (path for path in {*index.mentions(package), *index.mentions(module)} if not is_test(path))
+        roots = {
+            path: {re.split(r"(?<!^)[./]", found.module)[0] for found in index.outline(path).imports}
+            for path in sources
+        }
+        users = sorted(path for path in roots if roots[path] & {package, module})
+        yield from (Lead(path, f"imports {package}", named=True) for path in users if len(users) <= _MOST_NAMED_FILES)
+
+
 def _named_files(context: RunContext, leads: list[Lead], misspelt: Sequence[str]) -> list[Lead]:
     """Those that the task names by their path, or by a definition where the ranking agrees that it is meant."""
     found = {lead.path: lead for lead in leads if lead.named}
     for path, name in map(split_place, misspelt):
-        found.setdefault(
-            path, Lead(path, f"defines {name}, which is spelt like a name of the task", (name,), named=True)
-        )
+        found.setdefault(path, Lead(path, f"the task may mean its {name}", (name,), named=True))
     paths = [place for place in context.spec.subjects if place in context.index.paths]
     namesakes = Counter(path.rpartition("/")[2] for path in paths)
     for path in paths:
@@ -77,11 +123,13 @@ def _named_files(context: RunContext, leads: list[Lead], misspelt: Sequence[str]
     return sorted(found.values(), key=lambda lead: lead.path not in paths)[:_MOST_NAMED_FILES]
 
 
-def _uses(context: RunContext, named: list[Lead], misspelt: Sequence[str], draft: Draft) -> str:
+def _uses(context: RunContext, named: list[Lead], also: Sequence[str], draft: Draft) -> str:
     """Some lines of each file for each name of the task, and how many more there are."""
     places = [place for place in context.spec.subjects if any(place.startswith(f"{lead.path}::") for lead in named)]
-    places += misspelt
-    names = [*(last_part(split_place(place)[1]) for place in places), *code_names_in(context.task.wording)]
+    names = [
+        *(last_part(place.rpartition("::")[2]) for place in (*also, *places)),
+        *code_names_in(context.task.wording),
+    ]
     holders = {name: context.index.mentions(name) for name in list(dict.fromkeys(names))[: 2 * _MOST_NAMES]}
     rare = [name for name, paths in holders.items() if 0 < len(paths) <= _COMMON_NAME][:_MOST_NAMES]
     if not rare:

@@ -39,6 +39,7 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_TESTS_READ = 50
+_OLD_PACKAGES = "the old code is for other versions of its dependencies"
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,9 @@ class Judgement:
         if self._is_only_tests and (tests := [test for test in seen.new_tests if test.status is Status.PASSED]):
             return await self._by_mutation(facts, tests, reach)
         preservation, behaviour = self._preservation(reach), Behaviour()
-        if self.comparer and preservation.functions:
+        if self.requirements.installation.manifests:
+            behaviour = Behaviour(skipped=dict.fromkeys((found.new for found in preservation.functions), _OLD_PACKAGES))
+        elif self.comparer and preservation.functions:
             observed = reach.evidence.observed
             behaviour = await self.comparer.compare(preservation.functions, self.base, self.draft, observed)
         preserved = preservation.judge(behaviour, witnesses)

@@ -58,7 +58,14 @@ class Reach:
             return True
         passed = (result for result in self.evidence.results.values() if result.status is Status.PASSED)
         files = {result.path for result in passed if result.kind == "test"}
-        return not self._was_missed(place) and any(self.leads_to(self._text(path), place) for path in files)
+        path, name = split_place(place)
+        if (
+            owner_of(name)
+            and all(found.kind == "variable" for found in self.definitions(place))
+            and not self.callers(place)
+        ):
+            place = f"{path}::{name.partition('.')[0]}"  # no code reads it, so it acts through its class
+        return not self._was_missed(place) and any(self.leads_to(self._text(file), place) for file in files)
 
     def leads_to(self, code: str, place: str) -> bool:
         """Whether the code names this definition, or one that leads to it."""
@@ -104,9 +111,11 @@ class Reach:
         return bool(missed) and not self._lines_in(place, observed.ran.get(path, ()))
 
     def _lines_in(self, place: str, lines: Iterable[int]) -> list[int]:
-        """In the body of a function, since its header runs when its file is loaded."""
+        """A header runs when its file is loaded. Only Python's probe counts it, with its decorators, as a call."""
         functions = [found for found in self.definitions(place) if found.kind == "function"]
-        return [line for line in lines if any(min(found.body, found.end) <= line <= found.end for found in functions)]
+        is_python = language_of(split_place(place)[0]) == "python"
+        spans = [(found.start if is_python else min(found.body, found.end), found.end) for found in functions]
+        return [line for line in lines if any(start <= line <= end for start, end in spans)]
 
     def _outline(self, path: str) -> tuple[Definition, ...]:
         return outline_of(path, self._text(path)).definitions

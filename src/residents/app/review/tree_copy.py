@@ -10,6 +10,7 @@ from threading import Event
 
 from residents.app.project import Project
 from residents.app.settings import Settings
+from residents.checks.subprojects import importable
 from residents.domain.paths import is_test
 from residents.sandbox.host import homes, repository_top
 from residents.sandbox.scratch import Scratch
@@ -72,7 +73,7 @@ def _link_packages(original: Path, place: Path) -> None:
 
 
 def _import_roots(tree: Tree) -> Iterator[str]:
-    """Of the changed Python files. An editable install would import them from the user's tree."""
+    """An editable install would import from the user's tree. The changed files' come first."""
     files = {*tree.files(), *tree.rewound.paths}
     for path in tree.rewound.paths:
         if path.endswith(".py") and not is_test(path):
@@ -80,6 +81,7 @@ def _import_roots(tree: Tree) -> Iterator[str]:
             packages = (folder.rpartition("/")[0] for folder in folders if f"{folder}/__init__.py" in files)
             sources = (folder for folder in folders if PurePosixPath(folder).name == "src")
             yield min([*packages, *sources], key=len, default="")
+    yield from (str(PurePosixPath(path.removesuffix("/__init__.py")).parent) for _, path in importable(files))
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import mentions
 from residents.index.index import Index
 from residents.syntax.interface import interface_changes, is_compatible
+from residents.syntax.lexer import without_strings
+from residents.syntax.outline import outline_of
 from residents.syntax.symbols import last_part
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -44,6 +46,8 @@ def notices(
     for change in changes:
         for path in importers.union(moves.get(lead.path, lead.path) for lead in index.users(origin, change.name)):
             is_used = path not in edited or mentions(edited[path], last_part(change.name))
+            if is_used and change.kind == "signature" and not tells_all:
+                is_used = not _only_hands_on(path, source_of(path, tree, after), change.name)
             if is_used and not is_followed(f"{old}::{change.name}", path):
                 owed[path].append(change)
     if is_gone:
@@ -56,6 +60,16 @@ def notices(
         for path in sorted(owed.keys() - {old, new})
         if tree.current(path, after) and not is_history(path)
     ]
+
+
+def _only_hands_on(path: str, text: str, name: str) -> bool:
+    imports = outline_of(path, text).imports
+    spans = {number for found in imports for number in range(found.start, found.end + 1)}
+    code = "\n".join(
+        line for number, line in enumerate(without_strings(path, text).split("\n"), 1) if number not in spans
+    )
+    aliases = [known.alias for found in imports for known in found.names if known.name == name]
+    return bool(aliases) and not any(mentions(code, alias) for alias in aliases)
 
 
 def _name_of(path: str, index: Index) -> str:

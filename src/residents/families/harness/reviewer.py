@@ -17,6 +17,7 @@ from residents.families.context import RunContext
 from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
 from residents.syntax.lexer import tokens
+from residents.syntax.outline import language_of
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_test
 from residents.workspace.draft import Draft
@@ -59,6 +60,8 @@ class Reviewer:
         # Running cannot tell whether code has the structure that was asked for, or which test is for which requirement.
         places = [asked.about for asked in context.spec.requirements]
         is_opaque = (context.spec.kind == "refactor" and bool(places)) or len(set(places)) < len(places)
+        # Nor can old and new code be compared across an upgrade.
+        is_opaque |= bool(requirements.installation.manifests) and any(map(_is_source, draft.paths))
         return bool(is_bug_fix) or is_opaque or self._has_untested_difference(draft, verdict)
 
     def _has_untested_difference(self, draft: Draft, verdict: Verdict) -> bool:
@@ -73,6 +76,9 @@ class Reviewer:
         context, tests = self.context, [path for path in draft.paths if is_test(path)]
 
         def prompt(room: int) -> str:
+            code = readable_diff(sources := draft.only(filter(_is_source, draft.paths)), _CONTEXT_LINES)
+            code = code if len(code) <= room // 2 else clip(readable_diff(sources), room // 2)
+            rest = readable_diff(draft.without([*tests, *sources.paths, *filter(is_lock, draft.paths)]), 1)
             return render(
                 _PROMPTS,
                 "review",
@@ -80,9 +86,9 @@ class Reviewer:
                 requirements=verdict.requirements,
                 preserved=context.spec.preserved,
                 is_refactoring=context.spec.kind == "refactor",
-                diff=clip(
-                    readable_diff(draft.without([*tests, *filter(is_lock, draft.paths)]), _CONTEXT_LINES), room * 2 // 5
-                ),
+                diff=code + clip(rest, room // 10),
+                checks=context.checks,
+                objected=[found.text for objections in self._objections.values() for found in objections],
                 tests=clip(readable_diff(draft.only(tests), 0), room // 6),
                 differences=verdict.differences[:_MOST_ROWS],
                 untested=verdict.untested[:_MOST_ROWS],
@@ -104,3 +110,7 @@ class Reviewer:
             for name, text in objections
             if text
         )
+
+
+def _is_source(path: str) -> bool:
+    return bool(language_of(path)) and not is_test(path)
