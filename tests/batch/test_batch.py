@@ -181,3 +181,8 @@ def test_on_ray_a_lost_node_loses_no_task_and_changes_come_home(tmp_path):
     assert ["a + b" in (root / "calc.py").read_text() for root in roots] == [True, False, *[True] * 6]
     assert command("undo", "--repo", roots[0]).returncode == 0
     assert command("report", "--repo", roots[0]).returncode == 0
+
+
+def test_a_file_from_an_older_windows_editor_keeps_its_accents(tmp_path):
+    (tmp_path / "tasks.jsonl").write_bytes('{"id": "a", "repo": ".", "task": "Rename Café"}\r\n'.encode("cp1252"))
+    assert [task.task for task in read_tasks(tmp_path / "tasks.jsonl", None)] == ["Rename Café"]

@@ -189,3 +189,8 @@ def test_of_the_environments_of_tox_or_nox_one_with_pytest_is_taken(root, tool):
     venv(root / tool / "lint")
     venv(root / tool / "py312", "_pytest")
     assert detected(root, {"test_calc.py": PLAIN, ".gitignore": tool}) == [f"{tool}/py312/bin/python -m pytest"]
+
+
+def test_plain_unittest_needs_no_pytest_only_because_it_is_configured(root):
+    venv(root / ".venv")
+    assert detected(root, {"test.py": CLASSIC, "tox.ini": "[pytest]\n"}) == [".venv/bin/python -m unittest discover"]

@@ -57,3 +57,10 @@ async def test_pytest_in_a_cleared_environment_is_read_from_its_own_report(check
     files = QUICK_START | {"tests/test_a.py": "class TestA:\n    def test_a(self): assert 0\n"}
     run = await check('env -i PATH="$PATH" python -m pytest --junitxml=own.xml', files)
     assert (statuses(run), run.tools) == ({"tests/test_a.py::TestA::test_a": "failed"}, ("junit",))
+
+
+async def test_tap_is_read_from_the_output(check):
+    said = "TAP version 13\n# cart\nok 1 adds\nnot ok 2 adds\n  ---\n    actual: 3\n  ...\nok 3 later # SKIP\n\n1..3\n"
+    run = await check("cat said.txt; false", {"said.txt": said})
+    assert statuses(run) == {"tap::cart::adds": "passed", "tap::cart::adds[2]": "failed", "tap::cart::later": "skipped"}
+    assert run.complete and "actual: 3" in run.results[1].message

@@ -169,3 +169,33 @@ async def test_django(detected, folder):
     }
     run = await detected({folder + path: text for path, text in files.items()})
     assert statuses(run) == {f"{folder}shop/tests.py::T::test_a": "failed"}, run.output
+
+
+@needs("mocha", "tsc")
+async def test_mocha(detected, root):
+    link_node_modules(root)
+    cases = 'it("adds", () => {}); it("taxes", () => require("assert").equal(1, 2)); it("later");'
+    tests = f'describe("cart", () => {{ {cases} }});'
+    run = await detected({"package.json": '{"scripts": {"test": "mocha -R dot"}}', "test/cart.js": tests})
+    found = {name.removeprefix("test/cart.js::cart::"): status for name, status in statuses(run).items()}
+    assert (found, run.complete) == ({"adds": "passed", "taxes": "failed", "later": "skipped"}, True), run.output
+
+
+@needs("rspec")
+async def test_rspec(detected):
+    spec = 'describe "Cart" do\n  it("adds") { expect(1).to eq 1 }\n  it("taxes") { expect(1).to eq 2 }\nend\n'
+    run = await detected({"spec/cart_spec.rb": spec})
+    assert statuses(run) == {"spec/cart_spec.rb::Cart adds": "passed", "spec/cart_spec.rb::Cart taxes": "failed"}
+    assert places(run.results[1]) == [("spec/cart_spec.rb", 3)]
+
+
+@needs("phpunit")
+async def test_phpunit(detected):
+    settings = (
+        '<phpunit><testsuites><testsuite name="all"><directory>tests</directory></testsuite></testsuites></phpunit>'
+    )
+    test = (
+        "<?php class CartTest extends PHPUnit\\Framework\\TestCase { function testTax() { $this->assertSame(1, 2); } }"
+    )
+    run = await detected({"phpunit.xml": settings, "tests/CartTest.php": test})
+    assert statuses(run) == {"tests/CartTest.php::CartTest::testTax": "failed"}, run.output

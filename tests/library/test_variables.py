@@ -2,7 +2,8 @@ import pytest
 
 from residents.domain.errors import SetupError
 from residents.episode.secrets import Secrets
-from residents.library.variables import reference_to, seems_a_key
+from residents.families.tool.connectors.mcp_settings import servers_in
+from residents.library.variables import expanded, reference_to, seems_a_key
 
 
 @pytest.mark.parametrize(
@@ -28,3 +29,8 @@ def test_what_is_taken_for_a_key(name, value, is_key):
 def test_a_key_is_not_taken_for_the_name_of_its_variable():
     with pytest.raises(SetupError, match="not its value"):
         reference_to("a1b2c3d4e5f6")
+
+
+def test_an_editors_settings_are_read_as_it_saves_them(tmp_path):
+    servers = servers_in('{"servers": {"notes": {"command": "${workspaceFolder}/notes"}}}'.encode("utf-16"))
+    assert expanded(servers["notes"]["command"], is_key=False, root=tmp_path) == f"{tmp_path}/notes"

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from residents.domain.errors import SetupError
+from residents.sandbox import kinds
 from tests.support.projects import repository, write
 
 CHOOSE = """
@@ -144,3 +145,11 @@ async def test_a_state_folder_that_cannot_be_made_is_named(bench):
     bench.state.write_text("a file")
     with pytest.raises(SetupError, match="RESIDENTS_HOME"):
         await bench.open({})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="about Linux")
+@pytest.mark.parametrize(("switch", "remedy"), [("1\n", "bwrap-userns-restrict"), ("0\n", "allow user namespaces")])
+def test_a_weaker_sandbox_comes_with_the_reason_and_the_remedy(tmp_path, monkeypatch, switch, remedy):
+    monkeypatch.setattr(kinds, "APPARMOR_SWITCH", write(tmp_path, {"switch": switch}) / "switch")
+    said = kinds.why_no_better("landlock", {"namespaces-copy": "uid_map: Permission denied"})
+    assert "Permission denied" in said and remedy in said

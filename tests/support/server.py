@@ -124,7 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        page = self.server.owner.pages.get(self.path.partition("?")[0], Status(404))
+        pages = self.server.owner.pages
+        page = pages.get(self.path) or pages.get(self.path.partition("?")[0], Status(404))
         self._send(page if isinstance(page, Status) else _json(page))
 
     def do_POST(self):

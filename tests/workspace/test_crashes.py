@@ -223,3 +223,18 @@ def test_a_really_full_disk_fails_cleanly_until_there_is_room(tmp_path, pytestco
     assert last == "['a.py', 'new/c.py']"
     assert len(failures) > 2
     assert all("No space left on device" in failure for failure in failures)
+
+
+def test_an_undo_that_is_killed_and_typed_again_takes_back_one_run(tmp_path):
+    scene = Scene(tmp_path / "top")
+    scene.journal.apply(draft_of(scene.root, {"first.py": "kept\n"}), "first")
+    scene.apply()
+
+    def kill_at_last_file(_step, event, arguments):
+        if event == "os.rename" and str(arguments[1]).endswith("z.py"):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert in_child(scene.journal.undo, kill_at_last_file) == -signal.SIGKILL
+    scene.journal.recover()
+
+    assert (scene.journal.undo().run, scene.journal.runs()) == ("run", {"first"})

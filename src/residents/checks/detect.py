@@ -78,7 +78,8 @@ def _python_checks(project: SubProject) -> list[str]:
     if not tests and not (configured and any(path.startswith(("test/", "tests/")) for path in files)):
         return []
     prefix = _prefix(files)
-    if configured or any(_PYTEST_FILE.search(path) and _NEEDS_PYTEST.search(text(path)) for path in tests):
+    is_needed = any(_PYTEST_FILE.search(path) and _NEEDS_PYTEST.search(text(path)) for path in tests)
+    if is_needed or (configured and (not tests or not _lacks_pytest(project))):
         return [f"{prefix}{_with_pytest(project).command} -m pytest{ignored}"]
     tests = [path for path in tests if re.search(r"^class \w+\(", text(path), re.MULTILINE)]
     if not tests:
@@ -96,6 +97,11 @@ def _prefix(files: Collection[str]) -> str:
     """Only the tree's own src/ comes before a copy that is installed."""
     in_src = "src/__init__.py" not in files and any(path.startswith("src/") and path.endswith(".py") for path in files)
     return 'PYTHONPATH="$PWD/src" ' if in_src else ""
+
+
+def _lacks_pytest(project: SubProject) -> bool:
+    own = [*takewhile(lambda python: python.is_the_projects, pythons(project))]
+    return bool(own) and not any(python.has_pytest for python in own)
 
 
 def _with_pytest(project: SubProject) -> PythonInterpreter:

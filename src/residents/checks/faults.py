@@ -95,6 +95,8 @@ def sandbox_hint(result: Result) -> str:
     text = "" if re.match(r"AssertionError|assert ", result.message) else result.message
     if "Invalid cross-device link" in text or re.search(r"\bEXDEV\b", text):
         return "The overlay cannot rename a folder of the tree: pass --sandbox bubblewrap-copy."
+    if "<tmp>/<tmp>" in result.message and re.search(rf"{re.escape(str(Path.home()))}(?![\w-])", result.message):
+        return "The sandbox has an empty home of its own: pass --allow-env HOME."
     if NO_NETWORK.search(text):
         return "The sandbox has no network: pass --allow-network."
     if _REFUSED.search(text) and _DATABASE.search(f"{text}\n{result.trace}"):

@@ -12,6 +12,7 @@ from residents.checks.junit import read_other_reports, with_trailer
 from residents.checks.output import exit_result
 from residents.checks.probes.recorder import SWITCH
 from residents.checks.sources import Sources
+from residents.checks.tap import read_tap
 from residents.domain.evidence import CheckRun, Evidence, Observations, Watch
 from residents.sandbox.sandbox import Sandbox
 from residents.workspace.draft import Draft
@@ -68,6 +69,7 @@ class Checker:
         done = await self._sandbox.run(with_trailer(job), draft, timeout=timeout, env=job.env, exchange=job.folder)
         readings = [reader.read(job, done) for reader in _readers()]
         readings.append(read_other_reports(job, readings))
+        readings.append(read_tap(job, done, readings))
         run = CheckRun(
             job.command,
             done.exit_code,

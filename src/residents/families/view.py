@@ -25,9 +25,10 @@ def show_file(path: str, text: str, room: int, focus: Sequence[str], lines: Sequ
         return fenced(text, language_of(path))
     outline = outline_of(path, text)
     spans = [span for name in focus for found in outline.find(name)[:2] for span in spans_of(found, text, room // 2)]
-    spans += [around(path, text, line) for line in lines]
-    spans += [around(path, text, line) for line in matching_lines(text, words)[: 2 if spans else None]]
-    listing = show_outline(outline.definitions, room // 3, focus)
+    for line in lines:  # each is shown at least with its neighbours
+        spans = [(line - 2, line + 2), *spans, around(path, text, line), (line - _AROUND, line + _AROUND)]
+    spans += [around(path, text, line) for line in matching_lines(text, words)[: 0 if lines else 2 if spans else None]]
+    listing = show_outline(outline.definitions, room // 4, focus)
     regions = show_regions(path, text, with_imports(path, text, spans or [(1, _AROUND)]), room - len(listing))
     parts = [f"It has {counted(text.count(chr(10)), 'line')}, and only some are shown.", listing, regions]
     return "\n".join(filter(None, parts))

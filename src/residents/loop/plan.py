@@ -175,7 +175,7 @@ class Planner:
         is_question = self.context.task.job == "ask"
         return render("residents.loop", "activation_system", has_shell=bool(self.context.shell), asking=is_question)
 
-    def survey(self, draft: Draft, most_files: int, room: int, misspelt: Sequence[str] = ()) -> str:
+    def survey(self, draft: Draft, most_files: int, room: int, guessed: Sequence[str] = ()) -> str:
         """What a model is shown in order to read the task and to plan it."""
         leads = self.leads(draft, self.context.baseline)
-        return survey(self.shortlist, [*leads[:3], *self._owners().values(), *leads], draft, most_files, room, misspelt)
+        return survey(self.shortlist, [*leads[:3], *self._owners().values(), *leads], draft, most_files, room, guessed)

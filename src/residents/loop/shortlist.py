@@ -101,6 +101,7 @@ class Shortlist:
                 for definition in defined
                 if objective != self.context.task.text and mentions(objective, definition.name)
             ]
+            named.sort(key=objective.index)
             focus = dict.fromkeys([*named, *(known[address].definitions if address in known else ())])
             # What is listed after the shell or a tool may need its output. Documents are of use only beforehand.
             docs = [other for other in objectives if family_of(other) == DOCS and is_file(address)]

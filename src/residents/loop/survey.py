@@ -2,9 +2,11 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse, groupby
+from pathlib import PurePosixPath
 
 from residents.checks.declarations import names_declared_in
 from residents.checks.subprojects import subprojects
@@ -18,7 +20,7 @@ from residents.index.clues import is_brief
 from residents.index.lead import Lead
 from residents.loop.shortlist import Shortlist
 from residents.syntax.outline import language_of
-from residents.syntax.symbols import last_part
+from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
 
 _SMALL_TREE = 60
@@ -29,7 +31,7 @@ _LONGEST_CALL = 9  # lines
 
 
 def survey(
-    shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: int, room: int, misspelt: Sequence[str]
+    shortlist: Shortlist, leads: list[Lead], draft: Draft, most_files: int, room: int, guessed: Sequence[str]
 ) -> str:
     context = shortlist.context
     task, baseline, tree, files = context.task, context.baseline, context.tree, context.tree.files()
@@ -39,7 +41,7 @@ def survey(
         leads = [*leads[:2], *(Lead(path, "a much used source file") for path in used)]
     # A short task means what it names. A report names much that is only its setting, so there the ranking decides.
     packages = _named_dependencies(context) if is_brief(task.text) else {}
-    named = _named_files(context, leads, misspelt) if is_brief(task.text) else []
+    named = _named_files(context, leads, guessed) if is_brief(task.text) else []
     named = shortlist.usable([*_declarers_and_users(packages, context), *named], draft)
     rest = [Lead(path, "the project is small") for path in files if len(files) <= most_files]
     shown = shortlist.usable([*named, *leads, *rest], draft)[: most_files if rest or not named else len(named) + 5]
@@ -60,7 +62,7 @@ def survey(
         candidates=shortlist.describe(shown, draft, room * 2 // 5, with_code),
         uses=""
         if rest or not is_brief(task.text)
-        else clip(_uses(context, named, [*misspelt, *packages], draft), room // 6),
+        else clip(_uses(context, named, [*guessed, *packages], draft), room // 6),
         library=context.catalog.offer(task.wording),
         remembered=context.recall.about([lead.path for lead in shown], is_planning=True),
         others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
@@ -107,39 +109,45 @@ def _declarers_and_users(packages: Mapping[str, list[str]], context: RunContext)
         yield from (Lead(path, f"imports {package}", named=True) for path in users if len(users) <= _MOST_NAMED_FILES)
 
 
-def _named_files(context: RunContext, leads: list[Lead], misspelt: Sequence[str]) -> list[Lead]:
+def _named_files(context: RunContext, leads: list[Lead], guessed: Sequence[str]) -> list[Lead]:
     """Those that the task names by their path, or by a definition where the ranking agrees that it is meant."""
+    ranked, subjects = {lead.path: lead for lead in reversed(leads)}, context.spec.subjects
+    paths = [place for place in subjects if place in context.index.paths]
     found = {lead.path: lead for lead in leads if lead.named}
-    for path, name in map(split_place, misspelt):
-        found.setdefault(path, Lead(path, f"the task may mean its {name}", (name,), named=True))
-    paths = [place for place in context.spec.subjects if place in context.index.paths]
-    namesakes = Counter(path.rpartition("/")[2] for path in paths)
-    for path in paths:
-        is_meant = not any(other.rpartition("/")[2] == path.rpartition("/")[2] for other in found)
-        if path not in found and (is_meant or namesakes[path.rpartition("/")[2]] == 1):
-            found[path] = next((replace(lead, named=True) for lead in leads if lead.path == path), None) or Lead(
-                path, "named by the task", named=True
-            )
-    return sorted(found.values(), key=lambda lead: lead.path not in paths)[:_MOST_NAMED_FILES]
+    for path, name in map(split_place, [*guessed, *paths]):
+        lead = Lead(path, f"the task may mean its {name}", (name,)) if name else ranked.get(path, Lead(path, "named"))
+        found.setdefault(path, replace(lead, named=True))
+    # Of several files with the name that the task gives, one that defines another of its names is the one.
+    written = set(code_names_in(context.task.wording))
+    homes = {path for path, name in map(split_place, subjects) if last_part(name) in written}
+    taken = {posixpath.basename(path) for path in homes.intersection(found)}
+    meant = (lead for lead in found.values() if lead.path in homes or posixpath.basename(lead.path) not in taken)
+    return sorted(meant, key=lambda lead: lead.path not in (*homes, *guessed, *paths))[:_MOST_NAMED_FILES]
 
 
 def _uses(context: RunContext, named: list[Lead], also: Sequence[str], draft: Draft) -> str:
-    """Some lines of each file for each name of the task, and how many more there are."""
-    places = [place for place in context.spec.subjects if any(place.startswith(f"{lead.path}::") for lead in named)]
-    names = [
-        *(last_part(place.rpartition("::")[2]) for place in (*also, *places)),
-        *code_names_in(context.task.wording),
-    ]
-    holders = {name: context.index.mentions(name) for name in list(dict.fromkeys(names))[: 2 * _MOST_NAMES]}
-    rare = [name for name, paths in holders.items() if 0 < len(paths) <= _COMMON_NAME][:_MOST_NAMES]
-    if not rare:
-        return ""
-    paths = {path for name in rare for path in holders[name] if not is_history(path)}
-    hits = list(hits_of(rf"(?<!\w)(?:{'|'.join(map(re.escape, rare))})(?!\w)", paths, draft, context))
-    by_file: dict[str, list[Hit]] = defaultdict(list)
-    for hit in hits:
-        by_file[hit.path].append(hit)
-    chosen = set(sorted(hits, key=lambda hit: (is_test(hit.path), by_file[hit.path].index(hit)))[:_MOST_USES])
-    left = [hit for hit in hits if hit not in chosen]
+    """Some lines of each file for each name of the task, the rarest name first, and how many more there are."""
+    index, homes = context.index, {lead.path for lead in named}
+    places = [place for place in (*also, *context.spec.subjects) if "::" in place and split_place(place)[0] in homes]
+    holders = {name: index.mentions(name) for name in code_names_in(context.task.wording)[: 2 * _MOST_NAMES]}
+    holders |= {name: index.mentions(name) for name in also if name not in places and name not in index.paths}
+    for path, name in map(split_place, places[:_MOST_NAMES]):
+        if owner_of(name):  # a method's name alone says too little
+            holders[last_part(name)] = [path, *(user.path for user in index.users(path, name) if user.certain)]
+        holders.setdefault(last_part(name), index.mentions(last_part(name)))
+    for lead in (lead for lead in named[:1] if not places and language_of(lead.path)):
+        holders[PurePosixPath(lead.path).stem] = sorted(index.importers(lead.path))
+    names = sorted((name for name in holders if 0 < len(holders[name]) <= _COMMON_NAME), key=lambda n: len(holders[n]))
+    order: dict[Hit, tuple[int, int]] = {}
+    for rank, name in enumerate(names[:_MOST_NAMES]):
+        hits = hits_of(rf"(?<!\w){re.escape(name)}(?!\w)", filterfalse(is_history, holders[name]), draft, context)
+        for _, own in groupby(hits, lambda hit: hit.path):
+            order = {hit: (number // 4 + rank, number) for number, hit in enumerate(own)} | order
+    chosen = sorted(sorted(order, key=lambda hit: (order[hit], is_test(hit.path), hit))[:_MOST_USES])
+    left = sorted(order.keys() - set(chosen))
     more = f"({counted(len(left), 'more line')}, in {files_of(left)})" if left else "(That is all of them.)"
-    return f"{', '.join(rare)}:\n{show_hits((hit for hit in hits if hit in chosen), draft, context, _LONGEST_CALL)}\n{more}"
+    return (
+        f"{', '.join(names[:_MOST_NAMES])}:\n{show_hits(chosen, draft, context, _LONGEST_CALL)}\n{more}"
+        if chosen
+        else ""
+    )

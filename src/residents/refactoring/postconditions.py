@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
-from residents.domain.paths import is_document
+from residents.domain.paths import is_document, is_test
 from residents.domain.wording import listed, mentions
 from residents.index.index import Index
 from residents.index.uses import are_kin
@@ -192,7 +192,12 @@ class _Check:
         must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
         if self._codebase.kept:
             yield from self._broken_and_kept(home, dict(self._python.unfit_calls(home, name, function, "")))
+        unfit = dict(self._python.unfit_calls(home, name, function, "")) if operation.passing else {}
         for path, lines in self._python.unfit_calls(home, name, function, operation.passing):
+            old, new = self._before.text(path), self._codebase.text(path)
+            added = new.count(f"{last_part(name)}(") - old.count(f"{last_part(self._name)}(")
+            if operation.passing and is_test(path) and len(lines) <= added:
+                lines = unfit.get(path, [])  # a new test may well try the default
             yield from self._at(path, lines, f"The call of {name} at {{lines}} must {must}.")
 
     @property

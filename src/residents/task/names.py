@@ -46,10 +46,14 @@ class Names:
         return _distinct(place for places in self.meanings.values() for place in places)
 
     @property
-    def misspelt(self) -> tuple[str, ...]:
-        """The definitions that a word in the form of code only comes near to."""
+    def guessed(self) -> tuple[str, ...]:
+        """The places that a word in the form of code comes near to: a misspelt name, or a path without its suffix."""
         near = (places[0] for word, places in self.meanings.items() if is_written_as_code(word))
-        return _distinct(place for place in near if "::" in place and place not in self.definitions)
+        return _distinct(
+            place
+            for place in near
+            if place not in (*self.definitions, *self.files) and language_of(split_place(place)[0])
+        )
 
     def refers_to(self, place: str) -> bool:
         """Naming a file is not referring to each definition in it."""

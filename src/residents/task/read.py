@@ -38,7 +38,7 @@ async def read_task(
     """`context.spec` is what is assumed, and stands if there is no usable reading.
 
     With `planning`, the instructions for it, the same call also plans. `survey` shows a model the task and at most so
-    many files, in so many characters, with the definitions that the task may have misspelt.
+    many files, in so many characters, with the places that the task names loosely.
     """
     task = context.task
     if context.spec.kind == "checks" or (task.job == "ask" and task.files):  # the command says it all
@@ -52,7 +52,7 @@ async def read_task(
     values = {"asking": task.job == "ask", "rules": RULES, "planning": planning}
     most_files = await advisor.most_files() if planning else _FILES_SHOWN_WITHOUT_PLANNING
     request = await advisor.request(
-        render("residents.task", "reading", **values), lambda room: survey(most_files, room, reader.names.misspelt)
+        render("residents.task", "reading", **values), lambda room: survey(most_files, room, reader.names.guessed)
     )
     return _reading_in(await advisor.consult(request, draft, reader.fault_in), reader)
 

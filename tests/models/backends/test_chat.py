@@ -190,3 +190,9 @@ async def test_a_real_llama_server(connect, monkeypatch):
                 await gateway.ask(request("1" * 2_000))
         finally:
             process.terminate()
+
+
+async def test_a_llama_router_is_asked_about_the_model_by_name(serve, connect):
+    pages = {"/props": {"role": "router"}, "/props?model=scripted": {"default_generation_settings": {"n_ctx": 4096}}}
+    info = await connect(serve("unused", pages=pages).url).info("resident")
+    assert (info.window, info.can_prefill, info.can_constrain) == (4096, True, True)

@@ -91,3 +91,11 @@ async def test_a_model_that_was_never_pulled_says_how(serve, connect):
 
     with pytest.raises(ModelError, match="ollama pull qwen:7b"):
         await connect(server.root, "ollama:qwen:7b").info("resident")
+
+
+async def test_a_model_that_thinks_is_told_to_and_keeps_its_own_temperature(ollama, connect):
+    server = ollama(said("ok"), shown=SHOWN | {"capabilities": ["thinking"]})
+
+    await connect(server.root, "ollama:qwen3").ask(request())
+
+    assert (server.calls[-1].body["think"], "temperature" in server.calls[-1].body["options"]) == (True, False)

@@ -10,7 +10,7 @@ from residents.app.project import Project
 from residents.app.sandboxes import open_project_sandbox
 from residents.app.settings import Settings
 from residents.checks.detect import detect_checks
-from residents.checks.faults import setup_fault
+from residents.checks.faults import NO_NETWORK, sandbox_hint, setup_fault
 from residents.checks.runner import Checker
 from residents.domain.chat import Request, Role
 from residents.domain.errors import ResidentsError, SetupError
@@ -103,9 +103,25 @@ async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:
         if fault := setup_fault(run, project.tree):
             raise fault
     passed = sum(result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values())
-    return (
-        f"`{'`, `'.join(checks)}` ran: {counted(passed, 'test')} passed, {counted(len(evidence.failures), 'failure')}."
+    failures = evidence.failures
+    ran = f"`{'`, `'.join(checks)}` ran: {counted(passed, 'test')} passed, {counted(len(failures), 'failure')}."
+    hints = dict.fromkeys(filter(None, map(sandbox_hint, failures)))
+    if (
+        not hints
+        and failures
+        and not settings.allow_network
+        and any(NO_NETWORK.search(run.output) for run in evidence.runs)
+    ):
+        hints = {"A test has tried the network, which the sandbox closes: pass --allow-network.": None}
+    opaque = (
+        f"`{run.command}` reports no single tests, so only its exit status counts."
+        for run in evidence.runs
+        if not run.tools
     )
+    said = " ".join([ran, *(f"{failure.headline.rstrip('.')}." for failure in failures[:3]), *opaque])
+    if hints or (failures and not passed):
+        raise SetupError(said, " ".join(hints) or "If they pass for you, name your own command with --check.")
+    return said
 
 
 async def _model(gateway: Gateway, role: Role, escalation: Escalation) -> str:

@@ -1,8 +1,9 @@
 """A turn for a model that can follow the whole protocol: it sees its file, may look further, and replies."""
 
+import re
 from dataclasses import dataclass, replace
 
-from residents.domain.addresses import TEST_WRITER
+from residents.domain.addresses import HARNESS, TEST_WRITER
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
 from residents.domain.paths import is_test
@@ -29,12 +30,15 @@ from residents.families.operations import check_operations
 from residents.families.prompting import describe_failures, house_rules, render
 from residents.families.resident import Briefing
 from residents.families.view import show_file
+from residents.syntax.outline import lines_of, outline_of
 from residents.workspace.document import EditError
 from residents.workspace.patch import readable_diff
 
 _PROMPTS = "residents.families.file"
 _MOST_REPLY_TOKENS = 8_192
 _SHOWN_WHOLE, _SHOWN_WHEN_POINTED = 12_000, 8_000  # characters, where an objective or a message says what to change
+_SHOWN_A_LINE = 1_500
+_LINES = re.compile(r"\bat lines? (\d{1,7}(?:, \d{1,7})*)")  # as the harness words it
 _SETBACKS_FOR_MORE_EVIDENCE = 2  # after the first, a diagnosis is the answer
 
 
@@ -186,10 +190,25 @@ class Conversation:
         frames = [
             frame.line for failure in assignment.failures for frame in failure.frames if frame.path == self.address
         ]
+        asked = (message.text for message in briefing.inbox if message.sender == HARNESS)
+        named_lines = [
+            int(number)
+            for lines in _LINES.findall(" ".join([*asked, parts["objective"]]))
+            for number in lines.split(", ")
+        ]
         words = " ".join([clip(briefing.task.wording, room // 4), parts["objective"], inbox])
         shown = min(room - sum(map(len, parts.values())), self.policy.shown_characters)
         is_pointed = bool(parts["objective"] or inbox) and len(text) > _SHOWN_WHOLE and not setbacks
-        shown = min(shown, _SHOWN_WHEN_POINTED) if is_pointed else shown
+        focused = sum(
+            len(lines_of(text, found))
+            for name in assignment.focus[:2]
+            for found in outline_of(self.address, text).find(name)[:1]
+            if found.kind != "class"
+        )
+        if named_lines and not (parts["objective"] or frames or setbacks):
+            shown = min(shown, _SHOWN_A_LINE * (1 + len(named_lines)))  # the program has an exact question
+        elif is_pointed:
+            shown = min(shown, max(_SHOWN_WHEN_POINTED, 2 * focused))
         return render(
             _PROMPTS,
             "briefing",
@@ -198,7 +217,7 @@ class Conversation:
             why="" if parts["objective"] or inbox else assignment.why,
             exists=tree.current(self.address, draft) is not None,
             read_only=self.context.is_read_only(self.address, briefing),
-            file=show_file(self.address, text, shown, assignment.focus, frames, words),
+            file=show_file(self.address, text, shown, assignment.focus, [*named_lines, *frames], words),
             peers=listed(briefing.peers, 8),
             checks=self.context.checks if self.policy.explores else (),
         )

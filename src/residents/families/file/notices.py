@@ -7,10 +7,11 @@ from residents.domain.paths import is_history
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import mentions
 from residents.index.index import Index
+from residents.index.lead import Lead
 from residents.syntax.interface import interface_changes, is_compatible
 from residents.syntax.lexer import without_strings
 from residents.syntax.outline import outline_of
-from residents.syntax.symbols import last_part
+from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
@@ -44,7 +45,8 @@ def notices(
     edited = {path: source_of(path, tree, after) for path in after.paths}
     importers = {path for path, text in edited.items() if _imports(text, old)}
     for change in changes:
-        for path in importers.union(moves.get(lead.path, lead.path) for lead in index.users(origin, change.name)):
+        users = [lead for lead in index.users(origin, change.name) if tells_all or _is_likely(lead, change.name, index)]
+        for path in importers.union(moves.get(lead.path, lead.path) for lead in users):
             is_used = path not in edited or mentions(edited[path], last_part(change.name))
             if is_used and change.kind == "signature" and not tells_all:
                 is_used = not _only_hands_on(path, source_of(path, tree, after), change.name)
@@ -60,6 +62,12 @@ def notices(
         for path in sorted(owed.keys() - {old, new})
         if tree.current(path, after) and not is_history(path)
     ]
+
+
+def _is_likely(user: Lead, name: str, index: Index) -> bool:
+    """A method that other classes have too is guessed at only in a file that names its class."""
+    is_shared = bool(owner_of(name)) and len({symbol.name for symbol in index.symbols(last_part(name))}) > 1
+    return user.certain or not is_shared or mentions(index.text(user.path), last_part(owner_of(name)))
 
 
 def _only_hands_on(path: str, text: str, name: str) -> bool:

@@ -35,7 +35,10 @@ class IntoClass(ClassMove):
     def move(self) -> None:
         self._check()
         for use in self._all_uses:
-            self._follow(use) if use.certain else self._ask(use, f"{self._owner}.{self._word}")
+            if use.certain:
+                self._follow(use)
+            elif not self._is_in_prose(use):  # it keeps its name, so a sentence about it is still true
+                self._ask(use, f"{self._owner}.{self._word}")
         self._place()
         self._write()
         self._drop_imports()
@@ -146,6 +149,10 @@ class IntoClass(ClassMove):
                 self._imports[source.path].append(new)
             else:
                 edits.append(Splice.of(item[0], new.item))
+
+    def _is_in_prose(self, use: Use) -> bool:
+        is_text = is_python(use.source.path) and use.node.type in ("comment", "string_content")
+        return is_text and " " in text_of(use.node).strip() and not use.source.before(use.start).endswith((".", ">>> "))
 
     def _follow_text(self, use: Use) -> None:
         source, before = use.source, use.source.before(use.start)

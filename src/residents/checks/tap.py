@@ -1,0 +1,32 @@
+"""The Test Anything Protocol, as tape, tap, AVA and Bats print it."""
+
+import re
+from collections.abc import Sequence
+
+from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.output import folders_entered
+from residents.checks.testcase import numbered, result_for
+from residents.domain.evidence import Result, Status
+from residents.sandbox.command import Completed
+
+_START = re.compile(r"^(?:TAP version \d+|1\.\.\d+)$", re.MULTILINE)
+_LINE = re.compile(r"^(?:# (?P<group>.*)|(?P<not>not )?ok \d+ ?-? ?(?P<name>.*)(?P<said>(?:\n  +\S.*)*))", re.MULTILINE)
+_DIRECTIVE = re.compile(r" *# *(?:(skip|todo)|time=).*", re.IGNORECASE)
+
+
+def read_tap(job: CheckJob, done: Completed, known: Sequence[ReaderOutput]) -> ReaderOutput:
+    """Only where no tool's own reader has seen a test: node:test prints this too."""
+    if any(result.kind == "test" for reading in known for result in reading.results) or not _START.search(done.output):
+        return ReaderOutput()
+    results, group, folders = list[Result](), "", folders_entered(job, done)
+    for line in _LINE.finditer(done.output):
+        if line["group"] is not None:
+            group = line["group"] if done.output.count("TAP version 13") else group  # tape names each test so
+            continue
+        directive = _DIRECTIVE.search(line["name"])
+        status = Status.SKIPPED if directive and directive[1] else Status.FAILED if line["not"] else Status.PASSED
+        name = "::".join(filter(None, ["tap", group, job.sources.normalize(_DIRECTIVE.sub("", line["name"]))]))
+        said = line["said"] if status is Status.FAILED else ""
+        results.append(result_for(name, status, said, job.sources.stack_in(said, folders), job.sources))
+    has_plan = bool(re.search(r"^1\.\.\d+", done.output, re.MULTILINE))
+    return ReaderOutput(("tap",), numbered(results), has_plan) if results else ReaderOutput()
