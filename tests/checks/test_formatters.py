@@ -27,6 +27,7 @@ UNTIDY = "a = {'x':1}\nb = 1\n"
             "import a\nimport b\n\nc = 2\n",
             "import b\nimport a\n\nc = 2\n",
         ),
+        ("if a:\n  b\n  c\n", "if a:\n  b\n  d\n", "if a:\n    b\n    d\n", "if a:\n  b\n  d\n"),
         (
             "a = 1\n",
             "a = 1\ndef f():\n    pass\n",

@@ -22,11 +22,10 @@ def records(tmp_path, warnings):
 
 
 @pytest.mark.parametrize(
-    ("parameters", "reasons", "policy"),
-    [(None, False, "light"), (70e9, True, "balanced"), (14e9, False, "balanced"), (8e9, True, "strict")],
+    ("parameters", "policy"), [(None, "light"), (70e9, "light"), (14e9, "balanced"), (8e9, "strict")]
 )
-def test_where_a_model_starts(parameters, reasons, policy):
-    assert choose_policy("auto", parameters, reasons=reasons).name == policy
+def test_where_a_model_starts(parameters, policy):
+    assert choose_policy("auto", parameters).name == policy
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,16 @@ def test_a_new_version_is_installed_for_the_checks_alone(on_gauge_1):
     assert (result.outcome.is_verified, result.changed) == (True, ("meter.py", "requirements.txt"))
     assert "gauge.read no longer exists" in calls[1].prompt
     assert ".venv/bin/python -m pip install -r requirements.txt" in " ".join(result.to_json()["notes"])
+    assert "installing gauge 2.0" in calls[-1].prompt and calls[-1].role == "review"
     assert contents(on_gauge_1 / ".venv") == before
+
+
+def test_a_package_that_is_still_imported_cannot_be_dropped(on_gauge_1):
+    plan = require("requirements.txt") + edit("requirements.txt", block("gauge<2", ""))
+
+    result, _ = play(on_gauge_1, "Drop gauge", {"activation": plan}, check=(), rounds=1)
+
+    assert (result.outcome, result.reason) == ("failed", "gauge is no longer a dependency, and is imported here.")
 
 
 def test_without_leave_to_install_the_user_is_told_and_no_model_is(on_gauge_1):
@@ -149,7 +158,7 @@ def test_without_leave_to_install_the_user_is_told_and_no_model_is(on_gauge_1):
     )
 
     assert (result.outcome, len(calls)) == ("failed", 1)
-    assert "were not installed. Resume with --allow-network" in result.reason
+    assert "were not installed. `residents resume --allow-network`" in result.reason
 
 
 @pytest.mark.full

@@ -35,7 +35,11 @@ def declared_in(path: str, text: str) -> frozenset[str]:
 
 
 def names_declared_in(path: str, text: str) -> set[str]:
-    return {name.lower() for entry in declared_in(path, text) for name in _NAME.findall(entry)[:1]}
+    return set(map(name_of, declared_in(path, text)))
+
+
+def name_of(entry: str) -> str:
+    return "".join(_NAME.findall(entry)[:1]).lower()
 
 
 def _listed(table: dict[str, Any]) -> Iterator[str]:

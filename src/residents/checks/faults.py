@@ -81,9 +81,9 @@ def _other_copy(run: CheckRun) -> SetupError | None:
         home = posixpath.relpath(
             PurePosixPath(result.path.removesuffix("/__init__.py")).parent, folder_of(run.command) or "."
         )
-        path = posixpath.normpath(f"$PWD/{home}")
+        path = f"$PWD/{home}".removesuffix("/.")
         cause = f"`{run.command}` does not test this tree: it imports{result.message.removeprefix(OTHER_COPY)}."
-        return SetupError(cause, f'Put PYTHONPATH="{path}" before it in --check, or install this tree.')
+        return SetupError(cause, f'Put PYTHONPATH="{path}" before the test runner in --check, or install this tree.')
     return None
 
 
@@ -172,6 +172,10 @@ def _module_hint(failure: Result, tree: Tree, command: str) -> str:
     if install := install_command(SubProject(tree, folder_of(command))):
         return f"That Python lacks {module}. Run `{install}`, or name the project's Python with --check."
     return f"Install {_DISTRIBUTIONS.get(module, module)} where the check runs, or name another Python with --check."
+
+
+def module_of(package: str) -> str:
+    return next((module for module, known in _DISTRIBUTIONS.items() if known == package), package.replace("-", "_"))
 
 
 def is_declared(package: str, tree: Tree, draft: Draft) -> bool:

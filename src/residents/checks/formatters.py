@@ -91,6 +91,13 @@ def near_changes(path: str, before: str, after: str, formatted: str) -> str:
     # Where words move from one hunk to another, as sorted imports do, it is all of those hunks or none.
     moving = [hunk for hunk in hunks if _words(lines[hunk[0] : hunk[1]]) != _words(new[hunk[2] : hunk[3]])]
     taken = {*filter(is_near, hunks), *(moving if any(map(is_near, moving)) else ())}
+    # A line that alone took the formatter's indentation would stand out from its block.
+    shifted = {
+        hunk
+        for hunk in hunks
+        if _depth(lines[hunk[0] : hunk[1]]) != _depth(new[hunk[2] : hunk[3]]) and hunk[0] < hunk[1]
+    }
+    taken -= shifted if shifted - taken else set()
     for start, end, new_start, new_end in sorted(taken, reverse=True):
         lines[start:end] = new[new_start:new_end]
     return after if language_of(path) and syntax_error(path, after, "".join(lines)) else "".join(lines)
@@ -121,6 +128,11 @@ def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, in
                 first, new_first = start, new_start
         found += [(first, end, new_first, new_end)] * (tag != "equal")
     return found
+
+
+def _depth(lines: list[str]) -> str:
+    first = next(filter(str.strip, lines), "")
+    return first.removesuffix(first.lstrip())
 
 
 def _words(lines: list[str]) -> Counter[str]:

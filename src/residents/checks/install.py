@@ -11,13 +11,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
+from importlib.metadata import distributions
+from itertools import product
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from residents.checks.declarations import declared_in
-from residents.checks.installed import python_of
+from residents.checks.declarations import declared_in, name_of
+from residents.checks.interpreters import pythons
 from residents.checks.managers import PIP, Manager, is_lock, manager_of
 from residents.checks.subprojects import SubProject, folder_of, subprojects
 from residents.domain.errors import SetupError
@@ -35,6 +37,7 @@ _VERSIONS = (
 _REGISTRY_VARIABLE = re.compile(
     r"(?i)(?:PIP|UV)_(?:\w*INDEX(?:_URL)?|FIND_LINKS|CERT|NATIVE_TLS|TRUSTED_HOST)|npm_config_registry|GO(?:PROXY|PRIVATE|NOSUMDB|SUMDB)"
 )
+_IN_BIN = re.compile(r"""(?<!\S)([^\s'"]*bin/)(?:python[\d.]*|pytest|activate)\b""")
 _REGISTRY_FILES = (".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml")
 _CREDENTIAL = re.compile(r"(?i)://\S*@|_auth|token|password")
 
@@ -112,6 +115,17 @@ class Installer:
             )
         return False
 
+    def versions(self, change: DependencyChange, draft: Draft) -> list[str]:
+        """Of what it adds, as far as the layer shows them."""
+        layer, names = self._layer_for(draft), {name_of(entry) for entry in change.added}
+        found = {canonicalize_name(known.name): known.version for known in distributions(path=[*layer.python_path])}
+        for name, folder in product(names, layer.mounts.values()):
+            with suppress(OSError, ValueError, KeyError):
+                found[canonicalize_name(name)] = json.loads((folder / name / "package.json").read_bytes())["version"]
+        return [
+            f"{name} {found[canonicalize_name(name)]}" for name in sorted(names) if canonicalize_name(name) in found
+        ]
+
     async def install(
         self, change: DependencyChange, draft: Draft, online: Sandbox, folder: Path
     ) -> tuple[Draft, Completed]:
@@ -164,12 +178,9 @@ class Installer:
         return Layer(mounts=mounts)
 
     def _python(self, home: SubProject) -> str:
-        own = [
-            check.partition(" && ")[2] if home.folder else check
-            for check in self.checks
-            if folder_of(check) == home.folder
-        ]
-        return python_of(own)
+        """That of its check. A launcher such as `uv run` is no interpreter."""
+        named = (_IN_BIN.search(check) for check in self.checks if folder_of(check) == home.folder)
+        return next((f"{found[1]}python" for found in named if found), next(pythons(home)).command)
 
     def _layer_for(self, draft: Draft) -> Layer:
         fitting = (

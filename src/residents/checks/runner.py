@@ -18,9 +18,6 @@ from residents.sandbox.sandbox import Sandbox
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
-# A draft's files are newer than the environment, which these tools would take for a reason to install again.
-_NO_INSTALLS = {"UV_NO_SYNC": "1", "pnpm_config_verify_deps_before_run": "false"}
-
 
 class Checker:
     reruns = 3  # of a result that may be flaky
@@ -55,7 +52,7 @@ class Checker:
             with self._sandbox.exchange() as folder:
                 sources, env = (
                     Sources(self._tree, draft, self._files, str(folder)),
-                    {SWITCH: str(folder), **_NO_INSTALLS},
+                    {SWITCH: str(folder)},
                 )
                 job = CheckJob(command, folder, sources, wanted, trace, command, env, lines_of, watch or Watch())
                 run, seen = await self._run(job, draft, deadline)

@@ -18,6 +18,8 @@ _ALLOWED = re.compile(
 )
 _FOR_THE_NETWORK = re.compile(r"(https?|all|no)_proxy|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS", re.IGNORECASE)
 _OF_A_TERMINAL = re.compile("TERM|COLORTERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|EDITOR|VISUAL|PAGER|CI")
+# A draft's files are newer than the environment, which these tools would take for a reason to install into it.
+NO_INSTALLS = {"UV_NO_SYNC": "1", "pnpm_config_verify_deps_before_run": "false"}
 _UNATTENDED = {
     "CI": "1",
     "TERM": "dumb",

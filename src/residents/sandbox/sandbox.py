@@ -16,7 +16,7 @@ from typing import TypeVar
 from residents.domain.errors import SetupError
 from residents.episode.events import Event, Noted
 from residents.sandbox.command import Completed, Grants, Layer
-from residents.sandbox.environment import allowed_environment
+from residents.sandbox.environment import NO_INSTALLS, allowed_environment
 from residents.sandbox.guard.ruling import GuardScope
 from residents.sandbox.interactive import InteractiveIO
 from residents.sandbox.kinds import KINDS, why_no_better
@@ -138,7 +138,7 @@ class Sandbox:
                 shown = _with_layer(shown, layer)
                 return self._runner.run(command, shown, self.wall, stop, timeout, layer.added_to(env), exchange, later)
 
-        layer = self.layer_for(draft)
+        layer, env = self.layer_for(draft), {**NO_INSTALLS, **env}
         completed = await self._in_turn(work)
         if completed.exit_code and isinstance(self._view, Overlay) and "cross-device link" in completed.output:
             return replace(completed, output=completed.output + _RENAME_HINT)
@@ -154,7 +154,7 @@ class Sandbox:
         later: Sequence[str] = (),
     ) -> tuple[Completed, Writes]:
         """With the files that it wrote, none of which reaches the user's tree."""
-        writes, layer = Writes(), layer or self.layer_for(draft)
+        writes, layer, env = Writes(), layer or self.layer_for(draft), {**NO_INSTALLS, **env}
 
         def work(stop: threading.Event) -> Completed:
             with self._private_view.show(draft, stop) as shown:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from residents.checks.declarations import names_declared_in
+from residents.checks.faults import is_declared, module_of
 from residents.domain.operation import split_place
 from residents.domain.paths import is_document
 from residents.domain.plan import OldForm
@@ -12,6 +14,7 @@ from residents.domain.wording import mentions
 from residents.index.index import Index
 from residents.refactoring.postconditions import leftovers
 from residents.syntax.module_uses import module_uses, parsed
+from residents.syntax.outline import outline_of
 from residents.syntax.symbols import last_part
 from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
@@ -30,6 +33,22 @@ def unfinished_operations(
         Finding("suspect", "requirement", path, text)
         for operation in spec.operations
         for path, text in leftovers(operation, tree, index, draft, spec.kept, spec.operations, compiled).items()
+    ]
+
+
+def uses_of_dropped_packages(tree: Tree, index: Index, draft: Draft) -> list[Finding]:
+    """A Python package that is no longer declared stays importable for the checks, so they cannot tell."""
+    before, after = (
+        {name for path in draft.paths for name in names_declared_in(path, source_of(path, tree, state))}
+        for state in (Draft(), draft)
+    )
+    modules = {module_of(name) for name in before - after}
+    return [
+        Finding("suspect", KNOWN_UNMET, path, f"{module} is no longer a dependency, and is imported here.", found.start)
+        for module in sorted(module for module in modules if not is_declared(module, tree, draft))
+        for path in sorted({*index.mentions(module), *draft.paths})
+        for found in (outline_of(path, source_of(path, tree, draft)).imports if path.endswith(".py") else ())
+        if found.top_level and found.module.partition(".")[0] == module and not index.graph.trail_of_dotted(module)
     ]
 
 

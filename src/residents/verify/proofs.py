@@ -93,7 +93,8 @@ class Proofs:
         if refuting := [test.id for test in failed if any(self.reach.shows(test, place) for place in places)]:
             return replace(asked, remedy=f"a new test of that code fails: {listed(refuting, 2)}")
         if places and self.requirements.installation.manifests.issuperset(places) and facts.passed:
-            return replace(asked, check="installing it, and the tests, which pass with it", is_proven=True)
+            installed = listed(self.requirements.installation.versions) or "what is declared"
+            return replace(asked, check=f"installing {installed}, with which no test breaks", is_proven=True)
         if own:
             return proven_by(asked, own, "")
         if documents := [place for place in places if is_document(split_place(place)[0])]:

@@ -28,9 +28,10 @@ class Installation:
     """What came of the dependencies that a draft changes."""
 
     manifests: frozenset[str] = frozenset()  # the checks see what these declare
-    obstacle: str = ""  # why they see the user's old packages instead, and the remedy
+    versions: tuple[str, ...] = ()  # of the packages that were added or changed
+    obstacle: str = ""  # why they see the user's old packages instead
+    commands: tuple[str, ...] = ()  # that bring the user's environment up to date
     failure: Finding | None = None  # the package manager has refused what is declared
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from residents.checks.managers import is_lock
 from residents.checks.static import StaticChecker
 from residents.domain.effects import SideEffects
 from residents.domain.evidence import Evidence, Result, Status
@@ -24,7 +25,7 @@ from residents.verify.behaviour.compare import BehaviourComparer
 from residents.verify.compare import compare
 from residents.verify.execute import Executor, is_slow
 from residents.verify.judgement import Judgement, Trial
-from residents.verify.leftovers import edits_to_kept, given_up, open_questions, remains_of
+from residents.verify.leftovers import edits_to_kept, given_up, open_questions, remains_of, uses_of_dropped_packages
 from residents.verify.new_tests import without_tests
 from residents.verify.proofs import unproven
 from residents.verify.requirements import Installation, Requirements
@@ -106,6 +107,7 @@ class Verifier:
             unmet=(
                 *forbidden,
                 *given_up(requirements),
+                *uses_of_dropped_packages(self.tree, self.index, draft),
                 *(found for found in left if found.severity == "suspect"),
                 *requirements.objections,
             ),
@@ -238,7 +240,8 @@ class Verifier:
             tools=frozenset(tool for run in runs for tool in run.tools),
             by_exit_status=any(not run.tools for run in runs),
             test_files=tuple(dict.fromkeys([*failing, *sorted(filter(is_test, near))]))[:_MOST_TEST_FILES_AUDITED],
-            related=related and related | near | set(draft.moves) | set(draft.moves.values()),
+            related=related
+            and related | near | set(filter(is_lock, draft.paths)) | set(draft.moves) | set(draft.moves.values()),
             allow_test_changes=self.allow_test_changes,
             allowed=self.allowed,
             requested=self.spec.requested,
@@ -257,9 +260,12 @@ class Verifier:
 
 def _with_installation(verdict: Verdict, installation: Installation) -> Verdict:
     """On the old packages nothing is proven, and what fails is no resident's fault."""
-    verdict, obstacle = replace(verdict, notes=(*verdict.notes, *installation.notes)), installation.obstacle
-    if not obstacle:
-        return verdict
-    if verdict.outcome.is_applicable:
-        return decide(replace(verdict, doubts=(obstacle, *verdict.doubts), is_blocked=True))
-    return decide(replace(verdict, is_blocked=True), obstacle=obstacle)
+    update, obstacle = " && ".join(installation.commands), installation.obstacle
+    if not verdict.outcome.is_applicable:
+        remedy = "`residents resume --allow-network` tries them."
+        return decide(replace(verdict, is_blocked=True), obstacle=f"{obstacle} {remedy}") if obstacle else verdict
+    if obstacle:
+        doubt = f"{obstacle} Run `{update}`, and then your tests."
+        return decide(replace(verdict, doubts=(doubt, *verdict.doubts), is_blocked=True))
+    note = f"Your own environment is as it was. To bring it up to date, run `{update}`."
+    return replace(verdict, notes=(*verdict.notes, note)) if update else verdict

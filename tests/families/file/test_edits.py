@@ -320,3 +320,10 @@ def test_what_a_reply_leaves_out_stays_and_its_own_syntax_goes(path, before, rep
 def test_a_marker_is_never_written(path, before, reply):
     with pytest.raises(EditError, match="written into your file"):
         edit(before, reply, path)
+
+
+def test_a_part_of_a_plain_file_that_the_task_is_not_about_never_replaces_it():
+    spec = TaskSpec(requirements=(Requirement("It adds.", about="m.py::a"),))
+    before = "A := 1\nB := 2\nall: x\n\techo $(A)\nx:\n\techo $(B)\n"
+    with pytest.raises(EditError, match="much of it is missing"):
+        edit(before, "```make\n" + before.replace("x:\n\techo $(B)", "lint:\n\truff .") + "```", "Makefile", spec)

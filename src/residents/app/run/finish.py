@@ -86,31 +86,39 @@ class Finisher:
     async def _installed(
         self, installer: Installer, change: DependencyChange, draft: Draft, found: Installation
     ) -> tuple[Draft, Installation]:
-        command, manifests = installer.command_for_user(change), listed(change.manifests)
-        note = f"The checks ran with the new dependencies, and your environment is as it was. Run `{command}`."
-        installed = replace(found, manifests=found.manifests.union(change.manifests), notes=(*found.notes, note))
-        if (locks := installer.locks_of(change, draft)) is not None:
-            return Draft({**draft.changes, **locks.changes}), installed
-        is_met = await installer.is_met(change, draft)
-        if is_met and not change.home.has(*change.manager.locks):
-            return draft, found
-        remedy = f"Resume with --allow-network to install them for the checks alone, or run `{command}` on the change."
-        try:
-            if not self._is_allowed(change):
-                raise SetupError(f"The dependencies in {manifests} changed, and were not installed.", remedy)
-            self.context.log.record(Working(f"installing {listed(change.added) or manifests}"))
-            folder = self.context.stack.enter_context(installer.sandbox.exchange())
-            draft, done = await installer.install(change, draft, await self.open_online(), folder)
-            if done.exit_code in (None, 126, 127) or (done.exit_code and NO_NETWORK.search(done.output)):
-                said = first_line(done.output.strip().rpartition("\n")[2]) if done.exit_code else "it took too long"
-                raise SetupError(f"`{command}` could not run: {said}.")
-        except ResidentsError as error:
-            told = f"{error.cause} {error.remedy or f'Apply the change, run `{command}`, and `residents review`.'}"
-            return draft, replace(found, notes=(*found.notes, told)) if is_met else replace(found, obstacle=told)
-        if done.exit_code:
-            text = f"These dependencies cannot be installed:\n{clip(done.output.strip(), 1_500)}"
-            return draft, replace(found, failure=Finding("suspect", KNOWN_UNMET, change.manifests[0], text))
-        return draft, installed
+        command = installer.command_for_user(change)
+        told = replace(found, commands=(*found.commands, command))
+        if (locks := installer.locks_of(change, draft)) is None:
+            is_met = await installer.is_met(change, draft)
+            if is_met and not change.home.has(*change.manager.locks):
+                return draft, found
+            try:
+                draft, refusal = await self._download(installer, change, draft)
+            except ResidentsError as error:
+                return draft, told if is_met else replace(told, obstacle=str(error))
+            if refusal:
+                return draft, replace(found, failure=Finding("suspect", KNOWN_UNMET, change.manifests[0], refusal))
+        else:
+            draft = Draft({**draft.changes, **locks.changes})
+        versions = (*found.versions, *installer.versions(change, draft))
+        return draft, replace(told, manifests=found.manifests.union(change.manifests), versions=versions)
+
+    async def _download(self, installer: Installer, change: DependencyChange, draft: Draft) -> tuple[Draft, str]:
+        """With what the package manager has against the manifest. Raises where the fault is not the draft's."""
+        if not self._is_allowed(change):
+            raise SetupError(
+                f"Without --allow-network, the dependencies in {listed(change.manifests)} were not installed."
+            )
+        self.context.log.record(Working(f"installing {listed(change.added or change.manifests)}"))
+        folder = self.context.stack.enter_context(installer.sandbox.exchange())
+        draft, done = await installer.install(change, draft, await self.open_online(), folder)
+        if done.exit_code in (None, 126, 127) or (done.exit_code and NO_NETWORK.search(done.output)):
+            said = first_line(done.output.strip().rpartition("\n")[2]) if done.exit_code else "it took too long"
+            raise SetupError(f"The dependencies were not installed: {said.rstrip('.')}.")
+        return (
+            draft,
+            f"These dependencies cannot be installed:\n{clip(done.output.strip(), 1_500)}" if done.exit_code else "",
+        )
 
     def _is_allowed(self, change: DependencyChange) -> bool:
         """A package runs code of its own as it is installed, so it takes a person or a flag, and never --yes."""

@@ -105,14 +105,14 @@ async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:
     passed = sum(result.kind == "test" and result.status is Status.PASSED for result in evidence.results.values())
     failures = evidence.failures
     ran = f"`{'`, `'.join(checks)}` ran: {counted(passed, 'test')} passed, {counted(len(failures), 'failure')}."
-    hints = dict.fromkeys(filter(None, map(sandbox_hint, failures)))
+    hints = list(dict.fromkeys(hint for failure in failures if (hint := sandbox_hint(failure))))
     if (
         not hints
         and failures
         and not settings.allow_network
         and any(NO_NETWORK.search(run.output) for run in evidence.runs)
     ):
-        hints = {"A test has tried the network, which the sandbox closes: pass --allow-network.": None}
+        hints = ["A test has tried the network, which the sandbox closes: pass --allow-network."]
     opaque = (
         f"`{run.command}` reports no single tests, so only its exit status counts."
         for run in evidence.runs

@@ -7,7 +7,7 @@ from residents.domain.wording import mentions
 from residents.families.editing.suites import suite_calls, titles_of
 from residents.families.editing.unmentioned import with_unmentioned
 from residents.syntax.interface import interface_changes
-from residents.syntax.outline import Outline, outline_of
+from residents.syntax.outline import Outline, language_of, outline_of
 
 _SAME_LINE_EDITED = 60
 
@@ -19,12 +19,15 @@ def is_whole_file(path: str, old: str, new: str, spec: TaskSpec) -> bool:
     removable = {*spec.subjects} if only_removes and not spec.is_assumed else set[str]()
     removable |= {subject for operation in spec.operations for subject in operation.subjects}
     may_shrink = only_removes and path in spec.subjects
+    # Nothing but its lines tells what a plain text loses, so one that the task is not about may lose none.
+    is_aside = not language_of(path) and bool(spec.subjects) and not spec.is_assumed and path not in spec.subjects
     return (
         _keeps_definitions(path, old, new, removable)
         and (bool(after.imports) or with_unmentioned(path, old, new) == new)
         and _keeps_a_test(path, old, new)
         and _keeps_imports(old, new, before, after)
         and _keeps_lines(_loose_lines(old, before), _loose_lines(new, after), may_shrink=may_shrink)
+        and not (is_aside and _fresh_lines(_loose_lines(new, after), _loose_lines(old, before)))
     )
 
 

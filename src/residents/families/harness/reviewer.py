@@ -60,8 +60,8 @@ class Reviewer:
         # Running cannot tell whether code has the structure that was asked for, or which test is for which requirement.
         places = [asked.about for asked in context.spec.requirements]
         is_opaque = (context.spec.kind == "refactor" and bool(places)) or len(set(places)) < len(places)
-        # Nor can old and new code be compared across an upgrade.
-        is_opaque |= bool(requirements.installation.manifests) and any(map(_is_source, draft.paths))
+        # Nor whether the version that was installed is the one that was meant.
+        is_opaque |= bool(requirements.installation.manifests)
         return bool(is_bug_fix) or is_opaque or self._has_untested_difference(draft, verdict)
 
     def _has_untested_difference(self, draft: Draft, verdict: Verdict) -> bool:

@@ -6,6 +6,9 @@ import pytest
 
 from residents.domain.addresses import HARNESS
 from residents.domain.turn import Message, Proposal
+from residents.families.file.strict.site_questions import question_about
+from residents.families.file.strict.sites import EditSite
+from residents.workspace.document import EditError
 from residents.workspace.editing import with_proposal
 from tests.families.file.strict.small import VERIFIED, play_spec, prefill_of, spec_of
 from tests.support.projects import write
@@ -186,3 +189,9 @@ def test_a_line_that_an_operation_asks_about_is_quoted(tmp_path):
     _, calls, turns = play_spec(write(tmp_path, FEES), "Tip", spec, answers, files=["cart.py"], brief=brief, rounds=1)
     assert doubt.text in calls[0].prompt
     assert turns[0][1].proposal.content.decode() == FEES["cart.py"].replace("n)  #", "n, 0)  #")
+
+
+def test_a_snippet_never_takes_the_place_of_a_document():
+    text = "# Shop\n\nIt sells things.\n\nStart it with `run a`, and stop it with Ctrl-C.\n"
+    with pytest.raises(EditError, match="leaves out much"):
+        question_about("README.md", text, EditSite(lines=(1, 5))).place("run b\n")

@@ -115,6 +115,9 @@ def _about_lines(path: str, text: str, span: tuple[int, int], language: str) -> 
         new = reply.strip("\n").split("\n")
         if outline_of(path, dedent(reply)).definitions[1:] and len(new) > 2 * (end - start + 1):
             return merge_definitions(path, text, reply)
+        is_short = 3 * len(reply.split()) < 2 * len(code.split()) and end - start > 2
+        if not language_of(path) and (is_short or reply.count("```") < code.count("```")):
+            raise EditError("The reply leaves out much of the text.", "Send all of it, with your change.")
         new = [indent_of(code) + line for line in new] if indent_of(code) and not indent_of(new[0]) else new
         return "\n".join([*lines[: start - 1], *new, *lines[end:]])
 
