@@ -151,3 +151,12 @@ def test_a_short_list_of_neighbours_holds_a_caller_a_callee_a_test_and_a_setting
         ("tests/test_cart.py", ("test_total",)),
         ("pyproject.toml", ()),
     ]
+
+
+def test_the_versions_that_a_report_lists_are_not_searched_for(indexed):
+    modules = ("bottleneck", "netcdf", "rasterio", "zarr")
+    index = indexed({f"{name}.py": f"import {name}\n" for name in modules} | {"sums.py": "def mean(): ...\n"})
+    versions = "".join(f"{name}: 1.{n}.0\n" for n, name in enumerate(modules))
+    report = f"The mean is off\n{'It is too high for me. ' * 9}\n\n{versions}"
+
+    assert [lead.path for lead in locate(index, report, 5)] == ["sums.py"]

@@ -45,6 +45,37 @@ def test_only_users_that_a_signature_breaks_are_woken(tmp_path, parameters, woke
     assert {call.address for call in calls} & {"till.py", "CHANGELOG.md", "api.py"} == woken
 
 
+def test_a_file_that_the_planner_has_edited_is_not_told_of_the_planned_change(tmp_path):
+    plan = edit("till.py", block("    return double(double(n))", "    return double(n, 4)"))
+    change = block("def double(n):\n    return n * 2", "def double(n, times):\n    return n * times")
+    replies = {"activation": plan + assign("calc.py", "Take times."), "calc.py": change}
+
+    _, calls = play(write(tmp_path, CALCULATOR | USER), "let double multiply", replies, rounds=1)
+
+    assert {call.address for call in calls} & {"calc.py", "till.py"} == {"calc.py"}
+
+
+def test_the_first_prompt_names_files_that_may_call_a_method(tmp_path):
+    files = {
+        "line.py": "class Line:\n    def connect(self):\n        pass\n",
+        "plug.py": "class Plug:\n    def connect(self):\n        pass\n",
+        "zz.py": "def dial(peer):\n    peer.connect()\n",
+    }
+
+    _, calls = play(write(tmp_path, CALCULATOR | FILLER | files), "`Line.connect` needs a timeout", {}, rounds=1)
+
+    assert "may be used in plug.py, zz.py" in calls[0].prompt and "That is all" not in calls[0].prompt
+
+
+def test_a_document_that_is_required_and_not_planned_gets_its_resident(tmp_path):
+    plan = '<require about="CHANGES.md">The fix is listed.</require>' + edit("calc.py", FIX_ADD)
+    replies = {"activation": plan, "CHANGES.md": block("# Changes", "# Changes\n- add adds")}
+
+    result, _ = play(write(tmp_path, CALCULATOR | {"CHANGES.md": "# Changes\n"}), "Mend add, and list that", replies)
+
+    assert "CHANGES.md" in result.changed
+
+
 def test_the_user_of_a_new_definition_waits_for_its_real_signature(tmp_path):
     plan = require("calc.py::half") + assign("quarter.py", "Use half twice.") + assign("calc.py", "Add half.")
     replies = {"activation": plan, "calc.py": fence("def half(n, *, exact=True):\n    return n / 2")}

@@ -186,3 +186,22 @@ def test_a_node_package_is_installed_apart_and_the_lock_file_joins_the_draft(tmp
 
     assert (result.outcome.is_verified, result.changed) == (True, ("meter.js", "package-lock.json", "package.json"))
     assert (tmp_path / "node_modules/gauge").resolve().name == "gauge1"
+
+
+@pytest.mark.parametrize(("check", "outcome"), [((), "unverified_success"), (("make test",), "failed")])
+def test_a_failing_command_without_single_tests_is_the_task_only_if_the_user_named_it(tmp_path, check, outcome):
+    files = {"Makefile": "test:\n\t@echo one failure; false\n", "serve.py": "PORT = 3000\n"}
+    plan = require("serve.py") + edit("serve.py", block("PORT = 3000", "PORT = 8080"))
+
+    result, _ = play(write(tmp_path, files), "Serve on 8080", {"activation": plan}, check=check, rounds=1)
+
+    assert result.outcome == outcome
+
+
+def test_code_whose_behaviour_cannot_be_compared_is_reviewed(tmp_path):
+    files = {"a.c": "int port = 3000;\n"}
+    plan = require("a.c") + edit("a.c", block("int port = 3000;", "int port = 8080;"))
+
+    _, calls = play(write(tmp_path, files), "Serve on 8080", {"activation": plan}, check=("grep -q 8080 a.c",))
+
+    assert calls[-1].role == "review"

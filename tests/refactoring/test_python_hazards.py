@@ -53,6 +53,7 @@ ASKED = [
     (CLASSES, "rename T.work to run", "overrides the run of threading.Thread"),
     ({"a.py": "import sys\nsys.path.insert(0, 'v')\nimport dep\ndef f():\n    dep.x\n"}, "move f to b.py", "sys.path"),
     ({"a.py": "@route('/u/<int:uid>')\ndef user(uid): ...\n"}, "rename user(uid) to key", "named at line 1"),
+    (HERE | {"pkg/__init__.py": "import warnings\n"}, "move here to pkg/warnings.py", "replaces the `warnings`"),
     (VALUES, "delete HANDLE", "`setup(...)` with it"),
     ({"a.py": SCRIPT.format(1), "b.py": SCRIPT.format(2)}, "merge a.py into b.py", "both of the blocks"),
 ]
@@ -63,6 +64,8 @@ QUIET = [
     (FIXTURE, "rename offline to no_network"),
     (HERE, "rename pkg to lib"),
     (HERE, "move here to pkg/b.py"),
+    (HERE | {"pkg/__init__.py": "from .a import here\n"}, "move here to pkg/here.py"),
+    (HERE | {"pkg/__init__.py": "from . import a\n"}, "rename pkg/a.py to pkg/b.py"),
     (LOGGER, "move f to b.py"),
     ({"a.py": ITEM + "print({'cost': 1})\n"}, "rename Item.cost to amount"),
     (CLASSES, "rename V.helper to aid"),

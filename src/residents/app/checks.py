@@ -73,7 +73,7 @@ class ProjectChecks:
             executor.unaffected = partial(unaffected_runs, baseline=baseline.evidence, index=self.index)
         return Verifier(
             spec,
-            with_targets(baseline, spec, self.tree, self.index),
+            with_targets(baseline, spec, self.tree, self.index, self.settings.check),
             self.tree,
             self.index,
             executor,

@@ -15,8 +15,12 @@ _DIRECTIVE = re.compile(r" *# *(?:(skip|todo)|time=).*", re.IGNORECASE)
 
 
 def read_tap(job: CheckJob, done: Completed, known: Sequence[ReaderOutput]) -> ReaderOutput:
-    """Only where no tool's own reader has seen a test: node:test prints this too."""
-    if any(result.kind == "test" for reading in known for result in reading.results) or not _START.search(done.output):
+    """Only where no tool's own reader knows the run: node:test prints this too, and passes a file that exits early."""
+    if (
+        any(result.kind != "diagnostic" for reading in known for result in reading.results)
+        or any("node:test" in reading.tools for reading in known)
+        or not _START.search(done.output)
+    ):
         return ReaderOutput()
     results, group, folders = list[Result](), "", folders_entered(job, done)
     for line in _LINE.finditer(done.output):
@@ -26,7 +30,7 @@ def read_tap(job: CheckJob, done: Completed, known: Sequence[ReaderOutput]) -> R
         directive = _DIRECTIVE.search(line["name"])
         status = Status.SKIPPED if directive and directive[1] else Status.FAILED if line["not"] else Status.PASSED
         name = "::".join(filter(None, ["tap", group, job.sources.normalize(_DIRECTIVE.sub("", line["name"]))]))
-        said = line["said"] if status is Status.FAILED else ""
+        said = re.sub(r"(?m)^ *(?:---|\.\.\.)$", "", line["said"]).strip() if status is Status.FAILED else ""
         results.append(result_for(name, status, said, job.sources.stack_in(said, folders), job.sources))
     has_plan = bool(re.search(r"^1\.\.\d+", done.output, re.MULTILINE))
     return ReaderOutput(("tap",), numbered(results), has_plan) if results else ReaderOutput()

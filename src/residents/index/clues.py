@@ -41,6 +41,9 @@ _MESSAGE = re.compile(
 _PLAIN_WORDS = re.compile(r"\b[A-Za-z][a-z-]*+(?:,? [A-Za-z][a-z-]*+\b){2,}")
 _PHRASE_WORDS = 4
 _CODE_LINE_LENGTHS = range(20, 160)
+_SETTINGS = re.compile(
+    r"(?>^[\w*`# .-]{1,40}(?:[:=]+ *| +)(?:v?\d+\.\d[^\n]{0,80}|[\w.-]{1,25})\s*\n){4,}", re.MULTILINE
+)
 _IN_A_REPOSITORY = re.compile(r"(?<=/blob/)[^/\s]{1,100}/([\w./-]{1,500})")
 
 
@@ -61,6 +64,11 @@ def clues_in(text: str) -> Clues:
     prose = _FENCED.sub("", text)
     plain = [match[0] for match in _NAME.finditer(prose) if _is_used_like_a_name(match)]
     return Clues(tuple(dict.fromkeys(paths)), tuple(frames[-_MOST:]), _first(code), _first(plain))
+
+
+def without_version_lists(text: str) -> str:
+    """A report's list of what is installed names many modules, and says nothing of the fault."""
+    return _SETTINGS.sub(lambda lines: "" if len(re.findall(r"\d\.\d", lines[0])) >= 3 else lines[0], text)
 
 
 def is_brief(text: str) -> bool:

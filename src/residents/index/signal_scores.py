@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from residents.index.clues import is_brief
+from residents.index.clues import is_brief, without_version_lists
 from residents.index.facts import Facts
 from residents.index.lead import Lead
 from residents.index.ranking import SignalHit, lead_of
@@ -66,7 +66,7 @@ class SignalScores:
 
 def signal_scores(facts: Facts, text: str, top: int) -> SignalScores:
     """It covers at least `top` files, if so many match."""
-    question = TextQuery(facts, text, top)
+    question = TextQuery(facts, text if is_brief(text) else without_version_lists(text), top)
     hits: dict[str, dict[str, list[SignalHit]]] = {path: {} for path in question.shortlist}
     for signal in SIGNALS:
         for hit in signal.find(question):

@@ -35,6 +35,7 @@ class Collaboration:
         self._limits = limits
         self._experiments = experiments
         self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
+        self._edited_by_plan: set[str] = set()  # in this round, and so with the rest of the plan in mind
 
     async def take_edits(self, plan: Plan, draft: Draft) -> tuple[Plan, Work]:
         """Edits that came with the plan cost no call. Gives the plan that is left for residents."""
@@ -50,7 +51,8 @@ class Collaboration:
             if problem := work.turns[given.address].problem:
                 left.append(replace(given, edit="", objective=f"{given.objective}\nThat was not applied. {problem}"))
         draft, notices = follow_edits(edits, work.draft, self._registry, plan.addresses, self._log)
-        notices = [notice for notice in notices if notice.recipient not in {edit.path for edit in edits}]
+        self._edited_by_plan = {edit.path for edit in edits}
+        notices = [notice for notice in notices if notice.recipient not in self._edited_by_plan]
         return replace(plan, assignments=tuple(left)).with_notices(notices), replace(work, draft=draft)
 
     async def collaborate(self, plan: Plan, draft: Draft) -> Work:
@@ -94,6 +96,7 @@ class Collaboration:
         written = {path for turn in turns.values() for path, _ in turn.writes}  # a generator has seen to its own files
         spared = plan.addresses if plan.by_model else ()  # the plan has its own idea for these
         draft, notices = follow_edits(edits, draft, self._registry, spared, self._log)
+        notices = [n for n in notices if not (n.recipient in self._edited_by_plan and n.sender in spared)]
         for turn in turns.values():
             draft, doubts = operate(turn.operations, draft, self._context)
             notices += doubts

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from residents.domain.causes import Cause
 from residents.domain.operation import split_place
-from residents.domain.paths import is_test
+from residents.domain.paths import is_document, is_test
 from residents.domain.plan import Plan
 from residents.families.advisor import Advisor
 from residents.families.context import RunContext
@@ -62,7 +62,7 @@ class Planner:
             request = await advisor.request(self.instructions, lambda room: self.survey(draft, most_files, room))
             advice = await advisor.consult(request, draft)
         if advised := self._advised(advice, leads, baseline, draft):
-            return dropped + advised
+            return dropped + advised + self._forgotten_documents(advised, leads, draft)
         plan = self.without_model(leads, baseline, draft)
         return dropped + replace(plan, assignments=self.shortlist.with_owners(plan.assignments, self._owners(), draft))
 
@@ -70,6 +70,14 @@ class Planner:
         assignments = self.shortlist.advised(advice, leads, baseline.targets, draft)
         everywhere = everywhere_in(advice, draft, self.context, is_required=self.context.task.job == "run")
         return Plan(assignments, by_model=bool(assignments or everywhere)) + everywhere
+
+    def _forgotten_documents(self, plan: Plan, leads: list[Lead], draft: Draft) -> Plan:
+        """No check would miss the edit that a requirement asks of a document."""
+        asked = {split_place(wish.about)[0]: wish.text for wish in self.context.spec.requirements}
+        left = {
+            path: asked[path] for path in asked if is_document(path) and path not in (*plan.addresses, *draft.paths)
+        }
+        return Plan(self.shortlist.assign(left, leads, (), draft) if left else ())
 
     def without_model(self, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
         """From the reading, the failures and the index alone."""

@@ -131,9 +131,13 @@ def _uses(context: RunContext, named: list[Lead], also: Sequence[str], draft: Dr
     places = [place for place in (*also, *context.spec.subjects) if "::" in place and split_place(place)[0] in homes]
     holders = {name: index.mentions(name) for name in code_names_in(context.task.wording)[: 2 * _MOST_NAMES]}
     holders |= {name: index.mentions(name) for name in also if name not in places and name not in index.paths}
+    unsure: dict[str, None] = {}
     for path, name in map(split_place, places[:_MOST_NAMES]):
         if owner_of(name):  # a method's name alone says too little
-            holders[last_part(name)] = [path, *(user.path for user in index.users(path, name) if user.certain)]
+            users = index.users(path, name)
+            holders[last_part(name)] = [path, *(user.path for user in users if user.certain)]
+            others = [*(user.path for user in users), *filter(language_of, index.mentions(last_part(name)))]
+            unsure |= dict.fromkeys(other for other in others if other not in holders[last_part(name)])
         holders.setdefault(last_part(name), index.mentions(last_part(name)))
     for lead in (lead for lead in named[:1] if not places and language_of(lead.path)):
         holders[PurePosixPath(lead.path).stem] = sorted(index.importers(lead.path))
@@ -145,7 +149,9 @@ def _uses(context: RunContext, named: list[Lead], also: Sequence[str], draft: Dr
             order = {hit: (number // 4 + rank, number) for number, hit in enumerate(own)} | order
     chosen = sorted(sorted(order, key=lambda hit: (order[hit], is_test(hit.path), hit))[:_MOST_USES])
     left = sorted(order.keys() - set(chosen))
-    more = f"({counted(len(left), 'more line')}, in {files_of(left)})" if left else "(That is all of them.)"
+    more = f"({counted(len(left), 'more line')}, in {files_of(left)})" if left else ""
+    more += f"(That method, or a namesake, may be used in {listed(unsure, 12)}.)" if unsure else ""
+    more = more or "(That is all of them.)"
     return (
         f"{', '.join(names[:_MOST_NAMES])}:\n{show_hits(chosen, draft, context, _LONGEST_CALL)}\n{more}"
         if chosen

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from residents.checks.subprojects import folder_of, owner_among
 from residents.domain.evidence import CheckRun, Evidence
@@ -35,10 +35,14 @@ def unaffected_runs(draft: Draft, baseline: Evidence, index: Index) -> dict[str,
     return {run.command: run for run in baseline.runs if folder_of(run.command) not in {"", *waiting}}
 
 
-def uncovered_files(draft: Draft, runs: Sequence[CheckRun], *, has_evidence: bool) -> tuple[str, ...]:
+def uncovered_files(
+    draft: Draft, runs: Sequence[CheckRun], compiled: Collection[str], *, has_evidence: bool
+) -> tuple[str, ...]:
     """Code in a language of which no check has a test. One that reports no tests may cover anything."""
     code = [path for path in draft.paths if draft.changes[path].after and is_code(path) and _family(path) != "shell"]
-    uncovered = [path for path in code if not any(_may_cover(run, path) for run in runs)]
+    uncovered = [
+        path for path in code if language_of(path) not in compiled and not any(_may_cover(run, path) for run in runs)
+    ]
     return () if has_evidence and uncovered == code else tuple(uncovered)  # else what made that test pass?
 
 

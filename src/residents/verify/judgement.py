@@ -145,6 +145,9 @@ class Judgement:
         accounts = Accounts(self.requirements, self.base, self._changes, reach, overall)
         suspect = [*early_exits(self.baseline.evidence, evidence), *accounts.lost_code(), *accounts.ignored_inputs()]
         left = unfinished_operations(self.requirements, self.tree, self.index, self.draft, static.compiled)
+        compiled = (
+            static.compiled if self.requirements.spec.is_only_operations else ()
+        )  # which is check enough for them
         doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
         if unknown := [result.id for result in seen.unknown if result not in failing]:
             doubts.append(f"These do not pass, and did not run before: {listed(unknown)}. Make them pass.")
@@ -160,7 +163,7 @@ class Judgement:
             passed=sum(test.kind == "test" and test.status is Status.PASSED for test in evidence.results.values()),
             doubts=(*facts.doubts, *doubts),
             untested=untested_lines(evidence),
-            uncovered=uncovered_files(self.draft, evidence.runs, has_evidence=bool(overall.fixed)),
+            uncovered=uncovered_files(self.draft, evidence.runs, compiled, has_evidence=bool(overall.fixed)),
         )
 
     async def _with_proofs(

@@ -1,5 +1,6 @@
 """Which results of the checks concern which places. The failures that a task concerns are its targets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -16,7 +17,9 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 
-def with_targets(baseline: Baseline, spec: TaskSpec, tree: Tree, index: Index) -> Baseline:
+def with_targets(
+    baseline: Baseline, spec: TaskSpec, tree: Tree, index: Index, named_checks: Sequence[str] = ()
+) -> Baseline:
     """A target must pass afterwards. They are chosen before any edit."""
     # A file holds much that a change to it leaves alone, so only a bug in it makes all its failures targets.
     subjects = [place for place in spec.subjects if "::" in place or (spec.kind == "bug" and not spec.is_assumed)]
@@ -24,7 +27,8 @@ def with_targets(baseline: Baseline, spec: TaskSpec, tree: Tree, index: Index) -
     is_any_bug = spec.kind == "bug" and not (subjects or spec.tests or spec.is_assumed)
 
     def is_target(failure: Result) -> bool:
-        if failure.kind == "exit":  # the user chose this command for this task, and no more can be known of it
+        # No more can be known of such a command. One that the user did not name may well be failing for other reasons.
+        if failure.kind == "exit" and (named_checks or spec.is_assumed or spec.kind == "bug"):
             return True
         is_traced = bool(baseline.traced.results.get(failure.id, failure).reached)
         return (

@@ -68,7 +68,7 @@ class StageBuilder:
         baseline = await self.checks(context).baseline()
         named = tuple(entry.address for entry in context.catalog.named_in(context.task.text))
         assumed = replace(assumed_spec(context.task, baseline.failures, context.index), specialists=named)
-        return _with_spec(replace(context, baseline=baseline), assumed)
+        return self._with_spec(replace(context, baseline=baseline), assumed)
 
     async def read(self, context: RunContext) -> tuple[RunContext, Reading]:
         """The context gets the task's spec, and with it the targets: the failing tests that must pass afterwards."""
@@ -91,7 +91,7 @@ class StageBuilder:
         for fault in context.baseline.faults:
             if isinstance(fault, NoTestsError) and not (is_talk or _writes_tests(reading, context)):
                 raise fault
-        context = _with_spec(context, spec)
+        context = self._with_spec(context, spec)
         if spec.kind == "question":
             return replace(context, task=replace(context.task, job="ask")), reading
         context.log.record(Targeted(tuple(target.id for target in context.baseline.targets)))
@@ -186,6 +186,10 @@ class StageBuilder:
         parts = (context.task, context.tree, context.index, context.log, context.sandbox, context.checks)
         return ProjectChecks(self.project, self.request.settings, *parts)
 
+    def _with_spec(self, context: RunContext, spec: TaskSpec) -> RunContext:
+        baseline = with_targets(context.baseline, spec, context.tree, context.index, self.request.settings.check)
+        return replace(context, spec=spec, baseline=baseline)
+
 
 async def _no_plan(_draft: Draft, _requirements: Requirements) -> Plan:
     return Plan()
@@ -197,10 +201,6 @@ def _nobody(_latest: Round) -> Plan:
 
 async def _no_work(_plan: Plan, draft: Draft) -> Work:
     return Work(draft, draft)
-
-
-def _with_spec(context: RunContext, spec: TaskSpec) -> RunContext:
-    return replace(context, spec=spec, baseline=with_targets(context.baseline, spec, context.tree, context.index))
 
 
 def _writes_tests(reading: Reading, context: RunContext) -> bool:

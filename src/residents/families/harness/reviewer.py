@@ -18,6 +18,7 @@ from residents.families.harness.rehearsal import graded
 from residents.families.prompting import render
 from residents.syntax.lexer import tokens
 from residents.syntax.outline import language_of
+from residents.verify.behaviour.compare import COMPARED_LANGUAGES
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_of_test
 from residents.workspace.draft import Draft
@@ -62,6 +63,8 @@ class Reviewer:
         is_opaque = (context.spec.kind == "refactor" and bool(places)) or len(set(places)) < len(places)
         # Nor whether the version that was installed is the one that was meant.
         is_opaque |= bool(requirements.installation.manifests)
+        # Nor, in most languages, what else the change does or leaves undone.
+        is_opaque |= any(language_of(path) not in COMPARED_LANGUAGES for path in filter(_is_source, draft.paths))
         return bool(is_bug_fix) or is_opaque or self._has_untested_difference(draft, verdict)
 
     def _has_untested_difference(self, draft: Draft, verdict: Verdict) -> bool:

@@ -51,6 +51,7 @@ def review(codebase: Codebase, operation: Operation) -> None:
         if operation.verb in ("move", "merge") and is_python(path) and is_python(destination) and destination != path:
             _ask_about_surroundings(before, after, path, destination)
     _ask_about_folders(before, after)
+    _ask_about_shadows(before, after)
 
 
 class _DefinitionReview:
@@ -265,6 +266,19 @@ def _ask_about_folders(before: NameResolver, after: NameResolver) -> None:
             if not is_whole and "__file__" in (source := after.source(new)).text:
                 question = f"This file was {old}. Does `__file__` at {{lines}} still lead to the right place?"
                 _ask(after, source, question, source.variables("__file__", source.root))
+
+
+def _ask_about_shadows(before: NameResolver, after: NameResolver) -> None:
+    """Importing a module sets its name in its package, over whatever `__init__.py` meant by that."""
+    for new in filter(is_python, after.codebase.paths - before.codebase.paths):
+        if (package := f"{dirname(new)}/__init__.py") in after.codebase.paths and package != new:
+            source, stem = after.source(package), stem_of(new)
+            own = (f".{stem}.", f"..{stem}.", f"{after.codebase.modules(new).name_of(new)}.")
+            others = () if f"{_full_name(source, stem)}.".startswith(own) else source.bindings(source.root, stem)
+            question = (
+                f"Importing {new} replaces the `{stem}` of {{lines}}. Give that another name, if it is still used."
+            )
+            _ask(after, source, question, others)
 
 
 def _ask_about_surroundings(before: NameResolver, after: NameResolver, path: str, destination: str) -> None:

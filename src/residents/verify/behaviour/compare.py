@@ -26,6 +26,7 @@ _PREPARERS: dict[str, Callable[[ReplayJob], str]] = {
     "javascript": javascript.prepare,
     "typescript": javascript.prepare,
 }
+COMPARED_LANGUAGES = frozenset(_PREPARERS)
 _CALL = TypeAdapter(Call)
 _MOST_BYTES = 1_000_000
 _GRACE_SECONDS = 2
