@@ -94,6 +94,18 @@ def test_the_first_prompt_has_the_uses_and_the_files_that_the_task_names(tmp_pat
     assert "most_items: 12" in calls[0].prompt
 
 
+def test_the_first_prompt_for_a_report_shows_what_matches_and_not_what_is_named_in_passing(tmp_path):
+    idle = "".join(f"def idle_{n}():\n    return {n}\n\n\n" for n in range(400))
+    proxy = "def make_proxy(method):\n    'Copies the signature to a proxy method.'\n    return 'the fault'\n"
+    files = CALCULATOR | FILLER | {"manager.py": f"def db():\n    pass\n\n\n{idle}{proxy}"}
+    report = "A proxy method has the wrong signature\n" + "The signature of a proxy is lost. " * 6
+    report += "\nI came to it by `db()`, and the cause must be in manager.py."
+
+    _, calls = play(write(tmp_path, files), report, {}, rounds=1)
+
+    assert "return 'the fault'" in calls[0].prompt
+
+
 def test_the_first_prompt_has_the_manifest_and_the_users_of_a_dependency_that_the_task_names(tmp_path):
     files = {"requirements.txt": "tape-gauge<2\n", "zz.py": "import tape_gauge\n\nWIDTH = tape_gauge.read()\n"}
 

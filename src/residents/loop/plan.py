@@ -185,5 +185,7 @@ class Planner:
 
     def survey(self, draft: Draft, most_files: int, room: int, guessed: Sequence[str] = ()) -> str:
         """What a model is shown in order to read the task and to plan it."""
-        leads = self.leads(draft, self.context.baseline)
+        context, leads = self.context, self.leads(draft, self.context.baseline)
+        if not is_brief(context.task.text) and not context.targets:  # a report names much in passing
+            leads = [*locate(context.index, context.task.wording, 3), *leads]
         return survey(self.shortlist, [*leads[:3], *self._owners().values(), *leads], draft, most_files, room, guessed)

@@ -170,7 +170,9 @@ class Conversation:
             self.address, text, briefing, self.context, in_full=needs_more, is_brief=is_brief
         )
         parts = {
-            "objective": clip(assignment.objective, room // 6) if assignment.objective != briefing.task.text else "",
+            "objective": clip(assignment.objective.removeprefix(f"{briefing.task.text}\n"), room // 6)
+            if assignment.objective != briefing.task.text
+            else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
             "answers": clip(
