@@ -160,7 +160,10 @@ def test_the_compiler_finds_a_use_that_was_left(tmp_path, program, files):
     broken = refactor(root, "rename half to halve except b.*")
     assert broken.outcome is Outcome.FAILED
     assert {error.path for error in broken.verdict.regressions} == {list(files)[-1]}
-    assert refactor(root, "rename half to halve").outcome is Outcome.VERIFIED
+    whole = refactor(root, "rename half to halve")
+    untyped = tuple(path for path in files if path.endswith(".mjs"))  # no compiler finds every use there
+    assert whole.applied and whole.verdict.uncovered == untyped
+    assert whole.outcome is (Outcome.UNVERIFIED if untyped else Outcome.VERIFIED)
 
 
 def test_a_test_whose_id_holds_the_name_is_followed(tmp_path):

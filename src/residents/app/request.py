@@ -17,7 +17,18 @@ from residents.domain.spec import TaskSpec
 from residents.domain.task import BY_OTHERS, FIX_TEXT, REVIEWS, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
 from residents.domain.wording import clip, first_line, listed
-from residents.episode.events import Acted, Called, Interpreted, Judged, Operated, Planned, Recalled, Required, Started
+from residents.episode.events import (
+    Acted,
+    Called,
+    Finished,
+    Interpreted,
+    Judged,
+    Operated,
+    Planned,
+    Recalled,
+    Required,
+    Started,
+)
 from residents.episode.secrets import MASK
 from residents.verify.verdict import GIVEN_UP
 from residents.workspace.document import Document
@@ -59,6 +70,7 @@ class RunRequest:
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
     unproven: tuple[Requirement, ...] = ()  # what that change was for, and did not prove
     resume: ResumeState = field(default_factory=ResumeState)
+    starts_from_guess: bool = False  # `draft` is a small model's unproven change
 
     def without_withdrawn_operations(self, spec: TaskSpec) -> "RunRequest":
         """If a hint has taken back an operation that the draft holds, the run starts again without that draft."""
@@ -130,6 +142,7 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
         draft=carried,
         carried=carried,
         unproven=_unproven(last) if carried else (),
+        starts_from_guess=bool(carried) and _was_guess(last),
     )
 
 
@@ -176,7 +189,8 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
             ),
             undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
         )
-    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume)
+    is_guess = bool(draft) and _was_guess(last)
+    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume, starts_from_guess=is_guess)
 
 
 def task_from_bytes(data: bytes) -> str:
@@ -228,6 +242,10 @@ def _unproven(last: History) -> tuple[Requirement, ...]:
         return (Requirement(first_line(last.started.task.text, 300)),) if verdict.outcome.is_applicable else ()
     proven = {asked.text for asked in verdict.requirements if asked.is_proven}
     return tuple(asked for asked in last.spec.requirements if first_line(asked.text, 300) not in proven)
+
+
+def _was_guess(last: History) -> bool:
+    return any(finished.verdict.is_guess for finished in last.all(Finished)[-1:])
 
 
 def _still_usable(project: Project, last: History) -> Draft:

@@ -11,6 +11,7 @@ from residents.domain.addresses import MACHINE_SHELL, SANDBOX_SHELL
 from residents.domain.chat import Role
 from residents.domain.policy import PolicyName
 from residents.domain.rules import RULES
+from residents.domain.verdict import Verdict
 from residents.models.choice import PREFIXES, Effort, ModelChoice, Sampling, parse_choice
 from residents.sandbox.command import Grants
 
@@ -150,6 +151,10 @@ class Settings(BaseModel):
             self.allow_network or self.shell == "machine",
             self.max_memory,
         )
+
+    def applies(self, verdict: Verdict) -> bool:
+        """Whether a change with this verdict is written to the tree unasked."""
+        return self.apply and verdict.outcome.is_applicable and (self.accept_unverified or not verdict.is_guess)
 
     def check_models(self) -> None:
         """Raises for a model that is misnamed or has no key."""

@@ -180,7 +180,7 @@ def _bring_home(task: BatchTask, run: str, reply: WorkerReply, flags: Mapping[st
             unpack(reply.log, project.folder / "runs" / run)
         settings, history = load_settings(project, flags), History.at(project, run)
         verdict = history.finished and history.finished.verdict
-        if settings.apply and verdict and verdict.outcome.is_applicable and not project.journal.applied(run):
+        if verdict and settings.applies(verdict) and not project.journal.applied(run):
             project.journal.apply(history.draft, run)
             if settings.commit and history.draft:
                 commit_run(project, history.started.task, verdict, history.draft)

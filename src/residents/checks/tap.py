@@ -23,9 +23,10 @@ def read_tap(job: CheckJob, done: Completed, known: Sequence[ReaderOutput]) -> R
     ):
         return ReaderOutput()
     results, group, folders = list[Result](), "", folders_entered(job, done)
+    names_tests_in_comments = "TAP version 13" in done.output  # as tape does
     for line in _LINE.finditer(done.output):
         if line["group"] is not None:
-            group = line["group"] if done.output.count("TAP version 13") else group  # tape names each test so
+            group = line["group"] if names_tests_in_comments else group
             continue
         directive = _DIRECTIVE.search(line["name"])
         status = Status.SKIPPED if directive and directive[1] else Status.FAILED if line["not"] else Status.PASSED

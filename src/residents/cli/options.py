@@ -85,7 +85,12 @@ CHANGES = [
     ),
     _flag("after_run", list[str], "CMD", "Run this in your tree, with no sandbox, when the run has ended. Repeatable."),
     _flag("commit", bool, None, "Commit the applied files, and only those."),
-    _flag("accept_unverified", bool, None, "Exit with 0 for unverified_success."),
+    _flag(
+        "accept_unverified",
+        bool,
+        None,
+        "Exit with 0 for an unproven change, and apply it even if a small model wrote it.",
+    ),
     _flag("allow_test_changes", bool, None, "Permit changed expectations in tests; they are listed."),
     _flag(
         "allow", list[str], "RULE", "Permit what this rule of the audit flags; each finding names its rule. Repeatable."

@@ -31,7 +31,11 @@ def choose_policy(name: PolicyName, parameters: float | None) -> Policy:
         return {"light": LIGHT, "balanced": BALANCED, "strict": STRICT}[name]
     if parameters is None or parameters >= _MIDDLING_MODEL_PARAMETERS:
         return LIGHT
-    return STRICT if parameters < _SMALL_MODEL_PARAMETERS else BALANCED
+    return STRICT if is_small(parameters) else BALANCED
+
+
+def is_small(parameters: float | None) -> bool:
+    return parameters is not None and parameters < _SMALL_MODEL_PARAMETERS
 
 
 def tightest(*policies: Policy) -> Policy:

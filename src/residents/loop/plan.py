@@ -73,7 +73,10 @@ class Planner:
 
     def _forgotten_documents(self, plan: Plan, leads: list[Lead], draft: Draft) -> Plan:
         """No check would miss the edit that a requirement asks of a document."""
-        asked = {split_place(wish.about)[0]: wish.text for wish in self.context.spec.requirements}
+        asked: dict[str, str] = {}
+        for wish in self.context.spec.requirements:
+            path = split_place(wish.about)[0]
+            asked[path] = f"{asked.get(path, '')}\n{wish.text}".strip()
         left = {
             path: asked[path] for path in asked if is_document(path) and path not in (*plan.addresses, *draft.paths)
         }

@@ -23,8 +23,9 @@ from residents.app.run.stages import StageBuilder
 from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
+from residents.domain.policy import is_small
 from residents.domain.turn import Turn
-from residents.domain.verdict import Verdict
+from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
 from residents.episode.events import Asked, Consulted, Event, Finished, Noted
 from residents.episode.log import EventLog, Listener
@@ -68,7 +69,7 @@ async def run_task(
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         save_model_records(project, context)
         log.record(finished)
-    if settings.apply and finished.verdict.outcome.is_applicable:
+    if settings.applies(finished.verdict):
         _apply(project, request, finished, log)
     await _after_run(project, request, finished.verdict, log)
     trim_runs(project, settings.max_state_mb)
@@ -115,9 +116,22 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     verdict = replace(
         verdict, notes=(*verdict.notes, *filter(None, [limit_reached or rounds.done[-1].work.budget_error]))
     )
+    verdict = await _marked_if_guess(verdict, best, request, context)
     save_facts(builder.project, request, context, verdict, best.draft, rounds.regressions)
     finished = Finished(verdict, best.draft.store(log.objects), len(rounds.done), snapshot.digest)
     return _with_answer_and_notes(finished, rounds.turns, context)
+
+
+async def _marked_if_guess(verdict: Verdict, best: Round, request: RunRequest, context: RunContext) -> Verdict:
+    if verdict.outcome is not Outcome.UNVERIFIED:
+        return verdict
+    is_fresh = best.requirements.small_model_edits and is_small((await context.gateway.info("resident")).parameters)
+    note = "A small model wrote this and nothing proves it. Most such changes are wrong, so read it before you keep it."
+    return (
+        replace(verdict, is_guess=True, notes=(*verdict.notes, note))
+        if is_fresh or request.starts_from_guess
+        else verdict
+    )
 
 
 def _nothing_to_fix(context: RunContext) -> Verdict:

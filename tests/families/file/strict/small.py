@@ -50,7 +50,8 @@ def play_small(repo, task, continuations=None, rather=None, chances=None, **sett
         return _forced(call) + (found(call) if callable(found) else found)
 
     with ScriptedServer(script, PAGES) as server:
-        settings = {"model": "small", "base_url": server.url, "check": UNITTEST, "repo": repo, **settings}
+        settings = {"accept_unverified": True, "check": UNITTEST, **settings}
+        settings |= {"model": "small", "base_url": server.url, "repo": repo}
         return residents.run(task, **settings) if task else residents.fix(**settings), server.calls
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from residents.app.project import Project
-from residents.app.request import resumption
+from residents.app.request import follow_up, resumption
 from tests.families.file.strict.small import VERIFIED, play_small, prefill_of
 from tests.support.projects import write
 from tests.support.scenario import unit_tests
@@ -26,6 +26,17 @@ def run(folder, files, task, answers, chances, **settings):
     answers = {**answers, rf"\A{task[:12]}": "edit\nAlso: nothing"}
     result, calls = play_small(write(folder, files), task, answers, chances=chances, **settings)
     return result, calls, lambda path: (folder / path).read_text()
+
+
+def test_an_unproven_change_of_a_small_model_is_kept_and_not_applied_even_when_resumed(tmp_path):
+    answers = {r"class NoSuchItem\Z": "(LookupError):\n    pass", r"def price_of\(\Z": RAISING}
+    chances, task = {"edit in `price_of`": 0.7, "new class": 0.8}, "Have price_of in stock.py raise NoSuchItem"
+    result, _, read = run(tmp_path, SHOP, task, answers, chances, accept_unverified=False)
+    assert (result.outcome, result.applied, read("stock.py")) == ("unverified_success", False, SHOP["stock.py"])
+    assert "raise NoSuchItem" in result.diff and "A small model wrote this" in result.verdict.notes[-1]
+    project = Project(tmp_path)
+    assert resumption(project, None, None, {}).starts_from_guess
+    assert follow_up(project, "and log it", (), {}).starts_from_guess
 
 
 def test_a_new_error_is_written_raised_and_caught_only_where_the_old_value_was_tested(tmp_path):
