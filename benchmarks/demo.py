@@ -13,7 +13,7 @@ import time
 def demo() -> tuple[str, float]:
     began = time.perf_counter()
     output = subprocess.run(["make", "demo"], capture_output=True, text=True, check=False).stdout
-    ending = re.findall(r"^(?:\w+_success|failed|unsafe_invalid|Applied to .*)$", output, re.MULTILINE)
+    ending = re.findall(r"^(?:[A-Z][\w, ]+(?=: .*(?:proven|broke|failing))|Applied to .*)", output, re.MULTILINE)
     return " ".join(ending) or "could not run", time.perf_counter() - began
 
 

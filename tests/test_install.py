@@ -41,7 +41,7 @@ def test_an_install_outside_the_checkout_does_the_main_job(tmp_path, way):
     program = place / "bin/residents"
     with ScriptedServer(script_of({"calc.py": FIX_ADD})) as server:
         flags = ["--model", "scripted", "--base-url", server.url, "--check", "python3 -m unittest"]
-        assert "autonomous_verified_success" in run(program, "fix", *flags, **options)
+        assert "Verified: " in run(program, "fix", *flags, **options)
     assert run(program, "locate", "total", **options).startswith("shop.js")
     assert "Verified" in Path(run(program, "report", **options).strip()).read_text()
     write(

@@ -54,7 +54,9 @@ def test_a_task_from_standard_input_and_a_summary_that_keeps_text_as_text(tmp_pa
         flags = ["--repo", tmp_path, "--file", "né[bold].md", "--model", "m", "--base-url", server.url, *extra]
         done = command("run", "-", *flags, stdin="Say café\r\n".encode("utf-16"))
     assert done.returncode == code and "# Task\nSay café\n" in server.calls[0].prompt
-    assert "+[red]New\\x1b[2J" in done.out and "unverified_success" in done.out and "Next: residents undo" in done.out
+    assert (
+        "+[red]New\\x1b[2J" in done.out and "Applied, not proven: " in done.out and "Next: residents undo" in done.out
+    )
 
 
 @pytest.mark.parametrize(

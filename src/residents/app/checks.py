@@ -56,7 +56,9 @@ class ProjectChecks:
             return Baseline()
         granted = [os.environ.get(name) for name in settings.allow_env]
         conditions = repr((self.sandbox.name, settings.grants, granted, os.environ.get("PYTHONPATH")))
-        cache = BaselineCache(project.folder / "baseline.json", self.commands, conditions, project.secrets)
+        cache = BaselineCache(project.baseline_file, self.commands, conditions, project.secrets)
+        if project.warm:
+            project.warm.baseline, cache.keeps_quick = cache, True
 
         def may_be_the_task(fault: SetupError) -> bool:
             may_add_tests = task.job == "run" or any(map(is_test, self.tree.rewound.paths))

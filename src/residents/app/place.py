@@ -22,6 +22,8 @@ class Place:
         name = re.sub(r"\W+", "-", self.tree.root.name, flags=re.ASCII)[:40]
         self.folder = self.home / "projects" / f"{name}-{digest_of(os.fsencode(self.tree.root))[:12]}"
         self.index_file = self.folder / "index.sqlite"
+        self.baseline_file = self.folder / "baseline.json"
+        self.chat_model_file = self.folder / "chat-model.json"  # what the user chose on the first start
         try:
             self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.folder.mkdir(mode=0o700, exist_ok=True)

@@ -5,8 +5,10 @@ import secrets
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -22,11 +24,25 @@ from residents.workspace.disk import status_of
 from residents.workspace.document import NotTextError, text_of
 from residents.workspace.journal import Journal
 
+if TYPE_CHECKING:
+    from residents.models.opening import OpenModels
+    from residents.verify.baseline_cache import BaselineCache
+
+
+@dataclass
+class Warm:
+    """What the runs of one session pass on to each other."""
+
+    models: "OpenModels"
+    baseline: "BaselineCache | None" = None  # that of the latest run
+    patience: float = 5  # seconds that the reading of a task waits for the baseline
+
 
 class Project(Place):
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, warm: Warm | None = None) -> None:
         """Opening a project also fixes whatever a killed process left in its tree."""
         super().__init__(root)
+        self.warm = warm
         self.journal = Journal(self.tree.root, self.folder / "journal")
         self.checkpoints = Checkpoints(self.tree, self.folder / "journal" / "checkpoints")
         self.scratch = self.folder / "scratch"

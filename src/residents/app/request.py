@@ -12,7 +12,8 @@ from residents.domain.addresses import HARNESS, MACHINE_SHELL, SHELL, is_file, i
 from residents.domain.effects import JOB_UNDONE
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.model_stats import ModelStats
-from residents.domain.operation import Operation, check_operation_lines, parse_operations
+from residents.domain.operation import Operation, check_operation_lines, parse_operations, split_place
+from residents.domain.plan import Assignment
 from residents.domain.spec import TaskSpec
 from residents.domain.task import BY_OTHERS, FIX_TEXT, REVIEWS, Job, Task
 from residents.domain.verdict import Finding, Outcome, Requirement
@@ -70,7 +71,9 @@ class RunRequest:
     carried: Draft = field(default_factory=Draft)  # the unapplied change of the run that this one follows up
     unproven: tuple[Requirement, ...] = ()  # what that change was for, and did not prove
     resume: ResumeState = field(default_factory=ResumeState)
-    starts_from_guess: bool = False  # `draft` is a small model's unproven change
+    guesses: tuple[str, ...] = ()  # the functions in `draft` that a small model wrote, and nothing has proven
+    comments: tuple[Assignment, ...] = ()  # the user's, on parts of the change; they take the place of a plan
+    judges_only: bool = False  # the user has chosen `draft`, so no resident edits it
 
     def without_withdrawn_operations(self, spec: TaskSpec) -> "RunRequest":
         """If a hint has taken back an operation that the draft holds, the run starts again without that draft."""
@@ -126,11 +129,8 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
     settings = load_settings(
         project, flags, lasting_settings(last, "apply", "commit", "allow_test_changes", "allow", "yes")
     )
-    draft = last.draft
-    planned = [address for event in last.all(Planned) for address in event.plan.addresses]
-    diffs = [(path, clip(readable_diff(draft.only([path])), _EARLIER_CHARACTERS)) for path in {*draft.paths, *planned}]
     earlier = clip(f"{last.started.task.earlier} {last.started.task.text}".strip(), _EARLIER_CHARACTERS)
-    task = replace(request.task, earlier=earlier, earlier_diffs=tuple(sorted(diffs)))
+    task = replace(request.task, earlier=earlier, earlier_diffs=diffs_of(last))
     if project.journal.applied(last.run) or project.journal.was_undone(last.run):
         return replace(request, task=task, settings=settings)
     task = replace(task, hints=last.started.task.hints)
@@ -142,11 +142,21 @@ def follow_up(project: Project, text: str, files: Sequence[str], flags: Mapping[
         draft=carried,
         carried=carried,
         unproven=_unproven(last) if carried else (),
-        starts_from_guess=bool(carried) and _was_guess(last),
+        guesses=_guesses_in(carried, last),
     )
 
 
-def resumption(project: Project, name: str | None, hint: str | None, flags: Mapping[str, Any]) -> RunRequest:
+def diffs_of(run: History) -> tuple[tuple[str, str], ...]:
+    """Each file that it was about, with what it did there."""
+    draft, planned = run.draft, [address for event in run.all(Planned) for address in event.plan.addresses]
+    paths = sorted({*draft.paths, *planned})
+    return tuple((path, clip(readable_diff(draft.only([path])), _EARLIER_CHARACTERS)) for path in paths)
+
+
+def resumption(
+    project: Project, name: str | None, hint: str | None, flags: Mapping[str, Any], chosen: Draft | None = None
+) -> RunRequest:
+    """`chosen` is the part of the run's change that the user wants to go on from."""
     last = History.of(project, name)
     if last.started.task.job in BY_OTHERS:
         raise SetupError(f"Run {last.run} was not the work of residents, so it cannot be resumed.", "Start it again.")
@@ -171,6 +181,8 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         # A small model's guess may well pass the checks, so it is not built on.
         continues = not (last.finished and any(finding.rule == GIVEN_UP for finding in last.finished.verdict.unmet))
         draft = _still_usable(project, last) if continues else carried.reverted(project.tree.stale(carried))
+    if chosen is not None:
+        draft, continues = chosen, True
     resume = ResumeState(
         calls,
         {model: record for event in last.all(Recalled) for model, record in event.records.items()},
@@ -178,7 +190,7 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
         continues,
         has_new_hint=hint is not None,
     )
-    if draft and continues and draft != carried:
+    if chosen is not None or (draft and continues and draft != carried):
         findings = (finding for judged in last.all(Judged)[-1:] for finding in judged.verdict.findings)
         resume = replace(
             resume,
@@ -189,8 +201,8 @@ def resumption(project: Project, name: str | None, hint: str | None, flags: Mapp
             ),
             undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
         )
-    is_guess = bool(draft) and _was_guess(last)
-    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume, starts_from_guess=is_guess)
+    guesses = _guesses_in(draft, last)
+    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume, guesses=guesses)
 
 
 def task_from_bytes(data: bytes) -> str:
@@ -244,8 +256,9 @@ def _unproven(last: History) -> tuple[Requirement, ...]:
     return tuple(asked for asked in last.spec.requirements if first_line(asked.text, 300) not in proven)
 
 
-def _was_guess(last: History) -> bool:
-    return any(finished.verdict.is_guess for finished in last.all(Finished)[-1:])
+def _guesses_in(draft: Draft, last: History) -> tuple[str, ...]:
+    places = (place for finished in last.all(Finished)[-1:] for place in finished.verdict.guesses)
+    return tuple(place for place in places if split_place(place)[0] in draft.changes)
 
 
 def _still_usable(project: Project, last: History) -> Draft:

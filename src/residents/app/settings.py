@@ -154,7 +154,7 @@ class Settings(BaseModel):
 
     def applies(self, verdict: Verdict) -> bool:
         """Whether a change with this verdict is written to the tree unasked."""
-        return self.apply and verdict.outcome.is_applicable and (self.accept_unverified or not verdict.is_guess)
+        return self.apply and verdict.outcome.is_applicable and (self.accept_unverified or not verdict.guesses)
 
     def check_models(self) -> None:
         """Raises for a model that is misnamed or has no key."""

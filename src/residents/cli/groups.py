@@ -5,11 +5,11 @@ from typing import Any
 from typer.core import TyperGroup
 
 HEADINGS = {
-    "Make a change": ("run", "fix", "refactor", "resume", "plan", "exec"),
+    "Make a change": ("chat", "run", "fix", "refactor", "resume", "plan", "exec"),
     "Ask and find": ("ask", "locate", "impact"),
     "Keep or take back": ("diff", "apply", "undo", "redo", "checkpoint"),
     "Review": ("review", "report", "export", "verify", "runs", "show", "stats", "context"),
-    "Serve and scale": ("mcp", "batch", "bench"),
+    "Serve and scale": ("acp", "mcp", "batch", "bench"),
     "Set up": ("init", "doctor", "trust", "library", "memory", "gc"),
 }
 

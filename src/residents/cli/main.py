@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from itertools import takewhile
 from pathlib import Path
@@ -58,6 +59,21 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def options(_: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False) -> None:
     pass
+
+
+@app.command()
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+def chat(
+    *,
+    repo: Repo = HERE,
+    files: Files = None,
+    follows: Annotated[bool, Option("--continue", help="Take up the last conversation.")] = False,
+    flags: Flags,
+) -> None:
+    """Ask questions and make changes in a conversation. A bare `residents` starts one too."""
+    from residents.cli.chat.loop import converse
+
+    converse(repo, files or [], flags, follows=follows)
 
 
 @app.command()
@@ -303,7 +319,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="residents")
+        is_bare = not sys.argv[1:] and sys.stdin.isatty() and sys.stdout.isatty()
+        app(["chat"] if is_bare and "_RESIDENTS_COMPLETE" not in os.environ else None, prog_name="residents")
     except (ResidentsError, OSError) as error:
         remedy = " Check the disk's free space and the permissions." if isinstance(error, OSError) else ""
         print(printable(f"error: {error}{remedy}"), file=sys.stderr)

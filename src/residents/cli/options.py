@@ -95,7 +95,7 @@ CHANGES = [
     _flag(
         "allow", list[str], "RULE", "Permit what this rule of the audit flags; each finding names its rule. Repeatable."
     ),
-    _flag("yes", bool, None, "Accept an estimate without asking."),
+    _flag("yes", bool, None, "Accept an estimate without asking. In a conversation, also start and apply."),
     _flag("memory", bool, None, "Use and keep facts from verified runs. Default: yes.", "--memory/--no-memory"),
 ]
 AFTER_THE_VERDICT = ("apply", "commit", "accept_unverified")

@@ -35,8 +35,9 @@ class Progress:
         self._working = events.Working("starting")
         self._awake: dict[str, str] = {}
         self._usage = Usage()
+        self.answer = ""  # as far as a model has written it
         self._spinner = Spinner("line")
-        self._live = Live(console=err, get_renderable=self._panel, transient=True, refresh_per_second=4)
+        self._live = self._new_live()
 
     def __enter__(self) -> "Progress":
         if err.is_terminal:
@@ -49,7 +50,9 @@ class Progress:
     def __call__(self, event: events.Event) -> None:
         self._track(event)
         for label, text, style in _lines(event):
-            err.print(Text.assemble((f"{label:<10}", f"bold {style}".strip()), (printable(text), style)))
+            words = Text(printable(text), style)
+            for number, line in enumerate(words.wrap(err, max(err.width - 10, 20)) if err.is_terminal else [words]):
+                err.print(Text.assemble((f"{'' if number else label:<10}", f"bold {style}".strip()), line))
 
     def confirm(self, question: str) -> bool:
         if not is_interactive():
@@ -76,7 +79,11 @@ class Progress:
             yield
         finally:
             if was_live:
+                self._live = self._new_live()  # the old one would erase as many lines as it last had
                 self._live.start()
+
+    def _new_live(self) -> Live:
+        return Live(console=err, get_renderable=self._panel, transient=True, refresh_per_second=4)
 
     def _track(self, event: events.Event) -> None:
         match event:
@@ -109,11 +116,13 @@ class Progress:
             if working.text == "working" and self._awake
             else working.text
         )
-        self._spinner.text = Text(f"{state} | {time.monotonic() - self._began:.0f} s | {self._usage}")
+        cost = f" | {self._usage}" * bool(self._usage.calls)
+        self._spinner.text = Text(f"{printable(state)} | {time.monotonic() - self._began:.0f} s{cost}")
         bar = Table.grid(padding=(0, 2))
         if working.done < working.total:
             bar.add_row(ProgressBar(working.total, working.done, width=40), _amount(working))
-        return Group("", self._spinner, bar, residents)
+        answer = Text(printable(self.answer)).wrap(err, err.width)[-max(err.height // 2, 1) :] if self.answer else []
+        return Group("", *answer, self._spinner, bar, residents)
 
 
 def _lines(event: events.Event) -> list[tuple[str, str, str]]:

@@ -12,6 +12,7 @@ from residents.cli.options import (
     HERE,
     MODELS,
     SHELL,
+    Files,
     Flags,
     Json,
     with_flags,
@@ -19,6 +20,22 @@ from residents.cli.options import (
 )
 
 commands = Typer()
+
+
+@commands.command()
+@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+def acp(
+    *,
+    repo: Annotated[
+        Path | None, Option(metavar="DIR", help="The project's folder. Default: the one that the editor names.")
+    ] = None,
+    files: Files = None,
+    flags: Flags,
+) -> None:
+    """Serve Zed, a JetBrains IDE or Neovim, by the Agent Client Protocol."""
+    from residents.acp.agent import serve
+
+    serve(repo, files or [], flags)
 
 
 @commands.command()

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -10,11 +9,11 @@ from rich.console import Console
 from residents.app.result import RunResult
 from residents.cli.terminal import out, say
 from residents.domain.task import REVIEWS
-from residents.domain.verdict import Difference, Finding, Outcome, Requirement, Verdict
+from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import counted
 from residents.report import wording
 
-_MOST_ITEMS = 8
+_MOST_ITEMS, _MOST_FINDINGS = 8, 50
 _MOST_DIFF_LINES = 200
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "dif": "bold", "+": "green", "-": "red", "@": "cyan"}
 APPROVES_TESTS = "judges it again, if the tests are meant to change"
@@ -27,7 +26,7 @@ def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True)
     if result.diff:
         say()
         show_diff(result.diff, _MOST_DIFF_LINES)
-    show_verdict(result.verdict)
+    show_verdict(result.verdict, is_applied=result.applied)
     if result.question:
         say(f"\n{result.question}", "bold")
     say(f"\n{counted(result.rounds, 'round')}, {result.usage}", "dim")
@@ -45,29 +44,13 @@ def show_next_steps(result: RunResult, repo: Path, to: Console = out) -> None:
         say(f"Next: {command_line(command, repo)}  # {purpose}", "bold", to)
 
 
-def show_verdict(verdict: Verdict, to: Console = out) -> None:
-    say(
-        f"\n{wording.outcome_in_words(verdict.outcome)} ({verdict.outcome})",
-        f"bold {OUTCOME_STYLES.get(verdict.outcome, 'green')}",
-        to,
-    )
-    say(verdict.reason, to=to)
-    show = partial(show_list, to=to)
-    show("Evidence", () if verdict.outcome is Outcome.ANSWERED else verdict.evidence)
-    show("Requirements", list(map(_requirement, verdict.requirements)), most=20)
-    show("Broken", [failure.headline for failure in verdict.regressions])
-    show("Still failing", [failure.headline for failure in verdict.failing])
-    show("Doubts", [doubt for doubt in verdict.doubts if doubt not in verdict.reason], most=20)
-    changed = ("\n    ".join([test.test, *wording.expectation_lines(test)]) for test in verdict.expectations)
-    show("Tests that now expect something else", list(changed), most=20)
-    show("Calls that come out differently", list(map(_difference, verdict.differences)))
-    if note := wording.unsure_note(verdict.differences[:_MOST_ITEMS]):
-        say(f"  {note}", "dim", to)
-    show("Changed lines that no test ran", [f"{file.path}: {wording.line_ranges(file)}" for file in verdict.untested])
-    show("Audit", [_describe(finding) for finding in (*verdict.findings, *verdict.unmet)], most=50)
-    show("Failing before too, and not part of this task", verdict.old_failures)
-    show("Flaky, so counted neither way", verdict.flaky)
-    show("Notes", verdict.notes)
+def show_verdict(verdict: Verdict, to: Console = out, *, is_applied: bool = False) -> None:
+    style = OUTCOME_STYLES.get(verdict.outcome, "green")
+    say(f"\n{wording.verdict_in_words(verdict, is_applied=is_applied)}", f"bold {style}", to)
+    for title, items in wording.verdict_sections(verdict).items():
+        show_list(title, items, _MOST_FINDINGS if title in wording.WEIGHTY_SECTIONS else _MOST_ITEMS, to)
+        if title == wording.DIFFERENCES and (note := wording.unsure_note(verdict.differences[:_MOST_ITEMS])):
+            say(f"  {note}", "dim", to)
 
 
 def show_diff(diff: str, most: int | None = None, to: Console = out) -> None:
@@ -87,22 +70,6 @@ def show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS, to: Con
         say(f"{title}:", "bold", to)
         for item in [*items[:most], *([f"and {len(items) - most} more"] if len(items) > most else [])]:
             say(f"  {item}", to=to)
-
-
-def _requirement(requirement: Requirement) -> str:
-    return f"{requirement.about}: {requirement}" if requirement.about else str(requirement)
-
-
-def _difference(row: Difference) -> str:
-    """In rows of their own, since values are often too wide for columns."""
-    return f"{row.input}{' ?' * (not row.is_sure)}  in {row.place}\n    before: {row.before}\n    after:  {row.after}"
-
-
-def _describe(finding: Finding) -> str:
-    place = wording.place_of(finding)
-    return " ".join(
-        filter(None, [f"[{finding.severity}]", place, finding.text, finding.remedy and f"({finding.remedy})"])
-    )
 
 
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """What the user asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 FIX_TEXT = "Make the failing checks pass."
@@ -22,6 +22,8 @@ class Task:
     questions: tuple[tuple[str, str], ...] = ()  # the hints that are answers, each with what the user was asked
     is_refactoring: bool = False  # its text is operations, so one that cannot be made is refused, and not read as words
     has_model: bool = True
+    conversation: str = ""  # a summary of the latest turns of its session
+    topics: tuple[str, ...] = ()  # the places that those were last about
 
     @property
     def wording(self) -> str:
@@ -29,4 +31,10 @@ class Task:
         text = f"{self.text}\n(This follows an earlier task: {self.earlier})" if self.earlier else self.text
         asked = dict(self.questions)
         hints = (f"Asked: {asked[hint]}\nAnswer: {hint}" if hint in asked else f"Hint: {hint}" for hint in self.hints)
-        return "\n".join([text, *hints])
+        context = f"\nEarlier turns, only so that you know what this refers to:\n{self.conversation}"
+        return "\n".join([text, *hints, *([context] if self.conversation else [])])
+
+    @property
+    def own_wording(self) -> str:
+        """What earlier turns have named is not thereby asked for."""
+        return replace(self, conversation="").wording

@@ -120,7 +120,7 @@ class Verdict:
     differences: tuple[Difference, ...] = ()
     untested: tuple[UntestedLines, ...] = ()
     uncovered: tuple[str, ...] = ()  # changed code of which no check knows
-    is_guess: bool = False  # a small model wrote it and nothing proves it, so it is applied only on request
+    guesses: tuple[str, ...] = ()  # functions that a small model wrote, in a change that is unproven
 
     @property
     def problems(self) -> tuple[Result, ...]:

@@ -129,7 +129,7 @@ def _uses(context: RunContext, named: list[Lead], also: Sequence[str], draft: Dr
     """Some lines of each file for each name of the task, the rarest name first, and how many more there are."""
     index, homes = context.index, {lead.path for lead in named}
     places = [place for place in (*also, *context.spec.subjects) if "::" in place and split_place(place)[0] in homes]
-    holders = {name: index.mentions(name) for name in code_names_in(context.task.wording)[: 2 * _MOST_NAMES]}
+    holders = {name: index.mentions(name) for name in code_names_in(context.task.own_wording)[: 2 * _MOST_NAMES]}
     holders |= {name: index.mentions(name) for name in also if name not in places and name not in index.paths}
     unsure: dict[str, None] = {}
     for path, name in map(split_place, places[:_MOST_NAMES]):

@@ -21,7 +21,7 @@ from residents.models.budget import Budget, Caps
 from residents.models.channel import Channel
 from residents.models.choice import ModelChoice
 from residents.models.model import ModelInfo
-from residents.models.opening import open_backend
+from residents.models.opening import OpenModels, open_backend
 
 
 class Gateway:
@@ -34,6 +34,7 @@ class Gateway:
         earlier: Iterable[Called] = (),
     ) -> None:
         self._choices: Mapping[Role, ModelChoice] = choices
+        self.kept: OpenModels | None = None  # where models outlive the run
         self._budget = self.budget_for(caps)
         self._log = log
         self._secrets = secrets
@@ -139,7 +140,7 @@ class Gateway:
 
     async def _open(self, choice: ModelChoice) -> Channel | ResidentsError:
         try:
-            backend = await open_backend(choice, self._log.record)
+            backend = await (self.kept.open if self.kept else open_backend)(choice, self._log.record)
         except ResidentsError as error:
             return error
         info = backend.info

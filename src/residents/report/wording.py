@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from residents.domain.addresses import COMMAND
-from residents.domain.verdict import Difference, Expectation, Finding, Outcome, UntestedLines
+from residents.domain.verdict import Difference, Expectation, Finding, Outcome, UntestedLines, Verdict
 from residents.domain.wording import counted, listed
 from residents.report.episode import ChangedFile, Check, Episode
 
@@ -27,11 +27,49 @@ _MEANINGS = {
     Outcome.UNSAFE: "the change weakens or gets round the checks, so their results do not count",
 }
 _MOST_LINES_OF_A_TEST = 6
+DIFFERENCES = "Calls that come out differently"
+WEIGHTY_SECTIONS = ("Requirements", "Doubts", "Tests that now expect something else", "Audit")  # hardly to be cut short
 
 
 def outcome_in_words(outcome: Outcome | None) -> str:
     """For someone who has never seen a verdict."""
     return ": ".join(filter(None, [headline(outcome)[0], outcome and _MEANINGS.get(outcome)]))
+
+
+def verdict_in_words(verdict: Verdict, *, is_applied: bool = False) -> str:
+    if verdict.outcome is not Outcome.UNVERIFIED:
+        return f"{headline(verdict.outcome)[0]}: {verdict.reason}"
+    return f"{'Applied, not' if is_applied else 'Not'} proven: {verdict.reason}"
+
+
+def verdict_sections(verdict: Verdict) -> dict[str, Sequence[str]]:
+    """By title, without those that are empty."""
+    changed = ("\n    ".join([test.test, *expectation_lines(test)]) for test in verdict.expectations)
+    sections = {
+        "Evidence": () if verdict.outcome is Outcome.ANSWERED else verdict.evidence,
+        "Requirements": [f"{asked.about}: {asked}" if asked.about else str(asked) for asked in verdict.requirements],
+        "Broken": [failure.headline for failure in verdict.regressions],
+        "Still failing": [failure.headline for failure in verdict.failing],
+        "Doubts": [doubt for doubt in verdict.doubts if doubt not in verdict.reason],
+        "Tests that now expect something else": list(changed),
+        DIFFERENCES: list(map(_difference, verdict.differences)),
+        "Changed lines that no test ran": [f"{file.path}: {line_ranges(file)}" for file in verdict.untested],
+        "Audit": list(map(_finding, (*verdict.findings, *verdict.unmet))),
+        "Failing before too, and not part of this task": verdict.old_failures,
+        "Flaky, so counted neither way": verdict.flaky,
+        "Notes": verdict.notes,
+    }
+    return {title: items for title, items in sections.items() if items}
+
+
+def _difference(row: Difference) -> str:
+    """In rows of their own, since values are often too wide for columns."""
+    return f"{row.input}{' ?' * (not row.is_sure)}  in {row.place}\n    before: {row.before}\n    after:  {row.after}"
+
+
+def _finding(finding: Finding) -> str:
+    words = [f"[{finding.severity}]", place_of(finding), finding.text, finding.remedy and f"({finding.remedy})"]
+    return " ".join(filter(None, words))
 
 
 def place_of(finding: Finding) -> str:

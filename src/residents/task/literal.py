@@ -37,7 +37,7 @@ def assumed_spec(task: Task, failures: list[Result], index: Index) -> TaskSpec:
     """With no reading, little is assumed: no operations, and the whole task as one requirement."""
     if task.job == "fix" or not task.text:
         return TaskSpec("checks")
-    names, text = names_in(task.wording, index), first_line(task.text, 300)
+    names, text = names_in(task.own_wording, index), first_line(task.text, 300)
     # The paths in a long report are those of its writer's own project.
     new_files = names.new_files[:_MOST_NEW_FILES] if is_brief(task.text) and task.job != "ask" else ()
     places = dict.fromkeys([*names.definitions, *names.files, *new_files, *task.files])
@@ -45,7 +45,7 @@ def assumed_spec(task: Task, failures: list[Result], index: Index) -> TaskSpec:
     return TaskSpec(
         "question" if task.job == "ask" else "bug" if errors else "change",
         requirements=tuple(Requirement(text, about=place) for place in places) or (Requirement(text),),
-        tests=tuple(failure.id for failure in failures if _is_named(failure, task.wording)),
+        tests=tuple(failure.id for failure in failures if _is_named(failure, task.own_wording)),
         errors=errors,
         is_assumed=True,
     )

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
+from residents.domain.operation import parse_operations, split_place
 from residents.domain.rules import RULES
 from residents.domain.spec import TaskSpec
+from residents.domain.task import Task
 from residents.episode.events import Noted, Working
 from residents.families.advice import is_tagged
 from residents.families.advisor import Advisor
@@ -16,7 +18,7 @@ from residents.families.prompting import render
 from residents.models.model import TooLongError
 from residents.refactoring.errors import AmbiguousNameError
 from residents.task.literal import typed_spec
-from residents.task.names import names_in
+from residents.task.names import is_written_as_code, names_in
 from residents.task.small import read_in_steps
 from residents.task.survey import Survey, UnansweredError
 from residents.task.tags import TagReader
@@ -55,6 +57,18 @@ async def read_task(
         render("residents.task", "reading", **values), lambda room: survey(most_files, room, reader.names.guessed)
     )
     return _reading_in(await advisor.consult(request, draft, reader.fault_in), reader)
+
+
+async def within_reach(context: RunContext) -> Task:
+    """A small model takes earlier turns for the task. It is told only their subject, if the task has none."""
+    task = context.task
+    if not task.conversation or parse_operations(task.text) or await Advisor(context, "task").is_capable():
+        return task
+    names, task = names_in(task.own_wording, context.index), replace(task, conversation="")
+    if names.files or any(map(is_written_as_code, names.meanings)) or not task.topics:
+        return replace(task, earlier_diffs=())
+    places = (" in ".join(filter(None, reversed(split_place(place)))) for place in task.topics[:2])
+    return replace(task, earlier=f"it was about {' and '.join(places)}")
 
 
 class _RepliedInTagsError(Exception):

@@ -3,15 +3,15 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from residents.domain.evidence import Evidence
+from residents.domain.evidence import CheckRun, Evidence
 from residents.episode.objects import digest_of, write_whole
-from residents.episode.secrets import Secrets
+from residents.episode.secrets import MASK, Secrets
 from residents.verify.execute import has_ended
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
@@ -26,6 +26,7 @@ _STORED = TypeAdapter(tuple[str, Evidence])
 class BaselineCache:
     def __init__(self, path: Path, commands: Sequence[str], conditions: str, secrets: Secrets) -> None:
         """`conditions` is whatever else a result depends on, such as the sandbox and its grants."""
+        self.keeps_quick = False  # also a baseline that is cheap to repeat
         self._path = path
         self._commands = commands
         self._conditions = conditions
@@ -39,15 +40,24 @@ class BaselineCache:
     def get(self, key: str) -> Evidence | None:
         with suppress(OSError, ValueError):
             stored_key, evidence = _STORED.validate_json(self._path.read_bytes())
-            if stored_key == key and time.time() - self._path.stat().st_mtime < _FRESH_SECONDS:
+            is_fresh = time.time() - self._path.stat().st_mtime < _FRESH_SECONDS
+            if stored_key == key and is_fresh and self._is_worth_keeping(evidence):
                 return evidence
         return None
 
     def put(self, key: str, evidence: Evidence) -> None:
-        if has_ended(evidence) and sum(run.seconds for run in evidence.runs) >= WORTH_KEEPING_SECONDS:
+        if has_ended(evidence) and self._is_worth_keeping(evidence):
             text = _STORED.dump_json((key, evidence)).decode()
             if self._secrets.mask(text) == text:
                 write_whole(self._path, text.encode())
+
+    def put_applied(self, tree: Tree, runs: Mapping[str, CheckRun]) -> None:
+        """The checks' runs on a draft, by command, are the baseline of the tree that it has just been applied to."""
+        if runs.keys() >= set(self._commands) and not MASK.search(repr(runs)):
+            self.put(self.key(tree), Evidence(tuple(runs[command] for command in self._commands)))
+
+    def _is_worth_keeping(self, evidence: Evidence) -> bool:
+        return self.keeps_quick or sum(run.seconds for run in evidence.runs) >= WORTH_KEEPING_SECONDS
 
     def _toolchain(self, tree: Tree) -> list[tuple[str, int]]:
         """Installing a package changes the time of one of these folders."""

@@ -81,6 +81,11 @@ class Journal:
         """What `undo` would take back."""
         return next(reversed(self._history().done), None)
 
+    @property
+    def last_undone(self) -> JournalEntry | None:
+        """What `redo` would restore."""
+        return next(reversed(self._history().undone), None)
+
     def runs(self) -> set[str]:
         """Those that `undo` can take back."""
         return {entry.run for entry in self._history().done}

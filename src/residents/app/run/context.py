@@ -41,6 +41,7 @@ async def open_context(
     project.mask_variables([settings.api_key_env, *settings.allow_env])
     caps = Caps(settings.max_cost, settings.max_tokens)
     gateway = gateway_type(settings.model_choices(), caps, log, project.secrets, resume.calls)
+    gateway.kept = project.warm.models if project.warm else None
     escalation = Escalation(settings.policy, recall_models(project, request, log), settings.stronger_choice(), log)
     recall = recall_facts(project, log) if settings.memory else Recall()
     checks = () if task.job == "ask" else _checks_of(project, request, recall, log)

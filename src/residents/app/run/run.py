@@ -6,7 +6,7 @@
 import asyncio
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from residents.app.history.changes import commit_run
@@ -24,6 +24,7 @@ from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
 from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
 from residents.domain.policy import is_small
+from residents.domain.spec import TaskSpec
 from residents.domain.turn import Turn
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
@@ -51,7 +52,17 @@ async def run_task(
     variant: Variant = FULL,
     gateway_type: type[Gateway] = Gateway,
 ) -> RunResult:
-    settings = request.settings
+    builder = StageBuilder(project, request, variant)
+    finished = await draft_change(builder, listeners, confirm, gateway_type)
+    await conclude(project, request, finished, listeners, applies=request.settings.applies(finished.verdict))
+    return RunResult.of(project, History.of(project, request.run))
+
+
+async def draft_change(
+    builder: StageBuilder, listeners: Sequence[Listener], confirm: Confirm, gateway_type: type[Gateway] = Gateway
+) -> Finished:
+    """All of a run up to its verdict. The user's files stay as they are."""
+    project, request, settings = builder.project, builder.request, builder.request.settings
     settings.check_models()
     if settings.commit:
         check_can_commit(project.tree.root)
@@ -64,16 +75,22 @@ async def run_task(
     log = project.log(request.run, collect, *listeners)
     with recorded_run(project, request, log):
         async with open_context(project, request, log, confirm, gateway_type) as context:
-            finished = await _read_and_run(StageBuilder(project, request, variant), context)
+            finished = await _read_and_run(builder, context)
             await save_cases(context, consultations, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         save_model_records(project, context)
         log.record(finished)
-    if settings.applies(finished.verdict):
+    return finished
+
+
+async def conclude(
+    project: Project, request: RunRequest, finished: Finished, listeners: Sequence[Listener], *, applies: bool
+) -> None:
+    log = project.log(request.run, *listeners)
+    if applies:
         _apply(project, request, finished, log)
     await _after_run(project, request, finished.verdict, log)
-    trim_runs(project, settings.max_state_mb)
-    return RunResult.of(project, History.of(project, request.run))
+    trim_runs(project, request.settings.max_state_mb)
 
 
 async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
@@ -81,19 +98,21 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     for path in request.draft.paths:
         context.tree.read(path)  # while the tree is the user's own: a sandbox may put the draft in its place
     snapshot = context.tree.snapshot()
-    rounds = Rounds(builder.variant.most_rounds or (request.settings.rounds if request.task.has_model else 1))
+    has_residents = request.task.has_model and not request.judges_only
+    rounds = Rounds(builder.variant.most_rounds or (request.settings.rounds if has_residents else 1))
     verifier, question, limit_reached = None, "", ""
     try:
-        async with asyncio.timeout(request.settings.max_seconds):
+        async with asyncio.timeout(request.settings.max_seconds) as limit:
             if question := builder.early_question(context):
                 return _unfinished(builder, context, rounds, question=question)
-            context = await builder.take_baseline(context)
+            # The spec lists operations, such as a rename, and requirements, which residents meet and tests prove.
+            context, reading = await builder.baseline_and_reading(context)
             if request.task.job == "fix" and not context.targets:
                 return Finished(_nothing_to_fix(context), (), 0)
-            # The spec lists operations, such as a rename, and requirements, which residents meet and tests prove.
-            context, reading = await builder.read(context)
             if reading.spec.question:
                 return _unfinished(builder, context, rounds, question=reading.spec.question)
+            if not await _may_start(builder, reading.spec, limit):
+                return _unfinished(builder, context, rounds, question="", reason="You stopped it at the reading.")
             request = request.without_withdrawn_operations(reading.spec)
             builder, verifier = replace(builder, request=request), builder.verifier(context)
             stages = builder.build_stages(context, reading, verifier, rounds)
@@ -116,22 +135,29 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     verdict = replace(
         verdict, notes=(*verdict.notes, *filter(None, [limit_reached or rounds.done[-1].work.budget_error]))
     )
-    verdict = await _marked_if_guess(verdict, best, request, context)
+    verdict = await _with_guesses(verdict, best, request, context)
     save_facts(builder.project, request, context, verdict, best.draft, rounds.regressions)
     finished = Finished(verdict, best.draft.store(log.objects), len(rounds.done), snapshot.digest)
     return _with_answer_and_notes(finished, rounds.turns, context)
 
 
-async def _marked_if_guess(verdict: Verdict, best: Round, request: RunRequest, context: RunContext) -> Verdict:
-    if verdict.outcome is not Outcome.UNVERIFIED:
+async def _may_start(builder: StageBuilder, spec: TaskSpec, limit: asyncio.Timeout) -> bool:
+    """The time that a person takes over the reading does not count."""
+    clock, deadline = asyncio.get_running_loop().time, limit.when()
+    began, is_agreed = clock(), builder.agrees_to(spec)
+    limit.reschedule(deadline and deadline + clock() - began)
+    await asyncio.sleep(0)  # they may have interrupted it instead
+    return is_agreed
+
+
+async def _with_guesses(verdict: Verdict, best: Round, request: RunRequest, context: RunContext) -> Verdict:
+    guesses = tuple(sorted(best.requirements.small_model_edits))
+    if verdict.outcome is not Outcome.UNVERIFIED or not guesses:
         return verdict
-    is_fresh = best.requirements.small_model_edits and is_small((await context.gateway.info("resident")).parameters)
+    if not request.guesses and not is_small((await context.gateway.info("resident")).parameters):
+        return verdict
     note = "A small model wrote this and nothing proves it. Most such changes are wrong, so read it before you keep it."
-    return (
-        replace(verdict, is_guess=True, notes=(*verdict.notes, note))
-        if is_fresh or request.starts_from_guess
-        else verdict
-    )
+    return replace(verdict, guesses=guesses, notes=(*verdict.notes, note))
 
 
 def _nothing_to_fix(context: RunContext) -> Verdict:

@@ -1,7 +1,8 @@
 """The wiring of a run: the reading of its task, and the stages of `loop/run.py`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from residents.app.checks import ProjectChecks
@@ -38,7 +39,8 @@ from residents.loop.scheduler import Limits
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import verdict_on_specialists
 from residents.task.literal import assumed_spec, typed_spec
-from residents.task.read import Reading, read_task
+from residents.task.read import Reading, read_task, within_reach
+from residents.verify.baseline import Baseline
 from residents.verify.candidates import CandidateChecker
 from residents.verify.experiments import Experiments
 from residents.verify.requirements import Requirements
@@ -46,12 +48,15 @@ from residents.verify.targets import with_targets
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 
+_PATIENCE_ONCE_SLOW = 0.3  # seconds, in which a baseline that was kept is found
+
 
 @dataclass(frozen=True)
 class StageBuilder:
     project: Project
     request: RunRequest
     variant: Variant = FULL  # benchmarks switch parts of the harness off through this
+    agrees_to: Callable[[TaskSpec], bool] = field(default=lambda _: True)  # the user, before any work starts
 
     def early_question(self, context: RunContext) -> str:
         """A refactoring that cannot be made is refused before the checks run, which may take long."""
@@ -63,9 +68,35 @@ class StageBuilder:
                 draft = check_operations([operation], draft, replace(context, spec=spec)).draft
         return spec.question if spec else ""
 
+    async def baseline_and_reading(self, context: RunContext) -> tuple[RunContext, Reading]:
+        """In a conversation, a question does not wait for slow checks. A task does, and is read again if some fail."""
+        if not (warm := self.project.warm):
+            context = await self.take_baseline(context)
+            is_green = context.task.job == "fix" and not context.targets
+            return (context, Reading(context.spec)) if is_green else await self.read(context)
+        context = replace(context, task=await within_reach(context))
+        checking = asyncio.create_task(self.take_baseline(context))
+        try:
+            if (await asyncio.wait([checking], timeout=warm.patience))[0]:
+                return await self.read(await checking)
+            warm.patience = _PATIENCE_ONCE_SLOW
+            early, reading = await self.read(self._assuming(context, Baseline()))
+            if reading.spec.kind == "question" or reading.spec.question:
+                return early, reading
+            context = await checking
+        finally:
+            checking.cancel()
+            await asyncio.gather(checking, return_exceptions=True)
+        if context.baseline.failures or context.baseline.faults:
+            return await self.read(context)
+        return self._with_spec(context, reading.spec), reading
+
     async def take_baseline(self, context: RunContext) -> RunContext:
-        """Runs the checks on the untouched tree. Until the task is read, the spec is what can be assumed."""
-        baseline = await self.checks(context).baseline()
+        """Runs the checks on the untouched tree."""
+        return self._assuming(context, await self.checks(context).baseline())
+
+    def _assuming(self, context: RunContext, baseline: Baseline) -> RunContext:
+        """Until the task is read, the spec is what can be assumed."""
         named = tuple(entry.address for entry in context.catalog.named_in(context.task.text))
         assumed = replace(assumed_spec(context.task, baseline.failures, context.index), specialists=named)
         return self._with_spec(replace(context, baseline=baseline), assumed)
@@ -142,7 +173,7 @@ class StageBuilder:
         stages = Stages(
             make_operations=make_new_operations,
             reproduce=reproducer.reproduce,
-            plan=plan,
+            plan=partial(_given_plan, Plan(self.request.comments)) if self.request.comments else plan,
             take_edits=collaboration.take_edits,
             collaborate=collaborate,
             format=finisher.format,
@@ -154,10 +185,12 @@ class StageBuilder:
             record_setbacks=partial(record_setbacks, context=context),
             diagnose=diagnoser.diagnose,
         )
-        if not context.task.has_model:
-            return replace(
-                stages, plan=_no_plan, collaborate=_no_work, add_tests=no_tests, review=no_review, escalate=_nobody
+        if not context.task.has_model or self.request.judges_only:
+            review = stages.review if context.task.has_model else no_review
+            stages = replace(
+                stages, reproduce=_no_reproduction, plan=partial(_given_plan, Plan()), collaborate=_no_work
             )
+            return replace(stages, add_tests=no_tests, review=review, escalate=_nobody)
         return self.variant.stages(stages, planner, settings)
 
     async def judge_given(self, context: RunContext, draft: Draft) -> Verdict:
@@ -168,7 +201,13 @@ class StageBuilder:
     def requirements(self, context: RunContext) -> Requirements:
         """As the rounds begin: the spec, and what an earlier run has left."""
         request, resume = self.request, self.request.resume
-        return Requirements(context.spec, resume.stated, carried=request.carried, resident_edits=resume.edited)
+        return Requirements(
+            context.spec,
+            resume.stated,
+            carried=request.carried,
+            resident_edits=resume.edited.intersection(request.draft.paths),
+            small_model_edits=frozenset(request.guesses),
+        )
 
     def planner(self, context: RunContext, plan_reply: str | None = None) -> Planner:
         registry = self.variant.registry(self.registry(context), context)
@@ -191,8 +230,12 @@ class StageBuilder:
         return replace(context, spec=spec, baseline=baseline)
 
 
-async def _no_plan(_draft: Draft, _requirements: Requirements) -> Plan:
-    return Plan()
+async def _no_reproduction(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+    return draft, requirements
+
+
+async def _given_plan(plan: Plan, _draft: Draft, _requirements: Requirements) -> Plan:
+    return plan
 
 
 def _nobody(_latest: Round) -> Plan:

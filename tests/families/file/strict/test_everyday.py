@@ -35,8 +35,8 @@ def test_an_unproven_change_of_a_small_model_is_kept_and_not_applied_even_when_r
     assert (result.outcome, result.applied, read("stock.py")) == ("unverified_success", False, SHOP["stock.py"])
     assert "raise NoSuchItem" in result.diff and "A small model wrote this" in result.verdict.notes[-1]
     project = Project(tmp_path)
-    assert resumption(project, None, None, {}).starts_from_guess
-    assert follow_up(project, "and log it", (), {}).starts_from_guess
+    assert resumption(project, None, None, {}).guesses
+    assert follow_up(project, "and log it", (), {}).guesses
 
 
 def test_a_new_error_is_written_raised_and_caught_only_where_the_old_value_was_tested(tmp_path):

@@ -1,0 +1,1 @@
+"""`residents chat`: a session in the terminal. Start with `loop.py`."""
