@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from residents.app.result import RunResult
-from residents.cli.terminal import out, say
+from residents.cli.terminal import out, say, say_wrapped
 from residents.domain.task import REVIEWS
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import counted
@@ -22,7 +22,7 @@ OUTCOME_STYLES: dict[str, str] = {Outcome.FAILED: "red", Outcome.UNSAFE: "red", 
 
 def show_summary(result: RunResult, repo: Path, *, with_next_steps: bool = True) -> None:
     if result.answer:
-        say(f"\n{result.answer}")
+        say_wrapped(f"\n{result.answer}")
     if result.diff:
         say()
         show_diff(result.diff, _MOST_DIFF_LINES)
@@ -46,7 +46,7 @@ def show_next_steps(result: RunResult, repo: Path, to: Console = out) -> None:
 
 def show_verdict(verdict: Verdict, to: Console = out, *, is_applied: bool = False) -> None:
     style = OUTCOME_STYLES.get(verdict.outcome, "green")
-    say(f"\n{wording.verdict_in_words(verdict, is_applied=is_applied)}", f"bold {style}", to)
+    say_wrapped(f"\n{wording.verdict_in_words(verdict, is_applied=is_applied)}", f"bold {style}", to)
     for title, items in wording.verdict_sections(verdict).items():
         show_list(title, items, _MOST_FINDINGS if title in wording.WEIGHTY_SECTIONS else _MOST_ITEMS, to)
         if title == wording.DIFFERENCES and (note := wording.unsure_note(verdict.differences[:_MOST_ITEMS])):
@@ -69,7 +69,7 @@ def show_list(title: str, items: Sequence[str], most: int = _MOST_ITEMS, to: Con
     if items:
         say(f"{title}:", "bold", to)
         for item in [*items[:most], *([f"and {len(items) - most} more"] if len(items) > most else [])]:
-            say(f"  {item}", to=to)
+            say_wrapped(item, to=to, indent=2)
 
 
 def _next_steps(result: RunResult) -> list[tuple[str, str]]:

@@ -19,6 +19,14 @@ def say(text: str = "", style: str = "", to: Console = out) -> None:
     to.print(Text(printable(text), style))
 
 
+def say_wrapped(text: str, style: str = "", to: Console = out, indent: int = 0) -> None:
+    """On a terminal, lines break between words."""
+    words = Text(printable(text), style)
+    for line in words.wrap(to, max(to.width - indent, 20)) if to.is_terminal else [words]:
+        line.rstrip()
+        to.print(Text(" " * indent) + line)
+
+
 def say_notes(project: Project) -> None:
     while project.notes:
         say(project.notes.pop(0), "yellow", err)

@@ -45,8 +45,11 @@ def verdict_in_words(verdict: Verdict, *, is_applied: bool = False) -> str:
 def verdict_sections(verdict: Verdict) -> dict[str, Sequence[str]]:
     """By title, without those that are empty."""
     changed = ("\n    ".join([test.test, *expectation_lines(test)]) for test in verdict.expectations)
+    said = {text for asked in verdict.requirements for text in (asked.text, asked.check)}
     sections = {
-        "Evidence": () if verdict.outcome is Outcome.ANSWERED else verdict.evidence,
+        "Evidence": ()
+        if verdict.outcome is Outcome.ANSWERED
+        else [line for line in verdict.evidence if line not in said],
         "Requirements": [f"{asked.about}: {asked}" if asked.about else str(asked) for asked in verdict.requirements],
         "Broken": [failure.headline for failure in verdict.regressions],
         "Still failing": [failure.headline for failure in verdict.failing],

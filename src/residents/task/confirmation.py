@@ -17,7 +17,7 @@ from residents.task.steps import CONFIRMATION, Step, one_of
 
 Ask = Callable[[Request], Awaitable[Reply]]
 
-YES, SURE = 0.5, 0.8  # likelihoods of a yes
+YES, _LIKELY, SURE = 0.5, 2 / 3, 0.8  # likelihoods of a yes
 
 
 class Confirmer:
@@ -48,6 +48,12 @@ class Confirmer:
             question = f'Is "{to}" a well-known algorithm, file format, library or built-in type?'
             return await self._chance(question, 1) < YES
         return True
+
+    async def is_report(self) -> bool:
+        """Of a text that was taken for a question. A small model leans to yes, and a question does no harm."""
+        second = f"{self._text}\n\nDoes this say that something is broken, or ask for a change?"
+        first = await self.chance_of("fix or change something")
+        return first >= YES and (first + await self._chance(second, first)) / 2 >= _LIKELY
 
     async def asks_to(self, action: str) -> bool:
         return await self.chance_of(action) >= YES

@@ -57,7 +57,7 @@ class _StepReader:
         if forms.isdisjoint([*OPERATIONS, *_KINDS]):
             if "explain" not in forms:
                 return None
-            is_report = await self._confirmer.asks_to("fix or change something")  # it may only end in a question mark
+            is_report = await self._confirmer.is_report()  # it may only end in a question mark
             return TaskSpec("bug", requirements=(Requirement(self._text),)) if is_report else TaskSpec("question")
         self._steps = [await self._spelt_out(step) for step in steps]
         operations = await self._operations(self._steps)

@@ -52,7 +52,11 @@ class Acceptance:
         offer = Offer(result, whole, parts, [shown_diff(part.alone, project.secrets) for part in parts])
         while True:
             decision = Decision(range(len(parts))) if settings.yes else self.front.review(offer)
-            await asyncio.sleep(0)  # they may have interrupted it instead
+            try:
+                await asyncio.sleep(0)  # they may have interrupted it instead
+            except asyncio.CancelledError:
+                self.front.say(_KEPT, "aside")
+                raise
             chosen = joined([parts[number] for number in decision.accepted], whole)
             if decision.correction or decision.comments:
                 return self._corrected(offer, decision, whole if decision.correction else chosen)

@@ -47,7 +47,7 @@ async def handle(session: Session, line: str) -> bool:
         session.tell_of(error)
         return not isinstance(error, asyncio.CancelledError)
     finally:
-        session.note_tree()
+        session.end_turn()
     return True
 
 
@@ -98,10 +98,16 @@ class _Commands:
             raise SetupError(f"/{name} takes nothing after it.", "Nothing was done.")
         await getattr(self, name)()
 
+    async def ask(self) -> None:
+        if not self.argument:
+            raise SetupError("/ask needs a question.", "Write it after the command.")
+        self.session.awaited = ""
+        await self.session.send(self.argument, "ask")
+
     async def plan(self) -> None:
         if not self.argument:
             raise SetupError("/plan needs a task.", "Write it after the command.")
-        request = self.session.request_for(self.argument, self.project)
+        request, self.session.objects = self.session.request_for(self.argument, self.project), None
         seen = await preview(self.project, request, self.session.show, may_read=True)
         for assignment in seen.plan.assignments:
             self._say(f"{assignment.address}: {first_line(assignment.objective)}")
@@ -120,6 +126,7 @@ class _Commands:
         if not turn.finished:
             raise SetupError("The last change was stopped before it was judged.", "/resume finishes it.")
         request = resumption(self.project, turn.run, None, self.session.flags)
+        self.session.objects = turn.log.objects
         if corrected := await self.session.acceptance(request).settle(is_asked_for=True):
             await self.session.carry_out(corrected, self.session.project())
 
@@ -186,7 +193,7 @@ class _Commands:
         turn = self._last_turn()
         path = turn.log.folder / "report.html"
         path.write_text(page(episode(self.project, turn)), encoding="utf-8", errors="backslashreplace")
-        self._say(f"The report is in {path}")
+        self._say(f"The report is in\n{path}")
 
     async def help(self) -> None:
         self.session.front.show_table(

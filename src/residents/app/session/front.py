@@ -14,6 +14,7 @@ Tone = Literal["plain", "aside", "good", "doubt", "bad"]
 
 # By name: what may follow it, and what it does.
 COMMANDS = {
+    "ask": ("QUESTION", "ask, so that it cannot be taken for a task"),
     "plan": ("TASK", "show how a task is read and who would work on it, and change nothing"),
     "diff": ("", "show the last change"),
     "apply": ("", "offer the last change again, if it was not applied"),

@@ -1,6 +1,7 @@
 """One conversation. Each turn is an ordinary run, whose change the user decides on before it is written."""
 
 import asyncio
+import gc
 import re
 import traceback
 from collections import deque
@@ -21,6 +22,7 @@ from residents.app.setup.setting_sources import load_settings
 from residents.domain.chat import Request
 from residents.domain.errors import ModelError, ResidentsError
 from residents.domain.spec import TaskSpec
+from residents.domain.task import Job
 from residents.domain.usage import Usage
 from residents.domain.wording import listed
 from residents.episode.events import Acted, Called, Event, Finished, Interpreted, Noted, Started
@@ -48,7 +50,7 @@ class Session:
         self._tree: Snapshot | None = None  # as the last turn left it
         self._spec: TaskSpec | None = None  # of the run that is going
         self._is_going = False  # a run has begun, and has no verdict
-        self._objects: ObjectStore | None = None  # of that run
+        self.objects: ObjectStore | None = None  # of that run
         self._told = deque[str](maxlen=20)  # how runs were set up
 
     def project(self) -> Project:
@@ -58,23 +60,22 @@ class Session:
             self.front.say(project.notes.pop(0), "doubt")
         return project
 
-    async def send(self, text: str) -> None:
+    async def send(self, text: str, job: Job = "run") -> None:
         """A question, a task, or the answer to the question with which the last turn ended."""
         project, run, self.awaited = self.project(), self.awaited, ""
         self._tell_of_edits(project)
         if run:
             await self.carry_out(resumption(project, run, text, self.flags), project)
             return
-        request = self.request_for(text, project)
+        request = self.request_for(text, project, job)
         request.settings.check_models()
         self.transcript.add(request.run)
         await self.carry_out(request, project)
 
-    def request_for(self, text: str, project: Project) -> RunRequest:
+    def request_for(self, text: str, project: Project, job: Job = "run") -> RunRequest:
         """An @ before a file's name has served its purpose. Before any other word it may be code."""
-        self._objects = None
         text = _MENTION.sub(lambda found: "" if found[1] in project.tree.files() else "@", text)
-        request = new_request(project, "run", text, self._files, self.flags)
+        request = new_request(project, job, text, self._files, self.flags)
         return replace(request, task=self.transcript.with_context(request.task, project))
 
     async def carry_out(self, request: RunRequest, project: Project) -> None:
@@ -85,8 +86,9 @@ class Session:
     async def aclose(self) -> None:
         await self.warm.models.aclose()
 
-    def note_tree(self) -> None:
+    def end_turn(self) -> None:
         """What changes from here on is the user's doing."""
+        gc.collect()  # a run's parts refer to each other, and the collector seldom runs by itself
         with suppress(ResidentsError, OSError):
             self._tree = self.project().tree.snapshot()
 
@@ -100,7 +102,7 @@ class Session:
             case Interpreted(spec):
                 self._spec = spec
             case Acted(changes=changes):
-                objects = self._objects
+                objects = self.objects
                 self.front.show_edit(event, lambda: Draft.load(changes, objects) if objects else Draft())
                 return
             case Called():
@@ -131,7 +133,7 @@ class Session:
 
     async def _attempt(self, request: RunRequest, project: Project) -> RunRequest | None:
         """Gives the request with which the run goes on, if it does."""
-        self._objects, corrections = project.log(request.run).objects, list[str | None]([""])
+        self.objects, corrections = project.log(request.run).objects, list[str | None]([""])
 
         def agrees_to(spec: TaskSpec) -> bool:
             is_known = request.resume.spec and request.resume.spec.lines() == spec.lines()
@@ -153,7 +155,6 @@ class Session:
         return None
 
     def acceptance(self, request: RunRequest) -> Acceptance:
-        self._objects = self.project().log(request.run).objects
         return Acceptance(request, self.flags, self.front, self.project, self.show)
 
     def _tell_of_edits(self, project: Project) -> None:

@@ -25,7 +25,7 @@ from residents.cli.options import Flags
 from residents.cli.plain import printable
 from residents.cli.progress import Progress
 from residents.cli.summary import show_diff, show_verdict
-from residents.cli.terminal import out, say
+from residents.cli.terminal import out, say, say_wrapped
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
 from residents.episode.events import Acted, Checked, Event
@@ -73,7 +73,7 @@ class TerminalFront:
         say("  0. the embedded default (no key and no server; downloaded on first use)")
         choices: dict[str, Flags] = {"": {}, "0": {}}
         for number, offer in enumerate(offers, 1):
-            say(f"  {number}. {offer.model} ({offer.why})")
+            say_wrapped(f"{number}. {offer.model} ({offer.why})", indent=2)
             choices[str(number)] = {"model": offer.model} | ({"base_url": offer.base_url} if offer.base_url else {})
         with suppress(EOFError, KeyboardInterrupt):
             while (chosen := self._keyboard.answer("Number [0]: ")) not in choices:
@@ -124,7 +124,7 @@ class TerminalFront:
 
     def say(self, text: str, tone: Tone = "plain") -> None:
         with self._progress.paused():
-            out.print(Text(printable(text), _STYLES[tone]), soft_wrap=not out.is_terminal)
+            say_wrapped(text, _STYLES[tone])
 
     def show_table(self, rows: Mapping[str, str]) -> None:
         table = Table.grid(padding=(0, 2))
