@@ -13,10 +13,14 @@ from residents.workspace.tree import Tree
 _MOVE_HOME = "Set RESIDENTS_HOME to a writable folder outside the project."
 
 
+def home_folder() -> Path:
+    return Path(os.environ.get("RESIDENTS_HOME") or user_data_path("residents")).expanduser().resolve()
+
+
 class Place:
     def __init__(self, root: Path) -> None:
         self.tree = Tree(root.expanduser())
-        self.home = Path(os.environ.get("RESIDENTS_HOME") or user_data_path("residents")).expanduser().resolve()
+        self.home = home_folder()
         if self.home.is_relative_to(self.tree.root):
             raise SetupError(f"Residents would keep its state in {self.home}, inside the project.", _MOVE_HOME)
         name = re.sub(r"\W+", "-", self.tree.root.name, flags=re.ASCII)[:40]

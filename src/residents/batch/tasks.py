@@ -35,6 +35,7 @@ class BatchTask(_TaskLine):
     written: str = ""  # its repository, as the line has it
     is_instance: bool = False  # of SWE-bench
     base_commit: str = ""  # that an instance's folder must hold
+    recipe: str = ""  # the batch's, as its file has it, since a worker may have no library
 
     @property
     def is_remote(self) -> bool:
@@ -47,7 +48,9 @@ class BatchTask(_TaskLine):
     @property
     def digest(self) -> str:
         """By what the line says, so that a batch can be moved."""
-        return digest_of(json.dumps(self.model_dump(exclude={"repo"})).encode())[:16]
+        return digest_of(json.dumps(self.model_dump(exclude={"repo"} if self.recipe else {"repo", "recipe"})).encode())[
+            :16
+        ]
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from residents.app.history.history import History
 from residents.app.interruption import until_interrupted
 from residents.app.place import Place
 from residents.app.project import Project
+from residents.app.recipes import recipe_request
 from residents.app.request import RunRequest, new_request, resumption
 from residents.app.result import RunResult
 from residents.app.run.run import run_task
@@ -22,6 +23,7 @@ from residents.batch.shared_budget import Remote, WorkerBudget
 from residents.batch.tasks import BatchTask
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.verdict import Outcome
+from residents.library.recipes import Recipe
 from residents.models.budget import Budget, Caps
 from residents.models.gateway import Gateway
 from residents.report.package import Package
@@ -120,6 +122,9 @@ def _run_request(project: Project, ticket: Ticket) -> RunRequest | None:
     task, flags = ticket.task, {**ticket.flags, "apply": False, "commit": False}
     if earlier := _history(project, ticket.run):
         return None if earlier.finished else resumption(project, ticket.run, None, flags)
+    if task.recipe:
+        recipe = Recipe.model_validate_json(task.recipe)
+        return replace(recipe_request(project, recipe, task.task or "", list(task.files), flags), run=ticket.run)
     job = "fix" if task.task is None else "run"
     return replace(new_request(project, job, task.task or "", task.files, flags), run=ticket.run)
 

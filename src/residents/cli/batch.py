@@ -9,6 +9,7 @@ from pathlib import Path
 from typer import Exit
 
 from residents.app.interruption import until_interrupted
+from residents.app.recipes import recipe_for_batch
 from residents.app.settings import Settings
 from residents.app.setup.setting_sources import own_settings
 from residents.batch.cluster import RayEngine
@@ -39,6 +40,7 @@ class Batch:
     caps: Caps
     rate: float | None
     flags: Flags
+    recipe: str = ""
 
     def run(self, as_json: bool) -> None:
         settings, entries = Settings.model_validate(own_settings(self.flags)), self._entries()
@@ -88,6 +90,9 @@ class Batch:
         entries = read_tasks(self.source, self.repo)
         if unknown := sorted({*self.only} - {entry.id for entry in entries}):
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")
+        if self.recipe:
+            recipe = {"recipe": recipe_for_batch(self.repo or Path(), self.recipe).model_dump_json()}
+            entries = [entry.model_copy(update=recipe) if isinstance(entry, BatchTask) else entry for entry in entries]
         return [entry for entry in entries if not self.only or entry.id in self.only]
 
     def _work_on(

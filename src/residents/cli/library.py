@@ -12,6 +12,7 @@ from residents.app.interruption import until_interrupted
 from residents.app.library import add, validate_revision
 from residents.app.request import task_from_bytes
 from residents.app.setup.setting_sources import load_settings
+from residents.cli import recipes
 from residents.cli.options import Flags
 from residents.cli.plain import say_json
 from residents.cli.progress import Progress
@@ -23,6 +24,8 @@ from residents.families.specialist import Wanted
 from residents.families.tool.operation import CATALOGUE, Catalogue
 from residents.library.entry import Entry, Scope
 from residents.library.library import Library
+from residents.library.recipes import FAMILY as RECIPE
+from residents.library.recipes import is_approved, recipe_of
 from residents.library.revisions import Revisions, Validation
 from residents.library.stored import bytes_in, load
 
@@ -58,6 +61,7 @@ def list_entries(repo: Path, as_json: bool) -> None:
     width = max(len(entry.address) for entry in entries)
     for entry in entries:
         marks = "(not trusted) " * (not entry.is_trusted) + "(a revision waits) " * _has_revision(library, entry)
+        marks += "(not approved) " * (entry.family == RECIPE and not is_approved(entry))
         about = f"{entry.card.kind:<8} {entry.scope:<8} v{entry.version}"
         say(f"{entry.address:<{width}}  {about}  {marks}{first_line(entry.card.description, 70)}")
 
@@ -69,9 +73,14 @@ def show(repo: Path, name: str, as_json: bool) -> None:
     if as_json:
         more = {"source": entry.card.source, "instructions": entry.instructions, "cases": len(revisions.cases)}
         operations = [{"name": name, "may_write": may_write} for name, may_write in writes.items()]
-        say_json(
-            {**_fields(library, entry), **more, "operations": operations, "revision": pending and pending.instructions}
+        recipe = (
+            {"recipe": recipe_of(entry).model_dump(), "approved": is_approved(entry)} if entry.family == RECIPE else {}
         )
+        revision = pending and pending.instructions
+        say_json({**_fields(library, entry), **more, "operations": operations, "revision": revision, **recipe})
+        return
+    if entry.family == RECIPE:
+        recipes.show(entry)
         return
     say(f"{entry.address} ({entry.card.kind}, {entry.scope}{', not trusted' * (not entry.is_trusted)})", "bold")
     say(f"{entry.card.description}\nFiles: {entry.folder}\nSource: {json.dumps(entry.card.source)}")
@@ -89,6 +98,8 @@ def show(repo: Path, name: str, as_json: bool) -> None:
 def validate(repo: Path, name: str, file: Path | None, flags: Flags) -> None:
     project = open_project(repo)
     revisions, settings = Revisions(project.library, project.library.usable(name)), load_settings(project, flags)
+    if revisions.entry.family == RECIPE:
+        recipes.validate(revisions.entry)
     data = file and bytes_in(file.expanduser().resolve())
     if file and data is None:
         raise SetupError(f"There is no file {file}.", "Write the new instructions in a text file, and name that.")
@@ -104,7 +115,10 @@ def validate(repo: Path, name: str, file: Path | None, flags: Flags) -> None:
 
 
 def approve(repo: Path, name: str) -> None:
-    entry = _revisions(repo, name).approve()
+    if (revisions := _revisions(repo, name)).entry.family == RECIPE:
+        recipes.approve(repo, revisions.entry)
+        return
+    entry = revisions.approve()
     say(f"{entry.address} now works under version {entry.version}. `residents library rollback` goes back.")
     if entry.scope == "repo":
         say(

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from residents.cli.options import HERE, MODELS, Flags, Json, Repo, only, with_flags
+from residents.cli.options import HERE, MODELS, Flags, Json, Repo, Run, only, with_flags
 
-library = Typer(help="Tools, documents and skills that have residents.", no_args_is_help=True, rich_markup_mode=None)
+library = Typer(help="Tools, documents, skills and recipes.", no_args_is_help=True, rich_markup_mode=None)
 memory = Typer(help="What verified runs have shown, and your own notes.", no_args_is_help=True, rich_markup_mode=None)
 
 _Entry = Annotated[str, Argument(metavar="ENTRY", help="Its address, such as docs:django, or its name.")]
@@ -46,6 +46,23 @@ def add_entry(
     work.add_entry(repo, wanted, {key: value for key, value in card.items() if value}, scope, flags, replaces)
 
 
+@library.command()
+@with_flags(MODELS)
+def learn(
+    run: Run = None,
+    *,
+    name: Annotated[str, Option("--name", metavar="NAME", help="What to call the recipe.")],
+    repo: Repo = HERE,
+    scope: Annotated[Literal["project", "user", "repo"], Option(help=_SCOPES)] = "project",
+    replaces: Annotated[bool, Option("--replace", help="In place of a recipe of that name.")] = False,
+    flags: Flags,
+) -> None:
+    """Turn a verified run into a recipe, which makes the same change in other projects."""
+    from residents.cli import recipes as work
+
+    work.learn(repo, run, name.removeprefix("recipe:"), scope, flags, replaces=replaces)
+
+
 @library.command("list")
 def list_entries(*, repo: Repo = HERE, as_json: Json = False) -> None:
     """List the entries."""
@@ -79,7 +96,7 @@ def validate(
 
 @library.command()
 def approve(name: _Entry, *, repo: Repo = HERE) -> None:
-    """Admit a revision that has been validated."""
+    """Admit a recipe, or a revision that has been validated."""
     from residents.cli import library as work
 
     work.approve(repo, name)

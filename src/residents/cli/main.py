@@ -23,6 +23,7 @@ from residents.cli.options import (
     Files,
     Flags,
     Json,
+    RecipeName,
     Repo,
     Run,
     only,
@@ -45,7 +46,9 @@ app.add_typer(serving_commands.commands)
 app.add_typer(evidence_commands.checkpoint, name="checkpoint")
 app.add_typer(library, name="library")
 app.add_typer(memory, name="memory")
-_Task = Annotated[str, Argument(metavar="TASK", help="What should change, or - to read that from standard input.")]
+_Task = Annotated[
+    str | None, Argument(metavar="TASK", help="What should change, or - to read that from standard input.")
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -79,10 +82,11 @@ def chat(
 @app.command()
 @with_flags(CHANGES, CHECKS, SHELL, MODELS)
 def run(
-    task: _Task,
+    task: _Task = None,
     *,
     repo: Repo = HERE,
     files: Files = None,
+    recipe: RecipeName = "",
     follows: Annotated[bool, Option("--continue", help="Follow up on the last run.")] = False,
     as_json: Json = False,
     flags: Flags,
@@ -90,7 +94,9 @@ def run(
     """Carry out a task, and apply the change if the checks allow."""
     from residents.cli import run as work
 
-    work.start(repo, "continue" if follows else "run", task, files or [], flags, as_json)
+    if recipe:
+        work.follow_recipe(repo, recipe, task or "", files or [], flags, as_json, follows=follows)
+    work.start(repo, "continue" if follows else "run", task or "", files or [], flags, as_json)
 
 
 @app.command()

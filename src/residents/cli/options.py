@@ -13,6 +13,7 @@ Flags = dict[str, Any]
 Repo = Annotated[Path, Option("--repo", metavar="DIR", help="The project's folder.")]
 Run = Annotated[str | None, Argument(metavar="[RUN]", help="A run's id, or its end. Default: the latest.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
+RecipeName = Annotated[str, Option("--recipe", metavar="NAME", help="Follow this recipe. It needs no task.")]
 Files = Annotated[
     list[str] | None, Option("--file", metavar="PATH", help="Start from this file, existing or new. Repeatable.")
 ]

@@ -8,6 +8,7 @@ from typer import Exit
 
 from residents.app.interruption import until_interrupted
 from residents.app.project import Project
+from residents.app.recipes import recipe_called, recipe_request
 from residents.app.request import RunRequest, follow_up, new_request, refactoring_request, resumption
 from residents.app.review.review import ReviewRequest, review_change
 from residents.app.run.run import run_task
@@ -16,7 +17,7 @@ from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_summary
 from residents.cli.terminal import err, open_project, say, text_argument
-from residents.domain.errors import ModelError, ResidentsError
+from residents.domain.errors import ModelError, ResidentsError, SetupError
 
 
 def start(
@@ -26,6 +27,17 @@ def start(
         if job == "continue":
             return follow_up(project, text_argument(text), files, flags)
         return new_request(project, job, text_argument(text), files, flags)
+
+    _carry_out(repo, request, flags, as_json)
+
+
+def follow_recipe(
+    repo: Path, name: str, text: str, files: list[str], flags: Flags, as_json: bool, *, follows: bool
+) -> NoReturn:
+    def request(project: Project) -> RunRequest:
+        if follows:
+            raise SetupError("--continue does not go with --recipe.", "Leave out one of them.")
+        return recipe_request(project, recipe_called(project, name), text_argument(text), files, flags)
 
     _carry_out(repo, request, flags, as_json)
 

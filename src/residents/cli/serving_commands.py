@@ -15,6 +15,7 @@ from residents.cli.options import (
     Files,
     Flags,
     Json,
+    RecipeName,
     with_flags,
     without,
 )
@@ -74,6 +75,7 @@ def batch(
     rate: Annotated[float | None, Option(metavar="N", min=1e-3, help="The most model calls a minute, in all.")] = None,
     repo: Annotated[Path | None, Option(metavar="DIR", help="For instances, and lines that name none.")] = None,
     only: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    recipe: RecipeName = "",
     as_json: Json = False,
     flags: Flags,
 ) -> None:
@@ -81,6 +83,5 @@ def batch(
     from residents.cli.batch import Batch
     from residents.models.budget import Caps
 
-    Batch(source, out, repo, only or [], engine, address, workers, Caps(total_cost, total_tokens), rate, flags).run(
-        as_json
-    )
+    caps = Caps(total_cost, total_tokens)
+    Batch(source, out, repo, only or [], engine, address, workers, caps, rate, flags, recipe).run(as_json)

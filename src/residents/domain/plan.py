@@ -31,6 +31,7 @@ class OldForm:
     is_required: bool = False  # by the task; else what is left is only listed
     names: tuple[str, ...] = ()
     homes: tuple[tuple[str, str], ...] = ()  # the names that have only moved, each with its new module
+    is_code: bool = False  # then comments do not count, and a text with $VARIABLES is a structural pattern
 
     def __str__(self) -> str:
         return f"What {self.text} has dropped ({listed(self.names)})" if self.names else f"`{self.text}`"

@@ -34,6 +34,8 @@ class TaskSpec:
     # A small model cannot divide a task into requirements, so its reading says what else stands in the way of proof.
     doubt: str = ""
     likely: tuple[str, ...] = ()  # functions that the task may be about
+    recipes: tuple[str, ...] = ()  # those that it follows, each as its file has it
+    is_only_recipes: bool = False
 
     @property
     def is_only_operations(self) -> bool:

@@ -24,6 +24,8 @@ class Task:
     has_model: bool = True
     conversation: str = ""  # a summary of the latest turns of its session
     topics: tuple[str, ...] = ()  # the places that those were last about
+    recipe: str = ""  # one to follow, as its file has it
+    is_only_recipe: bool = False  # the user has said nothing else
 
     @property
     def wording(self) -> str:

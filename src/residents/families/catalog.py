@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from residents.domain.addresses import TEST_WRITER, is_specialist
 from residents.domain.wording import first_line, mentions
 from residents.library.entry import Entry
 from residents.library.library import Library
 from residents.library.ranking import Ranking, shared_terms
+from residents.library.recipes import FAMILY as RECIPE
+from residents.library.recipes import is_approved
 
 _MOST_OFFERED = 3
 _LINE_CHARACTERS = 240
@@ -21,14 +24,18 @@ class LibraryCatalog:
         self.gone: dict[str, str] = {}  # why each is out of this run
         self._orders: dict[str, list[str]] = {}
 
-    def likeliest(self, text: str) -> list[Entry]:
+    def likeliest(self, text: str, *, with_recipes: bool = False) -> list[Entry]:
+        """Only the reading of a task can pick a recipe."""
         if text not in self._orders:
             self._orders[text] = [*(entry.address for entry in self.named_in(text)), *self._ranking.scores(text)]
         addresses = [address for address in dict.fromkeys(self._orders[text]) if address not in self.gone]
-        return [self.library.entries[address] for address in addresses[:_MOST_OFFERED]]
+        entries = (self.library.entries[address] for address in addresses)
+        usable = (entry for entry in entries if entry.family != RECIPE or (with_recipes and is_approved(entry)))
+        return list(islice(usable, _MOST_OFFERED))
 
-    def offer(self, text: str) -> str:
-        lines = (f"{entry.address}: {' '.join(entry.card.description.split())}" for entry in self.likeliest(text))
+    def offer(self, text: str, *, with_recipes: bool = False) -> str:
+        entries, use = self.likeliest(text, with_recipes=with_recipes), " (assign it, and it makes its whole change)"
+        lines = (f"{e.address}{use * (e.family == RECIPE)}: {' '.join(e.card.description.split())}" for e in entries)
         return "\n".join(first_line(line, _LINE_CHARACTERS) for line in lines)
 
     def named_in(self, text: str) -> list[Entry]:

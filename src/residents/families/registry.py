@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from residents.domain.addresses import SHELL, is_file, is_specialist
+from residents.domain.addresses import SHELL, family_of, is_file, is_specialist
 from residents.domain.consultation import Answer
 from residents.domain.errors import ResidentsError
 from residents.domain.turn import Message, Proposal, Turn
@@ -16,6 +16,7 @@ from residents.families.resident import Briefing, FileEdit, Resident
 from residents.families.shell.resident import ShellResident
 from residents.families.specialist import ConnectorContext, Question, Specialist, UnreachableError
 from residents.library.entry import Entry
+from residents.library.recipes import FAMILY as RECIPE
 from residents.models.model import TooLongError
 from residents.workspace.draft import Draft
 
@@ -41,6 +42,10 @@ class ResidentRegistry:
         if not is_file(name) and not context.tree.current(name, draft):
             if not is_specialist(name):
                 raise ResidentsError(f"Only the harness brings in {name}.")
+            if family_of(name) == RECIPE:
+                raise ResidentsError(
+                    f"{name} is a recipe, and takes no question.", "`residents run --recipe` follows it."
+                )
             return context.catalog.library.usable(name).address
         return self._files.address(name, draft)
 

@@ -1,13 +1,12 @@
 """One cause in many places. They are all searched for, and all told in the same round."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from residents.checks.installed import missing_from
 from residents.domain.addresses import HARNESS
 from residents.domain.evidence import Result
-from residents.domain.paths import is_history
 from residents.domain.plan import OldForm, Plan
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import counted
@@ -16,9 +15,8 @@ from residents.families.advice import without_edits
 from residents.families.context import RunContext
 from residents.index.missing import IN_MODULE
 from residents.syntax.module_uses import module_uses, parsed
-from residents.verify.leftovers import lines_with
+from residents.verify.leftovers import files_with, lines_with
 from residents.workspace.draft import Draft
-from residents.workspace.editing import source_of
 
 _EVERYWHERE = re.compile(r"""<everywhere\s+text\s*=\s*(["'])(.+?)\1\s*>(.*?)</everywhere>""", re.DOTALL)
 _SHORTEST_TEXT = 4
@@ -30,7 +28,9 @@ def everywhere_in(reply: str, draft: Draft, context: RunContext, *, is_required:
     for _, text, objective in _EVERYWHERE.findall(without_edits(reply)) if context.task.job != "ask" else ():
         if len(text.strip()) >= _SHORTEST_TEXT:
             form = OldForm(text, is_required=is_required)
-            paths = tuple(path for path, code in _files_with(text, draft, context) if lines_with(form, code))
+            paths = tuple(
+                path for path, code in files_with(text, context.tree, context.index, draft) if lines_with(form, code)
+            )
             words = f"Wherever your file has `{text}`: {objective.strip()}"
             plan += _told(
                 replace(form, paths=paths), [Message(HARNESS, path, words, "interface") for path in paths], context
@@ -60,7 +60,11 @@ class Migrations:
 
     async def _users_of_dropped(self, module: str, failures: Sequence[Result], draft: Draft) -> Plan:
         context = self.context
-        files = (pair for pair in _files_with(module.split(".")[0], draft, context) if pair[0].endswith(".py"))
+        files = (
+            pair
+            for pair in files_with(module.split(".")[0], context.tree, context.index, draft)
+            if pair[0].endswith(".py")
+        )
         used = {path: {use.name for use in module_uses(parsed(code), module)} for path, code in files}
         names = set[str]().union(*used.values())
         homes = (
@@ -88,13 +92,6 @@ def _told(form: OldForm, notices: list[Message], context: RunContext) -> Plan:
     context.log.record(Noted(f"{form} stands in {counted(len(form.paths), 'file')}."))
     editable = tuple(notice for notice in notices if not context.is_read_only(notice.recipient))
     return Plan(notices=editable, old_forms=(form,))
-
-
-def _files_with(text: str, draft: Draft, context: RunContext) -> Iterator[tuple[str, str]]:
-    index, word = context.index, max(re.findall(r"\w+", text), key=len, default="")
-    for path in sorted({*(index.mentions(word) if word else index.paths), *draft.paths}):
-        if not is_history(path):
-            yield path, source_of(path, context.tree, draft)
 
 
 def _missing_in(failure: Result) -> list[tuple[str, str]]:

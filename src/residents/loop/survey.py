@@ -63,7 +63,7 @@ def survey(
         uses=""
         if rest or not is_brief(task.text)
         else clip(_uses(context, named, [*guessed, *packages], draft), room // 6),
-        library=context.catalog.offer(task.wording),
+        library=context.catalog.offer(task.wording, with_recipes=task.job == "run"),
         remembered=context.recall.about([lead.path for lead in shown], is_planning=True),
         others=clip(listed(others, _SMALL_TREE), room // 16) if len(others) <= _SMALL_TREE else "",
     )

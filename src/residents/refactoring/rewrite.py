@@ -36,6 +36,10 @@ def check_pattern(pattern: str, replacement: str) -> None:
         raise OperationError(f"The pattern has no {''.join(unknown[0])}.", "Use only its variables in the replacement.")
 
 
+def has_variables(text: str) -> bool:
+    return _VARIABLE.search(text) is not None
+
+
 def candidates(codebase: Codebase, pattern: str) -> list[str]:
     word = max(re.findall(r"[^\W\d]\w*", _VARIABLE.sub(" ", pattern)), key=len, default="")
     paths = codebase.holding(word) if word else sorted(codebase.paths)
@@ -77,8 +81,13 @@ def open_matches(codebase: Codebase, path: str, pattern: str) -> list["SgNode"]:
 def rewrite(codebase: Codebase, pattern: str, replacement: str) -> None:
     for path in candidates(codebase, pattern):
         if nodes := open_matches(codebase, path, pattern):
-            matches = [_match(node, pattern, replacement) for node in nodes]
-            codebase.write(path, _Rewriter(path, codebase.text(path), matches, replacement).text())
+            codebase.write(path, rewritten(path, codebase.text(path), pattern, replacement, nodes))
+
+
+def rewritten(path: str, text: str, pattern: str, replacement: str, nodes: Sequence["SgNode"] = ()) -> str:
+    """At these matches, or else at all."""
+    matches = [_match(node, pattern, replacement) for node in nodes or found_in(path, text, pattern)]
+    return _Rewriter(path, text, matches, replacement).text()
 
 
 def _span(first: "SgNode", last: "SgNode") -> Span:

@@ -1,20 +1,22 @@
 """What a search of the draft shows to be still undone, or done where it was not to be. Nothing is run."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from residents.checks.declarations import names_declared_in
 from residents.checks.faults import is_declared, module_of
 from residents.domain.operation import split_place
-from residents.domain.paths import is_document
+from residents.domain.paths import is_document, is_history
 from residents.domain.plan import OldForm
 from residents.domain.spec import TaskSpec
 from residents.domain.verdict import Finding
 from residents.domain.wording import mentions
 from residents.index.index import Index
 from residents.refactoring.postconditions import leftovers
+from residents.refactoring.rewrite import found_in, has_variables
+from residents.syntax.lexer import is_code, without_comments
 from residents.syntax.module_uses import module_uses, parsed
-from residents.syntax.outline import outline_of
+from residents.syntax.outline import language_of, outline_of
 from residents.syntax.symbols import last_part
 from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
@@ -79,11 +81,22 @@ def edits_to_kept(requirements: Requirements, tree: Tree, draft: Draft) -> list[
 def remains_of(form: OldForm, tree: Tree, draft: Draft) -> list[Finding]:
     severity = "suspect" if form.is_required else "note"
     paths = (draft.moves.get(path, path) for path in form.paths if not draft.is_deleted(path))
-    places = ((path, lines_with(form, source_of(path, tree, draft))) for path in paths)
+    places = ((path, lines_with(form, source_of(path, tree, draft), path)) for path in paths)
     return [Finding(severity, "left-over", path, f"{form} is left.", lines[0]) for path, lines in places if lines]
 
 
-def lines_with(form: OldForm, code: str) -> list[int]:
+def files_with(text: str, tree: Tree, index: Index, draft: Draft) -> Iterator[tuple[str, str]]:
+    """Those that may hold a text or a pattern, with their code."""
+    word = max(re.findall(r"(?<![$\w])\w+", text), key=len, default="")
+    for path in sorted({*(index.mentions(word) if word else index.paths), *draft.paths}):
+        if not is_history(path):
+            yield path, source_of(path, tree, draft)
+
+
+def lines_with(form: OldForm, code: str, path: str = "") -> list[int]:
+    if form.is_code and has_variables(form.text) and language_of(path):
+        return sorted(node.range().start.line + 1 for node in found_in(path, code, form.text))
+    code = without_comments(path, code) if form.is_code and is_code(path) else code
     if form.names:
         return [use.node.lineno for use in module_uses(parsed(code), form.text) if use.name in form.names]
     whole = r"(?<!\w)" * form.text[0].isalnum() + re.escape(form.text) + r"(?!\w)" * form.text[-1].isalnum()

@@ -111,6 +111,8 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
                 return Finished(_nothing_to_fix(context), (), 0)
             if reading.spec.question:
                 return _unfinished(builder, context, rounds, question=reading.spec.question)
+            if reading.spec.is_only_recipes and not (reading.spec.operations or reading.spec.requirements):
+                return Finished(decide(no_change="The recipe finds nothing to change here."), (), 0)
             if not await _may_start(builder, reading.spec, limit):
                 return _unfinished(builder, context, rounds, question="", reason="You stopped it at the reading.")
             request = request.without_withdrawn_operations(reading.spec)

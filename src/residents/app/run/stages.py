@@ -10,6 +10,7 @@ from residents.app.project import Project
 from residents.app.request import RunRequest
 from residents.app.run.estimate import CostApproval
 from residents.app.run.finish import Finisher
+from residents.app.run.recipes import following_recipes, with_recipes
 from residents.app.run.variant import FULL, Variant
 from residents.app.sandboxes import connector_context, open_online_sandbox
 from residents.checks.detect import first_checks
@@ -26,6 +27,7 @@ from residents.families.context import RunContext
 from residents.families.harness.reproducer import Reproducer
 from residents.families.harness.reviewer import Reviewer
 from residents.families.operations import check_operations, operate
+from residents.families.recipe.applying import applications
 from residents.families.registry import ResidentRegistry
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
@@ -105,7 +107,10 @@ class StageBuilder:
         """The context gets the task's spec, and with it the targets: the failing tests that must pass afterwards."""
         earlier, variant_context = self.request.resume.spec, self.variant.context(context)
         reading = Reading(earlier or context.spec)
-        if self.variant.reads_task and (not earlier or self.request.resume.has_new_hint):
+        is_due = not earlier or self.request.resume.has_new_hint
+        if is_due and context.task.is_only_recipe:
+            reading = reading if earlier else with_recipes(reading, context, self.request.carried)
+        elif is_due and self.variant.reads_task:
             planner = self.planner(variant_context)
             planning = (
                 planner.instructions if self.variant.plans_while_reading and not variant_context.task.files else ""
@@ -113,6 +118,7 @@ class StageBuilder:
             fresh = await read_task(
                 variant_context, self.request.carried, planning, partial(planner.survey, self.request.draft)
             )
+            fresh = with_recipes(fresh, context, self.request.carried)
             reading = replace(fresh, spec=earlier) if earlier and fresh.spec.is_unread else fresh
         reading = replace(reading, spec=(spec := reading.spec.with_earlier(self.request.unproven)))
         context.log.record(Interpreted(spec))
@@ -191,7 +197,7 @@ class StageBuilder:
                 stages, reproduce=_no_reproduction, plan=partial(_given_plan, Plan()), collaborate=_no_work
             )
             return replace(stages, add_tests=no_tests, review=review, escalate=_nobody)
-        return self.variant.stages(stages, planner, settings)
+        return self.variant.stages(following_recipes(stages, context), planner, settings)
 
     async def judge_given(self, context: RunContext, draft: Draft) -> Verdict:
         """On a change that someone else made. `context` has its baseline and its spec."""
@@ -201,10 +207,12 @@ class StageBuilder:
     def requirements(self, context: RunContext) -> Requirements:
         """As the rounds begin: the spec, and what an earlier run has left."""
         request, resume = self.request, self.request.resume
+        recipes = applications(context.spec, context.tree, context.index)
         return Requirements(
             context.spec,
             resume.stated,
             carried=request.carried,
+            old_forms=tuple(form for recipe in recipes for form in recipe.old_forms(Draft())),
             resident_edits=resume.edited.intersection(request.draft.paths),
             small_model_edits=frozenset(request.guesses),
         )

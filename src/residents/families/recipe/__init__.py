@@ -1,0 +1,1 @@
+"""Recipes: changes that are learnt from one run and made again elsewhere. See `learning.py` and `applying.py`."""

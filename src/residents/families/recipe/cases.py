@@ -1,0 +1,45 @@
+"""Trying a recipe on the pieces of code that it keeps for that. No model and no project is needed."""
+
+from rapidfuzz.distance import Indel
+
+from residents.domain.operation import parse_operations
+from residents.domain.plan import OldForm
+from residents.library.recipes import Example, Recipe
+from residents.refactoring.rewrite import rewritten
+from residents.syntax.lexer import tokens, without_comments
+from residents.syntax.outline import language_of, outline_of
+from residents.verify.leftovers import lines_with
+
+
+def fault_in(recipe: Recipe, case: Example) -> str:
+    """Empty if the recipe makes the case's change, or makes a part of it and finds the rest."""
+    path, text = case.path, case.before
+    for operation in parse_operations("\n".join(recipe.operations)):
+        if operation.verb == "rewrite" and language_of(path):
+            text = rewritten(path, text, operation.subjects[0], operation.to)
+    forms = [OldForm(form, is_code=True) for form in recipe.old_forms]
+    if not is_on_the_way(path, case.before, text, case.after):
+        return "its patterns make another change"
+    if kept := next((form for form in forms if lines_with(form, case.after, path)), None):
+        return f"{kept} is found in code that is right"
+    if code_of(path, text) != code_of(path, case.after) and not any(lines_with(form, text, path) for form in forms):
+        return "it neither makes the change nor finds the place"
+    return ""
+
+
+def is_on_the_way(path: str, before: str, between: str, after: str) -> bool:
+    """Each edit from `before` to `between` is one of those from `before` to `after`."""
+    first, second, third = (code_of(path, text) for text in (before, between, after))
+    return Indel.distance(first, second) + Indel.distance(second, third) == Indel.distance(first, third)
+
+
+def code_of(path: str, text: str) -> tuple[str, ...]:
+    """Without its layout, comments and imports."""
+    return tokens(without_imports(path, without_comments(path, text)))
+
+
+def without_imports(path: str, text: str) -> str:
+    """Line numbers hold."""
+    imports = (found for found in outline_of(path, text).imports if found.start)
+    gone = {line for found in imports for line in range(found.start, found.end + 1)}
+    return "\n".join("" if number in gone else line for number, line in enumerate(text.split("\n"), 1))

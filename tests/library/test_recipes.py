@@ -1,0 +1,136 @@
+"""Recipes: learnt from one project's run, approved, and followed in others."""
+
+import json
+
+import pytest
+
+import residents
+from residents.app.project import Project
+from tests.families.file.strict.small import PAGES
+from tests.support.projects import write
+from tests.support.scenario import UNITTEST, assign, block, command, json_of, play, require, script_of, unit_tests
+from tests.support.server import ScriptedServer
+
+TESTS = {"test_clock.py": unit_tests("from clock import now", year="assert now().year > 2000")}
+CLOCK = {"clock.py": "from datetime import datetime\n\n\ndef now():\n    return datetime.utcnow()\n", **TESTS}
+ALIASED = {"clock.py": "import datetime as dt\n\n\ndef now():\n    return dt.datetime.utcnow()\n", **TESTS}
+ZONED = {"test_clock.py": unit_tests("from clock import now", zone="assert now().tzinfo")}
+EDIT = block("from datetime import datetime", "from datetime import datetime, timezone") + block(
+    "    return datetime.utcnow()", "    return datetime.now(timezone.utc)"
+)
+PATTERNS = """<when>Replaces the deprecated utcnow by an aware time.</when>
+<do>rewrite `datetime.utcnow()` to `datetime.now()`</do><do>rewrite `now()` to `today()`</do>
+<do>rewrite `datetime.now()` to `datetime.now(timezone.utc)`</do>
+<left>utcnow</left><left>datetime</left><how>Call now with the UTC time zone.</how>"""
+NO_MODEL = ["--check", UNITTEST, "--model", "scripted", "--base-url", "http://127.0.0.1:1/v1", "--json"]
+
+
+def learn(root, reply=PATTERNS, task="Stop using utcnow", scope="user"):
+    result, _ = play(write(root, CLOCK | ZONED), task, {"activation": require("clock.py::now"), "clock.py": EDIT})
+    assert result.outcome.is_verified
+    with ScriptedServer(lambda _: reply) as server:
+        done = command(
+            "library", "learn", result.run, "--name", "utc", "--scope", scope, "--base-url", server.url, cwd=root
+        )
+    assert done.returncode == 0, done.err
+    return Project(root).library.find("utc").folder / "recipe.json"
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    file = learn(tmp_path / "first")
+    assert command("library", "approve", "recipe:utc", cwd=tmp_path / "first").returncode == 0
+    return file
+
+
+def test_only_what_the_change_bears_out_is_learnt_and_it_holds_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "sk-abcdefghijklmnop1234567890")
+    stored = json.loads(learn(tmp_path / "a").read_text())
+    assert stored["operations"] == [
+        "rewrite `datetime.utcnow()` to `datetime.now()`",
+        "rewrite `datetime.now()` to `datetime.now(timezone.utc)`",
+    ]
+    assert (stored["old_forms"], stored["imports"]) == (["utcnow"], ["from datetime import timezone"])
+    plain = learn(
+        tmp_path / "b", "No idea.", "Stop using utcnow (key sk-abcdefghijklmnop1234567890)", "repo"
+    ).read_text()
+    assert "abcdefgh" not in plain and json.loads(plain)["old_forms"] == ["utcnow"]
+    assert "return datetime.now(timezone.utc)" in [example["after"] for example in json.loads(plain)["examples"]]
+
+
+def test_it_is_followed_only_as_it_was_approved_and_opens_no_model_while_its_operations_suffice(tmp_path):
+    file, root = learn(tmp_path / "first"), write(tmp_path / "second", CLOCK)
+    follow = ["run", "--recipe", "utc", "--repo", root, *NO_MODEL]
+    assert "not approved yet" in command(*follow).err
+    command("library", "approve", "recipe:utc", cwd=root)
+    result = json_of(command(*follow))
+    assert (result["outcome"], result["usage"]["calls"]) == ("autonomous_verified_success", 0), result["reason"]
+    assert (root / "clock.py").read_text() == (tmp_path / "first/clock.py").read_text()
+    assert json_of(command(*follow))["outcome"] == "no_change"
+    file.write_text(file.read_text().replace("to `datetime.now(timezone.utc)`", "to `datetime.now(None)`"))
+    assert "has changed since it was approved" in command(*follow).err
+    assert "its patterns make another change" in command("library", "approve", "utc", cwd=root).err
+
+
+def test_what_the_patterns_miss_goes_to_its_resident_and_is_not_verified_while_it_is_left(tmp_path, recipe):
+    root, edit = (
+        write(tmp_path / "second", ALIASED),
+        block("    return dt.datetime.utcnow()", "    return dt.datetime.now(dt.UTC)"),
+    )
+    idle = block("def now():", "def now():\n    'The time.'")
+    for reply, is_left in ((idle, True), (edit, False)):
+        with ScriptedServer(script_of({"clock.py": reply})) as server:
+            flags = ["--check", UNITTEST, "--model", "scripted", "--base-url", server.url, "--json", "--rounds", "1"]
+            result = json_of(command("run", "--recipe", "utc", "--no-apply", *flags, cwd=root))
+        assert "Call now with the UTC time zone.\nThe old form is at line 5." in server.calls[0].prompt
+        assert ("`utcnow` is left" in result["reason"]) == is_left and result["changed"] == ["clock.py"]
+
+
+def test_a_small_model_is_asked_about_the_one_function(tmp_path, recipe):
+    root = write(tmp_path / "second", ALIASED)
+
+    with ScriptedServer(lambda _: "():\n    return dt.datetime.now(dt.timezone.utc)", PAGES) as server:
+        flags = ["--check", UNITTEST, "--model", "small", "--base-url", server.url, "--accept-unverified"]
+        done = command("run", "--recipe", "utc", *flags, cwd=root)
+    assert "dt.timezone.utc" in (root / "clock.py").read_text(), done.out
+    assert "Call now with the UTC time zone." in server.calls[0].prompt
+
+
+def test_the_planner_can_pick_it(tmp_path, recipe):
+    root = write(tmp_path / "second", CLOCK)
+    result, calls = play(root, "Get rid of the deprecated utcnow", {"activation": assign("recipe:utc", "all of it")})
+    assert "recipe:utc (assign it" in calls[0].prompt and len(calls) == 1
+    assert result.outcome.is_verified and "timezone.utc" in (root / "clock.py").read_text()
+
+
+@pytest.mark.full
+def test_a_batch_carries_it_across_projects(tmp_path, recipe):
+    lines = (json.dumps({"id": name, "repo": str(write(tmp_path / name, CLOCK))}) for name in "ab")
+    write(tmp_path / "batch", {"tasks.jsonl": "\n".join(lines)})
+    done = command("batch", "tasks.jsonl", "--out", "out", "--recipe", "utc", *NO_MODEL, cwd=tmp_path / "batch")
+    assert json_of(done)["outcomes"] == {"autonomous_verified_success": 2}
+
+
+def test_a_rename_is_learnt_with_no_model_and_a_run_that_is_not_verified_or_only_adds_is_refused(tmp_path):
+    root = write(tmp_path / "first", CLOCK)
+    residents.refactor("rename now to current", repo=root, check=UNITTEST)
+    for words in (["learn", "--name", "current", "--scope", "user"], ["approve", "current"]):
+        assert command("library", *words, cwd=root).returncode == 0
+    other = write(
+        tmp_path / "second",
+        {path.replace("clock", "time_"): text.replace("clock", "time_") for path, text in CLOCK.items()},
+    )
+    assert json_of(command("run", "--recipe", "current", *NO_MODEL, cwd=other))["changed"] == [
+        "test_time_.py",
+        "time_.py",
+    ]
+
+    added = block("def current():", "def two():\n    return 2\n\n\ndef current():")
+    replies = {"activation": require("clock.py::two"), "clock.py": added}
+    for tests, cause in (
+        ({}, "no verified change"),
+        ({"test_two.py": unit_tests("import clock", two="assert clock.two()")}, "nothing there shows"),
+    ):
+        play(write(root, tests), "Add two", replies, apply=False)
+        with ScriptedServer(lambda _: "") as server:
+            assert cause in command("library", "learn", "--name", "two", "--base-url", server.url, cwd=root).err
