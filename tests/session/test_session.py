@@ -14,7 +14,7 @@ from residents.workspace.parts import joined, parts_of
 from tests.families.file.strict.small import PAGES, question_of
 from tests.support.conversation import FEE, PRICES, READING, TAX, User, talk
 from tests.support.projects import write
-from tests.support.scenario import UNITTEST, block, command, prompts_to, require, script_of
+from tests.support.scenario import UNITTEST, assign, block, command, fence, prompts_to, require, script_of, unit_tests
 from tests.support.server import ScriptedServer, Status
 
 BOTH = {"activation": lambda _: READING, "price.py": TAX + FEE}
@@ -62,6 +62,7 @@ def test_a_corrected_reading_is_read_again_before_any_work_and_a_refused_one_doe
     calls, price = play(root, replies, User(corrections=["the tax, not the fee", "", None]), "Raise it", TASK)
     assert [call.role for call in calls[:2]] == ["activation"] * 2 and "the tax, not the fee" in calls[1].prompt
     assert len(prompts_to(calls, "price.py")) == 1 and "net // 5\n" in price and "return 0" in price
+    assert History.of(Project(root), None).finished is None
 
 
 def test_a_question_of_the_model_is_answered_by_the_next_message_in_the_same_run(root):
@@ -78,7 +79,15 @@ def test_one_hunk_of_two_is_judged_again_and_applied_against_that_verdict_only_o
     assert [result.outcome.is_verified for result in user.results] == [True, False]
     assert len(prompts_to(calls, "price.py")) == 1 and user.questions == ["This does not pass. Apply it anyway?"]
     assert ("net // 5\n" in price, "return 0" in price) == (insists, True)
-    assert not History.of(Project(root), None).finished.verdict.outcome.is_verified
+    assert History.of(Project(root), None).finished.verdict.outcome.is_verified != insists
+
+
+def test_a_chosen_test_that_fails_without_the_rest_is_neither_dropped_nor_applied_unasked(root):
+    tests = fence(unit_tests("from price import fee", more="assert fee(50) == 1"))
+    plan = require("price.py::label") + assign("price.py", "Add the fee") + assign("test_more.py", "Test it")
+    user = User([Decision([1]), Decision()])
+    play(root, {"activation": plan, "price.py": FEE, "test_more.py": tests}, user, TASK)
+    assert user.results[1].reason.startswith("New tests fail") and not (root / "test_more.py").exists()
 
 
 def test_a_comment_on_a_hunk_goes_to_its_resident_with_that_hunk_taken_out(root):

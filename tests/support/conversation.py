@@ -33,6 +33,8 @@ class User:
     def say(self, text, tone="plain"):
         self.said.append(text)
 
+    show_applied = say
+
     def show_table(self, rows):
         self.said += rows
 

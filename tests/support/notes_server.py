@@ -29,6 +29,6 @@ def crash() -> str:
 
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    server.run(os.environ.get("TRANSPORT", "streamable-http"), host="127.0.0.1", port=int(sys.argv[1]))
 else:
     server.run()

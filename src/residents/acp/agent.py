@@ -151,7 +151,8 @@ def _text_of(prompt: Sequence[Any], root: Path) -> str:
             case schema.TextContentBlock():
                 words.append(block.text)
             case schema.ResourceContentBlock():
-                words.append(_name_of(block.uri, root) or block.uri)
+                name, lines = _name_of(block.uri, root), urlsplit(block.uri).fragment
+                words.append(f"{name} ({lines})" if name and lines else name or block.uri)
             case schema.EmbeddedResourceContentBlock(resource=resource):
                 name = _name_of(resource.uri, root)
                 words.append(name or resource.uri)

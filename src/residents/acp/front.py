@@ -27,6 +27,7 @@ from residents.workspace.secret_files import looks_secret
 
 _T = TypeVar("_T")
 _Content = list[Any]
+_APPLYING = "apply"
 _MOST_DIFFS, _MOST_ITEMS = 50, 20
 _SHOWN_CHECKS = ("baseline", "cached baseline", "draft")
 _SECONDS_FOR_THE_RESPONSE = 0.05  # an editor drops updates for a session of which it has not heard yet
@@ -124,11 +125,16 @@ class EditorFront:
             self.say(result.answer)
         if result.outcome is Outcome.ANSWERED:
             return
-        self._show_plan(is_done=result.outcome.is_applicable)
+        self._show_plan(is_done=result.outcome.is_verified)
         self.say(verdict_in_words(verdict))
         for title, items in verdict_sections(verdict).items():
             more = [f"and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
             self.say("\n".join([f"**{title}**", *(f"- {item}" for item in [*items[:_MOST_ITEMS], *more])]))
+
+    def show_applied(self, text: str, tone: Tone) -> None:
+        if call := self._calls.pop(_APPLYING, ""):
+            self._update(schema.ToolCallProgress(tool_call_id=call, status="completed"))
+        self.say(text)
 
     def confirm(self, question: str) -> bool:
         return self._permission(first_line(question), [_said(_fenced(question))], {"yes": "Yes"}, "other") == "yes"
@@ -138,7 +144,7 @@ class EditorFront:
         return ""
 
     def review(self, offer: Offer) -> Decision:
-        options = {"apply": "Apply", **({"parts": "Choose parts"} if offer.parts[1:] else {})}
+        options = {_APPLYING: "Apply", **({"parts": "Choose parts"} if offer.parts[1:] else {})}
         title = f"Apply the change to {listed(offer.result.changed, 3)}"
         answer = self._permission(title, self._diffs(offer.draft), options, "edit")
         if answer != "parts":
@@ -168,9 +174,12 @@ class EditorFront:
         """An editor has none of a file that it cannot read."""
         buffers: dict[str, str] = {}
         for path in paths:
-            with suppress(acp.RequestError):
+            try:
                 read = await self._client.read_text_file(session_id=self._session, path=str(self.root / path))
                 buffers[path] = read.content
+            except acp.RequestError as error:
+                if (self.root / path).exists():
+                    self.say(f"The editor could not say whether {path} has unsaved edits ({error}). It keeps any.")
         return buffers
 
     def _permission(self, title: str, content: _Content, options: Mapping[str, str], kind: Any) -> str:
@@ -190,7 +199,10 @@ class EditorFront:
 
         with suppress(acp.RequestError, ValueError):
             answer = self._wait_for(ask()) or ""
-        self._update(schema.ToolCallProgress(tool_call_id=call, status="completed" if answer in options else "failed"))
+        if answer == _APPLYING:  # it ends when the files are written
+            self._calls[_APPLYING] = call
+        status = "in_progress" if answer == _APPLYING else "completed" if answer in options else "failed"
+        self._update(schema.ToolCallProgress(tool_call_id=call, status=status))
         return answer if answer in options else ""
 
     def _wait_for(self, request: Coroutine[Any, Any, _T]) -> _T | None:

@@ -106,7 +106,7 @@ async def _kind_of(wanted: Wanted, context: ConnectorContext) -> str:
             return "skill"
         if path.is_dir() or (path.is_file() and is_readable(path.name)):
             return "folder"
-    if path.suffix.lower() in (".json", ".yaml", ".yml") and (data := bytes_in(path)) is not None:
+    if path.suffix.lower() in (".json", ".jsonc", ".yaml", ".yml") and (data := bytes_in(path)) is not None:
         return "mcp" if servers_in(data) or "mcp" in path.name.lower() else "openapi"
     if shutil.which(wanted.source):
         return "program"
@@ -118,7 +118,7 @@ async def _kind_at(wanted: Wanted, context: ConnectorContext) -> str:
     """An MCP server refuses a plain GET."""
     url = expanded(keyless(wanted.source, context.secrets), is_key=False)
     headers = bearer(expanded(wanted.key, context.secrets))
-    if re.search(r"/mcp/?(?:\?|$)", url):
+    if re.search(r"/(?:mcp|sse)/?(?:\?|$)", url):
         return "mcp"
     async with aclosing(Web(url, _SNIFF_SECONDS, {"Accept": "text/html, application/json", **headers})) as web:
         fetched = await web.fetch(url)

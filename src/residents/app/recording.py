@@ -8,7 +8,7 @@ from filelock import Timeout
 
 from residents.app.project import Project
 from residents.app.request import RunRequest
-from residents.domain.errors import ModelError, ResidentsError, SetupError
+from residents.domain.errors import DeclinedError, ModelError, ResidentsError, SetupError
 from residents.episode.events import Noted, Started, Stopped
 from residents.episode.log import EventLog
 
@@ -34,6 +34,9 @@ def recorded_run(project: Project, request: RunRequest, log: EventLog, command: 
             yield
         except asyncio.CancelledError:
             log.record(Stopped("Interrupted."))
+            raise
+        except DeclinedError as error:
+            log.record(Stopped(str(error)))
             raise
         except ResidentsError as error:
             log.record(Stopped(str(error), "model" if isinstance(error, ModelError) else "setup"))

@@ -26,6 +26,10 @@ class ConflictError(ResidentsError):
     """The tree is not as expected, so nothing was written."""
 
 
+class DeclinedError(ResidentsError):
+    """The user has stopped the run before its work began."""
+
+
 class BudgetSpentError(ResidentsError):
     """A cap was reached. The run ends with its best round."""
 

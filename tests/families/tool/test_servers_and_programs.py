@@ -1,4 +1,7 @@
 import json
+import os
+import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -80,3 +83,23 @@ def test_a_program_runs_in_the_sandbox_and_its_arguments_stay_words(tmp_path):
     assert "It wrote items.txt, and that is not kept" in last_said(calls[2])
     assert last_said(calls[3]) == "count gave:\n```\n3\n```"
     assert (result.outcome, contents(repo)) == (Outcome.ANSWERED, before)
+
+
+@pytest.mark.full
+def test_a_server_on_the_older_transport_is_found_through_a_file_with_comments(tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    settings = (
+        f'{{\n  // ours\n  "mcpServers": {{"notes": {{"url": "http://127.0.0.1:{port}/sse"}},}}, /* no more */\n}}'
+    )
+    repo = write(tmp_path, {".mcp.json": settings})
+    words, env = [sys.executable, SERVER, str(port)], os.environ | {"TRANSPORT": "sse"}
+    with subprocess.Popen(words, env=env, stderr=subprocess.PIPE) as server:
+        try:
+            assert any(b"running on" in line for line in server.stderr)
+            add(repo, repo / ".mcp.json")
+            _, calls = ask(repo, "tool:notes", "Which notes are there?", call("list_notes"), "None.")
+        finally:
+            server.kill()
+    assert "0 notes" in last_said(calls[-1])

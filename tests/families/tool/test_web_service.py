@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -212,26 +213,32 @@ def test_a_huge_reply_is_cut_down_to_what_was_asked(repo, service):
     assert len(calls[1].prompt) < 12_000
 
 
-def test_a_small_model_is_asked_only_for_what_the_request_does_not_settle(repo, service):
-    result, calls = ask(repo, "tool:shop", "Give the details of order 7", "get_order", policy="strict")
-    assert result.answer.startswith('{"id":7,"status":"open","total":70}')
-    assert len(calls) <= 1
-    result, _ = put(
-        repo,
-        "run",
-        "Refund 5 on order 7",
-        ["tool:shop"],
-        {"tool:shop": '{"id": 7, "amount": 5}'},
-        policy="strict",
-        **ALLOWED,
-    )
-    assert service.writes == [("POST", "/orders/7/refunds")]
+def ask_small(repo, task, name, *arguments, refuses="$^"):
+    """The model chooses `name`, writes these arguments in turn, and says yes unless the question matches `refuses`."""
+    left = list(arguments)
+
+    def script(model_call):
+        question = model_call.prompt.rpartition("\n\n")[2]
+        if "yes or no" in question:
+            return "No" if re.search(refuses, question) else "Yes"
+        return left.pop(0) if "as JSON" in question else name
+
+    return put(repo, "run", task, ["tool:shop"], {"tool:shop": script}, policy="strict", rounds=1, **ALLOWED)[0]
 
 
-def test_a_small_model_gets_no_second_guess_at_a_write(repo, service):
-    guesses = {"tool:shop": ['{"id": 99, "amount": 5}', '{"id": 5, "amount": 99}']}
-    result, _ = put(repo, "run", "Refund 5 on 99", ["tool:shop"], guesses, policy="strict", **ALLOWED)
-    assert (result.outcome, service.writes) == (Outcome.FAILED, [("POST", "/orders/99/refunds")])
+def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_guess_at_a_write(repo, service):
+    ask_small(repo, "Refund 5 on order 7", "refund_order", '{"id": 7, "amount": 5}')
+    result = ask_small(repo, "Refund 5 on 99", "refund_order", '{"id": 99, "amount": 5}', '{"id": 5, "amount": 99}')
+    assert result.outcome is Outcome.FAILED
+    assert service.writes == [("POST", "/orders/7/refunds"), ("POST", "/orders/99/refunds")]
+
+
+@pytest.mark.parametrize(
+    ("refuses", "reason"), [("^Can ", "No operation of this tool does that"), ("what id", "refund_order needs id")]
+)
+def test_a_small_model_says_so_when_no_operation_fits_or_a_value_is_lacking(repo, service, refuses, reason):
+    result = ask_small(repo, "Refund 5 on the order", "refund_order", '{"id": 7, "amount": 5}', refuses=refuses)
+    assert reason in result.reason and not service.writes
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from residents.app.run.learning import save_cases, save_facts, save_model_record
 from residents.app.run.stages import StageBuilder
 from residents.app.run.variant import FULL, Variant
 from residents.domain.addresses import is_file, is_specialist
-from residents.domain.errors import BudgetSpentError, ConflictError, ResidentsError
+from residents.domain.errors import BudgetSpentError, ConflictError, DeclinedError, ResidentsError
 from residents.domain.policy import is_small
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Turn
@@ -113,8 +113,7 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
                 return _unfinished(builder, context, rounds, question=reading.spec.question)
             if reading.spec.is_only_recipes and not (reading.spec.operations or reading.spec.requirements):
                 return Finished(decide(no_change="The recipe finds nothing to change here."), (), 0)
-            if not await _may_start(builder, reading.spec, limit):
-                return _unfinished(builder, context, rounds, question="", reason="You stopped it at the reading.")
+            await _wait_for_agreement(builder, reading.spec, limit)
             request = request.without_withdrawn_operations(reading.spec)
             builder, verifier = replace(builder, request=request), builder.verifier(context)
             stages = builder.build_stages(context, reading, verifier, rounds)
@@ -128,6 +127,9 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     if question or not verifier or not (best := rounds.best):
         return _unfinished(builder, context, rounds, question=question, reason=limit_reached)
 
+    if request.judges_only and (failing := best.verdict.failing_new_tests):  # the user chose them, so they stay
+        obstacle = f"New tests fail: {listed(test.id for test in failing)}."
+        best = replace(best, verdict=decide(best.verdict, obstacle=obstacle))
     best = await _final_round(best, verifier, must_rejudge=not builder.variant.sees_checks, is_late=bool(limit_reached))
     if _may_change_tests(context, best.verdict):
         context = replace(context, task=replace(context.task, allow_test_changes=True))
@@ -143,13 +145,14 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
     return _with_answer_and_notes(finished, rounds.turns, context)
 
 
-async def _may_start(builder: StageBuilder, spec: TaskSpec, limit: asyncio.Timeout) -> bool:
+async def _wait_for_agreement(builder: StageBuilder, spec: TaskSpec, limit: asyncio.Timeout) -> None:
     """The time that a person takes over the reading does not count."""
     clock, deadline = asyncio.get_running_loop().time, limit.when()
     began, is_agreed = clock(), builder.agrees_to(spec)
     limit.reschedule(deadline and deadline + clock() - began)
     await asyncio.sleep(0)  # they may have interrupted it instead
-    return is_agreed
+    if not is_agreed:
+        raise DeclinedError("You did not agree to the reading.")
 
 
 async def _with_guesses(verdict: Verdict, best: Round, request: RunRequest, context: RunContext) -> Verdict:

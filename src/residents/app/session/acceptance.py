@@ -26,6 +26,7 @@ from residents.workspace.draft import Draft
 from residents.workspace.parts import Part, joined, parts_of
 
 _HUNK_CHARACTERS = 3_000
+_AGAIN = "/resume makes the change again on your version."
 _KEPT = "Nothing was applied. The change is kept: /diff shows it, and /apply offers it again."
 
 
@@ -46,9 +47,15 @@ class Acceptance:
         self.front.show_result(result)
         is_offered = settings.apply and result.outcome.is_applicable
         if not whole or result.outcome is Outcome.UNSAFE or not (is_offered or is_asked_for):
-            await self._leave(_KEPT if whole and result.outcome.is_applicable else _way_on(result))
+            await self._leave(_KEPT if whole and result.outcome.is_applicable else _way_on(result, project, whole))
             return None
-        parts = parts_of(whole)
+        try:
+            return await self._offer(result, whole, project)
+        finally:
+            self._restore(history)
+
+    async def _offer(self, result: RunResult, whole: Draft, project: Project) -> RunRequest | None:
+        parts, settings = parts_of(whole), self.request.settings
         offer = Offer(result, whole, parts, [shown_diff(part.alone, project.secrets) for part in parts])
         while True:
             decision = Decision(range(len(parts))) if settings.yes else self.front.review(offer)
@@ -67,10 +74,16 @@ class Acceptance:
                 await self._leave(_KEPT)
                 return None
 
+    def _restore(self, earlier: History) -> None:
+        """If a part was judged and not applied, the run's change is the whole again, with its own verdict."""
+        project = self.open_project()
+        if not project.journal.applied(earlier.run) and History.at(project, earlier.run).draft != earlier.draft:
+            project.log(earlier.run).record(earlier.all(Finished)[-1])
+
     async def _passes(self, chosen: Draft) -> bool:
         """A verdict holds for one draft on one tree, so any other is judged again."""
         project = self.open_project()
-        self._refuse_conflicts(project, chosen)
+        _refuse_stale(project, chosen)
         history = History.at(project, self.request.run)
         is_same = history.draft == chosen
         if not is_same or history.all(Finished)[-1].tree != project.tree.snapshot().digest:
@@ -82,23 +95,28 @@ class Acceptance:
         outcome = history.all(Finished)[-1].verdict.outcome
         if outcome is Outcome.FAILED:
             return self.front.confirm("This does not pass. Apply it anyway?")
+        if not outcome.is_applicable:
+            self.front.say("That cannot be applied from here.", "bad")
         return outcome.is_applicable
 
     async def _apply(self) -> None:
         project = self.open_project()
         history = History.at(project, self.request.run)
         draft, finished = history.draft, history.all(Finished)[-1]  # the formatter may have added to what was chosen
-        self._refuse_conflicts(project, draft)
+        _refuse_stale(project, draft)
+        if unsaved := self.front.unsaved(draft.paths):
+            cause = f"Nothing was applied: the editor has unsaved edits in {listed(unsaved)}."
+            raise ConflictError(cause, "Save them and send /resume, or discard them and send /apply.")
         is_as_tested = finished.tree == project.tree.snapshot().digest and not dependency_changes(project.tree, draft)
         await conclude(project, self.request, finished, [self.listener], applies=True)
         if is_as_tested and not (self.request.settings.after_run or history.all(Ran)):
             self._keep_as_baseline(history)
         outcome, paths = finished.verdict.outcome, listed(draft.paths)
         if outcome.is_verified:
-            self.front.say(f"Applied to {paths}. /undo takes it back.", "good")
+            self.front.show_applied(f"Applied to {paths}. /undo takes it back.", "good")
         else:
             state = "not proven" if outcome.is_applicable else "though it does not pass"
-            self.front.say(f"Applied, {state}: {paths}. /undo takes it back.", "doubt")
+            self.front.show_applied(f"Applied, {state}: {paths}. /undo takes it back.", "doubt")
 
     async def _leave(self, advice: str) -> None:
         project = self.open_project()
@@ -106,14 +124,6 @@ class Acceptance:
         await conclude(project, self.request, finished, [self.listener], applies=False)
         if advice:
             self.front.say(advice, "aside")
-
-    def _refuse_conflicts(self, project: Project, draft: Draft) -> None:
-        if stale := project.tree.stale(draft):
-            cause = f"Nothing was applied: you have edited {listed(stale)} since this change was made."
-            raise ConflictError(cause, "/resume makes it again on your version.")
-        if unsaved := self.front.unsaved(draft.paths):
-            cause = f"Nothing was applied: the editor has unsaved edits in {listed(unsaved)}."
-            raise ConflictError(cause, "Save them and send /resume, or discard them and send /apply.")
 
     def _corrected(self, offer: Offer, decision: Decision, draft: Draft) -> RunRequest:
         """A comment goes to its file's resident with the hunk, which is taken out. The reading hears of it too."""
@@ -154,7 +164,13 @@ def _definitions_in(part: Part) -> list[str]:
     return [found.name for hunk in part.hunks if (found := outline.at(hunk.start + 1))]
 
 
-def _way_on(result: RunResult) -> str:
+def _refuse_stale(project: Project, draft: Draft) -> None:
+    if stale := project.tree.stale(draft):
+        raise ConflictError(f"Nothing was applied: you have edited {listed(stale)} since this change was made.", _AGAIN)
+
+
+def _way_on(result: RunResult, project: Project, draft: Draft) -> str:
     if result.outcome not in (Outcome.FAILED, Outcome.UNSAFE):
         return ""
-    return "Nothing was applied. /resume ADVICE tries again from here, and /model names a stronger model."
+    advice = "/resume ADVICE tries again from here, and /model names a stronger model."
+    return f"Nothing was applied. {_AGAIN if project.tree.stale(draft) else advice}"

@@ -60,7 +60,7 @@ def take_up(session: Session, name: str | None) -> list[tuple[str, str]]:
         if not turns:
             session.awaited = turn.run if turn.finished and turn.finished.question else ""
         session.usage += sum((call.reply.usage for call in turn.all(Called)), Usage())
-        turns.append((turn.started.task.text, ending_of(project, turn)))
+        turns.append((" / ".join([turn.started.task.text, *turn.started.task.hints]), ending_of(project, turn)))
     return turns[::-1]
 
 
@@ -110,7 +110,8 @@ class _Commands:
         request, self.session.objects = self.session.request_for(self.argument, self.project), None
         seen = await preview(self.project, request, self.session.show, may_read=True)
         for assignment in seen.plan.assignments:
-            self._say(f"{assignment.address}: {first_line(assignment.objective)}")
+            work = "the plan has its edit" if assignment.edit else first_line(assignment.objective)
+            self._say(f"{assignment.address}: {work}")
         estimate = f" The first calls would take {seen.estimate}." * bool(seen.estimate.calls)
         self.session.front.say(f"Nothing was changed.{estimate}", "aside")
 
@@ -136,6 +137,8 @@ class _Commands:
         entry = restore.undo(self.project)
         whose = "the change" if entry.run in self.session.transcript.runs else f"run {entry.run}, and its change"
         self._say(f"Took back {whose} to {listed(entry.paths)}. /redo restores it.")
+        if load_settings(self.project, self.session.flags).commit:
+            self.session.front.say("Its commit stays in git, so your files now differ from it.", "doubt")
 
     async def redo(self) -> None:
         if last := self.project.journal.last_undone:

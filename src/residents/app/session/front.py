@@ -68,6 +68,8 @@ class Front(Protocol):
     def show_result(self, result: "RunResult") -> None:
         """The answer, or the verdict with each requirement and its proof."""
 
+    def show_applied(self, text: str, tone: Tone) -> None: ...
+
     def confirm(self, question: str) -> bool: ...
 
     def correct_reading(self) -> str | None:

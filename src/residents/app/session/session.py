@@ -20,7 +20,7 @@ from residents.app.session.front import Front
 from residents.app.session.transcript import Transcript
 from residents.app.setup.setting_sources import load_settings
 from residents.domain.chat import Request
-from residents.domain.errors import ModelError, ResidentsError
+from residents.domain.errors import DeclinedError, ModelError, ResidentsError
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Job
 from residents.domain.usage import Usage
@@ -88,6 +88,7 @@ class Session:
 
     def end_turn(self) -> None:
         """What changes from here on is the user's doing."""
+        self._spec = None
         gc.collect()  # a run's parts refer to each other, and the collector seldom runs by itself
         with suppress(ResidentsError, OSError):
             self._tree = self.project().tree.snapshot()
@@ -119,7 +120,7 @@ class Session:
         """Whatever has ended a turn, the session goes on."""
         way_on = " /resume goes on from there." * self._is_going
         if isinstance(error, asyncio.CancelledError):
-            self.front.say(f"Stopped.{way_on and ' Nothing was applied, and the draft is kept.'}{way_on}", "doubt")
+            self.front.say(f"Stopped.{way_on and ' Nothing was applied, and any draft is kept.'}{way_on}", "doubt")
         elif isinstance(error, ResidentsError | OSError):
             other = " /model names another model." * isinstance(error, ModelError)
             self.front.say(f"{error}{other}{way_on}", "bad")
@@ -142,16 +143,18 @@ class Session:
             return corrections[-1] == ""
 
         builder = StageBuilder(project, request, agrees_to=agrees_to)
-        finished = await draft_change(builder, [self.show], self.front.confirm)
-        if correction := corrections[-1]:
-            return resumption(self.project(), request.run, correction, self.flags)
-        if correction is None:
+        try:
+            finished = await draft_change(builder, [self.show], self.front.confirm)
+        except DeclinedError:
+            self._is_going = False
+            if correction := corrections[-1]:
+                return resumption(self.project(), request.run, correction, self.flags)
             self.front.say("Nothing was done.", "aside")
-        elif finished.question:
-            self.awaited = request.run
-            self.front.say(finished.question, "doubt")
-        else:
+            return None
+        if not finished.question:
             return await self.acceptance(request).settle()
+        self.awaited = request.run
+        self.front.say(finished.question, "doubt")
         return None
 
     def acceptance(self, request: RunRequest) -> Acceptance:

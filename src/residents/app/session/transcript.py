@@ -71,8 +71,8 @@ def ending_of(project: Project, turn: History) -> str:
         return "Stopped before its end."
     if finished.question or (finished.answer and not turn.draft):
         return finished.question or finished.answer
-    state = f" The change to {listed(turn.draft.paths)} {_fate(project, turn)}." if turn.draft else ""
-    return verdict_in_words(finished.verdict) + state
+    state = f"The change to {listed(turn.draft.paths)} {_fate(project, turn)}. " if turn.draft else ""
+    return state + verdict_in_words(finished.verdict)
 
 
 def _summary(project: Project, turn: History) -> str:

@@ -19,8 +19,8 @@ from residents.app.session.front import Decision, Offer, Tone
 from residents.app.session.session import Session
 from residents.app.session.worker import Worker
 from residents.app.setup.setting_sources import load_settings
+from residents.cli.chat import reviewing
 from residents.cli.chat.keyboard import Keyboard
-from residents.cli.chat.reviewing import review
 from residents.cli.options import Flags
 from residents.cli.plain import printable
 from residents.cli.progress import Progress
@@ -28,7 +28,7 @@ from residents.cli.summary import show_diff, show_verdict
 from residents.cli.terminal import out, say, say_wrapped
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
-from residents.episode.events import Acted, Checked, Event
+from residents.episode.events import Acted, Checked, Event, Interpreted
 from residents.episode.objects import write_whole
 from residents.index.index import Index
 from residents.models.discover import discover
@@ -92,6 +92,9 @@ class TerminalFront:
         if not line:
             self._session.awaited = ""
             return
+        if line.lower() in (*reviewing.YES, *reviewing.NO) and not self.awaits_answer:
+            self.say("Nothing is waiting for a yes or a no. Ctrl-D leaves.", "aside")
+            return
         self._quiet_since = time.monotonic()
         with Progress() as self._progress:
             turn = self._worker.start(lambda: handle(self._session, line))
@@ -113,8 +116,13 @@ class TerminalFront:
         return self._session.project().secrets.mask(line)
 
     def show(self, event: Event) -> None:
-        if not (isinstance(event, Checked) and event.purpose == "cached baseline"):
-            self._progress(event)
+        match event:
+            case Checked("cached baseline"):
+                pass
+            case Interpreted(spec) if spec.question:  # it is asked below
+                pass
+            case _:
+                self._progress(event)
 
     def show_edit(self, acted: Acted, changes: Callable[[], Draft]) -> None:
         self._progress(acted)
@@ -149,23 +157,23 @@ class TerminalFront:
             if result.usage.calls:
                 say(str(result.usage), "dim")
 
+    def show_applied(self, text: str, tone: Tone) -> None:
+        self.say(text, tone)
+
     def confirm(self, question: str) -> bool:
-        """Piped lines are no person."""
         if not self._keyboard.is_terminal:
+            self.say(f"{question} That takes a person at a terminal, so the answer is no.", "doubt")
             return False
         *above, last = (question if question.endswith("?") else f"{question} Go on?").split("\n")
         for line in above:
             self.say(line)
-        return (self._ask(f"{printable(last)} [y/N] ") or "").lower() in ("y", "yes")
+        return (self._ask(f"{printable(last)} [y/N] ") or "").lower() in reviewing.YES
 
     def correct_reading(self) -> str | None:
-        answer = self._ask("Start? [Y/n, or a correction] ")
-        if answer is None or answer.lower() in ("n", "no"):
-            return None
-        return "" if answer.lower() in ("y", "yes") else answer
+        return reviewing.correction(self._ask, self)
 
     def review(self, offer: Offer) -> Decision:
-        return review(offer, self._ask, self)
+        return reviewing.review(offer, self._ask, self)
 
     def unsaved(self, paths: Sequence[str]) -> list[str]:
         return []

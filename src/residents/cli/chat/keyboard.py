@@ -1,6 +1,7 @@
 """Reading what the user types. Quick to import, so that the prompt comes before all else has loaded."""
 
 import sys
+import termios
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
+from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
@@ -41,7 +43,12 @@ class Keyboard:
         return self._messages.prompt([("bold", prompt)]) if self.is_terminal else _piped_line(prompt)
 
     def answer(self, prompt: str) -> str:
-        return (self._answers.prompt([("bold", prompt)]) if self.is_terminal else _piped_line(prompt)).strip()
+        """What was typed before the question was seen does not answer it."""
+        if not self.is_terminal:
+            return _piped_line(prompt).strip()
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        clear_typeahead(self._answers.input)
+        return self._answers.prompt([("bold", prompt)]).strip()
 
     def end(self) -> None:
         """From any thread: the message that is being typed ends as at Ctrl-D."""

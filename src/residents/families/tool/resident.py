@@ -42,7 +42,7 @@ class ToolResident:
     ) -> None:
         self._entry, self._connector, self._context = entry, connector, context
         self._operations = {operation.name: operation for operation in operations}
-        self._ranking = Ranking({operation.name: _words_of(operation) for operation in operations})
+        self._ranking = ranking_of(operations)
 
     async def answer(self, question: Question) -> Answer:
         entry = self._entry
@@ -51,8 +51,8 @@ class ToolResident:
         policy = await self._context.policy_of("resident")
         try:
             if policy.small_questions:
-                scores = self._ranking.scores(question.text)
-                return await Stepwise(calls).answer([(self._operations[name], score) for name, score in scores.items()])
+                ranked = [self._operations[name] for name in self._ranking.scores(question.text)]
+                return await Stepwise(calls).answer(ranked)
             return await self._converse(calls, policy)
         except StopError as error:
             return calls.answer(problem=error.cause)
@@ -157,6 +157,9 @@ class ToolResident:
         return "\n\n".join([*shown, *[f"Others: {clip(listed(rest, _MOST_NAMED), room // 4)}"] * bool(rest)])
 
 
-def _words_of(operation: ToolOperation) -> str:
-    choices = (str(choice) for schema in operation.parameters.values() for choice in schema.get("enum", ())[:20])
-    return " ".join([operation.name, operation.name, operation.description[:600], *operation.parameters, *choices])
+def ranking_of(operations: Sequence[ToolOperation]) -> Ranking[str]:
+    def words_of(operation: ToolOperation) -> str:
+        choices = (str(choice) for schema in operation.parameters.values() for choice in schema.get("enum", ())[:20])
+        return " ".join([operation.name, operation.name, operation.description[:600], *operation.parameters, *choices])
+
+    return Ranking({operation.name: words_of(operation) for operation in operations})

@@ -92,7 +92,7 @@ class McpServer:
         with TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
             try:
                 async with AsyncExitStack() as stack:
-                    self._client.set_result(await stack.enter_async_context(Client(self._transport(errors, stack))))
+                    self._client.set_result(await self._entered(errors, stack))
                     await self._closing.wait()
             except Exception as error:
                 errors.seek(max(errors.seek(0, 2) - 2_000, 0))
@@ -101,7 +101,18 @@ class McpServer:
                 with suppress(asyncio.InvalidStateError):
                     self._client.set_exception(UnsentError(self._connector_context.secrets.mask(cause)))
 
-    def _transport(self, errors: Any, stack: AsyncExitStack) -> Any:
+    async def _entered(self, errors: Any, stack: AsyncExitStack) -> Client:
+        """An address that refuses today's transport is tried with the older one, as the protocol advises."""
+        is_sse = self._source.get("type") == "sse"
+        try:
+            return await stack.enter_async_context(Client(self._transport(errors, stack, is_sse=is_sse)))
+        except Exception:
+            if self._source.get("url") and not is_sse:
+                with suppress(Exception):
+                    return await stack.enter_async_context(Client(self._transport(errors, stack, is_sse=True)))
+            raise
+
+    def _transport(self, errors: Any, stack: AsyncExitStack, *, is_sse: bool) -> Any:
         source, connector_context = self._source, self._connector_context
 
         def filled(key: str) -> dict[str, str]:
@@ -113,7 +124,7 @@ class McpServer:
 
         if url := source.get("url"):
             url = expanded(url, connector_context.secrets, is_key=False)
-            if source.get("type") == "sse":
+            if is_sse:
                 return sse_client(url, filled("headers"))
             web = Web(url, connector_context.timeout, filled("headers"))
             stack.push_async_callback(web.aclose)

@@ -17,6 +17,7 @@ from residents.families.tool.operation import as_map, json_in
 from residents.families.web import bearer, checked_url, is_url
 from residents.library.stored import bytes_in
 from residents.library.variables import has_reference, keyless, reference_to, seems_a_key
+from residents.syntax.languages.data_formats import plain_json
 from residents.workspace.document import text_of
 from residents.workspace.draft import File
 
@@ -33,7 +34,7 @@ class _ServerSettings(BaseModel):
 
 
 def servers_in(data: bytes) -> dict[str, Any]:
-    settings = as_map(json_in(text_of(".mcp.json", File(data))))
+    settings = as_map(json_in(plain_json(text_of(".mcp.json", File(data)))))
     return as_map(settings.get("mcpServers") or settings.get("servers"))
 
 
@@ -47,7 +48,9 @@ def named_servers(wanted: Wanted, connector_context: ConnectorContext) -> dict[s
                 "headers": bearer(wanted.key),
             }
         }
-    if wanted.source.lower().endswith(".json") and (" " not in wanted.source or os.path.lexists(wanted.source)):
+    if wanted.source.lower().endswith((".json", ".jsonc")) and (
+        " " not in wanted.source or os.path.lexists(wanted.source)
+    ):
         return _from_file(Path(wanted.source).expanduser(), wanted.name, keys, connector_context)
     try:
         command, *args = shlex.split(keyless(wanted.source, connector_context.secrets))
@@ -64,7 +67,7 @@ def _from_file(
 ) -> dict[str, dict[str, Any]]:
     servers = servers_in(bytes_in(path.resolve()) or b"")
     if not servers:
-        remedy = 'It needs an object "mcpServers", and may hold no comments or trailing commas.'
+        remedy = 'It needs an object "mcpServers".'
         raise SetupError(f"{path} is missing, is not JSON, or names no server.", remedy)
     if name and name not in servers and len(servers) > 1:
         raise SetupError(f"{path} has no server {name}.", f"It has {listed(servers, 10)}.")

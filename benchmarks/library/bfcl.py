@@ -1,0 +1,186 @@
+"""BFCL's tool calls: through a tool resident, and by plain calling with as many schemas as fit the window.
+
+python -m benchmarks.library.bfcl DATA --out DIR --set pooled|own|unfit --arm resident|schemas [--development]
+
+DATA is the folder `bfcl_eval/data` of the bfcl-eval wheel. The even-numbered cases are for development, and the odd
+ones are reported. `pooled` hides each case's functions among others of its half, 200 in all; `own` gives only its own;
+`unfit` has requests that none of the case's functions serves. Nothing is executed: the first call is judged.
+"""
+
+import asyncio
+import json
+import random
+import re
+import time
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.library.running import Lines, model_flags, parser_for, project_in, share
+from benchmarks.releases import rows_of
+from residents.app.request import new_request
+from residents.app.run.context import open_context
+from residents.domain.chat import Request
+from residents.episode.events import Called, Event
+from residents.families.context import RunContext
+from residents.families.specialist import Question
+from residents.families.tool.arguments import InvalidArgumentsError, object_in
+from residents.families.tool.operation import Arguments, ToolOperation, ToolResult
+from residents.families.tool.resident import ToolResident, ranking_of
+from residents.families.tool.schemas import Simplifier
+from residents.library.entry import Card, Entry
+
+POOL = 200
+_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
+_REPLY_TOKENS = 200
+# As SmolLM3's own chat template words it.
+_SYSTEM = """You may call one or more functions to assist with the user query.
+You are provided with function signatures within <tools></tools> XML tags:
+<tools>
+{tools}
+</tools>
+
+For each function call, return a json object with function name and arguments within <tool_call></tool_call> XML tags:
+<tool_call>
+{{"name": <function-name>, "arguments": <args-json-object>}}
+</tool_call>"""
+
+ToolCall = tuple[str, Arguments]
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    request: str
+    functions: list[dict[str, Any]]
+    answer: dict[str, Any]  # by function, the values that each argument may have. Empty where none fits
+
+
+@dataclass
+class Recorder:
+    """A server whose calls all succeed."""
+
+    calls: list[ToolCall] = field(default_factory=list)
+
+    async def may_write(self, operation: ToolOperation) -> bool:
+        return False
+
+    async def call(self, operation: ToolOperation, arguments: Arguments, *_: object) -> ToolResult:
+        self.calls.append((operation.name, arguments))
+        return ToolResult("Done.")
+
+    async def aclose(self) -> None:
+        pass
+
+
+def cases_in(data: Path, name: str, *, is_development: bool) -> list[Case]:
+    file = f"BFCL_v4_{'irrelevance' if name == 'unfit' else 'multiple'}.json"
+    answers = (
+        {} if name == "unfit" else {r["id"]: r["ground_truth"][0] for r in rows_of(data / "possible_answer" / file)}
+    )
+    rows = [row for row in rows_of(data / file) if int(row["id"].rpartition("_")[2]) % 2 != is_development]
+    everything, cases = {found["name"]: found for row in rows for found in row["function"]}, list[Case]()
+    for row in rows:
+        own, chance = {found["name"]: found for found in row["function"]}, random.Random(row["id"])
+        others = [found for key, found in everything.items() if key not in own] if name == "pooled" else []
+        functions = [*own.values(), *chance.sample(others, min(POOL - len(own), len(others)))]
+        chance.shuffle(functions)
+        cases.append(
+            Case(row["id"], row["question"][0][-1]["content"], _standard(functions), answers.get(row["id"], {}))
+        )
+    return cases
+
+
+def _standard(node: Any) -> Any:
+    """BFCL's schemas have Python's names for types."""
+    if isinstance(node, dict):
+        typed = {"type": _TYPES.get(node["type"], node["type"])} if isinstance(node.get("type"), str) else {}
+        return {key: _standard(value) for key, value in node.items()} | typed
+    return list(map(_standard, node)) if isinstance(node, list) else node
+
+
+def operations_of(case: Case) -> list[ToolOperation]:
+    schemas = (Simplifier({}).plain(function["parameters"]) for function in case.functions)
+    return [
+        ToolOperation(
+            found["name"], found["description"], own.get("properties", {}), tuple(own.get("required", ())), False
+        )
+        for found, own in zip(case.functions, schemas, strict=True)
+    ]
+
+
+async def through_a_resident(case: Case, context: RunContext, instructions: str = "") -> ToolCall | None:
+    entry, server = Entry("tool", "bfcl", "project", Path(), Card(kind="mcp", description="")), Recorder()
+    await ToolResident(entry, operations_of(case), server, context).answer(Question(case.request, instructions))
+    return next(iter(server.calls), None)
+
+
+async def with_schemas(case: Case, context: RunContext) -> ToolCall | None:
+    """The best-matching first, by the resident's own ranking of words."""
+    schemas = {function["name"]: json.dumps(function) for function in case.functions}
+    room, shown = await context.gateway.room("resident", _REPLY_TOKENS) - len(_SYSTEM + case.request), list[str]()
+    for name in ranking_of(operations_of(case)).scores(case.request):
+        if (room := room - len(schemas[name]) - 1) < 0:
+            break
+        shown.append(schemas[name])
+    request = Request("resident", _SYSTEM.format(tools="\n".join(shown)), (case.request,), _REPLY_TOKENS)
+    with suppress(InvalidArgumentsError):
+        call = object_in((await context.gateway.ask(request)).text)
+        if call.get("name") in schemas and isinstance(call.get("arguments"), dict):
+            return call["name"], call["arguments"]
+    return None
+
+
+def is_right(case: Case, call: ToolCall | None) -> bool:
+    if not call or not case.answer:
+        return not call and not case.answer
+    return call[0] in case.answer and _fits(call[1], case.answer[call[0]])
+
+
+def _fits(given: Any, right: Any) -> bool:
+    """By BFCL's rules: an empty text allows an argument to be left out, and texts are compared loosely."""
+    if isinstance(right, dict):
+        return (
+            isinstance(given, dict)
+            and given.keys() <= right.keys()
+            and all(
+                any(_fits(given[key], one) for one in right[key]) if key in given else "" in right[key] for key in right
+            )
+        )
+    if isinstance(right, list):
+        return isinstance(given, list) and len(given) == len(right) and all(map(_fits, given, right))
+    if isinstance(right, str) and isinstance(given, str):
+        return re.sub(r"[ ,./_*^-]", "", given).lower() == re.sub(r"[ ,./_*^-]", "", right).lower()
+    return given == right and isinstance(given, bool) == isinstance(right, bool)
+
+
+async def measure(given: Namespace) -> None:
+    project, lines, tokens = project_in(given.out, "empty"), Lines(given.out / "bfcl.jsonl"), list[int]()
+    group = {"set": given.set, "arm": given.arm, "half": "development" if given.development else "unseen"}
+
+    def count(event: Event) -> None:
+        if isinstance(event, Called):
+            tokens.append(event.reply.usage.input_tokens + event.reply.usage.output_tokens)
+
+    request = new_request(project, "ask", "BFCL", (), model_flags(given) | {"context_window": given.context_window})
+    async with open_context(project, request, project.log(request.run, count)) as context:
+        for case in cases_in(given.data, given.set, is_development=given.development)[: given.first]:
+            if not lines.has(id=case.id, **group):
+                began, _ = time.monotonic(), tokens.clear()
+                call = await (through_a_resident if given.arm == "resident" else with_schemas)(case, context)
+                cost = {"tokens": sum(tokens), "seconds": round(time.monotonic() - began, 1)}
+                lines.add(id=case.id, **group, right=is_right(case, call), **cost, call=call)
+    print(share([row["right"] for row in lines.where(**group)]))
+
+
+if __name__ == "__main__":
+    parser = parser_for(__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--set", choices=("pooled", "own", "unfit"), required=True)
+    parser.add_argument("--arm", choices=("resident", "schemas"), required=True)
+    parser.add_argument("--development", action="store_true")
+    parser.add_argument("--first", type=int)
+    parser.add_argument("--context-window", type=int)
+    asyncio.run(measure(parser.parse_args()))
