@@ -96,6 +96,18 @@ def test_a_small_model_is_asked_about_the_one_function(tmp_path, recipe):
     assert "Call now with the UTC time zone." in server.calls[0].prompt
 
 
+@pytest.mark.behaviour
+def test_a_recipe_from_a_refactoring_is_not_applied_where_it_changes_behaviour(tmp_path):
+    tests = {"test_it.py": unit_tests("from it import size", one="assert size(2) == 2")}
+    first = write(tmp_path / "first", tests | {"it.py": "def size(n):\n    return abs(n * n) - 2\n"})
+    assert residents.refactor("rewrite `abs($X)` to `$X`", repo=first, check=UNITTEST).outcome.is_verified
+    for words in (["learn", "--name", "plain", "--scope", "user"], ["approve", "plain"]):
+        command("library", *words, cwd=first)
+    second = write(tmp_path / "second", tests | {"it.py": "def size(n):\n    return abs(n)\n"})
+    result = json_of(command("run", "--recipe", "plain", "--rounds", "1", *NO_MODEL, cwd=second))
+    assert (result["outcome"], result["applied"]) == ("failed", False) and result["differences"]
+
+
 def test_the_planner_can_pick_it(tmp_path, recipe):
     root = write(tmp_path / "second", CLOCK)
     result, calls = play(root, "Get rid of the deprecated utcnow", {"activation": assign("recipe:utc", "all of it")})

@@ -93,7 +93,7 @@ def test_a_chosen_test_that_fails_without_the_rest_is_neither_dropped_nor_applie
 def test_a_comment_on_a_hunk_goes_to_its_resident_with_that_hunk_taken_out(root):
     user = User([Decision([0], {1: "multiply, do not divide"})])
     again = block("    return 0", "    return int(net * 0.02)")
-    calls, price = play(root, BOTH | {"price.py": [TAX + FEE, again]}, user, TASK)
+    calls, price = play(root, BOTH | {"task": READING, "price.py": [TAX + FEE, again]}, user, TASK)
     second = prompts_to(calls, "price.py")[1]
     assert "+    return net // 50" in second and "They say: multiply, do not divide" in second
     assert "net // 5\n" in price and "net * 0.02" in price and len(Project(root).runs()) == 1

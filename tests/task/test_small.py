@@ -330,4 +330,5 @@ def test_every_example_is_a_reading():
 
 
 async def test_a_report_that_only_ends_like_a_question_is_a_bug(read):
-    assert (await read("total is off by one, can you fix it?", "explain", "yes")).kind == "bug"
+    assert (await read("total is off by one, can you fix it?", "explain", "yes", "yes")).kind == "bug"
+    assert (await read("what does total do with a discount?", "explain", "yes", "no")).kind == "question"

@@ -49,6 +49,9 @@ async def learn(
         with closing(await open_index(project, log)) as index:
             learner, spec = Learner(history.draft, project.tree, index), history.spec
             recipe = learner.first_draft(name, history.started.task.text, spec.operations if spec else ())
+            is_restructuring = bool(spec and (spec.kind == "refactor" or spec.is_only_operations))
+            is_alike = not any(difference.is_sure for difference in history.finished.verdict.differences)
+            recipe = recipe.model_copy(update={"keeps_behaviour": is_restructuring and is_alike})
             if learner.rest_of(recipe) and (history.started.task.has_model or "model" in flags):
                 settings = load_settings(project, flags, lasting_settings(history))
                 caps = Caps(settings.max_cost, settings.max_tokens)
@@ -90,7 +93,7 @@ def recipe_request(
     project: Project, recipe: Recipe, text: str, files: list[str], flags: Mapping[str, Any]
 ) -> RunRequest:
     """The task holds the whole recipe, so the run's record says what was followed, and it can be resumed."""
-    request = new_request(project, "run", text or recipe.description, files, flags)
+    request = new_request(project, "run", text or f"{recipe.description}\n{recipe.instructions}", files, flags)
     return replace(request, task=replace(request.task, recipe=recipe.model_dump_json(), is_only_recipe=not text))
 
 

@@ -36,7 +36,8 @@ def show(entry: Entry) -> None:
     say(f"{entry.address} ({', '.join(marks)})", "bold")
     say_wrapped(recipe.description)
     say(f"File: {entry.folder / FILE}")
-    say(f"For files that end in {', '.join(recipe.suffixes)}; {counted(len(recipe.cases), 'case')}")
+    behaviour = "must keep" if recipe.keeps_behaviour else "may change"
+    say(f"It is for files like {', '.join(f'*{end}' for end in recipe.suffixes)}, and {behaviour} their behaviour.")
     show_list("Operations", recipe.operations, _ALL)
     show_list("Imports that they may need", recipe.imports, _ALL)
     show_list("What must be left nowhere", recipe.old_forms, _ALL)
@@ -55,6 +56,8 @@ def validate(entry: Entry) -> None:
 
 def approve(repo: Path, entry: Entry) -> None:
     recipes.approve(open_project(repo), entry)
+    if not recipe_of(entry).cases:
+        say("It has no cases, so it was not tried.", "yellow")
     say(f"{entry.address} is approved, as it is now.")
     say(f"Next: residents run --recipe {entry.name}", "bold")
     if entry.scope == "project":

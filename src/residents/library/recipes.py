@@ -22,6 +22,7 @@ class Recipe(Stored):
     name: str
     description: str  # when it applies
     suffixes: tuple[str, ...]  # of the files that it is for
+    keeps_behaviour: bool = False  # then a function that it makes behave otherwise is broken
     operations: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()  # statements that the operations' results may need
     old_forms: tuple[str, ...] = ()  # texts, or patterns with $VARIABLES, that show what is left to do

@@ -12,7 +12,7 @@ from residents.domain.paths import is_test
 from residents.domain.rules import RULES
 from residents.domain.spec import Kind, TaskSpec
 from residents.domain.verdict import Requirement
-from residents.families.advice import is_tagged, operations_in, tagged, without_edits
+from residents.families.advice import edits_in, is_tagged, operations_in, tagged, without_edits
 from residents.families.context import RunContext
 from residents.task.literal import resolve_all
 from residents.task.names import Names
@@ -62,12 +62,9 @@ class TagReader:
         if has_work:
             spec = replace(spec, operations=operations, requirements=requirements, is_assumed=False)
         said = (kind for kind in get_args(Kind) if kind in tagged(reply, "kind"))
-        kind = next((kind for kind in said if is_change and not (has_work and kind == "question")), assumed.kind)
-        if (
-            kind == assumed.kind
-            and requirements
-            and all(is_test(split_place(asked.about)[0]) for asked in requirements)
-        ):
+        unsaid = "change" if is_change and edits_in(reply) else assumed.kind  # a bug's tests would come before edits
+        kind = next((kind for kind in said if is_change and not (has_work and kind == "question")), unsaid)
+        if kind == unsaid and requirements and all(is_test(split_place(asked.about)[0]) for asked in requirements):
             kind = "change" if spec.tests or operations else "tests"
         if not has_work and kind in ("checks", "commands"):
             spec = replace(spec, requirements=(), is_assumed=False)

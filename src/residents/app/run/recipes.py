@@ -36,7 +36,8 @@ def with_recipes(reading: Reading, context: RunContext, draft: Draft) -> Reading
         return reading
     rest = _PICKED.sub("", reply)
     if task.is_only_recipe or (spec.is_assumed and rest != reply and not is_tagged(rest)):
-        spec = TaskSpec(is_typed=task.is_only_recipe, kept=spec.kept, is_only_recipes=True)
+        kind = "refactor" if all(recipe.keeps_behaviour for recipe in recipes.values()) else "change"
+        spec = TaskSpec(kind, is_typed=task.is_only_recipe, kept=spec.kept, is_only_recipes=True)
     spec = replace(spec, specialists=tuple(name for name in spec.specialists if name not in named))
     for recipe in recipes.values():
         spec = Application(recipe, context.tree, context.index).added_to(spec, draft)

@@ -112,9 +112,8 @@ class StageBuilder:
             reading = reading if earlier else with_recipes(reading, context, self.request.carried)
         elif is_due and self.variant.reads_task:
             planner = self.planner(variant_context)
-            planning = (
-                planner.instructions if self.variant.plans_while_reading and not variant_context.task.files else ""
-            )
+            has_plan = variant_context.task.files or self.request.comments
+            planning = planner.instructions if self.variant.plans_while_reading and not has_plan else ""
             fresh = await read_task(
                 variant_context, self.request.carried, planning, partial(planner.survey, self.request.draft)
             )

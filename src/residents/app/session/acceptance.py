@@ -50,12 +50,13 @@ class Acceptance:
             await self._leave(_KEPT if whole and result.outcome.is_applicable else _way_on(result, project, whole))
             return None
         try:
-            return await self._offer(result, whole, project)
+            return await self._offer(result, history, project)
         finally:
             self._restore(history)
 
-    async def _offer(self, result: RunResult, whole: Draft, project: Project) -> RunRequest | None:
-        parts, settings = parts_of(whole), self.request.settings
+    async def _offer(self, result: RunResult, history: History, project: Project) -> RunRequest | None:
+        whole, settings = history.draft, self.request.settings
+        parts = parts_of(whole)
         offer = Offer(result, whole, parts, [shown_diff(part.alone, project.secrets) for part in parts])
         while True:
             decision = Decision(range(len(parts))) if settings.yes else self.front.review(offer)
@@ -73,6 +74,8 @@ class Acceptance:
             if not chosen or settings.yes:
                 await self._leave(_KEPT)
                 return None
+            self._restore(history)
+            self.front.say("The whole change is on offer again.", "aside")
 
     def _restore(self, earlier: History) -> None:
         """If a part was judged and not applied, the run's change is the whole again, with its own verdict."""

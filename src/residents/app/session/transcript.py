@@ -77,7 +77,7 @@ def ending_of(project: Project, turn: History) -> str:
 
 def _summary(project: Project, turn: History) -> str:
     task, finished = turn.started.task, turn.finished
-    asked = first_line(" ".join(" ".join([task.text, *task.hints[-1:]]).split()), _ASKED_CHARACTERS)
+    asked = first_line(" ".join(" / ".join([task.text, *task.hints[-1:]]).split()), _ASKED_CHARACTERS)
     if finished and finished.answer and not turn.draft:
         return f"- User: {asked}\n  Answer: {first_line(' '.join(finished.answer.split()), _ANSWER_CHARACTERS)}"
     places = listed(_topics(turn), 4)

@@ -59,7 +59,8 @@ class Application:
                     done = refactor([attempt], self.tree, self.index, draft)
                     if not all(map(self._is_for, done.draft.since(draft).paths)) and attempt.verb == "rewrite":
                         done = refactor([self._limited(attempt)], self.tree, self.index, draft)
-                    made, draft = [*made, *done.operations * (done.draft != draft)], done.draft
+                    made += done.operations if done.draft != draft else ()
+                    draft = done.draft
                     break
         return made, self.with_imports(start, draft)
 

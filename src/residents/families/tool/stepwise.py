@@ -113,9 +113,9 @@ class _Asker:
         if len(names) > 1:
             reply = await self._ask("Which function fits the request best? Reply with its name.", choices=tuple(names))
             chosen = names[max((name for name in names if mentions(reply.text, name)), key=len, default=chosen.name)]
-        for name in dict.fromkeys([chosen.name, *([] if offered[0].may_write else [offered[0].name])]):
-            if await self._chance(f"Can {name} do what the request asks for?") >= _LEAST_FIT:
-                return names[name]
+        for operation in [chosen] if offered[0] is chosen or offered[0].may_write else [chosen, offered[0]]:
+            if await self._chance(f"Can {operation.name} do what the request asks for?") >= _LEAST_FIT:
+                return operation
         raise StopError(f"No operation of this tool does that. The nearest is {chosen.name}.")
 
     async def arguments(self, operation: ToolOperation, parameters: dict[str, Schema], fault: str) -> Arguments:
