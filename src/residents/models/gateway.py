@@ -5,6 +5,7 @@ import json
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import asdict, replace
 from typing import Self
@@ -66,6 +67,15 @@ class Gateway:
 
     async def info(self, role: Role) -> ModelInfo:
         return (await self._channel(role)).info
+
+    async def load(self, role: Role) -> None:
+        """Ahead of its first call, if it is an embedded model that is on disk. That call reports any fault."""
+        if (choice := self._choice(role)).provider == "local":
+            from residents.models.embedded.weights import is_ready
+
+            if is_ready(choice.name):
+                with suppress(ResidentsError):
+                    await self._opened(choice)
 
     async def room(self, role: Role, max_tokens: int) -> int:
         """Characters of prompt that safely fit beside a reply that long."""

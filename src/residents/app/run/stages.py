@@ -15,7 +15,7 @@ from residents.app.run.variant import FULL, Variant
 from residents.app.sandboxes import connector_context, open_online_sandbox
 from residents.checks.detect import first_checks
 from residents.checks.faults import NoTestsError
-from residents.domain.operation import Operation, split_place
+from residents.domain.operation import Operation, parse_operations, split_place
 from residents.domain.paths import is_test
 from residents.domain.plan import Plan
 from residents.domain.spec import TaskSpec
@@ -94,7 +94,12 @@ class StageBuilder:
         return self._with_spec(context, reading.spec), reading
 
     async def take_baseline(self, context: RunContext) -> RunContext:
-        """Runs the checks on the untouched tree."""
+        """Runs the checks on the untouched tree. A model that is sure to be needed loads meanwhile."""
+        task = context.task
+        is_read_already = task.is_only_recipe or self.request.resume.spec or parse_operations(task.text)
+        if task.job == "run" and task.has_model and not is_read_already:
+            loading = asyncio.create_task(context.gateway.load("task"))
+            context.stack.push_async_callback(asyncio.wait, [loading])  # it cannot be stopped half way
         return self._assuming(context, await self.checks(context).baseline())
 
     def _assuming(self, context: RunContext, baseline: Baseline) -> RunContext:

@@ -48,6 +48,11 @@ def is_cached(name: str) -> bool:
     return _converted(name).exists() or _cached(name) is not None
 
 
+def is_ready(name: str) -> bool:
+    """It needs no download and no conversion. "" names the default."""
+    return _converted(name or DEFAULT).exists() or (name.endswith(".gguf") and Path(name).is_file())
+
+
 def converted_models() -> list[str]:
     names = (path.stem.replace("--", "/") for path in sorted(_cache().glob("*.gguf")))
     return [name for name in names if is_hub_id(name)]
