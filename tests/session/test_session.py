@@ -188,6 +188,13 @@ def test_a_small_model_is_told_the_last_subject_only_if_the_task_has_none(root, 
     )
 
 
+def test_after_an_answer_it_is_the_definition_that_the_answer_named(root):
+    replies = {"activation": lambda _: "<answer>That is `label`, in price.py.</answer>"}
+    with ScriptedServer(script_of(replies)) as server:
+        session = talk(root, server, User(), "What capitalises names in price.py?")
+    assert session.request_for("rename it", session.project()).task.topics == ("price.py::label",)
+
+
 LINES = st.lists(st.sampled_from([b"a\n", b"b\r\n", b"c\n", b"\n", b"\xff", b"d"]), max_size=30).map(b"".join)
 
 

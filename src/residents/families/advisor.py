@@ -19,6 +19,7 @@ from residents.workspace.draft import Draft
 _MOST_LOOKS = 4
 _MOST_REPLY_TOKENS = 8_192
 _MOST_CHOICE_TOKENS = 48
+_DOING = {"task": "reading the task", "activation": "planning", "diagnosis": "diagnosing", "review": "reviewing"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Advisor:
                 return FollowUp(lambda room: look_up(lookups, asker, draft, context, policy, room), "")
             return Retry(fault, reply.text) if (fault := fault_in(reply.text)) else reply.text
 
-        context.log.record(Working("reading the task" if self.role == "task" else f"asking for {self.role}"))
+        context.log.record(Working(f"{self.address} is at work" if self.address else _DOING.get(self.role, "working")))
         try:
             return await converse(context.gateway, request, read, follow_ups=_MOST_LOOKS, retries=policy.retries)
         except TooLongError:

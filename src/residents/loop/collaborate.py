@@ -158,7 +158,9 @@ class Collaboration:
                 draft = self._registry.accept(path, proposal, draft)
         except ResidentsError as error:
             draft, edits, turn = work.draft, [], Turn(problem=error.cause)
-        self._log.record(Acted(address, _summary(address, turn), draft.since(work.draft).store(self._log.objects)))
+        is_answer = self._task.job == "ask" and is_file(address) and turn.text and not turn.problem
+        summary = "answered" if is_answer else _summary(address, turn)
+        self._log.record(Acted(address, summary, draft.since(work.draft).store(self._log.objects)))
         return work.with_turn(address, turn, draft), edits
 
 

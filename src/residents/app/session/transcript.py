@@ -9,10 +9,13 @@ from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.request import diffs_of
 from residents.domain.errors import SetupError
+from residents.domain.operation import split_place
 from residents.domain.task import Task
-from residents.domain.wording import first_line, listed, paths_in
+from residents.domain.wording import code_names_in, first_line, listed, paths_in
 from residents.episode.events import Planned
 from residents.report.wording import verdict_in_words
+from residents.syntax.outline import outline_of
+from residents.syntax.symbols import last_part
 
 _TURNS_RECALLED = 4  # so that no prompt grows with the conversation
 _ASKED_CHARACTERS, _ANSWER_CHARACTERS = 200, 300
@@ -60,7 +63,7 @@ class Transcript:
         return replace(
             task,
             conversation="\n".join(_summary(project, turn) for turn in reversed(turns)),
-            topics=next((topics for turn in turns if (topics := _topics(turn))), ()),
+            topics=next((topics for turn in turns if (topics := _topics(project, turn))), ()),
             earlier_diffs=diffs_of(last_change) if last_change and project.journal.applied(last_change.run) else (),
         )
 
@@ -80,7 +83,7 @@ def _summary(project: Project, turn: History) -> str:
     asked = first_line(" ".join(" / ".join([task.text, *task.hints[-1:]]).split()), _ASKED_CHARACTERS)
     if finished and finished.answer and not turn.draft:
         return f"- User: {asked}\n  Answer: {first_line(' '.join(finished.answer.split()), _ANSWER_CHARACTERS)}"
-    places = listed(_topics(turn), 4)
+    places = listed(_topics(project, turn), 4)
     return f"- User: {asked}\n  " + (f"A change to {places} {_fate(project, turn)}." if turn.draft else "Not done.")
 
 
@@ -90,13 +93,18 @@ def _fate(project: Project, turn: History) -> str:
     return "was undone" if project.journal.was_undone(turn.run) else "was not applied"
 
 
-def _topics(turn: History) -> tuple[str, ...]:
-    """The places that it was about, as they are called now."""
-    spec, finished = turn.spec, turn.finished
+def _topics(project: Project, turn: History) -> tuple[str, ...]:
+    """The places that it was about, as they are called now. An answer is about the definitions that it names."""
+    spec, answer = turn.spec, turn.finished.answer if turn.finished and not turn.draft else ""
+    cited, names = paths_in(answer), code_names_in(answer)
+    defined = {
+        f"{path}::{found.name}" for path in cited for found in outline_of(path, project.text_of(path)).definitions
+    }
+    named = [place for name in names for place in sorted(defined) if last_part(split_place(place)[1]) == name]
     operated = (place for operation in spec.operations for place in operation.subjects) if spec else ()
     places = [spec.final_place(place) for place in (*operated, *spec.subjects)] if spec else []
     planned = [address for event in turn.all(Planned) for address in event.plan.addresses]
-    return tuple(dict.fromkeys(places or turn.draft.paths or paths_in(finished.answer if finished else "") or planned))
+    return tuple(dict.fromkeys(named or places or turn.draft.paths or cited or planned))
 
 
 def _folder(project: Project) -> Path:
