@@ -2,6 +2,7 @@
 
 import pytest
 
+from residents.families.view import show_file
 from tests.support.projects import repository, write
 from tests.support.scenario import CALCULATOR, FIX_ADD, assign, block, fence, play, prompts_to, require, unit_tests
 
@@ -161,6 +162,29 @@ def test_a_long_changelog_is_shown_by_its_latest_entries(tmp_path):
     _, calls = play(write(tmp_path, CALCULATOR | {"CHANGELOG.md": log}), "Note it in CHANGELOG.md", replies, rounds=1)
 
     assert [("Change 200," in call.prompt, "Change 100," in call.prompt) for call in calls] == [(True, False)] * 2
+
+
+@pytest.mark.parametrize("unused", [0, 60])
+def test_an_excerpt_has_the_line_in_question_and_the_imports_that_it_needs(unused):
+    imports = "import json\n" + "".join(f"import unused_module_{n}\n" for n in range(unused))
+    steps = [f"    step_{n} = {n}\n" for n in range(600)]
+    text = f"{imports}\n\ndef long():\n{''.join(steps[:500])}    json.dumps(step_0)\n{''.join(steps[500:])}"
+    line = text.split("\n").index("    json.dumps(step_0)") + 1
+
+    shown = show_file("long.py", text, 2_000, ["long"], [line], "")
+
+    assert "json.dumps(step_0)" in shown and "import json" in shown and len(shown) < 2_500
+
+
+def test_a_resident_is_not_told_of_all_that_its_file_uses_and_is_never_woken_without_a_word(tmp_path):
+    helpers = "".join(f"def helper_{n}(argument_of_helper):\n    return {n}\n\n\n" for n in range(40))
+    user = "import helpers\n\nVALUES = [" + ", ".join(f"helpers.helper_{n}(0)" for n in range(40)) + "]\n"
+    root = write(tmp_path, CALCULATOR | {"helpers.py": helpers, "user.py": user})
+
+    _, calls = play(root, "Sort the values", {"activation": assign("user.py", "")}, rounds=1)
+
+    (prompt,) = prompts_to(calls, "user.py")
+    assert "argument_of_helper" not in prompt and "Sort the values" in prompt
 
 
 RULES = "".join(f"- Rule {n}: keep to the ways of this house, whatever else you may have heard.\n" for n in range(80))
