@@ -1,11 +1,15 @@
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 
 import pytest
+from typer.main import get_command
 
+from residents.app.settings import Settings
+from residents.cli.main import app
 from tests.support.projects import contents, git, repository, write
 from tests.support.scenario import (
     CALCULATOR,
@@ -78,6 +82,23 @@ def test_a_task_from_standard_input_and_a_summary_that_keeps_text_as_text(tmp_pa
 def test_bad_input_gets_one_message_and_exit_2(tmp_path, arguments, complaint):
     done = command(*arguments, cwd=write(tmp_path, CALCULATOR), stdin=b"word " * 50_000)
     assert done.returncode == 2 and complaint in done.err and done.err.count("\n") == 1
+
+
+def test_help_leads_with_the_five_main_commands():
+    rows = re.findall(r"^  (\S+)  +\S", command("--help").out, re.MULTILINE)
+    assert rows[:5] == ["run", "fix", "refactor", "review", "chat"] and rows.count("run") == 1
+
+
+def test_every_command_and_flag_is_explained_in_whole_sentences_with_its_default():
+    commands = [get_command(app)]
+    for found in commands:
+        commands += getattr(found, "commands", {}).values()
+        assert re.fullmatch(r"[A-Z].+\.", found.help, re.DOTALL), found.name
+        for parameter in (parameter for parameter in found.params if "completion" not in parameter.name):
+            assert re.fullmatch(r"[A-Z]\w*( \S+){2,}\.", parameter.help), (found.name, parameter.name)
+            setting = Settings.model_fields.get(parameter.name)
+            if setting and type(setting.default) in (int, str):
+                assert f"Default: {setting.default}" in parameter.help, (found.name, parameter.name)
 
 
 def test_help_works_on_a_cp1252_console_and_loads_nothing_heavy():

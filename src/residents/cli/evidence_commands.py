@@ -1,16 +1,18 @@
-"""The commands that supervise, report and look back, and their arguments."""
+"""`exec`, `checkpoint` and the commands about past runs, with their arguments."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Typer
 
 from residents.cli.options import (
     CHECKS,
     HERE,
     LIMITS_OF_A_COMMAND,
+    Argument,
     Flags,
     Json,
+    Option,
     Repo,
     Run,
     only,
@@ -18,11 +20,23 @@ from residents.cli.options import (
 )
 
 commands = Typer()
-checkpoint = Typer(help="Keep a state of the tree, and go back to it.", no_args_is_help=True)
-_Words = Annotated[list[str] | None, Argument(metavar="[WORDS]...", help="All must occur in its task, files or tests.")]
-_Since = Annotated[str, Option(metavar="WHEN", help="A date, or a span such as 12h or 7d.", show_default=False)]
+checkpoint = Typer(help="Save the project's files, or go back to a saved state.", no_args_is_help=True)
+_Words = Annotated[
+    list[str] | None,
+    Argument(metavar="[WORDS]...", help="Take only runs whose task, files or tests contain all of these words."),
+]
+_Since = Annotated[
+    str,
+    Option(
+        metavar="WHEN",
+        help="Take only runs since this date, such as 2026-03-01, or within this span, such as 12h or 7d.",
+    ),
+]
 _Outcomes = Annotated[
-    list[str] | None, Option("--outcome", metavar="NAME", help="Such as verified, failed. Repeatable.")
+    list[str] | None,
+    Option(
+        "--outcome", metavar="NAME", help="Take only runs with this outcome, such as verified or failed. Repeatable."
+    ),
 ]
 
 
@@ -33,14 +47,29 @@ _Outcomes = Annotated[
     only("allow_command", "deny_command", "accept_unverified", "allow_test_changes"),
 )
 def execute(
-    argv: Annotated[list[str] | None, Argument(metavar="-- COMMAND...", help="A program and its arguments.")] = None,
+    argv: Annotated[
+        list[str] | None, Argument(metavar="-- COMMAND...", help="The program to run, with its arguments.")
+    ] = None,
     *,
     repo: Repo = HERE,
-    profile: Annotated[str | None, Option(metavar="NAME", help="inspect, edit, network, or one of your own.")] = None,
-    task: Annotated[str, Option(metavar="TEXT", help="What it is to do, for the verdict.", show_default=False)] = "",
+    profile: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What the command may do: inspect (read the project), edit (also change it), network (also use the "
+            "network), or a profile from your settings. You must give one.",
+        ),
+    ] = None,
+    task: Annotated[
+        str, Option(metavar="TEXT", help="What the command is meant to do. The change is judged against it.")
+    ] = "",
     flags: Flags,
 ) -> None:
-    """Run any command in the sandbox, on the record, so that it can be undone."""
+    """Run any command in the sandbox, so that it can be undone.
+
+    The command may be another coding agent. Its changes are recorded and audited, and `residents undo` takes them back.
+    Checks are run only if you give --check.
+    """
     from residents.cli import exec as work
 
     work.execute(repo, argv or [], profile, task, flags)
@@ -51,10 +80,17 @@ def report(
     name: Run = None,
     *,
     repo: Repo = HERE,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Default: a page beside the run's log.")] = None,
-    markdown: Annotated[bool, Option("--markdown", help="A pull request's description, printed by default.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The file to write. Default: report.html beside the run's log.")
+    ] = None,
+    markdown: Annotated[
+        bool,
+        Option(
+            "--markdown", help="Write Markdown for a pull request's description. It is printed unless you give --out."
+        ),
+    ] = False,
 ) -> None:
-    """Write one HTML page on a run, for a reviewer."""
+    """Write a report on a run, as an HTML page or Markdown."""
     from residents.cli import report as work
 
     work.report(repo, name, out, markdown)
@@ -62,9 +98,12 @@ def report(
 
 @commands.command()
 def export(
-    name: Run = None, *, repo: Repo = HERE, out: Annotated[Path, Option(metavar="DIR", help="A new folder.")]
+    name: Run = None, *, repo: Repo = HERE, out: Annotated[Path, Option(metavar="DIR", help="The folder to create.")]
 ) -> None:
-    """Write a run's episode package: its task, patch and records."""
+    """Save a run's task, patch and records to a folder.
+
+    Someone else can check that folder with `residents verify`. It holds prompts and code, with secrets masked.
+    """
     from residents.cli import report as work
 
     work.export(repo, name, out)
@@ -73,13 +112,16 @@ def export(
 @commands.command()
 @with_flags(CHECKS)
 def verify(
-    package: Annotated[Path, Argument(metavar="PACKAGE", help="A folder that export wrote.")],
+    package: Annotated[Path, Argument(metavar="PACKAGE", help="A folder that `residents export` wrote.")],
     *,
     repo: Repo = HERE,
     as_json: Json = False,
     flags: Flags,
 ) -> None:
-    """Check a package's hashes, and run its checks again here. Needs no model."""
+    """Confirm an exported run by running its checks again.
+
+    It also checks that the exported files have not been altered. This needs no model.
+    """
     from residents.cli import report as work
 
     work.verify(repo, package, flags, as_json)
@@ -92,7 +134,7 @@ def runs(
     repo: Repo = HERE,
     outcomes: _Outcomes = None,
     since: _Since = "",
-    limit: Annotated[int, Option(metavar="N", min=1, max=10**9, help="The most to list.")] = 20,
+    limit: Annotated[int, Option(metavar="N", min=1, max=10**9, help="The most runs to list. Default: 20.")] = 20,
     as_json: Json = False,
 ) -> None:
     """List past runs, the latest first."""
@@ -103,7 +145,7 @@ def runs(
 
 @commands.command()
 def show(name: Run = None, *, repo: Repo = HERE, as_json: Json = False) -> None:
-    """Tell what happened in a run."""
+    """Show what happened in a run."""
     from residents.cli import history as work
 
     work.show(repo, name, as_json)
@@ -111,7 +153,7 @@ def show(name: Run = None, *, repo: Repo = HERE, as_json: Json = False) -> None:
 
 @commands.command()
 def stats(words: _Words = None, *, repo: Repo = HERE, since: _Since = "", as_json: Json = False) -> None:
-    """Sum up outcomes, failures, cost, and how often a person was needed."""
+    """Sum up the outcomes, failures and cost of past runs."""
     from residents.cli import history as work
 
     work.stats(repo, " ".join(words or []), since, as_json)
@@ -119,7 +161,10 @@ def stats(words: _Words = None, *, repo: Repo = HERE, since: _Since = "", as_jso
 
 @commands.command()
 def context(*, repo: Repo = HERE, as_json: Json = False) -> None:
-    """Print a brief for any agent: recent work, open failures and memory."""
+    """Summarise recent work, for another coding agent to read.
+
+    The summary lists recent runs, failures that are still open, and remembered facts.
+    """
     from residents.cli import history as work
 
     work.context(repo, as_json)
@@ -129,18 +174,28 @@ def context(*, repo: Repo = HERE, as_json: Json = False) -> None:
 def gc(
     *,
     repo: Repo = HERE,
-    max_state_mb: Annotated[int | None, Option(metavar="MB", min=0, help="The quota. Default: 1024.")] = None,
-    is_dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    max_state_mb: Annotated[
+        int | None,
+        Option(metavar="MB", min=0, help="The most disk space that this project's records may take. Default: 1024."),
+    ] = None,
+    is_dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted, and delete nothing.")] = False,
 ) -> None:
-    """Bring this project's stored state under its quota. Undo keeps working."""
+    """Delete old run records to free disk space.
+
+    `residents undo` keeps working, and your checkpoints, the library and the latest run are kept.
+    """
     from residents.cli import history as work
 
     work.gc(repo, max_state_mb, is_dry_run)
 
 
 @checkpoint.command()
-def create(name: Annotated[str, Argument(metavar="[NAME]", show_default=False)] = "", *, repo: Repo = HERE) -> None:
-    """Keep the tree as it is now."""
+def create(
+    name: Annotated[str, Argument(metavar="[NAME]", help="A name to restore it by. Default: none.")] = "",
+    *,
+    repo: Repo = HERE,
+) -> None:
+    """Save the project's files as they are now."""
     from residents.cli import checkpoint as work
 
     work.create(repo, name)
@@ -148,7 +203,7 @@ def create(name: Annotated[str, Argument(metavar="[NAME]", show_default=False)] 
 
 @checkpoint.command("list")
 def list_checkpoints(*, repo: Repo = HERE, as_json: Json = False) -> None:
-    """List them, the latest first."""
+    """List the checkpoints, the latest first."""
     from residents.cli import checkpoint as work
 
     work.list_all(repo, as_json)
@@ -156,19 +211,26 @@ def list_checkpoints(*, repo: Repo = HERE, as_json: Json = False) -> None:
 
 @checkpoint.command()
 def restore(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="Or an id. Default: your latest.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="The checkpoint's name or id. Default: the latest that you made.")
+    ] = None,
     *,
     repo: Repo = HERE,
 ) -> None:
-    """Put the tree back as it was. Undo takes that back."""
+    """Put the project's files back as they were at a checkpoint.
+
+    Files that were added since are removed. `residents undo` reverses the restore.
+    """
     from residents.cli import checkpoint as work
 
     work.restore_one(repo, name)
 
 
 @checkpoint.command()
-def remove(name: Annotated[str, Argument(metavar="NAME", help="Or an id.")], *, repo: Repo = HERE) -> None:
-    """Forget one."""
+def remove(
+    name: Annotated[str, Argument(metavar="NAME", help="The checkpoint's name or id.")], *, repo: Repo = HERE
+) -> None:
+    """Delete a checkpoint."""
     from residents.cli import checkpoint as work
 
     work.remove(repo, name)

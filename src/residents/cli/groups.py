@@ -1,21 +1,26 @@
-"""`--help`, with the commands under headings."""
+"""`residents --help`, with the commands under headings."""
 
 from typing import Any
 
 from typer.core import TyperGroup
 
 HEADINGS = {
-    "Make a change": ("chat", "run", "fix", "refactor", "resume", "plan", "exec"),
-    "Ask and find": ("ask", "locate", "impact"),
-    "Keep or take back": ("diff", "apply", "undo", "redo", "checkpoint"),
-    "Review": ("review", "report", "export", "verify", "runs", "show", "stats", "context"),
-    "Serve and scale": ("acp", "mcp", "batch", "bench"),
-    "Set up": ("init", "doctor", "trust", "library", "memory", "gc"),
+    "Main commands": ("run", "fix", "refactor", "review", "chat"),
+    "Keep or take back a change": ("diff", "apply", "undo", "redo", "resume", "checkpoint"),
+    "Look before you change": ("ask", "locate", "impact", "plan"),
+    "Set up a project": ("init", "doctor", "trust", "library", "memory", "gc"),
+    "Look at past runs": ("runs", "show", "report", "stats", "context", "export", "verify"),
+    "Work with other programs, or at scale": ("exec", "mcp", "acp", "batch", "bench"),
 }
 
 
 class Grouped(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The commands come before the options, each with the first sentence of its description."""
         for heading, names in HEADINGS.items():
             with formatter.section(heading):
                 formatter.write_dl([(f"{name:<10}", self.commands[name].get_short_help_str(200)) for name in names])
+        super().format_options(ctx, formatter)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        pass

@@ -3,17 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Typer
 
-from residents.cli.options import HERE, MODELS, Flags, Json, Repo, Run, only, with_flags
+from residents.cli.options import HERE, MODELS, Argument, Flags, Json, Option, Repo, Run, only, with_flags
 
-library = Typer(help="Tools, documents, skills and recipes.", no_args_is_help=True, rich_markup_mode=None)
-memory = Typer(help="What verified runs have shown, and your own notes.", no_args_is_help=True, rich_markup_mode=None)
+library = Typer(help="Manage documentation, tools, skills and recipes.", no_args_is_help=True, rich_markup_mode=None)
+memory = Typer(help="Manage what Residents remembers about this project.", no_args_is_help=True, rich_markup_mode=None)
 
-_Entry = Annotated[str, Argument(metavar="ENTRY", help="Its address, such as docs:django, or its name.")]
-_SOURCE = "A folder, a document, an address, an OpenAPI file, a .mcp.json, a command or a package."
-_KINDS = "folder, package, site, mcp, openapi, program or skill. Default: told from the source."
-_SCOPES = "project: private. user: for all your projects. repo: in .residents/library, to commit."
+_Entry = Annotated[str, Argument(metavar="ENTRY", help="The entry's address, such as docs:django, or just its name.")]
+_SOURCE = "What to add: a folder, a document, a URL, an OpenAPI file, a .mcp.json, a command or a package."
+_KINDS = "The source is a folder, package, site, mcp, openapi, program or skill. Default: guessed from the source."
+_SCOPES = (
+    "Who gets it: project is for you in this project, user is for all your projects, and repo puts it in "
+    ".residents/library for you to commit. Default: project."
+)
 
 
 @library.command("add")
@@ -22,22 +25,41 @@ def add_entry(
     source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
     *,
     repo: Repo = HERE,
-    name: Annotated[str, Option("--name", metavar="NAME", help="Default: taken from the source.")] = "",
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="What to call the entry. Default: taken from the source.")
+    ] = "",
     kind: Annotated[str, Option("--kind", metavar="KIND", help=_KINDS)] = "",
-    description: Annotated[str, Option(metavar="TEXT", help="What it is for. Tasks are matched with this.")] = "",
+    description: Annotated[
+        str, Option(metavar="TEXT", help="What the entry is for. This decides which tasks it is offered to.")
+    ] = "",
     scope: Annotated[Literal["project", "user", "repo"], Option(help=_SCOPES)] = "project",
     key_env: Annotated[
-        list[str] | None, Option("--api-key-env", metavar="NAME", help="The variable that holds its key.")
+        list[str] | None,
+        Option(
+            "--api-key-env", metavar="NAME", help="The environment variable that holds the tool's API key. Repeatable."
+        ),
     ] = None,
-    base_url: Annotated[str, Option(metavar="URL", help="Where an OpenAPI service is.")] = "",
+    base_url: Annotated[
+        str, Option(metavar="URL", help="The address of an OpenAPI service. Default: the one in its document.")
+    ] = "",
     read_only: Annotated[
-        list[str] | None, Option(metavar="OPERATION", help="This writes nothing. May hold *. Repeatable.")
+        list[str] | None,
+        Option(
+            metavar="OPERATION",
+            help="Declare that this operation of the tool changes nothing, so it runs without asking you. * matches "
+            "any text. Repeatable.",
+        ),
     ] = None,
-    network: Annotated[bool, Option("--allow-network", help="Let a program use the network.")] = False,
-    replaces: Annotated[bool, Option("--replace", help="Look at it afresh. Its instructions stay.")] = False,
+    network: Annotated[bool, Option("--allow-network", help="Let a command-line program use the network.")] = False,
+    replaces: Annotated[
+        bool, Option("--replace", help="Read the source again and replace the entry. Its instructions are kept.")
+    ] = False,
     flags: Flags,
 ) -> None:
-    """Give a resource a resident. Needs no model."""
+    """Add documentation, a tool or a skill to the library.
+
+    The model can then consult it in tasks and questions. Adding it needs no model.
+    """
     from residents.cli import library as work
     from residents.families.specialist import Wanted
 
@@ -54,10 +76,13 @@ def learn(
     name: Annotated[str, Option("--name", metavar="NAME", help="What to call the recipe.")],
     repo: Repo = HERE,
     scope: Annotated[Literal["project", "user", "repo"], Option(help=_SCOPES)] = "project",
-    replaces: Annotated[bool, Option("--replace", help="In place of a recipe of that name.")] = False,
+    replaces: Annotated[bool, Option("--replace", help="Replace the recipe of that name, if there is one.")] = False,
     flags: Flags,
 ) -> None:
-    """Turn a verified run into a recipe, which makes the same change in other projects."""
+    """Turn a verified run into a recipe for other projects.
+
+    Once you have approved it, `residents run --recipe NAME` makes the same kind of change again.
+    """
     from residents.cli import recipes as work
 
     work.learn(repo, run, name.removeprefix("recipe:"), scope, flags, replaces=replaces)
@@ -65,7 +90,7 @@ def learn(
 
 @library.command("list")
 def list_entries(*, repo: Repo = HERE, as_json: Json = False) -> None:
-    """List the entries."""
+    """List the library's entries."""
     from residents.cli import library as work
 
     work.list_entries(repo, as_json)
@@ -73,7 +98,7 @@ def list_entries(*, repo: Repo = HERE, as_json: Json = False) -> None:
 
 @library.command()
 def show(name: _Entry, *, repo: Repo = HERE, as_json: Json = False) -> None:
-    """Show an entry's source, instructions, cases and waiting revision."""
+    """Show an entry, with any proposed change to its instructions."""
     from residents.cli import library as work
 
     work.show(repo, name, as_json)
@@ -85,10 +110,16 @@ def validate(
     name: _Entry,
     *,
     repo: Repo = HERE,
-    instructions: Annotated[Path | None, Option(metavar="FILE", help="Propose this text, and try it.")] = None,
+    instructions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Test the instructions in this file. Default: those that Residents proposes."),
+    ] = None,
     flags: Flags,
 ) -> None:
-    """Try a revision on the entry's cases. Exits with 1 unless it fixes one and breaks none."""
+    """Test new instructions on an entry's saved cases.
+
+    It exits with 1 unless they fix at least one case and break none. A recipe must pass all of its cases.
+    """
     from residents.cli import library as work
 
     work.validate(repo, name, instructions, flags)
@@ -96,7 +127,7 @@ def validate(
 
 @library.command()
 def approve(name: _Entry, *, repo: Repo = HERE) -> None:
-    """Admit a recipe, or a revision that has been validated."""
+    """Approve a recipe, or new instructions that passed validate."""
     from residents.cli import library as work
 
     work.approve(repo, name)
@@ -104,7 +135,7 @@ def approve(name: _Entry, *, repo: Repo = HERE) -> None:
 
 @library.command()
 def reject(name: _Entry, *, repo: Repo = HERE) -> None:
-    """Drop the waiting revision."""
+    """Discard the proposed change to an entry's instructions."""
     from residents.cli import library as work
 
     work.reject(repo, name)
@@ -112,7 +143,7 @@ def reject(name: _Entry, *, repo: Repo = HERE) -> None:
 
 @library.command()
 def rollback(name: _Entry, *, repo: Repo = HERE) -> None:
-    """Go back to the instructions before the last approval."""
+    """Restore an entry's previous instructions."""
     from residents.cli import library as work
 
     work.rollback(repo, name)
@@ -120,7 +151,10 @@ def rollback(name: _Entry, *, repo: Repo = HERE) -> None:
 
 @library.command()
 def remove(name: _Entry, *, repo: Repo = HERE) -> None:
-    """Delete an entry and its cases. The resource is not touched."""
+    """Delete an entry and its saved cases.
+
+    The documents or the tool that it refers to are not touched.
+    """
     from residents.cli import library as work
 
     work.remove(repo, name)
@@ -128,7 +162,7 @@ def remove(name: _Entry, *, repo: Repo = HERE) -> None:
 
 @memory.command("list")
 def list_facts(*, repo: Repo = HERE, as_json: Json = False) -> None:
-    """List the facts, with their evidence."""
+    """List the remembered facts, each with its evidence."""
     from residents.cli import memory as work
 
     work.list_facts(repo, as_json)
@@ -136,20 +170,29 @@ def list_facts(*, repo: Repo = HERE, as_json: Json = False) -> None:
 
 @memory.command("add")
 def add_note(
-    text: Annotated[str, Argument(metavar="TEXT", help="One short fact.")],
+    text: Annotated[str, Argument(metavar="TEXT", help="The note, as one short fact.")],
     *,
     repo: Repo = HERE,
-    files: Annotated[list[str] | None, Option("--file", metavar="PATH", help="What it is about. Repeatable.")] = None,
+    files: Annotated[
+        list[str] | None,
+        Option(
+            "--file", metavar="PATH", help="Show the note only for work on this file. Repeatable. Default: every file."
+        ),
+    ] = None,
 ) -> None:
-    """Keep a note for the residents of these files, or for all."""
+    """Save a note that the model is shown in later runs."""
     from residents.cli import memory as work
 
     work.add(repo, text, files or [])
 
 
 @memory.command()
-def forget(ids: Annotated[list[str], Argument(metavar="ID...", help="As listed.")], *, repo: Repo = HERE) -> None:
-    """Delete facts."""
+def forget(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="The ids that `residents memory list` shows.")],
+    *,
+    repo: Repo = HERE,
+) -> None:
+    """Delete remembered facts or notes."""
     from residents.cli import memory as work
 
     work.forget(repo, ids)

@@ -3,18 +3,17 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Typer
 
 from residents.cli.options import (
     AFTER_THE_VERDICT,
-    CHANGES,
-    CHECKS,
     HERE,
-    MODELS,
-    SHELL,
+    RUN_FLAGS,
+    Argument,
     Files,
     Flags,
     Json,
+    Option,
     RecipeName,
     with_flags,
     without,
@@ -24,7 +23,7 @@ commands = Typer()
 
 
 @commands.command()
-@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+@with_flags(RUN_FLAGS)
 def acp(
     *,
     repo: Annotated[
@@ -33,53 +32,111 @@ def acp(
     files: Files = None,
     flags: Flags,
 ) -> None:
-    """Serve Zed, a JetBrains IDE or Neovim, by the Agent Client Protocol."""
+    """Act as the agent in Zed, a JetBrains IDE or Neovim.
+
+    The editor starts this command, and talks to it over the Agent Client Protocol.
+    """
     from residents.acp.agent import serve
 
     serve(repo, files or [], flags)
 
 
 @commands.command()
-@with_flags(without(CHANGES, *AFTER_THE_VERDICT), CHECKS, SHELL, MODELS)
+@with_flags(without(RUN_FLAGS, *AFTER_THE_VERDICT))
 def mcp(
     *,
     repos: Annotated[
-        list[Path] | None, Option("--repo", metavar="DIR", help="A project to serve. Repeatable. Default: here.")
+        list[Path] | None,
+        Option(
+            "--repo",
+            metavar="DIR",
+            help="A project that the client may work on. Repeatable. Default: the current folder.",
+        ),
     ] = None,
     port: Annotated[
-        int | None, Option("--http", metavar="PORT", min=0, max=65535, help="Listen on loopback, with a token.")
+        int | None,
+        Option(
+            "--http",
+            metavar="PORT",
+            min=0,
+            max=65535,
+            help="Serve HTTP on this port of 127.0.0.1. Clients must send the token that is printed. Default: use "
+            "standard input and output.",
+        ),
     ] = None,
     flags: Flags,
 ) -> None:
-    """Serve Claude Code, Codex or another MCP client."""
+    """Offer tools to Claude Code, Codex or another MCP client.
+
+    The client can find files, refactor, have its own edits checked, and hand over whole tasks.
+    """
     from residents.cli import mcp as work
 
     work.serve(repos or [HERE], port, flags)
 
 
 @commands.command()
-@with_flags(CHANGES, CHECKS, SHELL, MODELS)
+@with_flags(RUN_FLAGS)
 def batch(
-    source: Annotated[Path, Argument(metavar="TASKS.jsonl", help="One a line, or SWE-bench instances.")],
+    source: Annotated[
+        Path, Argument(metavar="TASKS.jsonl", help="A file with one task or SWE-bench instance on each line, as JSON.")
+    ],
     *,
-    out: Annotated[Path, Option(metavar="DIR", help="For results and episodes. It goes on from there.")],
-    engine: Annotated[Literal["local", "ray"], Option(help="Where the tasks run.")] = "local",
+    out: Annotated[
+        Path,
+        Option(
+            metavar="DIR",
+            help="The folder for the results and each run's records. Tasks that already have a result there are "
+            "skipped.",
+        ),
+    ],
+    engine: Annotated[
+        Literal["local", "ray"], Option(help="Run the tasks on this machine or on a Ray cluster. Default: local.")
+    ] = "local",
     address: Annotated[
-        str | None, Option("--ray-address", metavar="HOST:PORT", help="Default: this machine's cluster.")
+        str | None,
+        Option(
+            "--ray-address",
+            metavar="HOST:PORT",
+            help="The address of the Ray cluster. Default: the cluster on this machine.",
+        ),
     ] = None,
-    workers: Annotated[int | None, Option(metavar="N", min=1, help="Tasks at once. Default: 4, or Ray's CPUs.")] = None,
+    workers: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            help="The most tasks to run at once. Default: 4, or 1 with a local: model, or the number of CPUs in the "
+            "Ray cluster.",
+        ),
+    ] = None,
     total_cost: Annotated[
-        float | None, Option(metavar="DOLLARS", min=1e-9, help="A cap for all tasks together.")
+        float | None,
+        Option(
+            metavar="DOLLARS", min=1e-9, help="Stop when all tasks together have cost this much. Default: no limit."
+        ),
     ] = None,
-    total_tokens: Annotated[int | None, Option(metavar="N", min=1, help="A cap for all tasks together.")] = None,
-    rate: Annotated[float | None, Option(metavar="N", min=1e-3, help="The most model calls a minute, in all.")] = None,
-    repo: Annotated[Path | None, Option(metavar="DIR", help="For instances, and lines that name none.")] = None,
-    only: Annotated[list[str] | None, Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    total_tokens: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Stop when all tasks together have used this many tokens. Default: no limit."),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(metavar="N", min=1e-3, help="The most model calls a minute, over all tasks. Default: no limit."),
+    ] = None,
+    repo: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The repository for SWE-bench instances, and for tasks that do not name one."),
+    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="ID", help="Run only the task with this id. Repeatable.")] = None,
     recipe: RecipeName = "",
     as_json: Json = False,
     flags: Flags,
 ) -> None:
-    """Carry out many tasks over many repositories. Other limits hold for each task."""
+    """Run many tasks, over one or many repositories.
+
+    --total-cost, --total-tokens and --rate cover all tasks together. Other limits apply to each task separately.
+    """
     from residents.cli.batch import Batch
     from residents.models.budget import Caps
 
