@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from residents.sandbox.mounts import arrange, itself
-from residents.sandbox.walls.seatbelt import arguments
+from residents.sandbox.walls import seatbelt_arguments
 
 TREE = '/Users/me/a "b") (allow default'
 MOUNTS = arrange(
@@ -13,7 +13,7 @@ MOUNTS = arrange(
 
 
 def profile(network=False):
-    *parameters, flag, text, end = arguments(MOUNTS, network)
+    *parameters, flag, text, end = seatbelt_arguments(MOUNTS, network)
     assert (flag, end, set(parameters[::2])) == ("-p", "--", {"-D"})
     return text, dict(parameter.split("=", 1) for parameter in parameters[1::2])
 

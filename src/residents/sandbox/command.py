@@ -31,7 +31,7 @@ class Layer:
         return Layer(self.folders + other.folders, variables, mounts, self.python_path + other.python_path)
 
     def added_to(self, env: Mapping[str, str]) -> dict[str, str]:
-        """The probes keep a copy of the path under a longer name, for commands that set their own."""
+        """`env` with this layer's variables. Variables ending in PYTHONPATH, such as a probe's copy, gain its path."""
         given = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), **env} if self.python_path else {}
         paths = {name: [value, *self.python_path] for name, value in given.items() if name.endswith("PYTHONPATH")}
         return {**env, **self.variables, **{name: ":".join(filter(None, path)) for name, path in paths.items()}}

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-# No wildcard stands where a tool also keeps tokens, or where its outputs could outlive a draft (CARGO_TARGET_DIR).
+# Names are listed one by one, because a prefix would also let through tokens and settings such as CARGO_TARGET_DIR.
 _ALLOWED = re.compile(
     r"PATH|USER|LOGNAME|SHELL|TZ|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|SSL_CERT_(FILE|DIR)"
     r"|UV_PROJECT_ENVIRONMENT|VIRTUAL_ENV|CONDA_(PREFIX|DEFAULT_ENV)|PYENV_(ROOT|VERSION)|PYTHON(PATH|HASHSEED|UTF8|WARNINGS)"

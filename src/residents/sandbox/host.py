@@ -49,7 +49,7 @@ def host_mounts(tree: Tree, state: Path, grants: Grants) -> list[Mount]:
 
 
 def outside_paths(tree: Tree, grants: Grants) -> list[Path]:
-    """What a project leans on outside its own folder: the rest of its repository, and what tools look for above it."""
+    """What a project needs outside its folder: the rest of its repository, and what tools look for above it."""
     inherited = [folder / name for folder in tree.root.parents for name in _INHERITED]
     granted = [path.expanduser().absolute() for path in (*grants.read, *grants.write)]  # they may lead through links
     return [repository_top(tree), *inherited, *granted, *([Path("/etc/resolv.conf")] if grants.network else [])]

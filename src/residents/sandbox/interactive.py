@@ -19,14 +19,14 @@ from pathlib import Path
 from residents.sandbox.output import Output
 
 _CHUNK = 1 << 16
-_ABOVE_THE_LAUNCHERS = 10  # it and the shell use low descriptors for themselves
+_FIRST_FREE_DESCRIPTOR = 10  # the launcher and the shell use the lower ones
 _SECONDS_TO_END = 5
 _OUTPUT_FLAGS, _LOCAL_FLAGS = 1, 3
 _END_OF_INPUT = b"\x04"
 
 
 class InteractiveIO(ExitStack):
-    """To be entered in the main thread's loop. Once it is left, the signals cancel the task that entered it."""
+    """Enter it in the main thread's event loop. After it is left, a signal cancels the task that entered it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,7 +41,9 @@ class InteractiveIO(ExitStack):
             terminal = self._open_terminal() if any(map(os.isatty, range(3))) else 0
             streams = [terminal if os.isatty(stream) else self._relayed(stream) if stream else 0 for stream in range(3)]
             for descriptor in (control, *streams):
-                self.descriptors.append(self._own(fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _ABOVE_THE_LAUNCHERS)))
+                self.descriptors.append(
+                    self._own(fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _FIRST_FREE_DESCRIPTOR))
+                )
         except BaseException:
             self.close()
             raise
@@ -52,7 +54,7 @@ class InteractiveIO(ExitStack):
         return "exec " + shlex.join([sys.executable, "-I", "-S", "-c", source, *map(str, self.descriptors), *argv])
 
     def say(self, text: str) -> None:
-        """As if the command had, on its standard error."""
+        """Prints to standard error, and keeps the text as part of the command's output."""
         self.output.add(text.encode())
         with suppress(OSError):
             _write(2, text.encode())
@@ -76,7 +78,7 @@ class InteractiveIO(ExitStack):
     def _open_terminal(self) -> int:
         ours, theirs = map(self._own, os.openpty())
         screen = next(filter(os.isatty, (1, 2, 0)))
-        is_typed_at = os.isatty(0) and _is_in_front(0)
+        is_typed_at = os.isatty(0) and _is_in_foreground(0)
         is_raw = is_typed_at and screen == 1  # in a pipeline, another program may need the keys
         modes = termios.tcgetattr(screen)
         if is_raw:
@@ -149,7 +151,7 @@ class InteractiveIO(ExitStack):
         return descriptor
 
 
-def _is_in_front(terminal: int) -> bool:
+def _is_in_foreground(terminal: int) -> bool:
     with suppress(OSError):
         return os.tcgetpgrp(terminal) == os.getpgrp()
     return True  # it does not control this process, so reading it stops nothing

@@ -10,7 +10,7 @@ from residents.domain.wording import first_line
 
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _FOR_APPARMOR = (
-    "AppArmor keeps programs from making user namespaces, as it does on Ubuntu 24.04. To let bubblewrap, run: "
+    "AppArmor blocks user namespaces, as it does on Ubuntu 24.04. To allow them for bubblewrap, run: "
     "sudo apt install bubblewrap apparmor-profiles && "
     "sudo ln -s /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
     "sudo systemctl reload apparmor"
@@ -36,7 +36,7 @@ KINDS = {
 
 
 def why_no_better(chosen: str, passed_over: Mapping[str, str]) -> str:
-    """Empty where commands are kept out of the tree, or nothing better exists for this system."""
+    """Says how to get a better sandbox. Empty if commands already run outside the tree, or nothing better exists."""
     if KINDS[chosen].view != "in place" or "namespaces-copy" not in passed_over or sys.platform != "linux":
         return ""
     remedy = _FOR_OTHERS

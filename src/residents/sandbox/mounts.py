@@ -23,14 +23,14 @@ def itself(access: Access, path: Path) -> Mount:
 
 
 def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, this takes a loop of links calmly."""
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
 
 
 def arrange(required: Iterable[Mount], optional: Iterable[Mount]) -> list[Mount]:
-    """Outermost first. Of two required mounts on one path, the later stands.
+    """Orders mounts from the outermost in. Of two required mounts on one path, the later wins.
 
-    An optional one is kept only inside a hidden place, so it never brings back such a place whole.
+    An optional mount is kept only inside a hidden folder, so it can never uncover the whole of that folder.
     """
     fixed = {mount.target: mount for mount in required}
     wanted = {mount.target: mount for mount in optional}
@@ -44,7 +44,7 @@ def arrange(required: Iterable[Mount], optional: Iterable[Mount]) -> list[Mount]
 
 
 def uncover(paths: Iterable[Path]) -> list[Mount]:
-    """What it takes to read those of the paths that exist."""
+    """The mounts that make these paths readable. Paths that do not exist are skipped."""
     return [mount for path in paths for mount in _way_to(path)]
 
 

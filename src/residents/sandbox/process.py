@@ -21,7 +21,7 @@ from residents.sandbox.output import Output
 
 KILLED = 137
 _TICK = 0.05
-_PATIENCE = 10  # seconds for killed processes to go
+_SECONDS_TO_EXIT = 10
 _CHUNK = 1 << 16
 _BOOT = "import os, sys; sys.path.append(sys.argv[1]); from launcher.main import main; os._exit(main())"
 
@@ -83,7 +83,7 @@ def _start(launch: Launch, marker: int) -> subprocess.Popen[bytes]:
 
 
 def _plan(launch: Launch, marker: int) -> dict[str, Any]:
-    """The shell writes to the marker from inside the wall, so no failure to set up can pass for the command's own."""
+    """The shell writes to the marker from inside the wall, which tells a failed set-up from a failed command."""
     announced: Sequence[str] = ["/bin/sh", "-c", 'printf . >&3 && exec "$@" 3>&-', "sh", shell(), "-c", launch.command]
     return {**launch.wall, "argv": [*launch.wall.get("argv", ()), *announced], "marker": marker}
 
@@ -118,9 +118,9 @@ def _watch(
 def _end(process: subprocess.Popen[bytes], processes: "_ProcessTree", output: Output) -> None:
     assert process.stdin and process.stdout
     with suppress(BrokenPipeError):
-        process.stdin.close()  # the launcher's sign to end everything, which our own death gives too
+        process.stdin.close()  # tells the launcher to kill everything; it also closes if this process dies
     with suppress(subprocess.TimeoutExpired):
-        process.wait(_PATIENCE)
+        process.wait(_SECONDS_TO_EXIT)
     process.kill()
     process.wait()
     processes.kill()
@@ -131,7 +131,7 @@ def _end(process: subprocess.Popen[bytes], processes: "_ProcessTree", output: Ou
 
 
 class _ProcessTree:
-    """The processes below the launcher. Once seen they stay known, in case it cannot adopt orphans or is killed."""
+    """The processes below the launcher. They are remembered in case it is killed or cannot adopt orphans."""
 
     def __init__(self, launcher: int) -> None:
         self.is_too_big = False
@@ -154,7 +154,7 @@ class _ProcessTree:
                 member.kill()
 
     def _bytes(self, exact: bool) -> int:
-        """The exact sum is slow, and counts the pages that forks share once."""
+        """The exact sum counts pages shared between forks only once, but is slow."""
         total = 0
         for member in self._members:
             with suppress(psutil.Error):

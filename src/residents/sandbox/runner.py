@@ -14,7 +14,7 @@ from residents.sandbox.process import Launch, default_memory_mb, execute
 from residents.sandbox.scratch import Scratch
 from residents.sandbox.toolchains import Toolchains
 from residents.sandbox.views.view import ViewSetup
-from residents.sandbox.walls.wall import Wall
+from residents.sandbox.walls import Wall
 from residents.workspace.tree import Tree
 
 
@@ -34,7 +34,7 @@ class Runner:
         self._searched = toolchains.paths
         mounts = arrange(self._host, uncover_safely(toolchains.paths))
         self._visible = [mount for mount in mounts if mount not in self._host]
-        # A copy, since the tree may be this very package, with a draft lent to it.
+        # A copy, since the tree may be this very package, with a draft written into it.
         self._launcher = shutil.copytree(Path(__file__).with_name("launcher"), scratch.folder / "launcher")
         self._cache = scratch.folder / "cache"
         self._cache.mkdir()
@@ -52,7 +52,7 @@ class Runner:
         later: Sequence[str] = (),
         descriptors: Sequence[int] = (),
     ) -> Completed:
-        """`later` holds commands that it may start, whose programs it sees too. `descriptors` lead to a person."""
+        """The programs named by the commands in `later` are visible too. `descriptors` make the command interactive."""
         toolchains = Toolchains(self._searched)
         toolchains.add_named_in(env)
         toolchains.add_run_by("\n".join([command, *later]), self._root)

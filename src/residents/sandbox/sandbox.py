@@ -32,12 +32,7 @@ from residents.sandbox.views.in_place import InPlace
 from residents.sandbox.views.mirror import Mirror
 from residents.sandbox.views.overlay import Overlay
 from residents.sandbox.views.view import GIT_ABOVE_A_MOUNT, View, ViewSetup
-from residents.sandbox.walls.bubblewrap import Bubblewrap
-from residents.sandbox.walls.landlock import Landlock
-from residents.sandbox.walls.namespaces import Namespaces
-from residents.sandbox.walls.none import NoWall
-from residents.sandbox.walls.seatbelt import Seatbelt
-from residents.sandbox.walls.wall import Wall
+from residents.sandbox.walls import Bubblewrap, Landlock, Namespaces, NoWall, Seatbelt, Wall
 from residents.sandbox.writes import Writes
 from residents.workspace.draft import Draft
 from residents.workspace.journal import Journal
@@ -79,7 +74,7 @@ class Sandbox:
         kinds: list[str],
         stop: threading.Event,
     ) -> None:
-        self.touched: set[str] = set()
+        self.touched: set[str] = set()  # the files that commands changed in the tree itself
         self.passed_over: dict[str, str] = {}  # each better kind, and why it does not work here
         self.layer_for: Callable[[Draft], Layer] = lambda _: Layer()
         self._tree = tree
@@ -88,12 +83,7 @@ class Sandbox:
         self._new_scratch = partial(Scratch, scratch, lambda abandoned: Backup(abandoned, state, warn).salvage())
         self._scratch = own = self._new_scratch()
         self._runner = Runner(tree, state, own, grants)
-        self._views: dict[str, Callable[[], View]] = {
-            "overlay": partial(Overlay, tree, own),
-            "copy": partial(Mirror, tree, own, real(state)),
-            "aside": partial(Mirror, tree, own, real(state), is_aside=True),
-            "in place": partial(InPlace, tree, journal, own, Backup(own.folder, state, warn), self.touched),
-        }
+        self._in_place = partial(InPlace, tree, journal, own, Backup(own.folder, state, warn), self.touched)
         self._turn = asyncio.Lock()
         self._choose(kinds, stop)
 
@@ -108,10 +98,8 @@ class Sandbox:
 
     @property
     def reach(self) -> GuardScope:
-        is_sealed = self.can_mount
-        return GuardScope(
-            self._tree.root, has_network=self._grants.network or not is_sealed, sees_processes=not is_sealed
-        )
+        has_network = self._grants.network or not self.can_mount
+        return GuardScope(self._tree.root, has_network=has_network, sees_processes=not self.can_mount)
 
     def exchange(self) -> AbstractContextManager[Path]:
         """A fresh folder for `run`, removed afterwards."""
@@ -153,7 +141,7 @@ class Sandbox:
         layer: Layer | None = None,
         later: Sequence[str] = (),
     ) -> tuple[Completed, Writes]:
-        """With the files that it wrote, none of which reaches the user's tree."""
+        """Runs a command and returns the files that it wrote. None of them reaches the user's tree."""
         writes, layer, env = Writes(), layer or self.layer_for(draft), {**NO_INSTALLS, **env}
 
         def work(stop: threading.Event) -> Completed:
@@ -166,18 +154,18 @@ class Sandbox:
         return await self._in_turn(work), writes
 
     async def run_interactive(self, argv: Sequence[str], *, writes: bool, timeout: float) -> Completed:
-        """In the tree itself, with this process's streams, terminal and signals."""
+        """Runs in the tree itself, with this process's streams, terminal and signals."""
         shown = ViewSetup([itself("write" if writes else "read", self._tree.root)], GIT_ABOVE_A_MOUNT)
         with InteractiveIO() as interactive:
             run = partial(self._runner.run, interactive.command_for(argv), shown, self.wall)
             later = [shlex.join(argv), *(argv[2:3] if argv[1:2] == ("-c",) else ())]
             done = await self._in_turn(lambda stop: run(stop, timeout, {}, None, later, interactive.descriptors))
-        interactive.say(done.output)  # the launcher's own
+        interactive.say(done.output)  # any error from the launcher itself
         return replace(done, output=interactive.output.text())
 
     @asynccontextmanager
     async def terminal(self, draft: Draft, writes: Writes, later: Sequence[str] = ()) -> AsyncGenerator[Terminal]:
-        """When it closes, its processes end and `writes` is filled. It sees the programs that `later` names."""
+        """When it closes, its processes end and `writes` is filled. It can run the programs named in `later`."""
 
         def work(driver: str, stop: threading.Event) -> Completed:
             with self._private_view.show(draft, stop) as shown:
@@ -203,16 +191,11 @@ class Sandbox:
 
     @contextmanager
     def service(self, argv: Sequence[str], draft: Draft, env: Mapping[str, str]) -> Generator[Service]:
-        """Runs beside other commands, with its own view and home. What it writes is lost. It may only read grants."""
+        """Runs beside other commands, with its own view and home. Only read grants apply; its writes are lost."""
         tree, kind = self._tree, KINDS[self.name]
         with closing(self._new_scratch()) as own, own.fresh() as exchange:
             runner = Runner(tree, self._state, own, Grants(self._grants.read, memory_mb=self._grants.memory_mb))
-            is_aside = kind.view == "in place"
-            view = (
-                Overlay(tree, own)
-                if kind.view == "overlay"
-                else Mirror(tree, own, real(self._state), is_aside=is_aside)
-            )
+            view = self._separate_view(kind.view, own)
             with view.show(tree.over_disk(draft), threading.Event()) as shown:
 
                 def run(command: str, stop: threading.Event) -> Completed:
@@ -224,8 +207,14 @@ class Sandbox:
 
     @cached_property
     def _private_view(self) -> View:
-        """In place, what a command writes could not be told from the user's own edits."""
-        return self._views["aside"]() if isinstance(self._view, InPlace) else self._view
+        """The view for collecting writes. In place, they could not be told from the user's own edits."""
+        return self._separate_view("in place", self._scratch) if isinstance(self._view, InPlace) else self._view
+
+    def _separate_view(self, view: str, scratch: Scratch) -> View:
+        """A view that leaves the user's tree alone. A kind that works in place gets a copy at another path."""
+        if view == "overlay":
+            return Overlay(self._tree, scratch)
+        return Mirror(self._tree, scratch, real(self._state), is_aside=view == "in place")
 
     async def _in_turn(self, work: Callable[[threading.Event], Completed]) -> Completed:
         async with self._turn:
@@ -243,9 +232,10 @@ class Sandbox:
     def _choose(self, names: list[str], stop: threading.Event) -> None:
         """Take the first kind in which a command really runs on this tree."""
         for name in names:
+            view, wall = KINDS[name]
             try:
-                self.wall = _WALLS[KINDS[name].wall](self._grants.network)
-                self._view = self._views[KINDS[name].view]()
+                self.wall = _WALLS[wall](self._grants.network)
+                self._view = self._in_place() if view == "in place" else self._separate_view(view, self._scratch)
                 self._probe(stop)
             except (SetupError, OSError) as error:
                 self.passed_over[name] = str(error)
@@ -264,22 +254,23 @@ class Sandbox:
         def attempt(command: str, shown: ViewSetup) -> None:
             completed = self._runner.run(command, shown, self.wall, stop, _PROBE_SECONDS, {})
             if completed.exit_code != 0:
-                raise SetupError(completed.output.strip() or "A trial command did not end.")
+                raise SetupError(completed.output.strip() or "A trial command failed or timed out, with no output.")
 
         if isinstance(self._view, Overlay):
             with self._view.show(Draft(), stop) as shown:
-                attempt(": > .residents-probe", shown)  # an overlay that the kernel dislikes may still mount, read-only
+                attempt(": > .residents-probe", shown)  # a faulty overlay may still mount, but read-only
         else:
             attempt("true", ViewSetup([itself("write", self._tree.root)], {}))  # copying the tree can wait
 
     def _refuse_covered(self, draft: Draft, shown: ViewSetup) -> None:
-        """A part of the real tree that is bound into the view hides the draft: the old code would be tested."""
+        """Refuses if a real folder is mounted over a part of the draft, since the old code would be tested."""
         root = self._tree.root
         granted = () if isinstance(self._view, InPlace) else (real(path.expanduser()) for path in self._grants.write)
         for folder in (*granted, *(mount.target for mount in shown.mounts)):
             if root in folder.parents and any((root / path).is_relative_to(folder) for path in draft.changes):
                 raise SetupError(
-                    f"The draft changes {folder}, but commands see the real one: it is granted, or too big to copy.",
+                    f"The change edits {folder}, but commands would see the unedited version, "
+                    "because --allow-write covers it or it is too big to copy.",
                     "Narrow --allow-write, or choose another kind with --sandbox KIND.",
                 )
 
@@ -318,7 +309,7 @@ def _with_layer(shown: ViewSetup, layer: Layer) -> ViewSetup:
 
 
 async def _in_thread(work: Callable[[threading.Event], _T]) -> _T:
-    """A cancellation tells the work to stop, and passes only when it has cleaned up."""
+    """Runs blocking work in a thread. If cancelled, it tells the work to stop and waits for it to clean up."""
     stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         try:

@@ -1,4 +1,4 @@
-"""Working folders that never outlive their owner for long."""
+"""Temporary folders. Those that a killed process leaves behind are removed by the next one."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ _PREFIX = "residents-"
 
 
 class Scratch:
-    """One sandbox's folder. Its lock tells it from one that a killed process left."""
+    """One sandbox's folder. It stays locked while in use, so an unlocked one is known to be abandoned."""
 
     def __init__(self, parent: Path, salvage: Callable[[Path], None]) -> None:
         """Sweeps what killed processes left in `parent`, after showing each such folder to `salvage`."""

@@ -22,11 +22,11 @@ class Service:
         self._unsent = bytearray()
 
     def send(self, data: bytes) -> None:
-        """It leaves during `receive`, so that a full pipe on either side blocks nobody."""
+        """Queues data, which is written during `receive` so that a full pipe blocks neither side."""
         self._unsent += data
 
     def receive(self, seconds: float) -> bytes:
-        """Empty if nothing came in that time. Raises EOFError, with the program's last words, once it has ended."""
+        """Empty if nothing came in time. Raises EOFError, with the program's error output, once it has ended."""
         has_ended = self._end.done()
         readable, writable, _ = select.select([self._replies], [self._requests] if self._unsent else [], [], seconds)
         with suppress(BlockingIOError):

@@ -62,7 +62,7 @@ class Toolchains:
         self.paths |= {*folders(*_NAMING_FOLDERS.split()), *(folder / "pkg/mod" for folder in folders("GOPATH"))}
 
     def add_run_by(self, command: str, root: Path) -> None:
-        """Only programs: naming some other file in a command does not uncover it."""
+        """Adds the programs that a command runs. Other files that it names stay hidden."""
         folder, last = root, ""
         for match in _WORD.finditer(command):
             word = match[1] or match[2] or match[3] or ""
@@ -125,7 +125,7 @@ class Toolchains:
                     self.paths |= {Path(module), Path(f"{module}.py")}
 
     def _is_shared(self, folder: Path) -> bool:
-        """Holds much more than one tool."""
+        """Whether a folder, such as home or ~/.local, holds much more than one tool."""
         return any((place / ".local/share").is_relative_to(real(folder)) for place in self._homes)
 
 

@@ -36,9 +36,9 @@ class Writes:
                 self.left_out[path] = error.cause.rstrip(".")
         unkept = {path.rpartition("/")[2]: path for path in touched.keys() - set(paths) if touched[path]}
         for path in [path for path, file in self.files.items() if not file]:
-            if heir := unkept.get(path.rpartition("/")[2]):
+            if moved_to := unkept.get(path.rpartition("/")[2]):
                 del self.files[path]
-                self.left_out[path] = f"it seems to have moved to {heir}, which is ignored"
+                self.left_out[path] = f"it seems to have moved to {moved_to}, which is ignored"
 
     def _take(self, path: str, place: Path | None, tree: Tree, draft: Draft) -> None:
         status = status_of(place) if place else None

@@ -1,1 +1,4 @@
-"""Decides whether a command may run, from its syntax tree. It catches mistakes; the wall is what confines."""
+"""Decides from a shell command's syntax tree whether to allow it, deny it or ask the user.
+
+The guard catches mistakes; it is the wall that confines a command. Start at `Guard.rule_on` in `guard.py`.
+"""

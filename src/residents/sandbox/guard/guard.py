@@ -15,7 +15,7 @@ class Guard:
     """The user's rules are the first words of a command, each of which may hold `*`."""
 
     reach: GuardScope
-    allowed: Sequence[str] = ()  # a yes, given beforehand, to what would be asked
+    allowed: Sequence[str] = ()  # commands that run without the question that a rule would ask
     denied: Sequence[str] = ()
 
     def rule_on(self, command: str) -> Ruling:
@@ -34,10 +34,10 @@ class Guard:
     def _on(self, simple: SimpleCommand) -> Iterator[Ruling]:
         if rule := _matching(self.denied, simple):
             yield Ruling("deny", f"deny_command has `{rule}`.")
-        limits = _matching(self.allowed, simple)
+        allowing = _matching(self.allowed, simple)
         for ruling in (ruling for objections in RULES for ruling in objections(simple, self.reach)):
-            is_answered = limits and ruling.decision == "ask"
-            yield Ruling("allow", f"allow_command has `{limits}`.") if is_answered else ruling
+            is_answered = allowing and ruling.decision == "ask"
+            yield Ruling("allow", f"allow_command has `{allowing}`.") if is_answered else ruling
 
 
 def rule_on_operation(

@@ -153,11 +153,9 @@ class _CommandParser:
         target = tuple(self._word(destination) for destination in node.children_by_field_name("destination")[:1])
         if operator.endswith("&") and all(re.fullmatch(r"\d+|-", word) for word in target):
             target = ()
-        return (
-            SimpleCommand((), self._folder, writes=target)
-            if ">" in operator
-            else SimpleCommand((), self._folder, reads=target)
-        )
+        if ">" in operator:
+            return SimpleCommand((), self._folder, writes=target)
+        return SimpleCommand((), self._folder, reads=target)
 
     def _word(self, node: Node) -> str:
         text = _text(node)

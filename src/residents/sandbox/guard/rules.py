@@ -9,7 +9,7 @@ from residents.sandbox.guard.parsing import SHELLS, UNKNOWN, SimpleCommand
 from residents.sandbox.guard.ruling import GuardScope, Ruling
 from residents.workspace.secret_files import looks_secret
 
-_WRECKS = re.compile(r"mkfs.*|mke2fs|mkswap|fdisk|sfdisk|parted|wipefs|blkdiscard|shutdown|reboot|halt|poweroff")
+_DESTRUCTIVE = re.compile(r"mkfs.*|mke2fs|mkswap|fdisk|sfdisk|parted|wipefs|blkdiscard|shutdown|reboot|halt|poweroff")
 _REMOVES = {"rm", "rmdir", "shred", "unlink"}
 _WRITES_ALL = {*_REMOVES, "mv", "touch", "mkdir", "tee", "truncate", "chmod", "chown", "chgrp"}
 _WRITES_LAST = {"cp", "ln", "install", "rsync"}
@@ -19,7 +19,7 @@ _SHOWS_FILES = {
 }
 _HARMLESS = re.compile(r"/dev/(null|std(out|err)|tty|fd/\d+|tcp/(127\.0\.0\.1|localhost)/.*)|(/var|/private)?/tmp/.+")
 _DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|disk|mapper|md|dm-).*")
-_VITAL = re.compile(
+_SYSTEM_FOLDER = re.compile(
     r"/+(bin|boot|dev|etc|home|lib\w*|opt|proc|root|sbin|srv|sys|usr(/(s?bin|lib|local))?|var(/lib)?|Users)?|~\w*"
 )
 _READS_GIT = {
@@ -51,7 +51,9 @@ def dynamic(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
 
 def system(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     program = simple.program
-    if _WRECKS.fullmatch(program) or (program == "systemctl" and any(map(_WRECKS.fullmatch, simple.operands))):
+    if _DESTRUCTIVE.fullmatch(program) or (
+        program == "systemctl" and any(map(_DESTRUCTIVE.fullmatch, simple.operands))
+    ):
         yield Ruling("deny", f"{program} wipes a disk or stops the machine.")
     if program == "kill" and simple.words[-1] in ("-1", "1") and len(simple.words) > 2 and reach.sees_processes:
         yield Ruling("deny", "It would end every process.")
@@ -89,10 +91,8 @@ def secrets(simple: SimpleCommand, reach: GuardScope) -> Iterator[Ruling]:
     skipped = simple.program in ("grep", "egrep", "rg", "sed", "awk", "jq")  # their first operand is no file
     shown = simple.operands[skipped : -1 if simple.program == "cp" else None] if simple.program in _SHOWS_FILES else []
     for word in [*simple.reads, *shown]:
-        if looks_secret(path := simple.path(word.lstrip("@").rstrip("*"))) or path in (
-            "/etc/shadow",
-            "/proc/self/environ",
-        ):
+        path = simple.path(word.lstrip("@").rstrip("*"))
+        if looks_secret(path) or path in ("/etc/shadow", "/proc/self/environ"):
             yield Ruling("deny", f"{word} looks like a file of secrets, so no model may see it.")
 
 
@@ -148,7 +148,7 @@ def _is_outside(path: str, root: Path) -> bool:
 
 
 def _holds_everything(path: str, root: Path, *, is_removed: bool) -> bool:
-    if _VITAL.fullmatch(path.rstrip("/") or "/"):
+    if _SYSTEM_FOLDER.fullmatch(path.rstrip("/") or "/"):
         return True
     is_above = root.is_relative_to(normpath(root / path))
     return is_above and is_removed

@@ -1,5 +1,5 @@
-"""The small program that starts every command.
+"""The small program that starts every command. Start at `main` in `main.py`.
 
-It runs from a copy of this folder, under `python -I -S`. So its imports are relative, and of the standard library it
-takes only what loads quickly: no pathlib, no json.
+It runs from a copy of this folder, under `python -I -S`. Its imports are therefore relative, and it uses only the parts
+of the standard library that load quickly: no pathlib, no json.
 """

@@ -1,6 +1,7 @@
-"""The last step before a command that a person attends. It runs inside the wall, which may start a new session.
+"""Connects an interactive command to its streams. It runs inside the wall, which may start a new session.
 
-attach.py CONTROL INPUT OUTPUT ERRORS PROGRAM...: four descriptors. Each byte from CONTROL is a signal for the command.
+Usage: attach.py CONTROL INPUT OUTPUT ERRORS PROGRAM... The first four are descriptors. Each byte read from CONTROL is a
+signal to send to the command.
 """
 
 import fcntl
@@ -11,7 +12,7 @@ import sys
 import termios
 
 
-def become(control: int, streams: list[int], argv: list[str]) -> None:
+def exec_command(control: int, streams: list[int], argv: list[str]) -> None:
     os.setsid()
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
@@ -28,7 +29,7 @@ def become(control: int, streams: list[int], argv: list[str]) -> None:
         os._exit(127 if isinstance(error, FileNotFoundError) else 126)
 
 
-def attend(control: int, child: int) -> int:
+def forward_signals(control: int, child: int) -> int:
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         if select.select([control], [], [], 0.02)[0]:
             number = (os.read(control, 1) or bytes([signal.SIGKILL]))[0]
@@ -43,5 +44,5 @@ def attend(control: int, child: int) -> int:
 if __name__ == "__main__":
     signals, *given = map(int, sys.argv[1:5])
     if started := os.fork():
-        os._exit(attend(signals, started))
-    become(signals, given, sys.argv[5:])
+        os._exit(forward_signals(signals, started))
+    exec_command(signals, given, sys.argv[5:])

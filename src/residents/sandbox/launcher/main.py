@@ -13,7 +13,7 @@ import sys
 from . import landlock, libc, namespaces
 
 _MARKER = 3
-_SIGNS_TO_STOP = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
 def main() -> int:
@@ -32,13 +32,13 @@ def main() -> int:
             namespaces.enter(**plan["namespaces"])
         if "landlock" in plan:
             landlock.restrict(**plan["landlock"])
-        become(plan["argv"], plan["marker"])
+        exec_command(plan["argv"], plan["marker"])
     except (OSError, ValueError) as error:
         print(error, file=sys.stderr, flush=True)
     return 1
 
 
-def become(argv: list[str], marker: int) -> None:
+def exec_command(argv: list[str], marker: int) -> None:
     if marker != _MARKER:
         os.dup2(marker, _MARKER)
         os.close(marker)
@@ -51,7 +51,7 @@ def wait_for(child: int) -> int:
     signals, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, *_SIGNS_TO_STOP):
+    for number in (signal.SIGCHLD, *_STOP_SIGNALS):
         signal.signal(number, lambda _number, _frame: None)
     while True:
         pid, status = os.waitpid(-1, os.WNOHANG)
@@ -59,13 +59,13 @@ def wait_for(child: int) -> int:
             return libc.exit_code(status)
         if pid == 0:
             ready, _, _ = select.select([0, signals], [], [])
-            if 0 in ready or set(os.read(signals, 512)) & set(_SIGNS_TO_STOP):
+            if 0 in ready or set(os.read(signals, 512)) & set(_STOP_SIGNALS):
                 os.kill(child, signal.SIGKILL)
                 return 128 + signal.SIGKILL
 
 
 def end_all(group: int) -> None:
-    """Each generation that dies hands us the next."""
+    """Kills until no child is left. The children of a killed process become ours, so this takes several rounds."""
     kill(-group)
     try:
         while True:

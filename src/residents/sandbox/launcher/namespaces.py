@@ -54,16 +54,16 @@ def _continue_in_child() -> None:
 def _mount_all(mounts: list[list[str]]) -> None:
     libc.call("mount", None, "/", None, _RECURSIVE_PRIVATE, None)
     # Take hold of every source first: the mounts will cover most of them.
-    devices = {name: _take("write", f"/dev/{name}", f"/dev/{name}") for name in _DEVICES}
-    held = [_take(*mount) for mount in mounts]
+    devices = {name: _detached_mount("write", f"/dev/{name}", f"/dev/{name}") for name in _DEVICES}
+    held = [_detached_mount(*mount) for mount in mounts]
     _make_read_only(_HERE, "/")
     _mount_devices(devices)
     libc.call("mount", "proc", "/proc", "proc", _NOSUID | _NODEV | _NOEXEC, None)
     for path in filter(os.path.exists, _KERNEL_SETTINGS):
-        _put(_take("read", path, path), path)
+        _attach(_detached_mount("read", path, path), path)
     for (access, target, source), handle in zip(mounts, held, strict=True):
         if handle is not None:
-            _put(handle, target)
+            _attach(handle, target)
         elif access == "link":
             os.makedirs(os.path.dirname(target), exist_ok=True)
             os.symlink(source, target)
@@ -71,7 +71,7 @@ def _mount_all(mounts: list[list[str]]) -> None:
             _mount_empty(target)
 
 
-def _take(access: str, target: str, source: str) -> int | None:
+def _detached_mount(access: str, target: str, source: str) -> int | None:
     """A mount that is attached nowhere yet; None for a link or a hidden folder."""
     if access == "link" or (access == "hide" and os.path.isdir(target)):
         return None
@@ -87,7 +87,7 @@ def _take(access: str, target: str, source: str) -> int | None:
     return handle
 
 
-def _put(handle: int | None, target: str) -> None:
+def _attach(handle: int | None, target: str) -> None:
     assert handle is not None
     if stat.S_ISDIR(os.fstat(handle).st_mode):
         os.makedirs(target, exist_ok=True)
@@ -111,7 +111,7 @@ def _mount_empty(target: str) -> None:
 def _mount_devices(devices: dict[str, int | None]) -> None:
     _mount_empty("/dev")
     for name, handle in devices.items():
-        _put(handle, f"/dev/{name}")
+        _attach(handle, f"/dev/{name}")
     for name, text in _DEVICE_LINKS.items():
         os.symlink(text, f"/dev/{name}")
     os.mkdir("/dev/shm")

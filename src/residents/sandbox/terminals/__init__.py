@@ -1,1 +1,4 @@
-"""Several commands in a row, where each finds what the last one built or started."""
+"""Runs several commands in a row, so that each finds what the last one built or started.
+
+`walled.py` does so inside the sandbox, and `machine.py` outside it. Start at `Terminal` in `terminal.py`.
+"""

@@ -9,5 +9,5 @@ POLL_SECONDS = 0.02
 
 class Terminal(Protocol):
     async def run(self, command: str, timeout: float) -> Completed:
-        """In the project's folder. It ends when its shell does: what it started in the background goes on."""
+        """Runs in the project's folder and returns when its shell exits. Background processes keep running."""
         ...

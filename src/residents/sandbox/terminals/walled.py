@@ -32,8 +32,8 @@ done <{folder}/in >/dev/null 2>&1
 
 
 class WalledTerminal:
-    def __init__(self, folder: Path, orders: int, out: int, driver: asyncio.Task[Completed]) -> None:
-        self._folder, self._orders, self._out, self._driver = folder, orders, out, driver
+    def __init__(self, folder: Path, requests: int, out: int, driver: asyncio.Task[Completed]) -> None:
+        self._folder, self._requests, self._out, self._driver = folder, requests, out, driver
         self._output = Output()
 
     async def run(self, command: str, timeout: float) -> Completed:
@@ -42,21 +42,21 @@ class WalledTerminal:
         began, status = time.monotonic(), self._folder / f"{name}.status"
         with (self._folder / name).open("x", encoding="utf-8", errors="replace") as file:
             file.write(command)
-        self.order(name)
+        self.send(name)
         while (code := _number_in(status)) is None:
             if self._driver.done():
                 ended = self._driver.result()
                 return Completed(ended.exit_code or 1, f"{ended.output}\n[The terminal has ended.]", 0)
             if time.monotonic() - began > timeout:
-                self.order("stop")
+                self.send("stop")
                 break
             await asyncio.sleep(POLL_SECONDS)
         self.drain()
         output, self._output = self._output, Output()
         return Completed(code, output.text(), time.monotonic() - began)
 
-    def order(self, word: str) -> None:
-        os.write(self._orders, f"{word}\n".encode())
+    def send(self, word: str) -> None:
+        os.write(self._requests, f"{word}\n".encode())
 
     def drain(self) -> None:
         with suppress(BlockingIOError):
@@ -71,14 +71,14 @@ async def walled_terminal(
     """`start` runs a command in the sandbox, where `folder` is writable."""
     loop = asyncio.get_running_loop()
     with ExitStack() as stack:
-        orders, out = (named_pipe(folder / name, stack) for name in ("in", "out"))
+        requests, out = (named_pipe(folder / name, stack) for name in ("in", "out"))
         driver = asyncio.create_task(start(_DRIVER.format(shell=shell(), folder=shlex.quote(str(folder)))))
-        terminal = WalledTerminal(folder, orders, out, driver)
+        terminal = WalledTerminal(folder, requests, out, driver)
         loop.add_reader(out, terminal.drain)
         stack.callback(loop.remove_reader, out)
         try:
             yield terminal
-            terminal.order("end")
+            terminal.send("end")
             await driver
         finally:
             driver.cancel()

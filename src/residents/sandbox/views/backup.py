@@ -20,7 +20,7 @@ from residents.workspace.snapshot import Stamp
 from residents.workspace.tree import Tree
 
 FORMAT = 1
-_PRECIOUS_IN_GIT = ("config", "HEAD", "packed-refs", "hooks/*", "refs/heads/**/*")
+_BACKED_UP_IN_GIT = ("config", "HEAD", "packed-refs", "hooks/*", "refs/heads/**/*")
 
 
 class Backup:
@@ -33,7 +33,7 @@ class Backup:
 
     @contextmanager
     def guarding(self, tree: Tree, stop: Event) -> Generator[None]:
-        git = [file for pattern in _PRECIOUS_IN_GIT for file in (tree.root / ".git").glob(pattern)]
+        git = [file for pattern in _BACKED_UP_IN_GIT for file in (tree.root / ".git").glob(pattern)]
         self._refresh(
             tree.root, [*tree.unignored(), *tree.ignored(), *(str(file.relative_to(tree.root)) for file in git)], stop
         )
@@ -45,7 +45,7 @@ class Backup:
             self._rescue(tree.root, suspects)
 
     def salvage(self) -> None:
-        """For the folder of a process that was killed, perhaps in the middle of a command."""
+        """Rescues old versions from the folder of a process that was killed, perhaps in the middle of a command."""
         with suppress(FileNotFoundError, ValueError):
             running = json.loads(self._running.read_bytes())
             if running["format"] > FORMAT:
@@ -70,7 +70,7 @@ class Backup:
                 self._stamps[path] = stamps[path]
 
     def _rescue(self, root: Path, suspects: Iterable[str]) -> None:
-        """Nothing is put back: a change may as well be the user's own."""
+        """Saves the old versions of changed files. Nothing is restored, since the user may have made the change."""
         changed = sorted(path for path in suspects if not _are_equal(root / path, self._copies / path))
         if changed:
             self._rescued.mkdir(parents=True, exist_ok=True)

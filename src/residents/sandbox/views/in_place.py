@@ -1,4 +1,4 @@
-"""The draft in the tree itself, lent for one command under the journal."""
+"""Writes the draft into the tree itself for one command. The journal undoes that afterwards."""
 
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
@@ -20,7 +20,7 @@ from residents.workspace.tree import NotTextError, Tree, looks_secret
 
 
 class InPlace:
-    protection = "The draft is lent to your tree for each command and then taken back"
+    protection = "The draft is written to your tree for each command and then undone"
     gaps: tuple[str, ...] = ("Commands run in your tree: other programs see the draft, and what commands write stays.",)
 
     def __init__(self, tree: Tree, journal: Journal, scratch: Scratch, backup: Backup, touched: set[str]) -> None:
@@ -39,17 +39,19 @@ class InPlace:
         with self._scratch.fresh() as caches, self._backup.guarding(self._tree, stop), self._lending(lent):
             before = self._tree.snapshot()
             try:
-                yield ViewSetup([itself("write", path) for path in (root, caches, self._bytecode)], self._away(caches))
+                yield ViewSetup(
+                    [itself("write", path) for path in (root, caches, self._bytecode)], self._cache_variables(caches)
+                )
             finally:
                 self._touched.update(self._tree.snapshot().changed_since(before))
 
     @contextmanager
     def hand_over(self, draft: Draft, writes: Writes) -> Generator[None]:
-        """For commands with no wall. What they write moves from the tree into `writes`, unless they are cut off."""
+        """For commands with no wall. What they write is moved from the tree into `writes`, unless cancelled."""
         tree = self._tree
         for path in filterfalse(looks_secret, tree.unignored()):
             with suppress(NotTextError):
-                tree.read(path)  # the first read is the original
+                tree.read(path)  # the tree keeps the first version that it reads as the original
         with self.show(draft, Event()):
             before = tree.snapshot()
             yield
@@ -69,12 +71,14 @@ class InPlace:
             if path.as_posix() not in changes and "__pycache__" not in path.parts:  # the journal sees to bytecode
                 changes[path.as_posix()] = Change(self._tree.peek(path.as_posix()), None)
         for name in changes:
-            self._tree.read(name)  # snapshots compare a file that was read by its bytes, so a loan counts as no edit
+            self._tree.read(
+                name
+            )  # snapshots compare a file that was read by its bytes, so writing and undoing is no edit
         return Draft(changes)
 
     @contextmanager
     def _lending(self, draft: Draft) -> Generator[None]:
-        """The journal gives each version the present time, so make and cargo never keep a build of the other."""
+        """The journal gives each version the current time, so make and cargo never reuse a build of the other."""
         self._forget_bytecode(draft)
         try:
             with self._journal.lend(draft):
@@ -88,7 +92,7 @@ class InPlace:
                 for file in compiled.glob("*.pyc"):
                     remove(file)
 
-    def _away(self, caches: Path) -> dict[str, str]:
+    def _cache_variables(self, caches: Path) -> dict[str, str]:
         return {
             "PYTHONPYCACHEPREFIX": str(self._bytecode),
             "MYPY_CACHE_DIR": str(caches / "mypy"),

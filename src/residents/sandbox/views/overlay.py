@@ -86,7 +86,7 @@ class Overlay:
 
 
 def _is_opaque(folder: str) -> bool:
-    """It was removed and made again."""
+    """Whether a command removed this folder and made it again, which hides the one below it."""
     with suppress(OSError):
         return any(
             os.getxattr(folder, name) == b"y" for name in os.listxattr(folder) if name.endswith("overlay.opaque")

@@ -1,4 +1,4 @@
-"""What must differ from the tree so that a command sees the draft and nothing stale."""
+"""The files to write and remove so that a command sees the draft and no stale build output."""
 
 import os
 import re

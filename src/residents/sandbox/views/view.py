@@ -32,5 +32,6 @@ class View(Protocol):
 class ViewSetup:
     mounts: list[Mount]
     environment: dict[str, str]
-    watch: Callable[[], Callable[[], Touched]] = lambda: dict  # before a command; what it gives is called after it
+    # Call it before a command. The function that it returns tells afterwards what the command touched.
+    watch: Callable[[], Callable[[], Touched]] = lambda: dict
     folder: Path | None = None  # where the command starts, if not in the tree
