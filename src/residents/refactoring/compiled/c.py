@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from residents.refactoring.compiled.c_lookup import RECORDS, CLookup, is_header
 from residents.refactoring.compiled.lookup import Declaration, enclosing, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, is_counted_on, tied
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, must_keep_name, numbers_next_member
 from residents.refactoring.refactorer import invalid_name, not_alone, renumbers
 from residents.refactoring.source import Source, Splice, Use, ancestors, is_comment, parent_of, parts
 from residents.syntax.languages.grammar import field
@@ -43,7 +43,7 @@ class CRefactorer(CompiledRefactorer):
     def embedded_use(
         self, source: Source, start: int, end: int, family: list[Declaration], new: str
     ) -> list[Use] | None:
-        """The body of a macro, and a macro that was blanked so that the grammar could read on."""
+        """Finds uses in the body of a macro, and in macros that were blanked out so that the file would parse."""
         node, before, word = source.node_at(start, end), source.before(start), family[0].word
         if any(is_comment(outer) or "string" in outer.type for outer in [node, *ancestors(node)]):
             return None
@@ -57,46 +57,37 @@ class CRefactorer(CompiledRefactorer):
             found = self.lookup.bare(source, node, word)
             verdict = any(d in family for d in found) if found or not family[0].holder else None
         is_pasted = before.rstrip().endswith("##") or source.after(end).lstrip().startswith("##")
-        return (
-            []
-            if verdict is False
-            else [Use(source, start, end, certain=bool(verdict) and (not is_pasted or bool(family[0].start)))]
-        )
+        is_certain = bool(verdict) and (not is_pasted or bool(family[0].start))
+        return [] if verdict is False else [Use(source, start, end, certain=is_certain)]
 
     def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
         if family[0].word == "main" and not family[0].holder:
-            raise tied(family[0], "is where the program starts")
+            raise must_keep_name(family[0], "is where the program starts")
         overrides = [
             found for found in family if re.search(r"\)[\w ]*\b(?:override|final)\b", field(found.whole, "declarator"))
         ]
-        if overrides and {o for d in family for o in self.lookup.owners(d)} == {
-            o for d in overrides for o in self.lookup.owners(d)
-        }:
-            raise tied(overrides[0], "overrides a method from outside the project")
+        owners, overriding = ({o for d in group for o in self.lookup.owners(d)} for group in (family, overrides))
+        if overrides and owners == overriding:
+            raise must_keep_name(overrides[0], "overrides a method from outside the project")
 
-    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+    def statements_to_delete(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
             if len(found.whole.children_by_field_name("declarator")) > 1:
                 raise not_alone(found.word)
-            if is_counted_on(found.whole, "enumerator"):
+            if numbers_next_member(found.whole, "enumerator"):
                 raise renumbers(found.word)
             yield found.source, _statement(found.whole)
-            for source in self.lookup.holding(found.word) if found.whole.type in RECORDS else ():
-                for node in source.identifiers(found.word):  # its members that are defined outside it
-                    whole = enclosing(
-                        node, "function_definition", "declaration", "compound_statement", "parameter_list"
-                    )
-                    is_owner = (
-                        source.after(node.end_byte).startswith("::") and whole and whole.type != "compound_statement"
-                    )
-                    head = whole.child_by_field_name("declarator") if whole and is_owner else None
-                    if (
-                        whole
-                        and head
-                        and head.start_byte <= node.start_byte
-                        and found in (self.lookup.meaning(source, node) or ())
-                    ):
-                        yield source, _statement(whole)
+            if found.whole.type in RECORDS:
+                yield from self._members_defined_outside(found)
+
+    def _members_defined_outside(self, record: Declaration) -> Iterator[tuple[Source, Node]]:
+        for source in self.lookup.holding(record.word):
+            for node in source.identifiers(record.word):
+                whole = enclosing(node, "function_definition", "declaration", "compound_statement", "parameter_list")
+                head = whole and whole.child_by_field_name("declarator")
+                is_owner = head and head.start_byte <= node.start_byte and source.after(node.end_byte).startswith("::")
+                if whole and is_owner and record in (self.lookup.meaning(source, node) or ()):
+                    yield source, _statement(whole)
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
         splices: dict[str, list[Splice]] = defaultdict(list)
@@ -139,7 +130,7 @@ def _statement(node: Node) -> Node:
 
 
 def _guard(source: Source, path: str) -> Iterator[Splice]:
-    """One that is named after the file."""
+    """Renames an include guard that is named after the file."""
     guard = re.search(r"#\s*ifndef\s+(\w+)\s*#\s*define\s+\1[ \t]*$", source.text, re.MULTILINE)
     old, new = (re.sub(r"\W", "_", splitext(basename(file))[0]) for file in (source.path, path))
     if guard and is_header(path) and old != new:
@@ -153,7 +144,7 @@ def _is_makefile(path: str) -> bool:
 
 
 def _objects(source: Source, old: str, new: str) -> Iterator[Splice]:
-    """`price.o` is made from `price.c`."""
+    """Renames object files in a makefile, such as `price.o` when `price.c` is renamed."""
     was, now = (splitext(relpath(path, dirname(source.path) or "."))[0] for path in (old, new))
     for before, after in {(was, now), (basename(was), basename(now))} if not is_header(old) else ():
         is_bare = before != was

@@ -1,4 +1,4 @@
-"""The scopes and evident types of C and C++. Macros are not expanded."""
+"""Scopes and type inference for C and C++. Macros are not expanded."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from residents.refactoring.compiled.lookup import (
     StaticType,
     enclosing,
     first,
-    remembered,
+    memoized,
     segments,
     words,
 )
@@ -33,6 +33,9 @@ _WITH_PARAMETERS = words(
     "type_definition"
 )
 _AROUND_NAMES = words("template_method template_function template_type dependent_name destructor_name")
+_TYPED_BY_FIRST_PART = words(
+    "pointer_expression update_expression binary_expression assignment_expression call_expression"
+)
 _MACROS = ("preproc_def", "preproc_function_def")
 _POINTERS = words("unique_ptr shared_ptr weak_ptr optional")
 # Macros in the head of a definition, which hide it from the grammar: `class API Cart {`, `API(int) total(`.
@@ -71,14 +74,8 @@ class CLookup(NameLookup):
             return Declaration(source, node, "type", parent, parent_of(parent_of(parent)))
         if parent.type == "enumerator" and is_field(node, "name"):
             enum = parent_of(parent_of(parent))
-            return Declaration(
-                source,
-                node,
-                "value",
-                parent,
-                scope,
-                holder=enum if enum.children[1].type in ("class", "struct") else holder,
-            )
+            is_scoped = enum.children[1].type in ("class", "struct")
+            return Declaration(source, node, "value", parent, scope, holder=enum if is_scoped else holder)
         if is_field(node, "name") and (
             parent.type == "alias_declaration" or (parent.type in RECORDS and field(parent, "body"))
         ):
@@ -139,8 +136,8 @@ class CLookup(NameLookup):
             return self._in_class(classes[0], word)
         if qualified:
             nested = [outer for outer in ancestors(named) if outer.type == "qualified_identifier"]
-            spaces = segments(source.between(nested[-1].start_byte, named.start_byte))[:-1]
-            return [found for found in visible if ("", *self.space(found))[-len(spaces) :] == spaces]
+            namespaces = segments(source.between(nested[-1].start_byte, named.start_byte))[:-1]
+            return [found for found in visible if ("", *self._namespace(found))[-len(namespaces) :] == namespaces]
         is_type = node.type in ("type_identifier", "namespace_identifier")
         may_be_value = parent.type == "parameter_declaration" and enclosing(node, "compound_statement")  # `Cart c(n);`
         return self.bare(source, node, word, is_type=is_type and not may_be_value)
@@ -157,15 +154,15 @@ class CLookup(NameLookup):
                 return found
         found = self.visible(source, word)
         found = [d for d in found if (d.kind == "type") == is_type] or found
-        here = self._space_at(node)
-        within = [d for d in found if self.space(d) == here[: len(self.space(d))]]
-        deepest = max((len(self.space(d)) for d in within), default=0)
+        here = self._namespace_at(node)
+        within = [d for d in found if self._namespace(d) == here[: len(self._namespace(d))]]
+        deepest = max((len(self._namespace(d)) for d in within), default=0)
         used = [
             d
             for d in found
-            if self.space(d) and re.search(rf"using [\w: ]*\b{self.space(d)[-1]}(?:::{word})?;", source.text)
+            if self._namespace(d) and re.search(rf"using [\w: ]*\b{self._namespace(d)[-1]}(?:::{word})?;", source.text)
         ]
-        return [d for d in within if len(self.space(d)) == deepest] or used or found
+        return [d for d in within if len(self._namespace(d)) == deepest] or used or found
 
     def _classes_around(self, source: Source, node: Node) -> Iterable[Declaration]:
         for outer in () if source.path.endswith(".c") else ancestors(node):
@@ -179,9 +176,9 @@ class CLookup(NameLookup):
                     yield from self._classes(source, head)
                     head = head.child_by_field_name("name")
 
-    @remembered
+    @memoized
     def included(self, path: str) -> frozenset[str]:
-        """With itself, and at any depth."""
+        """The file and all that it includes, directly or indirectly."""
         paths = [path]
         for known in paths:
             names = re.findall(r'#\s*include\s*(?:"([^"]+)"|(<[^>]+>))', self.codebase.text(known))
@@ -189,34 +186,33 @@ class CLookup(NameLookup):
             paths += [found for found in dict.fromkeys(edge.path for edge in edges) if found not in paths]
         return frozenset(paths)
 
-    @remembered
+    @memoized
     def visible(self, source: Source, word: str) -> list[Declaration]:
-        found = [d for d in self.everywhere(word) if not d.scope and not d.holder]
-        own = [d for d in found if d.source is source and is_private(d)]
+        found = [d for d in self.everywhere(word) if d.is_top_level]
+        own = [d for d in found if d.source is source and _is_private(d)]
         return (
             own
             or [d for d in found if d.source.path in self.included(source.path)]
-            or [d for d in found if not is_private(d)]
+            or [d for d in found if not _is_private(d)]
         )
 
-    def _space_at(self, node: Node) -> tuple[str, ...]:
-        spaces = [outer for outer in ancestors(node) if outer.type == "namespace_definition"]
-        return tuple(word for outer in spaces[::-1] for word in segments(field(outer, "name")))
+    def _namespace_at(self, node: Node) -> tuple[str, ...]:
+        namespaces = [outer for outer in ancestors(node) if outer.type == "namespace_definition"]
+        return tuple(word for outer in namespaces[::-1] for word in segments(field(outer, "name")))
 
-    def space(self, found: Declaration) -> tuple[str, ...]:
+    def _namespace(self, found: Declaration) -> tuple[str, ...]:
         qualifiers = [field(outer, "scope") for outer in ancestors(found.node) if outer.type == "qualified_identifier"]
-        return (*self._space_at(found.node), *qualifiers[::-1])
+        return (*self._namespace_at(found.node), *qualifiers[::-1])
 
     def _class_of(self, source: Source, record: Node) -> Declaration:
-        name = record.child_by_field_name("name")
-        return (name and self.declared(source, name)) or Declaration(source, record, "type", record)
+        return self.type_named(source, record.child_by_field_name("name"), record)
 
     def owners(self, member: Declaration) -> list[Declaration]:
         if member.holder and member.holder.type == "qualified_identifier":
             return self._classes(member.source, member.holder)
         return [self._class_of(member.source, member.holder)] if member.holder else []
 
-    @remembered
+    @memoized
     def bases(self, kind: Declaration) -> list[StaticType | None]:
         clauses = (part for part in parts(kind.whole) if part.type == "base_class_clause")
         return [
@@ -232,17 +228,20 @@ class CLookup(NameLookup):
             yield from (m for owner in self.owners(declaration) for m in self.own_members(owner, declaration.word))
             yield from self.overriding(declaration) if declaration.kind == "function" else ()
             return
-        found = [d for d in self.everywhere(declaration.word) if not d.holder and not d.scope]
-        found = [d for d in found if self.space(d) == self.space(declaration) or "macro" in (d.kind, declaration.kind)]
-        own = {d.source for d in found if is_private(d)}
+        found = [d for d in self.everywhere(declaration.word) if d.is_top_level]
+        found = [
+            d
+            for d in found
+            if self._namespace(d) == self._namespace(declaration) or "macro" in (d.kind, declaration.kind)
+        ]
+        own = {d.source for d in found if _is_private(d)}
         if not any(is_header(d.source.path) for d in found) and len({d.source for d in found if d.part("body")}) > 1:
             own |= {d.source for d in found}  # separate programs
         yield from (d for d in found if d.source is declaration.source or not {d.source, declaration.source} & own)
 
     def may_mean(self, source: Source, node: Node, member: Declaration) -> bool:
-        return (member.holder is not None and member.source.path in self.included(source.path)) or (
-            member.holder is not None and is_header(source.path)
-        )
+        is_seen = is_header(source.path) or member.source.path in self.included(source.path)
+        return member.holder is not None and is_seen
 
     def is_in_library(self, member: Declaration) -> bool:
         return member.word in self.library_members and (member.kind == "function" or member.word in ("first", "second"))
@@ -256,31 +255,18 @@ class CLookup(NameLookup):
         """A pointer or an array counts as what it holds."""
         match node.type:
             case "identifier" | "type_identifier" | "field_identifier" | "namespace_identifier":
-                found = self.likely(source, node)
-                kinds = (self._declared_type(declaration) for declaration in found or ())
-                return (
-                    next(filter(None, kinds), None)
-                    if found != []
-                    else StaticType(text_of(node))
-                    if node.type != "identifier"
-                    else None
-                )
+                if (found := self.likely(source, node)) == []:
+                    return None if node.type == "identifier" else StaticType(text_of(node))
+                return next(filter(None, map(self._declared_type, found or ())), None)
             case "this":
                 return next((StaticType("", kind) for kind in self._classes_around(source, node)), None)
             case kind if kind in RECORDS:
-                return (
-                    StaticType("", self._class_of(source, node))
-                    if field(node, "body")
-                    else self.type_at(source, node, "name")
-                )
+                has_body = field(node, "body")
+                return StaticType("", self._class_of(source, node)) if has_body else self.type_at(source, node, "name")
             case "template_type" | "template_function":
-                kind, given = (
-                    self.type_of(source, first(node)),
-                    tuple(self.type_of(source, item) for item in parts(parts(node)[-1])),
-                )
-                is_through = field(node, "name") in _POINTERS or re.search(
-                    r"_cast$|^make_(?:unique|shared)$", field(node, "name")
-                )
+                kind, name = self.type_of(source, first(node)), field(node, "name")
+                given = tuple(self.type_of(source, item) for item in parts(parts(node)[-1]))
+                is_through = name in _POINTERS or re.search(r"_cast$|^make_(?:unique|shared)$", name)
                 return next(iter(given), None) if is_through else kind and kind._replace(arguments=given)
             case "qualified_identifier" | "field_expression" | "parenthesized_expression" | "conditional_expression":
                 return self.type_of(source, parts(node)[-1])
@@ -289,13 +275,7 @@ class CLookup(NameLookup):
             case "subscript_expression":
                 kind = self.type_of(source, first(node))
                 return kind.arguments[-1] if kind and kind.arguments else kind
-            case (
-                "pointer_expression"
-                | "update_expression"
-                | "binary_expression"
-                | "assignment_expression"
-                | "call_expression"
-            ):
+            case kind if kind in _TYPED_BY_FIRST_PART:
                 return self.type_of(source, first(node))
             case "initializer_list":
                 parent = parent_of(node)
@@ -340,8 +320,8 @@ def is_header(path: str) -> bool:
     return splitext(path)[1].startswith((".h", ".i"))
 
 
-def is_private(found: Declaration) -> bool:
-    """To one source file."""
+def _is_private(found: Declaration) -> bool:
+    """Whether it is visible in only one source file."""
     is_static = any(text_of(part) == "static" for part in parts(found.whole))
     is_unnamed = any(
         outer.type == "namespace_definition" and not field(outer, "name") for outer in ancestors(found.node)

@@ -13,7 +13,7 @@ from tree_sitter import Node
 
 from residents.refactoring.compiled.go_lookup import GoLookup, is_embedded, is_exported, package_name, usual_name
 from residents.refactoring.compiled.lookup import Declaration, StaticType, enclosing, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, hidden, tied
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, must_keep_name, not_visible
 from residents.refactoring.errors import OperationError
 from residents.refactoring.refactorer import Span, not_alone
 from residents.refactoring.source import Source, Splice, Use, descendants, is_identifier, parent_of, parts
@@ -60,14 +60,11 @@ class GoRefactorer(CompiledRefactorer):
             if old and after.text(path) not in ("", old) and _formatted(old) == old:
                 before.write(path, _formatted(after.text(path)) or after.text(path))
 
-    def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
+    def comment_refers(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
         """A doc comment opens with the name, and links to others in square brackets."""
         before, word = source.before(start), family[0].word
         for found in (found for found in family if found.source is source and not found.start):
-            top, line = (
-                source.block(found.node.start_byte, found.node.end_byte)[0],
-                source.line_start(found.node.start_byte),
-            )
+            top, line = source.block(*found.node.byte_range)[0], source.line_start(found.node.start_byte)
             if top <= start < line and re.fullmatch(r"\s*//\s*(?:An? |The )?", before):
                 return True
         link = re.search(r"(?<!\w)\[\*?((?:\w+\.)*)$", before)
@@ -97,16 +94,16 @@ class GoRefactorer(CompiledRefactorer):
     def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
         own, lookup = family[0], self.lookup
         if is_embedded(own, own.node):
-            raise tied(own, "is named after the type that it embeds")
+            raise must_keep_name(own, "is named after the type that it embeds")
         if own.word == "_" or (own.word in ("main", "init") and own.kind == "function" and not own.holder):
-            raise tied(own, "has a name that means something to Go itself")
+            raise must_keep_name(own, "has a name that means something to Go itself")
         for method in (found for found in family if found.holder and found.kind == "function"):
             kinds = [StaticType("", owner) for owner in lookup.owners(method)]
             sorts = method.word in _SORTING and any(all(lookup.members(k, name) for name in _SORTING) for k in kinds)
             if sorts or _INTERFACES.get(method.word) == re.sub(r"\w+ (?=[\w\[])", "", field(method.whole, "result")):
-                raise tied(method, "satisfies an interface of the standard library")
+                raise must_keep_name(method, "satisfies an interface of the standard library")
         home = dirname(own.source.path), lookup.package(own.source)
-        for source in {use.source for use in uses if use.certain and use.role != "prose" and use.role != "string"}:
+        for source in {use.source for use in uses if use.certain and use.role not in ("prose", "string")}:
             if not is_exported(new) and (dirname(source.path), lookup.package(source)) != home:
                 raise OperationError(f"{new} would be private, and {source.path} uses it.", "Begin it with a capital.")
         for source in lookup.holding(new) if not own.holder else ():
@@ -131,7 +128,7 @@ class GoRefactorer(CompiledRefactorer):
                 self.codebase.doubt(path, f"{name} is now {new}, in encoded data too. Should a tag keep the old key?")
 
     def _runs_code(self, source: Source, node: Node) -> bool:
-        """A conversion runs none, and nor does a function that only builds a value."""
+        """Whether an initializer may have a side effect. Conversions and calls in `_BUILDERS` have none."""
         callee = node.child_by_field_name("function") if node.type == "call_expression" else None
         if callee and text_of(callee) not in _BUILDERS:
             meaning = self.lookup.meaning(source, callee) if is_identifier(callee) else None
@@ -139,12 +136,10 @@ class GoRefactorer(CompiledRefactorer):
                 return True
         return node.type != "func_literal" and any(self._runs_code(source, part) for part in parts(node))
 
-    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+    def statements_to_delete(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
-            whole, group = (
-                found.whole,
-                enclosing(found.node, "type_declaration", "const_declaration", "var_declaration"),
-            )
+            whole = found.whole
+            group = enclosing(found.node, "type_declaration", "const_declaration", "var_declaration")
             if len(whole.children_by_field_name("name")) > 1:
                 raise not_alone(found.word)
             specs = [] if found.holder or not group else parts(whole.parent)
@@ -205,10 +200,9 @@ class GoRefactorer(CompiledRefactorer):
                 self._leave_package(self.lookup.source(path), dirname(to), splices)
         self.edit(splices, moves)
         with self.codebase.step() as edited:
-            for path in (
-                path for path in filter(self.serves, splices) if edited.text(path) != self.codebase.text(path)
-            ):
-                edited.splice(source := edited.source(path), self._sorted_imports(source))
+            for path in filter(self.serves, splices):
+                if edited.text(path) != self.codebase.text(path):
+                    edited.splice(source := edited.source(path), self._sorted_imports(source))
 
     def _move_package(
         self,
@@ -235,7 +229,7 @@ class GoRefactorer(CompiledRefactorer):
             for alias, _, spec in (found for found in lookup.imports(source) if found[1] == paths[0]):
                 parent, internal, _ = f"/{folder}/".rpartition("/internal/")
                 if internal and not f"/{moves.get(source.path, source.path)}".startswith(f"{parent}/"):
-                    raise hidden([folder], f"from {source.path}, since it is internal")
+                    raise not_visible([folder], f"from {source.path}, since it is internal")
                 written = parts(spec)[-1]
                 is_renamed = name != alias and not field(spec, "name")
                 is_taken = is_renamed and self._is_taken(source, name)
@@ -255,7 +249,7 @@ class GoRefactorer(CompiledRefactorer):
             splices[source.path] += [Splice(*span, paths[1]) for span in spans]
 
     def _in_text(self, source: Source, package: str, folder: str) -> Iterator[Span]:
-        """Where a comment, a string or a document puts one of its names after a package, as Go prints a type."""
+        """Finds `package.Name` in a comment, a string or a document."""
         if language_of(source.path) and not self.serves(source.path):
             return
         for start, end in source.search(rf"(?<![\w./-]){package}(?=(?:_test)?\.\w)"):
@@ -270,17 +264,14 @@ class GoRefactorer(CompiledRefactorer):
         return is_declared or is_imported or bool(self.lookup.find(source, source.root, name))
 
     def _leave_package(self, source: Source, folder: str, splices: dict[str, list[Splice]]) -> None:
-        """Only a file that shares no name with its package, and whose names no other package uses."""
+        """Moves a file to another package. Refuses if it uses names of its package, or other files use its names."""
         lookup, shared = self.lookup, list[str]()
         for node in lookup.names_in(source):
-            if (own := lookup.declared(source, node)) and not own.scope and not own.holder:
+            if (own := lookup.declared(source, node)) and own.is_top_level:
                 others = (other for other in lookup.holding(own.word) if other is not source)
                 is_used = any(own in (lookup.meaning(o, n) or ()) for o in others for n in o.identifiers(own.word))
                 shared += [own.word] * is_used
-                if any(
-                    dirname(d.source.path) == folder and not d.scope and not d.holder
-                    for d in lookup.everywhere(own.word)
-                ):
+                if any(dirname(d.source.path) == folder and d.is_top_level for d in lookup.everywhere(own.word)):
                     raise OperationError(f"{folder} already has a {own.word}.", "Rename one of the two first.")
             for found in lookup.meaning(source, node) or ():
                 if found.source is not source and dirname(found.source.path) in (dirname(source.path), folder):
@@ -288,12 +279,12 @@ class GoRefactorer(CompiledRefactorer):
                         not lookup.package(source).endswith("_test") or dirname(found.source.path) == folder
                     )
         if shared:
-            raise hidden(shared, f"once {source.path} is in another package")
+            raise not_visible(shared, f"once {source.path} is in another package")
         name = lookup.package_in(folder) if folder in lookup.folders.values() else usual_name(folder)
         splices[source.path] += _repackaged(source, lookup.package(source).removesuffix("_test"), name)
 
     def _sorted_imports(self, source: Source) -> Iterator[Splice]:
-        """As gofmt has them: by path, within each run of lines."""
+        """Sorts imports as gofmt does: by path, within each run of lines."""
         specs = [found for found in self.lookup.imports(source) if parent_of(found[2]).type == "import_spec_list"]
         for _, run in groupby(enumerate(specs), key=lambda pair: pair[1][2].start_point[0] - pair[0]):
             lines = [(path, source.line_start(s.start_byte), source.line_end(s.start_byte)) for _, (_, path, s) in run]

@@ -1,4 +1,4 @@
-"""Go's scopes and evident types."""
+"""Scopes and type inference for Go."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -14,7 +14,7 @@ from residents.refactoring.compiled.lookup import (
     StaticType,
     enclosing,
     first,
-    remembered,
+    memoized,
     words,
 )
 from residents.refactoring.source import Source, descendants, is_field, parent_of, parts
@@ -124,26 +124,26 @@ class GoLookup(NameLookup):
         sources = [
             s for s in sources if (self.package(s) == package if package else not self.package(s).endswith("_test"))
         ]
-        return [d for source in sources for d in self.in_file(source, word) if not d.scope and not d.holder]
+        return [d for source in sources for d in self.in_file(source, word) if d.is_top_level]
 
     def package(self, source: Source) -> str:
         return text_of(package_name(source))
 
     @cached_property
     def folders(self) -> dict[str, str]:
-        """By import path."""
+        """The folder of each import path in the project."""
         paths = {dirname(path): path for path in self.codebase.paths if path.endswith(".go")}
         return {self.codebase.modules(path).name_of(path): folder for folder, path in paths.items()}
 
-    @remembered
+    @memoized
     def package_in(self, folder: str) -> str:
         paths = sorted(path for path in self.codebase.paths if dirname(path) == folder and path.endswith(".go"))
         names = (self.package(self.source(path)).removesuffix("_test") for path in paths)
         return next((name for name in names if name != "main"), "main")
 
-    @remembered
+    @memoized
     def imports(self, source: Source) -> list[tuple[str, str, Node]]:
-        """The name, path and node of each."""
+        """The name, path and node of each import."""
         statements = (node for node in parts(source.root) if node.type == "import_declaration")
         specs = (node for statement in statements for node in descendants(statement) if node.type == "import_spec")
         return [(self._alias(spec), field(spec, "path")[1:-1], spec) for spec in specs]
@@ -169,10 +169,8 @@ class GoLookup(NameLookup):
 
     def _named(self, source: Source, body: Node) -> Declaration:
         """A struct or an interface, which may have no name."""
-        name = (
-            parent_of(body).child_by_field_name("name") if parent_of(body).type in ("type_spec", "type_alias") else None
-        )
-        return (name and self.declared(source, name)) or Declaration(source, body, "type", body)
+        is_named = parent_of(body).type in ("type_spec", "type_alias")
+        return self.type_named(source, parent_of(body).child_by_field_name("name") if is_named else None, body)
 
     def bases(self, kind: Declaration) -> list[StaticType | None]:
         body = kind.part("type") or kind.whole
@@ -202,12 +200,12 @@ class GoLookup(NameLookup):
         for other in (found for found in namesakes if found.holder and found.kind == declaration.kind):
             if (
                 twins.intersection(self.owners(other))
-                or self._meets(other, declaration)
-                or self._meets(declaration, other)
+                or self._satisfies(other, declaration)
+                or self._satisfies(declaration, other)
             ):
                 yield other
 
-    def _meets(self, method: Declaration, wanted: Declaration) -> bool:
+    def _satisfies(self, method: Declaration, wanted: Declaration) -> bool:
         """Whether a type that has this method satisfies the interface that asks for `wanted`."""
         if wanted.whole.type != "method_elem" or _shape(method.whole) != _shape(wanted.whole):
             return False
@@ -240,7 +238,7 @@ class GoLookup(NameLookup):
             kind = self.type_of(owner.source, body)
         return kind
 
-    def _inside(self, kind: StaticType | None, place: int) -> StaticType | None:
+    def _element_type(self, kind: StaticType | None, place: int) -> StaticType | None:
         kind = self._underlying(kind)
         return kind if kind and kind.is_foreign and not kind.arguments else kind and kind.argument(place)
 
@@ -277,12 +275,12 @@ class GoLookup(NameLookup):
                 return self._literal(source, node)
             case "unary_expression":
                 kind = self.type_at(source, node, "operand")
-                return self._inside(kind, -1) if field(node, "operator") == "<-" else kind
+                return self._element_type(kind, -1) if field(node, "operator") == "<-" else kind
             case "binary_expression":
                 return self.type_at(source, node, "left")
             case "index_expression":
                 kind = self.type_at(source, node, "operand")
-                return kind if kind and kind.name == "func" else self._inside(kind, -1)
+                return kind if kind and kind.name == "func" else self._element_type(kind, -1)
             case "call_expression":
                 return self._result(source, node, 0)
             case _:
@@ -293,11 +291,11 @@ class GoLookup(NameLookup):
         return StaticType("func", None, tuple(self.type_of(source, kind) for kind in _types(result)))
 
     def _literal(self, source: Source, node: Node) -> StaticType | None:
-        """Within another, its type may be left out."""
+        """The type of a composite literal, which may be left out inside another."""
         parent = parent_of(node)
         if parent.type == "composite_literal":
             return self.type_of(source, parent)
-        return self._inside(
+        return self._element_type(
             self.type_of(source, enclosing(node, "literal_value")), 0 if is_field(parent, "key") else -1
         )
 
@@ -310,7 +308,7 @@ class GoLookup(NameLookup):
         name = function.child_by_field_name("field") or function
         found = self.meaning(source, name) if name.type.endswith("identifier") else None
         kind = self.type_of(source, function)
-        return kind if found and found[0].kind == "type" else self._inside(kind, place)
+        return kind if found and found[0].kind == "type" else self._element_type(kind, place)
 
     def _declared_type(self, found: Declaration, use: Node) -> StaticType | None:
         source, whole = found.source, found.whole
@@ -334,21 +332,12 @@ class GoLookup(NameLookup):
         right, place = found.part("right") or found.part("value"), names.index(found.node)
         if whole.type == "range_clause":
             kind = self._underlying(self.type_of(source, right))
-            return (
-                None
-                if kind and kind.name == "func"
-                else self._inside(kind, -1 if kind and kind.name == "channel_type" else place)
-            )
+            if kind and kind.name == "func":
+                return None
+            return self._element_type(kind, -1 if kind and kind.name == "channel_type" else place)
         if not right:  # a constant that repeats the one above it
-            above = next(
-                (
-                    spec
-                    for spec in parts(whole.parent)[::-1]
-                    if spec.start_byte < whole.start_byte and field(spec, "value")
-                ),
-                None,
-            )
-            return above and self.type_at(source, above, "type")
+            above = [s for s in parts(whole.parent) if s.start_byte < whole.start_byte and field(s, "value")]
+            return self.type_at(source, above[-1], "type") if above else None
         values = parts(right) if right.type == "expression_list" else [right]
         if len(values) == len(names):
             return self.type_of(source, values[place])
@@ -358,7 +347,7 @@ class GoLookup(NameLookup):
 
 
 def _is_parameter(kind: StaticType | None) -> bool:
-    """What stands for it at a use is not followed."""
+    """Whether it is or contains a type parameter. Type arguments are not followed."""
     if kind and kind.declaration:
         return kind.declaration.whole.type == "type_parameter_declaration"
     return bool(kind and any(map(_is_parameter, kind.arguments)))
@@ -377,7 +366,7 @@ def _types(node: Node | None) -> list[Node]:
 
 
 def _shape(function: Node) -> list[list[str]]:
-    """Its types, as far as they are written alike in every package."""
+    """The parameter and result types of a function, without package names, for comparing across packages."""
 
     def plain(kind: Node) -> str:
         names = [text_of(node) for node in descendants(kind) if node.type == "type_identifier"]

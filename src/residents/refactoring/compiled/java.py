@@ -11,7 +11,13 @@ from tree_sitter import Node
 from residents.refactoring.codebase import lines_named
 from residents.refactoring.compiled.java_lookup import TYPES, JavaLookup, has_modifier
 from residents.refactoring.compiled.lookup import Declaration, StaticType, enclosing, first, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, hidden, is_counted_on, tied
+from residents.refactoring.compiled.refactorer import (
+    CompiledRefactorer,
+    cuts,
+    must_keep_name,
+    not_visible,
+    numbers_next_member,
+)
 from residents.refactoring.errors import OperationError
 from residents.refactoring.refactorer import Span, not_alone
 from residents.refactoring.source import Source, Splice, Use, contains, parent_of, parts
@@ -39,8 +45,8 @@ class JavaRefactorer(CompiledRefactorer):
     def file_after_rename(self, path: str, name: str, new: str) -> str:
         return join(dirname(path), f"{new}.java") if basename(path) == f"{name}.java" else path
 
-    def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
-        """Javadoc's references."""
+    def comment_refers(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
+        """Resolves Javadoc references such as `{@link Cart#add}`."""
         if not (reference := _REFERENCE.search(source.before(start))):
             return None
         lookup, word, home = self.lookup, family[0].word, "" if reference[2] else reference[1].rstrip(".#")
@@ -57,7 +63,7 @@ class JavaRefactorer(CompiledRefactorer):
     def embedded_use(
         self, source: Source, start: int, end: int, family: list[Declaration], new: str
     ) -> list[Use] | None:
-        """The name of an enum's constant is its text too."""
+        """A string can name an enum constant, as in `valueOf("RED")`."""
         own, before = family[0], source.before(start)
         if own.whole.type != "enum_constant" or not (before.endswith('"') and source.after(end).startswith('"')):
             return None
@@ -75,7 +81,7 @@ class JavaRefactorer(CompiledRefactorer):
                 len(parts(m.part("parameters"))) == count for b in above for m in lookup.own_members(b, method.word)
             )
             if method.word in _OF_OBJECT or (has_modifier(method, "Override") and not is_inherited):
-                raise tied(method, "is asked for by a type from outside the project")
+                raise must_keep_name(method, "is asked for by a type from outside the project")
         for source in {use.source for use in uses if use.certain and use.role in ("code", "import")}:
             if family[0].kind == "type" and any(found.name.endswith(f".{new}") for found in lookup.imports(source)):
                 raise OperationError(f"{source.path} imports another {new}.", "Choose another name.")
@@ -83,14 +89,14 @@ class JavaRefactorer(CompiledRefactorer):
     def hides(self, local: Declaration, function: Node) -> bool:
         return contains(function, local.node)
 
-    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+    def statements_to_delete(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
             if (
                 len(found.whole.children_by_field_name("declarator")) > 1
                 or found.source.after(found.whole.end_byte)[:1] == ";"
             ):
                 raise not_alone(found.word)
-            if is_counted_on(found.whole, "enum_constant"):
+            if numbers_next_member(found.whole, "enum_constant"):
                 self._check_ordinals(found)
             yield found.source, found.whole
 
@@ -111,7 +117,7 @@ class JavaRefactorer(CompiledRefactorer):
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         nodes = (enclosing(source.node_at(use.start, use.end), "import_declaration") for use in listings)
-        return source.spliced(self.cuts(source, [*spans, *(_line(source, node) for node in nodes if node)]))
+        return source.spliced(cuts(source, [*spans, *(_line(source, node) for node in nodes if node)]))
 
     def unused_imports(self, before: Source, after: Source) -> Iterator[Use]:
         for found in self.lookup.imports(after):
@@ -143,7 +149,7 @@ class JavaRefactorer(CompiledRefactorer):
         if moved := {
             source: packages[source.path] for source in sources if packages[source.path] != self.lookup.package(source)
         }:
-            _PackageMove(self, moved, names, splices).make()
+            _PackageMove(self.lookup, moved, names, splices).make()
         self.edit(splices, moves)
 
     def _package_at(self, source: Source, path: str) -> str:
@@ -165,13 +171,12 @@ class _PackageMove:
 
     def __init__(
         self,
-        refactorer: JavaRefactorer,
+        lookup: JavaLookup,
         moved: dict[Source, str],
         names: dict[Declaration, str],
         splices: dict[str, list[Splice]],
     ) -> None:
-        self._refactorer, self._lookup = refactorer, refactorer.lookup
-        self._moved, self._names, self._splices = moved, names, splices
+        self._lookup, self._moved, self._names, self._splices = lookup, moved, names, splices
 
     def _package(self, source: Source) -> str:
         return self._moved.get(source, self._lookup.package(source))
@@ -240,9 +245,9 @@ class _PackageMove:
                 and self._package(found.source) not in seen
             ):
                 if not self._package(found.source):
-                    raise hidden([found.word], f"from {source.path}, since it is in no package")
+                    raise not_visible([found.word], f"from {source.path}, since it is in no package")
                 needed.add(f"{self._package(found.source)}.{self._names.get(found, found.word)}")
-        yield from self._refactorer.cuts(source, [_line(source, node) for node in gone])
+        yield from cuts(source, [_line(source, node) for node in gone])
         yield from _imported(source, [found.node for found in imports if found.node not in gone], sorted(needed))
 
     def _crossings(self, source: Source) -> Iterator[tuple[Node, Declaration]]:
@@ -264,7 +269,7 @@ class _PackageMove:
                 private.append(found[0].word)
             yield from ((node, declaration) for declaration in found)
         if private:
-            raise hidden(private, f"from {source.path} in another package")
+            raise not_visible(private, f"from {source.path} in another package")
 
 
 def _is_public(found: Declaration) -> bool:
@@ -281,7 +286,7 @@ def _line(source: Source, node: Node) -> Span:
 
 
 def _imported(source: Source, imports: list[Node], names: list[str]) -> Iterator[Splice]:
-    """Each goes among the imports that are most like it, in their order."""
+    """Adds imports, each in order among those with the same first segment."""
     plain = [node for node in imports if node.children[1].type != "static"]
     if names and not plain:
         above = imports[-1:] or [node for node in parts(source.root) if node.type == "package_declaration"]

@@ -1,4 +1,4 @@
-"""Java's scopes and evident types."""
+"""Scopes and type inference for Java."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from residents.refactoring.compiled.lookup import (
     StaticType,
     enclosing,
     first,
-    remembered,
+    memoized,
     words,
 )
 from residents.refactoring.source import Source, ancestors, descendants, is_field, parent_of, parts
@@ -78,9 +78,8 @@ class JavaLookup(NameLookup):
             case "variable_declarator" if around.type == "spread_parameter":
                 return Declaration(source, node, "value", around, parent_of(parent_of(around)), node.end_byte)
             case "variable_declarator":
-                return Declaration(
-                    source, node, "value", around, *((None, 0, holder) if holder else (body, node.end_byte, None))
-                )
+                scope, start = (None, 0) if holder else (body, node.end_byte)
+                return Declaration(source, node, "value", around, scope, start, holder)
             case "formal_parameter" if parent_of(around).type == "record_declaration":
                 return Declaration(source, node, "value", parent, holder=parent_of(around))
             case "formal_parameter" | "resource":
@@ -127,7 +126,7 @@ class JavaLookup(NameLookup):
         return self.bare(source, node, word, VALUES) or (self.bare(source, node, word, TYPES) if is_qualifier else [])
 
     def methods(self, kind: StaticType | None, word: str) -> Meaning:
-        """With the accessors of a record."""
+        """The methods of this name, including the accessors of a record."""
         components = [m for m in self.members(kind, word, VALUES) or () if m.whole.type == "formal_parameter"]
         return components or self.members(kind, word, METHODS)
 
@@ -158,7 +157,7 @@ class JavaLookup(NameLookup):
         return next((found for home in homes if (found := self.qualified(home, word, kinds))), list[Declaration]())
 
     def qualified(self, home: str, word: str, kinds: tuple[str, ...]) -> list[Declaration]:
-        """In a package, or in a class that is named in full."""
+        """Looks a word up in a package, or in a class that is named in full."""
         found = self.in_package(home, word) if not kinds or "type" in kinds else []
         above, _, last = home.rpartition(".")
         owners = self.qualified(above, last, TYPES) if last and not found else []
@@ -166,19 +165,14 @@ class JavaLookup(NameLookup):
 
     def in_package(self, package: str, word: str) -> list[Declaration]:
         sources = (source for source in self.holding(word) if self.package(source) == package)
-        return [
-            d
-            for source in sources
-            for d in self.in_file(source, word)
-            if d.kind == "type" and not d.holder and not d.scope
-        ]
+        return [d for source in sources for d in self.in_file(source, word) if d.kind == "type" and d.is_top_level]
 
-    @remembered
+    @memoized
     def package(self, source: Source) -> str:
         found = re.search(r"^\s*package\s+([\w.]+)\s*;", source.text, re.MULTILINE)
         return found[1] if found else ""
 
-    @remembered
+    @memoized
     def imports(self, source: Source) -> list[JavaImport]:
         nodes = (node for node in parts(source.root) if node.type == "import_declaration")
         return [
@@ -188,12 +182,12 @@ class JavaLookup(NameLookup):
 
     def class_of(self, source: Source, holder: Node) -> Declaration:
         name = holder.child_by_field_name("name") if holder.type in _CLASSES else None
-        return (name and self.declared(source, name)) or Declaration(source, holder, "type", holder)
+        return self.type_named(source, name, holder)
 
     def owners(self, member: Declaration) -> list[Declaration]:
         return [self.class_of(member.source, member.holder)] if member.holder else []
 
-    @remembered
+    @memoized
     def bases(self, kind: Declaration) -> list[StaticType | None]:
         source, whole = kind.source, kind.whole
         if whole.type == "enum_constant":
@@ -212,20 +206,20 @@ class JavaLookup(NameLookup):
         return [self.type_of(source, node) for node in written or whole.children_by_field_name("type")]
 
     def linked(self, declaration: Declaration) -> Iterable[Declaration]:
-        """Overloads keep one name."""
+        """Overloads and overrides are renamed together."""
         if declaration.holder and (declaration.kind == "function" or declaration.whole.type == "formal_parameter"):
             yield from self.overriding(declaration)
             for owner in self.owners(declaration):  # a class may inherit what its interface asks for
-                for heir in self._heirs(owner):
-                    inherited = (m for base in self.lineage(heir) for m in self.own_members(base, declaration.word))
+                for subclass in self._subclasses(owner):
+                    inherited = (m for base in self.lineage(subclass) for m in self.own_members(base, declaration.word))
                     yield from (member for member in inherited if member.kind == "function")
 
-    def _heirs(self, kind: Declaration) -> list[Declaration]:
+    def _subclasses(self, kind: Declaration) -> list[Declaration]:
         sources = self.holding(kind.word) if kind.whole.type in _CLASSES else []
         uses = ((s, node) for s in sources for node in s.identifiers(kind.word))
         clauses = ((s, enclosing(node, "superclass", "super_interfaces")) for s, node in uses)
-        heirs = (self.class_of(source, parent_of(clause)) for source, clause in clauses if clause)
-        return [heir for heir in heirs if kind in self.lineage(heir)]
+        subclasses = (self.class_of(source, parent_of(clause)) for source, clause in clauses if clause)
+        return [subclass for subclass in subclasses if kind in self.lineage(subclass)]
 
     def may_mean(self, source: Source, node: Node, member: Declaration) -> bool:
         parent = parent_of(node)
@@ -278,24 +272,18 @@ class JavaLookup(NameLookup):
             ]
             nearest = [member for member in overloads if member.holder == overloads[0].holder]
             kinds = {_filled(self._declared_type(member), receiver) for member in nearest}
-            return (
-                kinds.pop()
-                if len(kinds) == 1
-                else FOREIGN
-                if kinds and all(k and k.is_foreign for k in kinds)
-                else None
-            )
+            if len(kinds) == 1:
+                return kinds.pop()
+            return FOREIGN if kinds and all(kind and kind.is_foreign for kind in kinds) else None
         word = text_of(name)
         if word in ("toString", "getClass", "getMessage"):
             return FOREIGN
         if not receiver or receiver.declaration:
             return receiver if word == "valueOf" else None
+        if word == "entrySet":
+            return StaticType("", None, (receiver,))
         if word in _SAME or word == "values":
-            return (
-                StaticType("", None, (receiver,))
-                if word == "entrySet"
-                else receiver._replace(arguments=receiver.arguments[-1:])
-            )
+            return receiver._replace(arguments=receiver.arguments[-1:])
         if word in _CONTENT and receiver.arguments:
             return receiver.arguments[-1]
         given = [self.type_of(source, argument) for argument in parts(parts(call)[-1])]

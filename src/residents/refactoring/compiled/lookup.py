@@ -1,4 +1,4 @@
-"""What a name means in a language with declared types. Only the words that are asked about are ever looked at."""
+"""Works out what a name means in a language with declared types. It examines only the words that it is asked about."""
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from residents.refactoring.source import Source, ancestors, contains, is_identif
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.outline import language_of
 
-_DEEPEST = 50  # types that depend on types; a longer chain of calls has no evident one
+_DEEPEST = 50  # steps of inference, after which a type counts as unknown
 
 DeclarationKind = Literal["module", "type", "function", "value", "macro"]
 
@@ -23,14 +23,18 @@ class Declaration:
     source: Source
     node: Node  # its name
     kind: DeclarationKind
-    whole: Node
-    scope: Node | None = None  # where it is seen, if that is within one file
-    start: int = 0  # and from where on
-    holder: Node | None = None  # what makes it a member
+    whole: Node  # the declaring statement
+    scope: Node | None = None  # the block in which a local name is visible
+    start: int = 0  # the offset from which it is visible there
+    holder: Node | None = None  # the class, struct or block of which it is a member
 
     @property
     def word(self) -> str:
         return text_of(self.node)
+
+    @property
+    def is_top_level(self) -> bool:
+        return not self.scope and not self.holder
 
     def part(self, name: str) -> Node | None:
         return self.whole.child_by_field_name(name)
@@ -46,17 +50,17 @@ class StaticType(NamedTuple):
 
     @property
     def is_foreign(self) -> bool:
-        """Nothing of the project's can come out of it."""
+        """Whether neither the type nor any of its type arguments belongs to the project."""
         return not self.declaration and all(argument and argument.is_foreign for argument in self.arguments)
 
 
 FOREIGN = StaticType("")
-Meaning = list[Declaration] | None  # empty for something outside the project; None where it is not evident
+Meaning = list[Declaration] | None  # empty for something outside the project; None where it is unknown
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def remembered(method: _Method) -> _Method:
-    """A question that leads back to itself is answered with None."""
+def memoized(method: _Method) -> _Method:
+    """Caches a method of a lookup. A call that recurses into itself gets None."""
 
     @wraps(method)
     def ask(self: "NameLookup", *arguments: Hashable) -> object:
@@ -76,11 +80,10 @@ class NameLookup:
         self.codebase = codebase
         self.answers: dict[Hashable, object] = {}
         self._depth = 0
-        self._sources: dict[str, Source] = {}
         self._declarations: dict[tuple[Source, str], list[Declaration]] = {}
 
     def declared(self, source: Source, node: Node) -> Declaration | None:
-        """If this identifier declares a name."""
+        """The declaration that this identifier makes, if it makes one."""
         raise NotImplementedError
 
     def find(self, source: Source, node: Node, word: str) -> Meaning:
@@ -88,33 +91,32 @@ class NameLookup:
         raise NotImplementedError
 
     def infer(self, source: Source, node: Node) -> StaticType | None:
-        """Of an expression, or of a type as it is written."""
+        """The type of an expression or of a type annotation."""
         raise NotImplementedError
 
     def owners(self, member: Declaration) -> list[Declaration]:
         raise NotImplementedError
 
     def bases(self, kind: Declaration) -> list[StaticType | None]:
-        """Where else it gets members from."""
+        """The types from which it inherits members."""
         raise NotImplementedError
 
     def linked(self, declaration: Declaration) -> Iterable[Declaration]:
-        """Those that must keep the same name as it."""
+        """The declarations that must be renamed together with this one."""
         raise NotImplementedError
 
     def may_mean(self, source: Source, node: Node, member: Declaration) -> bool:
-        """For a member of something whose type is not evident."""
+        """Whether an access to an object of unknown type could refer to this member."""
         return True
 
     def open(self, path: str) -> Source:
         return self.codebase.source(path)
 
+    @memoized
     def source(self, path: str) -> Source:
-        if path not in self._sources:
-            self._sources[path] = self.open(path)
-        return self._sources[path]
+        return self.open(path)
 
-    @remembered
+    @memoized
     def holding(self, word: str) -> list[Source]:
         return [self.source(path) for path in self.codebase.holding(word) if language_of(path) in self.languages]
 
@@ -128,7 +130,7 @@ class NameLookup:
         return [found for source in self.holding(word) for found in self.in_file(source, word)]
 
     def in_scope(self, source: Source, node: Node, word: str, kinds: Sequence[str] = ()) -> list[Declaration]:
-        """The innermost and latest of the declarations that are seen from a node."""
+        """The innermost and latest of the declarations that are visible from a node."""
         seen = [
             found
             for found in self.in_file(source, word)
@@ -141,11 +143,11 @@ class NameLookup:
         nearest = max(map(nearness, seen), default=None)
         return [found for found in seen if nearness(found) == nearest]
 
-    @remembered
+    @memoized
     def meaning(self, source: Source, node: Node) -> Meaning:
         return [found] if (found := self.declared(source, node)) else self.find(source, node, text_of(node))
 
-    @remembered
+    @memoized
     def type_of(self, source: Source, node: Node | None) -> StaticType | None:
         self._depth += 1
         kind = self.infer(source, node) if node and self._depth < _DEEPEST else None
@@ -154,6 +156,10 @@ class NameLookup:
 
     def type_at(self, source: Source, node: Node, field: str) -> StaticType | None:
         return self.type_of(source, node.child_by_field_name(field))
+
+    def type_named(self, source: Source, name: Node | None, body: Node) -> Declaration:
+        """The declaration of a class, struct or interface. One with no name is represented by its body."""
+        return (name and self.declared(source, name)) or Declaration(source, body, "type", body)
 
     def own_members(self, kind: Declaration, word: str) -> list[Declaration]:
         return [found for found in self.everywhere(word) if found.holder and kind in self.owners(found)]
@@ -176,7 +182,7 @@ class NameLookup:
         return [] if all(base for owner in line for base in self.bases(owner) or ()) else None
 
     def overriding(self, method: Declaration) -> Iterator[Declaration]:
-        """Its namesakes above and below it, and those that a class inherits side by side with it."""
+        """The methods of the same name in its base classes and subclasses."""
         owners = set(self.owners(method))
         above = {base for owner in owners for base in self.lineage(owner)}
         for other in self.everywhere(method.word):

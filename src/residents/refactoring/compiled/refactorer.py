@@ -18,6 +18,8 @@ from residents.syntax.symbols import last_part, owner_of
 
 _FUNCTION = r"(?:function|method|constructor)_(?:declaration|definition|item)"
 
+Mention = tuple[int, int, Setting]  # a word in a comment or a string
+
 
 class CompiledRefactorer(Refactorer):
     keywords: frozenset[str] = frozenset()
@@ -32,7 +34,7 @@ class CompiledRefactorer(Refactorer):
             raise invalid_name(new)
 
     def declarations(self, path: str, name: str) -> list[Declaration]:
-        """Several where overloads, or a field and a method, share the name."""
+        """A definition has several declarations where overloads, or a field and a method, share its name."""
         source, found = self.lookup.source(path), list[Declaration]()
         declared = self.lookup.in_file(source, last_part(name))
         for definition in self.codebase.outline(path).definitions:
@@ -58,18 +60,16 @@ class CompiledRefactorer(Refactorer):
         return [*found, *self.derived_uses(family), *subject.uses_outside(self.serves)]
 
     def means(self, family: list[Declaration], dotted: str) -> bool | None:
-        """`Cart.total` in a text is that type's member, if it has one."""
+        """Whether a dotted name in a text, such as `Cart.total`, refers to the family. None if that is unknown."""
         kinds = (found for found in self.lookup.everywhere(last_part(owner_of(dotted))) if found.kind == "type")
         members = [m for kind in kinds for m in self.lookup.members(StaticType("", kind), last_part(dotted)) or ()]
         return any(member in family for member in members) if members else None
 
-    def _mentions(
-        self, subject: Subject, source: Source, written: list[tuple[int, int, Setting]], uses: list[Use]
-    ) -> list[Use]:
-        """Where a file has namesakes, a comment speaks of the one that the code beside it names."""
+    def _mentions(self, subject: Subject, source: Source, written: list[Mention], uses: list[Use]) -> list[Use]:
+        """The uses in comments and strings. Where a name has several meanings, the code beside a comment decides."""
         ours = [use.start for use in uses if use.certain and use.role != "prose"]
         others = [node.start_byte for node in source.identifiers(subject.word) if node.start_byte not in ours]
-        near, far = list[tuple[int, int, Setting]](), list[tuple[int, int, Setting]]()
+        near, far = list[Mention](), list[Mention]()
         for span in written:
             start, end = _described(source, span[0])
             has_ours, has_other = (any(start <= at < end for at in found) for found in (ours, others))
@@ -86,11 +86,9 @@ class CompiledRefactorer(Refactorer):
             if last_part(found.name) == declaration.word and found.start <= line <= found.end:
                 yield path, found.name
 
-    def uses_in(
-        self, source: Source, family: list[Declaration], new: str
-    ) -> tuple[list[Use], list[tuple[int, int, Setting]]]:
-        """Those that the language's rules decide, and the places that are left to be read as text."""
-        uses, written = list[Use](), list[tuple[int, int, Setting]]()
+    def uses_in(self, source: Source, family: list[Declaration], new: str) -> tuple[list[Use], list[Mention]]:
+        """The uses that the language's rules decide, and the remaining mentions in comments and strings."""
+        uses, written = list[Use](), list[Mention]()
         for start, end in source.find(family[0].word):
             node = source.node_at(start, end)
             if is_identifier(node) and node.byte_range == (start, end):
@@ -98,7 +96,7 @@ class CompiledRefactorer(Refactorer):
             elif (found := self.embedded_use(source, start, end, family, new)) is not None:
                 uses += found
             elif comment := next(filter(is_comment, [*ancestors(node), node]), None):
-                is_sure = self.documents(source, comment, start, family)
+                is_sure = self.comment_refers(source, comment, start, family)
                 if is_sure is None:
                     written.append((start, end, "prose"))
                 elif is_sure:
@@ -117,7 +115,7 @@ class CompiledRefactorer(Refactorer):
         return [Use(source, node.start_byte, node.end_byte, role, bool(verdict))]
 
     def verdict(self, source: Source, node: Node, family: list[Declaration]) -> bool | None:
-        """None where it may be a use."""
+        """Whether an identifier refers to the family. None if it may."""
         if (meaning := self.lookup.meaning(source, node)) is not None:
             return any(found in family for found in meaning)
         return self.guess(self.lookup.candidates(source, node), family)
@@ -130,22 +128,22 @@ class CompiledRefactorer(Refactorer):
     def embedded_use(
         self, source: Source, start: int, end: int, family: list[Declaration], new: str
     ) -> list[Use] | None:
-        """For code that the grammar takes for text. None where it is text."""
+        """The uses in code that the grammar reads as text, such as a macro's body. None if it really is text."""
         return None
 
-    def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
-        """Whether a word in a comment means it, where the language's conventions say."""
+    def comment_refers(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
+        """Whether a word in a comment refers to the family. None unless the language's conventions decide it."""
         return None
 
     def derived_uses(self, family: list[Declaration]) -> Iterable[Use]:
-        """Longer names that a tool expects to hold it."""
+        """Its uses inside longer names that a tool expects to contain it."""
         return ()
 
     def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
-        """Raises `OperationError` where the language ties it to its name."""
+        """Raises `OperationError` if the language requires its present name."""
 
     def check_capture(self, family: list[Declaration], uses: list[Use], new: str) -> None:
-        """In a trial of the rename, no use may come to mean something else, and nothing else may come to mean it."""
+        """Tries the rename on a copy, and refuses it if any name would then refer to something else."""
         if not self.lookup.holding(new):
             return
         trial, ours = Codebase(self.codebase.tree, self.codebase.index, self.codebase.draft), set[tuple[str, int]]()
@@ -158,9 +156,8 @@ class CompiledRefactorer(Refactorer):
         lookup = type(self)(trial.edited()).lookup
         names = [(source, node) for source in lookup.holding(new) for node in source.identifiers(new)]
         declared = [d for d in lookup.everywhere(new) if (d.source.path, d.node.start_byte) in ours]
-        declared = [
-            found for found in declared if (found.kind, bool(found.start)) in {(d.kind, bool(d.start)) for d in family}
-        ]
+        kinds = {(d.kind, bool(d.start)) for d in family}
+        declared = [d for d in declared if (d.kind, bool(d.start)) in kinds]
         for other in lookup.family(declared)[len(declared) :] if not family[0].start else ():
             raise name_clash(new, other.source, other.node)
         for source, node in names:
@@ -169,28 +166,31 @@ class CompiledRefactorer(Refactorer):
             if meaning and not is_shorthand and is_ours != any(found in declared for found in meaning):
                 raise name_clash(new, source, node)
 
-    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
-        """The statements that go when it is deleted."""
+    def statements_to_delete(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+        """The statements to remove when the definition is deleted."""
         return ((found.source, found.whole) for found in family)
 
     def spans(self, path: str, name: str) -> dict[str, list[Span]]:
         if not (own := self.declarations(path, name)):
             return super().spans(path, name)
-        owners = {owner for found in own if found.holder for owner in self.lookup.owners(found)}
-        family = [d for d in self.lookup.family(own) if d in own or self.goes_with(d, owners)]
         spans: dict[str, list[Span]] = {}
-        for source, node in self.doomed(family):
+        for source, node in self.statements_to_delete(self.with_redeclarations(own)):
             end = len(source.data[: node.end_byte].rstrip())
-            if re.search("[;:{},]", source.before(node.start_byte)) or not re.match(
-                r"\s*[,;]?\s*(//|/\*|$)", source.after(end)
-            ):
+            ends_line = re.match(r"\s*[,;]?\s*(//|/\*|$)", source.after(end))
+            if re.search("[;:{},]", source.before(node.start_byte)) or not ends_line:
                 raise not_alone(name)
             spans.setdefault(source.path, []).append(source.block(node.start_byte, end))
         return {file: _joined(self.lookup.source(file), found) for file, found in spans.items()}
 
-    def goes_with(self, other: Declaration, owners: set[Declaration]) -> bool:
-        """A prototype or a twin goes. An override does not, and so it counts as a use."""
-        return bool(owners.intersection(self.lookup.owners(other))) if other.holder else not owners
+    def with_redeclarations(self, own: list[Declaration]) -> list[Declaration]:
+        """Adds prototypes and conditionally compiled variants. Overrides are left out, so they count as uses."""
+        lookup = self.lookup
+        owners = {owner for found in own if found.holder for owner in lookup.owners(found)}
+
+        def is_same(other: Declaration) -> bool:
+            return bool(owners.intersection(lookup.owners(other))) if other.holder else not owners
+
+        return [found for found in lookup.family(own) if found in own or is_same(found)]
 
     def tidy_imports(self, *, is_rename: bool) -> None:
         before, after = self.codebase, self.codebase.edited()
@@ -204,7 +204,7 @@ class CompiledRefactorer(Refactorer):
         return iter(())
 
     def is_named(self, source: Source, word: str) -> bool:
-        """By code outside the imports."""
+        """Whether code outside the imports uses this word."""
         nodes = source.identifiers(word)
         return any(not any(outer.type in self.import_nodes for outer in ancestors(node)) for node in nodes)
 
@@ -212,11 +212,8 @@ class CompiledRefactorer(Refactorer):
         return LocalParameters(self, path, name)
 
     def hides(self, local: Declaration, function: Node) -> bool:
-        """Whether a parameter of the function may not be called as this local is."""
+        """Whether a parameter of the function would clash with this local variable."""
         return local.scope in (function, function.child_by_field_name("body"))
-
-    def cuts(self, source: Source, spans: list[Span]) -> list[Splice]:
-        return [source.cut(*span) for span in _joined(source, spans)]
 
     def renamed(self, uses: Iterable[Use], new: str) -> dict[str, list[Splice]]:
         splices: dict[str, list[Splice]] = {}
@@ -230,7 +227,7 @@ class CompiledRefactorer(Refactorer):
 
 
 class LocalParameters:
-    """No call names a parameter, so its name is the function's own affair."""
+    """Renames parameters. Calls do not name them in these languages, so only the function itself changes."""
 
     def __init__(self, refactorer: CompiledRefactorer, path: str, name: str) -> None:
         self._refactorer, self._path, self._name = refactorer, path, name
@@ -244,8 +241,7 @@ class LocalParameters:
     def _uses(self, old: str, new: str) -> list[Use]:
         refactorer, lookup, uses = self._refactorer, self._refactorer.lookup, list[Use]()
         own = refactorer.declarations(self._path, self._name)
-        owners = {owner for found in own if found.holder for owner in lookup.owners(found)}
-        for found in (d for d in lookup.family(own) if d in own or refactorer.goes_with(d, owners)):
+        for found in refactorer.with_redeclarations(own):
             source, function = found.source, found.whole
             if not (parameter := [d for d in lookup.in_file(source, old) if d.scope == function]):
                 continue
@@ -262,19 +258,20 @@ class LocalParameters:
         return uses
 
     def check_change(self, written: str, passing: str) -> None:
-        cause = f"A signature is changed by program only in Python, JavaScript and TypeScript, not in {self._path}."
-        raise UnsupportedError(cause, "Describe the change in words, and a model will make it.")
+        raise self._unsupported()
 
     def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
-        self.check_change(written, passing)
+        raise self._unsupported()
 
     def added(self, written: str) -> str:
-        self.check_change(written, "")
-        return ""
+        raise self._unsupported()
 
     def callers(self) -> set[Place]:
-        self.check_change("", "")
-        return set()
+        raise self._unsupported()
+
+    def _unsupported(self) -> UnsupportedError:
+        cause = f"A signature is changed by program only in Python, JavaScript and TypeScript, not in {self._path}."
+        return UnsupportedError(cause, "Describe the change in words, and a model will make it.")
 
 
 def _described(source: Source, offset: int) -> Span:
@@ -298,7 +295,7 @@ def _is_marked(use: Use) -> bool:
 
 
 def _joined(source: Source, spans: list[Span]) -> list[Span]:
-    """Neighbours are cut as one, so that one gap is left."""
+    """Joins adjacent spans, so that removing them leaves only one gap."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and not source.data[joined[-1][1] : start].strip():
@@ -308,8 +305,12 @@ def _joined(source: Source, spans: list[Span]) -> list[Span]:
     return joined
 
 
-def is_counted_on(member: Node, kind: str) -> bool:
-    """It is of this kind of member of an enum, and the next one takes its number from it."""
+def cuts(source: Source, spans: list[Span]) -> list[Splice]:
+    return [source.cut(*span) for span in _joined(source, spans)]
+
+
+def numbers_next_member(member: Node, kind: str) -> bool:
+    """Whether `member` is an enum member of this kind, and the next one takes its number from it."""
     later = [node for node in parts(member.parent) if node.type == kind and node.start_byte > member.start_byte]
     return member.type == kind and bool(later) and not later[0].child_by_field_name("value")
 
@@ -320,10 +321,10 @@ def name_clash(new: str, source: Source, node: Node) -> OperationError:
     )
 
 
-def tied(declaration: Declaration, reason: str) -> OperationError:
+def must_keep_name(declaration: Declaration, reason: str) -> OperationError:
     return OperationError(f"{declaration.word} in {declaration.source.path} {reason}.", "It must keep its name.")
 
 
-def hidden(names: Iterable[str], where: str) -> OperationError:
+def not_visible(names: Iterable[str], where: str) -> OperationError:
     cause = f"{listed(sorted(set(names)), 20)} could not be reached {where}."
     return OperationError(cause, "Move the code that belongs together as one, or make it public first.")

@@ -9,12 +9,12 @@ from posixpath import basename, dirname, join, normpath, relpath
 from tree_sitter import Node
 
 from residents.refactoring.compiled.lookup import Declaration, enclosing, segments, words
-from residents.refactoring.compiled.refactorer import CompiledRefactorer, is_counted_on, tied
+from residents.refactoring.compiled.refactorer import CompiledRefactorer, Mention, must_keep_name, numbers_next_member
 from residents.refactoring.compiled.rust_lookup import RustLookup
 from residents.refactoring.compiled.rust_macros import RustSource
 from residents.refactoring.compiled.rust_moves import ModuleMove, companions, without_leaves
-from residents.refactoring.compiled.rust_paths import ANY, VALUES, folder_of, leaves, module_name
-from residents.refactoring.prose import Setting, stem_of
+from residents.refactoring.compiled.rust_paths import ANY, VALUES, attributes_of, folder_of, leaves, module_name
+from residents.refactoring.prose import stem_of
 from residents.refactoring.refactorer import Span, invalid_name, renumbers
 from residents.refactoring.source import (
     Source,
@@ -47,17 +47,14 @@ class RustRefactorer(CompiledRefactorer):
     def lookup(self) -> RustLookup:
         return RustLookup(self.codebase)
 
-    def uses_in(
-        self, source: Source, family: list[Declaration], new: str
-    ) -> tuple[list[Use], list[tuple[int, int, Setting]]]:
+    def uses_in(self, source: Source, family: list[Declaration], new: str) -> tuple[list[Use], list[Mention]]:
         uses, written = super().uses_in(source, family, new)
         if not isinstance(source, RustSource) or not (tests := source.doc_tests):
             return uses, written
         tested = [replace(use, source=source) for use in super().uses_in(tests, family, new)[0]]
         code = {node.start_byte for node in tests.identifiers(family[0].word)}
-        return [*(use for use in uses if use.start not in code), *tested], [
-            span for span in written if span[0] not in code
-        ]
+        outside = [use for use in uses if use.start not in code]
+        return outside + tested, [span for span in written if span[0] not in code]
 
     def code_use(self, source: Source, node: Node, family: list[Declaration], new: str) -> list[Use]:
         """`Cart { total }` names a field and a variable, of which one keeps its name."""
@@ -87,13 +84,13 @@ class RustRefactorer(CompiledRefactorer):
         return uses
 
     def _writes_longhand(self, source: Source) -> bool:
-        """`total: total`, as this file does, or else the project."""
+        """Whether this file, or else the project, writes `total: total` in place of the shorthand."""
         has_shorthand = any(node.type == "shorthand_field_initializer" for node in descendants(source.root))
         paths = [source.path] if has_shorthand else filter(self.serves, self.codebase.paths)
         return any(_LONGHAND.search(self.codebase.text(path)) for path in paths)
 
     def _shared_import(self, source: Source, node: Node, family: list[Declaration], use: Use) -> list[Use]:
-        """One `use` brings in a module, a function and a macro of one name."""
+        """Splits a `use` that imports a module, a function or a macro of the same name too."""
         lookup, word = self.lookup, text_of(node)
         if not (others := [found for found in lookup.meaning(source, node) or () if found not in family]):
             return [use]
@@ -136,7 +133,7 @@ class RustRefactorer(CompiledRefactorer):
             return None
         return [Use(source, start, end)] if any(declaration in family for declaration in found or ()) else []
 
-    def documents(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
+    def comment_refers(self, source: Source, comment: Node, start: int, family: list[Declaration]) -> bool | None:
         """Links such as [`Cart::add`], and those to rustdoc's pages."""
         own, before, after = family[0], source.before(start), source.after(start + len(family[0].word.encode()))
         if re.search(r"\b(?:struct|enum|trait|fn|type|macro|constant)\.$", before) and after.startswith(".html"):
@@ -153,19 +150,19 @@ class RustRefactorer(CompiledRefactorer):
     def check_rename(self, family: list[Declaration], uses: list[Use], new: str) -> None:
         for found in family:
             if self.lookup.trait_of(found) == []:
-                raise tied(
+                raise must_keep_name(
                     found,
                     f"is asked for by {field(found.holder or found.whole, 'trait')}, a trait from outside the project",
                 )
-            if found.word == "main" and not found.holder and not self.lookup.mounts(found.source.path):
-                raise tied(found, "is where the program starts")
+            if found.word == "main" and not found.holder and not self.lookup.mod_declarations(found.source.path):
+                raise must_keep_name(found, "is where the program starts")
 
     def hides(self, local: Declaration, function: Node) -> bool:
         return local.scope == function
 
-    def doomed(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
+    def statements_to_delete(self, family: list[Declaration]) -> Iterator[tuple[Source, Node]]:
         for found in family:
-            if is_counted_on(found.whole, "enum_variant") and self._is_numbered(found):
+            if numbers_next_member(found.whole, "enum_variant") and self._is_numbered(found):
                 raise renumbers(found.word)
             macros = found.source.macros if isinstance(found.source, RustSource) else {}
             yield found.source, macros.get(found.whole.start_byte, found.whole)
@@ -173,10 +170,10 @@ class RustRefactorer(CompiledRefactorer):
                 yield from self.lookup.impls(found)
 
     def _is_numbered(self, variant: Declaration) -> bool:
-        """The numbers of its enum are given, laid out or read by a cast."""
+        """Whether the numbers of its enum matter: they are explicit, it has `#[repr]`, or it is cast."""
         lookup, body = self.lookup, parent_of(variant.whole)
         enum = parent_of(body)
-        if any(field(other, "value") for other in parts(body)) or "#[repr" in _attributes(variant.source, enum):
+        if any(field(other, "value") for other in parts(body)) or "#[repr" in attributes_of(variant.source, enum):
             return True
         for source in lookup.holding(name := field(enum, "name")):
             if re.search(rf"\b{name}::\w+\)? as [iu](?:\d|size)", source.text):
@@ -193,10 +190,10 @@ class RustRefactorer(CompiledRefactorer):
         for found in self.declarations(path, name) if new else ():
             owner = enclosing(found.whole, "struct_item", "enum_item")
             is_derived = owner and re.search(
-                r"derive\([^)]*\b(?:Serialize|Deserialize)\b", _attributes(found.source, owner)
+                r"derive\([^)]*\b(?:Serialize|Deserialize)\b", attributes_of(found.source, owner)
             )
             if is_derived and not re.search(
-                r"serde\(.*\b(?:rename|skip|flatten)\b", _attributes(found.source, found.whole)
+                r"serde\(.*\b(?:rename|skip|flatten)\b", attributes_of(found.source, found.whole)
             ):
                 self.codebase.doubt(
                     path, f"{name} is now {new}, in serialized data too. Should serde keep the old name?"
@@ -211,7 +208,7 @@ class RustRefactorer(CompiledRefactorer):
 
     def unused_imports(self, before: Source, after: Source) -> Iterator[Use]:
         children = [self.codebase.source(p) for p in self.codebase.below(folder_of(after.path)) if p.endswith(".rs")]
-        heirs = [
+        importers = [
             child for child in children if child.path != after.path and re.search(r"\b(?:super|crate)::", child.text)
         ]
         for statement in (node for node in descendants(after.root) if node.type == "use_declaration"):
@@ -220,7 +217,7 @@ class RustRefactorer(CompiledRefactorer):
                 if (
                     not word.isidentifier()
                     or not self.is_named(before, word)
-                    or self._may_lend_methods(before, after, word)
+                    or self._is_needed_for_methods(before, after, word)
                 ):
                     continue
                 nodes = [node for node in after.identifiers(word) if node not in descendants(statement)]
@@ -230,10 +227,10 @@ class RustRefactorer(CompiledRefactorer):
                 )
                 is_used = is_used or bool(re.search(rf"super::(?:\{{[^}}]*)?\b{word}\b|\{{{word}[:}}]", after.text))
                 inherited = rf"(?:super|crate)::(?:\{{[^;]*)?\b{word}\b|super::\*(?s:.*)\b{word}\b"
-                if not is_used and not any(re.search(inherited, heir.text) for heir in heirs):
+                if not is_used and not any(re.search(inherited, importer.text) for importer in importers):
                     yield Use(after, *leaf.node.byte_range, "import")
 
-    def _may_lend_methods(self, before: Source, after: Source, word: str) -> bool:
+    def _is_needed_for_methods(self, before: Source, after: Source, word: str) -> bool:
         """A trait must be in scope for its methods to be called."""
         outers = [
             parent_of(node) if parent_of(node).type == "generic_type" else node for node in before.identifiers(word)
@@ -250,7 +247,7 @@ class RustRefactorer(CompiledRefactorer):
 
     def check_path(self, old: str, new: str) -> None:
         files = [old] if old.endswith(".rs") else [f"{old}.rs", f"{old}/mod.rs"]
-        is_module = any(path in self.codebase.paths and self.lookup.mounts(path) for path in files)
+        is_module = any(path in self.codebase.paths and self.lookup.mod_declarations(path) for path in files)
         if is_module and basename(new) != "mod.rs":
             self.check_name(old, "", module_name(new))
         if is_module and module_name(new) in ("lib", "main"):
@@ -262,20 +259,16 @@ class RustRefactorer(CompiledRefactorer):
         return source.spliced(source.cut(*source.block(*span)) for span in lines)
 
     def follow_files(self, old: str, new: str, moves: Mapping[str, str]) -> None:
-        ModuleMove(self, moves).make()
+        ModuleMove(self, self.lookup, moves).make()
         with self.codebase.step() as later:
             for source in map(later.source, filter(self.serves, moves)):
                 later.splice(source, _included(source, moves))
 
 
 def _included(source: Source, moves: Mapping[str, str]) -> Iterator[Splice]:
-    """`include_str!` and its kin count from the folder of the file, which moves."""
+    """Updates the paths of `include_str!` and the like, which are relative to the moved file."""
     here, there = dirname(source.path), dirname(moves[source.path])
     for match in re.finditer(rb'\binclude(?:_str|_bytes)?!\(\s*"([^"/][^"]*)"', source.data) if here != there else ():
         target = normpath(join(here, match[1].decode()))
         if (written := relpath(moves.get(target, target), there or ".")) != normpath(match[1].decode()):
             yield Splice(*match.span(1), written)
-
-
-def _attributes(source: Source, item: Node) -> str:
-    return source.between(source.block(*item.byte_range)[0], item.start_byte)

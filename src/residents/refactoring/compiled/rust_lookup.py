@@ -1,4 +1,4 @@
-"""Rust's members and evident types."""
+"""Member lookup and type inference for Rust. Modules and paths are in `rust_paths.py`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from residents.refactoring.compiled.lookup import (
     StaticType,
     enclosing,
     first,
-    remembered,
+    memoized,
     segments,
     words,
 )
@@ -63,8 +63,8 @@ class RustLookup(RustPaths):
             return self.members(self.type_at(source, parent_of(parent_of(parent)), "type"), word)
         if parent.type in ("label", "lifetime") or is_field(node, "alias") or _is_setting(node):
             return []
-        if (handed := self._handed_on(source, node, word)) is not None:
-            return handed
+        if (found := self._macro_argument(source, node, word)) is not None:
+            return found
         before = source.between(max(node.start_byte - 200, 0), node.start_byte)
         if parent.type in _TOKENS and (dot := node.prev_sibling) and dot.type == ".":
             return self.member(self._token_type(source, dot.prev_sibling), word, is_call=_is_called(source, node))
@@ -79,8 +79,8 @@ class RustLookup(RustPaths):
         is_listed = enclosing(node, "use_declaration", "extern_crate_declaration", "visibility_modifier")
         return self.path(source, node, path, TYPES if is_type else ANY if is_listed else VALUES)
 
-    def _handed_on(self, source: Source, node: Node, word: str) -> Meaning:
-        """An argument that a macro puts after a dot or a path, as in `Value::$variant`."""
+    def _macro_argument(self, source: Source, node: Node, word: str) -> Meaning:
+        """Resolves an argument that a macro puts after a dot or a path, as in `Value::$variant`."""
         listed = parent_of(node)
         if listed.type not in ("arguments", "token_tree") or not listed.child_count:
             return None
@@ -97,7 +97,7 @@ class RustLookup(RustPaths):
         return None
 
     def field(self, source: Source, node: Node, word: str) -> Meaning:
-        """Of a struct that is written out, as a value or a pattern."""
+        """Resolves a field of a struct literal or a struct pattern."""
         if parent_of(node).type == "token_tree":
             name = parent_of(node).prev_sibling
             is_named = name is not None and name.type == "identifier" and text_of(parent_of(node))[0] == "{"
@@ -147,9 +147,9 @@ class RustLookup(RustPaths):
         )
         return [kind.declaration for owner in found or () if (kind := self._as_type(owner)) and kind.declaration]
 
-    @remembered
+    @memoized
     def impls(self, kind: Declaration) -> list[tuple[Source, Node]]:
-        """Those for a type, or of a trait."""
+        """The `impl` blocks for a type, or of a trait."""
         found: list[tuple[Source, Node]] = []
         for source in self.holding(kind.word):
             for node in source.identifiers(kind.word):
@@ -159,7 +159,7 @@ class RustLookup(RustPaths):
                     found.append((source, block))
         return found
 
-    @remembered
+    @memoized
     def bases(self, kind: Declaration) -> list[StaticType | None]:
         """Its traits and bounds, and what it dereferences to."""
         source, bounds = kind.source, parts(kind.part("bounds"))
@@ -185,9 +185,8 @@ class RustLookup(RustPaths):
     def linked(self, declaration: Declaration) -> Iterable[Declaration]:
         yield from self.trait_of(declaration) or ()
         for other in (found for found in self.everywhere(declaration.word) if found.kind == declaration.kind):
-            is_twin = (
-                not other.holder and other.whole.parent == declaration.whole.parent and not other.start
-            )  # by `cfg`
+            # Items of one name in one block differ by `cfg`.
+            is_twin = not other.holder and other.whole.parent == declaration.whole.parent and not other.start
             if is_twin or declaration in (self.trait_of(other) or ()) or self._shares_owner(declaration, other):
                 yield other
 
@@ -217,7 +216,7 @@ class RustLookup(RustPaths):
         return self.type_at(found.source, found.whole, "type") if is_alias else StaticType(found.word, found)
 
     def _token_type(self, source: Source, token: Node | None) -> StaticType | None:
-        """Of the expression that ends at a token of a macro."""
+        """The type of the expression that ends at this token in a macro's arguments."""
         before = token and token.prev_sibling
         if token and token.type == "token_tree" and before and before.type == "!":
             return self._expansion(source, before.prev_sibling or before)
@@ -229,9 +228,9 @@ class RustLookup(RustPaths):
             return self._token_type(source, token.children[-2])
         return self.type_of(source, token) if token and token.type in ("self", "identifier") else None
 
-    @remembered
+    @memoized
     def _expansion(self, source: Source, name: Node) -> StaticType | None:
-        """What the rules of a macro end in, if they agree."""
+        """The type that a macro expands to, if its rules agree."""
         kinds: set[StaticType | None] = set()
         for macro in self.macros(text_of(name)):
             for body in (
@@ -255,15 +254,10 @@ class RustLookup(RustPaths):
                     source, block.child_by_field_name("type") or block.child_by_field_name("name")
                 )
             case "identifier" | "type_identifier" | "field_identifier":
-                found = self.likely(source, node)
+                if found := self.likely(source, node):
+                    return self._declared_type(found[0])
                 is_type = text_of(node)[:1].isupper() and not text_of(node).isupper()
-                return (
-                    self._declared_type(found[0])
-                    if found
-                    else StaticType(text_of(node))
-                    if is_type and found == []
-                    else None
-                )
+                return StaticType(text_of(node)) if is_type and found == [] else None
             case "scoped_identifier" | "scoped_type_identifier":
                 return self.type_of(source, parts(node)[-1])
             case "generic_type" | "generic_type_with_turbofish":
@@ -332,7 +326,7 @@ class RustLookup(RustPaths):
         return self._filled(self.type_of(holder.source, types[place]), kind) if place < len(types) else None
 
     def _filled(self, kind: StaticType | None, receiver: StaticType | None) -> StaticType | None:
-        """A type parameter means nothing outside its declaration. Its bounds still say what it has."""
+        """Replaces type parameters with the receiver's type arguments."""
         if not kind or not kind.declaration or kind.declaration.whole.type != "type_parameter":
             return kind and kind._replace(arguments=tuple(self._filled(item, receiver) for item in kind.arguments))
         names = [field(item, "name") for item in parts(kind.declaration.whole.parent) if item.type == "type_parameter"]
@@ -355,16 +349,10 @@ class RustLookup(RustPaths):
         word, found = text_of(name), self.likely(source, name)
         if found and found[0].kind == "function":
             result = found[0].part("return_type")
-            is_self = (
-                text_of(result) == "Self" and receiver and receiver.declaration and receiver.declaration.kind == "type"
-            )
-            return (
-                receiver
-                if is_self
-                else self._filled(self.type_of(found[0].source, result), receiver)
-                if result
-                else FOREIGN
-            )
+            owner = receiver and receiver.declaration
+            if text_of(result) == "Self" and owner and owner.kind == "type":
+                return receiver
+            return self._filled(self.type_of(found[0].source, result), receiver) if result else FOREIGN
         if found:
             return self._declared_type(found[0]) if found[0].kind == "type" else None
         if parent_of(name).type == "field_expression":
@@ -373,11 +361,9 @@ class RustLookup(RustPaths):
             return StaticType("Option", None, given) if not receiver else next(iter(given), None)
         if receiver and receiver.declaration:  # from a trait that is derived, or the standard library's
             return receiver if word in ("default", "from", "clone") else StaticType("Result", None, (receiver, None))
-        return (
-            StaticType(receiver.name, None, receiver.arguments or (None,) * (receiver.name != "String"))
-            if receiver and receiver.name != "Default"
-            else None
-        )
+        if not receiver or receiver.name == "Default":
+            return None
+        return StaticType(receiver.name, None, receiver.arguments or (None,) * (receiver.name != "String"))
 
     def _declared_type(self, found: Declaration) -> StaticType | None:
         if found.whole.type == "enum_variant":
@@ -385,11 +371,11 @@ class RustLookup(RustPaths):
         if found.kind == "type":
             return self._as_type(found) if found.whole.type != "associated_type" or found.part("bounds") else None
         if found.start:
-            return self._matched(found.source, found.node, found.whole)
+            return self._pattern_type(found.source, found.node, found.whole)
         return self.type_at(found.source, found.whole, "type") if found.kind == "value" else None
 
-    def _matched(self, source: Source, node: Node, binder: Node) -> StaticType | None:
-        """Of what a part of a pattern stands for."""
+    def _pattern_type(self, source: Source, node: Node, binder: Node) -> StaticType | None:
+        """The type of the value that a part of a pattern binds."""
         parent = parent_of(node)
         if parent == binder:
             return self._bound_value(source, binder)
@@ -397,10 +383,8 @@ class RustLookup(RustPaths):
             name = parent.child_by_field_name("name") or node
             fields = self.field(source, name, text_of(name))
             return self._filled(self._declared_type(fields[0]), None) if fields else None
-        kind, items = (
-            self._matched(source, parent, binder),
-            [part for part in parent.children if part.type not in "(),"],
-        )
+        kind = self._pattern_type(source, parent, binder)
+        items = [part for part in parent.children if part.type not in "(),"]
         if parent.type == "tuple_pattern":
             return _content(kind, items.index(node))
         if parent.type == "tuple_struct_pattern":

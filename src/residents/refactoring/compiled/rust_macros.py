@@ -1,4 +1,4 @@
-"""Rust code that the grammar does not read: in the arguments of macros, and in doc tests. No offset changes."""
+"""Makes the code in Rust macros and doc tests parseable, by rewriting it without changing any offset."""
 
 import re
 from functools import cached_property
@@ -53,7 +53,7 @@ class RustSource(Source):
 
     @cached_property
     def doc_tests(self) -> "RustSource | None":
-        """Each is a block, and all else is blank."""
+        """The file with each doc test as a block and all else blanked out. None if it has no doc tests."""
         lines: list[bytes] = []
         is_fenced = runs = has_any = False
         for line in self.data.split(b"\n"):
@@ -84,7 +84,7 @@ def _parse(data: bytes | bytearray) -> Node:
 
 
 def _open_rules(data: bytearray, definition: Node) -> None:
-    """`$a` becomes `_a`, and what repeats stands once."""
+    """Rewrites a macro's rules as blocks: `$a` becomes `_a`, and a repetition appears once."""
     start, end = parts(definition)[0].end_byte, definition.end_byte
     opened = bytearray(b"{}".ljust(end - start))
     for body in (parts(rule)[-1] for rule in parts(definition) if rule.type == "macro_rule"):

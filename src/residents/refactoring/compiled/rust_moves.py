@@ -12,7 +12,16 @@ from residents.refactoring.compiled.lookup import Declaration, enclosing
 from residents.refactoring.compiled.refactorer import CompiledRefactorer, name_clash
 from residents.refactoring.compiled.rust_lookup import RustLookup, written_prefix
 from residents.refactoring.compiled.rust_macros import RustSource
-from residents.refactoring.compiled.rust_paths import ANY, TYPES, folder_of, is_doc_test, leaves, module_name, prefix_of
+from residents.refactoring.compiled.rust_paths import (
+    ANY,
+    TYPES,
+    attributes_of,
+    folder_of,
+    is_doc_test,
+    leaves,
+    module_name,
+    prefix_of,
+)
 from residents.refactoring.errors import OperationError
 from residents.refactoring.source import Source, Splice, Use, ancestors, descendants, parent_of, parts
 from residents.syntax.languages.grammar import text_of
@@ -21,12 +30,12 @@ from residents.syntax.languages.grammar import text_of
 def companions(lookup: RustLookup, old: str, new: str) -> dict[str, str]:
     """`cart.rs` and the folder `cart/` are one module."""
     codebase = lookup.codebase
-    if f"{old}.rs" in codebase.paths and lookup.mounts(f"{old}.rs"):
+    if f"{old}.rs" in codebase.paths and lookup.mod_declarations(f"{old}.rs"):
         return {f"{old}.rs": f"{new}.rs"}
     if (
         not old.endswith(".rs")
         or old not in codebase.paths
-        or not lookup.mounts(old)
+        or not lookup.mod_declarations(old)
         or folder_of(old) == folder_of(new)
     ):
         return {}
@@ -54,19 +63,16 @@ def without_leaves(source: Source, gone: Iterable[Node]) -> list[Splice]:
 
 
 class ModuleMove:
-    def __init__(self, refactorer: CompiledRefactorer, moves: Mapping[str, str]) -> None:
-        assert isinstance(refactorer.lookup, RustLookup)
-        self._refactorer, self._lookup, self._moves = refactorer, refactorer.lookup, moves
+    def __init__(self, refactorer: CompiledRefactorer, lookup: RustLookup, moves: Mapping[str, str]) -> None:
+        self._refactorer, self._lookup, self._moves = refactorer, lookup, moves
         self._codebase = refactorer.codebase
         self._splices: dict[str, list[Splice]] = defaultdict(list)
 
     def make(self) -> None:
         for path, to in self._moves.items():
-            for module in self._lookup.mounts(path) if path.endswith(".rs") else ():
+            for module in self._lookup.mod_declarations(path) if path.endswith(".rs") else ():
                 above = self._moves.get(module.source.path, module.source.path)
-                is_given = "#[path" in module.source.between(
-                    module.source.block(*module.whole.byte_range)[0], module.whole.start_byte
-                )
+                is_given = "#[path" in attributes_of(module.source, module.whole)
                 was, now = dirname(folder_of(path)), dirname(folder_of(to))
                 if is_given or (above != module.source.path and module_name(to) == module.word):
                     continue
@@ -111,11 +117,11 @@ class ModuleMove:
         if not created and lookup.step(parent, name, TYPES) not in ([], [module]):
             raise OperationError(f"{parent.source.path} already has a {name}.", "Choose another name.")
         route = [*(found.word for found in lookup.chain(parent)[1:]), *created, name]
-        is_handed_on = _is_public(chain) and not _is_public(lookup.chain(parent))  # other crates keep their path
+        is_re_exported = _is_public(chain) and not _is_public(lookup.chain(parent))  # other crates keep their path
         is_far, place = False, None
         for source, node in self._names(module, name):
             around = lookup.chain(lookup.module_at(source, node))
-            if is_handed_on and (around[0] != chain[0] or source.before(node.start_byte).endswith("$crate::")):
+            if is_re_exported and (around[0] != chain[0] or source.before(node.start_byte).endswith("$crate::")):
                 continue
             is_far = is_far or (parent not in around and module not in around)
             if around[-1] == parent and not created and (leaf := _leaf_of(node)):  # its `mod` takes the place of this
@@ -128,7 +134,7 @@ class ModuleMove:
         source, whole = module.source, module.whole
         top, end = source.block(*whole.byte_range)
         line = f"pub use crate::{'::'.join(route)}" + f" as {module.word}" * (name != module.word) + ";\n"
-        self._splices[source.path].append(Splice(top, end, line) if is_handed_on else source.cut(top, end))
+        self._splices[source.path].append(Splice(top, end, line) if is_re_exported else source.cut(top, end))
         visibility = "pub " if text_of(whole).startswith("pub mod") else "pub(crate) " * (is_far or bool(created))
         text, folder = f"{source.between(top, whole.start_byte)}{visibility}mod {name};\n", dirname(folder_of(to))
         for above in created[::-1]:
@@ -140,7 +146,7 @@ class ModuleMove:
         self._splices[home.path].append(Splice.of(place, text.rstrip()) if place else declared)
 
     def _names(self, module: Declaration, name: str) -> Iterator[tuple[Source, Node]]:
-        """Where code names it. Where only text does, the new name is written."""
+        """Yields the places where code names the module, and renames it at once in comments and documents."""
         for use in (use for use in self._uses(module, name) if use.role != "definition"):
             source = use.source
             if isinstance(source, RustSource) and text_of(use.node) != module.word:
@@ -155,8 +161,8 @@ class ModuleMove:
         created: list[str] = []
         while folder != dirname(crate.source.path):
             files = [path for path in (f"{folder}.rs", f"{folder}/mod.rs") if path in self._codebase.paths]
-            if files and (mounts := self._lookup.mounts(files[0])):
-                return mounts[0], created
+            if files and (declared := self._lookup.mod_declarations(files[0])):
+                return declared[0], created
             if not folder:
                 raise OperationError(f"That is outside the crate of {crate.source.path}.", "Move it within the crate.")
             self._refactorer.check_name(folder, "", basename(folder))
@@ -192,9 +198,8 @@ class ModuleMove:
         """A `super` that leaves the moved module is written from the crate."""
         for start, end in source.search(r"(?<![\w:])super(?:::super)*(?=::)"):
             node = source.node_at(start, start + len("super"))
-            depth = len(self._lookup.chain(self._lookup.module_at(source, node))) - source.between(start, end).count(
-                "super"
-            )
+            steps_up = source.between(start, end).count("super")
+            depth = len(self._lookup.chain(self._lookup.module_at(source, node))) - steps_up
             if node.type == "super" and depth < len(chain):
                 yield Splice(start, end, "::".join(["crate", *(found.word for found in chain[1:depth])]))
         for start, end in source.search(r"\bpub\(super\)"):
@@ -207,13 +212,13 @@ def _is_public(chain: list[Declaration]) -> bool:
 
 
 def _leaf_of(node: Node) -> Node | None:
-    """If a `use` imports this very name."""
+    """The leaf of a `use` tree that imports exactly this name, if there is one."""
     found = leaves(enclosing(node, "use_declaration") or node)
     return next((leaf.node for leaf in found if leaf.node.end_byte == node.end_byte), None)
 
 
 def _declared_among(source: Source, body: Node, text: str, name: str) -> Splice:
-    """In the order of the other `mod` lines, and otherwise before the first item."""
+    """Inserts a `mod` line in order among the others, or else before the first item."""
     others = [node for node in parts(body) if node.type == "mod_item" and text_of(node).endswith(";")]
     if later := [
         node

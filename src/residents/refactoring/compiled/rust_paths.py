@@ -14,7 +14,7 @@ from residents.refactoring.compiled.lookup import (
     Meaning,
     NameLookup,
     enclosing,
-    remembered,
+    memoized,
     segments,
     words,
 )
@@ -42,7 +42,7 @@ class UseItem(NamedTuple):
 
 
 class RustPaths(NameLookup):
-    """A module is the declaration of its `mod`, or for a crate one whose node is the root of the file."""
+    """Resolves paths. A module is represented by its `mod` declaration, and a crate by the root node of its file."""
 
     languages = ("rust",)
 
@@ -98,30 +98,22 @@ class RustPaths(NameLookup):
         return found
 
     def file_of(self, module: Declaration) -> str:
-        """Of a `mod` without a body."""
+        """The file of a `mod` that has no body."""
         source, whole = module.source, module.whole
-        above = source.between(source.block(*whole.byte_range)[0], whole.start_byte)
-        if given := re.search(r'#\[path\s*=\s*"([^"]+)"', above):
+        if given := re.search(r'#\[path\s*=\s*"([^"]+)"', attributes_of(source, whole)):
             return normpath(join(dirname(source.path), given[1]))
         inline = [field(outer, "name") for outer in ancestors(whole) if outer.type == "mod_item"][::-1]
         folders = [folder_of(source.path), dirname(source.path)]  # the second, if this file is the root of a crate
         stems = [join(folder, *inline, module.word) for folder in folders]
-        return next(
-            (
-                p
-                for stem in stems
-                for p in (f"{stem}.rs", f"{stem}/mod.rs")
-                if p in self.codebase.paths and p != source.path
-            ),
-            "",
-        )
+        paths = (path for stem in stems for path in (f"{stem}.rs", f"{stem}/mod.rs"))
+        return next((path for path in paths if path in self.codebase.paths and path != source.path), "")
 
-    @remembered
-    def mounts(self, path: str) -> list[Declaration]:
+    @memoized
+    def mod_declarations(self, path: str) -> list[Declaration]:
         """The `mod` declarations that bring a file in."""
         found = (d for d in self.everywhere(module_name(path)) if d.kind == "module" and not d.part("body"))
-        mounts = [module for module in found if self.file_of(module) == path]
-        return mounts or [module for module in self._by_path if self.file_of(module) == path]
+        declared = [module for module in found if self.file_of(module) == path]
+        return declared or [module for module in self._by_path if self.file_of(module) == path]
 
     @cached_property
     def _by_path(self) -> list[Declaration]:
@@ -136,11 +128,11 @@ class RustPaths(NameLookup):
         if inline and (body := inline.child_by_field_name("body")) and (name := inline.child_by_field_name("name")):
             is_inside = body.start_byte <= node.start_byte
             return (is_inside and self.declared(source, name)) or self.module_at(source, inline)
-        mounts = [] if is_doc_test(source) else self.mounts(source.path)
-        return mounts[0] if mounts else Declaration(source, source.root, "module", source.root)
+        declared = [] if is_doc_test(source) else self.mod_declarations(source.path)
+        return declared[0] if declared else Declaration(source, source.root, "module", source.root)
 
     def chain(self, module: Declaration) -> list[Declaration]:
-        """From the crate down to a module."""
+        """The modules from the crate down to this one."""
         chain = [module]
         while chain[0].whole.parent and (above := self.module_at(chain[0].source, chain[0].whole)) not in chain:
             chain.insert(0, above)
@@ -153,19 +145,19 @@ class RustPaths(NameLookup):
 
     def crate(self, name: str, importer: str) -> list[Declaration]:
         edges = self.codebase.modules(importer).find(name, importer)
-        roots = [self.source(edge.path) for edge in edges if not self.mounts(edge.path)]
+        roots = [self.source(edge.path) for edge in edges if not self.mod_declarations(edge.path)]
         return [
             Declaration(root, root.root, "module", root.root)
             for root in roots
             if module_name(root.path) != name or name == "lib"
         ]
 
-    @remembered
+    @memoized
     def imports(self, block: Node) -> list[UseItem]:
         statements = (node for node in parts(block) if node.type in ("use_declaration", "extern_crate_declaration"))
         return [leaf for statement in statements for leaf in leaves(statement)]
 
-    @remembered
+    @memoized
     def inside(self, source: Source, block: Node, word: str, kinds: tuple[str, ...]) -> Meaning:
         """What a module or a block declares or imports by a name. None if it has no such name."""
         own = [d for d in self.in_file(source, word) if parent_of(d.whole) == block and d.kind in kinds and not d.start]
@@ -245,6 +237,11 @@ class RustPaths(NameLookup):
                 if found and not found[0].start:
                     return found
         return []
+
+
+def attributes_of(source: Source, item: Node) -> str:
+    """The attributes and comments directly above an item."""
+    return source.between(source.block(*item.byte_range)[0], item.start_byte)
 
 
 def is_doc_test(source: Source) -> bool:

@@ -13,7 +13,7 @@ from residents.refactoring.javascript.editor import ScriptEditor
 from residents.refactoring.javascript.imports import ScriptImport, imported, lines_of, without
 from residents.refactoring.javascript.members import Member
 from residents.refactoring.javascript.origins import Origins
-from residents.refactoring.javascript.parameters import relisted
+from residents.refactoring.javascript.parameters import replace_items
 from residents.refactoring.javascript.redirect import renamed
 from residents.refactoring.javascript.scopes import CLASSES, Script, arguments_of, around, child, has_token
 from residents.refactoring.javascript.signatures import function_at
@@ -48,7 +48,7 @@ def _refusal(name: str, reason: str) -> OperationError:
 
 
 class _Edits:
-    """Those of several files, with the one name that each must then have from the home file."""
+    """Edits to several files, some of which must then import one name from the file of the class."""
 
     def __init__(self, origins: Origins, home: Script) -> None:
         self._origins, self._home = origins, home
@@ -68,7 +68,7 @@ class _Edits:
                     editor.add_import(ScriptImport(name, offered, self._home.path))
                 is_barrel = any(parent_of(node).type == "export_specifier" for node in self.gone.get(script, ()))
                 if is_barrel and name not in script.exports:
-                    editor.hand_on(ScriptImport(name, offered, self._home.path))
+                    editor.re_export(ScriptImport(name, offered, self._home.path))
                 editor.save()
 
 
@@ -84,8 +84,8 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
         raise _refusal(name, "it is overridden, or it implements another")
     owner = last_part(owner_of(name))
     is_static = any(value.kind == "definition" for value in types.owners(member.own[0]))
-    selves = _selves(types, name, functions[-1], is_static=is_static)
-    if is_static and selves and _is_called_on_heir(origins, member, owner):
+    selves = _this_nodes(types, name, functions[-1], is_static=is_static)
+    if is_static and selves and _is_called_on_subclass(origins, member, owner):
         raise _refusal(name, "its `this` may be a subclass")
     variable = "" if is_static or not selves else _free_name(script, functions[-1], owner[0].lower() + owner[1:])
     edits = _Edits(origins, script)
@@ -101,14 +101,16 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
     for user in edits.splices:
         if any(user.binding(node, new) for node in (user.root, *member.places) if origins.script_of(node) is user):
             raise OperationError(f"{user.path} already has a {new}.", "Rename one of them first.")
-    _lift(editor := ScriptEditor(codebase, script, script), member.own, edits.splices[script], variable, owner)
+    _write_function(
+        editor := ScriptEditor(codebase, script, script), member.own, edits.splices[script], variable, owner
+    )
     if edits.needing - {script}:
         editor.offer(new, new)
     editor.save()
     edits.save_users(new, new)
 
 
-def _is_called_on_heir(origins: Origins, member: Member, owner: str) -> bool:
+def _is_called_on_subclass(origins: Origins, member: Member, owner: str) -> bool:
     names = origins.script_of(member.own[0]).top(owner)[:1]
     references = (scopes.access_of(node) for name in names for node in origins.references(name))
     receivers = filter(None, map(scopes.receiver_of, member.places))
@@ -116,8 +118,8 @@ def _is_called_on_heir(origins: Origins, member: Member, owner: str) -> bool:
     return is_extended and any(last_part(text_of(receiver)) != owner for receiver in receivers)
 
 
-def _selves(types: Types, name: str, function: Node, *, is_static: bool) -> list[Node]:
-    """The `this` of a method, if it can do without its class."""
+def _this_nodes(types: Types, name: str, function: Node, *, is_static: bool) -> list[Node]:
+    """The `this` nodes of a method. Refuses a method that cannot work outside its class."""
     scope = parent_of(function) if function.type == "arrow_function" else function
     own = [
         node for node in descendants(function) if node.type in ("this", "super") and scopes.this_scope(node) == scope
@@ -161,8 +163,10 @@ def _call_function(edits: _Edits, script: Script, key: Node, name: str, *, has_s
     edits.add(key, Splice(start, start, f"{new}{kinds}({inner.text}"), rest)
 
 
-def _lift(editor: ScriptEditor, own: Sequence[Node], splices: list[Splice], variable: str, owner: str) -> None:
-    """The function stands after its class, or where it was assigned to a prototype."""
+def _write_function(
+    editor: ScriptEditor, own: Sequence[Node], splices: list[Splice], variable: str, owner: str
+) -> None:
+    """Puts the function after its class, or in place of its assignment to a prototype."""
     script, name, pieces, spans = editor.script, text_of(own[0]).removeprefix("#"), list[str](), list[tuple[int, int]]()
     generics = parts(child(around(own[0], *CLASSES), "type_parameters")) if variable else []
     kind = owner + f"<{', '.join(field(node, 'name') for node in generics)}>" * bool(generics)
@@ -196,14 +200,9 @@ def _after_name(
     texts = [*first, *(script.piece(*node.byte_range, splices) for node in scopes.parameters_of(function)[skipped:])]
     head = f"({', '.join(texts)})"
     if brackets:
-        space = (
-            " "
-            * (function.type == "method_definition" or not editor.end)
-            * script.before(brackets.start_byte).endswith(" ")
-        )
-        head = space * (function.type != "arrow_function") + script.piece(
-            *brackets.byte_range, relisted(script, brackets, texts)
-        )
+        keeps_space = function.type == "method_definition" or (not editor.end and function.type != "arrow_function")
+        space = " " if keeps_space and script.before(brackets.start_byte).endswith(" ") else ""
+        head = space + script.piece(*brackets.byte_range, replace_items(script, brackets, texts))
     head += script.piece(*returned.byte_range, splices) if returned else ""
     if not body:
         return f"{head}{editor.end}\n"
@@ -221,11 +220,11 @@ def move_in(codebase: Codebase, path: str, name: str, owner: str) -> None:
         editor.insert(offset, f"class {owner} {{\n}}")
     editor.save()
     with codebase.step() as later:
-        _Entry(later, path, name, owner).make()
+        _MoveIntoClass(later, path, name, owner).make()
 
 
-class _Entry:
-    """A function or a constant becomes a member."""
+class _MoveIntoClass:
+    """Turns a function or a constant into a member of a class."""
 
     def __init__(self, codebase: Codebase, path: str, name: str, owner: str) -> None:
         self._codebase, self._name, self._owner = codebase, name, owner
@@ -233,23 +232,16 @@ class _Entry:
         self._origins, self._script = self._types.origins, self._types.origins.script(path)
         script, self._declarations = self._script, self._script.top(name)
         classes = (value.node for node in script.top(owner) for value in self._types.declared(node))
-        if not (
-            found := next(
-                (node for node in classes if node and node.type in CLASSES and node in descendants(script.root)), None
-            )
-        ):
+        own = (node for node in classes if node and node.type in CLASSES and node in descendants(script.root))
+        if not (found := next(own, None)):
             raise OperationError(f"{owner} in {path} is not a class.", "Name a file or a class.")
         self._class, self._statements = found, statements_of(script, name)
         kinds = (*scopes.FUNCTION_DECLARATIONS, "variable_declarator")
-        if any(parent_of(node).type not in kinds for node in self._declarations) or len(self._statements) != len(
-            self._declarations
-        ):
+        is_plain = all(parent_of(node).type in kinds for node in self._declarations)
+        if not is_plain or len(self._statements) != len(self._declarations):
             raise _refusal(name, "only a plain function or a constant can be a member")
-        if self._types.members([Value("instance", found), Value("definition", found)], name) or name in (
-            "name",
-            "length",
-            "prototype",
-        ):
+        is_built_in = name in ("name", "length", "prototype")
+        if is_built_in or self._types.members([Value("instance", found), Value("definition", found)], name):
             raise OperationError(f"{owner} already has a {name}.", "Rename one of them first.")
         self._function = (
             function_at(self._declarations[-1]) if not child(parent_of(self._declarations[-1]), "type") else None
@@ -262,19 +254,17 @@ class _Entry:
         self._edits = _Edits(self._origins, script)
 
     def _is_listing(self, node: Node) -> bool:
+        """Whether a reference only imports or exports it."""
         outer = parent_of(scopes.access_of(node))
-        is_entry = scopes.is_exports_object(outer) or scopes.is_exports_object(parent_of(outer))
-        is_offered = outer.type.startswith(("export", "import")) or re.match(
-            r"(?:module\.)?exports\b", field(outer, "left")
-        )
-        is_taken = (
-            scopes.pattern_of(node)
+        is_imported = (
+            outer.type.startswith("import")
+            or scopes.pattern_of(node)
             or scopes.scope_of(node)
             or (outer.type == "variable_declarator" and self._origins.imported(parts(outer)[0]))
         )
-        return node not in self._declarations and bool(is_entry or is_offered or is_taken)
+        return node not in self._declarations and bool(scopes.is_export(outer) or is_imported)
 
-    def _self(self) -> Node | None:
+    def _this_parameter(self) -> Node | None:
         """The first parameter, where it can become `this`."""
         function = self._function
         first = next(iter(scopes.parameters_of(function)), None) if function and len(self._declarations) == 1 else None
@@ -293,7 +283,7 @@ class _Entry:
         return variable if is_self and not self._may_be_missing(variable) else None
 
     def _may_be_missing(self, variable: Node) -> bool:
-        """Its doc comment, a test in the body or a call says so. No method can be called on nothing."""
+        """Whether the doc comment, a test in the body or a call shows that the argument may be null or undefined."""
         doc, name = text_of(scopes.doc_of(self._function or variable)), re.escape(text_of(variable))
         is_optional = re.search(rf"@param\s*(?:\{{[^}}]*[?=|][^}}]*\}}\s*|(?:\{{[^}}]*\}}\s*)?\[){name}\b", doc)
         is_tested = any(
@@ -304,12 +294,15 @@ class _Entry:
         return bool(is_optional) or is_tested or any(text in ("undefined", "null") or "?." in text for text in given)
 
     def make(self) -> None:
-        script, edits, variable = self._script, self._edits, self._self()
+        script, edits, variable = self._script, self._edits, self._this_parameter()
         inside = (node for statement in self._statements for node in descendants(statement) if node.type == "this")
         if any(scopes.this_scope(node) in (self._function, None) for node in inside):
             raise _refusal(self._name, "it uses `this`")
         for use in sorted(self._uses, key=lambda node: -node.start_byte):
-            self._call_method(use) if variable else self._qualify(use)
+            if variable:
+                self._call_method(use)
+            else:
+                self._qualify(use)
         edits.add(script.root, *(renamed(node, "this") for node in (script.references(variable) if variable else ())))
         for node in self._listings:
             if scopes.scope_of(node) or not (

@@ -27,7 +27,7 @@ def script_spans(source: Source) -> list[tuple[int, int]]:
 
 
 def script_only(source: Source) -> Source:
-    """All else is blanked out, so that offsets and lines stay."""
+    """The file with all but its scripts blanked out, so that offsets and lines stay the same."""
     data = bytearray(re.sub(rb"[^\n]", b" ", source.data))
     for start, end in script_spans(source):
         data[start:end] = source.data[start:end]
@@ -36,13 +36,13 @@ def script_only(source: Source) -> Source:
 
 
 def sees_script(source: Source) -> bool:
-    """Its template can name the variables of its scripts."""
+    """Whether its template can use the variables of its scripts."""
     is_vue = source.path.endswith(".vue")
     return bool(re.search(r"<script[^>]*\bsetup", source.text)) if is_vue else ".htm" not in source.path
 
 
 def in_template(source: Source, word: str, new: str = "") -> Iterator[Use]:
-    """Each place of a word outside the scripts. It is certain where it is a variable of theirs."""
+    """Each occurrence of a word outside the scripts. It is certain where it is one of their variables."""
     if not is_component(source.path):
         return
     spans, is_vue, is_seen = script_spans(source), source.path.endswith(".vue"), sees_script(source)

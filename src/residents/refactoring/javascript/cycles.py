@@ -24,14 +24,13 @@ def _loaded(origins: Origins, path: str) -> Iterator[str]:
         names = bound_by(statement) if statement.type == "import_statement" and script.is_typed else []
         is_erased = names and all(scopes.is_in_type(use) for name in names for use in script.references(name))
         is_late = not scopes.is_run_on_load(string) or text_of(parent_of(parent_of(string))).startswith("import(")
-        if not (is_erased or is_late or has_token(statement, "type")) and is_javascript(
-            found := origins.path_of(string)
-        ):
+        is_skipped = is_erased or is_late or has_token(statement, "type")
+        if not is_skipped and is_javascript(found := origins.path_of(string)):
             yield found
 
 
 def _graph(origins: Origins, start: str) -> dict[str, list[str]]:
-    """What each file loads, for those that one file leads to."""
+    """What each file loads, for all the files that `start` loads directly or indirectly."""
     graph: dict[str, list[str]] = {}
     waiting = [start] if start in origins.codebase.paths else []
     while waiting:
@@ -46,7 +45,7 @@ def reaches(origins: Origins, start: str, end: str) -> bool:
 
 
 def _cycle(origins: Origins, path: str) -> dict[str, list[str]]:
-    """The part of the graph whose files lead to a file, and to which it leads."""
+    """The part of the import graph that lies on a cycle through `path`."""
     graph, members = _graph(origins, path), set[str]()
     while more := {file for file in graph if not {path, *members}.isdisjoint(graph[file])} - members:
         members |= more
@@ -54,7 +53,7 @@ def _cycle(origins: Origins, path: str) -> dict[str, list[str]]:
 
 
 def check_cycles(codebase: Codebase, path: str, destination: str) -> None:
-    """`codebase` reads the files as they were. A cycle that would fail on loading is refused, and another is asked."""
+    """Refuses a new cycle that would fail on loading, and asks about any other. `codebase` has the old files."""
     before, after = Origins(codebase), Origins(codebase.edited())
     if not (new := _cycle(after, destination) | _cycle(after, path)):
         return

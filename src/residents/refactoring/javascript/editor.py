@@ -36,12 +36,12 @@ class ScriptEditor:
     def __init__(self, codebase: Codebase, script: Script, like: Script) -> None:
         self._codebase = codebase
         self.script = script
-        self._models = (script, like)
-        telling = script if script.is_esm or script.is_commonjs else like
-        self.is_commonjs = telling.is_commonjs and not script.is_typed and not script.path.endswith(".mjs")
+        self._style_sources = (script, like)
+        example = script if script.is_esm or script.is_commonjs else like
+        self.is_commonjs = example.is_commonjs and not script.is_typed and not script.path.endswith(".mjs")
         quotes = r"""(?:from |import |require\()(["'])""", r"""(?m)(?:[=(,] ?|^)(["'])"""
         self._quote = self._style(*quotes) or self._style_nearby(quotes[0]) or '"'
-        statements = [node for model in self._models for node in parts(model.root) if text_of(node)[-1:] != "}"]
+        statements = [node for model in self._style_sources for node in parts(model.root) if text_of(node)[-1:] != "}"]
         self.end = ";" if not statements or any(text_of(node).endswith(";") for node in statements[:3]) else ""
         self.keyword = self._style(r"(?m)^(var|const) .*require\(", r"(?m)^(var|const) ") or "const"
         self.step = self._style(r"[{(]\n(\t| +)[^\s*]") or "  "
@@ -50,14 +50,14 @@ class ScriptEditor:
 
     @cached_property
     def _marks_types(self) -> bool:
-        """With `import type`, by habit or because the compiler is set to need it."""
+        """Whether to write `import type`, because the project does or the compiler's settings need it."""
         marked, paths = r"(?:import|export) (?:\{[^}]*\b)?(type) [{\w]+(?![\w ]*[=<])", self._codebase.paths
         settings = (self._codebase.text(path) for path in paths if basename(path).startswith("tsconfig"))
         is_needed = any(re.search("verbatimModuleSyntax|isolatedModules|importsNotUsed", text) for text in settings)
         return is_needed or bool(self._style(marked) or self._style_nearby(marked))
 
     def _style(self, *patterns: str) -> str:
-        matches = (re.search(pattern, model.text) for pattern in patterns for model in self._models)
+        matches = (re.search(pattern, model.text) for pattern in patterns for model in self._style_sources)
         return next((match[1] for match in matches if match), "")
 
     def _style_nearby(self, pattern: str) -> str:
@@ -105,30 +105,26 @@ class ScriptEditor:
     # Imports
 
     def written(self, wanted: ScriptImport) -> str:
-        """The string for a module."""
+        """The quoted specifier with which this file should import a module."""
         path, example = wanted.path, (wanted.written, wanted.written_for)
         for string in self.script.specifiers if path else ():
-            if self._path_of(string) == path:
+            if resolve(self._codebase, self.script.path, text_of(string)[1:-1]) == path:
                 return text_of(string)
         if path and (not wanted.written or (wanted.written.startswith(".") and wanted.written_for == path)):
             example = next(self._examples(), example) if is_javascript(path) else example
         if path and not example[0]:
             needs_suffix = not (self.is_commonjs or self.script.is_typed)
-            example = (path if needs_suffix else relative(splitext(path)[0], self.script.path), path)
-            example = (relative(example[0], self.script.path), path) if needs_suffix else example
+            example = relative(path if needs_suffix else splitext(path)[0], self.script.path), path
         written = specifier(self._codebase, self.script.path, path, *example) if path else wanted.written
         return f"{self._quote}{written}{self._quote}"
 
     def _examples(self) -> Iterator[tuple[str, str]]:
         """How this file and its neighbours name the project's modules."""
-        for script in chain(self._models, self._neighbours()):
+        for script in chain(self._style_sources, self._neighbours()):
             for written in (text_of(string)[1:-1] for string in script.specifiers):
                 path = resolve(self._codebase, script.path, written)
                 if is_javascript(path) and written.startswith((".", "@/", "~", "#")) and "index." not in path:
                     yield written, path
-
-    def _path_of(self, string: Node) -> str:
-        return resolve(self._codebase, self.script.path, text_of(string)[1:-1])
 
     def add_import(self, wanted: ScriptImport) -> None:
         if self.script.top(wanted.local):
@@ -149,14 +145,14 @@ class ScriptEditor:
             self._list("import", name if name == local else f"{name} as {local}", string, is_type=wanted.is_type)
 
     def _make_value(self, wanted: ScriptImport) -> None:
-        """An import of a type alone does not serve code that runs."""
+        """Turns an `import type` into an ordinary import, where the name is now needed at run time."""
         name = self.script.top(wanted.local)[0]
         statement = scopes.around(name, "import_statement")
         if statement and not wanted.is_type and any(has_token(node, "type") for node in (statement, parent_of(name))):
             self.drop([name])
             self.add_import(wanted)
 
-    def hand_on(self, wanted: ScriptImport) -> None:
+    def re_export(self, wanted: ScriptImport) -> None:
         """`export { name as local } from ...`"""
         item = wanted.name if wanted.name == wanted.local else f"{wanted.name} as {wanted.local}"
         self._list("export", item, self.written(wanted), is_type=wanted.is_type)
@@ -180,7 +176,10 @@ class ScriptEditor:
             is_inline = is_inline and not self._style(r"(?:import|export) (type) \{")
             braces = f"{'type ' * (is_type and not is_inline)}{{{self._pad}{'type ' * is_inline}{item}{self._pad}}}"
             line = f"{verb} {braces}{f' from {string}' if string else ''}{self.end}"
-            self._place(line, string) if verb == "import" else self._append(line)
+            if verb == "import":
+                self._place(line, string)
+            else:
+                self._append(line)
 
     def _default_import(self, string: str) -> Node | None:
         statements = (n for n in parts(self.script.root) if n.type == "import_statement" and not has_token(n, "type"))
@@ -188,7 +187,7 @@ class ScriptEditor:
         return next((node for node in clauses if [part.type for part in parts(node)] == ["identifier"]), None)
 
     def _add_item(self, braces: Node, item: str) -> None:
-        """In its place, where the list is in order."""
+        """Adds a name to braces, keeping them sorted if they are."""
         script, items = self.script, parts(braces)
         keys = [text_of(node).removeprefix("type ").lower() for node in items]
         later = [node for node, key in zip(items, keys, strict=True) if key > item.removeprefix("type ").lower()]
@@ -227,7 +226,7 @@ class ScriptEditor:
             self._place(f"{self.keyword} {{{self._pad}{item}{self._pad}}} = {value}{self.end}", string)
 
     def _place(self, line: str, string: str) -> None:
-        """Packages come before the project's files, and each kind stays in order if it is in order."""
+        """Adds an import line. Packages come before the project's files, and a sorted group stays sorted."""
         script, top = self.script, self.top()
         strings = [
             s for s in script.specifiers if is_import(statement := top_statement(s)) and statement.start_byte < top
@@ -251,7 +250,7 @@ class ScriptEditor:
     # Exports
 
     def _append(self, line: str) -> None:
-        """After the last statement of its kind, or at the end."""
+        """Adds an export line after the last one, or at the end of the file."""
         script = self.script
         alike = [node for node in parts(script.root) if is_export_list(node)]
         is_last = bool(alike) and (alike[-1] == parts(script.root)[-1] or " from " in line)
@@ -274,10 +273,8 @@ class ScriptEditor:
         )
         is_inline = is_own and bool(statements) and not is_inline
         if name == "default":
-            is_declared = len(statements) == 1 and statements[0].type in (
-                *scopes.FUNCTION_DECLARATIONS,
-                *scopes.CLASSES,
-            )
+            kinds = (*scopes.FUNCTION_DECLARATIONS, *scopes.CLASSES)
+            is_declared = len(statements) == 1 and statements[0].type in kinds
             if is_declared and not self._style(r"(?m)^export (default) [\w$]+;?$"):
                 self.apply([Splice(start := _after_decorators(statements[0]), start, "export default ")])
             else:

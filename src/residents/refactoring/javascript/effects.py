@@ -22,7 +22,7 @@ _PURE = frozenset(
 
 
 def has_effect(types: Types, node: Node, within: tuple[Node, ...] = ()) -> bool:
-    """`within` are the functions that were entered on the way. What is not known may have one."""
+    """An unknown call counts as an effect. `within` holds the functions whose bodies are being examined."""
     if node.type in (*FUNCTIONS, *CLASSES):
         return False
     is_write = node.type in _WRITES or field(node, "operator") == "delete"
@@ -51,7 +51,7 @@ def _call_has_effect(types: Types, call: Node, within: tuple[Node, ...]) -> bool
 
 
 def _is_local(types: Types, target: Node, within: tuple[Node, ...]) -> bool:
-    """It belongs to the function that is being run, and not to its caller."""
+    """Whether `target` belongs to the function being examined, so that its caller cannot see a change to it."""
     variable = target
     while inside := child(variable, "object"):
         variable = inside

@@ -59,7 +59,7 @@ def imported(origins: Origins, declaration: Node) -> ScriptImport | None:
 
 
 def may_import(origins: Origins, node: Node, path: str, name: str) -> bool:
-    """A name of that file, by an alias that only a bundler's settings explain."""
+    """Whether a node may import `name` from `path` through an alias that only a bundler's settings define."""
     found = source_of(node) if "identifier" in node.type else None
     if not found or found[1] != name or origins.path_of(found[0]):
         return False
@@ -80,20 +80,17 @@ def is_directive(statement: Node) -> bool:
 
 
 def is_export_list(statement: Node) -> bool:
-    """It only offers what is defined elsewhere."""
+    """Whether a statement only exports what is defined elsewhere."""
     if statement.type == "export_statement":
-        return not child(statement, "declaration") and parts(statement)[-1].type in (
-            "export_clause",
-            "identifier",
-            "string",
-        )
+        kinds = ("export_clause", "identifier", "string")
+        return not child(statement, "declaration") and parts(statement)[-1].type in kinds
     assignment = parts(statement)[0] if statement.type == "expression_statement" else statement
     is_exports = re.fullmatch(r"(?:module\.)?exports(?:\.[\w$]+)?", field(assignment, "left"))
     return bool(is_exports) and scopes.assigned(assignment).type in ("identifier", "object")
 
 
 def lines_of(source: Source, statement: Node) -> tuple[int, int]:
-    """With its comments, also a doc comment that a blank line parts from it."""
+    """The whole lines of a statement with its comments, including a doc comment above a blank line."""
     start, end = source.block(*statement.byte_range)
     before = statement.prev_sibling
     is_parted = before and is_comment(before) and before.end_byte < start and text_of(before).startswith("/**")
@@ -104,7 +101,7 @@ def lines_of(source: Source, statement: Node) -> tuple[int, int]:
 
 
 def cuts(source: Source, spans: Iterable[tuple[int, int]]) -> list[Splice]:
-    """Neighbours go as one, so that one gap is left."""
+    """Removes spans of lines. Adjacent spans are removed as one, so that only one gap is left."""
     joined: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if joined and not source.data[joined[-1][1] : start].strip():
@@ -159,7 +156,7 @@ def _holder_of(listing: Node) -> Node:
 
 
 def unused_imports(before: Script, after: Script) -> list[Node]:
-    """Those that an edit has left without a use."""
+    """The imports that were used before an edit and are not after it."""
 
     def is_used(script: Script, name: str) -> bool:
         is_documented = re.search(rf"@\w+\s*\{{[^}}]*\b{re.escape(name)}\b", script.text)

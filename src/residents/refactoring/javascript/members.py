@@ -1,4 +1,4 @@
-"""The places of a member, with its overrides, its implementers and the braces that stand for its type."""
+"""Finds the uses of a class or object member, with its overrides, implementations and matching object literals."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -42,12 +42,19 @@ def named_object(types: Types, string: Node) -> Values | None:
 
 
 def is_set_on_this(codebase: Codebase, path: str, name: str) -> bool:
-    """No outline lists a member that is only made so."""
+    """Whether a member is created by `this.name = ...`. Outlines do not list such members."""
     try:
         own = Member(Types(Origins(codebase)), path, name).own
     except UnknownNameError:
         return False
     return any(text_of(scopes.receiver_of(node)) == "this" for node in own)
+
+
+def _closure(family: set[Node], groups: list[set[Node]]) -> set[Node]:
+    """Adds every group that overlaps the family, until none is left."""
+    while more := {node for group in groups if group & family for node in group} - family:
+        family = family | more
+    return family
 
 
 class Member:
@@ -70,7 +77,7 @@ class Member:
             yield next(filter(None, names), "default")
 
     def _objects(self, node: Node) -> Values | None:
-        """Those of which a place names a member. None if it is no such place."""
+        """The objects whose member this node names, or None if it does not name a member."""
         types, outer = self._types, parent_of(node)
         if scopes.receiver_of(node) or scopes.pattern_of(node):
             return types.holder(node)
@@ -91,24 +98,20 @@ class Member:
 
     @cached_property
     def family(self) -> set[Node]:
-        """The declarations that must keep one name."""
-        family = self._closed({*self.own, *self._restated}, list(self._meant.values()))
+        """The declarations that must be renamed together."""
+        family = _closure({*self.own, *self._restated}, list(self._meant.values()))
         if any(self._is_rival(node, family) for node in self._meant):
-            return self._closed(family, [*self._meant.values(), *self._stand_ins(family)])
-        return family
-
-    def _closed(self, family: set[Node], groups: list[set[Node]]) -> set[Node]:
-        while more := {node for group in groups if group & family for node in group} - family:
-            family = family | more
+            return _closure(family, [*self._meant.values(), *self._structural_matches(family)])
         return family
 
     def _is_rival(self, node: Node, family: set[Node]) -> bool:
+        """Whether a node declares an unrelated member of the same name."""
         script = self._origins.script_of(node)
         is_declared = bool(self._types.owners(node)) and node not in family
         return is_declared and not is_built(script.path)
 
-    def _stand_ins(self, family: set[Node]) -> Iterator[set[Node]]:
-        """Types are structural: what is passed for a type must keep the names of its members."""
+    def _structural_matches(self, family: set[Node]) -> Iterator[set[Node]]:
+        """Types are structural, so a value that is passed for a type must keep the same member names."""
         words = sorted({name for node in family for name in self._owner_names(node)} - {"default"})
         scripts = dict.fromkeys(script for word in words for script in self._origins.holding(word) if script.is_typed)
         for script in list(scripts)[:_MOST_FILES]:
@@ -128,7 +131,7 @@ class Member:
     def places(self) -> dict[Node, bool]:
         """Each place that may mean it, and whether it surely does."""
         loose = {node for node in self._meant if self._is_loose(node)}
-        family = self._closed(self.family | loose, list(self._meant.values())) if self._is_only(loose) else self.family
+        family = _closure(self.family | loose, list(self._meant.values())) if self._is_only(loose) else self.family
         is_only = self._is_only(family)
         found: dict[Node, bool] = {}
         for node, meant in self._meant.items():
@@ -146,17 +149,17 @@ class Member:
         return found
 
     def _is_open(self, objects: Values) -> bool:
-        """It may have members that are not declared on it."""
+        """Whether the objects may have members that are not declared on them."""
         return any(value.node and value.node.type != "program" for value in objects) and not objects & FOREIGN
 
     def _is_only(self, known: set[Node]) -> bool:
-        """Nothing else in the project or the platform has a member of that name."""
+        """Whether nothing else in the project or the platform has a member of this name."""
         is_exported = any(self.word in script.exports for script in self._scripts if self._origins.escapes(script))
         rivals = (node for node in self._meant if self._is_rival(node, self.family | known))
         return not (is_platform_member(self.word) or is_exported or any(rivals))
 
     def _is_loose(self, key: Node) -> bool:
-        """A key of braces that have no evident type, and no keys but those of this member's owner."""
+        """Whether a key is in an untyped object literal whose keys all belong to this member's class or type."""
         braces = next((owner.node for owner in self._types.owners(key) if owner.node), None)
         if key in self.family or not braces or braces.type != "object" or scopes.is_exports_object(braces):
             return False
@@ -203,11 +206,11 @@ class Member:
                     yield call
 
     def owners(self) -> list[Value]:
-        """With all that they inherit from."""
+        """The classes and types that declare it, with all that they inherit from."""
         return self._types.lineage(UNKNOWN.union(*map(self._types.owners, self.family)))
 
     def names(self) -> frozenset[tuple[str, str]]:
-        """Of the family, as the index knows them."""
+        """The path and qualified name of each declaration in the family."""
         places = (
             (self._origins.script_of(node).path, name) for node in self.family for name in self._owner_names(node)
         )

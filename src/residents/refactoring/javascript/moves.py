@@ -25,7 +25,7 @@ from residents.refactoring.javascript.imports import (
     without,
 )
 from residents.refactoring.javascript.origins import Origins, picked
-from residents.refactoring.javascript.paths import ask_about_convention, own_places, respecified
+from residents.refactoring.javascript.paths import ask_about_convention, location_reads, updated_specifiers
 from residents.refactoring.javascript.redirect import ImportRedirect, renamed
 from residents.refactoring.javascript.scopes import Script, child
 from residents.refactoring.javascript.statements import (
@@ -53,12 +53,11 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
     script = Script(path, codebase.text(path))
     if script.is_commonjs and script.stars:
         raise OperationError(f"{path} hands on all of another module.", "Merge it by hand.")
-    is_handed_on = {name for name, node in script.exports.items() if child(top_statement(node), "source")}
-    if _keeps_default(script, Script(destination, codebase.text(destination))) and not reaches(
-        Origins(codebase), destination, path
-    ):
-        is_handed_on.add("default")
-    _separated(codebase, path, sorted(script.exports.keys() - local_exports(script).keys() - is_handed_on))
+    re_exported = {name for name, node in script.exports.items() if child(top_statement(node), "source")}
+    target = Script(destination, codebase.text(destination))
+    if _keeps_default(script, target) and not reaches(Origins(codebase), destination, path):
+        re_exported.add("default")
+    _separated(codebase, path, sorted(script.exports.keys() - local_exports(script).keys() - re_exported))
     with codebase.step() as later:
         _ScriptMove(later, path, destination, None).make()
         later.remove(path)
@@ -66,12 +65,12 @@ def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
 
 
 def _keeps_default(source: Script, target: Script) -> bool:
-    """In a merge, the default export can stay one."""
+    """Whether the default export of a merged file can be the destination's default export."""
     return source.is_esm and "default" not in target.exports
 
 
 def _separated(codebase: Codebase, path: str, names: Sequence[str]) -> list[str]:
-    """The variables for these definitions, once each has a statement of its own."""
+    """Gives each definition a statement of its own, and returns the names of their variables."""
     script = Script(path, codebase.text(path))
     editor, variables = ScriptEditor(codebase, script, script), list[str]()
     for name in names:
@@ -85,7 +84,7 @@ def _separated(codebase: Codebase, path: str, names: Sequence[str]) -> list[str]
 
 
 class _ScriptMove:
-    """With no names, all of the file goes."""
+    """Moves the named definitions, or the whole file if `names` is None. Start at `make`."""
 
     def __init__(self, codebase: Codebase, path: str, destination: str, names: Sequence[str] | None) -> None:
         self._codebase, self._origins, self._is_merge = codebase, Origins(codebase), names is None
@@ -114,54 +113,54 @@ class _ScriptMove:
         moved = set(self._moved())
         return [use for node, uses in self._code.items() if (node in moved) == is_moved for use in uses]
 
-    def _left_behind(self) -> list[Node]:
+    def _uses_of_staying(self) -> list[Node]:
         own = {name for names in self._defines.values() for name in names} - self._names
         return [use for use in self._uses(is_moved=True) if text_of(use) in own]
 
-    def _needed_back(self) -> list[Node]:
+    def _uses_of_moved(self) -> list[Node]:
         return [use for use in self._uses(is_moved=False) if text_of(use) in self._names]
 
-    def _grow(self) -> None:
+    def _add_dependencies(self) -> None:
         """Takes along what only the moved code needs, and what would make the two files import each other."""
-        source, exported = self._source, {local for local, _ in self._exports.values()}
+        source = self._source
         imports_target = reaches(self._origins, source.path, self._target.path)
         is_imported_back = reaches(self._origins, self._target.path, source.path)
         while True:
             self._names.update(name for node in self._moved() for name in self._defines[node])
-            needs, staying = self._left_behind(), set(map(text_of, self._uses(is_moved=False)))
-            more = {text_of(use) for use in needs if self._is_private(text_of(use), exported | staying)}
-            more |= {text_of(use) for use in needs if self._is_tied(use)}
-            goes_back = any(not scopes.is_in_type(use) for use in self._needed_back()) or self._kept_on_offer()
+            needs = self._uses_of_staying()
+            more = set(filter(self._is_private, set(map(text_of, needs))))
+            more |= {text_of(use) for use in needs if self._is_reassigned(use)}
+            goes_back = any(not scopes.is_in_type(use) for use in self._uses_of_moved()) or self._still_exported()
             if not more and (goes_back or imports_target) and not is_imported_back:
                 more = {text_of(use) for use in needs if not scopes.is_in_type(use)}
             if not more:
                 return
             self._names |= more
 
-    def _is_private(self, name: str, others: set[str]) -> bool:
-        """Nothing that stays uses it, but for its own statements."""
+    def _is_private(self, name: str) -> bool:
+        """Whether only the moved code uses this definition, so that it can move too."""
         own = statements_of(self._source, name)
         users = (node for node in self._code.keys() - {*self._moved(), *own} if name in map(text_of, self._code[node]))
         is_exported = any(local == name for local, _ in self._exports.values())
         is_alone = all(len(self._defines[node]) == 1 for node in own)
-        return is_alone and not is_exported and (name not in others or not any(users)) and not self._target.top(name)
+        return is_alone and not is_exported and not any(users) and not self._target.top(name)
 
-    def _is_tied(self, use: Node) -> bool:
-        """An import cannot be assigned to, and `require` takes a copy."""
+    def _is_reassigned(self, use: Node) -> bool:
+        """Such a variable cannot be imported: an import is read-only, and `require` takes a copy."""
         writes = filter(scopes.is_written, self._source.references(self._source.top(text_of(use))[0]))
         return scopes.is_written(use) or (self._old.is_commonjs and any(writes))
 
-    def _offers(self) -> dict[str, str]:
+    def _moved_exports(self) -> dict[str, str]:
         """The variables that go, by the names under which they are exported."""
         return {name: local for name, (local, _) in self._exports.items() if self._is_merge or local in self._names}
 
-    def _kept_on_offer(self) -> set[str]:
-        return set() if self._is_merge else self._redirect.must_stay(self._offers())
+    def _still_exported(self) -> set[str]:
+        return set() if self._is_merge else self._redirect.must_stay(self._moved_exports())
 
     def _check(self) -> None:
         source, target = self._source, self._target
-        if tied := sorted({text_of(use) for use in self._needed_back() if self._is_tied(use)}):
-            cause = f"{listed(tied)} is assigned to, and both {source.path} and {target.path} would use it."
+        if reassigned := sorted({text_of(use) for use in self._uses_of_moved() if self._is_reassigned(use)}):
+            cause = f"{listed(reassigned)} is assigned to, and both {source.path} and {target.path} would use it."
             raise OperationError(cause, "Move the functions that use it together.")
         if source.is_typed and not target.is_typed:
             raise OperationError(f"{target.path} cannot hold TypeScript.", "Name a TypeScript file.")
@@ -184,23 +183,23 @@ class _ScriptMove:
     # The edits
 
     def make(self) -> None:
-        self._grow()
+        self._add_dependencies()
         self._check()
-        source, new, offers = self._source, self._new, self._offers()
+        source, new, offers = self._source, self._new, self._moved_exports()
         is_first = not self._target.text.strip() and not self._needs_names()
         stays_default = is_first or (self._is_merge and _keeps_default(source, self._target))
-        homes = {name: name if name != "default" or stays_default else local for name, local in offers.items()}
-        self._redirect.homes, self._redirect.variables = homes, offers
-        kept = self._kept_on_offer()
-        text, imports = self._carried()
-        handed_on = self._redirect.settle(new, self._names)
-        self._put(text)
+        new_names = {name: name if name != "default" or stays_default else local for name, local in offers.items()}
+        self._redirect.new_names, self._redirect.variables = new_names, offers
+        kept = self._still_exported()
+        text, imports = self._moved_code()
+        re_exported = self._redirect.drop_own_imports(new, self._names)
+        self._insert(text)
         for wanted in imports:
             new.add_import(wanted)
-        for local, name in (*((local, homes[name]) for name, local in offers.items()), *handed_on):
+        for local, name in (*((local, new_names[name]) for name, local in offers.items()), *re_exported):
             new.offer(local, name, is_type=is_only_type(source, local))
         if not self._is_merge:
-            self._leave(homes, kept)
+            self._edit_source(new_names, kept)
         new.drop(unused_imports(self._target, new.script))
         new.save()
         self._redirect.edit_users()
@@ -216,14 +215,17 @@ class _ScriptMove:
                     self._codebase.doubt(user.path, question, lines)
 
     def _needs_names(self) -> bool:
-        """`module.exports` cannot be one thing and hold others."""
-        return self._new.is_commonjs and len(set(map(text_of, self._needed_back())) | {*self._offers().values()}) > 1
+        """Whether a CommonJS destination exports several things, so that none can be all of `module.exports`."""
+        return (
+            self._new.is_commonjs
+            and len(set(map(text_of, self._uses_of_moved())) | {*self._moved_exports().values()}) > 1
+        )
 
-    def _carried(self) -> tuple[str, list[ScriptImport]]:
+    def _moved_code(self) -> tuple[str, list[ScriptImport]]:
         """The moved code as the destination must have it, and what that must import."""
         source, moved = self._source, self._moved()
         moves = {source.path: self._target.path}
-        splices = [*respecified(self._codebase, source, moves), *(s for n in moved for s in unexported(n))]
+        splices = [*updated_specifiers(self._codebase, source, moves), *(s for n in moved for s in unexported(n))]
         imports: list[ScriptImport] = []
         uses: dict[str, list[Node]] = {}
         for use in self._uses(is_moved=True):
@@ -233,32 +235,32 @@ class _ScriptMove:
         for name in self._also_needed():
             uses.setdefault(name, [])
         for name, nodes in uses.items():
-            splices += self._bring(name, nodes, imports)
+            splices += self._import_variable(name, nodes, imports)
         splices += self._documented_types({*uses, *self._names})
         pieces = [source.piece(*span, splices).strip("\n") for span in self._spans()]
         text = "\n\n".join(filter(None, [self._heading(), *pieces]))
         return text, imports
 
     def _ask_about_place(self, gone: Iterable[str]) -> None:
-        """What depends on the file that the code is in, with no import to show it."""
+        """Asks about code that depends on which file it is in, where no import shows that."""
         source, path, spans = self._source, self._target.path, self._spans()
 
         def goes(offset: int) -> bool:
             return any(start <= offset < end for start, end in spans)
 
         is_other_folder = dirname(source.path) != dirname(path)
-        if any(map(goes, own_places(source, is_other_folder=is_other_folder, is_other_file=True))):
+        if any(map(goes, location_reads(source, is_other_folder=is_other_folder, is_other_file=True))):
             self._codebase.doubt(path, f"Code from {source.path} asks where its file is. Is it still right?")
         for name in sorted(gone) if not self._is_merge else ():
             ask_about_convention(self._origins, source.path, name)
         for name in source.exports if not self._is_merge else ():
             for key in filter(self._origins.is_sibling, source.names(name)):
-                if goes(key.start_byte) != (name in self._offers()):
+                if goes(key.start_byte) != (name in self._moved_exports()):
                     question = f"`this.{name}` meant an export of {source.path}, and the two have parted. What now?"
                     self._codebase.doubt(path if goes(key.start_byte) else source.path, question)
 
     def _documented_types(self, known: set[str]) -> Iterator[Splice]:
-        """JSDoc can name a class that stays behind with no import that runs."""
+        """Rewrites JSDoc types that stay behind as `import(...)` types, which need no import at run time."""
         source = self._source
         for name, (local, _) in self._exports.items() if not source.is_typed else ():
             for start, end in source.find(local) if local not in known and not self._target.top(local) else ():
@@ -275,17 +277,17 @@ class _ScriptMove:
         return "" if heading in self._target.text else heading
 
     def _also_needed(self) -> Iterator[str]:
-        """Imports that no code names: for JSX, for JSDoc, and to be handed on."""
+        """Imports that no moved code names, but that JSX, JSDoc or a re-export needs."""
         source, text = self._source, "".join(self._source.between(*span) for span in self._spans())
         names = ["React"] if re.search("</|/>", text) else []
         names += re.findall(r"@(?:param|returns?|type)\s*\{(\w+)", text) if not source.is_typed else []
-        names += self._offers().values()
+        names += self._moved_exports().values()
         return (name for name in names if any(imported(self._origins, node) for node in source.top(name)))
 
     def _spans(self) -> list[tuple[int, int]]:
-        """Neighbours keep what stands between them."""
+        """The text to move. Adjacent statements are one span, with whatever lies between them."""
         source, moved, spans = self._source, self._moved(), list[tuple[int, int]]()
-        for statement in parts(source.root):
+        for place, statement in enumerate(statements := parts(source.root)):
             is_for_effect = self._is_merge and is_import(statement) and not bound_by(statement)
             string = next((node for node in source.specifiers if contains(statement, node)), None)
             is_of_target = string is not None and self._origins.path_of(string) == self._target.path
@@ -296,16 +298,14 @@ class _ScriptMove:
             if source.before(statement.start_byte).strip():
                 raise OperationError(f"{text_of(statement)[:40]} shares its line with other code.", "Move it by hand.")
             start, end = lines_of(source, statement)
-            if self._is_merge and (
-                before := next(iter(parts(source.root)[: parts(source.root).index(statement)][::-1]), None)
-            ):
-                start = source.line_end(before.end_byte - 1)
+            if self._is_merge and place:
+                start = source.line_end(statements[place - 1].end_byte - 1)
             if spans and not source.data[spans[-1][1] : start].strip():
                 start = spans.pop()[0]
             spans.append((start, end))
         return spans
 
-    def _bring(self, name: str, uses: list[Node], imports: list[ScriptImport]) -> list[Splice]:
+    def _import_variable(self, name: str, uses: list[Node], imports: list[ScriptImport]) -> list[Splice]:
         """Makes a variable of the old file known in the new one."""
         source, target, origins = self._source, self._target, self._origins
         declaration = source.top(name)[0]
@@ -315,7 +315,7 @@ class _ScriptMove:
             wanted = ScriptImport(name, offered, source.path, is_type=is_type)
         origin = origins.of(declaration)
         if origin and origins.script_of(origin) is target:
-            return self._brought_home(origin, uses)
+            return self._use_local_variable(origin, uses)
         own = (node for statement in parts(target.root) if is_import(statement) for node in bound_by(statement))
         same = [node for node in own if self._is_same(node, wanted, origin)]
         local = next((text_of(node) for node in same if text_of(node) == name or not self._is_hidden(node, uses)), name)
@@ -333,14 +333,12 @@ class _ScriptMove:
 
     def _is_same(self, declaration: Node, wanted: ScriptImport, origin: Node | None) -> bool:
         other = imported(self._origins, declaration)
-        is_alike = other is not None and (other.name, other.path or other.written) == (
-            wanted.name,
-            wanted.path or wanted.written,
-        )
+        module = wanted.path or wanted.written
+        is_alike = other is not None and other.name == wanted.name and (other.path or other.written) == module
         return is_alike or self._origins.of(declaration) == origin
 
-    def _brought_home(self, origin: Node, uses: list[Node]) -> list[Splice]:
-        """The moved code imported it from the file that it now joins."""
+    def _use_local_variable(self, origin: Node, uses: list[Node]) -> list[Splice]:
+        """Edits the uses of something that the moved code imported from its destination."""
         target, own = self._target, {name: local for name, (local, _) in local_exports(self._target).items()}
         if origin.type != "program" and scopes.scope_of(origin) == target.root:
             return [renamed(use, text_of(origin)) for use in uses]
@@ -360,8 +358,8 @@ class _ScriptMove:
             )
         return splices
 
-    def _put(self, text: str) -> None:
-        """At the end, unless the file needs it sooner."""
+    def _insert(self, text: str) -> None:
+        """Inserts the moved code at the end of the destination, unless code there needs it earlier."""
         new = self._new
         if not new.script.text.strip():
             directives = [node for node in parts(self._source.root) if is_directive(node) and text_of(node)[0] != "#"]
@@ -380,23 +378,26 @@ class _ScriptMove:
             if names := sorted({text_of(use) for use in early if scopes.is_run_on_load(use)} & late):
                 cause = f"{script.path} needs {listed(names)} before what that needs, when it is loaded."
                 raise OperationError(cause, "Choose another file.")
-        new.insert(offset, text) if text else None
+        if text:
+            new.insert(offset, text)
 
-    def _leave(self, homes: dict[str, str], kept: set[str]) -> None:
+    def _edit_source(self, new_names: dict[str, str], kept: set[str]) -> None:
         source, old, new, path = self._source, self._old, self._new, self._target.path
-        back = self._needed_back()
+        back = self._uses_of_moved()
         listings = [node for local, node in self._exports.values() if local in self._names]
         listings = [node for node in listings if not scopes.scope_of(node)]
         staying = [self._exports[name][1] for name in kept] if old.is_commonjs else []
         old.apply(without(source, [node for node in listings if node not in staying], self._spans()))
-        offered = {local: homes[name] for name, local in self._offers().items()}
+        offered = {local: new_names[name] for name, local in self._moved_exports().items()}
         for local in dict.fromkeys([*map(text_of, back), *(self._exports[name][0] for name in kept if staying)]):
             is_type = all(scopes.is_in_type(use) for use in back if text_of(use) == local) and source.is_typed
             new.offer(local, offered.get(local, local), is_type=is_only_type(source, local))
             old.add_import(ScriptImport(local, offered.get(local, local), path, is_type=is_type))
         for name in sorted(kept) if not staying else ():
-            old.hand_on(ScriptImport(name, homes[name], path, is_type=is_only_type(source, self._exports[name][0])))
-        for name in dict.fromkeys(map(text_of, self._left_behind())):
+            old.re_export(
+                ScriptImport(name, new_names[name], path, is_type=is_only_type(source, self._exports[name][0]))
+            )
+        for name in dict.fromkeys(map(text_of, self._uses_of_staying())):
             if all(local != name for local, _ in self._exports.values()):
                 old.offer(name, name, is_type=is_only_type(source, name))
         old.drop(unused_imports(source, old.script))

@@ -17,6 +17,7 @@ from residents.syntax.languages.layout import settings_for
 from residents.syntax.symbols import last_part
 
 SPIES = ("spyOn", "stub", "spy", "replace", "replaceProperty", "method", "defineProperty")  # (object, "member")
+SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 
 _BUILT = re.compile(r"(?:^|/)(?:dist|vendor)/|[.-]min\.[cm]?js$")
 _DECLARATIONS = re.compile(r"\.d\.[cm]?ts\b")
@@ -30,11 +31,11 @@ def _longest_word(name: str) -> str:
 
 
 def _stem(path: str) -> str:
-    return re.sub(r"(?:\.d)?\.[cm]?[jt]sx?$", "", path)
+    return SUFFIX.sub("", path)
 
 
 def is_built(path: str) -> bool:
-    """It is a copy of other code, so it says nothing of what a name means elsewhere."""
+    """Whether a file is bundled, vendored or minified. Such a copy says nothing about what a name means elsewhere."""
     return _BUILT.search(path) is not None
 
 
@@ -46,7 +47,7 @@ def resolve(codebase: Codebase, importer: str, specifier: str) -> str:
 
 
 class Origins:
-    """A definition is the node of its first name. A module is the root of its file."""
+    """Resolves names. A definition is represented by the node of its first name, and a module by its root node."""
 
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
@@ -92,8 +93,9 @@ class Origins:
         self._found.clear()
 
     def of(self, node: Node) -> Node | None:
+        """The definition that a name or an expression refers to, if it is in the project."""
         if node not in self._found:
-            self._found[node] = None  # modules may hand a name round in a circle
+            self._found[node] = None  # modules may re-export a name in a cycle
             self._found[node] = self._of(unwrapped(node))
         return self._found[node]
 
@@ -112,7 +114,7 @@ class Origins:
         return self.offered(node)
 
     def offered(self, key: Node) -> Node | None:
-        """What a module offers under this key: in `price.total`, or in `const { total } = price`."""
+        """The export that a key reads from a module, as in `price.total` or `const { total } = price`."""
         pattern = scopes.pattern_of(key)
         module = self._module_in(pattern) if pattern else self.module(scopes.receiver_of(key))
         if not module and self.is_sibling(key) and self.script_of(key).is_commonjs:
@@ -120,7 +122,7 @@ class Origins:
         return module and self.export(module, text_of(key))
 
     def is_sibling(self, key: Node) -> bool:
-        """In `this.total`, where the function is exported beside `total`, and so is called on the module."""
+        """Whether `this.total` means an export, because the function around it is exported by the same module."""
         receiver = scopes.receiver_of(key)
         function = scopes.this_scope(key) if receiver and receiver.type == "this" else None
         if not function or text_of(key) not in (script := self.script_of(key)).exports or script.is_typed:
@@ -145,11 +147,8 @@ class Origins:
         if outer.type in ("import_clause", "import_require_clause", "namespace_import"):
             string = child(outer, "source") or child(around(outer, "import_statement"), "source")
             return self._root(string) if outer.type == "namespace_import" else self._whole(string)
-        if (
-            key := child(outer, "key")
-            if outer.type == "pair_pattern"
-            else scopes.pattern_of(declaration) and declaration
-        ):
+        key = child(outer, "key") if outer.type == "pair_pattern" else scopes.pattern_of(declaration) and declaration
+        if key:
             return self.offered(key)
         if outer.type in (*scopes.FUNCTION_VALUES, "class") and is_field(declaration, "name"):
             holder = child(parent_of(outer), "left", "name", "key")  # `exports.total = function total() {}`
@@ -209,19 +208,19 @@ class Origins:
         return None
 
     def _assigned(self, key: Node) -> Node:
-        """Of `exports.total = value` or `module.exports = { total: value }`."""
+        """The definition behind the key of `exports.total = value` or `module.exports = { total: value }`."""
         value = child(parent_of(scopes.access_of(key)), "right", "value")
         origin = self.of(scopes.assigned(value)) if value and key not in self._own else None
         return origin or key
 
     def _specified(self, specifier: Node) -> Node | None:
-        string, name = child(around(specifier, "import_statement", "export_statement"), "source"), "name"
+        string = child(around(specifier, "import_statement", "export_statement"), "source")
         if specifier.type == "namespace_export":
             return self._root(string)
         if not string:
-            return self.of(child(specifier, name) or specifier)
+            return self.of(child(specifier, "name") or specifier)
         module = self._script_at(string)
-        return module and self.export(module, field(specifier, name))
+        return module and self.export(module, field(specifier, "name"))
 
     def _script_at(self, string: Node | None) -> Script | None:
         path = self.path_of(string) if string else ""
@@ -239,7 +238,7 @@ class Origins:
         return (is_default and self.export(module, "default")) or module.root
 
     def references(self, definition: Node) -> list[Node]:
-        """Under any name that imports and exports give it."""
+        """All references to a definition, under any name that imports and exports give it."""
         found: dict[Node, None] = {}
         waiting = [(self.script_of(definition), text_of(definition))]
         for script, word in waiting:
@@ -268,13 +267,13 @@ class Origins:
     def twins(self, script: Script, name: str) -> list[Script]:
         """The files that restate a definition at the top of this one: its declarations, and its manual mock."""
         stem = _stem(script.path)
-        stems = stem, join(dirname(stem), "__mocks__", basename(stem))
+        mock = join(dirname(stem), "__mocks__", basename(stem))
         others = [other for other in self.holding(name) if other is not script and not is_built(other.path)]
         beside = [
             other
             for other in others
-            if (_stem(other.path) == stems[0] and _DECLARATIONS.search(other.path + " " + script.path))
-            or _stem(other.path) == stems[1]
+            if (_stem(other.path) == stem and _DECLARATIONS.search(other.path + " " + script.path))
+            or _stem(other.path) == mock
         ]
         return beside + [other for other, is_sure in self._published(script, name).items() if is_sure]
 
@@ -295,7 +294,7 @@ class Origins:
         return dict.fromkeys(published, offered == own) if offered in (None, own) else {}
 
     def ask_about_declarations(self, path: str, name: str) -> None:
-        """Where the package's declarations may be of this definition, or of another module's of the same name."""
+        """Asks where a `.d.ts` file may declare either this definition or another of the same name."""
         for other, is_sure in self._published(self.script(path), name.partition(".")[0]).items():
             if not is_sure and (lines := [other.line(node.start_byte) for node in other.names(last_part(name))]):
                 question = (
@@ -304,7 +303,7 @@ class Origins:
                 self.codebase.doubt(other.path, question, lines)
 
     def _is_published(self, declarations: str, path: str) -> bool:
-        """The package of a JavaScript file names this file as its types."""
+        """Whether the package.json of the JavaScript file `path` names `declarations` as its types."""
         if not _DECLARATIONS.search(declarations) or path.endswith(("ts", "tsx")):
             return False
         manifest = settings_for(path, self.codebase.paths, "package.json")
@@ -312,7 +311,7 @@ class Origins:
         return f'"{own}"' in self.codebase.text(manifest).replace('"./', '"')
 
     def escapes(self, script: Script, seen: tuple[Script, ...] = ()) -> bool:
-        """The module is handed round as a value, so any object may be it."""
+        """Whether the module is passed around as a value, so that any object might be it."""
         for string in self.loads(script.path):
             user = self.script_of(string)
             if string in user.stars and user not in seen and self.escapes(user, (*seen, script)):
@@ -345,7 +344,7 @@ class Origins:
 
 
 def picked(module: Node) -> list[Node]:
-    """The keys that are taken from an expression where it stands. There are none if it is used as a whole."""
+    """The keys that are read from a module expression. Empty if the module is used as a whole."""
     outer = parent_of(module := scopes.wrapped(module))
     if name := scopes.member_read(module):
         return [name] if text_of(name) != "then" else []

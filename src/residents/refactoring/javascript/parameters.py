@@ -13,7 +13,7 @@ from residents.refactoring.source import Source, Splice, is_comment, parts
 from residents.syntax.languages.grammar import field, text_of
 
 _PRESENT = "__present__"
-_NOTHING = "undefined"
+_UNDEFINED = "undefined"
 
 
 class ScriptParameter(NamedTuple):
@@ -53,7 +53,10 @@ def _key(name: str) -> str:
 
 
 def written_parameters(written: str, old: Sequence[ScriptParameter]) -> list[ScriptParameter]:
-    """A bare `...` is the present ones that are not named. Types, `?` and modifiers stay where they are left out."""
+    """Parses a new list. A bare `...` stands for the old parameters that it does not name.
+
+    An old parameter keeps its type, `?` and modifiers unless the new list gives others.
+    """
     plain = re.sub(r"(^|,)\s*\.\.\.\s*(?=,|$)", rf"\1 {_PRESENT}", written)
     root = Source("_.ts", f"function _({plain}) {{}}").root
     if root.has_error or len(parts(root)) != 1:
@@ -95,12 +98,14 @@ def _passed(passing: str) -> dict[str, str]:
 
 
 class ParameterChange:
+    """The difference between two lists of parameters, and what it means for calls and overrides."""
+
     def __init__(self, old: Sequence[ScriptParameter], written: str, passing: str, *, is_typed: bool) -> None:
         self.new: list[ScriptParameter] = written_parameters(written, old)
         self._old, self._values = old, _passed(passing)
+        self._optional = {new.name for new in self.new if not new.is_required}
         if not is_typed:
             self.new = [new if new in old else new._replace(kind="", is_optional=False) for new in self.new]
-        self._optional = {new.name for new in written_parameters(written, old) if not new.is_required}
         names = [parameter.name for parameter in old]
         self._places = [names.index(new.name) if new.name in names else None for new in self.new]
         if unknown := self._values.keys() - {parameter.name for parameter in self.new}:
@@ -122,7 +127,10 @@ class ParameterChange:
         return [name for name in added if not is_forwarded and name not in {*self._optional, *self._values}]
 
     def arguments(self, old: Sequence[str], *, is_forwarded: bool) -> list[str] | None:
-        """None where a spread hides which argument is which, or a default is lost that only the callee can compute."""
+        """The new arguments of a call.
+
+        None if a spread hides which argument is which, or if a default is removed that only the callee can compute.
+        """
         has_rest = bool(self._old) and self._old[-1].is_rest
         if any(text.startswith("...") for text in old[: len(self._old) - has_rest if self._old else None]):
             return None
@@ -133,33 +141,33 @@ class ParameterChange:
                 new.append(parameter.name if is_forwarded else value)
             elif parameter.is_rest:
                 new += old[place:]
-            elif place < len(old) and (old[place] != _NOTHING or parameter.default or not self._old[place].default):
+            elif place < len(old) and (old[place] != _UNDEFINED or parameter.default or not self._old[place].default):
                 new.append(old[place])
             else:
                 lost = "" if parameter.default else self._old[place].default
                 if lost and not (value or _type_of(lost) or lost in ("{}", "[]", "null")):
                     return None
-                new.append(value or lost or (_NOTHING if self._is_needed(parameter) else None))
+                new.append(value or lost or (_UNDEFINED if self._is_needed(parameter) else None))
         if not has_rest and len(old) > len(self._old) and self.only_appends and not any(new[len(self._old) :]):
             return list(old)  # it may read `arguments`
         while new and new[-1] is None:
             new.pop()
-        return [text or _NOTHING for text in new]
+        return [text or _UNDEFINED for text in new]
 
     def order(self, count: int) -> list[int]:
-        """The old places of the arguments that a call with so many keeps, in their new order."""
+        """For a call with `count` arguments, the old positions of those that are kept, in their new order."""
         marks = [f"\0{place}" for place in range(count)]
         return [marks.index(text) for text in self.arguments(marks, is_forwarded=False) or marks if text in marks]
 
     def _is_needed(self, parameter: ScriptParameter) -> bool:
-        """Only the last ones can be left out."""
+        """Whether `undefined` must be passed for it, since only trailing arguments can be left out."""
         later = self.new[self.new.index(parameter) + 1 :]
         return bool(parameter.kind) and any(other.is_required for other in later)
 
     def applied_to(
         self, own: Sequence[ScriptParameter], *, is_first: bool, has_body: bool, is_typed: bool
     ) -> list[ScriptParameter]:
-        """For an overload or an override, which has its own names and types, and may have fewer or more."""
+        """The new parameters of an overload or override, whose names, types and count may differ."""
         new: list[ScriptParameter] = []
         unused: list[ScriptParameter] = []
         for parameter, place in zip(self.new, self._places, strict=True):
@@ -168,7 +176,7 @@ class ParameterChange:
             elif place is not None and place >= len(own):
                 name = f"_{parameter.name}" if parameter.name.isidentifier() else f"_{place}"
                 is_optional = is_typed and not parameter.is_required
-                unused.append(ScriptParameter(name, (parameter.kind or _NOTHING) * is_typed, is_optional=is_optional))
+                unused.append(ScriptParameter(name, (parameter.kind or _UNDEFINED) * is_typed, is_optional=is_optional))
             elif place is None and own and own[-1].is_rest and len(own) <= len(self._old) and not self._old[-1].is_rest:
                 continue
             elif place is not None or not unused or not has_body:
@@ -191,10 +199,10 @@ def _before(parameter: ScriptParameter, later: Sequence[ScriptParameter]) -> Scr
     if not parameter.is_optional or not any(other.is_required for other in later):
         return parameter
     kind = f"({parameter.kind})" if "=>" in parameter.kind else parameter.kind
-    return parameter._replace(kind=f"{kind} | {_NOTHING}" * bool(kind), is_optional=False, written="")
+    return parameter._replace(kind=f"{kind} | {_UNDEFINED}" * bool(kind), is_optional=False, written="")
 
 
-def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splice]:
+def replace_items(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splice]:
     """Gives a list in brackets these items, in its layout. A comment at the end of a line stays with its item."""
     items = parts(brackets)
     if not texts:
@@ -216,7 +224,7 @@ def relisted(script: Script, brackets: Node, texts: Sequence[str]) -> list[Splic
 
 
 def _column(script: Script, brackets: Node, texts: Sequence[str]) -> Splice:
-    """For one item a line. The comments above an item and after it go where it goes."""
+    """Rewrites a list that has one item a line. The comments above and after an item move with it."""
     items, closing = parts(brackets), brackets.end_byte - 1
     start = end = script.line_end(brackets.start_byte)
     comments: dict[int, tuple[str, str]] = {}

@@ -6,14 +6,13 @@ from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join, normpath, relpath, splitext
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.javascript.origins import Origins, is_built, resolve
+from residents.refactoring.javascript.origins import SUFFIX, Origins, is_built, resolve
 from residents.refactoring.javascript.scopes import Script, is_script
 from residents.refactoring.prose import stem_of
 from residents.refactoring.source import Source, Splice, is_comment
 from residents.syntax.languages.javascript_modules import JavaScriptModules
 from residents.syntax.languages.layout import settings_for
 
-_SUFFIX = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _COMPILED = {".ts": ".js", ".tsx": ".js", ".mts": ".mjs", ".cts": ".cjs"}
 _LOADS = re.compile(
     r"""(?:\b(?:from|import|module)\s*|\b(?:import|require|require\.resolve|meta\.resolve|\w*[mM]ock\w*|\w+Actual)"""
@@ -38,8 +37,8 @@ _BY_CONVENTION = re.compile(
 )
 
 
-def own_places(source: Source, *, is_other_folder: bool, is_other_file: bool) -> list[int]:
-    """Where code asks for its own folder or file, other than to join it with a written path, which can follow."""
+def location_reads(source: Source, *, is_other_folder: bool, is_other_file: bool) -> list[int]:
+    """Where code reads its own folder or file name. Joins with a literal path are left out, as they are updated."""
     joined = [match.span() for match in _FROM_HERE.finditer(source.data)]
     patterns = [_OWN_FOLDER] * is_other_folder + [_OWN_FILE] * is_other_file
     return [
@@ -54,7 +53,7 @@ def own_places(source: Source, *, is_other_folder: bool, is_other_file: bool) ->
 
 
 def ask_about_convention(origins: Origins, path: str, name: str) -> None:
-    """For an export that leaves a file, or changes its name."""
+    """Asks whether a framework loads an export that is about to be moved or renamed."""
     if _BY_CONVENTION.search(path) and not origins.loads(path):
         question = f"Nothing imports {path}, so a framework may load it and look for {name} there. Does one?"
         origins.codebase.doubt(path, question)
@@ -77,7 +76,7 @@ def specifier(codebase: Codebase, importer: str, path: str, example: str, exampl
         ):
             return written
         codebase.doubt(importer, f"The package does not export {path}, so it is imported by its path. Should it?")
-    if example and not example.startswith(".") and not _SUFFIX.search(example) and _needs_suffix(codebase, importer):
+    if example and not example.startswith(".") and not SUFFIX.search(example) and _needs_suffix(codebase, importer):
         new = _as_written(path, "_.ts", "_.js")
     if basename(path).startswith("index."):
         return relative(new, importer) + "/" * example.endswith("/")
@@ -85,7 +84,7 @@ def specifier(codebase: Codebase, importer: str, path: str, example: str, exampl
 
 
 def _needs_suffix(codebase: Codebase, importer: str) -> bool:
-    """Node loads it as an ES module, and then guesses no suffix of a relative path."""
+    """Whether Node loads the file as an ES module, where a relative import must have its suffix."""
     package, settings = (
         codebase.text(settings_for(importer, codebase.paths, name)) for name in ("package.json", "tsconfig.json")
     )
@@ -94,7 +93,7 @@ def _needs_suffix(codebase: Codebase, importer: str) -> bool:
 
 
 def _alias(codebase: Codebase, importer: str, written: str, path: str) -> tuple[str, str] | None:
-    """`@/` and `src/` where `@/price` is `src/price.ts`. None for a relative path, and for a name of one file."""
+    """Gives (`@/`, `src/`) if `@/price` means `src/price.ts`. None for a relative path or an alias of one file."""
     modules = codebase.modules("_.js")
     if written.startswith(".") or not isinstance(modules, JavaScriptModules):
         return None
@@ -104,11 +103,11 @@ def _alias(codebase: Codebase, importer: str, written: str, path: str) -> tuple[
 
 
 def _as_written(path: str, example_path: str, example: str) -> str:
-    """A path with or without its suffix and its `index`, as the example has its own."""
-    stem, suffix = _SUFFIX.sub("", path), splitext(path)[1]
+    """`path` with its suffix and `index` kept or left out, as they are in the example."""
+    stem, suffix = SUFFIX.sub("", path), splitext(path)[1]
     if example.endswith(basename(example_path)) or (stem == path and splitext(example_path)[1] != suffix):
         return path
-    if _SUFFIX.search(example):
+    if SUFFIX.search(example):
         return stem + _COMPILED.get(suffix, suffix)
     if suffix in (".mjs", ".cjs") and splitext(example_path)[1] != suffix:
         return path
@@ -123,11 +122,11 @@ def follow_files(codebase: Codebase, old: str, moves: Mapping[str, str]) -> None
     users |= {user for path in moved for user in codebase.index.importers(path)} | {*codebase.draft.paths}
     for path in sorted({*filter(codebase.may_edit, users & codebase.paths), *moved} if moved else ()):
         source = codebase.source(path)
-        if not path.endswith(".py") and (splices := list(respecified(codebase, source, moves, old))):
+        if not path.endswith(".py") and (splices := list(updated_specifiers(codebase, source, moves, old))):
             codebase.splice(source, splices)
     if is_script(old) and old in moves and dirname(old) != dirname(moves[old]):
         script = Script(old, codebase.text(old))
-        if lines := [script.line(start) for start in own_places(script, is_other_folder=True, is_other_file=False)]:
+        if lines := [script.line(start) for start in location_reads(script, is_other_folder=True, is_other_file=False)]:
             codebase.doubt(old, f"{old} asks for its own folder at {{lines}}, which changes. Is that right?", lines)
     near = {
         *codebase.holding(basename(dirname(old)) or "import"),
@@ -160,8 +159,8 @@ def _may_name(codebase: Codebase, source: Source, old: str, moves: Mapping[str, 
             yield start
 
 
-def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], old: str = "") -> Iterator[Splice]:
-    """Its imports after files have moved. `old` is the folder that moves, if one does."""
+def updated_specifiers(codebase: Codebase, source: Source, moves: Mapping[str, str], old: str = "") -> Iterator[Splice]:
+    """The edits to a file's imports and paths after files move. `old` is the folder that moves, if any."""
     home = moves.get(source.path, source.path)
     for start, end in source.search(r"""(?<=["'`])[\w@~#$.][\w@~$.+/\[\]-]*(?=["'`?])"""):
         written, before = source.between(start, end), source.between(max(0, start - 200), start)
@@ -183,7 +182,7 @@ def respecified(codebase: Codebase, source: Source, moves: Mapping[str, str], ol
 
 
 def is_other_module(codebase: Codebase, source: Source, offset: int, moves: Mapping[str, str]) -> bool:
-    """An import there only looks like a path that moves: it names a package, or `type.js` beside `type/`."""
+    """Whether an import only looks like a moved path: it names a package, or `type.js` beside `type/`."""
     before = source.before(offset)
     quote = max(map(before.rfind, "\"'`")) + 1
     if not is_script(source.path) or not _LOADS.search(before[:quote]):
@@ -194,7 +193,7 @@ def is_other_module(codebase: Codebase, source: Source, offset: int, moves: Mapp
 
 
 def _entry_point(codebase: Codebase, manifest: Source, start: int, end: int, moves: Mapping[str, str]) -> list[Splice]:
-    """One with a suffix follows as any path that is written out."""
+    """Updates an entry of package.json that has no suffix. Those with one are updated as ordinary paths."""
     written = manifest.between(start, end)
     path = resolve(codebase, manifest.path, f"./{written}")
     if splitext(written)[1] or path not in moves or manifest.path in moves:
@@ -206,7 +205,7 @@ def _entry_point(codebase: Codebase, manifest: Source, start: int, end: int, mov
 def _is_outdated(
     codebase: Codebase, importer: str, written: str, path: str, moves: Mapping[str, str], old: str
 ) -> bool:
-    """The settings that define a package's name or a whole alias follow a move themselves."""
+    """Whether an import must be edited. A package name or a whole alias is updated in the settings instead."""
     if written.startswith("."):
         return relative(path, importer) != relative(moves.get(path, path), moves.get(importer, importer))
     alias = _alias(codebase, importer, written, path) if path in moves else None

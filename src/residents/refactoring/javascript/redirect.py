@@ -1,4 +1,4 @@
-"""Making the users of moved definitions take them from their new file."""
+"""Makes the users of moved definitions import them from their new file."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -19,7 +19,7 @@ from residents.syntax.languages.grammar import field, text_of
 
 
 def renamed(variable: Node, new: str) -> Splice:
-    """Where it is a key too, the key stays."""
+    """Renames a variable. In `{ total }` and `export { total }`, the key or exported name stays."""
     old, outer = text_of(variable), parent_of(variable)
     if old != new and variable.type in scopes.SHORTHANDS:
         return Splice.of(variable, f"{old}: {new}")
@@ -31,12 +31,12 @@ class ImportRedirect:
     def __init__(self, origins: Origins, source: Script, destination: str, *, is_merge: bool) -> None:
         self._origins, self._codebase, self._source = origins, origins.codebase, source
         self._destination, self._is_merge = destination, is_merge
-        self.homes: Mapping[str, str] = {}  # each name that the old file exported, with the one in the new file
-        self.variables: Mapping[str, str] = {}  # and with its variable
+        self.new_names: Mapping[str, str] = {}  # for each moved export, its name in the new file
+        self.variables: Mapping[str, str] = {}  # for each moved export, the variable that holds it
         self._loads = [string for string in origins.loads(source.path) if origins.script_of(string) is not source]
 
     def must_stay(self, names: Collection[str]) -> set[str]:
-        """Those that the old file must go on offering, since a user cannot be told."""
+        """The names that the old file must still export, because some user of them cannot be edited."""
         if self._is_entry or self._origins.escapes(self._source):
             return set(names)
         found: set[str] = set()
@@ -53,7 +53,7 @@ class ImportRedirect:
 
     @cached_property
     def _is_entry(self) -> bool:
-        """Other packages import it."""
+        """Whether the old file is an entry point of its package, which other packages import."""
         path = self._source.path
         folders = [dirname(path)[:end] for end, letter in enumerate(f"{dirname(path)}/") if letter == "/"]
         for manifest in (join(folder, "package.json") for folder in ("", *folders)):
@@ -73,11 +73,8 @@ class ImportRedirect:
 
     def _taken(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
         """The names that an import or a re-export takes from the old file."""
-        statement = top_statement(string)
-        lists = [clause for clause in parts(statement) if clause.type == "export_clause"]
-        names = [child(item, "alias", "name") or item for clause in lists for item in parts(clause)]
-        for node in (names or bound_by(statement)) if self._is_static(string) else ():
-            if (found := imported(self._origins, node)) and found.path == self._source.path:
+        for node, found in self._imported(string) if self._is_static(string) else ():
+            if found.path == self._source.path:
                 is_value = self._source.is_commonjs and "default" in self._source.exports
                 yield node, found._replace(name="default") if found.name == WHOLE and is_value else found
 
@@ -85,12 +82,12 @@ class ImportRedirect:
         taken = (node for node, _ in self._taken(string) if scopes.scope_of(node))
         return next((node for node in taken if self._origins.of(node) == self._source.root), None)
 
-    def settle(self, editor: ScriptEditor, moved: Collection[str]) -> list[tuple[str, str]]:
-        """The destination no longer imports what it now holds. Gives the variables and names that it handed on."""
+    def drop_own_imports(self, editor: ScriptEditor, moved: Collection[str]) -> list[tuple[str, str]]:
+        """Removes the destination's imports of the moved code. Returns the (variable, name) pairs it re-exported."""
         script = self._origins.script(self._destination)
         splices, gone, offers = list[Splice](), list[Node](), list[tuple[str, str]]()
         for string in script.specifiers:
-            for node, found in self._taken_from_anywhere(string):
+            for node, found in self._imported(string):
                 if (local := self._variable_of(node, moved)) is not None:
                     gone.append(node)
                     is_listed = parent_of(node).type == "export_specifier"
@@ -108,7 +105,7 @@ class ImportRedirect:
     def _is_bare(self, string: Node) -> bool:
         return parent_of(string).type.endswith("_statement") and len(parts(parent_of(string))) == 1
 
-    def _taken_from_anywhere(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
+    def _imported(self, string: Node) -> Iterator[tuple[Node, ScriptImport]]:
         statement = top_statement(string)
         items = (item for clause in parts(statement) if clause.type == "export_clause" for item in parts(clause))
         names = [child(item, "alias", "name") or item for item in items] or bound_by(statement)
@@ -124,18 +121,18 @@ class ImportRedirect:
         for value in self._origins.module_values(string):
             keys = picked(value)
             is_import_itself = self._is_static(string) and not scopes.is_variable(value)
-            if is_import_itself or not (self._is_merge or self.homes.keys() & set(map(text_of, keys))):
+            if is_import_itself or not (self._is_merge or self.new_names.keys() & set(map(text_of, keys))):
                 continue
             if len(keys) != 1 or not scopes.receiver_of(keys[0]) or text_of(keys[0]) not in self.variables:
                 raise OperationError(f"{self._destination} uses {self._source.path} as a whole.", "Move it by hand.")
             yield Splice.of(scopes.access_of(keys[0]), self.variables[text_of(keys[0])])
 
     def edit_users(self) -> None:
-        kept = set[str]() if self._is_merge else self.must_stay(self.homes)
+        if not (self.new_names or self._is_merge):
+            return
+        kept = set[str]() if self._is_merge else self.must_stay(self.new_names)
         for user in dict.fromkeys(map(self._origins.script_of, self._loads)):
-            if user.path == self._destination or not (self.homes or self._is_merge):
-                continue
-            if not self._codebase.may_edit(user.path):
+            if user.path == self._destination or not self._codebase.may_edit(user.path):
                 continue
             editor = ScriptEditor(self._codebase, user, self._source)
             edit = _UserEdit()
@@ -153,8 +150,10 @@ class ImportRedirect:
             return  # it uses the package as others do
         whole = ScriptImport("", WHOLE, self._destination, *example)
         pointed = Splice.of(string, editor.written(whole))
-        taken = [(node, found) for node, found in self._taken(string) if found.name in self.homes or self._is_merge]
-        is_all = len(taken) == len(list(self._taken(string))) and all(self._home(f.name) == f.name for _, f in taken)
+        taken = [(node, found) for node, found in self._taken(string) if found.name in self.new_names or self._is_merge]
+        is_all = len(taken) == len(list(self._taken(string))) and all(
+            self._new_name(f.name) == f.name for _, f in taken
+        )
         is_new = all(text_of(other) != pointed.text for other in user.specifiers) and not edit.imports
         is_new = is_new and all(splice.text != pointed.text for splice in edit.splices)
         if namespace := self._namespace(string):
@@ -165,19 +164,19 @@ class ImportRedirect:
             and is_all
             and is_new
             and self._is_static(string)
-            and self.homes.get("default", "default") == "default"
+            and self.new_names.get("default", "default") == "default"
         ):
             edit.splices.append(pointed)
             return
         for node, found in taken:
-            wanted = found._replace(name=self._home(found.name), path=self._destination)
+            wanted = found._replace(name=self._new_name(found.name), path=self._destination)
             edit.gone.append(node)
             (edit.exports if parent_of(node).type == "export_specifier" else edit.imports).append(wanted)
         if not taken and not namespace:
             self._redirect_whole(editor, string, edit, pointed, kept)
 
-    def _home(self, name: str) -> str:
-        return self.homes.get(name, name)
+    def _new_name(self, name: str) -> str:
+        return self.new_names.get(name, name)
 
     def _redirect_whole(
         self, editor: ScriptEditor, string: Node, edit: "_UserEdit", pointed: Splice, kept: Collection[str]
@@ -186,23 +185,23 @@ class ImportRedirect:
         user, call = editor.script, parent_of(parent_of(string))
         values = self._origins.module_values(string)
         keys = {text_of(key) for value in values for key in picked(value)}
-        is_default = scopes.loaded_by(call) and self._source.is_commonjs and "default" in self.homes
+        is_default = scopes.loaded_by(call) and self._source.is_commonjs and "default" in self.new_names
         has_star = any(self._origins.path_of(star) == self._destination for star in user.stars)
         if is_default:
             edit.splices.append(pointed)
-            home = self.homes["default"]
+            home = self.new_names["default"]
             edit.splices += [Splice(call.end_byte, call.end_byte, f".{home}")] if home != "default" else []
         elif self._is_merge:
             is_twice = string in user.stars and has_star and user.is_esm
             edit.gone += [string] if is_twice else []
             edit.splices += [] if is_twice else [pointed, *self._renamed_defaults(values)]
         elif string in user.stars and not has_star:
-            for name in sorted(self.homes.keys() - {"default", *kept, *user.exports}):
+            for name in sorted(self.new_names.keys() - {"default", *kept, *user.exports}):
                 is_type = is_only_type(self._source, self.variables[name])
                 edit.exports.append(
                     ScriptImport(name, name, self._destination, text_of(string)[1:-1], self._source.path, is_type)
                 )
-        elif keys and keys <= self.homes.keys():
+        elif keys and keys <= self.new_names.keys():
             edit.splices += [pointed, *self._renamed_defaults(values)]
         elif scopes.mocked_by(call) and not kept and (splices := self._mock_too(user, call, pointed)):
             edit.splices += splices
@@ -211,22 +210,22 @@ class ImportRedirect:
             self._codebase.doubt(user.path, question, [user.line(string.start_byte)])
 
     def _mock_too(self, user: Script, call: Node, pointed: Splice) -> list[Splice]:
-        """A new file holds only code that was mocked, so it is mocked too, with its part of a plain factory."""
+        """Mocks a new file as the old one was, and gives it its part of the mock's factory."""
         statement, path, factory = parent_of(call), self._source.path, scopes.arguments_of(call)[1:]
         is_manual = join(dirname(path), "__mocks__", basename(path)) in self._codebase.paths
         is_plain = statement.type == "expression_statement" and scopes.callee_name(call) == "mock" and not is_manual
-        if not is_plain or self._codebase.text(self._destination).strip() or "default" in self.homes:
+        if not is_plain or self._codebase.text(self._destination).strip() or "default" in self.new_names:
             return []
         leaving, staying = list[Splice](), list[Splice]()
         if factory:
             braces = scopes.unwrapped(child(factory[0], "body") or factory[0])
             keys = {entry: text_of(child(entry, "key", "name") or entry) for entry in parts(braces)}
-            moved = [entry for entry, key in keys.items() if key in self.homes]
+            moved = [entry for entry, key in keys.items() if key in self.new_names]
             is_listed = braces.type == "object" and all(key.isidentifier() for key in keys.values())
             if not is_listed or not moved or not child(factory[0], "body") or scopes.parameters_of(factory[0]):
                 return []
             others = [entry for entry in keys if entry not in moved]
-            if not others and all(found.name in self.homes for s in self._loads for _, found in self._taken(s)):
+            if not others and all(found.name in self.new_names for s in self._loads for _, found in self._taken(s)):
                 return [pointed]
             leaving = user.without_items(list(keys), moved) if others else [Splice.of(braces, "{}")]
             staying = user.without_items(list(keys), others)
@@ -235,14 +234,14 @@ class ImportRedirect:
 
     def _renamed_defaults(self, values: list[Node]) -> Iterator[Splice]:
         keys = (key for value in values for key in picked(value) if text_of(key) == "default")
-        return (Splice.of(key, self._home("default")) for key in keys)
+        return (Splice.of(key, self._new_name("default")) for key in keys)
 
     def _redirect_namespace(
         self, editor: ScriptEditor, string: Node, namespace: Node, edit: "_UserEdit", whole: ScriptImport
     ) -> None:
         user, values = editor.script, self._origins.module_values(string)
         going = [
-            v for v in values if self._is_merge or (picked(v) and all(text_of(k) in self.homes for k in picked(v)))
+            v for v in values if self._is_merge or (picked(v) and all(text_of(k) in self.new_names for k in picked(v)))
         ]
         if not going and not self._is_merge:
             return
@@ -251,22 +250,15 @@ class ImportRedirect:
         others = (node for statement in parts(user.root) if is_import(statement) for node in bound_by(statement))
         known = next((text_of(node) for node in others if self._origins.of(node) == target.root), "")
         name = known or variable_for(self._destination)
-        while not known and (not user.is_free(name) or name in self.homes):
+        while not known and (not user.is_free(name) or name in self.new_names):
             name += "Module"
         if len(going) == len(values) and (not known or not is_javascript(user.path)):
             edit.splices.append(Splice.of(string, editor.written(whole)))
             return
         edit.splices += [renamed(value, name) for value in going]
-        edit.imports += (
-            []
-            if known
-            else [
-                whole._replace(
-                    local=name,
-                    is_type=field(parent_of(string), "source") != "" and scopes.has_token(parent_of(string), "type"),
-                )
-            ]
-        )
+        if not known:
+            is_type = bool(field(parent_of(string), "source")) and scopes.has_token(parent_of(string), "type")
+            edit.imports.append(whole._replace(local=name, is_type=is_type))
         edit.gone += [namespace] if len(going) == len(values) else []
 
 
@@ -282,5 +274,5 @@ class _UserEdit:
         for wanted in self.imports:
             editor.add_import(wanted)
         for wanted in self.exports:
-            editor.hand_on(wanted)
+            editor.re_export(wanted)
         editor.save()

@@ -88,7 +88,7 @@ class JavaScriptRefactorer(Refactorer):
         return script.spliced([*splices, *(Splice(*span) for span in spans if span not in lines)])
 
     def files_with(self, old: str, new: str) -> dict[str, str]:
-        """Its declarations, its manual mock, and the snapshots of a test."""
+        """The `.d.ts` file, the manual mock and the test snapshots that belong to a file."""
         pairs = [(r"\.([cm]?)js$", r".d.\1ts"), (r"([^/]+\.[cm]?[jt]sx?)$", r"__snapshots__/\1.snap")]
         pairs.append((r"([^/]+\.[cm]?[jt]sx?)$", r"__mocks__/\1"))
         beside = {re.sub(*pair, old): re.sub(*pair, new) for pair in pairs if re.search(pair[0], new)}

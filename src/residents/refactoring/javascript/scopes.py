@@ -51,7 +51,7 @@ _BLIND_SPOTS = re.compile(
 
 
 def _stand_in(match: re.Match[str]) -> str:
-    """As long as what it replaces, so that offsets stay."""
+    """A replacement of the same length, so that offsets stay the same."""
     return f"{match[0][:-1]};" if match["gap"] else " " * len(match[0])
 
 
@@ -158,14 +158,14 @@ def is_variable(node: Node) -> bool:
 
 
 def is_written(node: Node) -> bool:
-    """It is assigned to."""
+    """Whether it is assigned to."""
     outer = parent_of(node := _whole_pattern(wrapped(node)))
     is_target = outer.type in ("assignment_expression", "augmented_assignment_expression", "for_in_statement")
     return outer.type == "update_expression" or (is_target and is_field(node, "left"))
 
 
 def is_in_type(node: Node) -> bool:
-    """So the compiler erases it."""
+    """Whether it is part of a type, which the compiler erases."""
     kinds = ("type_query", "nested_type_identifier", *TYPES)
     return node.type == "type_identifier" or around(node, *kinds) is not None
 
@@ -226,7 +226,7 @@ def scope_of(name: Node) -> Node | None:
 
 
 def _can_mean(use: Node, declaration: Node) -> bool:
-    """Types and values have names of their own."""
+    """Types and values have separate namespaces."""
     kind = parent_of(declaration).type
     if use.type == "type_identifier":
         return kind == "enum_declaration" or declaration.type == "type_identifier" or "import" in kind
@@ -251,6 +251,13 @@ def is_exports_object(node: Node) -> bool:
     """The braces of `module.exports = { ... }`."""
     outer = parent_of(node)
     return node.type == "object" and outer.type == "assignment_expression" and field(outer, "left") in EXPORTS
+
+
+def is_export(holder: Node) -> bool:
+    """Whether the parent of an expression exports it, in an ES module or in CommonJS."""
+    is_entry = is_exports_object(holder) or is_exports_object(parent_of(holder))
+    is_assigned = re.match(r"(?:module\.)?exports\b", field(holder, "left")) is not None
+    return holder.type.startswith("export") or is_entry or is_assigned
 
 
 class Script(Source):
@@ -308,12 +315,12 @@ class Script(Source):
         return None
 
     def _references(self, declaration: Node) -> list[Node]:
-        """Its declarations are not among them."""
+        """The uses of a variable, without its declarations."""
         first, nodes = self.binding(declaration), self.names(text_of(declaration))
         return [node for node in nodes if is_variable(node) and not scope_of(node) and self.binding(node) == first]
 
     def is_free(self, name: str) -> bool:
-        """A new variable of that name would meet no other."""
+        """Whether no variable in the file has this name."""
         return not any(map(is_variable, self.names(name)))
 
     def outside(self, node: Node) -> list[Node]:
@@ -334,14 +341,14 @@ class Script(Source):
 
     @cached_property
     def exports(self) -> dict[str, Node]:
-        """Where each name is offered. The value of `module.exports`, unless it is plain braces, is `default`."""
+        """The node of each exported name. `module.exports` counts as `default`, unless it is an object literal."""
         statements = (node for node in parts(self.root) if node.type == "export_statement")
         found = [pair for statement in statements for pair in self._exported(statement)]
         return dict(reversed([*found, *reversed(list(self._assigned_exports()))]))
 
     @cached_property
     def stars(self) -> list[Node]:
-        """The strings of the modules whose every name it hands on."""
+        """The specifiers of the modules that it re-exports whole, as `export *` does."""
 
         def is_star(string: Node) -> bool:
             user = parent_of(parent_of(parent_of(string)))

@@ -19,7 +19,7 @@ from residents.refactoring.javascript.parameters import (
     ParameterChange,
     documented,
     read_parameters,
-    relisted,
+    replace_items,
     written_parameters,
 )
 from residents.refactoring.javascript.scopes import CLASSES, FUNCTIONS, Script, arguments_of, around, child
@@ -31,7 +31,7 @@ from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
 # How many arguments the platform gives a callback.
-_FEEDS = {
+_CALLBACK_ARITY = {
     **dict.fromkeys(("map", "forEach", "filter", "find", "findIndex", "findLast", "some", "every", "flatMap"), 3),
     "reduce": 4,
     "reduceRight": 4,
@@ -42,7 +42,7 @@ _FEEDS = {
     "replace": 9,
     "replaceAll": 9,
 }
-_HANDED_ON = ("arguments", "array", "pair")
+_PASSED_AS_VALUE = ("arguments", "array", "pair")
 
 
 def function_at(name: Node) -> Node | None:
@@ -55,7 +55,10 @@ def function_at(name: Node) -> Node | None:
 
 
 class Signature:
-    """Of a function, a method, or the constructor of a class."""
+    """The parameters of a function, a method or a constructor.
+
+    `_functions` finds the declarations to edit and `_uses` the calls. `rename` and `change` then edit them.
+    """
 
     def __init__(self, codebase: Codebase, path: str, name: str) -> None:
         self._codebase, self._label = codebase, name
@@ -85,12 +88,14 @@ class Signature:
 
     @cached_property
     def _functions(self) -> list[Node]:
-        """With its overloads, its overrides and the type that it is declared to have."""
+        """The function, its overloads and overrides, and the type that it is declared to have."""
         family = sorted(self._member.family, key=lambda node: node.start_byte) if self._member else [self._name]
         kinds = (kind for node in family for kind in self._declared_types(node) if self._is_its_own(kind))
-        return list(dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *self._beside()])), *kinds]))
+        return list(
+            dict.fromkeys([*self._own, *filter(None, map(function_at, [*family, *self._restatements()])), *kinds])
+        )
 
-    def _beside(self) -> list[Node]:
+    def _restatements(self) -> list[Node]:
         """Its declarations in a `.d.ts` file, and its manual mock."""
         word = text_of(self._name)
         twins = [] if self._member else self._origins.twins(self._script, word)
@@ -100,7 +105,7 @@ class Signature:
         return self._types.signatures(self._types.typed(child(parent_of(name), "type")))
 
     def _is_its_own(self, kind: Node) -> bool:
-        """Nothing else is declared to have this type."""
+        """Whether nothing else is declared to have this type."""
         name = child(around(kind, *scopes.TYPES), "name") if parent_of(kind).type != "type_annotation" else None
         nodes = self._origins.references(name) if name else []
         return sum(node.type == "type_identifier" and not scopes.scope_of(node) for node in nodes) <= 1
@@ -121,7 +126,7 @@ class Signature:
             local = [use for node in bound if scopes.scope_of(node) for use in origins.script_of(node).references(node)]
             found = {scopes.access_of(node): sure for node, sure in places.items() if scopes.receiver_of(node)}
             return found | dict.fromkeys([*local, *self._member.variables()], True)
-        references = (node for name in (self._name, *self._beside()[:1]) for node in self._references(name))
+        references = (node for name in (self._name, *self._restatements()[:1]) for node in self._references(name))
         return dict.fromkeys(references, True) | self._through_objects() | self._through_instances()
 
     def _through_instances(self) -> dict[Node, bool]:
@@ -129,8 +134,8 @@ class Signature:
         types, own, found = self._types, self._class or self._function, dict[Node, bool]()
         if not self._class and not text_of(self._name)[0].isupper():
             return found
-        heirs = [Value("instance", node) for node in self._heirs(own)]
-        related = [value for value in types.lineage(heirs) if value.node]
+        subclasses = [Value("instance", node) for node in self._subclasses(own)]
+        related = [value for value in types.lineage(subclasses) if value.node]
         holders = (path for path in self._codebase.holding("constructor") if scopes.is_script(path))
         scripts = [self._origins.script(path) for path in holders if ".constructor" in self._codebase.text(path)]
         scripts += [self._origins.script_of(value.node) for value in related if value.node]
@@ -142,18 +147,20 @@ class Signature:
                     found[callee] = called.issubset(self._own)
         return found
 
-    def _heirs(self, own: Node) -> list[Node]:
+    def _subclasses(self, own: Node) -> list[Node]:
         """A class, and all that extend it."""
         found = [own]
         for node in found:
             name = child(node, "name") or child(parent_of(node), "name")
             uses = self._origins.references(self._origins.of(name) or name) if name else []
-            heirs = (around(use, *CLASSES) for use in uses if parent_of(scopes.access_of(use)).type == "extends_clause")
-            found += [heir for heir in heirs if heir and heir not in found]
+            subclasses = (
+                around(use, *CLASSES) for use in uses if parent_of(scopes.access_of(use)).type == "extends_clause"
+            )
+            found += [subclass for subclass in subclasses if subclass and subclass not in found]
         return found
 
     def _own_classes(self, script: Script) -> Iterator[tuple[Node, set[Node | None]]]:
-        """What stands after `new` for the class of an object, with the classes that the object evidently has."""
+        """The callee of each `new this()`, `new x.constructor()` and the like, with the classes that it can be."""
         for span in script.search(r"\b(?:this|new\.target)\b(?!\.)|(?<=\.)constructor\b"):
             node = script.node_at(*span)
             if node.type == "meta_property":
@@ -171,15 +178,17 @@ class Signature:
                     yield callee, classes
 
     def _references(self, name: Node) -> Iterator[Node]:
-        """Of a class, also those of the subclasses that have no constructor, and `super` in those that have one."""
+        """For a class, these include `super` calls and references to subclasses without a constructor."""
         origin = self._origins.of(name) or name
         for node in self._origins.references(origin):
-            heir = around(node, *CLASSES) if parent_of(scopes.access_of(node)).type == "extends_clause" else None
-            supers = [word for word in self._origins.script_of(node).find("super") if heir] if heir else []
+            subclass = around(node, *CLASSES) if parent_of(scopes.access_of(node)).type == "extends_clause" else None
+            supers = self._origins.script_of(node).find("super") if subclass else ()
             calls = (self._origins.script_of(node).node_at(*span) for span in supers)
-            own = [word for word in calls if scopes.call_of(word) and around(word, *CLASSES) == heir]
-            if heir:
-                yield from own or (self._references(heir_name) if (heir_name := child(heir, "name")) else ())
+            own = [word for word in calls if scopes.call_of(word) and around(word, *CLASSES) == subclass]
+            if subclass:
+                yield from own or (
+                    self._references(subclass_name) if (subclass_name := child(subclass, "name")) else ()
+                )
             elif (scopes.is_variable(node) or scopes.receiver_of(node)) and not scopes.scope_of(node):
                 yield scopes.access_of(node)
         for string in self._origins.loads(self._origins.script_of(origin).path):
@@ -199,11 +208,11 @@ class Signature:
         return found
 
     def _is_held(self) -> bool:
-        """A module that offers it is handed round."""
+        """Whether a module that exports it is passed around as a value."""
         origins, word = self._origins, text_of(self._name)
         return any(origins.escapes(user) for user in origins.holding(word) if origins.export(user, word) == self._name)
 
-    # A parameter's name
+    # Renaming a parameter
 
     def _variable(self, function: Node, name: str) -> Node | None:
         declared = self._origins.script_of(function).declarations(name).get(function, [])
@@ -242,7 +251,7 @@ class Signature:
             elif node != parameter:
                 self._add(script, Splice.of(node, f"{new}: {member.word}" if node.type in scopes.SHORTHANDS else new))
 
-    # The list
+    # Changing the list of parameters
 
     def check_change(self, written: str, passing: str) -> None:
         ParameterChange(self._old, written, passing, is_typed=self._script.is_typed)
@@ -265,22 +274,22 @@ class Signature:
     def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
         change = ParameterChange(self._old, written, passing, is_typed=self._script.is_typed)
         for function in self._functions:
-            self._redeclare(function, change)
+            self._edit_declaration(function, change)
         # An argument may hold another call, so the inner ones are edited first.
         for use in sorted(self._uses, key=lambda node: -node.start_byte):
             script, call = self._origins.script_of(use), _call(use)
             is_forwarded = self._place_of(use) in forwarded_in if forwarded_in else False
             if call:
-                self._recall(script, use, call, change, is_forwarded=is_forwarded)
+                self._edit_call(script, use, call, change, is_forwarded=is_forwarded)
             elif self._uses[use] and not self._class:
-                self._hand_on(script, use, change)
+                self._wrap_callback(script, use, change)
         if set(self._declared_types(self._name)).difference(self._functions):
             self._doubt(self._name, f"Others share the type of {self._label} at {{lines}}. Should it change too?")
         self._follow_templates(change)
         self._origins.ask_about_declarations(self._script.path, self._label.removesuffix(".constructor"))
         self._save()
 
-    def _redeclare(self, function: Node, change: ParameterChange) -> None:
+    def _edit_declaration(self, function: Node, change: ParameterChange) -> None:
         script, own = self._origins.script_of(function), read_parameters(function)
         has_body = child(function, "body") is not None
         new = change.applied_to(own, is_first=function == self._function, has_body=has_body, is_typed=script.is_typed)
@@ -300,12 +309,12 @@ class Signature:
                 self._doubt(node, f"The parameters of {self._label} have changed. Is `arguments` right at {{lines}}?")
         if brackets := child(function, "parameters"):
             this = [text_of(node) for node in parts(brackets) if field(node, "pattern") == "this"]
-            self._add(script, *relisted(script, brackets, [*this, *(parameter.text for parameter in new)]))
+            self._add(script, *replace_items(script, brackets, [*this, *(parameter.text for parameter in new)]))
         elif only := child(function, "parameter"):
             self._add(script, Splice.of(only, f"({', '.join(parameter.text for parameter in new)})"))
         self._add(script, *documented(script, scopes.doc_of(function), own, new))
 
-    def _recall(self, script: Script, use: Node, call: Node, change: ParameterChange, *, is_forwarded: bool) -> None:
+    def _edit_call(self, script: Script, use: Node, call: Node, change: ParameterChange, *, is_forwarded: bool) -> None:
         how = "" if scopes.call_of(use) else scopes.callee_name(call)
         brackets, skipped = child(call, "arguments"), int(bool(how))
         if how == "apply":
@@ -330,10 +339,10 @@ class Signature:
             return
         if missing := change.missing(is_forwarded=is_forwarded):
             self._doubt(use, f"{self._label} now needs {listed(missing)}. What should {{lines}} pass?")
-        self._add(script, *relisted(script, brackets, [*old[:skipped], *new]))
+        self._add(script, *replace_items(script, brackets, [*old[:skipped], *new]))
 
     def _ask_about_effects(self, use: Node, arguments: list[Node], change: ParameterChange) -> None:
-        """Arguments are worked out from left to right, and one that is dropped is not worked out at all."""
+        """Asks where reordering or dropping arguments changes their side effects."""
         order = change.order(len(arguments))
         swapped = [(a, b) for a, b in combinations(order, 2) if a > b]
         dropped = set(range(len(arguments))).difference(order)
@@ -345,18 +354,12 @@ class Signature:
             if {a, b} <= acting or ({a, b} & acting and names[0] & names[1]):
                 self._doubt(use, f"The arguments of {self._label} now run in another order at {{lines}}. May they?")
 
-    def _hand_on(self, script: Script, use: Node, change: ParameterChange) -> None:
-        """Whoever is given the function calls it in the old way, so it is wrapped."""
+    def _wrap_callback(self, script: Script, use: Node, change: ParameterChange) -> None:
+        """Wraps the function where it is passed as a value, since the receiver still calls it in the old way."""
         outer = parent_of(use)
-        is_offered = (
-            outer.type.startswith("export")
-            or scopes.is_exports_object(parent_of(outer))
-            or scopes.is_exports_object(outer)
-        )
-        is_offered = is_offered or re.match(r"(?:module\.)?exports\b", field(outer, "left")) is not None
         is_same = outer.type == "variable_declarator" and self._origins.imported(parts(outer)[0])
         is_looked_at = outer.type in ("unary_expression", "binary_expression", *scopes.ACCESSES)
-        if is_offered or is_same or is_looked_at or scopes.is_in_type(use) or scopes.is_written(use):
+        if scopes.is_export(outer) or is_same or is_looked_at or scopes.is_in_type(use) or scopes.is_written(use):
             return
         name = scopes.callee_name(parent_of(outer)) if outer.type == "arguments" else ""
         if name in ("expect", "mocked", "inherits") or self._is_called_by_name(use):
@@ -366,9 +369,9 @@ class Signature:
             for node in self._types.signatures(self._types.expected(use))
             if node != self._function
         ]
-        fed = _FEEDS.get(name, max(expected, default=None))
-        if change.is_compatible and (fed is None or fed <= len(self._old)):
-            if fed is None and outer.type in _HANDED_ON and len(change.new) > len(self._old):
+        arity = _CALLBACK_ARITY.get(name, max(expected, default=None))
+        if change.is_compatible and (arity is None or arity <= len(self._old)):
+            if arity is None and outer.type in _PASSED_AS_VALUE and len(change.new) > len(self._old):
                 self._doubt(use, f"{self._label} has a new parameter. Will what it is given to at {{lines}} fill that?")
             return
         has_this = any(
@@ -377,9 +380,9 @@ class Signature:
         is_listener = re.search("Listener|^o(?:n|ff|nce)$|ubscribe", name)
         is_typed_here = not script.is_typed or outer.type == "arguments" or self._types.expected(use)
         names = [old.name if old.name.lstrip(".").isidentifier() else f"arg{n}" for n, old in enumerate(self._old)]
-        names = names[: _FEEDS.get(name, len(names))]
+        names = names[: _CALLBACK_ARITY.get(name, len(names))]
         arguments = change.arguments(names, is_forwarded=False)
-        is_plain = outer.type in _HANDED_ON or use.type == scopes.SHORTHANDS[0]
+        is_plain = outer.type in _PASSED_AS_VALUE or use.type == scopes.SHORTHANDS[0]
         if has_this or is_listener or not is_typed_here or not is_plain or arguments is None or change.missing():
             self._ask(use, change)
             return
@@ -391,7 +394,7 @@ class Signature:
         self._add(script, Splice.of(use, key + wrapper))
 
     def _is_called_by_name(self, use: Node) -> bool:
-        """It is put into an object, and the calls of that object's member follow."""
+        """Whether it is stored in an object under its own name, so that the calls of that member are edited."""
         is_key = use.type == scopes.SHORTHANDS[0] or field(parent_of(use), "key") == text_of(use)
         calls = (node for node in self._uses if node.type == "member_expression" and not self._origins.of(node))
         return is_key and not self._member and any(calls)
@@ -407,11 +410,11 @@ class Signature:
         for script in self._origins.holding(word) if not change.is_compatible else ():
             is_bound = any(self._origins.of(node) == self._name for node in script.top(word))
             uses = (use for use in in_template(script, word) if script.top(word) or script.after(use.end)[:1] == "(")
-            if lines := [use.line for use in uses if not (is_bound and self._recall_in_template(script, use, change))]:
+            if lines := [use.line for use in uses if not (is_bound and self._edit_template_call(script, use, change))]:
                 self._codebase.doubt(script.path, f"The parameters of {word} have changed. Is {{lines}} right?", lines)
 
-    def _recall_in_template(self, script: Script, use: Use, change: ParameterChange) -> bool:
-        """Only a call whose arguments run no code. Gives whether it could be edited."""
+    def _edit_template_call(self, script: Script, use: Use, change: ParameterChange) -> bool:
+        """Edits a call whose arguments run no code. Returns whether it could."""
         written = re.match(r"\((?:(?!\+\+|--)[^()=`])*\)", script.after(use.end))
         if (
             not use.certain
@@ -445,6 +448,6 @@ class Signature:
 
 
 def _call(use: Node) -> Node | None:
-    """Also by `.call`, `.apply` or `.bind`."""
+    """The call that a use is the callee of, directly or through `.call`, `.apply` or `.bind`."""
     how = scopes.member_read(use)
     return scopes.call_of(parent_of(how) if how and text_of(how) in ("call", "apply", "bind") else use)

@@ -18,7 +18,7 @@ _FILL_RECEIVER = ("set", "add", "push")
 
 
 def defined_by(script: Script, statement: Node) -> list[str]:
-    """The names that it declares, or those that it fills, as `Cart.prototype.add = ...` does."""
+    """The names that a statement declares, or adds members to as `Cart.prototype.add = ...` does."""
     if is_import(statement):
         return []
     if declared := scopes.declared_in(statement):

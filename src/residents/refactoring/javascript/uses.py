@@ -1,4 +1,4 @@
-"""The places where the name of a definition stands, fit to take a new one."""
+"""Finds every use of a definition, in the form that a rename needs."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -46,7 +46,7 @@ def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use
     for script in types.origins.holding(subject.word):
         if not is_built(script.path):
             own = [use for use in uses if use.source is script]
-            uses += _written(script, subject, own, is_user=script.path in users)
+            uses += _mentions(script, subject, own, is_user=script.path in users)
             unparsed = (node for node in script.names(subject.word) if script.root.has_error and around(node, "ERROR"))
             known = {use.start for use in own}
             uses += [Use(script, *node.byte_range, certain=False) for node in unparsed if node.start_byte not in known]
@@ -80,17 +80,17 @@ class _TopLevel:
         self._definition = origin
 
     def uses(self) -> list[Use]:
-        stuck = [node for script in self._scripts for node in self._stuck(script)] if self._new else []
-        self._origins.stop_at(stuck)
+        clashing = [node for script in self._scripts for node in self._clashing(script)] if self._new else []
+        self._origins.stop_at(clashing)
         uses = [use for script in self._scripts for use in self._uses_in(script)]
-        for node in stuck:  # the file imports it under the old name
+        for node in clashing:  # the file imports it under the old name
             script, joint = self._origins.script_of(node), ":" if node.type in SHORTHANDS else " as"
             if _is_plain_import(node):
                 uses.append(Use(script, *node.byte_range, "import", form=f"{{}}{joint} {self._name}"))
         return uses if self._new else [*uses, *self._default_uses()]
 
     def _default_uses(self) -> Iterator[Use]:
-        """Importers give a default export any name."""
+        """The imports of it as a default export, which may have any name."""
         is_default = self._origins.export(self._home, "default") == self._definition
         for string in self._origins.loads(self._home.path) if is_default else ():
             script, statement = self._origins.script_of(string), top_statement(string)
@@ -98,8 +98,8 @@ class _TopLevel:
             if all(text_of(node) != self._name for node in names) and (names or not script.is_esm):
                 yield Use(script, *string.byte_range, certain=False)
 
-    def _stuck(self, script: Script) -> Iterator[Node]:
-        """The variables that stand for it and cannot take the new name."""
+    def _clashing(self, script: Script) -> Iterator[Node]:
+        """The variables that import it and cannot take the new name."""
         new = self._new
         if new in script.exports and self._origins.export(script, self._name) == self._definition:
             raise OperationError(f"{script.path} already exports a {new}.", "Choose another name.")
@@ -122,9 +122,9 @@ class _TopLevel:
         for node in keys_in(script, self._name):
             certain = self._verdict(script, node)
             if certain and scopes.is_variable(node):
-                is_key_too = node.type == SHORTHANDS[0] and self._is_offering(node)
+                is_key_too = node.type == SHORTHANDS[0] and self._is_export_key(node)
                 is_key_too |= node.type == SHORTHANDS[1] and self._origins.offered(node) == self._definition
-                yield variable_use(script, node, "" if is_key_too else self._new, is_key_too=is_key_too)
+                yield variable_use(script, node, self._new, is_key_too=is_key_too)
             elif certain is not None:
                 yield _joined(Use(script, *node.byte_range, _role_of(node), certain), self._new)
         is_bound = any(self._origins.of(node) == self._definition for node in script.top(self._name))
@@ -145,7 +145,7 @@ class _TopLevel:
         return bool(binding and self._origins.of(binding) == self._definition)
 
     def _verdict(self, script: Script, node: Node) -> bool | None:
-        """True where it is surely meant, and False where it may be."""
+        """True if the node surely refers to the definition, False if it may, and None if it does not."""
         origins = self._origins
         if may_import(origins, node, self._home.path, self._name):
             return False
@@ -153,7 +153,7 @@ class _TopLevel:
             return origin == self._definition or self._is_restated(origin) or None
         if scopes.is_variable(node):  # the scripts of a page, and ambient types, share their names
             return not (self._home.is_esm or self._home.is_commonjs or is_built(script.path)) or None
-        if self._is_offering(node):
+        if self._is_export_key(node):
             return True
         if origins.is_sibling(node) and origins.export(script, self._name) == self._definition:
             return False
@@ -175,8 +175,8 @@ class _TopLevel:
         script = self._origins.script_of(origin)
         return script in self._twins and origin in (*script.top(self._name), script.exports.get(self._name))
 
-    def _is_offering(self, key: Node) -> bool:
-        """It is a key of `module.exports`, or of the braces that a mock gives for the module."""
+    def _is_export_key(self, key: Node) -> bool:
+        """Whether it is a key of `module.exports`, or of the object that a mock returns for the module."""
         braces = parent_of(parent_of(key) if is_field(key, "key", "name") else key)
         if braces.type != "object" or scopes.is_exports_object(braces):
             return braces.type == "object" and self._origins.of(key) == self._definition
@@ -187,7 +187,7 @@ class _TopLevel:
 
 
 def would_clash(script: Script, declaration: Node, scope: Node, new: str) -> bool:
-    """Under the new name, a variable would hide another or be hidden."""
+    """Whether a variable would hide another, or be hidden, under the new name."""
     inside = [node for node in script.names(new) if scopes.is_variable(node) and scope in ancestors(node)]
     bindings = {script.binding(node) for node in inside}
     homes = {binding and scopes.scope_of(binding) for binding in bindings}
@@ -211,15 +211,13 @@ def variable_use(script: Script, node: Node, new: str, *, is_key_too: bool = Fal
 def _joined(use: Use, new: str) -> Use:
     """`total as net` becomes `net`."""
     entry = parent_of(use.node)
-    is_joined = entry.type.endswith("_specifier") and {field(entry, "name"), field(entry, "alias")} == {
-        text_of(use.node),
-        new,
-    }
+    names = {field(entry, "name"), field(entry, "alias")}
+    is_joined = entry.type.endswith("_specifier") and names == {text_of(use.node), new}
     return replace(use, start=parts(entry)[0].start_byte, end=entry.end_byte) if new and is_joined else use
 
 
 def _is_fit_for_shorthand(script: Script, pair: Node) -> bool:
-    """As its neighbours are written, or else the file."""
+    """Whether to write `{ net }` for `{ net: net }`, judging by its neighbours or else by the file."""
     if not re.fullmatch(r"[\w$]+: \S.*", text_of(pair), re.DOTALL):
         return False
     for nodes in (parts(parent_of(pair)), list(descendants(script.root))):
@@ -234,10 +232,9 @@ def _member_uses(types: Types, member: Member, new: str) -> list[Use]:
     if new:
         _check_member(types, member, new)
     variables = set(member.variables())
-    for label in filter(
-        None, (child(child(parent_of(scopes.access_of(key)), "right", "value"), "name") for key in member.family)
-    ):
-        if text_of(label) == word and scopes.scope_of(label):  # `Cart.prototype.add = function add() {}`
+    for key in member.family:
+        label = child(child(parent_of(scopes.access_of(key)), "right", "value"), "name")
+        if label and text_of(label) == word and scopes.scope_of(label):  # `Cart.prototype.add = function add() {}`
             variables |= {label, *origins.script_of(label).references(label)}
     for node, certain in member.places.items():
         script, entry = origins.script_of(node), parent_of(node)
@@ -272,8 +269,8 @@ def _check_member(types: Types, member: Member, new: str) -> None:
             raise OperationError(f"{script.path} already uses the name {new}.", "Choose another name.")
 
 
-def _written(script: Script, subject: Subject, known: Iterable[Use], *, is_user: bool) -> list[Use]:
-    """In comments and strings. A string that the program may compare or show is never edited on a guess."""
+def _mentions(script: Script, subject: Subject, known: Iterable[Use], *, is_user: bool) -> list[Use]:
+    """The uses in comments and strings. A string is never edited on a guess, since the program may compare it."""
     spans: list[tuple[int, int, Setting]] = []
     strings: list[Use] = []
     taken = {use.start for use in known}
@@ -299,7 +296,7 @@ def _may_be_looked_up(string: Node, subject: Subject) -> bool:
 
 
 def _is_plain_import(node: Node) -> bool:
-    """It takes a name from a module and declares it at once."""
+    """Whether it imports a name without an alias."""
     is_plain = parent_of(node).type == "import_specifier" and not field(parent_of(node), "alias")
     return is_plain or node.type == SHORTHANDS[1]
 

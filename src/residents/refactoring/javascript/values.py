@@ -1,4 +1,4 @@
-"""What an expression evidently is: by `new`, `this`, annotations, assignments, calls and the members that are read."""
+"""Infers which classes, objects and functions an expression can be, without a type checker."""
 
 import re
 from collections import Counter
@@ -36,7 +36,7 @@ class Value(NamedTuple):
 
 Values = frozenset[Value]  # empty where nothing is known. A promise counts as its result
 UNKNOWN: Values = frozenset()
-FOREIGN: Values = frozenset({Value("foreign")})
+FOREIGN: Values = frozenset({Value("foreign")})  # a primitive, or something from outside the project
 
 
 def _all(groups: Iterable[Values]) -> Values:
@@ -66,38 +66,44 @@ def is_parameter_property(name: Node) -> bool:
 
 
 class Types:
+    """The inference rules, which call each other.
+
+    `of` takes an expression, `declared` the name of a variable or member, and `typed` a type annotation. `expected`
+    gives the type that an expression's context wants, and `owners` the objects on which a name declares a member.
+    """
+
     def __init__(self, origins: Origins) -> None:
         self.origins = origins
         self._depth = 0
-        self.of = self._remembered(self._of)
-        self.declared = self._remembered(self._declared)
-        self.typed = self._remembered(self._typed)
-        self.expected = self._remembered(self._expected)
-        self.owners = self._remembered(self._owners)
-        self._given = self._remembered(self._given_to)
-        self._returned = self._remembered(self._returned_by)
-        self._inherited = self._remembered(self._inherited_by)
+        self.of = self._memoized(self._of)
+        self.declared = self._memoized(self._declared)
+        self.typed = self._memoized(self._typed)
+        self.expected = self._memoized(self._expected)
+        self.owners = self._memoized(self._owners)
+        self._given = self._memoized(self._given_to)
+        self._returned = self._memoized(self._returned_by)
+        self._inherited = self._memoized(self._inherited_by)
         self.namesakes = cache(self._namesakes)
 
-    def _remembered(self, work: Callable[[Node], Values]) -> Callable[[Node | None], Values]:
+    def _memoized(self, work: Callable[[Node], Values]) -> Callable[[Node | None], Values]:
         known: dict[Node, Values] = {}
+        unsure: set[Node] = set()  # unknown, perhaps only because of a cycle
 
-        def remembering(node: Node | None) -> Values:
+        def memoized(node: Node | None) -> Values:
             if node and node not in known and self._depth < _DEEPEST:
-                known[node] = UNKNOWN  # for code that leads back to itself
+                known[node] = UNKNOWN  # ends the recursion in code that refers to itself
                 self._depth += 1
                 known[node] = work(node)
                 self._depth -= 1
                 if self._depth and not known[node]:
                     unsure.add(node)
-            elif node and node in unsure and not self._depth:  # it may only have met such a circle
+            elif node and node in unsure and not self._depth:
                 unsure.remove(node)
                 del known[node]
-                return remembering(node)
+                return memoized(node)
             return known.get(node, UNKNOWN) if node else UNKNOWN
 
-        unsure: set[Node] = set()
-        return remembering
+        return memoized
 
     # Expressions
 
@@ -114,11 +120,9 @@ class Types:
             case "ternary_expression" | "binary_expression" | "augmented_assignment_expression":
                 operator = field(node, "operator").rstrip("=")
                 choices = {"": inner[1:], "||": inner, "??": inner, "&&": inner[1:]}.get(operator)
-                return (
-                    FOREIGN
-                    if choices is None or field(node, "operator") in ("==", "===")
-                    else _all(map(self.of, choices))
-                )
+                if choices is None or field(node, "operator") in ("==", "==="):
+                    return FOREIGN
+                return _all(map(self.of, choices))
             case "array":
                 spread = (_items(self.of(parts(item)[0])) for item in inner if item.type == "spread_element")
                 return _list(_all([*map(self.of, inner[:20]), *spread]))
@@ -141,7 +145,7 @@ class Types:
         return (self._narrowed(node) or self.declared(binding)) if binding else FOREIGN
 
     def _narrowed(self, variable: Node) -> Values:
-        """By `instanceof` or a type guard in a condition around it."""
+        """The type that `instanceof` or a type guard in a surrounding condition gives a variable."""
         for inner in (variable, *ancestors(variable)):
             outer = parent_of(inner)
             if is_field(inner, "consequence") or (field(outer, "operator") == "&&" and is_field(inner, "right")):
@@ -228,7 +232,7 @@ class Types:
         return _all(self._returned(function) for function in self.signatures(functions))
 
     def signatures(self, values: Values) -> Iterator[Node]:
-        """What is called when these are."""
+        """The functions that run when these values are called."""
         for value in values:
             if value.node and value.node.type in FUNCTIONS:
                 yield value.node
@@ -259,7 +263,7 @@ class Types:
         return self.declared(origin) if is_name else self.of(origin)
 
     def _declared(self, name: Node) -> Values:
-        """Of a variable or a member."""
+        """The value of a variable or a member."""
         script, outer = self.origins.script_of(name), parent_of(name)
         if name.type == scopes.SHORTHANDS[0]:
             return self.of(name)
@@ -301,11 +305,8 @@ class Types:
         if outer.type == "array_pattern":
             return _items(self._given(outer))
         if outer.type in ("assignment_pattern", "rest_pattern"):
-            return self._given(
-                parent_of(outer)
-                if parent_of(outer).type.endswith("_pattern") and outer.type == "rest_pattern"
-                else outer
-            )
+            is_inner_rest = outer.type == "rest_pattern" and parent_of(outer).type.endswith("_pattern")
+            return self._given(parent_of(outer) if is_inner_rest else outer)
         key = child(outer, "key") or target
         return self._defined(self.origins.offered(key)) or self.member(self.holder(key), text_of(key))
 
@@ -342,7 +343,7 @@ class Types:
         return _all(self._given(child(node, "pattern") or node) for node in found)
 
     def _documented(self, node: Node, tag: str) -> Values:
-        """By JSDoc."""
+        """The type that a JSDoc tag gives."""
         match = re.search(tag, text_of(scopes.doc_of(node)))
         script, written = self.origins.script_of(node), match[1] if match else ""
         bindings = filter(None, (script.binding(node, word) for word in re.findall(r"[A-Z][\w$]*", written)))
@@ -352,10 +353,10 @@ class Types:
         return values or (FOREIGN if written.lower() in ("string", "number", "regexp") else UNKNOWN)
 
     def _by_members(self, references: list[Node]) -> Values:
-        """The one class that has most of the members which a variable is asked for."""
+        """Guesses the class of an untyped variable from the members that are read from it."""
         names = {text_of(name) for name in map(scopes.member_read, references) if name}
-        telling = sorted(name for name in names if not is_platform_member(name))[:6]
-        owners = _all(self.owners(node) for name in telling for node in self.namesakes(name))
+        distinctive = sorted(name for name in names if not is_platform_member(name))[:6]
+        owners = _all(self.owners(node) for name in distinctive for node in self.namesakes(name))
         classes = (value for value in owners if value.node and value.node.type in (*CLASSES, *FUNCTIONS))
         scores = Counter({value: sum(bool(self.members([value], name)) for name in names) for value in classes})
         (best, most), (_, second) = [*scores.most_common(2), (None, 0), (None, 0)][:2]
@@ -417,7 +418,7 @@ class Types:
         return self.typed(arguments[0]) if word in (*_SAME_MEMBERS, "Extract", "Exclude") else inside & FOREIGN
 
     def _expected(self, node: Node) -> Values:
-        """What the place of an expression wants it to be."""
+        """The type that the context of an expression wants it to have."""
         outer = parent_of(node)
         match outer.type:
             case "as_expression" | "satisfies_expression":
@@ -462,7 +463,7 @@ class Types:
     # Members
 
     def _owners(self, name: Node) -> Values:
-        """Those on which a name declares a member, if it does."""
+        """The objects on which a name declares a member, if it declares one."""
         entry = name if name.type == scopes.SHORTHANDS[0] or parent_of(name).type == "enum_body" else parent_of(name)
         body = parent_of(entry)
         if receiver := scopes.receiver_of(name):
@@ -488,11 +489,9 @@ class Types:
             if value.node and value.node.type == "program":
                 found += filter(None, [self.origins.export(self.origins.script_of(value.node), name)])
             elif value.node:
-                found += (node for node in self.origins.script_of(value.node).names(name) if self._is_on(node, value))
+                names = self.origins.script_of(value.node).names(name)
+                found += (node for node in names if value in self.owners(node))
         return found
-
-    def _is_on(self, name: Node, value: Value) -> bool:
-        return value in self.owners(name)
 
     def _namesakes(self, name: str) -> list[Node]:
         """Every member of that name in the project."""
