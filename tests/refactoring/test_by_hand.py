@@ -37,12 +37,13 @@ def test_a_rename_by_hand_is_followed(project):
     shop.expect({"p/price.py": NET, "p/cart.py": "from p.price import net\n\nnet([])\n"})
 
 
-def test_a_file_moved_by_hand_is_followed(project):
+@pytest.mark.parametrize(("path", "module"), [("p/cost.py", "p.cost"), ("cost.py", "cost")])
+def test_a_file_moved_by_hand_is_followed(project, path, module):
     shop = project(FILES)
     before = shop.draft
-    shop.draft = with_proposal(shop.tree, before, "p/price.py", Proposal(NET.encode(), "p/cost.py"))
+    shop.draft = with_proposal(shop.tree, before, "p/price.py", Proposal(NET.encode(), path))
     followed(shop, "p/price.py", before)
-    shop.expect({"p/price.py": None, "p/cost.py": NET, "p/cart.py": "from p.cost import net\n\nnet([])\n"})
+    shop.expect({"p/price.py": None, path: NET, "p/cart.py": f"from {module} import net\n\nnet([])\n"})
 
 
 @pytest.mark.parametrize("order", [("p/price.py", "p/other.py"), ("p/other.py", "p/price.py")])

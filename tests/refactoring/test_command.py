@@ -187,3 +187,14 @@ def test_ty_also_checks_a_file_that_is_not_in_utf_8(tmp_path):
 def test_what_a_move_takes_along_is_a_note(tmp_path):
     root = write(tmp_path, SHOP | {"tax.py": "def _rate():\n    return 2\n\n\ndef vat():\n    return _rate()\n"})
     assert refactor(root, "move vat to new.py").verdict.notes[0].endswith("needs them: _rate.")
+
+
+def test_a_file_moves_to_the_top_of_the_project(tmp_path):
+    files = {
+        "lib/__init__.py": "",
+        "lib/shop.py": SHOP["shop.py"],
+        "test_shop.py": unit_tests("from lib.shop import total", total="self.assertEqual(total([1, 2]), 3)"),
+    }
+    result = refactor(write(tmp_path, files), "rename lib/shop.py to ./price.py")
+    assert result.outcome is Outcome.VERIFIED
+    assert texts(tmp_path)["price.py"] == SHOP["shop.py"]

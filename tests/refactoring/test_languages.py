@@ -1,6 +1,6 @@
 import pytest
 
-from residents.refactoring.errors import InUseError
+from residents.refactoring.errors import InUseError, UnsupportedError
 
 
 def marked(project, files, line, old="total", new="net"):
@@ -96,3 +96,14 @@ def test_rust_attributes_go_with_a_deleted_function(project):
 )
 def test_the_imports_that_only_a_deleted_function_used_go_too(project, path, before, after):
     assert project({path: before}).do("delete old")[path] == after
+
+
+@pytest.mark.parametrize(("path", "text"), [("a.cs", "class Cart {}\n"), ("a.rb", "class Cart\nend\n")])
+def test_a_move_in_a_language_that_has_none_is_left_to_a_model(project, path, text):
+    with pytest.raises(UnsupportedError):
+        project({path: text}).do(f"move Cart to b{path[1:]}")
+
+
+def test_a_ruby_file_that_requires_a_renamed_one_is_asked_about(project):
+    files = {"cart.rb": "class Cart\nend\n", "pay.rb": "require_relative 'cart'\n", "other.rb": "puts 'cart'\n"}
+    assert list(project(files).edit("rename cart.rb to bag.rb").doubts) == ["pay.rb"]

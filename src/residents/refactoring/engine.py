@@ -112,7 +112,7 @@ def _rename(codebase: Codebase, subject: str, new: str) -> None:
     if parameter := parameter_in(subject):
         refactorer_for(codebase, path).parameters(path, name).rename(parameter, new)
     elif not name:
-        move_files(codebase, path, new)
+        move_files(codebase, path, new.removeprefix("./"))
     else:
         rename_definition(codebase, path, name, new)
         if (file := refactorer_for(codebase, path).file_after_rename(path, name, new)) != path:

@@ -10,6 +10,7 @@ from residents.refactoring.errors import OperationError
 from residents.refactoring.python.imports import prune_imports
 from residents.refactoring.python.names import NameResolver
 from residents.refactoring.python.redirect import Redirect
+from residents.refactoring.resolving import file_rename
 from residents.refactoring.servers.pool import LanguageServers
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import outline_of
@@ -43,7 +44,7 @@ def follow(
         if change.kind == "renamed"
         and change.before.replace(last_part(change.name), last_part(change.new_name), 1) == change.after
     ]
-    moves = [Operation("rename", (path,), new_path)] if new_path != path else []
+    moves = [file_rename(Operation("rename", (path,)), new_path)] if new_path != path else []
     # Users are found in the file as it was, so the operations run on that, and its own changes are then put back.
     own = {path, new_path}
     draft = Draft({**after.without(own).changes, **before.only(own).changes})

@@ -5,6 +5,7 @@ Nothing here uses the search that makes the edits. Python is read by `ast` and `
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
@@ -59,10 +60,12 @@ def leftovers(
     `among` is the whole series that it belongs to, since a later one may take further what this one made.
     In the `compiled` languages a compiler has judged the code, which it does better than a search.
     """
+    later = among[among.index(operation) + 1 :] if operation in among else ()
+    operation, *later = map(_with_plain_path, [operation, *later])
     codebase = Codebase(tree, index, draft, operation, kept)
     found: dict[str, dict[str, None]] = {}
     for subject in operation.subjects:
-        for path, sentence in _Check(codebase, operation, subject, _later(operation, among), compiled).leftovers():
+        for path, sentence in _Check(codebase, operation, subject, later, compiled).leftovers():
             found.setdefault(path, {})[sentence] = None
     return {path: " ".join(found[path]) for path in sorted(found)}
 
@@ -92,8 +95,8 @@ def mentions_left(operation: Operation, tree: Tree, index: Index, draft: Draft) 
     return f"The word {word} is still written in {listed([*places, *paths[5:]], 5)}." if places else ""
 
 
-def _later(operation: Operation, among: Sequence[Operation]) -> Sequence[Operation]:
-    return among[among.index(operation) + 1 :] if operation in among else ()
+def _with_plain_path(operation: Operation) -> Operation:
+    return replace(operation, to=operation.to.removeprefix("./")) if operation.verb == "rename" else operation
 
 
 class _Check:

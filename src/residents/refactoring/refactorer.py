@@ -1,7 +1,8 @@
 """The parts of the operations that differ between languages."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
-from posixpath import dirname, join, splitext
+from posixpath import basename, dirname, join, splitext
 from typing import Protocol
 
 from residents.domain.operation import Operation
@@ -49,7 +50,7 @@ class Parameters(Protocol):
 class Refactorer:
     """This one serves any language that is parsed. It knows names and written paths, and no types."""
 
-    languages: tuple[str, ...] = ("c_sharp", "ruby", "php", "shell")
+    languages: tuple[str, ...] = ("csharp", "ruby", "php", "shell")
     removes_listings = False  # whether `without` can take a name out of a list of imports or exports
 
     def __init__(self, codebase: Codebase) -> None:
@@ -101,9 +102,13 @@ class Refactorer:
 
         Each language is asked, whatever moves. Paths that are written out in full follow afterwards.
         """
-        moved = filter(self.serves, moves)
-        for path in sorted({user for file in moved for user in self.codebase.index.importers(file)} - moves.keys()):
-            self.codebase.doubt(path, f"{old} is now {new}. Does this file import it? If so, make the import follow.")
+        question = f"{old} is now {new}. Does this file import it? If so, make the import follow."
+        # The index follows no imports in these languages. Ruby's have no suffix, so they are not found as paths.
+        for stem in sorted({basename(path).removesuffix(".rb") for path in moves if path.endswith(".rb")}):
+            loading = re.compile(rf"""\b(?:require|require_relative|autoload)\b.*["'/]{re.escape(stem)}["']""")
+            for path in self.codebase.holding(stem):
+                if self.serves(path) and path not in moves and loading.search(self.codebase.text(path)):
+                    self.codebase.doubt(path, question)
 
     def without_file(self, path: str, old: str) -> str:
         """The text of `path` without the line that only declares the file `old` to be a part of the program."""

@@ -177,7 +177,13 @@ def _file_move(operation: Operation, codebase: Codebase, path: str) -> Operation
         refactorer.check_path(path, new)
     if new.startswith(f"{path}/"):
         raise OperationError(f"{path} cannot move into itself.", "Choose another place.")
-    return replace(operation, verb="rename", to=new)
+    return file_rename(operation, new)
+
+
+def file_rename(operation: Operation, new: str) -> Operation:
+    """A destination at the top of the project is written `./name`, since a bare name means the file's own folder."""
+    is_bare = "/" in operation.subjects[0] and "/" not in new
+    return replace(operation, verb="rename", to=f"./{new}" if is_bare else new)
 
 
 def _free(codebase: Codebase, path: str) -> str:

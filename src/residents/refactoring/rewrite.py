@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _VARIABLE = re.compile(r"(\$\$\$|\$)([A-Z_][A-Z0-9_]*)")
-_GRAMMARS = {"c_sharp": "csharp", "c#": "csharp", "shell": "bash"}
+_GRAMMARS = {"shell": "bash"}  # where ast-grep has another name for a language
 _CALL_CONTEXTS = {"go": "func _() { % }", "c": "int _() { return %; }", "cpp": "int _() { return %; }"}
 _EXPRESSION = re.compile(r"operator|expression|lambda|call|await")
 
