@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from residents.domain.errors import SetupError
 from residents.episode.events import Working
-from residents.index import bags, store, terms, workers
+from residents.index import store, terms, workers
 from residents.index.index import Index
 from residents.index.records import read_text, record_of
 from residents.workspace.document import Document
@@ -162,7 +162,7 @@ def test_no_literal_reaches_the_database(indexed, tmp_path):
 def test_the_quick_bag_holds_the_terms_that_a_query_would_ask_for(piece, times):
     text = f"{piece} " * times
     expected = [term for word in terms.words_of(text) for term in terms.terms_of(word)]
-    assert sorted(bags.bag_of(text).split()) == sorted(expected)
+    assert sorted(terms.bag_of(text).split()) == sorted(expected)
 
 
 @pytest.mark.parametrize(

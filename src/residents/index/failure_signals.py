@@ -24,8 +24,8 @@ _FOLLOWED = 20  # definitions at each depth
 _NEAR_LINES = 3
 _EACH_CALL_AWAY = 0.5
 _SEARCHED_CHARACTERS = 1_000
-_DESCRIBING = 0.3
-_TELLING = 0.01  # BM25 gives next to nothing for words that most definitions have
+_REPR_WEIGHT = 0.3
+_LOWEST_SCORE = 0.01  # BM25 gives next to nothing for words that most definitions have
 
 
 @dataclass(frozen=True)
@@ -48,21 +48,21 @@ class FailureQuery:
 def _shared(find: Callable[[Index, Result], Iterable[SignalHit]]) -> Callable[[FailureQuery], list[SignalHit]]:
     """A signal from what one failure shows. A place that more of the failures point at is likelier."""
 
-    def signal(case: FailureQuery) -> list[SignalHit]:
+    def signal(query: FailureQuery) -> list[SignalHit]:
         places: dict[tuple[str, str], dict[str, SignalHit]] = defaultdict(dict)
-        for failure in case.studied:
-            for hit in sorted(find(case.index, failure), key=lambda hit: -hit.strength):
+        for failure in query.studied:
+            for hit in sorted(find(query.index, failure), key=lambda hit: -hit.strength):
                 places[hit.path, hit.definition].setdefault(failure.id, hit)
         found = (list(hits.values()) for hits in places.values())
-        return [replace(hits[0], strength=total(hits) / math.sqrt(len(hits) * len(case.studied))) for hits in found]
+        return [replace(hits[0], strength=total(hits) / math.sqrt(len(hits) * len(query.studied))) for hits in found]
 
     return signal
 
 
-def diagnostics(case: FailureQuery) -> Iterator[SignalHit]:
-    for failure in (failure for failure in case.failures if failure.kind == "diagnostic"):
+def diagnostics(query: FailureQuery) -> Iterator[SignalHit]:
+    for failure in (failure for failure in query.failures if failure.kind == "diagnostic"):
         for frame in failure.frames[-1:]:
-            yield SignalHit(frame.path, definition_of(case.index, frame), 1, f"a check complains of line {frame.line}")
+            yield SignalHit(frame.path, definition_of(query.index, frame), 1, f"a check complains of line {frame.line}")
         if failure.path and not failure.frames:
             yield SignalHit(failure.path, failure.name, 1, "a check complains of it")
 
@@ -104,20 +104,20 @@ def _missing_names(index: Index, failure: Result) -> Iterator[SignalHit]:
         yield replace(hit, strength=hit.strength * share)
 
 
-def _spectrum(case: FailureQuery) -> Iterator[SignalHit]:
+def _spectrum(query: FailureQuery) -> Iterator[SignalHit]:
     """Ochiai's measure: high for what the failing tests call and the passing ones do not."""
-    failing = Counter(name for reached in case.reached for name in reached)
-    passed = (result for result in case.traced.results.values() if result.status is Status.PASSED)
+    failing = Counter(name for reached in query.reached for name in reached)
+    passed = (result for result in query.traced.results.values() if result.status is Status.PASSED)
     passing = Counter(name for result in passed for name in result.reached)
-    scores = {name: count / math.sqrt(len(case.reached) * (count + passing[name])) for name, count in failing.items()}
+    scores = {name: count / math.sqrt(len(query.reached) * (count + passing[name])) for name, count in failing.items()}
     scores = {name: score for name, score in scores.items() if not is_test(name.rpartition("::")[0])}
     # A runner calls these itself, to describe a failure.
-    scores |= {name: score * _DESCRIBING for name, score in scores.items() if name.endswith(".__repr__")}
+    scores |= {name: score * _REPR_WEIGHT for name, score in scores.items() if name.endswith(".__repr__")}
     best = max(scores.values(), default=1)
     for name, score in sorted(scores.items()):
         path, _, function = name.rpartition("::")
         why = f"{function} ran in {failing[name]} failing and {counted(passing[name], 'passing test')}"
-        yield SignalHit(path, case.index.graph.definition_at(Edge(path, function)), score / best, why)
+        yield SignalHit(path, query.index.graph.definition_at(Edge(path, function)), score / best, why)
 
 
 def _calls(index: Index, failure: Result) -> Iterator[SignalHit]:
@@ -149,9 +149,9 @@ def _script_lines(index: Index, failure: Result) -> dict[str, set[int]]:
     return found or {path: set(range(index.text(path).count("\n") + 2)) for path in named}
 
 
-def _test_calls(case: FailureQuery) -> list[SignalHit]:
+def _test_calls(query: FailureQuery) -> list[SignalHit]:
     """A trace knows better what ran, so beside one this only breaks ties."""
-    return [replace(hit, strength=hit.strength * (0.4 if case.reached else 1)) for hit in _shared(_calls)(case)]
+    return [replace(hit, strength=hit.strength * (0.4 if query.reached else 1)) for hit in _shared(_calls)(query)]
 
 
 def _used(index: Index, path: str, lines: set[int], strength: float) -> dict[tuple[str, str], float]:
@@ -167,16 +167,16 @@ def _used(index: Index, path: str, lines: set[int], strength: float) -> dict[tup
     return found
 
 
-def _words(case: FailureQuery) -> list[SignalHit]:
+def _words(query: FailureQuery) -> list[SignalHit]:
     """The names, messages and source of the failing tests, as a search."""
-    text = [f"{failure.name} {clip(failure.message, _SEARCHED_CHARACTERS)}" for failure in case.studied]
-    text += [clip(failure.trace, _SEARCHED_CHARACTERS) for failure in case.studied if failure.kind == "exit"]
-    for failure in case.studied:
-        lines = case.index.text(failure.path).split("\n")
-        text += [lines[number - 1] for number in sorted(lines_of(case.index, failure.path, failure.name))]
-    matches = case.index.search("definition", "\n".join(text))
+    text = [f"{failure.name} {clip(failure.message, _SEARCHED_CHARACTERS)}" for failure in query.studied]
+    text += [clip(failure.trace, _SEARCHED_CHARACTERS) for failure in query.studied if failure.kind == "exit"]
+    for failure in query.studied:
+        lines = query.index.text(failure.path).split("\n")
+        text += [lines[number - 1] for number in sorted(lines_of(query.index, failure.path, failure.name))]
+    matches = query.index.search("definition", "\n".join(text))
     return text_hits(
-        [m for m in matches if m.score > _TELLING and not is_test(m.path)], "{} has the words of the failure"
+        [m for m in matches if m.score > _LOWEST_SCORE and not is_test(m.path)], "{} has the words of the failure"
     )
 
 

@@ -50,11 +50,11 @@ class Graph:
         return [self._modules(factory) for factory in dict.fromkeys(language.modules for language in LANGUAGES)]
 
     def trail(self, path: str, name: str) -> list[Edge]:
-        """Of a dotted name as the code of `path` uses it. Empty unless an import gives it that name."""
+        """The trail of a dotted name as the code of `path` uses it. Empty unless an import gives it that name."""
         return self._onward(path, name, set(), from_inside=True)
 
     def trail_of_import(self, path: str, binding: ImportBinding) -> list[Edge]:
-        """Of a package, and of what a file sees without saying so, only the files whose names it uses."""
+        """The trail of an import. For a package or an implicit import, only the files whose names `path` uses."""
         modules, name = self.modules(path), binding.name.strip("*")
         trail = self._enter(modules, path, binding.module, name, set()) if modules else []
         is_unsaid = binding.implicit and binding.alias == "*" and not binding.top_level
@@ -63,12 +63,12 @@ class Graph:
         return [e for e in trail if e.path.rpartition("/")[2] in binding.module or self._uses_names_of(path, e.path)]
 
     def trail_of_dotted(self, name: str, near: str = "") -> list[Edge]:
-        """Of a full name in a string, a setting or prose: `shop.cart.total` or `shop.cart:total`."""
+        """The trail of a full name in a string, a setting or prose: `shop.cart.total` or `shop.cart:total`."""
         module, _, rest = name.replace(":", ".").strip(".").partition(".")
         return [edge for modules in self.all_modules() for edge in self._enter(modules, near, module, rest, set())]
 
     def trail_of_stars(self, path: str, name: str) -> list[Edge]:
-        """Of a name in what a file includes or sees whole, even if the file defines that name too."""
+        """The trail of a name through a file's includes and star imports, even if the file defines that name too."""
         return self._starred(path, self.bindings(path), name, {(path, name)})
 
     def definition_at(self, edge: Edge) -> str:
@@ -131,7 +131,7 @@ class Graph:
         return [edge for edge in files if edge.path in definers]
 
     def _uses_names_of(self, path: str, other: str) -> bool:
-        """Those at its top, and methods of types that lie elsewhere."""
+        """Whether `path` holds a top-level name of `other`, or a method that it adds to a type from elsewhere."""
         theirs, own = self.defined(other), self.defined(path)
         offered = (last_part(name) for name in theirs if owner_of(name) not in theirs and name not in own)
         return not self._words(path).isdisjoint(offered)

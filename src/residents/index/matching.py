@@ -19,7 +19,7 @@ _WANTED = "SELECT id, path FROM files WHERE path IN (SELECT value FROM json_each
 
 
 def rarities_of(facts: Facts, terms: Iterable[str]) -> dict[str, float]:
-    """Of the terms that some file holds, in its text or else in its path."""
+    """The inverse document frequency of each term that some file holds, in its text or else in its path."""
     ((files,),) = facts.rows("SELECT count(*) FROM files")
     count = "SELECT count(*) FROM {}_text(value)"
     sql = f"SELECT value, coalesce(nullif(({count.format('file')}), 0), ({count.format('path')})) FROM json_each(?)"
@@ -35,7 +35,7 @@ def best_files(facts: Facts, within: Literal["file", "path"], terms: Iterable[st
 
 
 def holding(facts: Facts, text: str, most: int) -> list[str]:
-    """The files with all the words of a text, in any order. None if there are more than `most`."""
+    """The files with all the words of a text, in any order. Empty if there are more than `most`."""
     query = all_of(text)
     sql = "SELECT path FROM file_text(?) t JOIN files ON id = t.rowid LIMIT ?"
     paths = [path for (path,) in facts.rows(sql, query, most + 1)] if query else []

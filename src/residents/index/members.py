@@ -65,8 +65,10 @@ class MemberMatcher:
         for name in classes:
             for path in filter(language_of, self._facts.mentions(name)):
                 texts[path] = self._facts.text(path)
-                heirs = re.findall(rf"\bclass (\w+)[^\n{{]*\b{re.escape(name)}\b", texts[path])
-                classes += [heir for heir in heirs if heir not in classes and len(classes) < _MOST_RELATIVES]
+                subclasses = re.findall(rf"\bclass (\w+)[^\n{{]*\b{re.escape(name)}\b", texts[path])
+                classes += [
+                    subclass for subclass in subclasses if subclass not in classes and len(classes) < _MOST_RELATIVES
+                ]
         return _holders_in(texts.values(), set(classes), _ASSIGNED + _DECLARED)
 
 

@@ -21,11 +21,13 @@ def missing_name_hits(facts: Facts, message: str) -> Iterator[SignalHit]:
         name = match["name"] or match["member"]
         trail = facts.graph.trail_of_dotted(f"{match['module'] or match['holder']}.{name}")
         for edge in trail[-1:]:  # a re-export is followed to its end
-            yield SignalHit(edge.path, _likest(facts, edge.path, "", edge.symbol), 1, f"it should define {edge.symbol}")
+            yield SignalHit(
+                edge.path, _closest(facts, edge.path, "", edge.symbol), 1, f"it should define {edge.symbol}"
+            )
     for owner, name in _IN_CLASS.findall(message):
         classes = [symbol for symbol in facts.symbols(owner) if symbol.kind == "class"]
         for path, found, _ in classes:
-            definition = _likest(facts, path, found, name) or constructor_of(facts, path, found)
+            definition = _closest(facts, path, found, name) or constructor_of(facts, path, found)
             yield SignalHit(path, definition, 1 / len(classes), f"{found} should have {name}")
     for module in _MODULE.findall(message):
         places = filter(None, (modules.place_for(module) for modules in facts.graph.all_modules()))
@@ -35,12 +37,12 @@ def missing_name_hits(facts: Facts, message: str) -> Iterator[SignalHit]:
 
 
 def constructor_of(facts: Facts, path: str, name: str) -> str:
-    """That of a class that has one; else the name itself."""
+    """The name of a class's constructor, or the class's own name if it has none."""
     members = (d for d in facts.outline(path).definitions if owner_of(d.name) == name)
     return next((member.name for member in members if member.is_constructor), name)
 
 
-def _likest(facts: Facts, path: str, owner: str, name: str) -> str:
+def _closest(facts: Facts, path: str, owner: str, name: str) -> str:
     """The definition that may be the missing one, misspelt."""
     members = {
         last_part(definition): definition for definition in facts.graph.defined(path) if owner_of(definition) == owner

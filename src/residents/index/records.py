@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from residents.domain.paths import is_document
 from residents.episode.objects import digest_of
-from residents.index.bags import bag_of
+from residents.index.terms import bag_of
 from residents.syntax.languages.known import language_for
 from residents.syntax.skim import skim
 from residents.syntax.symbols import Kind, Outline, owner_of
@@ -48,7 +48,7 @@ class FileRecord(NamedTuple):
     digest: str  # "" for a file that is skipped
     size: int  # of its text, in bytes
     definitions: list[tuple[str, Kind]]
-    imports: list[tuple[str, str, str, bool, bool]]  # as `graph.Binding`
+    imports: list[tuple[str, str, str, bool, bool]]  # as `graph.ImportBinding`
     postings: Postings
     packed: bytes
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from residents.domain.paths import is_test
 from residents.index.ranking import SignalHit
-from residents.index.roles import is_aside
+from residents.index.roles import is_peripheral
 from residents.index.terms import term_counts, terms_of
 from residents.index.text_query import Matches, TextQuery
 from residents.syntax.outline import language_of
@@ -16,21 +16,21 @@ from residents.syntax.outline import language_of
 _FOLLOWED = 5
 
 
-def imported_by_sources(question: TextQuery) -> Iterator[SignalHit]:
+def imported_by_sources(query: TextQuery) -> Iterator[SignalHit]:
     """A file that imports much says less of each."""
-    leaders = _leaders(question, lambda path: path in question.sources and not is_aside(path), question.by_path)
-    imports = {leader: question.facts.imports(leader) for leader in leaders}
-    for path in question.sources:
+    leaders = _best_matches(query, lambda path: path in query.sources and not is_peripheral(path), query.by_path)
+    imports = {leader: query.facts.imports(leader) for leader in leaders}
+    for path in query.sources:
         votes = {
             leader: leaders[leader] / math.sqrt(len(imports[leader])) for leader in leaders if path in imports[leader]
         }
         yield from _summed(path, votes, "is imported by {}, which matches")
 
 
-def named_like_tests(question: TextQuery) -> list[SignalHit]:
+def named_like_tests(query: TextQuery) -> list[SignalHit]:
     """`tests/http/test_retry.py` is about `http/retry.py`, also where it reaches that only through others."""
-    tests = _leaders(question, lambda path: is_test(path) and bool(language_of(path)))
-    terms = {path: _terms_of_path(path) for path in question.sources}
+    tests = _best_matches(query, lambda path: is_test(path) and bool(language_of(path)))
+    terms = {path: _terms_of_path(path) for path in query.sources}
     holders = Counter(term for file_terms in terms.values() for term in file_terms)
     hits: list[SignalHit] = []
     for path, own in terms.items():
@@ -41,10 +41,10 @@ def named_like_tests(question: TextQuery) -> list[SignalHit]:
     return [replace(hit, strength=hit.strength / best) for hit in hits]
 
 
-def _leaders(question: TextQuery, is_wanted: Callable[[str], bool], *further: Matches) -> dict[str, float]:
+def _best_matches(query: TextQuery, is_wanted: Callable[[str], bool], *further: Matches) -> dict[str, float]:
     """The few files that match best, each with less say than the one before."""
-    scores = defaultdict(float, {path: share for (path, _), share in question.by_text.items()})
-    for matches in (question.by_definition, *further):
+    scores = defaultdict(float, {path: share for (path, _), share in query.by_text.items()})
+    for matches in (query.by_definition, *further):
         for path, best in {path: share for (path, _), share in reversed(matches.items())}.items():
             scores[path] += best / 2
     paths = sorted(filter(is_wanted, scores), key=lambda path: (-scores[path], path))

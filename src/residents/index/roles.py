@@ -15,6 +15,6 @@ def is_source(path: str) -> bool:
     return bool(language_of(path)) and not is_test(path)
 
 
-def is_aside(path: str) -> bool:
-    """Code that shows, measures or is borrowed by the product."""
+def is_peripheral(path: str) -> bool:
+    """Whether it lies among the docs, examples, benchmarks, scripts or vendored code."""
     return bool(_ASIDE.search(path))

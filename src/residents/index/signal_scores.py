@@ -66,10 +66,10 @@ class SignalScores:
 
 def signal_scores(facts: Facts, text: str, top: int) -> SignalScores:
     """It covers at least `top` files, if so many match."""
-    question = TextQuery(facts, text if is_brief(text) else without_version_lists(text), top)
-    hits: dict[str, dict[str, list[SignalHit]]] = {path: {} for path in question.shortlist}
+    query = TextQuery(facts, text if is_brief(text) else without_version_lists(text), top)
+    hits: dict[str, dict[str, list[SignalHit]]] = {path: {} for path in query.shortlist}
     for signal in SIGNALS:
-        for hit in signal.find(question):
+        for hit in signal.find(query):
             if hit.path in hits:
                 hits[hit.path].setdefault(signal.name, []).append(hit)
     return SignalScores(hits, is_brief(text))

@@ -19,8 +19,8 @@ from residents.syntax.languages.known import LANGUAGES
 from residents.syntax.symbols import last_part
 
 _VERSION = 6  # raise it whenever the schema or an outline changes
-_MAKERS = _VERSION, terms.VERSION, [language.name for language in LANGUAGES]
-FORMAT = zlib.crc32(repr(_MAKERS).encode()) >> 1
+_FORMAT_INPUTS = _VERSION, terms.VERSION, [language.name for language in LANGUAGES]
+FORMAT = zlib.crc32(repr(_FORMAT_INPUTS).encode()) >> 1
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, digest TEXT, size INTEGER);

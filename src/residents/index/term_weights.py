@@ -29,13 +29,13 @@ def weighted_terms(text: str) -> dict[str, float]:
     title, wholes = title_terms(text), whole_terms(text)
     prose, pasted = term_counts(_CODE.sub(" ", body)), term_counts(" ".join(_CODE.findall(body)))
     weights = {
-        term: (_ANYWHERE + _TITLE * (term in title) + _levelled(prose[term], 3) + _levelled(pasted[term], 2))
+        term: (_ANYWHERE + _TITLE * (term in title) + _saturated(prose[term], 3) + _saturated(pasted[term], 2))
         * (_WHOLE if term in wholes else 1)
         for term in [*title, *prose, *pasted]
     }
     return weights | {term: _PAIRED for term in paired_terms(text[:_PAIRED_CHARACTERS]) if term not in weights}
 
 
-def _levelled(count: int, ceiling: float) -> float:
+def _saturated(count: int, ceiling: float) -> float:
     """1 for one occurrence, and towards the ceiling for more."""
     return ceiling * count / (count + ceiling - 1)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
+from operator import mul
 
 VERSION = 2  # part of the index's format: raise it whenever a text gives other terms
 
@@ -22,6 +23,9 @@ _COMMON = re.compile(
     re.IGNORECASE,
 )
 _QUERY_TERMS = 200
+_BREAKS_TO_SPACES = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+_MOST_REMEMBERED = 40_000
+_WORTH_COUNTING = 60
 
 
 def words_of(text: str) -> list[str]:
@@ -49,25 +53,19 @@ def words_by_term(text: str) -> dict[str, str]:
 
 
 def whole_terms(text: str) -> set[str]:
-    """Of the names that have several parts."""
+    """The terms for whole names that have several parts."""
     return {terms[-1] for terms in map(terms_of, set(words_of(text))) if len(terms) > 1}
 
 
 def paired_terms(text: str) -> list[str]:
-    """Of the names that two neighbouring words would make: "content type" may be `ContentType`."""
+    """The terms of the names that two neighbouring words would make: "content type" may be `ContentType`."""
     words = ["" if _COMMON.fullmatch(word) or not word.isalpha() else word for word in words_of(text)]
     return [term for pair in pairwise(words) if all(pair) for term in terms_of("_".join(pair))[-1:]]
 
 
 def term_counts(text: str) -> Counter[str]:
-    """Of the words worth searching for, in the order of the text."""
+    """How often each term of the words worth searching for occurs, in the order of the text."""
     return Counter(term for word in words_of(text) if not _COMMON.fullmatch(word) for term in terms_of(word))
-
-
-def bag_of(text: str) -> str:
-    """What is stored of a text: its terms, as often as they occur, and not their order."""
-    counts = Counter(words_of(text))
-    return "".join(sorted(_terms(word) * count for word, count in counts.items()))
 
 
 def any_of(text: str) -> str:
@@ -97,3 +95,26 @@ def _terms(word: str) -> str:
 def _term(part: str) -> str:
     stem = _DOUBLED.sub("", _DERIVATION.sub("", _INFLECTION.sub("", part)))
     return f"{zlib.crc32(stem.encode()):x} "
+
+
+class _TermsByRun(dict[bytes, str]):
+    """A cache by run of letters. A run with non-ASCII punctuation holds several words."""
+
+    def __missing__(self, run: bytes) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        words = [run.decode()] if run.isascii() else words_of(run.decode())
+        found = self[run] = "".join([f"{term} " for word in words for term in terms_of(word)])
+        return found
+
+
+_TERMS_BY_RUN = _TermsByRun()
+
+
+def bag_of(text: str) -> str:
+    """What is stored of a text: its terms, as often as they occur. For speed, the work on each word is left to C."""
+    runs = text.encode().translate(_BREAKS_TO_SPACES).split()
+    if len(runs) < _WORTH_COUNTING:
+        return "".join(sorted(map(_TERMS_BY_RUN.__getitem__, runs)))
+    counts = Counter(runs)
+    return "".join(sorted(map(mul, map(_TERMS_BY_RUN.__getitem__, counts), counts.values())))

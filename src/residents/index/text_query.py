@@ -34,22 +34,22 @@ class TextQuery:
         self._weights = weights = weighted_terms(text)
         self._rarities = rarities_of(facts, weights)
         self.worth = {term: weights[term] * rarity for term, rarity in self._rarities.items()}
-        telling = sorted(self.worth, key=lambda term: -self.worth[term])
+        by_worth = sorted(self.worth, key=lambda term: -self.worth[term])
         titled = {term: weight for term, weight in title_terms(text).items() if term in self.worth}
         title = dict(islice(titled.items(), _SEARCHING_TERMS))
-        self.shortlist = self._shortlist(telling[:_SEARCHING_TERMS], list(title), top)
+        self.shortlist = self._shortlist(by_worth[:_SEARCHING_TERMS], list(title), top)
         self.sources = set(filter(is_source, self.shortlist))
 
-        self._in_files = scores_of(facts, "file", telling, self.shortlist)
+        self._in_files = scores_of(facts, "file", by_worth, self.shortlist)
         self.by_text = self.shares(_summed(self._in_files, weights))
-        self.by_title = self.shares(_summed(self._in_files, self._sharpened(title)))
-        self.by_path = self.shares(_summed(scores_of(facts, "path", telling, self.shortlist), weights))
-        terms = dict.fromkeys([*title, *telling[:_DEFINITION_TERMS]])
+        self.by_title = self.shares(_summed(self._in_files, self._reweighted(title)))
+        self.by_path = self.shares(_summed(scores_of(facts, "path", by_worth, self.shortlist), weights))
+        terms = dict.fromkeys([*title, *by_worth[:_DEFINITION_TERMS]])
         in_definitions = scores_of(facts, "definition", terms, self.shortlist)
         self.by_definition = self.shares(self._functions_first(_summed(in_definitions, weights)))
 
     def shares(self, matches: Matches) -> Matches:
-        """Beside the best source's, best first. Tests and documents may match far better, and only set a floor."""
+        """Scores as shares of the best source file's, best first. Tests and documents may match far better."""
         of_sources = max((score for (path, _), score in matches.items() if path in self.sources), default=0)
         best = max(of_sources, _OF_ANY_FILE * max(matches.values(), default=0))
         places = sorted(matches, key=lambda place: (-matches[place], place))
@@ -80,7 +80,7 @@ class TextQuery:
         rest = (path for path in dict.fromkeys(by_text + by_path) if path not in paths)
         return [*paths, *islice(rest, max(top - len(paths), 0))]
 
-    def _sharpened(self, title: dict[str, float]) -> dict[str, float]:
+    def _reweighted(self, title: dict[str, float]) -> dict[str, float]:
         """All of the shortlist is on the subject, so a term counts by its rarity there instead of in the tree."""
         holders = Counter(term for path in self.sources for term in self._in_files.get((path, ""), ()))
         here = {term: math.log((len(self.sources) + 1) / (holders[term] + 0.5)) for term in title}

@@ -13,8 +13,9 @@ from residents.index.graph import ImportBinding
 from residents.index.lead import Lead
 from residents.index.members import MemberMatcher
 from residents.index.terms import parts_of, words_of
-from residents.index.uses import are_kin, is_by_name, lineage, resolved, same_elsewhere
+from residents.index.uses import are_same_language, is_by_name, lineage, resolved, same_elsewhere
 from residents.syntax.languages.language import Edge
+from residents.syntax.lexer import line_at
 from residents.syntax.outline import language_of, references_of
 from residents.syntax.symbols import Reference, last_part, owner_of
 
@@ -31,7 +32,7 @@ class _Use(NamedTuple):
     certain: bool = True
 
 
-def users_of(facts: Facts, path: str, symbol: str, most: int | None = None) -> list[Lead]:
+def users_of(facts: Facts, path: str, symbol: str, most: int | None) -> list[Lead]:
     definitions = facts.outline(path).find(symbol)
     if len({definition.name for definition in definitions}) == 1:
         symbol = owner_of(definitions[0].name) if definitions[0].is_constructor else definitions[0].name
@@ -95,7 +96,7 @@ class _Search:
         uses = list(self._written(user, text, lines))
         if self._is_worth_parsing(user, lines.values()):
             uses = [*self._imports(user), *self._references(user, text), *self._overrides(user), *uses]
-        uses += [*self._as_fixture(user, text), *self._taken_apart(user, text)]
+        uses += [*self._as_fixture(user, text), *self._destructured(user, text)]
         uses[:0] = [_Use(f"also declares {self._label}", n) for n in self._twins.get(user, ())]
         if not uses:
             return None
@@ -107,8 +108,8 @@ class _Search:
 
     def _is_worth_parsing(self, user: str, lines: Iterable[str]) -> bool:
         """Most files that hold a common word have nothing to do with it, and the graph can tell so quickly."""
-        if not (is_kin := are_kin(self._facts, user, self._path)) or language_of(user) != "python":
-            return is_kin
+        if not (is_same_language := are_same_language(self._facts, user, self._path)) or language_of(user) != "python":
+            return is_same_language
         names = {name for line in lines for name in _NAME.findall(line) if self._holds_a_word(name)}
         if self._owner:
             return any(f".{self._word}." in f"{name}." for name in [*names, *self._graph.defined(user)])
@@ -163,7 +164,7 @@ class _Search:
         is_declared = re.search(rf"^\s*extern\b[^;{{]*\b{re.escape(name)}\b", self._facts.text(user), re.MULTILINE)
         return name in self._graph.defined(user) and not is_declared
 
-    def _taken_apart(self, user: str, text: str) -> Iterator[_Use]:
+    def _destructured(self, user: str, text: str) -> Iterator[_Use]:
         """JavaScript may load a module whole, and pick the name out of it later."""
         if self._owner or not self._symbol or language_of(user) not in ("javascript", "typescript"):
             return
@@ -172,7 +173,7 @@ class _Search:
         picks = [rf"\{{[^{{}}]*\b{word}\b[^{{}}]*\}}\s*=\s*{re.escape(alias)}\b(?!\.)" for alias in whole]
         found = re.search("|".join([*picks, rf"\bimport\([^()]*\)\s*\.then\([^;]*?\b{word}\b"]), text)
         if found and self._path in self._graph.imports(user):
-            yield _Use(f"probably takes {self._label} from the module", text.count("\n", 0, found.start()) + 1, False)
+            yield _Use(f"probably takes {self._label} from the module", line_at(text, found.start()), False)
 
     def _member_use(self, user: str, text: str, reference: Reference, trail: list[Edge]) -> Iterator[_Use]:
         receiver = f"{reference.name}.".partition(f".{self._word}.")[0]
@@ -186,7 +187,7 @@ class _Search:
             yield _Use(f"probably uses {self._label}: it has .{self._word} and {reason}", reference.line, False)
 
     def _may_be_ours(self, user: str, name: str, trail: list[Edge]) -> bool:
-        """It hangs on a local or on an object of the repository, and no other definition accounts for its end."""
+        """Whether its receiver is a local or an object of the repository, and no other definition explains it."""
         found = [self._graph.definition_at(edge) for edge in [Edge(user, name), *trail]]
         return name[0] == "." or ((any(found) or self._by_name) and self._word not in map(last_part, found))
 
@@ -202,7 +203,7 @@ class _Search:
         if self._is_fixture and is_shared and is_test(user) and user.startswith(folder):
             asks = rf"\bdef \w+\([^)]*?(?<=[(,\s]){self._word}\s*[,:)]|usefixtures\([^)]*[\"']{self._word}[\"']"
             for match in re.finditer(asks, text) if self._word not in self._graph.defined(user) else ():
-                line = text.count("\n", 0, match.end()) + 1
+                line = line_at(text, match.end())
                 if (around := self._facts.outline(user).at(line)) and line < around.body:
                     yield _Use(f"asks for the fixture {self._label}", line)
 
@@ -210,15 +211,14 @@ class _Search:
     def _is_fixture(self) -> bool:
         lines = self._facts.text(self._path).split("\n")
         found = self._facts.outline(self._path).find(self._symbol) if not self._owner else []
-        return any(
-            _FIXTURE.match(line) for line_number in found for line in lines[line_number.start - 1 : line_number.header]
-        )
+        heads = (lines[definition.start - 1 : definition.header] for definition in found)
+        return any(_FIXTURE.match(line) for head in heads for line in head)
 
     def _derives(self, user: str, name: str) -> bool:
         return not self._classes.isdisjoint(lineage(self._facts, user, name))
 
     def _written(self, user: str, text: str, lines: dict[int, str]) -> Iterator[_Use]:
-        """In strings, settings and prose."""
+        """The uses in strings, settings and prose."""
         is_code = bool(language_of(user))
         for number, line in lines.items():
             for name in (_QUOTED_DOTTED if is_code else _DOTTED).findall(line):
@@ -230,7 +230,7 @@ class _Search:
                 yield _Use(f"probably describes {self._label}", number, certain=False)
         for match in _MEMBER_BY_NAME.finditer(text) if is_code else ():
             if self._hits(self._graph.trail(user, f"{match[1]}.{match[2]}")):
-                yield _Use(f"names {self._label} in a string", text.count("\n", 0, match.start(2)) + 1)
+                yield _Use(f"names {self._label} in a string", line_at(text, match.start(2)))
 
     def _names_file(self, user: str, line: str) -> bool:
         is_unmistakable = "." in self._file_name and self._facts.files_called(self._file_name) == [self._path]

@@ -46,12 +46,12 @@ def lineage(facts: Facts, path: str, name: str) -> list[tuple[str, str]]:
 
 
 def is_by_name(facts: Facts, path: str) -> bool:
-    """Its code can use another file's names without an import that the index follows."""
+    """Whether its code can use another file's names without an import that the index follows."""
     return type(facts.graph.modules(path)) is NoModules or language_of(path) in _LINKED
 
 
-def are_kin(facts: Facts, path: str, other: str) -> bool:
-    """Their code can use each other's, as that of C and C++, or of JavaScript and TypeScript, can."""
+def are_same_language(facts: Facts, path: str, other: str) -> bool:
+    """C and C++ count as one language, and so do JavaScript and TypeScript."""
     modules = facts.graph.modules(path)
     is_shared = type(modules) is not NoModules and modules is facts.graph.modules(other)
     return bool(modules) and (is_shared or language_of(path) == language_of(other))
@@ -74,8 +74,8 @@ def _is_header(path: str) -> bool:
 
 def _namesakes(facts: Facts, path: str, name: str) -> list[Edge]:
     symbols = facts.symbols(last_part(name)) if is_by_name(facts, path) else []
-    kin = [symbol for symbol in symbols if are_kin(facts, path, symbol.path) and symbol.kind != "variable"]
-    return [Edge(symbol.path, symbol.name, certain=False) for symbol in kin] if len(kin) <= _MOST_GUESSES else []
+    found = [symbol for symbol in symbols if are_same_language(facts, path, symbol.path) and symbol.kind != "variable"]
+    return [Edge(symbol.path, symbol.name, certain=False) for symbol in found] if len(found) <= _MOST_GUESSES else []
 
 
 def within_reach(facts: Facts, path: str) -> set[str]:

@@ -44,7 +44,7 @@ def records_of(root: Path, paths: Sequence[str]) -> Generator[FileRecord]:
 
 
 def serve() -> None:
-    """A worker's life. It ends when its input does, so it cannot outlive its parent."""
+    """A worker's main loop. It ends when its input does, so it cannot outlive its parent."""
     gc.set_threshold(50_000)
     orders, answers = Connection(int(sys.argv[1])), Connection(int(sys.argv[2]))
     with suppress(EOFError):

@@ -5,7 +5,7 @@ from posixpath import dirname
 
 from tree_sitter import Node
 
-from residents.index.uses import are_kin, is_by_name, same_elsewhere
+from residents.index.uses import are_same_language, is_by_name, same_elsewhere
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import Setting, Subject
@@ -26,7 +26,7 @@ def family_of(codebase: Codebase, path: str, name: str) -> frozenset[Place]:
     while True:
         owners = {last_part(owner_of(full)) for _, full in family}
         above = {kind for place in family for kind in lines.get(place, ())}
-        linked = {place for place in members if lines[place][1:] and owners.intersection(lines[place][1:])}
+        linked = {place for place in members if owners.intersection(lines[place][1:])}
         linked |= {place for place in members if lines[place][0] in above - owners}
         if linked <= family:
             return frozenset(family)
@@ -37,8 +37,7 @@ def _lineage(codebase: Codebase, path: str, name: str) -> list[str]:
     """The last parts of the names of a class and its ancestors."""
     kinds = [last_part(name)]
     for kind in kinds:
-        places = [(path, name)] if kind == kinds[0] else []
-        for file, full in places + (codebase.definitions(kind) if not places else []):
+        for file, full in [(path, name)] if kind == kinds[0] else codebase.definitions(kind):
             bases = (last_part(base) for found in codebase.outline(file).find(full) for base in found.bases)
             kinds += [base for base in dict.fromkeys(bases) if base not in kinds]
     return kinds
@@ -47,14 +46,19 @@ def _lineage(codebase: Codebase, path: str, name: str) -> list[str]:
 def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use]:
     subject = Subject(codebase, path, name, family=family_of(codebase, path, name))
 
-    def is_kin(user: str) -> bool:
-        return are_kin(codebase.index, user, path)
+    def is_same_language(user: str) -> bool:
+        return are_same_language(codebase.index, user, path)
 
-    uses = [use for user in codebase.holding(subject.word) if is_kin(user) for use in _PlaceJudge(subject, user).uses()]
+    uses = [
+        use
+        for user in codebase.holding(subject.word)
+        if is_same_language(user)
+        for use in _PlaceJudge(subject, user).uses()
+    ]
     for user in {use.source.path for use in uses if use.certain and new and not owner_of(name)}:
         if any(found.name == new for found in codebase.outline(user).definitions):
             raise OperationError(f"{user} already defines {new}.", "Choose another name.")
-    return [*uses, *subject.uses_outside(is_kin)]
+    return [*uses, *subject.uses_outside(is_same_language)]
 
 
 class _PlaceJudge:
@@ -92,7 +96,7 @@ class _PlaceJudge:
         return any(found.start <= line <= found.end for found in self._outline.imports)
 
     def _judge(self, node: Node, line: int) -> bool | None:
-        """None where it may be a use."""
+        """Whether the name means our definition. None if that cannot be told."""
         subject = self._subject
         if self._is_import(line):
             return self._leads_there(subject.word) or (None if self._is_unplaced(subject.word) else False)
@@ -117,31 +121,25 @@ class _PlaceJudge:
         around = self._outline.at(reference.line)
         is_own = around and (reference.on_self or receiver == "")
         kind = (owner_of(around.name) or around.name) if around and is_own else last_part(receiver.rstrip("."))
-        if kind and (places := [p for p in self._codebase.definitions(kind) if self._is_class(*p)]):
+        if kind and (places := [p for p in self._codebase.definitions(kind) if self._codebase.is_class(*p)]):
             owners = {last_part(owner_of(full)) for _, full in subject.family}
             return any(owners.intersection(_lineage(self._codebase, *place)) for place in places)
         return subject.is_only_member or None
 
-    def _is_class(self, path: str, name: str) -> bool:
-        return any(found.kind == "class" for found in self._codebase.outline(path).find(name))
-
     def _guess(self) -> bool | None:
         subject = self._subject
         is_near = dirname(self._source.path) == dirname(subject.path)
-        return (
-            subject.is_unique
-            if is_near or (is_by_name(self._codebase.index, subject.path) and subject.is_unique)
-            else None
-        )
+        if is_near or (is_by_name(self._codebase.index, subject.path) and subject.is_unique):
+            return subject.is_unique
+        return None
 
     def _is_unplaced(self, name: str) -> bool:
         return not self._codebase.index.graph.trail(self._source.path, name)
 
     def _leads_there(self, name: str) -> bool:
-        """By way of the index, which knows the file as it was before the draft."""
-        origins = {new: old for old, new in self._codebase.draft.moves.items()}
-        wanted = {(origins.get(path, path), full) for path, full in self._subject.family}
-        trail = self._codebase.index.graph.trail(origins.get(self._source.path, self._source.path), name)
+        """Whether the index follows the name to our definition. It knows the files as they were before the draft."""
+        wanted = {(self._codebase.origin_of(path), full) for path, full in self._subject.family}
+        trail = self._codebase.index.graph.trail(self._codebase.origin_of(self._source.path), name)
         return any(
             edge.path == path and f"{edge.symbol}.".startswith(f"{full}.") for edge in trail for path, full in wanted
         )

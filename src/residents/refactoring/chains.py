@@ -8,7 +8,7 @@ from residents.refactoring.refactorer import Place
 _MOST_FUNCTIONS = 400
 
 
-def chain(codebase: Codebase, top: Place, bottom: Place) -> list[Place]:
+def _chain(codebase: Codebase, top: Place, bottom: Place) -> list[Place]:
     """The functions on any path of calls from `top` down to `bottom`, both included. Callees come first."""
     callers: dict[Place, set[Place]] = {}
     waiting = [bottom]
@@ -27,7 +27,7 @@ def chain(codebase: Codebase, top: Place, bottom: Place) -> list[Place]:
 
 
 def pass_down(codebase: Codebase, top: Place, bottom: Place, written: str, passing: str) -> None:
-    functions = chain(codebase, top, bottom)
+    functions = _chain(codebase, top, bottom)
     added = refactorer_for(codebase, bottom[0]).parameters(*bottom).added(written)
     if not added:
         raise OperationError(f"{bottom[1]} gains no parameter, so there is none to pass down.", "Leave out `from`.")

@@ -40,7 +40,8 @@ class Codebase:
     ) -> None:
         self.tree = tree
         self.index = index
-        self.draft = self._start = draft
+        self.start = draft  # what reading sees
+        self.draft = draft
         self.kept = tuple(kept)
         self.servers = servers
         self.doubts: dict[str, list[str]] = defaultdict(list)
@@ -51,7 +52,7 @@ class Codebase:
         self._modules: dict[ModulesFactory, Modules] = {}
 
     def edited(self) -> "Codebase":
-        """One that reads what this one has written. It shares its doubts."""
+        """A codebase that reads what this one has written. The two share their doubts."""
         later = Codebase(self.tree, self.index, self.draft, kept=self.kept, servers=self.servers)
         later.doubts, later._only, later._excluded = self.doubts, self._only, self._excluded
         return later
@@ -64,7 +65,7 @@ class Codebase:
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        changes = self._start.changes
+        changes = self.start.changes
         return self.index.paths.difference(changes).union(path for path in changes if changes[path].after)
 
     def below(self, folder: str) -> list[str]:
@@ -73,7 +74,7 @@ class Codebase:
 
     def text(self, path: str) -> str:
         if path not in self._texts:
-            self._texts[path] = source_of(path, self.tree, self._start) if path in self.paths else ""
+            self._texts[path] = source_of(path, self.tree, self.start) if path in self.paths else ""
         return self._texts[path]
 
     def source(self, path: str) -> Source:
@@ -82,19 +83,14 @@ class Codebase:
     def outline(self, path: str) -> Outline:
         return outline_of(path, self.text(path))
 
-    @property
-    def start(self) -> Draft:
-        """The draft that reading sees."""
-        return self._start
-
     def is_changed(self, path: str) -> bool:
-        """So the index does not know it."""
-        return path in self._start.changes
+        """Whether the draft has changed the file, so that the index is out of date for it."""
+        return path in self.start.changes
 
     def holding(self, word: str) -> list[str]:
-        """The files that hold a word, but for release notes."""
+        """The files that contain a word, except release notes."""
         if word not in self._holders:
-            changed = [path for path in self._start.changes if mentions(self.text(path), word)]
+            changed = [path for path in self.start.changes if mentions(self.text(path), word)]
             indexed = [path for path in self.index.mentions(word) if not self.is_changed(path)]
             self._holders[word] = sorted(path for path in [*changed, *indexed] if not is_history(path))
         return self._holders[word]
@@ -102,13 +98,20 @@ class Codebase:
     def definitions(self, name: str) -> list[tuple[str, str]]:
         """The path and qualified name of each definition whose name is `name`, or ends with it."""
         found = {(symbol.path, symbol.name) for symbol in self.index.symbols(name) if not self.is_changed(symbol.path)}
-        for path in self._start.changes:
+        for path in self.start.changes:
             if mentions(self.text(path), last_part(name)):
                 found |= {(path, d.name) for d in self.outline(path).definitions if f".{d.name}".endswith(f".{name}")}
         return sorted(found)
 
+    def is_class(self, path: str, name: str) -> bool:
+        return any(found.kind == "class" for found in self.outline(path).find(name))
+
+    def origin_of(self, path: str) -> str:
+        """The path that a file had before the draft moved it."""
+        return next((old for old, new in self.draft.moves.items() if new == path), path)
+
     def modules(self, path: str) -> Modules:
-        """Those of a file's language."""
+        """The mapping between module names and files, for the language of this file."""
         language = language_for(path)
         factory = language.modules if language else NoModules
         if factory not in self._modules:
@@ -164,16 +167,16 @@ class Codebase:
         self.draft = with_proposal(self.tree, self.draft, path, Proposal(None))
 
     def doubt(self, path: str, question: str, lines: Iterable[int] = ()) -> None:
-        """`{lines}` in the question stands for the lines."""
+        """Records a question for the file's resident. `{lines}` in it is replaced by the line numbers."""
         lines = sorted(set(lines))
         open_lines = [line for line in lines if not self.is_kept_line(path, line)]
         if self.may_edit(path) and (open_lines or not lines):
             self.doubts[path].append(question.replace("{lines}", lines_named(open_lines)))
 
     def check_syntax(self) -> None:
-        """An edit that breaks a file is a fault of the operation, or of this package. Neither may be kept."""
+        """Refuses the operation if its edits leave a file that no longer parses."""
         for path, change in self.draft.changes.items():
-            if change.after and change != self._start.changes.get(path) and language_for(path):
+            if change.after and change != self.start.changes.get(path) and language_for(path):
                 before = self.text(path if path in self.paths else change.moved_from)
                 if error := syntax_error(path, before, source_of(path, self.tree, self.draft)):
                     raise OperationError(error, "Correct the operation, or make this change by hand.")

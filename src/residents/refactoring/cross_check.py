@@ -30,7 +30,7 @@ class _Answer:
 
 
 def cross_checked(codebase: Codebase, path: str, name: str, uses: Sequence[Use], new: str = "") -> list[Use]:
-    """Our uses of a definition, as its language server corrects them. They stand as they are if it cannot."""
+    """The uses that we found, as the language server corrects them. With no usable answer they are unchanged."""
     servers = codebase.servers
     languages = servers.languages_with(path) if servers else ()
     check = _CrossCheck(codebase, path, name, uses, languages)
@@ -40,7 +40,8 @@ def cross_checked(codebase: Codebase, path: str, name: str, uses: Sequence[Use],
     if not (answer := servers.ask(name, key, check.paths, codebase.start, check.question)):
         return list(uses)
     if left_out := check.left_out(answer):
-        servers.warn(f"The language server does not find {name} in {left_out[0]}, so its answer is not used.")
+        cause = f"The language server does not find {name} in {left_out[0]}, so its answer is not used."
+        servers.warn(f"{cause} Check that the project builds, and that its dependencies are installed.")
         return list(uses)
     if answer.refusal and new:
         reason = answer.refusal.replace("{}", new)
@@ -117,7 +118,7 @@ class _CrossCheck:
         return method.type == "method_declaration" and is_alone and place not in self._certain
 
     def left_out(self, answer: _Answer) -> list[str]:
-        """Files of which it names nothing, though it can follow a use there to the definition. It is not ready."""
+        """Files that the answer omits, though the server can follow a use there. That shows it is not ready."""
         followed = (place for place in self._certain if answer.targets.get(place, set()) & {*self._definitions})
         expected = {self._definitions[0].path, *(place.path for place in followed)}
         return sorted(expected - {place.path for place in answer.found})
@@ -163,7 +164,7 @@ class _CrossCheck:
         return False if others == targets else (is_renamed and not others) or None
 
     def _is_another(self, target: Position, answer: _Answer) -> bool:
-        """It is surely a definition that has nothing to do with ours."""
+        """Whether the target is surely a definition that has nothing to do with ours."""
         if target.start < 0:  # but for an installed or built copy of the project
             is_copy = PurePosixPath(target.path).parts[-2:] == PurePosixPath(self._path).parts[-2:]
             return not is_copy and _DEPENDENCY.search(target.path) is not None
@@ -173,12 +174,12 @@ class _CrossCheck:
         return not self._is_in_interface(target) or self._is_in_interface(self._definitions[0])
 
     def _defines_itself(self, place: Position, answer: _Answer) -> bool:
-        """In Python and JavaScript, so does any key or attribute of a mock that stands in for ours."""
+        """Whether the name is a definition itself. In Python and JavaScript it may only be a mock's attribute."""
         is_declared = language_of(place.path) not in _FOLLOWED_BY_SCOPE and not answer.refusal
         return is_declared and answer.targets.get(place) == {place}
 
     def _is_in_interface(self, place: Position) -> bool:
-        """A class can fit one of these without naming it, so a call through it may still reach our member."""
+        """A class can fit an interface without naming it, so a call through one may still reach our member."""
         return bool(owner_of(self._name)) and parent_of(self._node(place)).type in _INTERFACE_MEMBERS
 
     def _source(self, path: str) -> Source:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase, lines_named
+from residents.refactoring.cross_check import cross_checked
 from residents.refactoring.errors import InUseError
 from residents.refactoring.languages import refactorer_for
 from residents.refactoring.source import Splice, Use
-from residents.refactoring.uses import uses_by_file
 from residents.syntax.symbols import last_part
 
 
 def rename_definition(codebase: Codebase, path: str, name: str, new: str) -> None:
     refactorer_for(codebase, path).ask_about_behaviour(path, name, new)
     question = f"{name} in {path} is now {new}. Is it meant at {{lines}}? If so, write the new name there."
-    for user, uses in uses_by_file(codebase, path, name, new).items():
+    for user, uses in _uses_by_file(codebase, path, name, new).items():
         if user == path or codebase.may_edit(user):
             certain = [use for use in uses if use.certain]
             splices = [Splice(use.start, use.end, use.form.replace("{}", new)) for use in certain]
@@ -35,8 +35,8 @@ def _underlines(uses: list[Use], new: str) -> Iterator[Splice]:
 
 
 def delete_definition(codebase: Codebase, path: str, name: str) -> None:
-    """Imports and exports that only hand it on go with it."""
-    found, homes = uses_by_file(codebase, path, name), refactorer_for(codebase, path).spans(path, name)
+    """The imports and exports of the name are deleted with it."""
+    found, homes = _uses_by_file(codebase, path, name), refactorer_for(codebase, path).spans(path, name)
     for user, spans in homes.items():
         found[user] = [use for use in found.get(user, []) if not any(a <= use.start < b for a, b in spans)]
     _refuse_if_used(codebase, path, name, found)
@@ -63,6 +63,14 @@ def _refuse_if_used(codebase: Codebase, path: str, name: str, found: dict[str, l
 
 
 def _is_aliased_and_used(use: Use) -> bool:
-    """Its uses go by another name, which the search does not look for."""
+    """The uses of an alias have another name, which the search does not look for."""
     alias = re.match(r"(?:\s+as\s+|:\s*)(\w+)", use.source.after(use.end)) if use.role != "prose" else None
     return alias is not None and (use.role == "export" or len(list(use.source.find(alias[1]))) > 1)
+
+
+def _uses_by_file(codebase: Codebase, path: str, name: str, new: str = "") -> dict[str, list[Use]]:
+    """With `new`, the uses are prepared for a rename to that name."""
+    found: dict[str, list[Use]] = {}
+    for use in cross_checked(codebase, path, name, refactorer_for(codebase, path).uses(path, name, new), new):
+        found.setdefault(use.source.path, []).append(use)
+    return found

@@ -49,16 +49,16 @@ def refactor(
         codebase = Codebase(tree, index, draft, operation, kept, servers)
         done.append(resolved(operation, codebase))
         _refuse_kept(done[-1], codebase)
-        carry_out(done[-1], codebase)
+        _carry_out(done[-1], codebase)
         if not _swaps_a_name(done[-1]):
             codebase.check_syntax()
         draft = codebase.draft
         for path, questions in codebase.doubts.items():
             doubts.setdefault(path, []).extend(questions)
-    return Refactored(tuple(done), draft, asked(doubts, tree, draft))
+    return Refactored(tuple(done), draft, joined_doubts(doubts, tree, draft))
 
 
-def asked(doubts: dict[str, list[str]], tree: Tree, draft: Draft) -> dict[str, str]:
+def joined_doubts(doubts: dict[str, list[str]], tree: Tree, draft: Draft) -> dict[str, str]:
     """One text for each file that is still there, under the path that it has now."""
     by_path: dict[str, dict[str, None]] = {}
     for path, questions in doubts.items():
@@ -67,7 +67,7 @@ def asked(doubts: dict[str, list[str]], tree: Tree, draft: Draft) -> dict[str, s
 
 
 def _swaps_a_name(operation: Operation) -> bool:
-    """One valid name for another breaks no Python, and compiling each user would double the time."""
+    """Such a rename cannot break Python's syntax, and compiling each edited file would double the time."""
     path, name = split_place(subject := operation.subjects[0])
     return operation.verb == "rename" and path.endswith(".py") and bool(name) and not parameter_in(subject)
 
@@ -84,8 +84,8 @@ def _refuse_kept(operation: Operation, codebase: Codebase) -> None:
             )
 
 
-def carry_out(operation: Operation, codebase: Codebase) -> None:
-    """Of a resolved operation."""
+def _carry_out(operation: Operation, codebase: Codebase) -> None:
+    """Makes the edits of a resolved operation in `codebase.draft`."""
     (path, name), new = split_place(operation.subjects[0]), operation.to
     match operation.verb:
         case "rewrite":
@@ -104,7 +104,7 @@ def carry_out(operation: Operation, codebase: Codebase) -> None:
             _rename(codebase, operation.subjects[0], new)
     for refactorer in refactorers(codebase):
         refactorer.tidy_imports(is_rename=operation.verb == "rename")
-        refactorer.review(operation)
+        refactorer.ask_about_result(operation)
 
 
 def _rename(codebase: Codebase, subject: str, new: str) -> None:

@@ -15,13 +15,13 @@ from residents.refactoring.source import Source, Splice
 from residents.syntax.outline import language_of
 
 
-def moves_of(codebase: Codebase, old: str, new: str) -> dict[str, str]:
+def _moves_of(codebase: Codebase, old: str, new: str) -> dict[str, str]:
     moves = {path: new + path.removeprefix(old) for path in codebase.below(old)}
     return moves | {path: to for found in refactorers(codebase) for path, to in found.files_with(old, new).items()}
 
 
 def move_files(codebase: Codebase, old: str, new: str) -> None:
-    moves = moves_of(codebase, old, new)
+    moves = _moves_of(codebase, old, new)
     _follow(codebase, old, new, moves)
     for path, destination in moves.items():
         codebase.move(path, destination)
@@ -36,7 +36,7 @@ def _follow(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]) ->
 
 
 def point_at(codebase: Codebase, old: str, new: str, moves: Mapping[str, str]) -> None:
-    """Only where the path of a file is written out."""
+    """Updates the places where the path of a file or folder is written out."""
     with codebase.step() as later:
         for path in (path for path in later.holding(basename(old)) if later.may_edit(path) or path in moves):
             source, original = later.source(path), codebase.text(path)
@@ -52,10 +52,10 @@ def _whole_path(source: Source, splice: Splice) -> str:
 
 
 def delete_files(codebase: Codebase, old: str) -> None:
-    """Its users are the files that would have to change if it moved."""
+    """Finds the users by a trial move: they are the files that would have to change."""
     probe = Codebase(codebase.tree, codebase.index, codebase.draft)
     elsewhere = f"{dirname(old)}/_gone_{basename(old)}".lstrip("/")
-    moves = moves_of(probe, old, elsewhere)
+    moves = _moves_of(probe, old, elsewhere)
     _follow(probe, old, elsewhere, moves)
     edited = {path: probe.edited().text(path) for path in probe.draft.since(codebase.draft).paths}
     code = (path for path in moves if language_of(path) not in ("", "python"))
@@ -67,7 +67,7 @@ def delete_files(codebase: Codebase, old: str) -> None:
         if text != codebase.text(path) and not mentions(text, stem_of(old)):
             codebase.write(path, text)
             users.remove(path)
-    if using := [path for path in users if not _only_speaks_of_it(probe, path, edited.get(path, ""))]:
+    if using := [path for path in users if not _only_mentions_it(probe, path, edited.get(path, ""))]:
         raise InUseError(f"{old} is still used by {listed(using, 20)}.", "Remove those uses first.")
     for path in users:
         codebase.doubt(path, f"{old} is deleted. Should what this file says of it go too?")
@@ -75,7 +75,7 @@ def delete_files(codebase: Codebase, old: str) -> None:
         codebase.remove(path)
 
 
-def _only_speaks_of_it(codebase: Codebase, path: str, edited: str) -> bool:
+def _only_mentions_it(codebase: Codebase, path: str, edited: str) -> bool:
     if not language_of(path):
         return is_document(path) or (is_data(path) and not path.endswith("package.json"))
     changed = set(edited.split("\n")) - set(codebase.text(path).split("\n"))

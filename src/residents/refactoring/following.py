@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from residents.domain.operation import Operation
 from residents.index.index import Index
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.engine import Refactored, asked, refactor
+from residents.refactoring.engine import Refactored, joined_doubts, refactor
 from residents.refactoring.errors import OperationError
 from residents.refactoring.python.imports import prune_imports
 from residents.refactoring.python.names import NameResolver
@@ -62,7 +62,7 @@ def follow(
         for user, question in step.doubts.items():
             doubts.setdefault(user, []).append(question)
     draft = Draft({**draft.without(own).changes, **after.only(own).changes})
-    return Refactored(tuple(done), draft, asked({p: q for p, q in doubts.items() if p not in own}, tree, draft))
+    return Refactored(tuple(done), draft, joined_doubts({p: q for p, q in doubts.items() if p not in own}, tree, draft))
 
 
 def _destination(path: str, before: Draft, after: Draft) -> str:
@@ -102,4 +102,4 @@ def _follow_move(operation: Operation, tree: Tree, index: Index, draft: Draft, k
         codebase.write(user, redirect.applied(user))
     prune_imports(codebase)
     codebase.check_syntax()
-    return Refactored((operation,), codebase.draft, asked(codebase.doubts, tree, codebase.draft))
+    return Refactored((operation,), codebase.draft, joined_doubts(codebase.doubts, tree, codebase.draft))

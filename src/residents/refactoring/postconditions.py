@@ -12,13 +12,14 @@ from residents.domain.operation import Operation, parameter_in, place_after, spl
 from residents.domain.paths import is_document, is_test
 from residents.domain.wording import listed, mentions
 from residents.index.index import Index
-from residents.index.uses import are_kin
+from residents.index.uses import are_same_language
 from residents.refactoring import rewrite
 from residents.refactoring.codebase import Codebase, lines_named
 from residents.refactoring.prose import is_data, is_distinctive, is_library_member, stem_of
 from residents.refactoring.python.dangling import Dangling
 from residents.refactoring.python.names import is_python
 from residents.refactoring.source import is_javascript
+from residents.syntax.lexer import line_at
 from residents.syntax.outline import language_of, outline_of, references_of
 from residents.syntax.symbols import last_part, owner_of
 from residents.workspace.draft import Draft
@@ -31,9 +32,8 @@ _HANDS_ON = re.compile(r"export\s*\*\s*from|\.\.\.require\(|exports\s*=\s*requir
 
 def describe(operation: Operation) -> str:
     subjects, new = listed(operation.subjects), operation.to
-    limits = (f" in {operation.only}" if operation.only else "") + (
-        f" outside {operation.excluded}" if operation.excluded else ""
-    )
+    limits = f" in {operation.only}" if operation.only else ""
+    limits += f" outside {operation.excluded}" if operation.excluded else ""
     handed = f" as passed down from {operation.caller}" if operation.caller else ""
     calls = f"passes {operation.passing}" if operation.passing else "fits it"
     return {
@@ -127,9 +127,9 @@ class _Check:
         starts = ((place, self._later[n:]) for n, step in enumerate(self._later) for place in step.subjects)
         if any(split_place(place_after(place, steps)) == (self._old_path, self._name) for place, steps in starts):
             return iter(())  # a later operation puts something else there, and is judged for it
-        return chain(self._definition() if self._name else self._file(), self._stranded())
+        return chain(self._definition() if self._name else self._file(), self._missing_imports())
 
-    def _stranded(self) -> Iterator[Leftover]:
+    def _missing_imports(self) -> Iterator[Leftover]:
         """Names that moved code, or the code that it left, can no longer reach. Python's are found by ty."""
         codebase, homes = self._codebase, (self._old_path, split_place(self._operation.to)[0])
         if self._operation.verb not in ("move", "merge") or language_of(self._old_path) in ("python", *self._compiled):
@@ -148,8 +148,8 @@ class _Check:
         if lines and codebase.is_within_limits(path):
             yield path, sentence.replace("{lines}", lines_named(lines))
 
-    def _broken_and_kept(self, home: str, uses: Mapping[str, list[int]]) -> Iterator[Leftover]:
-        """Such a use can only be helped where the definition is."""
+    def _uses_in_kept_code(self, home: str, uses: Mapping[str, list[int]]) -> Iterator[Leftover]:
+        """A use that must not be edited has to go on working, so it is reported at the definition."""
         for path, lines in uses.items():
             if language_of(path) and (kept := [line for line in lines if self._codebase.is_kept_line(path, line)]):
                 yield (
@@ -176,7 +176,7 @@ class _Check:
         if not home or self._result in reshaped:
             return  # the last change to its parameters is the one that must hold
         if not is_python(home):
-            yield from self._foreign_calls(home, name)
+            yield from self._calls_outside_python(home, name)
             return
         if operation.caller:
             top, caller = split_place(place_after(operation.caller, self._later))
@@ -194,7 +194,7 @@ class _Check:
             yield home, f"{name} must take ({operation.to}), at line {function.lineno}."
         must = f"fit its signature, and pass {operation.passing}" if operation.passing else "fit its signature"
         if self._codebase.kept:
-            yield from self._broken_and_kept(home, dict(self._python.unfit_calls(home, name, function, "")))
+            yield from self._uses_in_kept_code(home, dict(self._python.unfit_calls(home, name, function, "")))
         unfit = dict(self._python.unfit_calls(home, name, function, "")) if operation.passing else {}
         for path, lines in self._python.unfit_calls(home, name, function, operation.passing):
             old, new = self._before.text(path), self._codebase.text(path)
@@ -207,8 +207,8 @@ class _Check:
     def _before(self) -> Codebase:
         return Codebase(self._codebase.tree, self._codebase.index, Draft())
 
-    def _foreign_calls(self, home: str, name: str) -> Iterator[Leftover]:
-        """By the words of the definition. Whether the calls fit is for the compiler to say."""
+    def _calls_outside_python(self, home: str, name: str) -> Iterator[Leftover]:
+        """Only looks for the parameters' names in the definition. Whether the calls fit is for the compiler to say."""
         codebase, operation, parameter = self._codebase, self._operation, parameter_in(self._subject)
         found = codebase.outline(home).find(name)
         lines = codebase.text(home).split("\n")
@@ -233,7 +233,7 @@ class _Check:
         is_for_the_kept = verb != "delete" and has_kept_users and self._python.is_alias(self._path, name)
         if lines and not is_for_the_kept and not codebase.is_kept(self._path, name):
             yield self._path, f"{name} is still defined at {lines_named(lines)}, and {advice}."
-        yield from self._broken_and_kept(self._path, users)
+        yield from self._uses_in_kept_code(self._path, users)
         for path, lines in users.items():
             yield from self._at(path, lines, f"{name} at {{lines}} {advice}.")
 
@@ -253,8 +253,10 @@ class _Check:
         if is_python(path) and is_python(self._path):
             return self._python.uses(path, self._old_path, self._name, is_moved=self._operation.verb == "move")
         if language_of(path):
-            is_searched = language_of(path) not in self._compiled and are_kin(codebase.index, path, self._path)
-            return self._foreign_uses(path) if is_searched else []
+            is_searched = language_of(path) not in self._compiled and are_same_language(
+                codebase.index, path, self._path
+            )
+            return self._uses_outside_python(path) if is_searched else []
         if is_data(path) or (is_document(path) and self._operation.verb == "delete"):
             return []
         stem = re.escape(stem_of(self._path))
@@ -264,8 +266,8 @@ class _Check:
             patterns.append(rf"(?<![\w./-]){module}(?:[.:]| import .*\b){re.escape(self._name)}\b(?![-/]|\.py)")
         return _lines(codebase.text(path), "|".join(patterns))
 
-    def _foreign_uses(self, path: str) -> list[int]:
-        """Of a name that nothing there defines any more."""
+    def _uses_outside_python(self, path: str) -> list[int]:
+        """The lines that still use the name, though nothing that they can see defines it any more."""
         codebase, word = self._codebase, self._word
         outline, rivals = codebase.outline(path), codebase.definitions(word)
         found = [r for r in references_of(path, codebase.text(path)) if word in r.name.split(".")]
@@ -325,7 +327,7 @@ class _Check:
         if language_of(path) in self._compiled:
             return []
         if language_of(path):
-            origin = next((source for source, target in codebase.draft.moves.items() if target == path), path)
+            origin = codebase.origin_of(path)
             before, now = codebase.index.graph.modules(path), codebase.modules(path)
             lost = (s for s in codebase.outline(path).imports if s.start and not now.find(s.module, path))
             edges = ((s.start, edge) for s in lost for edge in (before.find(s.module, origin) if before else ()))
@@ -357,9 +359,9 @@ def _parameter_names(written: str) -> list[str]:
 
 
 def _is_module(path: str) -> bool:
-    """Its code sees another file's names only by importing them."""
+    """Whether its code sees another file's names only by importing them."""
     return language_of(path) in ("javascript", "typescript", "rust")
 
 
 def _lines(text: str, pattern: str) -> list[int]:
-    return [text.count("\n", 0, match.end()) + 1 for match in re.finditer(pattern, text)]
+    return [line_at(text, match.end()) for match in re.finditer(pattern, text)]

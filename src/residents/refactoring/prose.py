@@ -14,7 +14,7 @@ from residents.refactoring.source import Source, Splice, Use
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
 
-# There a name is a key, a record or a plain word.
+# Data files, where a name is a key, a record or a plain word, and not a use.
 _DATA = re.compile(r"\.(?:csv|tsv|jsonl?|log|sql|patch|diff|lock|snap|pot?|svg|map)$|(?:^|/)(?:testdata/|LICEN[SC]E)")
 _QUALIFIER = re.compile(r"(?<![\w/-])(?:\w+(?:\.|::?))+$")
 _IMPORT = re.compile(r"\bfrom\s+([\w.]+)\s+import\s+[\w\s,(]*$")
@@ -28,12 +28,12 @@ Setting = Literal["prose", "string", "settings"]
 
 
 def is_distinctive(name: str) -> bool:
-    """It is no plain word."""
+    """Whether it is written like code, with an underscore or in camel case, and not like an ordinary word."""
     return "_" in name.strip("_") or re.search("[a-z0-9][A-Z]|[A-Z]{2}[a-z]", name) is not None
 
 
 def is_library_member(name: str) -> bool:
-    """Objects from outside the project commonly have it too."""
+    """Whether objects from outside the project commonly have a member of this name too."""
     return name in _LIBRARY_MEMBERS
 
 
@@ -49,7 +49,7 @@ def stem_of(path: str) -> str:
 
 @dataclass(frozen=True)
 class Subject:
-    """A definition, as text may name it."""
+    """A definition whose name is looked for outside code."""
 
     codebase: Codebase
     path: str
@@ -67,7 +67,7 @@ class Subject:
 
     @cached_property
     def is_only_member(self) -> bool:
-        """So it is what any object means by that name."""
+        """Whether no other class has such a member, so that `anything.name` must mean this one."""
         return not any(owner_of(name) for _, name in self._rivals) and not is_library_member(self.word)
 
     @cached_property
@@ -75,7 +75,7 @@ class Subject:
         return set(self.codebase.definitions(self.word)) - self.family - {(self.path, self.name)}
 
     def uses_in(self, source: Source, spans: Iterable[tuple[int, int, Setting]], *, is_user: bool) -> list[Use]:
-        """A bare name is taken for it where nothing else has that name, or where the file surely uses it."""
+        """The uses among these places. A bare name counts if it is unique, or if the file is a sure user."""
         found = [use for span in spans if (use := self._use(source, *span))]
         if not language_of(source.path) and any(use.certain for use in found):  # a script that imports and calls it
             found = [replace(use, certain=use.certain or source.after(use.end).startswith("(")) for use in found]
@@ -84,7 +84,7 @@ class Subject:
         return found if mentions(source.text, self._qualifier) else []
 
     def uses_outside(self, is_searched: Callable[[str], bool]) -> Iterator[Use]:
-        """In the files that the search of its own language leaves out."""
+        """The uses in files that the search of the definition's own language leaves out."""
         for path in self.codebase.holding(self.word):
             if not is_searched(path):
                 source = self.codebase.source(path)

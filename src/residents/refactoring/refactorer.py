@@ -23,7 +23,7 @@ _RESERVED = frozenset(
 
 
 class Parameters(Protocol):
-    """Those of one function, its overrides and its calls. A check raises `OperationError`, and edits nothing."""
+    """The parameters of one function, with its overrides and calls. A `check_` method only raises `OperationError`."""
 
     def check_rename(self, old: str, new: str) -> None: ...
 
@@ -48,7 +48,7 @@ class Parameters(Protocol):
 
 
 class Refactorer:
-    """This one serves any language that is parsed. It knows names and written paths, and no types."""
+    """The base of each language's refactorer. By itself it serves the languages in which uses are found by name."""
 
     languages: tuple[str, ...] = ("csharp", "ruby", "php", "shell")
     removes_listings = False  # whether `without` can take a name out of a list of imports or exports
@@ -57,7 +57,7 @@ class Refactorer:
         self.codebase = codebase
 
     def uses(self, path: str, name: str, new: str = "") -> list[Use]:
-        """With `new`, they are fit to take that name."""
+        """The uses of a definition. With `new`, they are prepared for a rename to that name."""
         return by_name.uses_of(self.codebase, path, name, new)
 
     def check_name(self, path: str, name: str, new: str) -> None:
@@ -66,13 +66,13 @@ class Refactorer:
             raise invalid_name(new)
 
     def ask_about_behaviour(self, path: str, name: str, new: str = "") -> None:
-        """Raises doubts where a rename, or with no `new` a deletion, may change what the program does."""
+        """Before a rename, or with no `new` a deletion: records doubts where it may change what the program does."""
 
     def is_taken(self, path: str, name: str) -> bool:
         return any(definition.name == name for definition in self.codebase.outline(path).definitions)
 
     def file_after_rename(self, path: str, name: str, new: str) -> str:
-        """Where the language wants a definition in the file of its name. Otherwise `path`."""
+        """The file's new path, if the language names a file after its definition. Otherwise `path`."""
         return path
 
     def spans(self, path: str, name: str) -> dict[str, list[Span]]:
@@ -128,7 +128,7 @@ class Refactorer:
         raise _unsupported("Parameters can be changed", path)
 
     def move(self, path: str, names: Sequence[str], destination: str) -> None:
-        """Definitions at the top of a file. The destination may be new."""
+        """Moves top-level definitions. The destination may be new."""
         raise _unsupported("Definitions can be moved", path)
 
     def merge(self, path: str, destination: str) -> None:
@@ -145,8 +145,8 @@ class Refactorer:
     def tidy_imports(self, *, is_rename: bool) -> None:
         """After any operation: takes out the imports that it left unused. `codebase` reads the files as they were."""
 
-    def review(self, operation: Operation) -> None:
-        """Last of all: asks about what may have broken with no name or type to show it."""
+    def ask_about_result(self, operation: Operation) -> None:
+        """After any operation: records the doubts that can only be seen by comparing the files before and after."""
 
 
 def invalid_name(name: str) -> OperationError:

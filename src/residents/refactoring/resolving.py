@@ -90,7 +90,7 @@ def _bare(codebase: Codebase, name: str) -> list[str]:
 
 
 def _is_a_copy(codebase: Codebase, path: str, name: str) -> bool:
-    """A stub, a constructor that is called as its class, or an override."""
+    """Whether it only repeats another definition: a stub, a constructor named after its class, or an override."""
     if path.endswith(".pyi") or not owner_of(name) or not is_python(path):
         return path[:-1] in codebase.paths if path.endswith(".pyi") else last_part(owner_of(name)) == last_part(name)
     if not any(found.bases for found in codebase.outline(path).find(owner_of(name))):
@@ -224,7 +224,7 @@ def _move(operation: Operation, codebase: Codebase) -> Operation:
 def _destination(codebase: Codebase, written: str, near: str) -> tuple[str, str]:
     """A file, and the class in it if one is named. The file may be new, and so may a class in a named file."""
     file, _, owner = written.partition("::")
-    classes = [(path, name) for path, name in codebase.definitions(file) if _is_class(codebase, path, name)]
+    classes = [(path, name) for path, name in codebase.definitions(file) if codebase.is_class(path, name)]
     if classes and not owner and not _files(codebase, file):
         if len(classes) > 1:
             raise AmbiguousNameError(file, ["::".join(place) for place in classes])
@@ -238,13 +238,9 @@ def _destination(codebase: Codebase, written: str, near: str) -> tuple[str, str]
     elif file not in codebase.paths and len(found := _files(codebase, file)) == 1:
         file = found[0]
     file = _address(codebase, f"{file}/__init__.py" if f"{file}/__init__.py" in codebase.paths else file)
-    if owner and codebase.outline(file).find(owner) and not _is_class(codebase, file, owner):
+    if owner and codebase.outline(file).find(owner) and not codebase.is_class(file, owner):
         raise OperationError(f"{owner} in {file} is not a class.", "Name a file or a class.")
     return file, owner
-
-
-def _is_class(codebase: Codebase, path: str, name: str) -> bool:
-    return any(found.kind == "class" for found in codebase.outline(path).find(name))
 
 
 def _rewrite(operation: Operation, codebase: Codebase) -> Operation:

@@ -85,7 +85,7 @@ def rewrite(codebase: Codebase, pattern: str, replacement: str) -> None:
 
 
 def rewritten(path: str, text: str, pattern: str, replacement: str, nodes: Sequence["SgNode"] = ()) -> str:
-    """At these matches, or else at all."""
+    """The text with these matches replaced, or with none given, every match."""
     matches = [_match(node, pattern, replacement) for node in nodes or found_in(path, text, pattern)]
     return _Rewriter(path, text, matches, replacement).text()
 
@@ -107,12 +107,12 @@ def _match(node: "SgNode", pattern: str, replacement: str) -> _Match:
         for comment in _comments_in(node)
         if replacement and not any(start <= comment.range().start.index < end for start, end in carried)
     )
-    whole = _with_idle_brackets(node, replacement)
+    whole = _with_needless_brackets(node, replacement)
     return _Match(_span(whole, whole), bool(_EXPRESSION.search(node.kind())), captures, tuple(lost))
 
 
-def _with_idle_brackets(node: "SgNode", replacement: str) -> "SgNode":
-    """Those of `!(a < b)` go when a call takes the place of what they held."""
+def _with_needless_brackets(node: "SgNode", replacement: str) -> "SgNode":
+    """The brackets of `!(a < b)` are replaced too when a call takes the place of what they held."""
     brackets = node.parent()
     outer = brackets.parent() if brackets and brackets.kind() == "parenthesized_expression" else None
     is_call = re.fullmatch(r"[\w$.]+\([^()]*\)", replacement)
@@ -139,7 +139,7 @@ def _falls_apart(source: Source, start: int, end: int) -> bool:
 
 
 def _above(source: Source, offset: int, comments: Sequence[str]) -> Splice:
-    """On lines of their own, above the statement."""
+    """Puts comments on lines of their own, above the statement at an offset."""
     node = source.node_at(offset, offset + 1)
     statement = next((outer for outer in ancestors(node) if outer.type.endswith(("statement", "declaration"))), node)
     top, indent = source.line_start(statement.start_byte), source.indent(statement.start_byte)

@@ -59,14 +59,14 @@ class Source:
         return self.data.rfind(b"\n", 0, offset) + 1
 
     def line_end(self, offset: int) -> int:
-        """Past the line break."""
+        """The offset just past the line break."""
         return self.data.find(b"\n", offset) + 1 or len(self.data)
 
     def between(self, start: int, end: int) -> str:
         return self.data[start:end].decode(errors="ignore")
 
     def before(self, offset: int) -> str:
-        """On its line, as far as it can matter."""
+        """The text before an offset on its line, up to 300 bytes."""
         return self.between(max(self.line_start(offset), offset - 300), offset)
 
     def after(self, offset: int) -> str:
@@ -77,7 +77,7 @@ class Source:
         return line[: len(line) - len(line.lstrip())]
 
     def spliced(self, splices: Iterable[Splice]) -> str:
-        """Of two that overlap, the outer one is made."""
+        """The text with the edits made. Of two that overlap, only the outer one is made."""
         pieces: list[bytes] = []
         position = 0
         for start, end, text in sorted(dict.fromkeys(splices), key=lambda s: (s.start, s.start != s.end, -s.end)):
@@ -194,7 +194,7 @@ def parts(node: Node | None) -> list[Node]:
 
 
 def parent_of(node: Node) -> Node:
-    """The root is its own."""
+    """The root counts as its own parent."""
     return node.parent or node
 
 

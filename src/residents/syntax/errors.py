@@ -16,7 +16,7 @@ _IMPORTS = re.compile(r"(?:\s*(?:import\b[^;'\"]*(?:['\"].*|;)|(?:package|using)
 
 
 def syntax_error(path: str, before: str, after: str) -> str | None:
-    """A teaching message if `after` is broken in a way that `before` was not.
+    """A message that shows the line, if `after` is broken in a way that `before` was not.
 
     The strictest check that `before` passes is the judge. If it passes none, the last must find no more than it did.
     """
@@ -40,7 +40,7 @@ def syntax_error(path: str, before: str, after: str) -> str | None:
 
 
 def snippet_error(path: str, code: str) -> str | None:
-    """A teaching message if a piece of a file is not whole. Members need not come with their class."""
+    """A message for the model if a piece of a file is not whole. Members need not come with their class."""
     problems = _problems(path, parsable(path, code))
     return _explained(path, code.rstrip("\n").split("\n"), problems[0]) if problems else None
 

@@ -17,7 +17,22 @@ _RENAME_CANDIDATES = 50  # the nearest by line, so that a rewritten table of con
 _COMPARED_TOKENS = 2_000
 _VISIBILITY = re.compile(r"(export|public|protected|internal|private|pub(?:\([^()]*\))?) ")
 _REACH = {"export": 2, "public": 2, "pub": 2, "private": -1}
-_SAYS_NOTHING = {"(", ")", "&", "*", "self", "cls", "def", "fn", "func", "function", "void", "static", "const", *_REACH}
+_COMMON_TOKENS = {
+    "(",
+    ")",
+    "&",
+    "*",
+    "self",
+    "cls",
+    "def",
+    "fn",
+    "func",
+    "function",
+    "void",
+    "static",
+    "const",
+    *_REACH,
+}
 _OPTIONAL = re.compile(r"\*|\.\.\.|\w+\?|.*=(?!>)")
 _TOKEN = re.compile(r'"[^"\n]*"|[\w.]+|[^\s,]')
 
@@ -93,8 +108,8 @@ def _signature_change(was: list[Definition], now: list[Definition]) -> Iterator[
     if not all(definition.contract for definition in was + now):
         return  # a variable, an alias, or a header that does not parse
     before, after = _contracts(was), _contracts(now)
-    if lost := [old for old in before if not any(_honours(new, old) for new in after)]:
-        gained = [new for new in after if not any(_honours(new, old) for old in before)]
+    if lost := [old for old in before if not any(_still_allows(new, old) for new in after)]:
+        gained = [new for new in after if not any(_still_allows(new, old) for old in before)]
         yield InterfaceChange("signature", was[-1].name, before=lost[-1], after=(gained or after)[-1])
 
 
@@ -102,8 +117,8 @@ def _contracts(definitions: list[Definition]) -> list[str]:
     return [contract for definition in definitions for contract in definition.contract.split(OR)]
 
 
-def _honours(new: str, old: str) -> bool:
-    """The same call, and open to no fewer callers."""
+def _still_allows(new: str, old: str) -> bool:
+    """Whether the new contract is the same call, and visible to no fewer callers."""
     (new_reach, new_call), (old_reach, old_call) = _reach_and_rest(new), _reach_and_rest(old)
     return new_reach >= old_reach and _tokens(new_call) == _tokens(old_call)
 
@@ -121,7 +136,7 @@ def _renames(old: _Version, new: _Version, gone: list[Definition], added: list[D
         body = old.body(before)
         for after in _nearest(before, added):
             likeness = Indel.normalized_similarity(body, bodies[after.name])
-            same_call = _call(before) == _call(after) and bool(set(_call(before)) - _SAYS_NOTHING)
+            same_call = _call(before) == _call(after) and bool(set(_call(before)) - _COMMON_TOKENS)
             if likeness >= _LIKE_BODY or same_call:
                 pairs.append((likeness + same_call / 4, before, after))
     renames: dict[str, Definition] = {}

@@ -40,17 +40,17 @@ def comments(path: str, text: str) -> list[tuple[int, str]]:
 
 
 def without_comments(path: str, text: str) -> str:
-    """Line numbers hold."""
+    """Line numbers stay the same."""
     return _scanner(path).sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], text)
 
 
 def without_strings(path: str, text: str) -> str:
-    """Line numbers hold."""
+    """Line numbers stay the same."""
     return _scanner(path).sub(lambda found: found[0] if found["comment"] else "\n" * found[0].count("\n"), text)
 
 
 def blanked(path: str, text: str) -> str:
-    """With spaces in place of every string and comment, line breaks included. Offsets hold."""
+    """With spaces in place of every string and comment, line breaks included. Offsets stay the same."""
     return _scanner(path).sub(lambda found: found[0] if found[0][0].isdigit() else " " * len(found[0]), text)
 
 

@@ -32,7 +32,7 @@ def module_uses(tree: ast.Module, module: str) -> list[ModuleUse]:
     for node in _unguarded(tree):
         if isinstance(node, ast.ImportFrom) and node.module == module and not node.level:
             found += [ModuleUse(alias.name, node) for alias in node.names if alias.name != "*"]
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _dotted(node.value) in spellings:
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and dotted(node.value) in spellings:
             found.append(ModuleUse(node.attr, node))
     return sorted(found, key=lambda use: (use.node.lineno, use.node.col_offset))
 
@@ -54,7 +54,8 @@ def _is_fallback(node: ast.Try) -> bool:
     return is_caught and all(isinstance(statement, ast.Import | ast.ImportFrom | ast.Assign) for statement in node.body)
 
 
-def _dotted(node: ast.expr) -> str:
+def dotted(node: ast.AST) -> str:
+    """Empty for an expression that is no dotted name."""
     if isinstance(node, ast.Attribute):
-        return f"{_dotted(node.value)}.{node.attr}"
+        return f"{owner}.{node.attr}" if (owner := dotted(node.value)) else ""
     return node.id if isinstance(node, ast.Name) else ""

@@ -1,4 +1,4 @@
-"""The code that is one slip away: another operator, name or number, a part too many, two parts swapped."""
+"""Small variations of code: another operator, name or number, a part removed, or two parts swapped."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from tree_sitter import Node
 from residents.syntax.languages.grammar import line_of, text_of
 from residents.syntax.languages.known import language_for
 
-_KIN = [
+_INTERCHANGEABLE = [
     group.split()
     for group in (
         "== != < <= > >=",
@@ -66,7 +66,7 @@ _Edit = tuple[int, int, str, str]  # as a NearMiss, in bytes
 
 
 def near_misses(path: str, text: str, header: int, lines: range) -> list[NearMiss]:
-    """Within these lines. Names are drawn from the line `header` on. Not every result parses."""
+    """The variations of these lines. Names are drawn from the line `header` on. Not every result parses."""
     if not (language := language_for(path)):
         return []
     data = text.encode(errors="replace")
@@ -112,7 +112,9 @@ def _replaced(node: Node, names: list[str]) -> Iterator[_Edit]:
     elif node.type == "string" and written[1:-1] in ("", " "):
         yield _in_place_of(node, f"{written[0]}{'' if written[1:-1] else ' '}{written[-1]}", "text")
     elif not node.named_child_count and not (node.parent and node.parent.type in ("for_statement", "for_in_clause")):
-        yield from (_in_place_of(node, kin, "operator") for group in _KIN if written in group for kin in group)
+        yield from (
+            _in_place_of(node, other, "operator") for group in _INTERCHANGEABLE if written in group for other in group
+        )
 
 
 def _shortened(node: Node) -> Iterator[_Edit]:

@@ -36,7 +36,7 @@ def outline_of(path: str, text: str) -> Outline:
     definitions, imports, reexports, above = list[Definition](), list[Import](), set[str](), 0
     for piece in cut:
         part = _piece_outline(path, piece)
-        definitions += (_lowered(found, above) for found in part.definitions)
+        definitions += (_shifted(found, above) for found in part.definitions)
         imports += (replace(i, start=i.start + above, end=i.end + above) if i.start else i for i in part.imports)
         reexports |= part.reexports
         above += piece.count("\n")
@@ -49,14 +49,14 @@ def _piece_outline(path: str, piece: str) -> Outline:
     return language.outline(path, piece) if language else Outline()
 
 
-def _lowered(found: Definition, lines: int) -> Definition:
+def _shifted(found: Definition, lines: int) -> Definition:
     return replace(
         found, start=found.start + lines, end=found.end + lines, header=found.header + lines, body=found.body + lines
     )
 
 
 def snippet_outline(path: str, code: str) -> Outline:
-    """Of a piece of a file, which may be members without their class. Those get their bare names."""
+    """The outline of a piece of a file, which may be members without their class. Those get their bare names."""
     text = parsable(path, code)
     outline = outline_of(path, text)
     if text == code:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from residents.syntax.languages.grammar import Grammar, field, last_line_of, line_of, text_of
+from residents.syntax.languages.python import variables_of
 from residents.syntax.symbols import Definition, Import, ImportedName, Kind, Outline
 
 _GRAMMAR = Grammar("python")
@@ -35,23 +36,11 @@ def _definitions(root: Node) -> Iterator[Definition]:
             yield Definition(name, kind, line_of(whole), last_line_of(node), 0, 0, "")
             inner, prefix = node.children_by_field_name("body") if kind == "class" else [], f"{name}."
         elif node.type in ("assignment", "type_alias_statement"):
-            yield from _variables(node, prefix)
+            yield from variables_of(node, prefix)
             inner = node.children_by_field_name("right")
         elif node is root or _NESTING(node.type):
             inner = node.named_children
         waiting += [(child, prefix) for child in reversed(inner)]
-
-
-def _variables(node: Node, prefix: str) -> Iterator[Definition]:
-    waiting = node.children_by_field_name("left")
-    while waiting:
-        target = waiting.pop()
-        if target.type == "identifier":
-            yield Definition(prefix + text_of(target), "variable", line_of(node), last_line_of(node), 0, 0, "")
-        elif target.type in ("type", "generic_type"):
-            waiting += target.named_children[:1]
-        elif "pattern" in target.type:
-            waiting += target.named_children[::-1]
 
 
 def _imports(node: Node) -> list[Import]:

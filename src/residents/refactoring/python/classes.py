@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
-from residents.refactoring.python import scopes
+from residents.refactoring.python import syntax
 from residents.refactoring.python.imports import with_imports
 from residents.refactoring.python.names import NameResolver
 from residents.refactoring.python.scopes import Imported, PythonSource
@@ -33,9 +33,9 @@ class ClassMove:
         node, *others = self._search.binding.nodes
         if others:
             raise OperationError(f"{name} is defined or assigned more than once.", "Move it by hand.")
-        if scopes.is_attribute(node) or not scopes.stands_alone(self._source, node):
+        if syntax.is_attribute(node) or not syntax.stands_alone(self._source, node):
             raise not_alone(name)
-        self._statement = scopes.statement_of(node)
+        self._statement = syntax.statement_of(node)
         self._function = self._search.binding.definition("function_definition")
         self._receiver = ""  # the parameter that holds the object
         self._edits: dict[str, list[Splice]] = defaultdict(list)
@@ -59,7 +59,7 @@ class ClassMove:
         old = self._source.indent(self._statement.start_byte)
         code = self._edited(self._source, *self._source.block(*self._statement.byte_range), list(edits))
         source = PythonSource("_.py", code.rstrip("\n") + "\n")
-        strings = [n for n in descendants(source.root) if n.type == "string" and not scopes.is_docstring(parent_of(n))]
+        strings = [n for n in descendants(source.root) if n.type == "string" and not syntax.is_docstring(parent_of(n))]
         margins = source.search(rf"(?m)^{old}[ \t]*(?=\S)")
         margins = [span for span in margins if not any(s.start_byte < span[0] < s.end_byte for s in strings)]
         depths = [source.between(*span).removeprefix(old) for span in margins]
@@ -69,7 +69,7 @@ class ClassMove:
 
     def _without_first_argument(self, source: Source, call: Node, parameter: str) -> tuple[str, list[Splice]] | None:
         """The argument, and the edits that take it out."""
-        arguments = scopes.arguments_of(call)
+        arguments = syntax.arguments_of(call)
         is_first = arguments and arguments[0].type not in ("keyword_argument", "list_splat", "dictionary_splat")
         given = arguments[0] if is_first else next((a for a in arguments if field(a, "name") == parameter), None)
         if not given or given == call.children[-1]:
@@ -80,12 +80,12 @@ class ClassMove:
         return text if value.type in _PRIMARY else f"({text})", cuts
 
     def _rename_receiver(self, function: Node, name: str) -> None:
-        """Also where an edit of a recursive call has copied it."""
+        """Renames the parameter that holds the object, also where the edit of a recursive call has copied it."""
         edits, old = self._edits[self._source.path], self._receiver
         inner = [splice for splice in edits if function.start_byte < splice.start < function.end_byte]
         edits[:] = [s._replace(text=re.sub(rf"(?<![\w.]){old}\b", name, s.text)) if s in inner else s for s in edits]
         edits += [
-            Splice.of(node, name) for node in self._source.variables(old, function) if not scopes.parameter_of(node)
+            Splice.of(node, name) for node in self._source.variables(old, function) if not syntax.parameter_of(node)
         ]
 
     def _ask(self, use: Use, now: str) -> None:
@@ -100,5 +100,5 @@ class ClassMove:
 
 
 def _size(use: Use) -> int:
-    call = scopes.call_of(use.node) if use.role == "code" else None
+    call = syntax.call_of(use.node) if use.role == "code" else None
     return call.end_byte - call.start_byte if call else 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.imports import adding, is_reexported, with_imports, with_type_imports, without_imports
 from residents.refactoring.python.layout import Layout
 from residents.refactoring.python.names import NameResolver, is_package, is_python
@@ -34,7 +34,7 @@ _Cycles = dict[tuple[str, str], list[_Step]]  # by the file that fails, and the 
 
 
 def break_cycles(before: Codebase) -> None:
-    """Those that an operation made. One that cannot be broken is asked about."""
+    """Breaks the import cycles that an operation made. One that cannot be broken becomes a question."""
     search = CycleSearch(before)
     if after := search.broken(may_import_late=True):
         before.draft = after.draft
@@ -96,7 +96,7 @@ def _shortcut(names: NameResolver, step: _Step) -> str:
     )
     source = PythonSource(step.path, with_imports(names, step.path, source.text, [direct]))
     items = (
-        pair for node in source.imports() if not scopes.is_in_a_body(node) for pair in scopes.items_of(node).items()
+        pair for node in source.imports() if not syntax.is_in_a_body(node) for pair in scopes.items_of(node).items()
     )
     return without_imports(source, [node for node, known in items if known == item])
 
@@ -113,8 +113,7 @@ def _steps(path: str, text: str) -> tuple[_Step, ...]:
 
 
 def _runs_at_once(node: Node) -> bool:
-    is_script = any("__main__" in field(outer, "condition") for outer in ancestors(node))
-    return not (is_script or scopes.is_in_a_body(node) or scopes.is_for_types(node))
+    return not (syntax.is_in_main_block(node) or syntax.is_in_a_body(node) or syntax.is_for_types(node))
 
 
 class _ImportOrder:
@@ -165,17 +164,17 @@ class _ImportOrder:
         return found
 
     def _first_missing(self, step: _Step, name: str, paused: _Step) -> str:
-        """Of the names that are taken from a module which has only run so far."""
+        """The first name that an import takes from a half-loaded module before that module has defined it."""
         source = self._names.source(step.path)
         uses = () if name else source.variables(step.imported.variable, source.root)
-        outer = (node for use in uses if scopes.is_evaluated_at_once(source, use) for node in ancestors(use))
+        outer = (node for use in uses if syntax.is_evaluated_at_once(source, use) for node in ancestors(use))
         attributes = (node.children for node in outer if node.type == "attribute")
         taken = [text_of(a[-1]) for a in attributes if self._names.of(source, a[0]) == Binding(paused.path)]
         return next((word for word in ([name] if name else taken) if not self._is_ready(paused, word)), "")
 
     def _is_ready(self, paused: _Step, name: str) -> bool:
         source = self._names.source(paused.path)
-        if bindings := [node for node in source.bindings(source.root, name) if not scopes.is_for_types(node)]:
+        if bindings := [node for node in source.bindings(source.root, name) if not syntax.is_for_types(node)]:
             return bindings[0].start_byte < paused.start
         stars = [step.start for step in _steps(source.path, source.text) if step.imported.name == "*"]
         return name != "*" and (not stars or stars[0] < paused.start)
@@ -201,9 +200,9 @@ class _Deferral(NamedTuple):
             if not uses or source.exports(item.variable):
                 return None
             for node in uses:
-                if scopes.formatted_globals(node):
+                if syntax.formatted_globals(node):
                     return None
-                if (scopes.annotation_around(node) and not scopes.reads_annotations(source)) or node.type == "string":
+                if (syntax.annotation_around(node) and not syntax.reads_annotations(source)) or node.type == "string":
                     found.annotations.setdefault(item, []).append(node)
                 elif (function := scopes.function_around(node)) and not _is_called_at_once(source, function):
                     found.late.setdefault(function, []).append(item)
@@ -223,14 +222,14 @@ class _Deferral(NamedTuple):
 
     def _quotes(self) -> Iterator[Splice]:
         for node in (node for nodes in self.annotations.values() for node in nodes):
-            annotation = scopes.annotation_around(node)
-            if annotation and node.type != "string" and not scopes.postpones_annotations(self.source):
-                yield Splice.of(annotation, scopes.quoted(annotation))
+            annotation = syntax.annotation_around(node)
+            if annotation and node.type != "string" and not syntax.postpones_annotations(self.source):
+                yield Splice.of(annotation, syntax.quoted(annotation))
 
     def _late_imports(self, names: NameResolver) -> Iterator[Splice]:
         for function, items in self.late.items():
             statements = parts(function.child_by_field_name("body"))
-            first = statements[len(statements) > 1 and scopes.is_docstring(statements[0])]
+            first = statements[len(statements) > 1 and syntax.is_docstring(statements[0])]
             known = list(takewhile(lambda node: node.type in scopes.IMPORTS, statements[statements.index(first) :]))
             if self.source.before(first.start_byte).strip():
                 yield Splice(first.start_byte, first.start_byte, "".join(f"{item}; " for item in dict.fromkeys(items)))
@@ -244,7 +243,7 @@ class _Deferral(NamedTuple):
 
 
 def _is_called_at_once(source: PythonSource, function: Node) -> bool:
-    """It, its class, or something that uses them."""
-    names = source.dependents([field(scopes.definition_in(top_statement(function)), "name") or "_"])
-    uses = (node for name in names for node in source.variables(name, source.root) if not scopes.is_in_a_body(node))
-    return any(scopes.call_of(node) or parent_of(node).type == "decorator" for node in uses)
+    """Whether the function, its class, or something that uses them is called while the module is imported."""
+    names = source.dependents([field(syntax.definition_in(top_statement(function)), "name") or "_"])
+    uses = (node for name in names for node in source.variables(name, source.root) if not syntax.is_in_a_body(node))
+    return any(syntax.call_of(node) or parent_of(node).type == "decorator" for node in uses)

@@ -12,11 +12,11 @@ from functools import cache
 
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.prose import is_library_member
-from residents.syntax.module_uses import parsed
+from residents.syntax.module_uses import dotted, parsed
 from residents.syntax.symbols import last_part, owner_of
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp)
+_SCOPES = Def | ast.ClassDef | ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class Dangling:
@@ -35,12 +35,12 @@ class Dangling:
         nodes = [node for node in _own_nodes(scope) if _bound_name(node) == word] if scope else []
         if scope and owner_of(name):
             attributes = (node for node in ast.walk(scope) if isinstance(node, ast.Attribute) and node.attr == word)
-            nodes += [node for node in attributes if isinstance(node.ctx, ast.Store) and _dotted(node.value) == "self"]
+            nodes += [node for node in attributes if isinstance(node.ctx, ast.Store) and dotted(node.value) == "self"]
         return [getattr(node, "lineno", 1) for node in nodes]
 
     def is_alias(self, path: str, name: str) -> bool:
         statements = (node for node in self._tree(path).body if isinstance(node, ast.Assign))
-        return any(_dotted(node.value) and name in map(_dotted, node.targets) for node in statements)
+        return any(dotted(node.value) and name in map(dotted, node.targets) for node in statements)
 
     def binds(self, path: str, name: str, seen: tuple[str, ...] = ()) -> bool:
         """Whether `from that_module import name` would work."""
@@ -76,7 +76,7 @@ class Dangling:
             module == home
             or module not in index.paths
             or any(edge.path == home for edge in trail)
-            or (self._codebase.is_changed(module))
+            or self._codebase.is_changed(module)
         )
 
     def _module_asked(self, path: str, node: ast.AST, word: str) -> str:
@@ -86,7 +86,7 @@ class Dangling:
             case ast.Attribute(attr=attribute) if attribute == word:
                 return self._module_at(path, node.value)
             case ast.Call(args=[receiver, ast.Constant(value), *_]) if value == word:
-                is_lookup = _dotted(node.func).endswith(("getattr", "setattr", "object"))
+                is_lookup = dotted(node.func).endswith(("getattr", "setattr", "object"))
                 return self._module_at(path, receiver) if is_lookup else ""
             case ast.Constant(str(value)) if match := re.fullmatch(rf"([\w.]+?)[.:]{word}(?:\.\w+)*", value):
                 return self._find(match[1], path)
@@ -110,9 +110,7 @@ class Dangling:
                 symbol = table.lookup(word) if word in table.get_identifiers() else None
                 if symbol and symbol.is_referenced() and symbol.is_global() and not symbol.is_assigned():
                     starts.append(table.get_lineno())
-            scopes = [
-                n for n in self._nodes(path) if isinstance(n, (*_SCOPES, ast.GeneratorExp)) and n.lineno in starts
-            ]
+            scopes = [n for n in self._nodes(path) if isinstance(n, _SCOPES) and n.lineno in starts]
             owned = (node for scope in [*scopes, *[self._tree(path)] * (0 in starts)] for node in _own_nodes(scope))
             lines = [node.lineno for node in owned if isinstance(node, ast.Name) and node.id == word]
             return lines or (named if starts else [])
@@ -128,15 +126,12 @@ class Dangling:
                     yield node.end_lineno or node.lineno
             elif isinstance(node, ast.Constant) and re.fullmatch(rf"[\w.]+\.{owner}\.{word}", str(node.value)):
                 yield node.lineno
-            elif isinstance(node, ast.ClassDef) and owner in (node.name, *map(last_part, map(_dotted, node.bases))):
-                own = [
-                    n.lineno for n in ast.walk(node) if isinstance(n, ast.Attribute) and _dotted(n) == f"self.{word}"
-                ]
+            elif isinstance(node, ast.ClassDef) and owner in (node.name, *map(last_part, map(dotted, node.bases))):
+                own = [n.lineno for n in ast.walk(node) if isinstance(n, ast.Attribute) and dotted(n) == f"self.{word}"]
                 overrides = [n.lineno for n in node.body if _bound_name(n) == word]
                 is_ours = node.name != owner or self._codebase.is_changed(path)
-                yield from (overrides if node.name != owner and not is_moved else []) + (
-                    own if is_ours and not overrides else []
-                )
+                yield from overrides if node.name != owner and not is_moved else []
+                yield from own if is_ours and not overrides else []
 
     def _is_still_a_member(self, word: str) -> bool:
         if any(owner_of(full) for _, full in self._codebase.definitions(word)):
@@ -146,16 +141,16 @@ class Dangling:
 
     def _is_of_class(self, path: str, receiver: ast.expr, owner: str) -> bool:
         is_only_one = len(self._codebase.definitions(owner)) == 1
-        made = _dotted(receiver.func if isinstance(receiver, ast.Call) else receiver)
+        made = dotted(receiver.func if isinstance(receiver, ast.Call) else receiver)
         return is_only_one and last_part(made) == owner and not self._is_foreign(path, receiver)
 
     def _is_foreign(self, path: str, receiver: ast.expr) -> bool:
-        """It comes from a library, directly or through a variable."""
+        """Whether the object comes from a library, directly or through a variable."""
         spelled = ast.unparse(receiver)
         sources = [receiver]
         for node in self._nodes(path):
             match node:
-                case ast.Assign([target], value) | ast.withitem(value, target) if target and _dotted(target) == spelled:
+                case ast.Assign([target], value) | ast.withitem(value, target) if target and dotted(target) == spelled:
                     sources.append(value)
                 case ast.arg(argument, annotation) if argument == spelled and annotation:
                     sources.append(annotation)
@@ -168,8 +163,7 @@ class Dangling:
         """The lines that import one of these files. In a file that has moved, any import that now leads nowhere."""
         codebase = self._codebase
         before = codebase.index.graph.modules("_.py") or self._modules
-        origin = next((old for old, new in codebase.draft.moves.items() if new == path), path)
-
+        origin = codebase.origin_of(path)
         if origin == path and not any(_may_name(codebase.text(path), before.name_of(file)) for file in gone):
             return []
 
@@ -224,9 +218,8 @@ class Dangling:
         name = name.removesuffix(".__init__")
         signature, word = _signature(function), last_part(name)
         is_method = bool(owner_of(name)) and function.name != "__init__"
-        has_self = (is_method or function.name == "__init__") and "staticmethod" not in map(
-            _dotted, function.decorator_list
-        )
+        is_static = "staticmethod" in map(dotted, function.decorator_list)
+        has_self = (is_method or function.name == "__init__") and not is_static
         passed = {word.arg for word in _call_of(passing).keywords}
         for path in self._codebase.holding(word):
             calls = (node for node in self._nodes(path) if isinstance(node, ast.Call)) if path.endswith(".py") else ()
@@ -240,12 +233,9 @@ class Dangling:
                 return False
             is_alone = len(self._codebase.definitions(word)) == 1 and not is_library_member(word)
             return is_alone or self._is_of_class(path, callee.value, last_part(owner_of(name)))
-        is_shadowed = (
-            any((isinstance(node, ast.arg) and node.arg == _dotted(callee)) for node in self._nodes(path))
-            if last_part(_dotted(callee)) == word
-            else False
-        )
-        if path == home and _dotted(callee) == word:
+        parameters = (node.arg for node in self._nodes(path) if isinstance(node, ast.arg))
+        is_shadowed = dotted(callee) == word and word in parameters
+        if path == home and dotted(callee) == word:
             return not is_shadowed
         full = self._expanded(path, callee)
         module = last_part(full) == word and self._find(full.removesuffix(word).removesuffix(".") or ".", path)
@@ -263,8 +253,8 @@ class Dangling:
         return self._find(self._expanded(path, expression), path)
 
     def _expanded(self, path: str, expression: ast.expr) -> str:
-        """With the module that its first part is imported from. Empty if it is not imported."""
-        first, dot, rest = _dotted(expression).partition(".")
+        """The dotted name with its first part replaced by what it imports. Empty if that is not imported."""
+        first, dot, rest = dotted(expression).partition(".")
         return self._aliases(path)[first] + dot + rest if first in self._aliases(path) else ""
 
     def _read_aliases(self, path: str) -> dict[str, str]:
@@ -292,18 +282,18 @@ class Dangling:
 
 
 def _may_name(text: str, module: str) -> bool:
-    """In full, relatively or by way of its package. It saves parsing every file that holds a common word."""
+    """Whether the text may import the module in any way. It saves parsing every file that holds a common word."""
     *outer, stem = map(re.escape, module.split("."))
     taken = rf"import\s+(?:\([^)]*|.*)(?<![\w.]){stem}\b|from\s+\.*{stem}\b"
     return stem in text and (not outer or re.search(rf"{outer[-1]}(?:\.{stem}|\s+as)\b|{taken}", text) is not None)
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    """Those that are not in a scope of their own."""
+    """The nodes of a scope, without those of the scopes nested in it."""
     waiting = list(ast.iter_child_nodes(scope))
     while waiting:
         yield (node := waiting.pop())
-        if not isinstance(node, (*_SCOPES, ast.GeneratorExp)):
+        if not isinstance(node, _SCOPES):
             waiting += ast.iter_child_nodes(node)
 
 
@@ -315,12 +305,6 @@ def _bound_name(node: ast.AST) -> str:
 
 def _module_of(node: ast.ImportFrom) -> str:
     return "." * node.level + (node.module or "")
-
-
-def _dotted(node: ast.AST) -> str:
-    if isinstance(node, ast.Attribute):
-        return f"{owner}.{node.attr}" if (owner := _dotted(node.value)) else ""
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _function_of(parameters: str) -> Def:
@@ -350,7 +334,7 @@ def _signature(function: Def) -> inspect.Signature:
 
 
 def _fits(signature: inspect.Signature, call: ast.Call, has_self: bool, passed: set[str | None], name: str) -> bool:
-    is_unbound = owner_of(name) and _dotted(call.func).endswith(name) and "cls" not in signature.parameters
+    is_unbound = owner_of(name) and dotted(call.func).endswith(name) and "cls" not in signature.parameters
     positional = [None] * (has_self and not is_unbound) + [n for n in call.args if not isinstance(n, ast.Starred)]
     keywords = {word.arg: word.value for word in call.keywords if word.arg}
     is_partial = len(keywords) < len(call.keywords) or any(isinstance(node, ast.Starred) for node in call.args)

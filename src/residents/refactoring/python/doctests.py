@@ -15,13 +15,13 @@ _PROMPT = re.compile(r"(?m)^[ \t]*(?:>>>|\.\.\.) ")
 
 
 def is_example(source: Source, offset: int) -> bool:
-    """It is code after a prompt, and in no string or comment of that code."""
+    """Whether the offset is in code after a prompt, and in no string or comment of that code."""
     before = source.before(offset)
     return bool(_PROMPT.match(before)) and not re.search("[\"'#]", re.sub(r"""(["']).*?\1""", "", before))
 
 
 def is_raised(source: Source, start: int, end: int) -> bool:
-    """It is the class in the last line of an expected traceback."""
+    """Whether this is the class in the last line of an expected traceback."""
     is_first = re.fullmatch(r"\s*[\w.]*", source.before(start)) and source.after(end)[:1] in ("", ":")
     return bool(is_first) and b"Traceback (most" in source.data[max(start - 120, 0) : start]
 

@@ -14,20 +14,21 @@ from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import InUseError
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
+from residents.refactoring.python.calls import constructions
 from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.scopes import PythonSource
-from residents.refactoring.python.signatures import constructions
 from residents.refactoring.python.uses import UseSearch
 from residents.refactoring.source import ancestors, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part, owner_of
 
-# Full names. The first neither keep a definition nor look for its members, and calling the second changes nothing.
+# Decorators and base classes that neither register a definition nor look up its members, by full name.
 _INERT = re.compile(
     r"(?:builtins|abc|collections|contextlib|dataclasses|enum|functools|typing|typing_extensions|attrs?)\."
     r"|pytest\.mark\.|(?:unittest\.)?mock\.|unittest\.(?:skip|expected)"
 )
+# Functions that have no side effects, by full name.
 _PURE = re.compile(
     r"builtins\.(?!print|open|input|exec|eval|next|setattr|delattr|__import__)|pathlib\.\w*Path$|logging\.getLogger$"
     r"|(?:collections|dataclasses|datetime|decimal|enum|functools|math|operator|os\.path|re|typing)\.|os\.(?:getenv|environ\.get)$"
@@ -37,14 +38,14 @@ _REFLECTS = re.compile(r"""asdict\(|\b(?:vars|fields)\(|__dict__|\b[gs]etattr\([
 _LOADS = re.compile(r"""(?:import_module|__import__)\((?!["'][\w.]+["']\s*[,)])""")
 
 
-def review(codebase: Codebase, operation: Operation) -> None:
+def ask_about(codebase: Codebase, operation: Operation) -> None:
     """`codebase` reads the files as they were, and its draft holds the operation."""
     if operation.verb in ("rewrite", "signature") or parameter_in(operation.subjects[0]):
         return
     before, after = NameResolver(codebase), NameResolver(codebase.edited())
     for path, name in map(split_place, operation.subjects):
         if name and is_python(path):
-            _DefinitionReview(before, after, path, name).ask(operation)
+            _DefinitionHazards(before, after, path, name).ask(operation)
         elif not name and (is_python(path) or f"{path}/__init__.py" in codebase.paths):
             _ask_about_loaders(before, after, path)
         destination = split_place(operation.to)[0]
@@ -54,8 +55,8 @@ def review(codebase: Codebase, operation: Operation) -> None:
     _ask_about_shadows(before, after)
 
 
-class _DefinitionReview:
-    """Of code that Python or a library reaches by its name, or that does something by being defined."""
+class _DefinitionHazards:
+    """For a definition that Python or a library reaches by its name, or that does something by being defined."""
 
     def __init__(self, before: NameResolver, after: NameResolver, path: str, name: str) -> None:
         self._before, self._after = before, after
@@ -92,15 +93,15 @@ class _DefinitionReview:
         if not owner or not self._is_field() or names.member(owner, "__init__"):
             return
         classes = [node for kind in names.lineage(owner)[::-1] if (node := kind.definition("class_definition"))]
-        made = (node for node in classes if scopes.decorators_of(node) or "NamedTuple" in field(node, "superclasses"))
+        made = (node for node in classes if syntax.decorators_of(node) or "NamedTuple" in field(node, "superclasses"))
         fields = list(dict.fromkeys(name for definition in made for name in _fields(definition)))
         if self._word not in fields:
             return
         places: list[str] = []
         for use in (use for use in constructions(names, owner) if use.role == "code"):
             pattern = next((node for node in list(ancestors(use.node))[:2] if node.type == "class_pattern"), None)
-            call = scopes.call_of(use.node)
-            given = scopes.arguments_of(call) if call else [node.children[0] for node in parts(pattern)[1:]]
+            call = syntax.call_of(use.node)
+            given = syntax.arguments_of(call) if call else [node.children[0] for node in parts(pattern)[1:]]
             placed = [node.type for node in given if not node.type.startswith(("keyword_", "dictionary_splat"))]
             if len(placed) > fields.index(self._word) or "list_splat" in placed:
                 places.append(f"{use.source.path} (line {use.line})")
@@ -118,8 +119,8 @@ class _DefinitionReview:
             return
         for path in sorted({use.source.path for use in self._search.uses() if use.role == "code"}):
             source = self._after.source(path)
-            nodes = (parent_of(node) for node in source.identifiers(self._word) if scopes.is_attribute(node))
-            holders = (node.children[0] for node in nodes if scopes.is_assigned(node))
+            nodes = (parent_of(node) for node in source.identifiers(self._word) if syntax.is_attribute(node))
+            holders = (node.children[0] for node in nodes if syntax.is_assigned(node))
             modules = (node for node in holders if (held := self._after.of(source, node)) and not held.name)
             question = f"{said}, and {self._path} imports a copy. Must the assignment at {{lines}} reach both?"
             _ask(self._after, source, question, modules)
@@ -139,7 +140,7 @@ class _DefinitionReview:
         return ""
 
     def _is_unused(self, verb: str) -> bool:
-        """So if it runs at all, something else reaches it. A fixture is only found where it stands."""
+        """If nothing in the project uses it, a framework may. A fixture is only found in the file where it stands."""
         if self._is_fixture():
             is_automatic = "autouse" in text_of(parent_of(self._function or self._source.root))
             return verb == "move" or (verb == "delete" and is_automatic)
@@ -147,10 +148,10 @@ class _DefinitionReview:
         return all(is_test(use.source.path) and not is_test(self._path) for use in uses)
 
     def _is_fixture(self) -> bool:
-        return self._function is not None and scopes.is_fixture(self._function)
+        return self._function is not None and syntax.is_fixture(self._function)
 
     def _is_field(self) -> bool:
-        return bool(self._owner) and not self._definition and not all(map(scopes.is_attribute, self._nodes))
+        return bool(self._owner) and not self._definition and not all(map(syntax.is_attribute, self._nodes))
 
     @property
     def _nodes(self) -> tuple[Node, ...]:
@@ -158,7 +159,7 @@ class _DefinitionReview:
 
     def _registrar(self) -> str:
         """The first decorator that is not known only to wrap or mark it."""
-        for decorator in scopes.decorators_of(self._definition) if self._definition else ():
+        for decorator in syntax.decorators_of(self._definition) if self._definition else ():
             dotted = decorator.partition("(")[0]
             if dotted.endswith((".setter", ".getter", ".deleter", "property")):
                 continue
@@ -182,9 +183,9 @@ class _DefinitionReview:
         for binding in () if self._definition else self._nodes:
             value = parent_of(binding).child_by_field_name("right")
             for call in (node for node in (descendants(value) if value else ()) if node.type == "call"):
-                is_of_literal = scopes.first_part(call.children[0]).type == "string"
+                is_of_literal = syntax.first_part(call.children[0]).type == "string"
                 is_pure = is_of_literal or _PURE.match(_full_name(self._source, field(call, "function")))
-                if not is_pure and not scopes.is_in_a_body(call):
+                if not is_pure and not syntax.is_in_a_body(call):
                     yield call
 
     def _readers(self) -> Iterator[PythonSource]:
@@ -201,7 +202,7 @@ class _DefinitionReview:
 
 
 def _fields(definition: Node) -> Iterator[str]:
-    """Those of a class that its constructor takes by position."""
+    """The fields of a class that its constructor takes by position."""
     for statement in parts(definition.child_by_field_name("body")):
         assignment = statement.children[0]
         is_apart = re.search(r"\bClassVar\b|\bKW_ONLY\b|\bkw_only=True|\binit=False", text_of(statement))
@@ -222,7 +223,7 @@ def _spellings(source: PythonSource, word: str) -> Iterator[Node]:
 
 
 def _full_name(source: PythonSource, dotted: str) -> str:
-    """As it was imported. Empty for one of the file's own."""
+    """The dotted name with the module that it is imported from. Empty for one of the file's own."""
     first, dot, rest = dotted.partition(".")
     bindings = source.bindings(source.root, first)
     for _, item in filter(None, map(scopes.item_around, bindings)):
@@ -252,7 +253,7 @@ def _ask_about_loaders(before: NameResolver, after: NameResolver, path: str) -> 
             continue
         spans = source.search(rf"""(?<=["'])(?:{re.escape(stem)}|{re.escape(package or stem)})\b""")
         strings = [parent_of(source.node_at(*span)) for span in spans]
-        named = [s for s in strings if re.fullmatch(rf"{re.escape(stem)}(?:\.[A-Z]\w*)?", scopes.string_value(s) or "")]
+        named = [s for s in strings if re.fullmatch(rf"{re.escape(stem)}(?:\.[A-Z]\w*)?", syntax.string_value(s) or "")]
         built = [string for string in strings if package and prefix.match(text_of(string))]
         settings = [string for string in named if re.match(r"[A-Z_]+ *[:+=]", text_of(top_statement(string)))]
         _ask(after, source, question, named + built if loads else settings)
@@ -287,8 +288,8 @@ def _ask_about_surroundings(before: NameResolver, after: NameResolver, path: str
     said = f"Code has come here from {path}."
 
     def arrived(variable: str) -> list[Node]:
-        known = {text_of(scopes.statement_of(node)) for node in was.variables(variable, was.root)}
-        return [node for node in now.variables(variable, now.root) if text_of(scopes.statement_of(node)) not in known]
+        known = {text_of(syntax.statement_of(node)) for node in was.variables(variable, was.root)}
+        return [node for node in now.variables(variable, now.root) if text_of(syntax.statement_of(node)) not in known]
 
     def line(node: Node) -> str:
         return now.after(now.line_start(node.start_byte))
@@ -309,13 +310,13 @@ def _ask_about_surroundings(before: NameResolver, after: NameResolver, path: str
 
 
 def _scripts(source: PythonSource) -> list[Node]:
-    return [node for node in parts(source.root) if "__main__" in field(node, "condition")]
+    return list(filter(syntax.is_main_block, parts(source.root)))
 
 
 def _imports_off_the_path(source: PythonSource, was: PythonSource, now: PythonSource) -> Iterator[Node]:
     changes = [start for start, _ in source.search(r"\bsys\.path(?:\.(?:insert|append|extend)\(|\S* \+?= )")]
     later = (node for node in source.imports() if changes and node.start_byte > changes[0])
     modules = {item.module for node in later for item in scopes.items_of(node).values()}
-    modules -= {item.module for node in was.imports() for item in scopes.items_of(node).values()}
+    modules -= {item.module for item in was.import_items().values()}
     modules = {module for module in modules if module.partition(".")[0] not in {"", *stdlib_module_names}}
     return (node for node in now.imports() if any(i.module in modules for i in scopes.items_of(node).values()))

@@ -9,9 +9,10 @@ from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.names import NameResolver, is_package, is_python, module_parts
-from residents.refactoring.python.scopes import Imported, PythonSource, is_docstring
+from residents.refactoring.python.scopes import Imported, PythonSource
+from residents.refactoring.python.syntax import is_docstring
 from residents.refactoring.source import Splice, contains, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 
@@ -35,7 +36,7 @@ def relative_module(path: str, importer: str) -> str:
 def with_imports(
     names: NameResolver, path: str, text: str, imports: Iterable[Imported], like: PythonSource | None = None
 ) -> str:
-    """The file that they come from shows the manner, where this one does not."""
+    """The text with these imports added. Where it shows no style of its own, that of `like` is followed."""
     shown = opening_imports(like) if like else []
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text if text.endswith("\n") or not text else f"{text}\n")
@@ -47,11 +48,11 @@ def with_imports(
 
 
 def with_type_imports(names: NameResolver, path: str, text: str, imports: Iterable[Imported]) -> str:
-    """Under `if TYPE_CHECKING`."""
+    """The text with these imports added under `if TYPE_CHECKING`."""
     for imported in dict.fromkeys(imports):
         source = PythonSource(path, text)
         if guarded := [
-            node for node in source.imports() if scopes.is_for_types(node) and not scopes.is_in_a_body(node)
+            node for node in source.imports() if syntax.is_for_types(node) and not syntax.is_in_a_body(node)
         ]:
             text = source.spliced(adding(names, source, imported, guarded))
             continue
@@ -65,14 +66,14 @@ def with_type_imports(names: NameResolver, path: str, text: str, imports: Iterab
 
 
 def opening_imports(source: PythonSource) -> list[Node]:
-    """Those before the first definition."""
+    """The imports before the first definition."""
     statements = parts(source.root)
     first = next((place for place, node in enumerate(statements) if node.type.endswith("definition")), None)
     return [node for node in statements[:first] if node.type in scopes.IMPORTS]
 
 
 def leading_imports(source: PythonSource) -> list[Node]:
-    """Those before any code that they may depend on, such as a change to the search path."""
+    """The imports before any code that they may depend on, such as a change to the search path."""
     statements = parts(source.root)
     code = (place for place, node in enumerate(statements) if not _is_harmless(node))
     return [node for node in statements[: next(code, None)] if node.type in scopes.IMPORTS]
@@ -86,7 +87,7 @@ def adding(
     names: NameResolver, source: PythonSource, imported: Imported, among: list[Node], shown: Iterable[Node] = ()
 ) -> list[Splice]:
     statements = {node: items for node in among if (items := scopes.items_of(node))}
-    is_late = any(map(scopes.is_in_a_body, among))
+    is_late = any(map(syntax.is_in_a_body, among))
     if any(
         imported in scopes.items_of(node).values() for node in [*among, *([] if is_late else opening_imports(source))]
     ):
@@ -173,7 +174,7 @@ def _bracketed(source: PythonSource, statement: Node, items: list[Imported]) -> 
 
 
 def wrap_imports(before: Codebase) -> None:
-    """Those that an operation made longer than the linter's limit, or with no limit, than any line of the file."""
+    """Wraps the imports that now exceed the linter's limit, or with no limit, the file's longest line."""
     after = before.edited()
     limit = _LINE_LENGTH.search("\n".join(map(before.text, _LINTER_SETTINGS)))
     for path in filter(is_python, after.draft.since(before.start).paths):
@@ -218,6 +219,10 @@ def without_imports(source: PythonSource, gone: Iterable[Node]) -> str:
     return source.text
 
 
+def without_imported(source: PythonSource, gone: Collection[Imported]) -> str:
+    return without_imports(source, [node for node, item in source.import_items().items() if item in gone])
+
+
 def is_used(source: PythonSource, item: Node, imported: Imported) -> bool:
     """In code, in `__all__` or in a quoted annotation. `import a.b` is used where `a.b` is, or no other gives `a`."""
     scope = source.home_of(item, imported.variable)
@@ -226,8 +231,8 @@ def is_used(source: PythonSource, item: Node, imported: Imported) -> bool:
         if node.type == "identifier":
             is_use = scopes.is_variable(node) and not scopes.import_around(node) and source.home_of(node) == scope
         else:
-            is_use = node.type == "string_content" and (scopes.is_export(node) or scopes.is_annotation(parent_of(node)))
-            is_use = is_use or imported.variable in scopes.formatted_globals(parent_of(node))
+            is_use = node.type == "string_content" and (syntax.is_export(node) or syntax.is_annotation(parent_of(node)))
+            is_use = is_use or imported.variable in syntax.formatted_globals(parent_of(node))
         if is_use and (imported.name or imported.alias or _needs(source, node, imported, scope)):
             return True
     return False
@@ -272,7 +277,7 @@ def _lists_of_names(source: PythonSource) -> Iterator[dict[Node, _Order]]:
 
 
 def _runs_of_statements(source: PythonSource) -> Iterator[dict[Node, _Order]]:
-    """Those on neighbouring lines. One with a comment beside it ends a run."""
+    """The groups of imports on neighbouring lines. One with a comment beside it ends a group."""
     run: dict[Node, _Order] = {}
     for statement in source.imports():
         if run and source.between(list(run)[-1].end_byte, statement.start_byte).strip(" ") != "\n":
@@ -299,7 +304,7 @@ def prune_imports(before: Codebase) -> None:
 
 
 def _newly_unused(codebase: Codebase, was: PythonSource, now: PythonSource) -> Iterator[Node]:
-    old = [pair for statement in was.imports() for pair in scopes.items_of(statement).items()]
+    old = was.import_items().items()
     for statement in now.imports():
         for item, imported in scopes.items_of(statement).items():
             word = imported.alias or imported.name or imported.module
@@ -312,13 +317,13 @@ def _newly_unused(codebase: Codebase, was: PythonSource, now: PythonSource) -> I
 
 
 def _is_guarded(statement: Node) -> bool:
-    """Whether it can be imported may be the very point."""
+    """An import inside `try` may be there only to test whether the module exists."""
     outer = parent_of(parent_of(statement))
     return outer.type == "try_statement" and contains(outer.child_by_field_name("body"), statement)
 
 
 def is_reexported(codebase: Codebase, path: str, variable: str) -> bool:
-    """Another file may take the name from this one."""
+    """Whether another file may import the name from this one."""
     stem, name = re.escape(stem_of(path)), re.escape(variable)
     module = rf"(?:\b{stem}|\.)" if is_package(path) else rf"\b{stem}"
     taking = re.compile(rf"\b{stem}(?:\.|,\s*[\"']){name}\b|{module}\s+import\s+(?:\([^)]*|.*)\b{name}\b")

@@ -11,7 +11,7 @@ from typing import Protocol
 from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.scopes import FOREIGN, Binding, PythonSource
 from residents.refactoring.source import ancestors, contains, is_field, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
@@ -140,7 +140,7 @@ class Inference:
             return self._returned(Binding(source.path, f"<{node.start_byte}>", (node,))) if _is_read(outer) else None
         if annotation := outer.child_by_field_name("type"):
             return self.annotated(source, annotation) or self._value(source, outer, node)
-        if scopes.parameter_of(node):
+        if syntax.parameter_of(node):
             fixture = self._fixture(source, node)
             kind = self._returned(fixture)
             definition = fixture and fixture.definition("function_definition")
@@ -153,7 +153,7 @@ class Inference:
             kind = self.type_of(source, parent_of(outer).children[0])
             enter = self._names.member(kind, "__enter__") if kind and kind.path else None
             is_entered = enter and parent_of(parent_of(outer)).type == "with_item"
-            if parent_of(parent_of(outer)).type == "except_clause":  # an heir of a foreign class may be caught
+            if parent_of(parent_of(outer)).type == "except_clause":  # a subclass of a foreign class may be caught
                 return caught if (caught := kind and (kind.item or kind)) != FOREIGN else None
             return self._returned(enter, kind) if is_entered else kind
         if outer.type in ("for_statement", "for_in_clause") and value:
@@ -168,7 +168,7 @@ class Inference:
         call = loop.child_by_field_name("right")
         if not loop.type.startswith("for_") or not call or call.type != "call":
             return None
-        if field(call, "function") == "enumerate" and (arguments := scopes.arguments_of(call)):
+        if field(call, "function") == "enumerate" and (arguments := syntax.arguments_of(call)):
             return self._element(source, arguments[0])
         is_items = field(call, "function").endswith(".items")
         return kind.item if is_items and (kind := self.type_of(source, call.children[0].children[0])) else None
@@ -176,7 +176,7 @@ class Inference:
     def _fixture(self, source: PythonSource, parameter: Node) -> Kind:
         """What pytest gives to this parameter."""
         function, name = source.home_of(parameter), text_of(parameter)
-        if not scopes.takes_fixtures(function):
+        if not syntax.takes_fixtures(function):
             return None
         owner, names = scopes.scope_of(function), self._names
         places = [names.class_at(source, owner)] if owner.type == "class_definition" else []
@@ -184,7 +184,7 @@ class Inference:
         places += [Binding(path) for path in [source.path, *shared] if path in names.codebase.paths]
         for found in (self._names.member(place, name) for place in places):
             definition = found and found.definition("function_definition")
-            if definition and definition != function and scopes.is_fixture(definition):
+            if definition and definition != function and syntax.is_fixture(definition):
                 return found
         return None
 
@@ -206,7 +206,7 @@ class Inference:
         return replace(FOREIGN, item=self._common(kinds), is_mapping=is_mapping)
 
     def _result(self, source: PythonSource, call: Node) -> Kind:
-        function, arguments = call.children[0], scopes.arguments_of(call)
+        function, arguments = call.children[0], syntax.arguments_of(call)
         word = last_part(text_of(function))
         if word == "super":
             around = next((outer for outer in ancestors(call) if outer.type == "class_definition"), None)
@@ -232,10 +232,10 @@ class Inference:
         return kind if is_class and (kind == callee or not self._names.member(kind, "__call__")) else None
 
     def _handed_back(self, source: PythonSource, function: Binding, arguments: list[Node]) -> Kind:
-        """Of a plain function that always returns one of its arguments."""
+        """The result's type for a plain function that always returns one of its arguments."""
         definition = parent_of(function.nodes[0])
         returned = {text_of(statement).removeprefix("return ") for statement in _own(definition, "return_statement")}
-        if len(returned) != 1 or "." in function.name or scopes.decorators_of(definition):
+        if len(returned) != 1 or "." in function.name or syntax.decorators_of(definition):
             return None
         name, home = returned.pop(), self._names.source(function.path)
         pairs = zip(parts(definition.child_by_field_name("parameters")), arguments, strict=False)
@@ -254,14 +254,14 @@ class Inference:
         return self._element(source, arguments[0]) if function == "next" else None
 
     def _loaded(self, source: PythonSource, name: Node) -> Kind:
-        path = self._names.module(scopes.string_value(name) or "_", source.path)
+        path = self._names.module(syntax.string_value(name) or "_", source.path)
         return Binding(path) if path else None
 
     def _returned(self, function: Kind, receiver: Kind = None) -> Kind:
         if not function or not function.nodes or parent_of(function.nodes[0]).type != "function_definition":
             return None
         source, definition = self._names.source(function.path), parent_of(function.nodes[0])
-        decorators = [name.partition("(")[0] for name in scopes.decorators_of(definition)]
+        decorators = [name.partition("(")[0] for name in syntax.decorators_of(definition)]
         if "overload" in map(last_part, decorators):
             return None
         if annotation := definition.child_by_field_name("return_type"):
@@ -278,29 +278,29 @@ class Inference:
 
 
 def _statement(binding: Node) -> Node:
-    return parent_of(parent_of(binding) if scopes.is_attribute(binding) else binding)
+    return parent_of(parent_of(binding) if syntax.is_attribute(binding) else binding)
 
 
 def _is_read(definition: Node) -> bool:
-    return any(name.endswith("property") for name in scopes.decorators_of(definition))
+    return any(name.endswith("property") for name in syntax.decorators_of(definition))
 
 
 def _says_nothing(binding: Node) -> bool:
-    """Of the class that a variable holds: it is set to `None`, added to, or given a setter."""
+    """Whether a binding tells nothing of a variable's class: it sets `None`, adds to it, or defines a setter."""
     outer = _statement(binding)
     if outer.type == "function_definition":
-        return scopes.is_property(outer) and not _is_read(outer)
+        return syntax.is_property(outer) and not _is_read(outer)
     return outer.type == "augmented_assignment" or (outer.child_count == 3 and field(outer, "right") == "None")
 
 
 def _own(function: Node, kind: str) -> list[Node]:
-    """Its nodes of one kind, but for those of the functions in it."""
+    """A function's nodes of one type, without those of the functions in it."""
 
     def search(node: Node) -> Iterator[Node]:
         for child in node.named_children:
             if child.type == kind:
                 yield child
-            elif child.type not in scopes.FUNCTIONS and word in (child.text or b""):
+            elif child.type not in syntax.FUNCTIONS and word in (child.text or b""):
                 yield from search(child)
 
     word = kind.partition("_")[0].encode()
@@ -313,7 +313,7 @@ def _last_assigned(variable: Binding, use: Node) -> Node | None:
     last = max(earlier, key=_end_of, default=None)
     if not last or scopes.scope_of(last) != scopes.scope_of(use) or _says_nothing(last):
         return None
-    statement = scopes.statement_of(last)
+    statement = syntax.statement_of(last)
     if not contains(parent_of(statement) if statement.type == "expression_statement" else statement, use):
         return None
     loops = [node for node in ancestors(use) if node.type in ("for_statement", "while_statement")]
@@ -327,7 +327,7 @@ def _end_of(binding: Node) -> int:
 
 
 def _tested_class(variable: Node) -> str:
-    """The one that an `isinstance` round it has found it to be."""
+    """The class that an enclosing `isinstance` test has found the variable to be."""
     test = re.compile(rf"(?:.+ and )?isinstance\({re.escape(text_of(variable))}, ([\w.]+)\)(?: and .+)?")
     child = variable
     for outer in ancestors(variable):
@@ -336,14 +336,14 @@ def _tested_class(variable: Node) -> str:
         if (is_after_and or is_field(child, "consequence")) and " or " not in condition:
             if match := test.fullmatch(condition):
                 return match[1]
-        elif outer.type in scopes.FUNCTIONS:
+        elif outer.type in syntax.FUNCTIONS:
             break
         child = outer
     return ""
 
 
 def _divided(text: str, separator: str) -> list[str]:
-    """At the separators that are outside all brackets."""
+    """Splits at the separators that are outside all brackets."""
     pieces: list[str] = []
     for piece in filter(None, text.split(separator)):
         is_open = pieces and pieces[-1].count("[") > pieces[-1].count("]")

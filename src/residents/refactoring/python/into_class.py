@@ -9,15 +9,12 @@ from tree_sitter import Node
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import qualifier_of
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.classes import ClassMove
 from residents.refactoring.python.imports import is_used, leading_imports, without_exports, without_imports
 from residents.refactoring.python.layout import Layout
 from residents.refactoring.python.names import NameResolver, is_python
-from residents.refactoring.python.parameters import (
-    dropped_from_docstring,
-    parameters_of,
-)
+from residents.refactoring.python.parameters import dropped_from_docstring, parameters_of
 from residents.refactoring.python.scopes import Imported, PythonSource
 from residents.refactoring.source import Splice, Use, contains, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, in_order, text_of
@@ -44,12 +41,12 @@ class IntoClass(ClassMove):
         self._drop_imports()
 
     def _instance_parameter(self) -> str:
-        """The first one, if it is evidently an instance of the class."""
+        """The function's first parameter, if it is evidently an instance of the class."""
         first = next(iter(parameters_of(self._function)), None) if self._function else None
         if not self._function or not first or not first.is_named or first.default:
             return ""
-        calls = [(use, call) for use in self._all_uses if use.role == "code" and (call := scopes.call_of(use.node))]
-        given = [(self._names.source(use.source.path), a) for use, call in calls for a in scopes.arguments_of(call)[:1]]
+        calls = [(use, call) for use in self._all_uses if use.role == "code" and (call := syntax.call_of(use.node))]
+        given = [(self._names.source(use.source.path), a) for use, call in calls for a in syntax.arguments_of(call)[:1]]
         kinds = [kind for source, node in given if (kind := self._names.types.type_of(source, node))]
         is_class = any(self._names.of(source, node) == self._kind for source, node in given)
         is_other = any(node.type == "none" for _, node in given) or any(
@@ -71,30 +68,26 @@ class IntoClass(ClassMove):
         if not self._class or not self._kind:
             return
         self._search.namesakes.check_free([self._kind], self._word)
-        header = field(self._class, "superclasses") + "".join(scopes.decorators_of(self._class))
+        header = field(self._class, "superclasses") + "".join(syntax.decorators_of(self._class))
         is_field = field(self._statement.children[0], "type") and re.search("dataclass|NamedTuple|Model|attr", header)
         if "TypedDict" in header or (not self._function and (is_field or re.search("Enum|Flag", header))):
             raise OperationError(f"{self._word} would become a field or a member of {owner}.", "Choose another class.")
-        early = [node for node in source.mentions(self._word) if scopes.is_evaluated_at_once(source, node)]
+        early = [node for node in source.mentions(self._word) if syntax.is_evaluated_at_once(source, node)]
         early = [node for node in early if not contains(self._statement, node) and not self._is_in_class_body(node)]
         if any(node.start_byte < self._class.end_byte for node in early):
             cause = f"{source.path} needs {self._word} before {owner} is defined."
             raise OperationError(cause, f"Put {owner} above the code that uses {self._word}.")
 
-    def _raise_constants(self, definition: Node) -> list[Node]:
+    def _hoist_constants(self, definition: Node) -> list[Node]:
         """Copies above the class what the member needs as it is defined. Returns the statements to be cut."""
-        source, edits, top = (
-            self._source,
-            self._edits[self._source.path],
-            top_statement(definition),
-        )
-        needed = (n for n in source.globals_in(self._statement) if scopes.is_evaluated_at_once(source, n))
-        words = {text_of(node) for node in needed if not scopes.annotation_around(node)} - {self._word}
+        source, edits, top = self._source, self._edits[self._source.path], top_statement(definition)
+        needed = (n for n in source.globals_in(self._statement) if syntax.is_evaluated_at_once(source, n))
+        words = {text_of(node) for node in needed if not syntax.annotation_around(node)} - {self._word}
         late = (bound for word in words for bound in source.bindings(source.root, word)[:1])
         raised: list[Node] = []
         for bound in in_order(bound for bound in late if bound.end_byte > definition.start_byte):
             statement = top_statement(bound)
-            is_plain = statement.type == "expression_statement" and scopes.stands_alone(source, bound)
+            is_plain = statement.type == "expression_statement" and syntax.stands_alone(source, bound)
             if not is_plain or list(source.globals_in(statement)) != [bound]:
                 cause = f"{self._word} needs {text_of(bound)}, which would not be defined before {self._owner}."
                 raise OperationError(cause, f"Put {text_of(bound)} above {self._owner} in {source.path} first.")
@@ -116,7 +109,7 @@ class IntoClass(ClassMove):
         elif use.node.type != "identifier":
             edits.append(Splice(use.start, use.start, f"{owner}."))
         elif source is not self._source or not self._is_in_class_body(use.node):
-            call = scopes.call_of(use.node) if self._receiver else None
+            call = syntax.call_of(use.node) if self._receiver else None
             if call and (first := self._without_first_argument(source, call, self._receiver)):
                 edits += [Splice.of(call.children[0], f"{first[0]}.{self._word}"), *first[1]]
             else:
@@ -124,10 +117,10 @@ class IntoClass(ClassMove):
                 edits.append(Splice.of(use.node, f"{owner}.{self._word}"))
 
     def _check_visible(self, source: PythonSource, node: Node) -> None:
-        found = None if scopes.is_attribute(node) else self._names.variable(source, node, self._owner)
+        found = None if syntax.is_attribute(node) else self._names.variable(source, node, self._owner)
         if found and found != self._kind:
             raise OperationError(f"{source.path} has another {self._owner}.", "Rename one of the two first.")
-        is_starred = not scopes.is_attribute(node) and not source.bindings(source.home_of(node), text_of(node))
+        is_starred = not syntax.is_attribute(node) and not source.bindings(source.home_of(node), text_of(node))
         if is_starred and not found:
             module = Layout(self._names).module_for(self._source.path, source, self._source)
             self._imports[source.path].append(Imported(module, self._owner))
@@ -142,9 +135,9 @@ class IntoClass(ClassMove):
             new = Imported(item[1].module, top, top * (item[1].alias == self._word))
             held = self._kind and self._names.variable(source, use.node, top) == self._kind
             known = source.bindings(source.home_of(use.node, top), top)
-            if held and known and not all(map(scopes.is_for_types, known)):
+            if held and known and not all(map(syntax.is_for_types, known)):
                 self._leaving[source.path].append(item[1])
-            elif scopes.statement_of(use.node) in leading_imports(source) and source.path != self._source.path:
+            elif syntax.statement_of(use.node) in leading_imports(source) and source.path != self._source.path:
                 self._leaving[source.path].append(item[1])
                 self._imports[source.path].append(new)
             else:
@@ -158,7 +151,7 @@ class IntoClass(ClassMove):
         source, before = use.source, use.source.before(use.start)
         qualifier, edits = qualifier_of(before), self._edits[use.source.path]
         string = parent_of(use.node) if is_python(source.path) else None
-        if string and scopes.string_value(string) == self._word:  # as in `patch.object(module, "name")`
+        if string and syntax.string_value(string) == self._word:  # as in `patch.object(module, "name")`
             module = parts(parent_of(string))[0]
             is_given = module != string and parent_of(string).type == "argument_list"
             edits += [Splice(module.end_byte, module.end_byte, f".{self._owner}")] if is_given else []
@@ -195,17 +188,17 @@ class IntoClass(ClassMove):
         is_inline = source.before(body[0].start_byte).strip()
         indent = source.indent(self._class.start_byte) + "    " if is_inline else source.indent(body[0].start_byte)
         code = self._reindented(self._own_edits(), indent)
-        edits += source.cuts([self._statement, *self._raise_constants(self._class)])
+        edits += source.cuts([self._statement, *self._hoist_constants(self._class)])
         if [text_of(statement) for statement in body] in (["pass"], ["..."]):
             at = len(source.data[: body[0].start_byte].rstrip())
             edits.append(Splice(at, source.line_end(body[0].end_byte - 1), f"\n{code}"))
         elif is_inline:
             raise OperationError(f"{self._owner} is written on one line.", "Give its body a line of its own.")
-        elif self._function or all(map(scopes.is_docstring, body)):
+        elif self._function or all(map(syntax.is_docstring, body)):
             at = source.line_end(self._class.end_byte - 1)
             edits.append(Splice(at, at, "\n" * (1 + (source.data[at - 1 : at] != b"\n")) + code))
         else:
-            first = body[scopes.is_docstring(body[0])]
+            first = body[syntax.is_docstring(body[0])]
             at = source.block(*first.byte_range)[0]
             edits.append(Splice(at, at, code + "\n" * first.type.endswith("definition")))
 
@@ -215,9 +208,9 @@ class IntoClass(ClassMove):
         start = (self._class or self._statement).start_byte
         for node in source.globals_in(self._statement):
             is_later = any(bound.start_byte > start for bound in source.bindings(source.root, text_of(node))[:1])
-            annotation = scopes.annotation_around(node) if is_later and not contains(parameter, node) else None
-            if annotation and scopes.is_evaluated_at_once(source, node):
-                yield Splice.of(annotation, scopes.quoted(annotation))
+            annotation = syntax.annotation_around(node) if is_later and not contains(parameter, node) else None
+            if annotation and syntax.is_evaluated_at_once(source, node):
+                yield Splice.of(annotation, syntax.quoted(annotation))
         if function and parameter:
             name = self._receiver if "self" in map(text_of, descendants(function)) else "self"
             self._rename_receiver(function, name)
@@ -236,7 +229,7 @@ class IntoClass(ClassMove):
         }
         for path in sorted(set(importers)):
             was, source = self._names.source(path), names.source(path)
-            pairs = [pair for statement in source.imports() for pair in scopes.items_of(statement).items()]
+            pairs = source.import_items().items()
             was_used = any(use.source is was and use.role == "code" for use in self._all_uses)
             is_spare = was_used and path not in passing and not was.identifiers(top)
             spare = [node for node, item in pairs if is_spare and item.name == top and not is_used(source, node, item)]

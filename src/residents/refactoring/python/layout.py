@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import chain
 from posixpath import dirname, join
 
-from residents.refactoring.python import scopes
 from residents.refactoring.python.imports import relative_module
 from residents.refactoring.python.names import NameResolver, is_python, module_parts
 from residents.refactoring.python.scopes import PythonSource
@@ -51,24 +50,24 @@ class Layout:
         return self.files.get(package, package) == package_of(self.files[path])
 
     def full_name(self, path: str, old: str = "", written: str = "") -> str:
-        """Counted from the same folder as `written`, the name by which `old` was imported."""
+        """A module's dotted name, counted from the same folder as `written`, the name by which `old` was imported."""
         root, parts = module_parts(old)[: -written.count(".") - 1], module_parts(path)
         is_below = written and not written.startswith(".") and parts[: len(root)] == root
         return ".".join(parts[len(root) :]) if is_below and (root or "src" not in parts[:1]) else self._name_of(path)
 
     def spelling(self, path: str, importer: str, old: str, written: str) -> str:
-        """In the manner of `written`."""
+        """How `importer` should name the module at `path`: relatively if `written` is, and otherwise in full."""
         tops = {self._name_of(file).partition(".")[0] for file in (path, importer)}
         if written.startswith(".") and (len(tops) == 1 or dirname(path) == dirname(importer)):
             return relative_module(path, importer)
         return self.full_name(path, old, written)
 
     def module_for(self, path: str, importer: PythonSource, model: PythonSource) -> str:
-        """Relative, if that is how the file imports modules that are as near. `model` and its neighbours come next."""
+        """How to import `path`, in the style of `importer`, or failing that of `model` or its neighbours."""
         top, is_near = self._name_of(path).partition(".")[0], dirname(path) == dirname(importer.path)
         neighbours = (file for file in self.names.codebase.below(dirname(model.path))[:8] if is_python(file))
         for source in chain((importer, model), map(self.names.source, neighbours)):
-            modules = [item.module for node in source.imports() for item in scopes.items_of(node).values()]
+            modules = [item.module for item in source.import_items().values()]
             own = [module for module in modules if module.partition(".")[0] in ("", top)]
             alike = [m for m in own if (dirname(self.names.module(m, source.path)) == dirname(source.path)) == is_near]
             if own := alike or own:

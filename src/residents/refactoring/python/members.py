@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import is_library_member
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.parameters import Arguments, parameters_of
 from residents.refactoring.python.scopes import FOREIGN, Binding, PythonSource
@@ -55,7 +55,7 @@ class Namesakes:
         return {member for member in self.members if not _holds_data(member)}
 
     def family(self, member: Binding) -> set[Binding]:
-        """Those that it overrides or that override it, and those that serve the same protocol."""
+        """The members that it overrides or that override it, and those that serve the same protocol."""
         family, chains = {member}, [*self._chains.values(), *self._conformances()]
         is_private = self._word.startswith("__") and not self._word.endswith("__")
         while not is_private and (linked := [chain for chain in chains if chain & family and chain - family]):
@@ -64,7 +64,7 @@ class Namesakes:
         return family | others if not is_private and all(map(self._extends_unknown, others)) else family
 
     def _extends_unknown(self, member: Binding) -> bool:
-        """It calls the member of a base that cannot be told, so it overrides one of its namesakes."""
+        """Whether it calls the same member of an unknown base, and so overrides one of the members of that name."""
         definition = member.definition("function_definition")
         if not definition or f"super().{self._word}(" not in text_of(definition):
             return False
@@ -80,16 +80,16 @@ class Namesakes:
                 yield from (chain | self._chains[kind] for kind in kinds)
 
     def possible(self, source: PythonSource, attribute: Node) -> set[Binding]:
-        """Those that an attribute may be, where its object's class is unknown or has no such member itself."""
+        """The members that an attribute may mean, where its object's class is unknown or has no such member itself."""
         kind, members = self._names.types.type_of(source, attribute.children[0]), self.members
         if kind and kind.definition("class_definition"):
-            heirs = [chain for heir, chain in self._chains.items() if kind in self._names.lineage(heir)]
-            members = set[Binding]().union(*heirs) or (set[Binding]() if self._has_foreign_base(kind) else members)
+            subclasses = [chain for subclass, chain in self._chains.items() if kind in self._names.lineage(subclass)]
+            members = set[Binding]().union(*subclasses) or (set[Binding]() if self._has_foreign_base(kind) else members)
         return {member for member in members if self._fits(member, attribute)} or members
 
     def may_be_foreign(self, source: PythonSource, attribute: Node, family: set[Binding]) -> bool:
         """The name is one that objects from outside the project have too, and nothing shows that this is none."""
-        receiver, call, names = attribute.children[0], scopes.call_of(attribute), self._names
+        receiver, call, names = attribute.children[0], syntax.call_of(attribute), self._names
         if not is_library_member(self._word):
             return False
         if (kind := names.types.type_of(source, receiver)) and kind.definition("class_definition"):
@@ -98,26 +98,26 @@ class Namesakes:
         nodes = source.variables(text_of(receiver), source.home_of(receiver)) if receiver.type == "identifier" else []
         others = {field(parent_of(node), "attribute") for node in nodes} - {""}
         is_ours = any(names.member(kind, word) for word in others if not is_library_member(word) for kind in kinds)
-        return not is_ours and (call is None or _fits_a_built_in(self._word, scopes.arguments_of(call)))
+        return not is_ours and (call is None or _fits_a_built_in(self._word, syntax.arguments_of(call)))
 
     def _foreign_bases(self, kind: Binding) -> list[Node]:
         bases = (pair for known in self._names.lineage(kind) for pair in self._names.bases(known).items())
         return [node for node, base in bases if base == FOREIGN and last_part(text_of(node)) not in _EMPTY_BASES]
 
     def _has_foreign_base(self, kind: Binding) -> bool:
-        """One that must be where an unknown member comes from."""
+        """Whether an unknown member must come from a base class outside the project."""
         bases = (base for known in self._names.lineage(kind) for base in self._names.bases(known).values())
         return bool(self._foreign_bases(kind)) and None not in bases and not self._names.member(kind, "__getattr__")
 
     def _fits(self, member: Binding, attribute: Node) -> bool:
         """A method must take the call's arguments, and is no operand. Plain data cannot be called."""
-        definition, call = member.definition("function_definition"), scopes.call_of(attribute)
-        decorators = scopes.decorators_of(definition) if definition else []
-        if not definition or scopes.is_property(definition):
+        definition, call = member.definition("function_definition"), syntax.call_of(attribute)
+        decorators = syntax.decorators_of(definition) if definition else []
+        if not definition or syntax.is_property(definition):
             return not call or not _holds_data(member)
         if not call:
             return not _is_used_as_data(attribute)
-        parameters, arguments = parameters_of(definition), scopes.arguments_of(call)
+        parameters, arguments = parameters_of(definition), syntax.arguments_of(call)
         is_bound = "staticmethod" not in decorators and parameters and parameters[0].is_named
         is_wrapped = any(not name.endswith(("method", "override")) for name in decorators)
         return is_wrapped or Arguments(arguments, parameters[bool(is_bound) :]).fit()
@@ -127,19 +127,23 @@ class Namesakes:
         self.check_not_inherited(family)
 
     def check_free(self, kinds: list[Binding], word: str) -> None:
-        for kind in self._with_heirs(kinds):
+        for kind in self._with_subclasses(kinds):
             if found := self._names.member(kind, word):
                 raise OperationError(f"{found.path} already defines {found.name}.", "Choose another name.")
 
-    def _with_heirs(self, kinds: list[Binding]) -> list[Binding]:
+    def _with_subclasses(self, kinds: list[Binding]) -> list[Binding]:
         names = self._names
         for kind in kinds:
             word = last_part(kind.name)
             listing = re.compile(rf"\bclass \w+[(\[][^:]*\b{word}\b")
             paths = (path for path in names.codebase.holding(word) if listing.search(names.codebase.text(path)))
             for source in map(names.source, filter(is_python, paths)):
-                heirs = (names.class_at(source, node) for node in map(scopes.heir_at, source.identifiers(word)) if node)
-                kinds += [heir for heir in heirs if heir not in kinds and kind in names.lineage(heir)]
+                subclasses = (
+                    names.class_at(source, node) for node in map(syntax.subclass_at, source.identifiers(word)) if node
+                )
+                kinds += [
+                    subclass for subclass in subclasses if subclass not in kinds and kind in names.lineage(subclass)
+                ]
         return kinds
 
     def check_not_inherited(self, family: set[Binding]) -> None:
@@ -167,7 +171,7 @@ class Namesakes:
 
 
 def _fits_a_built_in(word: str, arguments: list[Node]) -> bool:
-    """True where that cannot be told."""
+    """Whether a built-in type's method of this name takes these arguments. True where that cannot be told."""
     kinds = (str, bytes, list, dict, set, re.Pattern, re.Match)
     methods = [getattr(kind, word) for kind in kinds if hasattr(kind, word)]
     if not methods or any(node.type.endswith("splat") for node in arguments):
@@ -189,7 +193,7 @@ def _holds_data(member: Binding) -> bool:
 
 
 def _is_plain_data(binding: Node) -> bool:
-    outer = parent_of(parent_of(binding) if scopes.is_attribute(binding) else binding)
+    outer = parent_of(parent_of(binding) if syntax.is_attribute(binding) else binding)
     value = outer.child_by_field_name("right")
     return value is not None and value.type in ("true", "false", "integer", "float", "string", "list", "dictionary")
 

@@ -6,10 +6,11 @@ from sys import stdlib_module_names
 
 from residents.domain.paths import is_document
 from residents.refactoring.prose import is_data
-from residents.refactoring.python import scopes
+from residents.refactoring.python import syntax
 from residents.refactoring.python.layout import Layout
 from residents.refactoring.python.names import is_package, is_python
-from residents.refactoring.python.scopes import Binding, is_docstring
+from residents.refactoring.python.scopes import Binding
+from residents.refactoring.python.syntax import is_docstring
 from residents.refactoring.source import Source, Splice, parent_of
 from residents.syntax.languages.grammar import text_of
 from residents.syntax.symbols import last_part, owner_of
@@ -95,10 +96,10 @@ class Mentions:
         if not is_python(self._source.path):
             return self._source.path.endswith((".md", ".rst", ".txt"))
         node = self._source.node_at(start, start + 1)
-        return node.type == "comment" or is_docstring(scopes.statement_of(node))
+        return node.type == "comment" or is_docstring(syntax.statement_of(node))
 
     def _import_lines(self, path: str, home: str) -> Iterator[Splice]:
-        """In the examples of docs and docstrings."""
+        """Edits `from module import name` in the examples of docs and docstrings."""
         source, old, new = self._source, self._modules.name_of(path), self._layout.full_name(home)
         for start, end in self._search(rf"\bfrom {re.escape(old)} import \w+(?: as \w+)?(?:, *\w+(?: as \w+)?)*"):
             items = re.split(", *", source.between(start, end).partition(" import ")[2])

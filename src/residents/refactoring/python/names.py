@@ -11,7 +11,7 @@ from posixpath import dirname, join, normpath
 from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.inference import Inference
 from residents.refactoring.python.scopes import FOREIGN, Binding, Imported, PythonSource
 from residents.refactoring.source import ancestors, contains, descendants, parent_of, parts
@@ -51,7 +51,7 @@ class NameResolver:
         return self._sources(path)
 
     def module(self, module: str, importer: str) -> str:
-        """Its file. A package with no `__init__.py` is given the path that one would have."""
+        """The file of a module. A package with no `__init__.py` is given the path that one would have."""
         return self._files(module, importer)
 
     def lineage(self, kind: Binding) -> list[Binding]:
@@ -59,13 +59,13 @@ class NameResolver:
         return self._lineages(kind)
 
     def of(self, source: PythonSource, node: Node) -> Binding | None:
-        """Of an identifier, wherever it stands, or of a dotted expression."""
+        """What an identifier or a dotted expression refers to."""
         if node.type == "attribute":
             owner = self.types.type_of(source, node.children[0])
             return self.member(owner, text_of(node.children[-1]))
         if node.type != "identifier":
             return None
-        if scopes.is_attribute(node):
+        if syntax.is_attribute(node):
             return self.of(source, parent_of(node))
         if scopes.is_variable(node):
             return self.variable(source, node, text_of(node))
@@ -114,7 +114,7 @@ class NameResolver:
         return found or (Binding(submodule) if submodule != owner.path else None)
 
     def submodule(self, path: str, name: str) -> str:
-        """The module itself, if it has none of that name."""
+        """The file of a package's submodule, or `path` itself if it has none of that name."""
         return (is_package(path) and self.module(f".{name}", path)) or path
 
     def _own_member(self, kind: Binding, name: str) -> Binding | None:
@@ -125,7 +125,7 @@ class NameResolver:
         assigned = [
             node
             for node in source.identifiers(name)
-            if contains(definition, node) and scopes.is_attribute(node) and scopes.is_assigned(parent_of(node))
+            if contains(definition, node) and syntax.is_attribute(node) and syntax.is_assigned(parent_of(node))
             if scopes.class_of_self(source, parent_of(node).children[0]) == definition
         ]
         nodes = (*source.bindings(definition, name), *assigned)
@@ -135,11 +135,11 @@ class NameResolver:
         return Binding(source.path, scopes.qualified_name(definition), (definition.children[1],))
 
     def may_hold(self, source: PythonSource, expression: Node, module: str) -> bool:
-        """It is of no known type, and is called as the module is, or its file loads the module or hands it on."""
+        """Whether an expression of unknown type may be the module: it has its name, or the file loads or passes it."""
         stem = module_parts(module)[-1]
         is_loaded = re.search(rf"""(?:import_module|__import__|importorskip)\(["'][\w.]*\b{stem}["']""", source.text)
         names = (node for node in source.identifiers(stem) if not scopes.import_around(node))
-        wholes = (parent_of(node) if scopes.is_attribute(node) else node for node in names)
+        wholes = (parent_of(node) if syntax.is_attribute(node) else node for node in names)
         values = (node for node in wholes if parent_of(node).type != "attribute" and not _is_inspected(node))
         is_named = is_loaded or text_of(expression).rpartition(".")[2] == stem
         is_near = is_named or any(self.of(source, node) == Binding(module) for node in values)
@@ -149,7 +149,7 @@ class NameResolver:
         """The modules from which it imports everything."""
         if not re.search(r"import\s*\*", source.text):
             return []
-        items = (item for statement in source.imports() for item in scopes.items_of(statement).values())
+        items = source.import_items().values()
         return [path for item in items if item.name == "*" and (path := self.module(item.module, source.path))]
 
     def _along(self, binding: Binding | None, names: Iterable[str]) -> Binding | None:
@@ -180,11 +180,11 @@ class NameResolver:
         """What a module's `__getattr__` imports when it is asked for, by a late import or from a table."""
         if not source.bindings(source.root, "__getattr__") or (key := (source.path, name)) in self._open:
             return None
-        strings = [string for string in source.strings(name) if not scopes.is_export(string)]
+        strings = [string for string in source.strings(name) if not syntax.is_export(string)]
         items = [item[1] for node in source.identifiers(name) if strings and (item := scopes.item_around(node))]
         for string in strings:
             pair = next((outer for outer in ancestors(string) if outer.type == "pair"), string)
-            modules = filter(None, map(scopes.string_value, descendants(pair)))
+            modules = filter(None, map(syntax.string_value, descendants(pair)))
             items += [Imported(dot + module, name) for module in modules if module != name for dot in ("", ".")]
         self._open.append(key)
         found = [self.imported(source.path, item) for item in items]
@@ -197,7 +197,7 @@ class NameResolver:
     def offered(self, path: str, name: str) -> Binding | None:
         """What `import *` takes from a module under a name. A list may be put together from those of others."""
         source = self.source(path)
-        lists = [text_of(scopes.statement_of(node)) for node in source.variables("__all__", source.root)]
+        lists = [text_of(syntax.statement_of(node)) for node in source.variables("__all__", source.root)]
         is_computed = any(re.search(r"\.__all__|\bfor\b|\w\(|[+*] *\w", re.sub("#.*", "", text)) for text in lists)
         is_offered = source.exports(name) or (not name.startswith("_") and (is_computed or not lists))
         return self._in_scope(source, source.root, name) if is_offered else None
@@ -209,7 +209,7 @@ class NameResolver:
         return {node: self._base(self.source(kind.path), node) for node in nodes if node.type != "keyword_argument"}
 
     def _base(self, source: PythonSource, node: Node) -> Binding | None:
-        """It may be a variable that holds a class."""
+        """A base class may be given as a variable that holds it."""
         return self.types.holder(self.of(source, node))
 
     def _lineage(self, kind: Binding) -> list[Binding]:
@@ -244,4 +244,4 @@ class NameResolver:
 
 
 def _is_inspected(argument: Node) -> bool:
-    return any(map(scopes.takes_a_name, parts(parent_of(argument))[1:2]))
+    return any(map(syntax.takes_a_name, parts(parent_of(argument))[1:2]))

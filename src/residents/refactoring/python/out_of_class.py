@@ -7,16 +7,12 @@ from tree_sitter import Node
 
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError
-from residents.refactoring.python import scopes
+from residents.refactoring.python import scopes, syntax
 from residents.refactoring.python.classes import ClassMove
 from residents.refactoring.python.doctests import is_example
 from residents.refactoring.python.imports import without_statement
 from residents.refactoring.python.layout import Layout
-from residents.refactoring.python.parameters import (
-    has_effects,
-    parameters_of,
-    renamed_in_docstring,
-)
+from residents.refactoring.python.parameters import has_effects, parameters_of, renamed_in_docstring
 from residents.refactoring.python.scopes import Imported, PythonSource
 from residents.refactoring.source import Source, Splice, Use, descendants, parent_of, parts, top_statement
 from residents.syntax.languages.grammar import field, text_of
@@ -27,7 +23,7 @@ class OutOfClass(ClassMove):
     def __init__(self, codebase: Codebase, path: str, name: str) -> None:
         super().__init__(codebase, path, name)
         function, source = self._function, self._source
-        self._decorators = scopes.decorators_of(function) if function else []
+        self._decorators = syntax.decorators_of(function) if function else []
         listed = parts(function.child_by_field_name("parameters")) if function else []
         first = listed[0] if listed and "staticmethod" not in self._decorators else None
         self._receiver, self._parameter = text_of(first).partition(":")[0], first
@@ -45,7 +41,7 @@ class OutOfClass(ClassMove):
         is_last = end >= top.end_byte  # the gap after the class stays, since the function may go there
         cut = Splice(source.line_end(len(source.data[:start].rstrip())), end) if is_last else source.cut(start, end)
         edits.append(without_statement(source, self._statement) if is_only else cut)
-        if self._function and re.search(rf"\b{field(scopes.definition_in(top), 'name')}\b", code):
+        if self._function and re.search(rf"\b{field(syntax.definition_in(top), 'name')}\b", code):
             at = source.line_end(top.end_byte - 1)
             edits.append(Splice(at, at, f"\n\n{code}"))
         else:
@@ -61,7 +57,7 @@ class OutOfClass(ClassMove):
         of_class = [n for n in inner if text_of(n) != self._word and source.home_of(n).type == "class_definition"]
         obstacles = {
             "it overrides, or is overridden": len(self._search.family) > 1,
-            "it is a property": function and scopes.is_property(function),
+            "it is a property": function and syntax.is_property(function),
             "Python calls it by itself": re.fullmatch(r"__\w+__", self._word),
             "it uses super()": any(text_of(node) in ("super", "__class__") for node in inner),
             "it uses its class": "classmethod" in self._decorators and self._is_needed,
@@ -79,13 +75,13 @@ class OutOfClass(ClassMove):
         if use.role != "code":
             return self._follow_text(use)
         source, whole = self._names.source(use.source.path), parent_of(use.node)
-        if not scopes.is_attribute(use.node) or scopes.is_assigned(whole):
-            if not self._function and not scopes.is_attribute(use.node):
+        if not syntax.is_attribute(use.node) or syntax.is_assigned(whole):
+            if not self._function and not syntax.is_attribute(use.node):
                 return True
             raise OperationError(
                 f"Line {use.line} of {source.path} needs {self._name} to be a member.", "Change it first."
             )
-        receiver, call, edits = whole.children[0], scopes.call_of(use.node), self._edits[source.path]
+        receiver, call, edits = whole.children[0], syntax.call_of(use.node), self._edits[source.path]
         found = self._names.of(source, receiver)
         takes_object = self._parameter is not None and "classmethod" not in self._decorators
         is_unbound = takes_object and found is not None and found.definition("class_definition") is not None
@@ -111,7 +107,7 @@ class OutOfClass(ClassMove):
         return True
 
     def _with_first_argument(self, source: Source, call: Node, value: str) -> Splice:
-        brackets, arguments = call.children[-1], scopes.arguments_of(call)
+        brackets, arguments = call.children[-1], syntax.arguments_of(call)
         if arguments == [brackets]:
             return Splice.of(brackets, f"({value}, {self._edited(source, *brackets.byte_range)})")
         if not arguments:
@@ -151,14 +147,14 @@ class OutOfClass(ClassMove):
             return
         owner = owner_of(self._name)
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", last_part(owner)).lower().strip("_")
-        name = self._receiver if name in map(text_of, descendants(function)) or not scopes.is_free_word(name) else name
+        name = self._receiver if name in map(text_of, descendants(function)) or not syntax.is_free_word(name) else name
         is_typed = field(function, "return_type") or any(p.annotation for p in parameters_of(function))
         annotation = field(self._parameter, "type") or (self._own_type() if is_typed else "")
         self._rename_receiver(function, name)
         yield Splice.of(self._parameter, f"{name}: {annotation}" if annotation else name)
         yield from renamed_in_docstring(source, function, self._receiver, name)
         for node in descendants(function):
-            if last_part(text_of(node)) == "Self" and node.type != "type" and scopes.annotation_around(node):
+            if last_part(text_of(node)) == "Self" and node.type != "type" and syntax.annotation_around(node):
                 yield Splice.of(node, self._own_type())
 
     def _own_type(self) -> str:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from residents.refactoring.errors import OperationError
-from residents.refactoring.python.scopes import PythonSource, docstring_of
+from residents.refactoring.python.scopes import PythonSource
+from residents.refactoring.python.syntax import docstring_of
 from residents.refactoring.source import Source, Splice, descendants, parts
 from residents.syntax.languages.grammar import field, text_of
 
@@ -101,10 +102,10 @@ def extended(present: Sequence[Parameter], more: Sequence[Parameter]) -> list[Pa
             continue
         needs_star = parameter.is_named and not parameter.default and any(known.default for known in found)
         found += [_STAR, parameter] if needs_star and not is_by_name else [parameter]
-    return without_idle_separators([*found, *(p for p in present if p.name.startswith("**"))])
+    return without_needless_separators([*found, *(p for p in present if p.name.startswith("**"))])
 
 
-def without_idle_separators(parameters: Sequence[Parameter]) -> list[Parameter]:
+def without_needless_separators(parameters: Sequence[Parameter]) -> list[Parameter]:
     names = [*names_of(parameters), ""]
     return [
         parameter
@@ -163,7 +164,7 @@ def has_effects(node: Node) -> bool:
 
 
 class Arguments:
-    """Those of one call, for parameters without the one that receives the object."""
+    """The arguments of one call, matched to the parameters after `self`."""
 
     def __init__(self, nodes: Sequence[Node], parameters: Sequence[Parameter]) -> None:
         self._parameters = parameters
@@ -185,7 +186,7 @@ class Arguments:
     def fitted(
         self, texts: Mapping[Node, str], new: Sequence[Parameter], passed: Mapping[str, str]
     ) -> list[str] | None:
-        """Each stays positional or named, as far as the new order allows. None if they cannot be made to fit."""
+        """The arguments for the `new` parameters, positional or named as before. None if they cannot fit."""
         old, names = names_of(self._parameters), names_of(new)
         was, now, dropped = positional(self._parameters), positional(new), set(old) - {*names, "*", "/"}
         is_open = self._has_star or self._surplus
@@ -265,7 +266,7 @@ def _in_docstring(source: Source, definition: Node, name: str) -> Iterator[tuple
 
 
 def _is_an_entry(source: Source, start: int, end: int) -> bool:
-    """In the manner of Sphinx, Epydoc, Google or NumPy."""
+    """Whether it starts a parameter's entry, in the style of Sphinx, Epydoc, Google or NumPy."""
     before = source.before(start)
     is_listed = not before.strip(" *-`") and re.match(r"`*(?: ?:| \(.*\) ?:| --)", source.after(end))
     return bool(is_listed or re.search(r"[:@](?:param|type|arg|keyword)\b[^:]*\s\**$", before))

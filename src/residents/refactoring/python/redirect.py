@@ -9,13 +9,8 @@ from tree_sitter import Node
 
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python import scopes
-from residents.refactoring.python.imports import (
-    leading_imports,
-    relative_module,
-    with_imports,
-    without_imports,
-)
+from residents.refactoring.python import scopes, syntax
+from residents.refactoring.python.imports import leading_imports, relative_module, with_imports, without_imported
 from residents.refactoring.python.layout import Layout, package_of
 from residents.refactoring.python.mentions import Mentions
 from residents.refactoring.python.names import is_package, is_python, module_parts
@@ -72,12 +67,12 @@ def bare_name(source: PythonSource, node: Node, name: str) -> str:
 
 
 def _leads(module: str, target: str) -> bool:
-    """It is that module, or a package round it."""
+    """Whether `module` is the target, or a package that contains it."""
     return module_parts(target)[: len(module_parts(module))] == module_parts(module)
 
 
 class _Code:
-    """The code of one file."""
+    """Redirects the imports and dotted names of one Python file."""
 
     def __init__(self, redirect: Redirect, source: PythonSource) -> None:
         self._redirect = redirect
@@ -107,12 +102,11 @@ class _Code:
         self._added += self._lost_packages(edited)
         # Added first, so that the file's own order is there to be followed.
         edited = PythonSource(self._path, with_imports(self._names, source.path, edited.text, self._added))
-        items = (pair for statement in edited.imports() for pair in scopes.items_of(statement).items())
-        return without_imports(edited, [node for node, item in items if item in self._dropped])
+        return without_imported(edited, self._dropped)
 
     def _lost_packages(self, edited: PythonSource) -> Iterator[Imported]:
         """`import a.b` gave the name `a` too, and what took its place may not."""
-        items = (item for statement in self._source.imports() for item in scopes.items_of(statement).values())
+        items = self._source.import_items().values()
         for top in sorted({item.variable for item in items if "." in item.module and not item.name and not item.alias}):
             is_bound = any(scopes.binds(node) for node in edited.identifiers(top))
             if not is_bound and edited.variables(top, edited.root):
@@ -167,7 +161,7 @@ class _Code:
             self._splices += [*source.without_items(items, moving), Splice(end, end, gap + lines + comment)]
 
     def _wanted(self, node: Node, item: Imported) -> Imported | None:
-        """None if it would import from the file itself."""
+        """What the import must become. None if it would import from the file itself."""
         redirect, source = self._redirect, self._source
         if not (module := self._names.module(item.module, source.path)):
             return self._in_moved_package(item)
@@ -233,7 +227,7 @@ class _Code:
         return Imported(package, module_parts(target)[-1]) if package else Imported(module_parts(target)[-1])
 
     def _means_another(self, variable: str, target: str, old: str) -> bool:
-        """It means something else in the module, or in a function that uses the `old` variable."""
+        """Whether the name means something else in the module, or in a function that uses the `old` variable."""
         source = self._source
         places = (node for node in source.identifiers(old) if scopes.is_variable(node))
         homes = {source.root, *(source.home_of(node, variable) for node in places)}
@@ -251,7 +245,7 @@ class _Code:
         held = None if scopes.import_around(node) else self._names.of(source, node)
         if not held or held.name or held.path not in paths:
             return
-        whole, target = parent_of(node) if scopes.is_attribute(node) else node, redirect.files[held.path]
+        whole, target = parent_of(node) if syntax.is_attribute(node) else node, redirect.files[held.path]
         if target == source.path and parent_of(whole).type == "attribute":
             self._splices.append(
                 Splice.of(parent_of(whole), bare_name(source, whole, text_of(parent_of(whole).children[-1])))
@@ -273,7 +267,7 @@ class _Code:
 
     def _import_of(self, expression: Node) -> tuple[Node, Imported] | None:
         """The import that gives a dotted name its first part."""
-        root = scopes.first_part(expression)
+        root = syntax.first_part(expression)
         bindings = self._source.bindings(self._source.home_of(root), text_of(root))
         items = [item for binding in bindings if (item := scopes.item_around(binding))]
         return max(items, key=lambda item: f"{item[1].module}.".startswith(f"{text_of(expression)}."), default=None)
@@ -289,7 +283,7 @@ class _Code:
             new = self._module_import(target, self._names.module(item.module, self._source.path), item.module)
             is_taken = self._is_taken(new.variable, target, item.variable)
             new = Imported(self._redirect.full_name(target)) if is_taken else new
-        statement = scopes.statement_of(node)
+        statement = syntax.statement_of(node)
         if statement.type in scopes.IMPORTS and statement not in leading_imports(self._source):
             at = statement.start_byte
             self._splices.append(Splice(at, at, f"{new}\n{self._source.indent(at)}"))
@@ -298,16 +292,16 @@ class _Code:
         return new.name or new.module
 
     def _lookups(self, path: str, name: str, home: str) -> None:
-        """As in `patch.object(module, "name")`, `getattr` and `module.name = fake`."""
+        """Redirects look-ups such as `patch.object(module, "name")`, `getattr` and `module.name = fake`."""
         source, place = self._source, (path, name)
-        for node in (parent_of(node) for node in source.identifiers(name) if scopes.is_attribute(node)):
-            if scopes.is_assigned(node) and self._names.of(source, module := node.children[0]) == Binding(path):
+        for node in (parent_of(node) for node in source.identifiers(name) if syntax.is_attribute(node)):
+            if syntax.is_assigned(node) and self._names.of(source, module := node.children[0]) == Binding(path):
                 follows = self._redirect.follows(source, node.start_byte, place, is_mock=True, is_replaced=True)
                 if follows and place not in self._redirect.homes and home != source.path:
                     self._splices.append(Splice.of(module, self._handle(module, path, home)))
         for string in source.strings(name):
             module, call = parts(parent_of(string))[0], parent_of(parent_of(string))
-            if scopes.takes_a_name(string) and self._names.of(source, module) == Binding(path) and home != source.path:
+            if syntax.takes_a_name(string) and self._names.of(source, module) == Binding(path) and home != source.path:
                 is_mock = field(call, "function") not in ("getattr", "hasattr")
                 if self._redirect.follows(
                     source, string.start_byte, (path, name), is_mock=is_mock, is_replaced=is_mock
@@ -316,7 +310,7 @@ class _Code:
 
     def _definition_uses(self, path: str, name: str, home: str) -> None:
         source = self._source
-        for node in filter(scopes.is_attribute, source.identifiers(name)):
+        for node in filter(syntax.is_attribute, source.identifiers(name)):
             receiver = parent_of(node).children[0]
             if self._names.may_hold(source, receiver, path):
                 question = (
@@ -331,6 +325,6 @@ class _Code:
             return
         is_wanted = is_package(source.path) or source.variables(name, source.root) or source.exports(name)
         if is_wanted and self._names.member(Binding(source.path), name) == Binding(path, name):
-            items = (item for statement in source.imports() for item in scopes.items_of(statement).values())
+            items = source.import_items().values()
             written = next(item.module for item in items if self._names.module(item.module, source.path) == path)
             self._added.append(Imported(self._redirect.spelling(home, self._path, path, written), name))

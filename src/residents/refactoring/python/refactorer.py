@@ -10,14 +10,14 @@ from residents.domain.operation import Operation
 from residents.domain.paths import is_test
 from residents.refactoring.errors import OperationError
 from residents.refactoring.prose import stem_of
-from residents.refactoring.python import hazards, scopes
+from residents.refactoring.python import hazards, scopes, syntax
 from residents.refactoring.python.cycles import break_cycles
 from residents.refactoring.python.doctests import import_lost_names
 from residents.refactoring.python.imports import (
     prune_imports,
     sort_imports,
     without_exports,
-    without_imports,
+    without_imported,
     without_statement,
     wrap_imports,
 )
@@ -27,17 +27,15 @@ from residents.refactoring.python.names import NameResolver, is_package, is_pyth
 from residents.refactoring.python.out_of_class import OutOfClass
 from residents.refactoring.python.redirect import Redirect
 from residents.refactoring.python.scopes import PythonSource
-from residents.refactoring.python.signatures import Function
+from residents.refactoring.python.signatures import PythonParameters
 from residents.refactoring.python.uses import binding_of, uses_of
 from residents.refactoring.refactorer import Parameters, Refactorer, Span, invalid_name, not_alone
 from residents.refactoring.source import Source, Use, ancestors, parent_of, parts
 
 
 class PythonRefactorer(Refactorer):
+    languages = ("python",)
     removes_listings = True
-
-    def serves(self, path: str) -> bool:
-        return is_python(path)
 
     def uses(self, path: str, name: str, new: str = "") -> list[Use]:
         return uses_of(self.codebase, path, name, new)
@@ -52,10 +50,10 @@ class PythonRefactorer(Refactorer):
 
     def spans(self, path: str, name: str) -> dict[str, list[Span]]:
         source, nodes = self.codebase.source(path), binding_of(NameResolver(self.codebase), path, name).nodes
-        own = [node for node in nodes if not scopes.import_around(node) and not scopes.is_attribute(node)]
-        if not all(scopes.stands_alone(source, node) for node in own):
+        own = [node for node in nodes if not scopes.import_around(node) and not syntax.is_attribute(node)]
+        if not all(syntax.stands_alone(source, node) for node in own):
             raise not_alone(name)
-        return {path: [source.block(*scopes.statement_of(node).byte_range) for node in own]}
+        return {path: [source.block(*syntax.statement_of(node).byte_range) for node in own]}
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         source = PythonSource(source.path, source.text)
@@ -68,9 +66,7 @@ class PythonRefactorer(Refactorer):
             statement = [node for node in around if node.type not in ("block", "module")][-1]
             is_only = parent_of(statement).type == "block" and len(parts(parent_of(statement))) == 1
             splices.append(without_statement(source, statement) if is_only else source.cut(start, end))
-        source = PythonSource(source.path, source.spliced(splices))
-        items = (pair for statement in source.imports() for pair in scopes.items_of(statement).items())
-        return without_imports(source, [node for node, item in items if item in gone])
+        return without_imported(PythonSource(source.path, source.spliced(splices)), gone)
 
     def files_with(self, old: str, new: str) -> dict[str, str]:
         return {f"{old}i": f"{new}i"} if old.endswith(".py") and f"{old}i" in self.codebase.paths else {}
@@ -94,18 +90,18 @@ class PythonRefactorer(Refactorer):
             self._drop_empty_package(old, new)
 
     def _drop_empty_package(self, old: str, new: str) -> None:
-        """When its last module leaves, and nothing imports the package itself."""
+        """Removes an empty `__init__.py` when its last module leaves, and nothing imports the package itself."""
         codebase, folder, marker = self.codebase, dirname(old), f"{dirname(old)}/__init__.py"
         is_last = marker in codebase.paths and len(codebase.below(folder)) == 2 and not new.startswith(f"{folder}/")
         if is_last and not codebase.text(marker) and not codebase.is_kept(marker) and not is_package(old):
             names = NameResolver(after := codebase.edited())
             sources = map(names.source, filter(is_python, after.holding(basename(folder))))
-            items = ((s.path, item) for s in sources for node in s.imports() for item in scopes.items_of(node).values())
+            items = ((source.path, item) for source in sources for item in source.import_items().values())
             if not any(names.submodule(names.module(item.module, path), item.name) == marker for path, item in items):
                 codebase.remove(marker)
 
     def _make_packages(self, old: str, new: str) -> None:
-        """The new folders that a module goes into, if it comes from a package."""
+        """Gives each new folder an `__init__.py`, if the module comes from a package."""
         codebase, folder = self.codebase, dirname(new)
         while f"{dirname(old)}/__init__.py" in codebase.paths and folder and not codebase.below(folder):
             if (marker := f"{folder}/__init__.py") != new and not codebase.tree.current(marker, codebase.draft):
@@ -129,7 +125,7 @@ class PythonRefactorer(Refactorer):
             raise OperationError(f"Python has a module {module} of its own, which would clash.", "Choose another name.")
 
     def parameters(self, path: str, name: str) -> Parameters:
-        return Function(self.codebase, path, name)
+        return PythonParameters(self.codebase, path, name)
 
     def move(self, path: str, names: Sequence[str], destination: str) -> None:
         move_definitions(self.codebase, path, names, destination)
@@ -154,5 +150,5 @@ class PythonRefactorer(Refactorer):
             import_lost_names(codebase)
             wrap_imports(codebase)
 
-    def review(self, operation: Operation) -> None:
-        hazards.review(self.codebase, operation)
+    def ask_about_result(self, operation: Operation) -> None:
+        hazards.ask_about(self.codebase, operation)

@@ -3,61 +3,51 @@
 import builtins
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from functools import cache, cached_property
+from collections.abc import Collection, Mapping
+from functools import cache
 
 from tree_sitter import Node
 
 from residents.domain.wording import listed
 from residents.refactoring.codebase import Codebase
-from residents.refactoring.cross_check import cross_checked
 from residents.refactoring.errors import OperationError, UnknownNameError
-from residents.refactoring.python import doctests, parameters, scopes
+from residents.refactoring.python import parameters, scopes, syntax
+from residents.refactoring.python.calls import Callee, is_handed_on, is_script, place_of
 from residents.refactoring.python.names import NameResolver, is_python
 from residents.refactoring.python.parameters import PRESENT, Arguments, Parameter, names_of, parameters_of, positional
-from residents.refactoring.python.scopes import Binding, PythonSource, call_of
-from residents.refactoring.python.uses import UseSearch, binding_of
+from residents.refactoring.python.scopes import PythonSource
+from residents.refactoring.python.syntax import call_of
 from residents.refactoring.refactorer import Place
-from residents.refactoring.source import Source, Splice, Use, contains, descendants, parent_of, parts
+from residents.refactoring.source import Source, Splice, Use, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
-from residents.syntax.symbols import last_part, owner_of
+from residents.syntax.symbols import last_part
 
 _DEFINITIONS = ("function_definition", "class_definition")
-_ASSERTION = re.compile(r"assert_(?:(?:called|awaited)(?:_once)?_with|any_call|any_await)")
 
 
-class Function:
-    """A function, or the constructor of a class."""
-
-    def __init__(self, codebase: Codebase, path: str, name: str, names: NameResolver | None = None) -> None:
+class PythonParameters:
+    def __init__(self, codebase: Codebase, path: str, name: str) -> None:
         self._codebase = codebase
-        self._names = names or NameResolver(codebase)
-        binding = binding_of(self._names, path, name)
-        if binding.definition("class_definition"):
-            if not self._names.own_member(binding, "__init__"):
-                raise OperationError(f"{name} has no __init__ of its own.", "Change its fields, or its base class.")
-            binding = binding_of(self._names, path, name := f"{name}.__init__")
-        if not (definition := binding.definition("function_definition")):
-            raise OperationError(f"{name} is not a function.", "Only functions and constructors have parameters.")
-        self._binding, self._definition = binding, definition
-        self._label = name.removesuffix(".__init__")
-        self._is_method = bool(owner_of(name)) and "staticmethod" not in scopes.decorators_of(definition)
-        self._old = parameters_of(definition)
+        self._names = NameResolver(codebase)
+        self._callee = Callee(self._names, path, name)
+        self._old = self._callee.parameters
         self._edits: dict[Source, list[Splice]] = defaultdict(list)
 
     def callers(self) -> set[Place]:
-        return {place for use in self._uses if use.certain and (place := _place_of(use)) and call_of(use.node)}
+        return {place for use in self._callee.uses if use.certain and (place := place_of(use)) and call_of(use.node)}
 
     def check_rename(self, old: str, new: str) -> None:
         names = [name.lstrip("*") for name in names_of(self._old) if name.strip("*/")]
         if old not in names:
-            raise UnknownNameError(f"{self._label} has no parameter {old}.", f"It has {listed(names) or 'none'}.")
-        if _variables(self._definition, new):
-            raise OperationError(f"{self._label} already uses the name {new}.", "Choose another name.")
+            raise UnknownNameError(
+                f"{self._callee.label} has no parameter {old}.", f"It has {listed(names) or 'none'}."
+            )
+        if _variables(self._callee.definition, new):
+            raise OperationError(f"{self._callee.label} already uses the name {new}.", "Choose another name.")
 
     def rename(self, old: str, new: str) -> None:
-        for source, definition in self._definitions:
-            if not any(scopes.parameter_of(node) for node in source.bindings(definition, old)):
+        for source, definition in self._callee.definitions:
+            if not any(syntax.parameter_of(node) for node in source.bindings(definition, old)):
                 continue
             if _variables(definition, new):
                 raise OperationError(f"An override in {source.path} already uses {new}.", "Choose another name.")
@@ -73,9 +63,9 @@ class Function:
         self._write()
 
     def _rename_keywords(self, old: str, new: str) -> None:
-        functions: list[Function] = [self]
+        functions = [self._callee]
         for function in functions:
-            for use, source, offset, call in function._calls():
+            for use, source, offset, call in function.calls():
                 arguments = parts(call and call.child_by_field_name("arguments"))
                 keywords = [node.children[0] for node in arguments if field(node, "name") == old]
                 if use.certain:
@@ -83,7 +73,7 @@ class Function:
                 spread = [parts(node)[0] for node in arguments if node.type == "dictionary_splat"]
                 wrappers = [self._wrapper(use, node, old) for node in spread]
                 for wrapper in filter(None, wrappers if use.certain else ()):
-                    if all(wrapper._binding != known._binding for known in functions):
+                    if all(wrapper.binding != known.binding for known in functions):
                         functions.append(wrapper)
                 is_hidden = spread and re.search(rf"""["']{old}["']|dict\([^)]*\b{old}=""", source.text)
                 if (keywords and not use.certain) or is_hidden:
@@ -91,10 +81,10 @@ class Function:
 
     def _rename_indirect_keywords(self, old: str, new: str) -> None:
         """Where the function is handed on, and then called through a variable or by the function that got it."""
-        handed = {(use.source.path, use.end) for use in self._uses if _is_handed_on(use)}
+        handed = {(use.source.path, use.end) for use in self._callee.uses if is_handed_on(use)}
         sources = [self._names.source(path) for path in self._codebase.holding(old) if handed and is_python(path)]
-        takers = (scopes.scope_of(n) for source in sources for n in source.identifiers(old) if scopes.parameter_of(n))
-        is_only = cache(lambda: {definition for _, definition in self._definitions}.issuperset(takers))
+        takers = (scopes.scope_of(n) for source in sources for n in source.identifiers(old) if syntax.parameter_of(n))
+        is_only = cache(lambda: {definition for _, definition in self._callee.definitions}.issuperset(takers))
         for source in (s for s in sources if f"{old}=" in s.text and self._codebase.may_edit(s.path)):
             for node in source.identifiers(old):
                 is_keyword = parent_of(node).type == "keyword_argument" and not scopes.is_variable(node)
@@ -106,23 +96,25 @@ class Function:
 
     def _reaches(self, source: PythonSource, call: Node, handed: Collection[tuple[str, int]]) -> bool | None:
         """Whether the keywords of a call that does not name the function go to it. None if they may."""
-        callee, arguments = self._names.of(source, call.children[0]), scopes.arguments_of(call)
+        callee, arguments = self._names.of(source, call.children[0]), syntax.arguments_of(call)
         if not callee or not callee.path:
             return any((source.path, node.end_byte) in handed for node in arguments if node.type != "keyword_argument")
         if any(map(callee.definition, _DEFINITIONS)):
             return False
         if (kind := self._names.types.type_of(source, call.children[0])) and kind.path:
-            return self._names.member(kind, "__init__") == self._binding
+            return self._names.member(kind, "__init__") == self._callee.binding
         named = {field(node, "name") for node in arguments if node.type == "keyword_argument"}
         return None if named <= set(names_of(self._old)) or parameters.takes_any_keyword(self._old) else False
 
     def _ask_about_keyword(self, path: str, old: str, new: str, lines: list[int]) -> None:
-        question = f"The parameter {old} of {self._label} is now {new}. Is it named at {{lines}}? If so, rename it."
+        question = (
+            f"The parameter {old} of {self._callee.label} is now {new}. Is it named at {{lines}}? If so, rename it."
+        )
         self._codebase.doubt(path, question, lines)
 
-    def _wrapper(self, use: Use, spread: Node, name: str) -> "Function | None":
+    def _wrapper(self, use: Use, spread: Node, name: str) -> Callee | None:
         """The function that hands on its `**keywords` at this call. Its callers name the parameter too."""
-        place, source = _place_of(use), self._names.source(use.source.path)
+        place, source = place_of(use), self._names.source(use.source.path)
         if (
             place
             and spread.type == "identifier"
@@ -130,7 +122,7 @@ class Function:
         ):
             own = names_of(parameters_of(around))
             if f"**{text_of(spread)}" in own and name not in own:
-                return Function(self._codebase, *place, self._names)
+                return Callee(self._names, *place)
         return None
 
     def added(self, written: str) -> str:
@@ -143,9 +135,11 @@ class Function:
     def _wanted(self, written: str, passing: str, *, is_in_chain: bool = False) -> list[Parameter]:
         """`self` stays where it is not written. In a chain, a function that has the parameter keeps its own."""
         new, old = parameters.parsed_parameters(written), self._old
-        if scopes.is_property(self._definition):
-            raise OperationError(f"{self._label} is a property, so it is never called.", "Make it a method first.")
-        receiver = old[: self._is_method]
+        if syntax.is_property(self._callee.definition):
+            raise OperationError(
+                f"{self._callee.label} is a property, so it is never called.", "Make it a method first."
+            )
+        receiver = old[: self._callee.is_method]
         if PRESENT in names_of(new):
             at, stated = names_of(new).index(PRESENT), {} if is_in_chain else {p.name: p for p in new}
             first = [p for p in new[:at] if p not in receiver]
@@ -156,7 +150,9 @@ class Function:
         parameters.check_valid(new)
         unknown = parameters.parsed_arguments(passing).keys() - set(names_of(new))
         if unknown and not parameters.takes_any_keyword(new):
-            raise OperationError(f"The new parameters of {self._label} have no {listed(unknown)}.", "Add it to them.")
+            raise OperationError(
+                f"The new parameters of {self._callee.label} have no {listed(unknown)}.", "Add it to them."
+            )
         return new
 
     def change(self, written: str, passing: str, forwarded_in: Collection[Place] = ()) -> None:
@@ -164,28 +160,28 @@ class Function:
         stated, passed = names_of(parameters.parsed_parameters(written)), parameters.parsed_arguments(passing)
         fresh = [p.name for p in new if p.is_named and p.name not in names_of(self._old)]
         handed_on = [name for name in stated if name.isidentifier()] if PRESENT in stated else fresh
-        signature = f"`{self._label}({parameters.joined(new)})` is the new signature."
+        signature = f"`{self._callee.label}({parameters.joined(new)})` is the new signature."
         unfit: dict[str, list[int]] = defaultdict(list)
         # Backwards, so that a call among the arguments of another is edited first.
-        for use, source, offset, call in reversed(list(self._calls())):
+        for use, source, offset, call in reversed(list(self._callee.calls())):
             values = passed
-            if call and _place_of(use) in forwarded_in:
+            if call and place_of(use) in forwarded_in:
                 values = passed | {name: self._forwarded(source, call, name) for name in handed_on}
             elif call and use.role == "code" and self._is_recursive(use, call):
                 values = {name: name for name in fresh} | passed
             is_call = call is not None and (use.role != "code" or call == call_of(use.node))
             splices = self._call(use, source, call, new, values) if call and is_call else None
-            is_run = use.role == "code" or _is_script(use.source)
+            is_run = use.role == "code" or is_script(use.source)
             given = (value for name, value in passed.items() if values[name] is value and is_run)
             is_known = all(_resolves(self._names, source, call or use.node, value) for value in given)
             if splices and use.certain and is_known:
                 self._edits[use.source] += [_shifted(splice, offset) for splice in splices]
             elif splices != [] and (is_call or self._may_break_a_callback(use, new)):
                 unfit[use.source.path].append(use.line)
-            elif not is_call and _place_of(use) in forwarded_in and _is_handed_on(use):
+            elif not is_call and place_of(use) in forwarded_in and is_handed_on(use):
                 question = f"{signature} It is handed on at {{lines}}. Should it get {listed(handed_on)} there too?"
                 self._codebase.doubt(use.source.path, question, [use.line])
-        for source, definition in self._definitions:
+        for source, definition in self._callee.definitions:
             self._redefine(source, definition, new, signature)
         advice = f", passing {passing}" if passing else ""
         for path, lines in unfit.items():
@@ -200,9 +196,9 @@ class Function:
         return name
 
     def _is_recursive(self, use: Use, call: Node) -> bool:
-        """Or an override's call of what it overrides."""
+        """An override's call of what it overrides counts too."""
         is_direct = text_of(call.children[0]).rpartition(".")[0] in ("", "self", "cls", "super()")
-        is_inside = any(scopes.scope_of(call) == definition for _, definition in self._definitions)
+        is_inside = any(scopes.scope_of(call) == definition for _, definition in self._callee.definitions)
         return (
             use.certain
             and is_direct
@@ -216,7 +212,7 @@ class Function:
             p.name in names_of(new) for p in old
         )
         is_free = all(p.default or not p.is_named or p.name in names_of(old) for p in new)
-        return not (is_kept and is_free) and _is_handed_on(use)
+        return not (is_kept and is_free) and is_handed_on(use)
 
     def _redefine(self, source: PythonSource, definition: Node, new: list[Parameter], signature: str) -> None:
         brackets, own = definition.child_by_field_name("parameters") or definition, parameters_of(definition)
@@ -225,7 +221,7 @@ class Function:
             question = f"{signature} Make the override at {{lines}} fit it."
             self._codebase.doubt(source.path, question, [source.line(definition.start_byte)])
             return
-        annotations = [parameter.annotation for parameter in own[self._is_method :] if parameter.is_named]
+        annotations = [parameter.annotation for parameter in own[self._callee.is_method :] if parameter.is_named]
         is_typed = all(annotations) if annotations else field(definition, "return_type")
         for place, parameter in enumerate(wanted):
             if parameter.is_named and parameter.name not in names_of(own):
@@ -240,7 +236,7 @@ class Function:
             nodes = [
                 n for n in source.variables(name, definition) if not any(a <= n.start_byte < b for a, b, _ in cuts)
             ]
-            if nodes := [node for node in nodes if not scopes.parameter_of(node)]:
+            if nodes := [node for node in nodes if not syntax.parameter_of(node)]:
                 question = f"{signature} What takes the place of {name} at {{lines}}?"
                 self._codebase.doubt(source.path, question, (source.line(node.start_byte) for node in nodes))
 
@@ -258,20 +254,20 @@ class Function:
     def _call(
         self, use: Use, source: PythonSource, call: Node, new: list[Parameter], values: Mapping[str, str]
     ) -> list[Splice] | None:
-        """None where only a person or a model can make it fit."""
+        """The edits that make a call fit the new parameters. None where only a person or a model can make them."""
         brackets, skip, old = call.children[-1], self._is_bound(source, call), self._old
         callee = self._names.of(source, use.node) if use.role == "code" else None
         called = callee and callee.definition("function_definition")
-        lists = [parameters_of(node) for node in ([called] if called else [d for _, d in self._definitions])]
+        lists = [parameters_of(node) for node in ([called] if called else [d for _, d in self._callee.definitions])]
         fitting = (
             own
             for own in [*([] if called else [old]), *lists]
-            if Arguments(scopes.arguments_of(call), own[skip:]).fit()
+            if Arguments(syntax.arguments_of(call), own[skip:]).fit()
         )
         own = next(fitting, old)
         if not parameters.passes_all_on(own) and (adapted := parameters.adapted(own, old, new)):
             old, new = own, adapted
-        nodes = scopes.arguments_of(call)
+        nodes = syntax.arguments_of(call)
         written, arguments = {node: self._as_edited(source, node) for node in nodes}, Arguments(nodes, old[skip:])
         texts = arguments.fitted(written, new[skip:], values)
         if texts is None or texts == list(written.values()):
@@ -291,110 +287,18 @@ class Function:
 
     def _is_bound(self, source: PythonSource, call: Node) -> bool:
         function = call.children[0]
-        if not self._is_method or "classmethod" in scopes.decorators_of(self._definition):
-            return self._is_method
-        if last_part(text_of(function)) != last_part(self._binding.name):
+        if not self._callee.is_method or "classmethod" in syntax.decorators_of(self._callee.definition):
+            return self._callee.is_method
+        if last_part(text_of(function)) != last_part(self._callee.binding.name):
             return True
-        receiver = self._names.of(source, function.children[0]) if function.type == "attribute" else self._binding
-        return not (receiver and (receiver == self._binding or receiver.definition("class_definition")))
-
-    def _calls(self) -> Iterator[tuple[Use, PythonSource, int, Node | None]]:
-        """Each use, with its call or `partial`. That of a doctest is parsed by itself, and has an offset."""
-        for use in (use for use in self._uses if self._codebase.may_edit(use.source.path)):
-            if use.role == "code":
-                yield use, self._names.source(use.source.path), 0, call_of(use.node) or _partial_of(use.node)
-            elif use.role == "string" and use.certain and is_python(use.source.path):
-                source = self._names.source(use.source.path)
-                yield from ((check, source, 0, call_of(check.node)) for check in self._assertions(source, use.node))
-            elif _is_script(use.source):
-                script = PythonSource("_.py", use.source.text)
-                if call := call_of(script.node_at(use.start, use.end)):
-                    yield use, script, 0, call
-            elif use.role == "prose" and doctests.is_example(use.source, use.start):
-                example = PythonSource("_.py", "_." * self._is_method + doctests.example_from(use.source, use.start))
-                at = 2 * self._is_method
-                if call := call_of(example.node_at(at, at + use.end - use.start)):
-                    yield use, example, use.start - at, call
-
-    def _assertions(self, source: PythonSource, target: Node) -> Iterator[Use]:
-        """Of the arguments that a mock of the function got."""
-        patch, statement = parent_of(parent_of(parent_of(target))), scopes.statement_of(target)
-        if not re.search(r"\b(?:patch(?:\.object)?|spy)$", field(patch, "function")) or "autospec" in text_of(patch):
-            return
-        test = scopes.function_around(target) or scopes.definition_in(statement)
-        for node in descendants(test):
-            if scopes.is_attribute(node) and _ASSERTION.fullmatch(text_of(node)) and (call := call_of(node)):
-                mock = parent_of(node).children[0]
-                bound = source.bindings(source.home_of(mock), text_of(mock)) if mock.type == "identifier" else []
-                is_it = len(bound) == 1 and contains(parent_of(patch), bound[0]) and not scopes.parameter_of(bound[0])
-                is_given = parent_of(patch).type == "decorator" and any(map(scopes.parameter_of, bound))
-                if is_it or (is_given and Arguments(scopes.arguments_of(call), self._old[self._is_method :]).fit()):
-                    yield Use(source, *node.byte_range, certain=is_it or text_of(statement).count("patch") == 1)
-
-    @cached_property
-    def _search(self) -> UseSearch:
-        return UseSearch(self._names, self._binding.path, self._binding.name)
-
-    @cached_property
-    def _definitions(self) -> list[tuple[PythonSource, Node]]:
-        """With its overloads, overrides and stubs. The constructors of heirs are their own affair."""
-        family = [self._binding] if self._binding.name.endswith(".__init__") else self._search.family
-        members = (m for m in family if m.path == self._binding.path or self._codebase.may_edit(m.path))
-        nodes = [(self._names.source(member.path), parent_of(node)) for member in members for node in member.nodes]
-        return [pair for pair in nodes if pair[1].type == "function_definition"]
-
-    @cached_property
-    def _uses(self) -> list[Use]:
-        path, name = self._binding.path, self._binding.name
-        if not name.endswith(".__init__"):
-            uses = self._search.uses_by_any_name()
-            if all(use.certain or use.role != "code" for use in uses):
-                return uses
-            known = {(use.source.path, use.start) for use in uses}
-            checked = cross_checked(self._codebase, path, name, uses)
-            return [use for use in checked if (use.source.path, use.start) in known]
-        uses = constructions(self._names, binding_of(self._names, path, owner_of(name)))
-        return sorted(set(uses), key=lambda use: (use.source.path, use.start))
+        receiver = (
+            self._names.of(source, function.children[0]) if function.type == "attribute" else self._callee.binding
+        )
+        return not (receiver and (receiver == self._callee.binding or receiver.definition("class_definition")))
 
     def _write(self) -> None:
         for source, splices in self._edits.items():
             self._codebase.splice(source, splices)
-
-
-def constructions(names: NameResolver, kind: Binding) -> Iterator[Use]:
-    """Of a class and of the heirs that have no constructor of their own, with `cls(...)` and `super().__init__`."""
-    constructor = names.member(kind, "__init__")
-    for known in (classes := [kind]):
-        is_inherited = names.member(known, "__init__") == constructor
-        is_named = is_inherited and "<" not in known.name
-        uses = UseSearch(names, known.path, known.name).uses_by_any_name() if is_named else []
-        yield from uses
-        for use in (use for use in uses if use.role == "code"):
-            heir = scopes.heir_at(use.node)
-            found = heir and names.class_at(names.source(use.source.path), heir)
-            classes += [found] if found and found not in classes else []
-        source = names.source(known.path)
-        for node in descendants(known.definition("class_definition") or source.root):
-            if node.type in ("identifier", "call") and call_of(node):
-                is_super = text_of(node) == "__init__" and names.of(source, node) == constructor
-                if is_super or (is_inherited and _is_own_class(source, node)):
-                    yield Use(source, *node.byte_range)
-
-
-def _is_own_class(source: PythonSource, node: Node) -> bool:
-    """`cls`, `type(self)`, or a variable that holds it."""
-    if node.type == "call":
-        arguments = scopes.arguments_of(node) if field(node, "function") == "type" else []
-        return len(arguments) == 1 and scopes.class_of_self(source, arguments[0]) is not None
-    if text_of(node) in ("cls", "__class__", "self.__class__"):
-        return True
-    if node.type != "identifier" or not scopes.is_variable(node):
-        return False
-    home = source.home_of(node)
-    if scopes.class_of_self(source, node):
-        return "classmethod" in scopes.decorators_of(home)
-    values = [parent_of(bound).child_by_field_name("right") for bound in source.bindings(home, text_of(node))]
-    return bool(values) and all(v and v.type != "identifier" and _is_own_class(source, v) for v in values)
 
 
 def _variables(node: Node, name: str) -> list[Node]:
@@ -406,36 +310,6 @@ def _names_in_a_string(decorator: Node, name: str) -> bool:
     """As an option, a route or a list of names does: `"--name"`, `"/u/<int:name>"`, `"name, size"`."""
     part = re.compile(rf"(?:^|[-<{{:]|, *){name.replace('_', '[_-]')}(?:$|[>}}:,/])")
     return any(node.type == "string_content" and part.search(text_of(node)) for node in descendants(decorator))
-
-
-def _is_script(source: Source) -> bool:
-    """Python in a file whose name does not say so."""
-    return not is_python(source.path) and re.match(r"#!.*python", source.text) is not None
-
-
-def _is_handed_on(use: Use) -> bool:
-    """As a value that may be called later. A class that is only tested for, or inherited from, is not."""
-    if not use.certain or use.role != "code" or use.node.type != "identifier" or scopes.call_of(use.node):
-        return False
-    whole = parent_of(use.node) if scopes.is_attribute(use.node) else use.node
-    outer = parent_of(parent_of(whole)) if parent_of(whole).type == "tuple" else parent_of(whole)
-    is_tested = field(parent_of(outer), "function") in ("isinstance", "issubclass", "super") or "raises" in field(
-        parent_of(outer), "function"
-    )
-    is_read = outer.type in ("attribute", "except_clause", "as_pattern", "comparison_operator", "raise_statement")
-    return not (is_tested or is_read or scopes.heir_at(use.node) or scopes.annotation_around(use.node))
-
-
-def _place_of(use: Use) -> Place | None:
-    if use.role != "code" or not (function := scopes.function_around(use.node)):
-        return None
-    return use.source.path, f"{scopes.qualified_name(scopes.scope_of(function))}.{field(function, 'name')}".lstrip(".")
-
-
-def _partial_of(node: Node) -> Node | None:
-    call = parent_of(parent_of(parent_of(node) if scopes.is_attribute(node) else node))
-    is_partial = call.type == "call" and last_part(field(call, "function")) == "partial"
-    return call if is_partial and contains(scopes.arguments_of(call)[0], node) else None
 
 
 def _resolves(names: NameResolver, source: PythonSource, at: Node, expression: str) -> bool:

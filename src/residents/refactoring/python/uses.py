@@ -11,7 +11,7 @@ from residents.domain.paths import is_document, is_test
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.errors import OperationError, UnknownNameError
 from residents.refactoring.prose import Setting, Subject, is_library_member, qualifier_of, stem_of
-from residents.refactoring.python import doctests, scopes
+from residents.refactoring.python import doctests, scopes, syntax
 from residents.refactoring.python.members import Namesakes
 from residents.refactoring.python.names import NameResolver, is_package, is_python
 from residents.refactoring.python.parameters import Arguments, parameters_of
@@ -66,7 +66,7 @@ class UseSearch:
         return found
 
     def uses_by_any_name(self) -> list[Use]:
-        """Also where an import has given it another name."""
+        """The uses, also where an import has given it another name."""
         uses, codebase = self.uses(), self.names.codebase
         items = ((use.source.path, scopes.item_around(use.node)) for use in uses if use.role == "import")
         aliases = {(path, item[1].alias) for path, item in items if item and item[1].alias not in ("", self._word)}
@@ -108,11 +108,11 @@ class UseSearch:
         return self._is_member and members <= self.family and not is_library_member(self._word)
 
     def _judge(self, source: PythonSource, node: Node) -> bool | None:
-        """None where it may be a use."""
+        """Whether the identifier means our definition. None if that cannot be told."""
         if parent_of(node).type in ("keyword_argument", "keyword_pattern") and not scopes.is_variable(node):
             return self._is_field_given(source, parent_of(node))
         found = self.names.of(source, node)
-        if found is not None or not scopes.is_attribute(node):
+        if found is not None or not syntax.is_attribute(node):
             return found in self.family or self._asks_for_fixture(source, node, found)
         if not self._is_member:
             return None if self.names.may_hold(source, parent_of(node).children[0], self.binding.path) else False
@@ -123,7 +123,7 @@ class UseSearch:
         return is_sure or None
 
     def _judge_example(self, source: Source, start: int, end: int) -> tuple[bool | None, Role] | None:
-        """Of the code in a doctest or a type comment. It sees the names of its module, or those that it imports."""
+        """Judges code in a doctest or a type comment. It sees the names of its module, or those that it imports."""
         before, is_class = source.before(start), self.binding.definition("class_definition")
         is_typed = is_python(source.path) and re.search(r"#\s*type:(?!\s*ignore)[^#]*$", before)
         is_example = doctests.is_example(source, start) or (is_class and doctests.is_raised(source, start, end))
@@ -144,7 +144,7 @@ class UseSearch:
         return own and own in self.family, "prose"
 
     def _in_examples(self) -> Iterator[Use]:
-        """Of the files that are not Python."""
+        """The uses in the doctests of documents."""
         codebase = self.names.codebase
         for path in (
             path for path in codebase.holding(self._word) if is_document(path) and ">>>" in codebase.text(path)
@@ -155,10 +155,10 @@ class UseSearch:
                     yield Use(source, *span, "prose")
 
     def _is_field_given(self, source: PythonSource, keyword: Node) -> bool:
-        """To a class whose constructor is made from its fields."""
+        """Whether a keyword gives our field to a class whose constructor is made from its fields."""
         call = parent_of(parent_of(keyword))
         if field(call, "function").endswith("patch.multiple") and (target := parts(parent_of(keyword))[0]) != keyword:
-            dotted = scopes.string_value(target)
+            dotted = syntax.string_value(target)
             holder = self.names.dotted(dotted, source.path) if dotted else self.names.types.type_of(source, target)
             return self.names.member(holder, self._word) in self.family
         if not self._is_member or call.type not in ("call", "class_pattern"):
@@ -173,13 +173,13 @@ class UseSearch:
         return is_made and self.names.member(kind, self._word) in self.family
 
     def _asks_for_fixture(self, source: PythonSource, node: Node, found: Binding | None) -> bool:
-        if not found or not found.nodes or not scopes.parameter_of(found.nodes[0]) or not self._sees_fixture(source):
+        if not found or not found.nodes or not syntax.parameter_of(found.nodes[0]) or not self._sees_fixture(source):
             return False
-        return scopes.takes_fixtures(source.home_of(node))
+        return syntax.takes_fixtures(source.home_of(node))
 
     def _sees_fixture(self, source: PythonSource) -> bool:
         definition, path = self.binding.definition("function_definition"), self.binding.path
-        if not definition or not scopes.is_fixture(definition):
+        if not definition or not syntax.is_fixture(definition):
             return False
         if self._is_member:
             kinds = (found for found in parts(source.root) if found.type == "class_definition")
@@ -189,31 +189,31 @@ class UseSearch:
         return source.path.startswith(path.removesuffix("conftest.py")) or (is_test(source.path) and not is_test(path))
 
     def _judge_string(self, source: PythonSource, string: Node, start: int) -> tuple[bool | None, Role] | None:
-        """Of a string that Python, or a library, takes for a name."""
-        if (value := scopes.string_value(string)) is None:
+        """Judges a string that Python, or a library, takes for a name."""
+        if (value := syntax.string_value(string)) is None:
             return None
         qualifier = qualifier_of(source.before(start))
         dotted = f"{qualifier}.{self._word}".lstrip(".")
         if self._is_member and re.search(r"\{\w*(?:\.\w+)*\.$", source.before(start)):  # a field for `format`
             return None, "string"
-        if source.before(start).endswith("{") and self._word in scopes.formatted_globals(string):
+        if source.before(start).endswith("{") and self._word in syntax.formatted_globals(string):
             return self.names.member(Binding(source.path), self._word) in self.family, "string"
-        if value == self._word and scopes.is_export(string):
+        if value == self._word and syntax.is_export(string):
             return self.names.member(Binding(source.path), value) in self.family, "export"
-        if scopes.is_annotation(string):
+        if syntax.is_annotation(string):
             return self.names.spelled(source, string, dotted) in self.family, "code"
         if qualifier and re.fullmatch(r"[\w.:]+", value) and (verdict := self._means(dotted, source.path)) is not None:
             return verdict, "string"
         return self._judge_argument(source, string) if value == self._word else None
 
     def _judge_argument(self, source: PythonSource, string: Node) -> tuple[bool | None, Role] | None:
-        """Of a string that is the name and no more."""
-        outer, statement = parent_of(string), scopes.statement_of(string)
+        """Judges a string that is the name and no more."""
+        outer, statement = parent_of(string), syntax.statement_of(string)
         arguments, function = parts(outer), field(parent_of(outer), "function")
         spread = parent_of(parent_of(outer))
         if outer.type == "pair" and string == arguments[0] and spread.type == "dictionary_splat":
             return (True, "string") if self._is_field_given(source, spread) else None
-        if scopes.takes_a_name(string):
+        if syntax.takes_a_name(string):
             found = self.names.member(self.names.types.type_of(source, arguments[0]), self._word)
             is_open = self._is_member or self.names.may_hold(source, arguments[0], self.binding.path)
             return (found in self.family if found else None if is_open else False), "string"
@@ -242,7 +242,7 @@ class UseSearch:
 
     @cached_property
     def is_key(self) -> bool:
-        """Of a typed dictionary."""
+        """Whether the definition is a key of a `TypedDict`."""
         owner = self.names.dotted_in(self.binding.path, owner_of(self.binding.name)) if self._is_member else None
         bases = (base for kind in (self.names.lineage(owner) if owner else ()) for base in self.names.bases(kind))
         return any(last_part(text_of(base)) == "TypedDict" for base in bases)
@@ -275,15 +275,15 @@ class UseSearch:
         callee = self.names.of(source, call.children[0]) if call.type == "call" else None
         if not callee or not (function := callee.definition("function_definition")):
             return None
-        is_bound = bool(owner_of(callee.name)) and "staticmethod" not in scopes.decorators_of(function)
-        given = Arguments(scopes.arguments_of(call), parameters_of(function)[is_bound:]).given
+        is_bound = bool(owner_of(callee.name)) and "staticmethod" not in syntax.decorators_of(function)
+        given = Arguments(syntax.arguments_of(call), parameters_of(function)[is_bound:]).given
         home = self.names.source(callee.path)
         bound = [node for name in given if given[name] == argument for node in home.bindings(function, name)[:1]]
         annotation = parent_of(bound[0]).child_by_field_name("type") if bound else None
         return annotation and types.annotated(home, annotation)
 
     def _is_own(self, statement: Node) -> bool:
-        return any(scopes.statement_of(node) == statement for node in self.binding.nodes)
+        return any(syntax.statement_of(node) == statement for node in self.binding.nodes)
 
     def mangled(self, new: str) -> Iterator[Use]:
         """`_Cart__total` is how other code reaches `__total` of `Cart`."""
@@ -317,7 +317,7 @@ def _is_called_in_prose(use: Use) -> bool:
 def _role_of(node: Node) -> Role:
     if scopes.import_around(node):
         return "import"
-    return "definition" if scopes.binds(node) and not scopes.parameter_of(node) else "code"
+    return "definition" if scopes.binds(node) and not syntax.parameter_of(node) else "code"
 
 
 def uses_of(codebase: Codebase, path: str, name: str, new: str = "") -> list[Use]:
@@ -349,7 +349,7 @@ def _without_alias(use: Use, new: str) -> Use:
 
 def _must_stay(names: NameResolver, use: Use, word: str, new: str) -> bool:
     codebase, path = names.codebase, use.source.path
-    if not is_python(path) or use.role not in ("code", "import", "definition") or scopes.is_attribute(use.node):
+    if not is_python(path) or use.role not in ("code", "import", "definition") or syntax.is_attribute(use.node):
         return False
     if not names.source(path).bindings(names.source(path).home_of(use.node, word), word):
         return False
@@ -358,7 +358,7 @@ def _must_stay(names: NameResolver, use: Use, word: str, new: str) -> bool:
 
 
 def _is_hidden(names: NameResolver, use: Use, new: str) -> bool:
-    """The new name means something else there, or a built-in that the file uses."""
+    """Whether the new name already means something else there, such as a built-in that the file uses."""
     source = names.source(use.source.path)
     if use.node.type != "identifier" or not scopes.is_variable(use.node):
         return False
@@ -367,11 +367,10 @@ def _is_hidden(names: NameResolver, use: Use, new: str) -> bool:
 
 
 def _aliased_imports(search: UseSearch, source: PythonSource, word: str) -> Iterator[Use]:
-    for statement in source.imports():
-        for node, item in scopes.items_of(statement).items():
-            if item.name == word and search.names.imported(source.path, item) in search.family:
-                name = node.child_by_field_name("name") or node
-                yield Use(source, *name.byte_range, "import", form="{}" if item.alias else f"{{}} as {word}")
+    for node, item in source.import_items().items():
+        if item.name == word and search.names.imported(source.path, item) in search.family:
+            name = node.child_by_field_name("name") or node
+            yield Use(source, *name.byte_range, "import", form="{}" if item.alias else f"{{}} as {word}")
 
 
 def _beside_a_fallback(names: NameResolver, search: UseSearch, use: Use, word: str) -> Use:

@@ -64,7 +64,7 @@ class LanguageClient:
 
     @contextmanager
     def asking(self, seconds: float) -> Generator[None]:
-        """Round all other calls. Whatever goes wrong with the server comes out as `LanguageServerError`."""
+        """Wraps all other calls. Whatever goes wrong with the server comes out as `LanguageServerError`."""
         try:
             with self._connection.within(seconds):
                 if not self._is_initialized:
@@ -82,7 +82,7 @@ class LanguageClient:
             "capabilities": _CAPABILITIES,
             "initializationOptions": self._server.options,
         }
-        with _understanding():
+        with _reading_replies():
             self._connection.request("initialize", params)
         self._connection.notify("initialized", {})
         self._is_initialized = True
@@ -105,12 +105,12 @@ class LanguageClient:
                 document |= {"languageId": language, "text": text}
                 self._connection.notify("textDocument/didOpen", {"textDocument": document})
         for path in sent if self._server.indexes_late else sent[:1]:
-            with _understanding(), suppress(RequestRefusedError):  # the answer comes once the file is read
+            with _reading_replies(), suppress(RequestRefusedError):  # the answer comes once the file is read
                 self._connection.request("textDocument/documentSymbol", {"textDocument": self._document(path)})
         self.wait()
 
     def wait(self, seconds: float = 0) -> None:
-        with _understanding():
+        with _reading_replies():
             self._connection.wait(seconds)
 
     def definitions(self, place: Position) -> set[Position]:
@@ -121,7 +121,7 @@ class LanguageClient:
 
     def renamed(self, place: Position, word: str) -> dict[Position, str]:
         """Each place that a rename would edit, with the form that a new name takes there. Raises a refusal."""
-        with _understanding():
+        with _reading_replies():
             try:
                 edit: Any = self._ask("rename", place, {"newName": word + _MARK}) or {}
             except RequestRefusedError as error:
@@ -138,7 +138,7 @@ class LanguageClient:
 
     def _locations(self, method: str, place: Position, params: dict[str, Any]) -> set[Position]:
         found: set[Position] = set()
-        with _understanding(), suppress(RequestRefusedError):
+        with _reading_replies(), suppress(RequestRefusedError):
             answer: Any = self._ask(method, place, params) or []
             locations: list[Any] = [answer] if "uri" in answer else answer
             for location in locations:
@@ -180,7 +180,7 @@ def _forms(file: _OpenFile, edit: Mapping[str, Any], word: str) -> Iterator[tupl
 
 
 @contextmanager
-def _understanding() -> Generator[None]:
+def _reading_replies() -> Generator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:

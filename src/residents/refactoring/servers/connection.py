@@ -23,7 +23,7 @@ class LanguageServerError(Exception):
 
 
 class RequestRefusedError(Exception):
-    """It answered one request with an error."""
+    """The server answered one request with an error."""
 
 
 class Connection:
@@ -72,7 +72,7 @@ class Connection:
             self.wait(_TICK)
 
     def wait(self, seconds: float = 0) -> None:
-        """For that long, and then until the server has no work in progress."""
+        """Waits that long, and then until the server has no work in progress."""
         end = time.monotonic() + seconds
         while self._jobs or self._is_loading or time.monotonic() < end:
             self._listen()

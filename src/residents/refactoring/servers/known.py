@@ -31,7 +31,7 @@ def _is_native_typescript(program: Path) -> bool:
     return False
 
 
-def _is_no_empty_proxy(program: Path) -> bool:
+def _is_real_program(program: Path) -> bool:
     """rustup puts a program of this name on PATH whether or not a toolchain has it."""
     rustup = program.with_name("rustup")
     toolchains = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup", "toolchains")
@@ -66,7 +66,7 @@ SERVERS = (
         {"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
         {"checkOnSave": False, "cachePriming": {"enable": False}, "diagnostics": {"enable": False}},
         reports_status=True,
-        is_usable=_is_no_empty_proxy,
+        is_usable=_is_real_program,
     ),
     KnownServer(
         "clangd",

@@ -48,7 +48,7 @@ class LanguageServers:
         self._warnings: set[str] = set()
 
     def languages_with(self, path: str) -> tuple[str, ...]:
-        """Those that this file's server reads."""
+        """The languages that this file's server reads."""
         return next((server.languages for server in self._known if language_of(path) in server.languages), ())
 
     def ask(
@@ -74,7 +74,7 @@ class LanguageServers:
         return self._answers.get(key)
 
     def warn(self, text: str) -> None:
-        """Once, though an operation is worked out several times."""
+        """Each warning is given once, though an operation is worked out several times."""
         if text not in self._warnings:
             self._warnings.add(text)
             self._notify(Noted(text, "warning"))
@@ -94,7 +94,7 @@ class LanguageServers:
 
     def _client(self, server: KnownServer, program: Path, draft: Draft) -> LanguageClient:
         languages = server.languages
-        if languages in self._running and not self._can_be_told(languages, draft):
+        if languages in self._running and not self._can_be_updated(languages, draft):
             self._stop(languages)
         if languages not in self._running:
             stack = ExitStack()
@@ -103,7 +103,7 @@ class LanguageServers:
             self._running[languages] = _Running(LanguageClient(server, service, self._tree.root), draft, stack)
         return self._running[languages].client
 
-    def _can_be_told(self, languages: tuple[str, ...], draft: Draft) -> bool:
+    def _can_be_updated(self, languages: tuple[str, ...], draft: Draft) -> bool:
         """The protocol carries a source file's new text. It cannot hide a file, or change go.mod or tsconfig.json."""
         shown = self._running[languages].draft
         return all(
@@ -115,7 +115,8 @@ class LanguageServers:
     def _give_up(self, languages: tuple[str, ...], cause: str) -> None:
         self._chosen[languages] = None
         self._stop(languages)
-        self.warn(f"{cause}, so uses are found by Residents' own search alone.")
+        remedy = "Install a working one for a second check, or set language_servers = false to silence this."
+        self.warn(f"{cause}, so uses are found by Residents' own search alone. {remedy}")
 
     def _stop(self, languages: tuple[str, ...]) -> None:
         if running := self._running.pop(languages, None):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from residents.syntax.lexer import blanked
+from residents.syntax.lexer import blanked, line_at
 from residents.syntax.symbols import SyntaxProblem
 
 _PIECE = re.compile(r"^[ \t]*#[ \t]*(?P<directive>\w*)(?P<rest>(?:\\\n|.)*)|(?P<bracket>[][(){}])", re.MULTILINE)
@@ -11,13 +11,13 @@ _OPENING = {")": "(", "]": "[", "}": "{"}
 
 
 def unbalanced(text: str) -> list[SyntaxProblem]:
-    """Honest code balances along the first branch of each `#if`, or along the last, unless a macro holds a bracket."""
+    """Valid code balances along the first branch of each `#if`, or along the last, unless a macro holds a bracket."""
     pieces = list(_PIECE.finditer(blanked(".c", text)))
     macros = (piece["rest"] for piece in pieces if piece["directive"] == "define")
     if any(macro.count(opening) != macro.count(closing) for macro in macros for closing, opening in _OPENING.items()):
         return []
     faults = [_fault(_brackets(pieces, first=first)) for first in (True, False)]
-    return [SyntaxProblem(message, text.count("\n", 0, at) + 1) for message, at in faults[0]] if all(faults) else []
+    return [SyntaxProblem(message, line_at(text, at)) for message, at in faults[0]] if all(faults) else []
 
 
 def _brackets(pieces: list[re.Match[str]], *, first: bool) -> Iterator[re.Match[str]]:

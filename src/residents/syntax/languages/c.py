@@ -89,7 +89,7 @@ class IncludeModules(NoModules):
         return [Edge(path, certain=is_offered and len(found) == 1) for path in nearest(found, importer)]
 
     def _find_sources(self, header: str) -> list[str]:
-        """Those of its name that include it."""
+        """The source files that have the header's name and include it."""
         include = re.compile(rf'#\s*include\s*["<]([^">]*{re.escape(basename(header))})[">]')
         sources = [path for path in self._by_stem.get(_stem(header), ()) if path.endswith(_SOURCES)]
         named = ((path, name) for path in sources for name in include.findall(self._read(path)))

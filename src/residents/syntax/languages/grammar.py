@@ -24,7 +24,7 @@ Match = dict[str, Node]
 
 
 class Grammar:
-    """That of the package `tree_sitter_NAME`, loaded on first use. Its queries are `queries/NAME-PURPOSE.scm`."""
+    """Loaded from the package `tree_sitter_NAME` on first use. Its queries are `queries/NAME-PURPOSE.scm`."""
 
     def __init__(self, name: str, entry: str = "language") -> None:
         self.name = name

@@ -99,14 +99,14 @@ class JavaScriptModules(NoModules):
         manifests = sorted((path for path in self._paths if basename(path) == "package.json"), key=len, reverse=True)
         return {name: path for path in manifests for name in _strings(self._settings(path).get("name"))}
 
-    def _read_options(self, path: str, heirs: tuple[str, ...] = ()) -> dict[str, Any]:
+    def _read_options(self, path: str, seen: tuple[str, ...] = ()) -> dict[str, Any]:
         """With those that it extends or is split into. Each folder counts from the file that names it."""
-        settings = self._settings(path) if path not in heirs else {}
+        settings = self._settings(path) if path not in seen else {}
         options: dict[str, Any] = {}
         beside = [part for part in _strings(settings.get("references")) if part.endswith(".json")]
         for parent in beside + _strings(settings.get("extends")):
             file = joined(dirname(path), parent)
-            options |= self._read_options(file if file in self._paths else f"{file}.json", (*heirs, path))
+            options |= self._read_options(file if file in self._paths else f"{file}.json", (*seen, path))
         own = _table(settings.get("compilerOptions"))
         if "paths" in own:
             options |= {"paths": own["paths"], "pathsBase": dirname(path)}

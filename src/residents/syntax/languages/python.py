@@ -38,7 +38,7 @@ def _outline(path: str, text: str) -> Outline:
             imports += _imports(node, top_level=not scopes)
         elif all(scope.type == "class_definition" for scope in scopes):
             prefix = "".join(f"{field(scope, 'name')}." for scope in scopes)
-            definitions += [_callable(node, prefix)] if node.type.endswith("definition") else _variables(node, prefix)
+            definitions += [_callable(node, prefix)] if node.type.endswith("definition") else variables_of(node, prefix)
             if field(node, "left") == "__all__":
                 declared.update(re.findall(r"\w+", field(node, "right")))
     if root.has_error:
@@ -101,7 +101,7 @@ def _decorators(node: Node) -> list[str]:
     return [last_part(decorator.partition("(")[0]) for decorator in written]
 
 
-def _variables(node: Node, prefix: str) -> Iterator[Definition]:
+def variables_of(node: Node, prefix: str) -> Iterator[Definition]:
     start, end = line_of(node), last_line_of(node)
     waiting = node.children_by_field_name("left")
     while waiting:
