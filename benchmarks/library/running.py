@@ -4,7 +4,7 @@ import json
 import os
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from residents.app import library
 from residents.app.project import Project
@@ -13,29 +13,24 @@ from residents.app.result import RunResult
 from residents.app.run.run import run_task
 from residents.app.settings import Settings
 from residents.bench.stats import wilson
+from residents.domain.errors import ResidentsError
 from residents.families.specialist import Wanted
 from residents.models.channel import Channel
 from residents.models.choice import ModelChoice
 from residents.models.gateway import Gateway
-from residents.models.model import Backend
-from residents.models.opening import open_backend
+from residents.models.opening import OpenModels
 
 HERE = Path(__file__).parent
 _FLAGS = ("model", "base_url", "api_key_env", "policy")
+_MODELS = OpenModels(on_text=lambda *_: None)
 
 
 class KeptOpen(Gateway):
     """Each model is loaded once for all tasks, and keeps its cached prompt between them."""
 
-    backends: ClassVar[dict[ModelChoice, Backend]] = {}
-
-    async def _open(self, choice: ModelChoice) -> Channel:
-        if choice not in self.backends:
-            self.backends[choice] = await open_backend(choice, self._log.record)
-        return Channel(choice, self.backends[choice], self._budget, self._log.record)
-
-    async def aclose(self) -> None:
-        pass
+    async def _open(self, choice: ModelChoice) -> Channel | ResidentsError:
+        self.kept = _MODELS  # not in `__init__`, since `open_context` sets it afterwards
+        return await super()._open(choice)
 
 
 def parser_for(about: str | None) -> ArgumentParser:

@@ -141,7 +141,7 @@ def test_a_rename_is_learnt_with_no_model_and_a_run_that_is_not_verified_or_only
     replies = {"activation": require("clock.py::two"), "clock.py": added}
     for tests, cause in (
         ({}, "no verified change"),
-        ({"test_two.py": unit_tests("import clock", two="assert clock.two()")}, "nothing there shows"),
+        ({"test_two.py": unit_tests("import clock", two="assert clock.two()")}, "replaces no code"),
     ):
         play(write(root, tests), "Add two", replies, apply=False)
         with ScriptedServer(lambda _: "") as server:

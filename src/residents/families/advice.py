@@ -22,7 +22,7 @@ _MOST_JSON_STARTS = 50
 
 
 def assignments_in(reply: str) -> dict[str, str]:
-    """Names of files, each with its objective. An edit is its own objective."""
+    """The objective for each file that the reply names. An edit for a file is added to its objective."""
     if not (edits := edits_in(reply)) and not is_tagged(reply):
         return {
             name.strip(): objective.strip() for name, objective in list(_from_json(reply)) or _LISTED.findall(reply)
@@ -32,7 +32,7 @@ def assignments_in(reply: str) -> dict[str, str]:
 
 
 def edits_in(reply: str) -> dict[str, str]:
-    """By file: those in tags, and the patches that stand outside any."""
+    """The edits for each file: those in <edit> tags, and the patches outside any tag."""
     found = [(name.strip(), edit.strip()) for name, edit in _EDIT.findall(reply)]
     with suppress(ResidentsError):
         patches = parse_reply(_OTHER_TAG.sub("", without_edits(reply))).patches
@@ -41,7 +41,7 @@ def edits_in(reply: str) -> dict[str, str]:
 
 
 def without_edits(reply: str) -> str:
-    """Their code may hold anything, tags too."""
+    """The code in an edit may look like tags, so it is removed before other tags are read."""
     return _EDIT.sub("", reply)
 
 
@@ -50,7 +50,7 @@ def is_tagged(reply: str) -> bool:
 
 
 def operations_in(lines: Iterable[str]) -> tuple[Operation, ...]:
-    """Of the texts of <do> tags."""
+    """Parses the contents of <do> tags."""
     operations: list[Operation] = []
     for text in lines:
         if not (parsed := parse_operations(text)):
@@ -60,7 +60,7 @@ def operations_in(lines: Iterable[str]) -> tuple[Operation, ...]:
 
 
 def assigned_in(reply: str) -> dict[str, str]:
-    """By tags alone, where plain words may well mean that nothing is to be done."""
+    """Reads only <assign> tags, for a reply whose plain words may mean that nothing is to be done."""
     return {name.strip(): objective.strip() for name, objective in _ASSIGN.findall(reply)}
 
 

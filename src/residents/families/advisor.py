@@ -43,7 +43,7 @@ class Advisor:
         return await opening_for(self.context.gateway, self.role, system, prompt, _MOST_REPLY_TOKENS, self.address)
 
     async def consult(self, request: Request, draft: Draft, fault_in: Callable[[str], str] = lambda _: "") -> str:
-        """Its last reply, or nothing if that is of no use. A reply with a fault goes back to it first."""
+        """The model's last reply, or "" if it is unusable. What `fault_in` finds is sent back for another try."""
         context, policy = self.context, await self.context.policy_of(self.role)
 
         async def read(reply: Reply) -> str | FollowUp[str] | Retry[str]:

@@ -1,4 +1,4 @@
-"""No command or call that a model wrote runs before the guard, and perhaps a person, has let it."""
+"""A command or tool call that a model wrote runs only if the guard allows it, or a person approves."""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -26,13 +26,15 @@ class Approvals:
     _declined: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])  # a person is not asked twice
 
     def refusal(self, address: str, command: str, reach: GuardScope) -> str:
-        """Empty if it may run."""
+        """Why the command may not run, or "" if it may."""
         return self._refusal(
-            address, command, _unfit(command) or Guard(reach, self.allowed, self.denied).rule_on(command)
+            address, command, _outright_denial(command) or Guard(reach, self.allowed, self.denied).rule_on(command)
         )
 
     def refusal_of_operation(self, address: str, name: str, call: str, *, may_write: bool) -> str:
-        ruling = _unfit(call) or rule_on_operation(address, name, self.allowed, self.denied, may_write=may_write)
+        ruling = _outright_denial(call) or rule_on_operation(
+            address, name, self.allowed, self.denied, may_write=may_write
+        )
         refusal = self._refusal(address, call, ruling)
         remedy = f" --allow-command {shlex.quote(f'{address} {name}')} gives it beforehand."
         return refusal and refusal + remedy * (ruling.decision == "ask")
@@ -54,7 +56,7 @@ class Approvals:
         return f"Not run. {ruling.reason}" + (" That needs a person's yes, and got none." * (ruling.decision == "ask"))
 
 
-def _unfit(command: str) -> Ruling | None:
+def _outright_denial(command: str) -> Ruling | None:
     if MASK.search(command):
         return Ruling("deny", "It holds a masked secret, which is not the real value.")
     is_long = len(command) > _LONGEST_COMMAND

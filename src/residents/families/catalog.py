@@ -1,4 +1,4 @@
-"""Which residents of the library a model is told of. However many there are, it reads of three."""
+"""Picks the library's residents that a prompt mentions: the three that best match the task."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +21,7 @@ class LibraryCatalog:
     library: Library
 
     def __post_init__(self) -> None:
-        self.gone: dict[str, str] = {}  # why each is out of this run
+        self.gone: dict[str, str] = {}  # by address, why a resident cannot be used in this run
         self._orders: dict[str, list[str]] = {}
 
     def likeliest(self, text: str, *, with_recipes: bool = False) -> list[Entry]:
@@ -54,7 +54,7 @@ class LibraryCatalog:
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        """The harness brings in its own residents by itself."""
+        """The reviewer, the reproducer and the test writer are left out, since the harness calls them itself."""
         entries = sorted(self.library.entries.values(), key=lambda entry: entry.address)
         return [entry for entry in entries if is_specialist(entry.address) and entry.address != TEST_WRITER]
 

@@ -34,10 +34,9 @@ _LESSONS = {
 async def revision_for(
     entry: Entry, kind: AnswerErrorKind, cases: Sequence[Case], gateway: Gateway, escalation: Escalation
 ) -> Revision:
-    """The lesson with its examples stands, unless the diagnosis model writes a better one."""
-    examples = [(case, error.detail) for case in cases for error in case.stumbles if error.lapse is kind][
-        -_MOST_EXAMPLES:
-    ]
+    """Adds a fixed lesson and examples to the instructions, unless the diagnosis model writes better ones."""
+    examples = [(case, error.detail) for case in cases for error in case.stumbles if error.lapse is kind]
+    examples = examples[-_MOST_EXAMPLES:]
     details = "".join(f"\n- {first_line(detail, 200)}" for detail in dict.fromkeys(detail for _, detail in examples))
     instructions = f"{entry.instructions}\n\n{_LESSONS[kind]} These went wrong before:{details}".strip()
 
@@ -54,7 +53,7 @@ async def revision_for(
 
 
 async def validate(revisions: Revisions, instructions: str, registry: ResidentRegistry) -> Validation:
-    """Every case is put afresh under both, so a case counts as fixed only if it still fails under the old."""
+    """Asks every case under the old and the new instructions, so that only a case that fails now can count as fixed."""
     entry, cases, subject = revisions.entry, revisions.cases, revisions.subject(instructions)
     results: list[CaseResult] = []
     for number, case in enumerate(cases, 1):

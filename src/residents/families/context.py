@@ -20,7 +20,7 @@ from residents.families.approvals import Approvals
 from residents.families.catalog import LibraryCatalog
 from residents.families.editing.editor import Editor
 from residents.families.escalation import Escalation
-from residents.families.prompting import house_rules
+from residents.families.prompting import project_rules
 from residents.families.resident import Briefing
 from residents.index.index import Index
 from residents.library.memory.recall import Recall
@@ -53,8 +53,8 @@ class RunContext:
     open_sandbox: Callable[[], Awaitable[Sandbox]]
     sandbox: Sandbox | None = None  # a question opens one only for the shell resident
     servers: LanguageServers | None = None
-    refactored: dict[object, Refactored] = field(default_factory=dict[object, Refactored])  # tried out, and then made
-    cut_rules: set[str] = field(default_factory=set[str])  # of which the user has been told
+    refactored: dict[object, Refactored] = field(default_factory=dict[object, Refactored])  # a cache of operations
+    cut_rules: set[str] = field(default_factory=set[str])  # truncated rules that the user was warned of
     shell: str = ""  # the shell resident's address, where there is one
     checks: tuple[str, ...] = ()
     # These are filled in as the run begins, in this order.
@@ -70,7 +70,7 @@ class RunContext:
     def can_run(self) -> bool:
         return self.sandbox is not None and self.sandbox.can_shield
 
-    # These two are for families of other packages, which were written against `Surroundings`.
+    # Plugins may use these two, which were released as members of `Surroundings`.
     @property
     def roster(self) -> LibraryCatalog:
         return self.catalog
@@ -83,7 +83,7 @@ class RunContext:
         return await self.escalation.model_policy(self.gateway, role)
 
     def grade(self, address: str, error: ReplyError | None, recovery: str = "") -> None:
-        """Say what came of one reply. `recovery` is the way in which `strict` asked for it."""
+        """Records whether a reply was usable. `recovery` names the strategy with which `strict` asked for it."""
         self.log.record(Graded(address, self.gateway.name("resident"), error, recovery))
         self.escalation.grade(address, self.gateway.label("resident"), error)
 
@@ -93,7 +93,7 @@ class RunContext:
 
     def rules(self, address: str, room: int) -> str:
         """The project's rules for this file. If they do not fit in `room` characters, the user is told what is cut."""
-        text = house_rules(address, self.tree)
+        text = project_rules(address, self.tree)
         if len(text) <= room:
             return text
         kept = text[:room].rpartition("\n")[0] or text[:room]
@@ -111,7 +111,7 @@ class RunContext:
         self.log.record(Consulted(address, self.catalog.library.entries[address].version, question, answer))
 
     def of(self, address: str) -> "RunContext":
-        """With the model that speaks for this resident now."""
+        """This context, with the stronger model if that resident has been escalated."""
         stronger = self.escalation.states[address].stronger
         return replace(self, gateway=stronger) if stronger else self
 

@@ -1,7 +1,7 @@
-"""Which policy and which model each resident works with, as the evidence of a run comes in.
+"""Chooses each resident's policy and model from the errors that a run has seen so far.
 
-A resident moves on its own errors at once, and on those of others only between rounds. So no prompt depends on which
-reply came first, and a resumed run asks the same again.
+A resident's own errors count at once, and those of others only between rounds. So no prompt depends on which reply came
+first, and a resumed run sends the same prompts.
 """
 
 from collections import defaultdict
@@ -24,7 +24,7 @@ _WRONG_FILES_TO_MOVE = 2
 
 @dataclass
 class ResidentState:
-    """Of one resident."""
+    """One resident's policy, model and recent errors."""
 
     policy: Policy = LIGHT  # that of its latest turn
     floor: Policy = LIGHT  # what its own errors call for
@@ -71,7 +71,7 @@ class Escalation:
         self.seen[model] = self.seen[model].with_grade(error, state.policy)
 
     def tighten(self, address: str, model: str) -> None:
-        """After a turn: each kind of error, once it is a habit, has its own answer."""
+        """After a turn, moves the resident to a stricter policy if it keeps making one kind of error."""
         state = self.states[address]
         policy, reason = _called_for(state)
         if self.policy_name == "auto" and tightest(state.policy, policy) != state.policy:
@@ -106,7 +106,7 @@ class Escalation:
         return True
 
     def give_up_stronger(self, error: ResidentsError) -> None:
-        """What the residents' own model has done so far is not lost over it."""
+        """The run goes on with the residents' own model, so that its work so far is not lost."""
         if self._stronger:
             self._log.record(Noted(f"The run goes on without {self._stronger.label}. {error}", "warning"))
         self._stronger = None

@@ -6,6 +6,7 @@ The text is the same for the whole run, so a model that keeps its state reads it
 import math
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import dedent
@@ -16,6 +17,7 @@ from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.wording import clip, code_names_in, mentions
 from residents.families.context import RunContext
+from residents.families.editing.placing import lines_covered
 from residents.families.operations import check_operations
 from residents.families.prompting import fenced
 from residents.index.lead import likeliest_definitions
@@ -42,7 +44,7 @@ class Excerpt:
 
     @staticmethod
     def of(context: RunContext) -> "Excerpt":
-        """A small project whole, and of a large one the definitions that rank best. The program sees to imports."""
+        """All of a small project, or the best-ranked definitions of a large one. Imports are left out."""
         draft = _operated(context)
         paths = sorted({*context.index.paths, *draft.paths} - draft.moves.keys())
         sources = [path for path in paths if language_of(path) and not is_test(path)]
@@ -107,7 +109,7 @@ class Excerpt:
 
 
 def yes_or_no(request: Request) -> Request:
-    """Its last message is a question, for `chance_of_yes`."""
+    """Makes the request's last line a yes-or-no question, whose reply `chance_of_yes` reads."""
     *earlier, last = request.conversation
     context, gap, question = last.rpartition("\n")
     conversation = (*earlier, f"{context}{gap}Answer yes or no. {question}")
@@ -115,9 +117,10 @@ def yes_or_no(request: Request) -> Request:
 
 
 def chance_of_yes(reply: Reply, plainly: tuple[float, float] = (0.6, 0.2)) -> float | None:
-    """A small model says no to nearly everything, yet how nearly it says yes ranks well. None for any other reply.
+    """The probability of "yes" against "no", or None if the reply is neither.
 
-    Where a server gives no likelihoods, a yes and a no count as `plainly` says.
+    A small model says no to nearly everything, but the probabilities still rank well. If the server gives none, a yes
+    and a no count as the two values of `plainly`.
     """
     odds = {"yes": 0.0, "no": 0.0}
     for text, likelihood in reply.tokens[0].alternatives if reply.tokens else ():
@@ -129,13 +132,11 @@ def chance_of_yes(reply: Reply, plainly: tuple[float, float] = (0.6, 0.2)) -> fl
 
 
 def _operated(context: RunContext) -> Draft:
-    """New parameters are left out, since the reading adds some only after it has seen the excerpt."""
+    """The draft after the task's operations, except new parameters: the reading adds those after seeing the excerpt."""
     draft = Draft()
     for operation in (operation for operation in context.spec.operations if operation.verb != "signature"):
-        try:
+        with suppress(ResidentsError):
             draft = check_operations([operation], draft, context).draft
-        except ResidentsError:
-            continue
     return draft
 
 
@@ -145,7 +146,7 @@ def without_imports(path: str, text: str) -> str:
     exports = [
         found for found in outline.definitions if found.name in _EXPORT_LISTS and "(" not in lines_of(text, found)
     ]
-    hidden = {number for found in (*imports, *exports) for number in range(found.start, found.end + 1)}
+    hidden = lines_covered([*imports, *exports])
     shown = "\n".join(line for number, line in enumerate(lines, 1) if number not in hidden)
     return re.sub(r"\n{3,}", "\n\n", shown).strip() if outline.definitions else ""
 
@@ -174,7 +175,7 @@ def _definitions_shown(places: Iterable[tuple[str, str]], context: RunContext, d
     for path, name in dict.fromkeys(places):
         text = source_of(path, context.tree, draft)
         outline, lines = outline_of(path, text), text.split("\n")
-        numbers = [number for owner in outline.find(owner_of(name))[:1] if owner_of(name) for number in [owner.header]]
+        numbers = [owner.header for owner in outline.find(owner_of(name))[:1] if owner_of(name)]
         for found in outline.find(name)[-1:]:
             is_short = len(lines_of(text, found)) <= _LONGEST_DEFINITION
             numbers += range(found.start, (found.end if is_short else min(found.header + 3, found.end)) + 1)

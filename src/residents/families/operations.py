@@ -47,7 +47,7 @@ def operate(operations: Sequence[Operation], draft: Draft, context: RunContext) 
 
 
 def check_operations(operations: Sequence[Operation], draft: Draft, context: RunContext) -> Refactored:
-    """What they would come to. Raises `OperationError` for what may not be done."""
+    """Their result, without recording it. Raises `OperationError` for what may not be done."""
     spec = context.spec
     if (key := (tuple(operations), draft.digest, spec.kept)) not in context.refactored:
         context.refactored[key] = refactor(operations, context.tree, context.index, draft, spec.kept, context.servers)

@@ -19,7 +19,7 @@ _OWN: dict[str, tuple[str, ...]] = {
 
 
 def families_by_kind() -> dict[str, str]:
-    """A package's family has one kind, of its own name."""
+    """A plugin's family has one kind, with the same name."""
     added = {point.name: point.name for point in entry_points(group=GROUP) if point.name not in (*_OWN, SHELL)}
     return added | {kind: family for family, kinds in _OWN.items() for kind in kinds}
 

@@ -40,15 +40,9 @@ def describe_failures(
 ) -> str:
     """One example of each cause, then of other distinct failures, with their tests, within `room` characters."""
     diagnostics = [failure for failure in failures if failure.kind == "diagnostic"][:_MOST_DIAGNOSTICS_SHOWN]
-    distinct = {
-        (failure.message, failure.frames[-1:]): failure
-        for failure in reversed(failures)
-        if failure.kind != "diagnostic"
-    }
-    causes = {
-        cause[0]: len(cause)
-        for cause in causes_of([failure for failure in failures if failure.kind != "diagnostic"], traced)
-    }
+    tests = [failure for failure in failures if failure.kind != "diagnostic"]
+    distinct = {(failure.message, failure.frames[-1:]): failure for failure in reversed(tests)}
+    causes = {cause[0]: len(cause) for cause in causes_of(tests, traced)}
     more = reversed(distinct.values()) if len(failures) <= _FEW_FAILURES else ()
     others = list(dict.fromkeys([*causes, *more]))[:_MOST_FAILURES_SHOWN]
     parts = ["\n".join(map(_describe_diagnostic, diagnostics))] if diagnostics else []
@@ -65,7 +59,7 @@ def describe_failures(
     return clip("\n\n".join(parts), room)
 
 
-def house_rules(address: str, tree: Tree) -> str:
+def project_rules(address: str, tree: Tree) -> str:
     """The `AGENTS.md` and `CLAUDE.md` files from the repository's root down to this file's folder."""
     folders = [*PurePosixPath(tree.prefix, address or "_").parents][::-1]
     top = tree.root.parents[tree.prefix.count("/") - 1] if tree.prefix else tree.root

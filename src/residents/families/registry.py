@@ -89,12 +89,9 @@ class _SpecialistResident:
     async def take_turn(self, briefing: Briefing) -> Turn:
         """Each question is put on its own, so that each has its own sources."""
         address, may_write = self.entry.address, briefing.task.job != "ask"
-        asked = [message.text for message in briefing.inbox if message.kind == "note"] or [
-            briefing.assignment.objective
-        ]
-        known = clip(
-            "\n".join(f"From {message.sender}: {message.text}" for message in briefing.answers), _LONGEST_ANSWER
-        )
+        notes = [message.text for message in briefing.inbox if message.kind == "note"]
+        asked = notes or [briefing.assignment.objective]
+        known = clip("\n".join(f"From {answer.sender}: {answer.text}" for answer in briefing.answers), _LONGEST_ANSWER)
         hints = "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
         texts = (clip(text + hints, _LONGEST_QUESTION) for text in dict.fromkeys(asked))
         questions = [Question(text, self.entry.instructions, briefing.draft, may_write, known=known) for text in texts]
@@ -107,7 +104,7 @@ class _SpecialistResident:
         )
 
     async def _consult(self, question: Question) -> Answer:
-        """On the record. A resource that is down costs only its own resident."""
+        """Asks and logs the answer. If the resource is down, the run goes on without this resident."""
         address, context = self.entry.address, self.registry.context
         gone = context.catalog.gone
         if address not in gone:

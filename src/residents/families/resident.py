@@ -52,5 +52,5 @@ class Registry(Protocol):
         ...
 
     def follow(self, edit: FileEdit, draft: Draft, spared: Collection[str]) -> tuple[Draft, list[Message]]:
-        """Carries a rename or a move into its users, but for the `spared`, and writes to those who must think."""
+        """Updates the users of what the edit renamed or moved, except the `spared`. Returns messages for the rest."""
         ...

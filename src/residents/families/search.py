@@ -83,5 +83,5 @@ def files_of(hits: Iterable[Hit]) -> str:
 
 
 def _text(path: str, draft: Draft, context: RunContext) -> str:
-    """The tree keeps each file that it has read, and the index keeps none."""
+    """Unchanged files come from the index, since the tree would keep every one in memory."""
     return source_of(path, context.tree, draft) if path in draft.changes else context.index.text(path)

@@ -41,7 +41,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class ConnectorContext:
-    """All that reaching a resource takes. There is no model here."""
+    """What a family needs to reach its resource. It has no model."""
 
     root: Path
     library: Library
@@ -60,9 +60,9 @@ class Question:
     text: str
     instructions: str  # the entry's, or a revision that is on trial
     draft: Draft = field(default_factory=Draft)
-    may_write: bool = False  # with the guard's consent
-    is_rehearsal: bool = False  # a stored case: a write is taken as made, and is not made
-    known: str = ""  # what other residents have found for it: data, and no part of the order
+    may_write: bool = False  # if the guard allows it too
+    is_rehearsal: bool = False  # a stored case, in which writes are only simulated
+    known: str = ""  # what other residents have found: data, not instructions
 
     @property
     def only_asks(self) -> bool:
@@ -82,7 +82,7 @@ class Specialist(Protocol):
 
 
 class LibraryFamily(Protocol):
-    """A module will do."""
+    """A module with these two functions satisfies this."""
 
     async def examine(self, wanted: Wanted, connector_context: ConnectorContext) -> list[NewEntry]:
         """Looks at the resource, and gives the entries for it."""

@@ -43,7 +43,7 @@ def spans_of(definition: Definition, text: str, room: int) -> list[Span]:
 
 
 def with_imports(path: str, text: str, spans: Sequence[Span]) -> list[Span]:
-    """They come second. Of many, those that the spans use, and the last, below which a new one can go."""
+    """Adds the imports after the first span. Of many, only those that the spans use and the last are added."""
     lines = text.split("\n")
     imports = [found for found in outline_of(path, text).imports if found.top_level and found.start]
     if imports and sum(len(line) for line in lines[imports[0].start - 1 : imports[-1].end]) <= _FEW_IMPORTS:

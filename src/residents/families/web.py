@@ -77,7 +77,7 @@ class Web:
     async def fetch(
         self, url: str, method: str = "GET", allows: Callable[[str], bool] = lambda _: True, **options: Any
     ) -> Fetched:
-        """A redirect that is not followed is given as it came, as is any that answers a write."""
+        """Follows only redirects of GET and HEAD that stay in the origin and pass `allows`. Others are returned."""
         place = urlsplit(self._home).netloc.rpartition("@")[2]
         if not self.reaches(url):
             raise UnsentError(f"That address is not at {place}.")

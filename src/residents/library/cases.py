@@ -25,7 +25,7 @@ class Case(Stored):
 
     @staticmethod
     def of(question: str, answer: Answer, version: int, *, is_sound: bool) -> "Case":
-        """Only the answer of a run that ended well is held up as right."""
+        """The answer's source becomes an expectation only if its run ended well."""
         source = re.sub(r":\d+$", "", answer.sources[-1]) if answer.sources and is_sound else ""
         return Case(question=question, source=source, stumbles=answer.stumbles, version=version)
 
@@ -43,7 +43,7 @@ class Case(Stored):
 
 
 def cases_of(entry: Entry, learnt: Path) -> list[Case]:
-    """The old ones, kept with the entry, and the new ones from runs here. An old one is never displaced."""
+    """The cases stored with the entry, and then those from runs in this project that ask something else."""
     old = {case.question: case for case in _read(entry.folder / "cases.jsonl")}
     return [*old.values(), *(case for case in _read(learnt / "cases.jsonl") if case.question not in old)]
 

@@ -13,7 +13,7 @@ from residents.domain.addresses import NAME
 from residents.domain.errors import SetupError
 from residents.library.stored import Stored, bytes_in
 
-Scope = Literal["project", "repo", "user", "built-in"]  # where two have one address, the earlier stands
+Scope = Literal["project", "repo", "user", "built-in"]  # where two have one address, the earlier one is used
 CARD = "entry.json"
 
 
@@ -23,9 +23,7 @@ class Card(Stored):
     source: dict[str, JsonValue] = Field(default_factory=dict[str, JsonValue])  # the family's own way to reach it
     keywords: str = ""  # what it is ranked by, beside its name and description
     read_only: tuple[str, ...] = ()  # patterns for the operations that a person says write nothing
-    versions: tuple[int, ...] = Field(
-        default=(1,), min_length=1
-    )  # of its instructions, as admitted. The last is in force
+    versions: tuple[int, ...] = Field(default=(1,), min_length=1)  # of its instructions; the last is in use
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def name_from(text: str) -> str:
 
 def checked_name(name: str) -> str:
     if not name:
-        raise SetupError("No name can be made of that source.", "Give one with --name.")
+        raise SetupError("A name cannot be derived from that source.", "Give one with --name.")
     if not re.fullmatch(NAME, name) or name.endswith("."):
-        raise SetupError(f"{name!r} cannot be a name.", "Give --name up to 64 letters, digits, dots and hyphens.")
+        raise SetupError(f"{name!r} cannot be a name.", "Give a --name of up to 64 letters, digits, dots and hyphens.")
     return name

@@ -16,7 +16,7 @@ from residents.library.stored import as_bytes, bytes_in, load, save
 from residents.workspace.disk import is_direct
 
 IN_REPOSITORY = ".residents/library"
-_LASTING = ("instructions", "cases.jsonl")  # what an entry has learnt outlives a new look at its resource
+_KEPT = ("instructions", "cases.jsonl")  # kept when the entry is added again with --replace
 
 
 class Library:
@@ -32,7 +32,7 @@ class Library:
 
     @cached_property
     def stored(self) -> list[Entry]:
-        """Also those that are not trusted, or are hidden by another."""
+        """All entries, including those that are not trusted or are hidden by another."""
         return [entry for scope in self._folders for entry in self._in_scope(scope)]
 
     @cached_property
@@ -68,9 +68,9 @@ class Library:
     def check_free(self, family: str, name: str, scope: Scope, *, replaces: bool) -> Path:
         folder, address = self._folders[scope] / family / checked_name(name), f"{family}:{name}"
         if is_file(address):
-            raise SetupError(f"{address} cannot be an address.", "Give a --name without dots.")
+            raise SetupError(f"{address} would be mistaken for a file's path.", "Give a --name without dots.")
         if scope == "repo" and not is_direct(folder):
-            raise SetupError(f"{folder} lies behind a link.", "Make it a plain folder.")
+            raise SetupError(f"The path {folder} goes through a symbolic link.", "Replace the link with a folder.")
         if folder.exists() and not replaces:
             raise SetupError(f"The library has {address} already.", "Give another --name, or --replace.")
         if any(entry.folder == folder for entry in self.untrusted):
@@ -83,7 +83,7 @@ class Library:
         old = next((entry for entry in self.stored if entry.folder == folder), None)
         staged = folder.with_name(f".{secrets.token_hex(4)}")
         try:
-            files, versions = {**(_lasting_files(folder) if old else {}), **new.files}, old.card.versions if old else ()
+            files, versions = {**(_kept_files(folder) if old else {}), **new.files}, old.card.versions if old else ()
             text = f"{new.instructions}\n".lstrip().encode(errors="replace")
             if not old or (text and text not in files.values()):  # an unchanged skill leaves its revisions in force
                 versions = (*versions, _next_version(folder) if old else 1)
@@ -97,13 +97,16 @@ class Library:
         return self._changed(Entry(family, new.name, scope, folder, card))
 
     def remove(self, name: str) -> str:
-        """Gives its address. One that is damaged can be removed too."""
+        """Returns the address of what was removed. A damaged entry can be removed too."""
         address = self._damaged(name) or self.find(name).address
         folders = (root.joinpath(*address.split(":")) for scope, root in self._folders.items() if scope != "built-in")
         if not (folder := next((folder for folder in folders if folder.is_dir()), None)):
-            raise SetupError(f"{address} is built in, and cannot be removed.", "Its instructions can be revised.")
+            raise SetupError(
+                f"{address} is built in, and cannot be removed.",
+                "To change its instructions, use `residents library validate`.",
+            )
         if folder.is_relative_to(self._folders["repo"]) and not is_direct(folder):
-            raise SetupError(f"{folder} lies behind a link.", "Remove the link by hand.")
+            raise SetupError(f"The path {folder} goes through a symbolic link.", "Remove the link by hand.")
         shutil.rmtree(folder)
         for kept in (self.learnt(address), self.cache(address)):
             shutil.rmtree(kept, ignore_errors=True)
@@ -123,11 +126,14 @@ class Library:
 
     def roll_back(self, entry: Entry) -> Entry:
         if len(entry.card.versions) < 2:
-            raise SetupError(f"{entry.address} has its first instructions.", "There is nothing to roll back.")
+            raise SetupError(f"{entry.address} still has its original instructions.", "There is nothing to roll back.")
         return self._with_versions(entry, entry.card.versions[:-1])
 
     def learnt(self, address: str) -> Path:
-        """For its cases and its pending revision. A run never writes to an entry, which may lie in the tree."""
+        """The folder for an entry's new cases and pending revision.
+
+        A run never writes to the entry, which may be in git.
+        """
         return self.state.joinpath("learnt", *address.split(":"))
 
     def cache(self, address: str) -> Path:
@@ -162,7 +168,7 @@ class Library:
                 self.faults[address] = str(error)
 
     def _mark(self, entry: Entry) -> Path:
-        """Trust is for these very bytes."""
+        """The file whose existence says that the user trusts the entry, with exactly this content."""
         paths = sorted(path for path in entry.folder.rglob("*") if path.name != ".DS_Store")
         if not all(map(is_direct, [entry.folder, *paths])):
             raise SetupError(f"{entry.folder} holds a link.", "An entry is plain files.")
@@ -175,9 +181,9 @@ def _next_version(folder: Path) -> int:
     return max((int(number) for number in numbers if number.isdecimal()), default=1) + 1
 
 
-def _lasting_files(folder: Path) -> dict[str, bytes]:
+def _kept_files(folder: Path) -> dict[str, bytes]:
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {path.as_posix(): (folder / path).read_bytes() for path in paths if path.parts[0] in _LASTING}
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if path.parts[0] in _KEPT}
 
 
 def _swap(staged: Path, folder: Path) -> None:

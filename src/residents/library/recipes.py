@@ -26,15 +26,15 @@ class Recipe(Stored):
     operations: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()  # statements that the operations' results may need
     old_forms: tuple[str, ...] = ()  # texts, or patterns with $VARIABLES, that show what is left to do
-    instructions: str = ""  # for that
-    examples: tuple[Example, ...] = ()  # of that
+    instructions: str = ""  # for the resident that does what is left
+    examples: tuple[Example, ...] = ()  # of such edits
     cases: tuple[Example, ...] = ()  # on which it is tried before it is approved
 
     @field_validator("operations")
     @classmethod
     def _are_operations(cls, lines: tuple[str, ...]) -> tuple[str, ...]:
         for line in (line for line in lines if not parse_operation(line)):
-            raise ValueError(f"`{line}` is no operation")
+            raise ValueError(f"`{line}` is not an operation")
         return lines
 
     @field_validator("old_forms")
@@ -57,7 +57,7 @@ class Recipe(Stored):
 
 def recipe_of(entry: Entry) -> Recipe:
     if entry.family != FAMILY:
-        raise SetupError(f"{entry.address} is no recipe.", "`residents library list` shows what there is.")
+        raise SetupError(f"{entry.address} is not a recipe.", "`residents library list` shows what there is.")
     if not (recipe := load(Recipe, entry.folder / FILE)):
         raise SetupError(f"{entry.folder / FILE} is missing.", "Restore it, or learn the recipe again.")
     return recipe.model_copy(update={"name": entry.name})

@@ -63,7 +63,7 @@ class _RevisionState(Stored):
 
 @dataclass(frozen=True)
 class Revisions:
-    """Of one entry."""
+    """The cases and the pending revision of one entry."""
 
     library: Library
     entry: Entry
@@ -74,22 +74,20 @@ class Revisions:
 
     @property
     def pending(self) -> Revision | None:
-        return self._docket.pending
+        return self._state.pending
 
     def habit(self) -> tuple[AnswerErrorKind, list[Case]] | None:
         """One kind of error in several cases under today's instructions, for which nothing has been proposed."""
-        docket = self._docket
-        fresh = [
-            case for case in self.cases if case.version == self.entry.version and _key(case) not in docket.answered
-        ]
+        state, version = self._state, self.entry.version
+        fresh = [case for case in self.cases if case.version == version and _key(case) not in state.answered]
         kinds = Counter(kind for case in fresh for kind in dict.fromkeys(error.lapse for error in case.stumbles))
-        for kind, count in kinds.most_common(0 if docket.pending else 1):
+        for kind, count in kinds.most_common(0 if state.pending else 1):
             if count >= _CASES_FOR_A_HABIT:
                 return kind, [case for case in fresh if any(error.lapse is kind for error in case.stumbles)]
         return None
 
     def propose(self, revision: Revision, cases: tuple[Case, ...] = ()) -> None:
-        self._save(_RevisionState(pending=revision, answered=(*self._docket.answered, *map(_key, cases))[-200:]))
+        self._save(_RevisionState(pending=revision, answered=(*self._state.answered, *map(_key, cases))[-200:]))
 
     def subject(self, instructions: str) -> str:
         return digest_of(ascii((self.entry.instructions, instructions)).encode() + as_lines(self.cases))
@@ -114,18 +112,18 @@ class Revisions:
 
     def drop(self) -> None:
         self.required()
-        self._save(_RevisionState(answered=self._docket.answered))
+        self._save(_RevisionState(answered=self._state.answered))
 
     @property
     def _learnt(self) -> Path:
         return self.library.learnt(self.entry.address)
 
     @property
-    def _docket(self) -> _RevisionState:
+    def _state(self) -> _RevisionState:
         return load(_RevisionState, self._learnt / "revision.json") or _RevisionState()
 
-    def _save(self, docket: _RevisionState) -> None:
-        save(docket, self._learnt / "revision.json")
+    def _save(self, state: _RevisionState) -> None:
+        save(state, self._learnt / "revision.json")
 
 
 def _key(case: Case) -> str:

@@ -29,7 +29,7 @@ def has_reference(text: str) -> bool:
 
 
 def seems_a_key(value: str, secrets: Secrets, name: str = "") -> bool:
-    """Of what is written out in `value`, defaults included. `name` is that of its variable or header."""
+    """Looks at the literal text of `value`, defaults included. `name` is that of its variable or header."""
     written = _REFERENCE.sub(lambda match: match[2] or "$", value)
     is_named = is_secret_name(name.replace("-", "_")) or _KEY_NAME.search(name)
     if is_named and re.sub(r"(?i)^(?:bearer|basic|token) |[$:]|^(?:[/~.].*|true|false|\d{1,5})$", "", written):
@@ -41,9 +41,8 @@ def expanded(text: str, secrets: Secrets | None = None, *, is_key: bool = True, 
     """`secrets` learns the values, so that no reply can carry one into a prompt or a record."""
 
     def value_of(match: re.Match[str]) -> str:
-        if root and (
-            folder := {"workspaceFolder": root, "userHome": Path.home()}.get(match[1])
-        ):  # as editors have them
+        folder = {"workspaceFolder": root, "userHome": Path.home()}.get(match[1]) if root else None
+        if folder:  # editors define these two in their MCP settings
             return str(folder)
         value = os.environ.get(match[1], "").strip() or match[2]
         if value is None:
@@ -58,7 +57,8 @@ def expanded(text: str, secrets: Secrets | None = None, *, is_key: bool = True, 
 
 
 def keyless(text: str, secrets: Secrets) -> str:
-    """For an address or a command that is to be stored."""
+    """Returns an address or a command that is to be stored, and refuses one that holds a key."""
     if any(seems_a_key(part, secrets) for part in (text, *text.split())):
-        raise SetupError("That seems to hold a key, and keys are never stored.", "Write '${NAME}' in its place.")
+        remedy = "Export the key as a variable, and write '${NAME}' in its place."
+        raise SetupError("That seems to hold a key, and keys are never stored.", remedy)
     return text

@@ -50,7 +50,10 @@ class Confirmer:
         return True
 
     async def is_report(self) -> bool:
-        """Of a text that was taken for a question. A small model leans to yes, and a question does no harm."""
+        """Whether a text that was read as a question reports a bug.
+
+        It takes two likely answers, since a small model leans to yes and treating it as a question does no harm.
+        """
         second = f"{self._text}\n\nDoes this say that something is broken, or ask for a change?"
         first = await self.chance_of("fix or change something")
         return first >= YES and (first + await self._chance(second, first)) / 2 >= _LIKELY

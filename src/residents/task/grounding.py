@@ -136,13 +136,13 @@ class Grounding:
         return Operation("signature", (place,), ", ".join(parameters), passing, only, excluded)
 
     def _parameters(self, place: str) -> list[str]:
-        """As they are written."""
+        """The function's parameters, as they are written."""
         definition = self._definition(place)
         written = definition.signature.partition(last_part(definition.name))[2] if definition else ""
         return bracketed(written[written.find("(") :])[0]
 
     def described(self, place: str) -> str:
-        """As `function total`."""
+        """A place in words, such as `function total`."""
         path, name = split_place(place)
         if definition := self._definition(place):
             kind = "constant" if definition.kind == "variable" and name.isupper() else definition.kind
@@ -181,12 +181,15 @@ class Grounding:
         return found
 
     def unplaced(self, names: Sequence[str], operations: Sequence[Operation]) -> list[str]:
-        """Those that are new to the project, and that no operation brings."""
+        """The names that are new to the project, and that no operation introduces."""
         known = " ".join([*map(str, operations), *self.names.meanings])
         return [name for name in names if name not in known]
 
     def _is_prose(self, spelling: str) -> bool:
-        """In a large project nearly any word is the name of something. Beside a better name, it is only a word."""
+        """Whether a common word is probably not meant as a name.
+
+        In a large project nearly every word names something.
+        """
         places = [split_place(place) for place in self._spellings[spelling]]
         homes = {home.lower() for path, name in places if name for home in (PurePosixPath(path).stem, owner_of(name))}
         if is_written_as_code(spelling) or homes & self._context:
@@ -210,7 +213,7 @@ class Grounding:
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
-        """Those of the task, and the proper names of what they stand for, which a model often prefers."""
+        """The places for each spelling in the task, and for their real names, which a model often prefers."""
         found = {spelling: list(places) for spelling, places in self.names.meanings.items()}
         for place in self.names.subjects:
             path, name = split_place(place)
@@ -239,7 +242,7 @@ class Grounding:
         return posixpath.join(posixpath.dirname(nearest), written)
 
     def _test_globs(self, place: str) -> str:
-        """They match the tests that use the place, and none of its other users."""
+        """Globs that match the tests that use the place, and none of its other users."""
         path, name = split_place(place)
         users = {path, *(lead.path for lead in self.index.users(path, name))}
         shared = {folder for user in users if not is_test(user) for folder in _folders(user)}
@@ -254,7 +257,7 @@ class Grounding:
         return {word.lower() for word in self.names.words}
 
     def _suffix(self) -> str:
-        """Of the code that the task is about."""
+        """The file suffix of the code that the task is about."""
         paths = (split_place(place)[0] for place in self.names.definitions)
         return posixpath.splitext(next(paths, ".py"))[1] or ".py"
 

@@ -52,7 +52,7 @@ def assumed_spec(task: Task, failures: list[Result], index: Index) -> TaskSpec:
 
 
 def typed_spec(task: Task, assumed: TaskSpec, tree: Tree, index: Index, draft: Draft) -> TaskSpec | None:
-    """None unless the whole task is operations on things that exist. "Move on to the tests" is none."""
+    """None unless the whole task is operations on things that exist, which "Move on to the tests" is not."""
     if task.job == "ask" or not (operations := parse_operations(task.text)):
         return None
     if not task.is_refactoring and any(operation.only and is_document(operation.only) for operation in operations):
@@ -71,7 +71,7 @@ def typed_spec(task: Task, assumed: TaskSpec, tree: Tree, index: Index, draft: D
     subjects = [subject for operation in resolved for subject in operation.subjects]
     is_understood = not task.hints or _chosen_by_hint(subjects, task)  # any other hint takes a model to read
     if not is_understood and not task.has_model:
-        raise SetupError("It takes a model to follow that hint.", "Add --model, or start again with other operations.")
+        raise SetupError("That hint needs a model to read it.", "Add --model, or start again with other operations.")
     return replace(spec, operations=resolved) if is_understood else None
 
 
@@ -104,17 +104,13 @@ def is_about_missing_program(fault: SetupError, task: Task, tree: Tree) -> bool:
 
 
 def _chosen_by_hint(candidates: Sequence[str], task: Task) -> list[str]:
-    """Only by a hint that is nothing but a place or its file. More words could be "not that one"."""
+    """The candidates that the hint names. It must be only a place or a file, since more could be "not that one"."""
     hint = "/" + (task.hints[-1] if task.hints else "").strip("`. ")
     return [place for place in candidates if any(f"/{name}".endswith(hint) for name in (place, split_place(place)[0]))]
 
 
 def _is_named(failure: Result, text: str) -> bool:
     """The text has its name, its file's, or that of what it does not find."""
-    names = [
-        failure.path,
-        failure.path.rpartition("/")[2],
-        *failure.name.split("."),
-        *_NOT_FOUND.findall(failure.message),
-    ]
+    file_name = failure.path.rpartition("/")[2]
+    names = [failure.path, file_name, *failure.name.split("."), *_NOT_FOUND.findall(failure.message)]
     return failure.kind != "diagnostic" and any(name in text and mentions(text, name) for name in names if name)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import PurePosixPath
 
-from residents.domain.operation import split_place
+from residents.domain.operation import parameter_in, split_place
 from residents.domain.paths import is_test
 from residents.index.index import Index
 from residents.index.naming import files_meant
@@ -58,7 +58,7 @@ class Names:
     def refers_to(self, place: str) -> bool:
         """Naming a file is not referring to each definition in it."""
         path, name = split_place(place)
-        if parameter := place.partition("::")[2].partition("(")[2].rstrip(")"):
+        if parameter := parameter_in(place):
             return parameter in self.words
         if name:
             return last_part(name) in self.words or place in self.subjects
@@ -123,7 +123,7 @@ class _Project:
                 self._modules[path.rpartition("/")[2]].add(path)
 
     def definitions(self, spelling: str) -> list[str]:
-        """Of `total`, `Cart.total` or `shop.cart.total`."""
+        """The places that `total`, `Cart.total` or `shop.cart.total` may mean."""
         if not all(part.isidentifier() for part in spelling.split(".")):
             return []
         if (symbols := self._index.symbols(spelling)) or "." not in spelling:
@@ -144,13 +144,13 @@ class _Project:
         }
 
     def modules(self, spelling: str) -> list[str]:
-        """Of `cart`, `shop.cart` or `shop/cart`: source files, and folders that hold some."""
+        """The source files and folders that `cart`, `shop.cart` or `shop/cart` may mean."""
         dotted = spelling.replace("\\", ".").replace("/", ".").strip(".")
         paths = self._modules.get(last_part(dotted), ())
         return sorted(path for path in paths if f".{_dotted(path)}".endswith(f".{dotted}"))
 
     def near_misses(self, unknown: Sequence[str], words: Collection[str]) -> dict[str, list[str]]:
-        """A name that the text also spells correctly is not what another of its words was meant to be."""
+        """The places that unknown words may be typos for. A name that the text also spells correctly is left out."""
         compounds = [word for word in unknown if is_written_as_code(word)][:_MOST_TYPOS]
         found: dict[str, list[str]] = {}
         for word in unknown:

@@ -1,6 +1,6 @@
 """Reading a task, once: as typed operations, by a capable model in one call, or by a small one in steps."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from residents.domain.chat import Reply, Request
@@ -17,6 +17,7 @@ from residents.families.excerpt import Excerpt
 from residents.families.prompting import render
 from residents.models.model import TooLongError
 from residents.refactoring.errors import AmbiguousNameError
+from residents.task.confirmation import Ask
 from residents.task.literal import typed_spec
 from residents.task.names import is_written_as_code, names_in
 from residents.task.small import read_in_steps
@@ -60,7 +61,10 @@ async def read_task(
 
 
 async def within_reach(context: RunContext) -> Task:
-    """A small model takes earlier turns for the task. It is told only their subject, if the task has none."""
+    """The task without earlier turns if the model is small, since it would take them for the task.
+
+    If the task names nothing itself, it is told what those turns were about.
+    """
     task = context.task
     if not task.conversation or parse_operations(task.text) or await Advisor(context, "task").is_capable():
         return task
@@ -106,7 +110,7 @@ async def _read_in_steps(reader: TagReader) -> Reading:
     return Reading(replace(spec, tests=assumed.tests, errors=assumed.errors, specialists=assumed.specialists))
 
 
-async def _surveyed(spec: TaskSpec, reader: TagReader, ask: Callable[[Request], Awaitable[Reply]]) -> TaskSpec:
+async def _surveyed(spec: TaskSpec, reader: TagReader, ask: Ask) -> TaskSpec:
     context = replace(reader.context, spec=spec)
     if context.task.files:
         return spec

@@ -89,7 +89,7 @@ class _StepReader:
         )
 
     def _doubt(self, operations: Sequence[Operation]) -> str:
-        """Operations prove themselves, so nothing later would show that they are not what was asked."""
+        """What the user should check. Operations are verified as exact, which does not show that they were wanted."""
         if self._confirmer.is_unsure:
             return "The model was not sure of its reading, so check that these operations are what you meant."
         added = (step["keyword"] for step in self._steps if step.form == "add parameter")

@@ -97,7 +97,7 @@ TRANSLATION, CONFIRMATION = (FewShotPrompt(**_PROMPTS[name]) for name in ("trans
 
 
 def one_of(options: Iterable[str]) -> str:
-    """As GBNF."""
+    """A GBNF expression that matches any of the options."""
     return " | ".join(json.dumps(option, ensure_ascii=False) for option in dict.fromkeys(options))
 
 

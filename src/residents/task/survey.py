@@ -6,11 +6,10 @@ The model only says how likely each definition is to need an edit. What follows 
 import builtins
 import posixpath
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import Operation, holds, split_place
 from residents.domain.spec import TaskSpec
@@ -21,6 +20,7 @@ from residents.families.operations import check_operations
 from residents.syntax.lexer import LITERAL, calls_in, parameter_names, without_strings
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
+from residents.task.confirmation import Ask
 from residents.task.names import Names, is_written_as_code
 
 _COMMON_VALUES = {"", "0", "1", "true", "false"}
@@ -44,7 +44,7 @@ class Survey:
     spec: TaskSpec
     excerpt: Excerpt
     names: Names
-    ask: Callable[[Request], Awaitable[Reply]]
+    ask: Ask
 
     async def completed(self) -> TaskSpec:
         """The spec, with a requirement about each definition that is to be written or changed."""
@@ -80,11 +80,8 @@ class Survey:
         named = [
             place for place, found in definitions.items() if found.kind != "class" and last_part(found.name) in spelt
         ]
-        places = [
-            p
-            for p in dict.fromkeys([*named, *definitions])
-            if not any(holds(o, p) for o in (*spec.kept, *spec.preserved))
-        ]
+        spared = (*spec.kept, *spec.preserved)
+        places = [p for p in dict.fromkeys([*named, *definitions]) if not any(holds(outer, p) for outer in spared)]
         asked = [place for place in definitions if place in places[:_MOST_ASKED]]
         chances = {
             p: await self._chance(f"Does this task need an edit in `{_name(p)}`?") + _NAMED * (p in named)
@@ -105,7 +102,10 @@ class Survey:
         return [*(new or await self._new_entry(subjects)), *subjects, *self._tables_like(subjects)]
 
     def _likeliest(self, chances: dict[str, float], margin: float) -> list[str]:
-        """Of a caller and what it calls, one is enough. Within the margin it is the callee, whose callers will hear."""
+        """The likely places, keeping only one of a caller and its callee.
+
+        Within the margin the callee is kept, since its callers are told of a change anyway.
+        """
         kinds = {place: self.excerpt.definitions[place].kind for place in chances}
         ranked = [place for place in chances if kinds[place] != "class"] or list(chances)
         least = max(_LIKELY, _SHARE_OF_BEST * chances[ranked[0]])
@@ -136,7 +136,7 @@ class Survey:
         return self.excerpt.definitions[place].kind == "function"
 
     def _is_table(self, place: str) -> bool:
-        """Of functions or classes."""
+        """Whether it is a variable that lists several functions or classes."""
         definitions, code = self.excerpt.definitions, self.excerpt.code(place)
         return definitions[place].kind == "variable" and len(self.excerpt.used_by(place)) > 1 and "," in code
 
@@ -160,7 +160,7 @@ class Survey:
     async def _new_parameter(
         self, chances: dict[str, float], words: Sequence[str]
     ) -> tuple[TaskSpec, list[str]] | None:
-        """The program passes it down, from the function that the task names to the one that is to use it."""
+        """Adds an operation that passes a new parameter down to the function that is to use it."""
         definitions, spec = self.excerpt.definitions, self.spec
         read = next((step for step in spec.operations if step.verb == "signature"), None)
         named = [p for p in chances if p in self.names.definitions and self._is_function(p)]
@@ -182,7 +182,7 @@ class Survey:
             return replace(spec, operations=others), []
         word = fitting[0]
         question = f"Which default must `{word}` have, so that old calls work as before?"
-        default = (await self._continued(question, f"The default is `{word}=", "`")).partition(")")[0].strip()
+        default = (await self._continued(question, f"The default is `{word}=")).partition(")")[0].strip()
         bottom = await self._user_of(word, default, top)
         is_in_options = "{" in old or any(given[0] == "{" and mentions(given, word) for given in self._arguments)
         callees = (place for place in self.excerpt.used_by(top) if bottom in (place, *self._below(place)))
@@ -213,7 +213,7 @@ class Survey:
         return max(deepest, key=chances.__getitem__, default=top)
 
     async def _new_definitions(self, words: Sequence[str], subjects: Sequence[str]) -> list[str]:
-        """A name's spelling shows what it would be."""
+        """The places for the task's new names. Spelling shows whether one is a constant, a class or a function."""
         places: list[str] = []
         is_data = not self._is_function(subjects[0])  # so a plain name is a field or a key
         for word in words:
@@ -262,7 +262,7 @@ class Survey:
     async def _name_beside(self, others: Sequence[str], table: str) -> str:
         listed = ", ".join(f"`{name}`" for name in others[-3:])
         question = f"`{_name(table)}` lists {listed}. What is a good name for the one that the task adds?"
-        name = await self._continued(question, f"Beside {listed}, the new one is `", "`")
+        name = await self._continued(question, f"Beside {listed}, the new one is `")
         name = "".join(re.findall(r"[\w-]+", name)[:1])
         name = name if "-" in "".join(others) else name.replace("-", "_")
         name = name.lower() if "".join(others).islower() else name
@@ -297,10 +297,11 @@ class Survey:
         reply = await self.ask(replace(request, choices=tuple(options)))
         return next((option for option in options if option in reply.text), options[0])
 
-    async def _continued(self, question: str, opening: str, end: str) -> str:
+    async def _continued(self, question: str, opening: str) -> str:
+        """What the model writes after `opening`, up to the closing backtick."""
         request = self.excerpt.request("task", f"{question} Begin your answer with: {opening}")
-        reply = await self.ask(replace(request, prefill=opening, stop=(end, "\n")))
-        return reply.text.partition(opening)[2].partition(end)[0]
+        reply = await self.ask(replace(request, prefill=opening, stop=("`", "\n")))
+        return reply.text.partition(opening)[2].partition("`")[0]
 
 
 def _name(place: str) -> str:

@@ -137,7 +137,7 @@ class TagReader:
 
 
 def _refuse_broken_tags(reply: str) -> None:
-    """Else a part of the task would vanish without a word."""
+    """Otherwise a part of the task would be dropped silently."""
     whole = {"require": _REQUIRE.findall(reply), "do": tagged(reply, "do"), "keep": tagged(reply, "keep")}
     for tag, found in whole.items():
         if len(re.findall(rf"<{tag}\b", reply)) > len(found):

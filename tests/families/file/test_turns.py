@@ -37,6 +37,14 @@ def test_under_balanced_it_sees_only_its_own_file(tmp_path):
     assert "only your own file" in calls[-1].prompt and "def test_double" not in calls[-1].prompt
 
 
+def test_page_0_of_a_search_is_its_first(tmp_path):
+    files = {**CALCULATOR, "notes.txt": "".join(f"needle {number};\n" for number in range(50))}
+    turns = ['<search page="0">needle</search>', FIX_ADD]
+    _, calls = play(write(tmp_path, files), None, {"calc.py": turns}, policy="light")
+    seen = prompts_to(calls, "calc.py")[1]
+    assert "needle 0;" in seen and "10 more lines" in seen
+
+
 def test_looking_has_an_end(tmp_path):
     result, calls = play(write(tmp_path, CALCULATOR), None, {"calc.py": lambda _: "<search>add</search>"}, rounds=1)
     assert result.outcome == "failed" and len(calls) <= 14

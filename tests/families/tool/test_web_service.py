@@ -245,7 +245,7 @@ def test_a_small_model_says_so_when_no_operation_fits_or_a_value_is_lacking(repo
     ("text", "complaint"),
     [
         ('{"openapi": "3.0.0", ', "neither JSON nor YAML"),
-        ("a: 1", "no OpenAPI document"),
+        ("a: 1", "not an OpenAPI document"),
         (json.dumps(SHOP), "Give --base-url"),
         ("openapi: 3.0.0\nservers: [{url: 'http://127.0.0.1'}]\npaths: {/a: [1], /b: {get: 3}}", "offers no operation"),
     ],

@@ -30,7 +30,7 @@ class Quotation:
 
 
 def quoted_from(page: Page, quote: str, shown: Sequence[Passage]) -> Quotation | None:
-    """Its words must follow one another there, best in a passage that was shown. It is given as the page has it."""
+    """Finds the quote's words in the page, preferring a passage that was shown, and gives the page's own spelling."""
     wanted = [word.casefold() for word in _WORD.findall(_ROLE.sub("", quote))]
     words = list(_WORD.finditer(_ROLE.sub(lambda match: " " * len(match[0]), page.text)))
     held = [word[0].casefold() for word in words]

@@ -36,9 +36,8 @@ async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[N
         await cache.aclose()
     card = card.model_copy(update={"description": connector_context.secrets.mask(description), "keywords": keywords})
     if wanted.kind == "site" and len(names) == 1:
-        connector_context.log.record(
-            Noted("Only pages under that address are read. Name the folder above it for more.", "warning")
-        )
+        note = "Only one page was found, as only pages under that address are read. For more, add the folder above it."
+        connector_context.log.record(Noted(note, "warning"))
     return [NewEntry(name, card, f"{store.edition} {counted(len(names), 'page')}".strip())]
 
 

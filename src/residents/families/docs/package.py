@@ -25,12 +25,8 @@ def installed_package(name: str, root: Path) -> LocalFiles:
 def _of_python(name: str, root: Path) -> LocalFiles | None:
     programs = filter(None, map(shutil.which, ("python3", "python")))
     active = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    for home in [
-        root / ".venv",
-        root / "venv",
-        *map(Path, active),
-        *(Path(program).parents[1] for program in programs),
-    ]:
+    installations = (Path(program).parents[1] for program in programs)
+    for home in [root / ".venv", root / "venv", *map(Path, active), *installations]:
         folders = [str(folder) for folder in sorted(home.glob("lib/python3*/*-packages"))]
         for found in distributions(name=name, path=folders):
             return LocalFiles(_documents_of(found), f"{found.name} {found.version}")

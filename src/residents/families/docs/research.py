@@ -1,4 +1,4 @@
-"""One question's way through the pages: searching, following links, and checking what is cited."""
+"""The state of one question: searching the pages, following links, and checking what is cited."""
 
 import posixpath
 import re
@@ -59,7 +59,7 @@ class Research:
         return None
 
     def cited(self, link: str, quote: str) -> Quotation | None:
-        """Right words under a wrong page's name are still a citation, of the page that has them."""
+        """If the quote is not on the page that the model named, the other pages that it was shown are tried."""
         pages = (self.page(name) for name in dict.fromkeys([link, *(passage.page for passage in self.shown)]))
         return next(filter(None, (quoted_from(page, quote, self.shown) for page in pages if page)), None)
 

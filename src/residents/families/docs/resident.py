@@ -1,22 +1,27 @@
 """A docs resident's answer. Every source in it was found in the pages by the harness."""
 
+import math
 import re
 from dataclasses import replace
+from functools import partial
 
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
+from residents.domain.errors import SetupError
 from residents.domain.policy import Policy
 from residents.domain.turn import NOTHING_HERE
 from residents.domain.wording import clip, first_line
-from residents.episode.events import Looked
+from residents.episode.events import Looked, Noted
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
-from residents.families.docs.choosing import likeliest_passage
-from residents.families.docs.citations import Quotation
+from residents.families.docs.citations import Quotation, best_stretch
 from residents.families.docs.page_cache import PageCache
+from residents.families.docs.pages import Passage
 from residents.families.docs.research import Research
+from residents.families.docs.store import PageStore
 from residents.families.prompting import render
 from residents.families.specialist import Question
+from residents.models.embedded.background import in_background
 
 _PROMPTS = "residents.families.docs"
 _CITE = re.compile(r"""<cite(?:\s+(?:page|path)\s*=\s*["']([^"']*)["'])?\s*>(.*?)</cite>""", re.DOTALL)
@@ -26,6 +31,10 @@ _FOUND_NOTHING = re.compile(rf"{NOTHING_HERE}|(?:do|does)(?: not|n't) (?:say|men
 _MOST_REPLY_TOKENS, _MOST_SMALL_TOKENS = 1_024, 60
 _SHOWN_CHARACTERS = 7_000
 _MOST_AT_ONCE = 3
+_RERANKED_PASSAGES = 12
+_PASSAGE_CHARACTERS = 600
+_LEAST_COVERAGE, _LEAST_RELEVANCE = 0.3, -5
+_MARKUP = re.compile(r"[`*]|:[\w:-]+:(?=`)|\.\. [\w:-]+::")
 
 
 class DocsResident:
@@ -83,7 +92,7 @@ class DocsResident:
 
     async def _from_one_passage(self, question: Question, research: Research) -> Answer:
         """The search finds the place. The model's words are kept only where that place bears them out."""
-        if not (found := await likeliest_passage(question.text, research.store, self._context)):
+        if not (found := await _likeliest_passage(question.text, research.store, self._context)):
             return self._nothing([])
         passage, prompt = found[0], f"{found[1]}\n\nQuestion: {clip(question.text, 600)}"
         system = f"Answer in one sentence, from the text given.\n{question.instructions}".strip()
@@ -101,6 +110,34 @@ class DocsResident:
 
     def _nothing(self, errors: list[AnswerError]) -> Answer:
         return Answer(problem=f"{self._address} found nothing on this.", stumbles=tuple(errors))
+
+
+async def _likeliest_passage(question: str, store: PageStore, context: RunContext) -> tuple[Passage, str] | None:
+    """The one passage to show a small model, with its plain text.
+
+    A small model answers from whatever it is shown, so a poor match gives None. The reranker is used only beside the
+    embedded model, since it has to be downloaded.
+    """
+    hits, weights = store.search(question, _RERANKED_PASSAGES), store.weights(question)
+    stretches = (
+        f"{' > '.join(hit.passage.headings[-2:])}. {best_stretch(hit.passage, weights, _PASSAGE_CHARACTERS)[1]}"
+        for hit in hits
+    )
+    texts = [_MARKUP.sub("", text).lstrip(". ") for text in stretches]
+    if hits and context.gateway.label("resident").startswith("local:"):
+        try:
+            from residents.models.embedded.reranker import relevance
+
+            scores = await in_background(partial(relevance, question, texts), context.log.record)
+        except SetupError as error:
+            context.log.record(Noted(f"{error.cause} Passages are ranked by their words alone.", "warning"))
+        else:
+            best = max(range(len(hits)), key=lambda at: scores[at] - math.log(1 + at))
+            return (hits[best].passage, texts[best]) if max(scores) >= _LEAST_RELEVANCE else None
+    return next(
+        ((hit.passage, text) for hit, text in zip(hits[:2], texts, strict=False) if hit.coverage >= _LEAST_COVERAGE),
+        None,
+    )
 
 
 def _citation_error(unfound: list[str]) -> AnswerError:

@@ -33,7 +33,7 @@ _MOST_FROM_A_PAGE = 2
 
 
 @dataclass(frozen=True)
-class Hit:
+class PassageHit:
     passage: Passage
     coverage: float  # the share of the question that it holds, rare words counting for more
 
@@ -68,13 +68,13 @@ class PageStore:
         return row and Page(row[0], row[1], tuple(json.loads(row[2])), bool(row[3]))
 
     def weights(self, question: str) -> dict[str, float]:
-        """Of its terms. One that no page has is as rare as can be."""
+        """How rare each term of the question is. A term that no page has counts as the rarest."""
         (total,) = self._db.execute("select count(*) from passages").fetchone()
         terms = dict.fromkeys(term for word in _words_asked(question) for term in terms_of(word))
         spread = {term: self._db.execute("select doc from spread where term = ?", [term]).fetchone() for term in terms}
         return {term: math.log(1 + total / (row[0] if row else 1)) for term, row in spread.items()}
 
-    def search(self, question: str, most: int) -> list[Hit]:
+    def search(self, question: str, most: int) -> list[PassageHit]:
         weights = self.weights(question)
         words = " OR ".join(f'"{term}"' for term in weights)
         asked = set(_words_asked(question))
@@ -91,15 +91,15 @@ class PageStore:
             passage = Passage(found[1], found[2], tuple(json.loads(found[3])), found[4])
             scored.append((score * (_HISTORY_WEIGHT if is_past else 1), passage))
         taken: defaultdict[str, int] = defaultdict(int)
-        hits: list[Hit] = []
+        hits: list[PassageHit] = []
         for _, passage in sorted(scored, key=lambda pair: -pair[0]):
             taken[passage.page] += 1
             if taken[passage.page] <= _MOST_FROM_A_PAGE and len(hits) < most:
-                hits.append(Hit(passage, share_in(" ".join([*passage.headings, passage.text]), weights)))
+                hits.append(PassageHit(passage, share_in(" ".join([*passage.headings, passage.text]), weights)))
         return hits
 
     def _scores(self, table: str, weights: str, query: str) -> dict[int, float]:
-        """By row; the best is 1."""
+        """BM25 scores by row, scaled so that the best is 1."""
         select = f"select rowid, -bm25({table}, {weights}) from {table} where {table} match ? order by 2 desc limit ?"
         rows = self._db.execute(select, [query, _CANDIDATES]).fetchall() if query else []
         return {row: score / rows[0][1] for row, score in rows}

@@ -1,4 +1,4 @@
-"""From a reply to a proposal: all of its edits or none, and only if the file stays whole."""
+"""Applies a reply's edits to one file: all of them or none, and only if the result parses."""
 
 import re
 from dataclasses import dataclass
@@ -18,20 +18,9 @@ from residents.syntax.errors import syntax_error
 from residents.syntax.outline import language_of, outline_of, snippet_outline
 from residents.workspace.document import Document, EditError
 
-_QUOTATIONS = {
-    "sh",
-    "bash",
-    "shell",
-    "console",
-    "text",
-    "txt",
-    "output",
-    "log",
-    "pycon",
-    "python",
-    "py",
-    "json",
-}
+# Fences in these languages quote something, unless that is the file's own language.
+_SHELL_LANGUAGES = ("sh", "bash", "shell", "console")
+_QUOTATIONS = {*_SHELL_LANGUAGES, "text", "txt", "output", "log", "pycon", "python", "py", "json"}
 _SPELLINGS = {"sh": {"bash", "shell"}, "py": {"python"}, "pyi": {"python", "py"}, "ipynb": {"python", "py", "json"}}
 
 
@@ -94,10 +83,8 @@ class Editor:
             definition.kind != "variable" or definition.name in known or definition.name.isupper()
             for definition in given.definitions
         )
-        only_imports = (
-            sum(statement.end - statement.start + 1 for statement in given.imports if statement.start)
-            >= code.text.strip().count("\n") + 1
-        )
+        import_lines = sum(statement.end - statement.start + 1 for statement in given.imports if statement.start)
+        only_imports = import_lines > code.text.strip().count("\n")
         return bool(known) and not (defines or only_imports or suite_calls(self.path, code.text))
 
     def _with_code(self, text: str, code: str, spec: TaskSpec) -> str:
@@ -108,11 +95,11 @@ class Editor:
             edited = with_unmentioned(self.path, text, merge_definitions(self.path, text, code))
         else:
             raise EditError("The fenced text would replace your whole file, and much of it is missing.", USE_BLOCKS)
-        _refuse_hollowing(text, edited)
+        _refuse_ellipsis(text, edited)
         return edited
 
 
-def _refuse_hollowing(before: str, after: str) -> None:
+def _refuse_ellipsis(before: str, after: str) -> None:
     def dots(text: str) -> int:
         return len(re.findall(r"^[ \t]+\.\.\.[ \t]*$", text, re.MULTILINE))
 

@@ -49,12 +49,12 @@ def _add_by_line(path: str, text: str, given: Import, statement: str) -> str:
     if bound & left or statement[:1].isspace():
         raise EditError(f"The import of {given.module} cannot be merged.", "Change it with a SEARCH/REPLACE block.")
     package = next((number for number, line in enumerate(lines, 1) if line.startswith(("package ", "#!"))), 0)
-    at = max((statement.end for statement, written in known.items() if not written[:1].isspace()), default=package)
+    at = max((present.end for present, written in known.items() if not written[:1].isspace()), default=package)
     return "\n".join([*lines[:at], statement, *lines[at:]])
 
 
 def _without_names(statement: str, names: set[str]) -> str:
-    """Of those that it lists in braces."""
+    """Removes these names from the braces of an import statement."""
 
     def shortened(braces: re.Match[str]) -> str:
         kept = [entry.strip() for entry in braces[2].split(",") if entry.strip() and entry.split()[-1] not in names]
@@ -64,28 +64,25 @@ def _without_names(statement: str, names: set[str]) -> str:
 
 
 def _add_python_import(path: str, text: str, statement: str) -> str:
-    text = _without_rivals(path, text, statement)
+    text = _without_old_source(path, text, statement)
     lines = text.split("\n")
-    imports = [
-        statement for statement in outline_of(path, text).imports if not lines[statement.start - 1][:1].isspace()
-    ]
+    outline = outline_of(path, text)
+    imports = [known for known in outline.imports if not lines[known.start - 1][:1].isspace()]
     for known in imports:
         before, after = lines[: known.start - 1], lines[known.end :]
         existing = "\n".join(lines[known.start - 1 : known.end])
         if merged := existing if existing == statement else _merged(path, existing, statement, [*before, *after]):
             return "\n".join([*before, merged, *after])
     if imports and "__future__" not in statement:
-        first_definition = min(
-            (definition.start for definition in outline_of(path, text).definitions), default=len(lines) + 1
-        )
-        at = max((statement.end for statement in imports if statement.start < first_definition), default=imports[0].end)
+        first_definition = min((definition.start for definition in outline.definitions), default=len(lines) + 1)
+        at = max((known.end for known in imports if known.start < first_definition), default=imports[0].end)
         return "\n".join([*lines[:at], statement, *lines[at:]])
     at = _end_of_preamble(text)
     gap = [] if at < len(lines) and not lines[at].strip() else ["", ""]
     return "\n".join([*lines[:at], *([""] if at else []), statement, *gap, *lines[at:]])
 
 
-def _without_rivals(path: str, text: str, statement: str) -> str:
+def _without_old_source(path: str, text: str, statement: str) -> str:
     """A name that now comes from another module no longer comes from the old one."""
     new, lines = _parsed(statement), text.split("\n")
     for known in reversed(outline_of(path, text).imports):

@@ -49,7 +49,7 @@ def begins_patch(lines: list[str]) -> bool:
 
 
 def read_patch(lines: list[str]) -> tuple[list[FilePatch], int]:
-    """From the first line on. Gives how many lines it took."""
+    """Reads the patch that begins at the first line, and also returns how many lines it took."""
     patches: list[FilePatch] = []
     at = int(lines[0].rstrip() == _BEGIN)
     while at < len(lines) and lines[at].rstrip() != _END:

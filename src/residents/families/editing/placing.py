@@ -1,10 +1,11 @@
 """Putting one definition into a file's text, at the right place and depth."""
 
 import re
+from collections.abc import Iterable
 from textwrap import dedent, indent
 
 from residents.families.editing.replace import indent_of
-from residents.syntax.outline import Definition, Outline, language_of, outline_of
+from residents.syntax.outline import Definition, Import, Outline, language_of, outline_of
 from residents.syntax.symbols import owner_of
 from residents.workspace.document import EditError
 
@@ -17,6 +18,10 @@ def replace_lines(text: str, old: Definition, source: str) -> str:
     return "\n".join([*lines[: old.start - 1], at_depth(source, lines[old.start - 1]), *lines[old.end :]])
 
 
+def lines_covered(parts: Iterable[Definition | Import]) -> set[int]:
+    return {number for part in parts for number in range(part.start, part.end + 1)}
+
+
 def comment_start(text: str, definition: Definition) -> int:
     """The first line of the comment that stands right above it, or else its own first line."""
     lines, start = text.split("\n"), definition.start
@@ -26,7 +31,7 @@ def comment_start(text: str, definition: Definition) -> int:
 
 
 def members_of(outline: Outline, owner: Definition) -> list[Definition]:
-    """Those written inside it. A Go or Rust method is not."""
+    """The members that are written inside the owner, which a Go or Rust method is not."""
     return [member for member in outline.definitions if owner_of(member.name) == owner.name and _holds(owner, member)]
 
 

@@ -80,10 +80,6 @@ class ParsedReply:
     delete: bool = False
     text: str = ""
 
-    def take_patch(self, patch: FilePatch) -> None:
-        self.delete, self.move_to = self.delete or patch.is_deleted, self.move_to or patch.move_to
-        self.edits += edits_of(patch)
-
 
 def edits_of(patch: FilePatch) -> list[Replacement | Code]:
     if patch.is_new:
@@ -99,7 +95,8 @@ def parse_reply(reply: str, address: str = "") -> ParsedReply:
     """A patch for `address` is among the edits. Only those for other files stay patches."""
     parsed = _Parser(reply.replace("\r\n", "\n").split("\n"), address).parse()
     for patch in [patch for patch in parsed.patches if address and patch.is_for(address)]:
-        parsed.take_patch(patch)
+        parsed.delete, parsed.move_to = parsed.delete or patch.is_deleted, parsed.move_to or patch.move_to
+        parsed.edits += edits_of(patch)
         parsed.patches.remove(patch)
     return parsed
 
@@ -154,9 +151,8 @@ class _Parser:
             elif start := _REASONING.match(line):
                 self._take_until(start[1], start.end())
             elif start := _WRAPPED.match(line):
-                self._take_wrapped(
-                    start[1], dict(_ATTRIBUTE.findall(start[2])), self._take_until(start[1], start.end())
-                )
+                attributes = dict(_ATTRIBUTE.findall(start[2]))
+                self._take_wrapped(start[1], attributes, self._take_until(start[1], start.end()))
             elif (at := line.find("<ask>")) >= 0 and "`" not in line[:at]:
                 self._words.append(line[:at])
                 self._lines[self._at] = line[at:]
@@ -172,7 +168,7 @@ class _Parser:
             self._parsed.question = text
         else:
             is_regex, page = given.get("regex", "").lower() in ("true", "yes", "1"), given.get("page", "")
-            page = int(page[:6]) if page.isdecimal() else 1
+            page = max(int(page[:6]), 1) if page.isdecimal() else 1
             self._parsed.lookups.append(Lookup(tag, text, is_regex=is_regex, within=given.get("in", ""), page=page))
 
     def _take_patch(self) -> None:

@@ -1,4 +1,4 @@
-"""What belongs to a reply or to a listing, and must never reach a file."""
+"""Keeps reply markers, line numbers and "rest unchanged" comments from being written into a file."""
 
 import re
 from pathlib import PurePosixPath
@@ -33,7 +33,7 @@ def refuse_residue(path: str, before: str, after: str) -> None:
     for elision in ELISION.finditer(after):
         if elision[0].strip() not in before:
             raise EditError(f"`{elision[0].strip()}` stands for text that you left out.", USE_BLOCKS)
-    # In code, one that parses is in a string. A document may well show a diff.
+    # In code, a marker is either a syntax error or inside a string. A document may show a diff in a fence.
     is_plain = not language_of(path) and not path.endswith((".diff", ".patch"))
     for marker in _MARKER.findall(after) if is_plain and not _MARKER.search(before) else ():
         if not (marker.startswith("@@") and "```" in after):
@@ -41,7 +41,7 @@ def refuse_residue(path: str, before: str, after: str) -> None:
 
 
 def refuse_second_divider(search: list[str], replacement: list[str], text: str) -> None:
-    """Unless it underlines a heading, or the file has it there already."""
+    """A second `=======` line is allowed only if it underlines a heading, or is already in the file."""
     kept = set(zip(["", *search], search, strict=False))
     for above, line, below in zip(["", *replacement], replacement, [*replacement[1:], ""], strict=False):
         is_heading = len(line) in (len(above.rstrip()), len(below.rstrip()) * (not above.strip())) and above[-1:] != ";"
@@ -52,7 +52,7 @@ def refuse_second_divider(search: list[str], replacement: list[str], text: str) 
 
 
 def without_line_numbers(lines: list[str], text: str) -> list[str]:
-    """Where every line has one, as in a listing, and the file itself has no such lines."""
+    """Strips line numbers that were copied from a listing, unless the file itself has such lines."""
     numbered = [_NUMBERED.fullmatch(line) for line in lines if line.strip()]
     numbers = [int(found[1]) for found in numbered if found]
     if not (numbers and all(numbered) and numbers == sorted(numbers) and text.strip()):

@@ -1,4 +1,4 @@
-"""JavaScript's tests are calls and no definitions: `test(...)`, `it(...)`, `describe(...)`. Their titles name them."""
+"""Merges JavaScript tests by title, since `test(...)`, `it(...)` and `describe(...)` are calls, not definitions."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class SuiteCall:
 
 
 def suite_calls(path: str, text: str) -> tuple[SuiteCall, ...]:
-    """Those at the top level of a test file."""
+    """The tests and groups at the top level of a test file."""
     if not is_test(path) or language_of(path) not in ("javascript", "typescript"):
         return ()
     return tuple(_calls_in((_TYPESCRIPT if path.endswith("ts") else _TSX).parse(text), text.split("\n")))
@@ -42,7 +42,7 @@ def titles_of(calls: Sequence[SuiteCall]) -> set[str]:
 
 
 def without_calls(text: str, calls: Sequence[SuiteCall]) -> str:
-    """Line numbers hold."""
+    """Blanks their lines, so that line numbers stay the same."""
     taken = {number for call in calls for number in range(call.start, call.end + 1)}
     return "\n".join("" if number in taken else line for number, line in enumerate(text.split("\n"), 1))
 

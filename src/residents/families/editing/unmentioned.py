@@ -12,7 +12,7 @@ _EXPORT = re.compile(r"export (?:default )?")
 
 
 def with_unmentioned(path: str, before: str, after: str) -> str:
-    """If dropping them is all that the edit does, it is what was meant."""
+    """Puts them back, unless dropping them is all that the edit does."""
     old, new = _unique(path, before), _unique(path, after)
     old_lines, lines = before.split("\n"), after.split("\n")
     had, has = _docstrings(path, before), _docstrings(path, after)

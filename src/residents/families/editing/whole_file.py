@@ -4,6 +4,7 @@ from rapidfuzz import fuzz, process
 
 from residents.domain.spec import TaskSpec
 from residents.domain.wording import mentions
+from residents.families.editing.placing import lines_covered
 from residents.families.editing.suites import suite_calls, titles_of
 from residents.families.editing.unmentioned import with_unmentioned
 from residents.syntax.interface import interface_changes
@@ -13,13 +14,13 @@ _SAME_LINE_EDITED = 60
 
 
 def is_whole_file(path: str, old: str, new: str, spec: TaskSpec) -> bool:
-    """Whatever `new` leaves out must have a successor in it, or be all that it changes of what the task is about."""
+    """Whatever `new` leaves out must have been renamed or moved, or be something that the task may remove."""
     before, after = outline_of(path, old), outline_of(path, new)
     only_removes = bool(new.strip()) and set(new.split()) <= set(old.split())
     removable = {*spec.subjects} if only_removes and not spec.is_assumed else set[str]()
     removable |= {subject for operation in spec.operations for subject in operation.subjects}
     may_shrink = only_removes and path in spec.subjects
-    # Nothing but its lines tells what a plain text loses, so one that the task is not about may lose none.
+    # Plain text has no definitions to compare, so a text file that the task is not about must keep every line.
     is_aside = not language_of(path) and bool(spec.subjects) and not spec.is_assumed and path not in spec.subjects
     return (
         _keeps_definitions(path, old, new, removable)
@@ -48,18 +49,14 @@ def _keeps_a_test(path: str, old: str, new: str) -> bool:
 
 
 def _keeps_imports(old: str, new: str, before: Outline, after: Outline) -> bool:
-    was, now = (
-        {
-            name.alias
-            for statement in side.imports
-            if statement.top_level and statement.start
-            for name in statement.names
-        }
-        for side in (before, after)
-    )
+    was, now = _imported_names(before), _imported_names(after)
     dropped = was - now - {definition.name for definition in after.definitions}
     code = "\n".join(line for line in old.split("\n") if not mentions(line, "import"))
     return all(not mentions(new, name) and (bool(was & now) or mentions(code, name)) for name in dropped)
+
+
+def _imported_names(outline: Outline) -> set[str]:
+    return {name.alias for found in outline.imports if found.top_level and found.start for name in found.names}
 
 
 def _keeps_lines(old: list[str], new: list[str], *, may_shrink: bool) -> bool:
@@ -77,5 +74,5 @@ def _fresh_lines(known: list[str], lines: list[str]) -> set[str]:
 
 
 def _loose_lines(text: str, outline: Outline) -> list[str]:
-    placed = {number for part in [*outline.definitions, *outline.imports] for number in range(part.start, part.end + 1)}
+    placed = lines_covered([*outline.definitions, *outline.imports])
     return [line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip() and number not in placed]

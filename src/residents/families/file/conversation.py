@@ -16,18 +16,12 @@ from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse
 from residents.families.editing.editor import Editor
 from residents.families.editing.reply import ParsedReply, cited_lines, parse_reply, read_reply
+from residents.families.file.missing_change import NO_CHANGE, asking_again, misses_its_change
 from residents.families.file.neighbours import describe_neighbours
-from residents.families.file.reply_errors import (
-    NO_CHANGE,
-    WrongFileError,
-    asking_again,
-    misses_its_change,
-    with_strays_passed_on,
-)
-from residents.families.file.strays import Strays
+from residents.families.file.strays import StrayEdits, WrongFileError
 from residents.families.lookups import look_up
 from residents.families.operations import check_operations
-from residents.families.prompting import describe_failures, house_rules, render
+from residents.families.prompting import describe_failures, project_rules, render
 from residents.families.resident import Briefing
 from residents.families.view import show_file
 from residents.syntax.outline import lines_of, outline_of
@@ -38,8 +32,8 @@ _PROMPTS = "residents.families.file"
 _MOST_REPLY_TOKENS = 8_192
 _SHOWN_WHOLE, _SHOWN_WHEN_POINTED = 12_000, 8_000  # characters, where an objective or a message says what to change
 _SHOWN_A_LINE = 1_500
-_LINES = re.compile(r"\bat lines? (\d{1,7}(?:, \d{1,7})*)")  # as the harness words it
-_SETBACKS_FOR_MORE_EVIDENCE = 2  # after the first, a diagnosis is the answer
+_LINES = re.compile(r"\bat lines? (\d{1,7}(?:, \d{1,7})*)")  # in the harness's own messages
+_SETBACKS_FOR_MORE_EVIDENCE = 2  # the first is left to the diagnosis
 
 
 @dataclass(frozen=True)
@@ -74,9 +68,8 @@ class Conversation:
             try:
                 parsed, turn, mistake = self._read(reply, editor)
             except ResidentsError as error:
-                context.grade(
-                    address, ReplyError.WRONG_FILE if isinstance(error, WrongFileError) else ReplyError.FORMAT
-                )
+                kind = ReplyError.WRONG_FILE if isinstance(error, WrongFileError) else ReplyError.FORMAT
+                context.grade(address, kind)
                 again = f"Nothing in that reply was applied or sent. {error}\nSend the whole reply again, corrected."
                 return Retry(again, Turn(problem=error.cause))
             context.grade(address, mistake)
@@ -101,9 +94,9 @@ class Conversation:
         )
 
     def turn_from_plan(self) -> Turn:
-        """The edit that came with the assignment, with no call. A `problem` says why it takes the resident's own."""
+        """Applies the edit that came with the assignment, with no model call. If that fails, `problem` says why."""
         address, context = self.address, self.context
-        if house_rules(address, context.tree) != house_rules("", context.tree):
+        if project_rules(address, context.tree) != project_rules("", context.tree):
             return Turn(problem="It was written without sight of this folder's rules.")
         try:
             parsed = parse_reply(self.briefing.assignment.edit, address)
@@ -114,15 +107,12 @@ class Conversation:
 
     def _read(self, reply: Reply, editor: Editor) -> tuple[ParsedReply, Turn, ReplyError | None]:
         written = read_reply(reply, self.address)
-        parsed = with_strays_passed_on(written, Strays(self.address, self.briefing, self.context))
+        parsed = StrayEdits(self.address, self.briefing, self.context).passed_on(written)
         turn = self.turn_from(parsed, editor)
         if parsed.messages != written.messages:
             return parsed, turn, ReplyError.WRONG_FILE
-        return (
-            parsed,
-            turn,
-            ReplyError.MISSING_CHANGE if misses_its_change(parsed, turn, self.briefing, self.context) else None,
-        )
+        is_missing = misses_its_change(parsed, turn, self.briefing, self.context)
+        return parsed, turn, ReplyError.MISSING_CHANGE if is_missing else None
 
     def turn_from(self, parsed: ParsedReply, editor: Editor) -> Turn:
         messages = tuple(Message(self.address, recipient, text) for recipient, text in parsed.messages if text)
@@ -151,7 +141,7 @@ class Conversation:
         return Proposal(editor.encoded(text), destination)
 
     def _shared_text(self, room: int) -> str:
-        """Every resident's prompt begins so, and a provider reads it from its cache."""
+        """The start of every resident's prompt, which a provider can therefore cache."""
         task, reading = clip(self.briefing.task.wording, room // 4), clip(self._reading, room // 10)
         return render(_PROMPTS, "shared", task=task, reading=reading, rules=self.context.rules(self.address, room // 3))
 
@@ -169,23 +159,18 @@ class Conversation:
         neighbours = describe_neighbours(
             self.address, text, briefing, self.context, in_full=needs_more, is_brief=is_brief
         )
+        objective = assignment.objective.removeprefix(f"{briefing.task.text}\n")
+        answers = "\n".join(f"From {answer.sender}: {answer.text}" for answer in briefing.answers)
         parts = {
-            "objective": clip(assignment.objective.removeprefix(f"{briefing.task.text}\n"), room // 6)
-            if assignment.objective != briefing.task.text
-            else "",
+            "objective": clip(objective, room // 6) if assignment.objective != briefing.task.text else "",
             "example": briefing.example,
             "inbox": clip(inbox, room // 6),
-            "answers": clip(
-                "\n".join(f"From {answer.sender}: {answer.text}" for answer in briefing.answers), room // 8
-            ),
+            "answers": clip(answers, room // 8),
             "library": self.context.catalog.offer(briefing.task.wording) if not briefing.example else "",
             "remembered": self.context.recall.about([self.address]),
             "testing": clip(self.context.instructions_of(TEST_WRITER), room // 12) if writes_tests else "",
             "failures": describe_failures(assignment.failures, tree, draft, min(room // 5, 10_000)),
-            "neighbours": clip(
-                neighbours,
-                min(room // 10, 8_000) if shows_code else min(room // 16, 3_000),
-            ),
+            "neighbours": clip(neighbours, min(room // 10, 8_000) if shows_code else min(room // 16, 3_000)),
             "setbacks": clip("\n".join(setbacks), min(room // 20, 4_000)) if needs_more else "",
             "earlier": clip(self._earlier_diff(), min(room // 16, 3_000)),
         }

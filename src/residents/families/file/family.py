@@ -9,8 +9,8 @@ from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import first_line
 from residents.families.context import RunContext
 from residents.families.file.conversation import Conversation
+from residents.families.file.missing_change import NO_CHANGE
 from residents.families.file.notices import notices
-from residents.families.file.reply_errors import NO_CHANGE
 from residents.families.file.strict.asker import StrictMemory
 from residents.families.file.strict.turn import take_strict_turn
 from residents.families.resident import Briefing, FileEdit
@@ -44,9 +44,11 @@ class FileResident:
     async def _with_its_model(self, briefing: Briefing) -> Turn:
         escalation, context = self._context.escalation, self._context.of(self._address)
         try:
-            turn = await self._steered(briefing, context)
+            turn = await self._under_its_policy(briefing, context)
             if turn.problem == NO_CHANGE and escalation.is_tightened(self._address):
-                turn = await self._steered(briefing, context)  # it copies what it sees, so now the code is hidden
+                turn = await self._under_its_policy(
+                    briefing, context
+                )  # it copies what it sees, so now the code is hidden
         except ModelError as error:
             if context is self._context:
                 raise
@@ -54,7 +56,7 @@ class FileResident:
             return Turn(problem=error.cause)
         return turn
 
-    async def _steered(self, briefing: Briefing, context: RunContext) -> Turn:
+    async def _under_its_policy(self, briefing: Briefing, context: RunContext) -> Turn:
         policy = await context.escalation.begin_turn(self._address, context.gateway)
         state = context.escalation.states[self._address]
         earlier = len(state.grades)
@@ -91,7 +93,6 @@ def _why_stuck(turn: Turn, grades: list[ReplyError | None], briefing: Briefing, 
 class FileFamily:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._residents: dict[str, FileResident] = {}
         self._strict_memory = StrictMemory()
 
     def address(self, name: str, draft: Draft) -> str:
@@ -99,12 +100,12 @@ class FileFamily:
         path = tree.address(name.strip(), draft)
         path = draft.moves.get(path, path)
         if not tree.current(path, draft) and "/" not in name:
-            path = self._only_namesake(name.strip(), draft) or path
+            path = self._file_abbreviated_as(name.strip(), draft) or path
         self._context.editor(path, draft)  # refuses what is not text
         return path
 
     def resident(self, address: str) -> FileResident:
-        return self._residents.setdefault(address, FileResident(address, self._context, self._strict_memory))
+        return FileResident(address, self._context, self._strict_memory)
 
     def accept(self, address: str, proposal: Proposal, draft: Draft) -> Draft:
         context = self._context
@@ -131,7 +132,7 @@ class FileFamily:
         owed = notices(edit.path, edit.destination, before, followed.draft, tree, index, is_followed, tells_all)
         return followed.draft, [*owed, *doubts]
 
-    def _only_namesake(self, name: str, draft: Draft) -> str:
+    def _file_abbreviated_as(self, name: str, draft: Draft) -> str:
         """Models shorten `shop/cart.py` to `cart.py`, or write `shop.cart`."""
         endings = (f"/{name}", f"/{name.replace('.', '/')}.py")
         found = {path for path in [*self._context.tree.files(), *draft.paths] if f"/{path}".endswith(endings)}

@@ -6,6 +6,7 @@ from residents.domain.wording import listed, mentions
 from residents.families.context import RunContext
 from residents.families.resident import Briefing
 from residents.syntax.outline import Definition, lines_of, outline_of
+from residents.syntax.symbols import last_part
 from residents.workspace.editing import source_of
 
 _MOST_DEFINITIONS = 12
@@ -24,17 +25,10 @@ def describe_neighbours(
     for path in sorted((index.imports(address) | others.intersection(draft.changes)).difference(subjects)):
         source = source_of(path, context.tree, draft)
         words = job if is_brief and path not in draft.changes else f"{text} {job}"
-        used = [definition for definition in outline_of(path, source).definitions if _is_used(definition, words)][
-            :_MOST_DEFINITIONS
-        ]
+        used = [found for found in outline_of(path, source).definitions if _is_used(found, words)][:_MOST_DEFINITIONS]
         if used and in_full:
-            lines += [
-                f"{path}:",
-                *(
-                    definition.signature if definition.kind == "class" else lines_of(source, definition)
-                    for definition in used
-                ),
-            ]
+            lines.append(f"{path}:")
+            lines += [found.signature if found.kind == "class" else lines_of(source, found) for found in used]
         elif used:
             lines.append(f"{path}: {'; '.join(map(_qualified, used))}")
     if users := sorted(index.importers(address)):
@@ -47,4 +41,4 @@ def _is_used(definition: Definition, words: str) -> bool:
 
 
 def _qualified(definition: Definition) -> str:
-    return definition.signature.replace(definition.name.rpartition(".")[2], definition.name, 1)
+    return definition.signature.replace(last_part(definition.name), definition.name, 1)

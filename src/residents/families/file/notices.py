@@ -6,6 +6,7 @@ from collections.abc import Callable
 from residents.domain.paths import is_history
 from residents.domain.turn import InterfaceChange, Message
 from residents.domain.wording import mentions
+from residents.families.editing.placing import lines_covered
 from residents.index.index import Index
 from residents.index.lead import Lead
 from residents.syntax.interface import interface_changes, is_compatible
@@ -40,7 +41,7 @@ def notices(
     if not changes and not is_gone:
         return []
     origin, moves = next((source for source, target in before.moves.items() if target == old), old), after.moves
-    owed: dict[str, list[InterfaceChange]] = defaultdict(list)
+    untold: dict[str, list[InterfaceChange]] = defaultdict(list)
     # The index knows the tree, so the files of the draft are read again.
     edited = {path: source_of(path, tree, after) for path in after.paths}
     importers = {path for path, text in edited.items() if _imports(text, old)}
@@ -49,33 +50,31 @@ def notices(
         for path in importers.union(moves.get(lead.path, lead.path) for lead in users):
             is_used = path not in edited or mentions(edited[path], last_part(change.name))
             if is_used and change.kind == "signature" and not tells_all:
-                is_used = not _only_hands_on(path, source_of(path, tree, after), change.name)
+                is_used = not _only_reexports(path, source_of(path, tree, after), change.name)
             if is_used and not is_followed(f"{old}::{change.name}", path):
-                owed[path].append(change)
+                untold[path].append(change)
     if is_gone:
         gone = InterfaceChange("moved" if new != old else "removed", _name_of(old, index), _name_of(new, index))
         for path in (moves.get(lead.path, lead.path) for lead in index.users(origin)):
             if not is_followed(old, path):
-                owed[path].insert(0, gone)
+                untold[path].insert(0, gone)
     return [
-        Message(new, path, " ".join(map(str, owed[path][:_MOST_TOLD])), "interface", tuple(owed[path]))
-        for path in sorted(owed.keys() - {old, new})
+        Message(new, path, " ".join(map(str, untold[path][:_MOST_TOLD])), "interface", tuple(untold[path]))
+        for path in sorted(untold.keys() - {old, new})
         if tree.current(path, after) and not is_history(path)
     ]
 
 
 def _is_likely(user: Lead, name: str, index: Index) -> bool:
-    """A method that other classes have too is guessed at only in a file that names its class."""
+    """A method that other classes have too counts as used only in a file that names its class."""
     is_shared = bool(owner_of(name)) and len({symbol.name for symbol in index.symbols(last_part(name))}) > 1
     return user.certain or not is_shared or mentions(index.text(user.path), last_part(owner_of(name)))
 
 
-def _only_hands_on(path: str, text: str, name: str) -> bool:
+def _only_reexports(path: str, text: str, name: str) -> bool:
     imports = outline_of(path, text).imports
-    spans = {number for found in imports for number in range(found.start, found.end + 1)}
-    code = "\n".join(
-        line for number, line in enumerate(without_strings(path, text).split("\n"), 1) if number not in spans
-    )
+    skipped, lines = lines_covered(imports), without_strings(path, text).split("\n")
+    code = "\n".join(line for number, line in enumerate(lines, 1) if number not in skipped)
     aliases = [known.alias for found in imports for known in found.names if known.name == name]
     return bool(aliases) and not any(mentions(code, alias) for alias in aliases)
 

@@ -1,26 +1,49 @@
 """Edits that a resident wrote for a file that is not its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import dedent
 
 from residents.domain.errors import ResidentsError
 from residents.families.context import RunContext
 from residents.families.editing.placing import outermost
-from residents.families.editing.reply import Code, Replacement
+from residents.families.editing.reply import Code, ParsedReply, Replacement
 from residents.families.resident import Briefing
 from residents.syntax.outline import outline_of, snippet_outline
+from residents.syntax.symbols import last_part
+from residents.workspace.document import EditError
 from residents.workspace.editing import source_of
 
 _MOST_FILES_SEARCHED = 40
 
 
+class WrongFileError(EditError):
+    """The edit is for a file that may not change."""
+
+
 @dataclass(frozen=True)
-class Strays:
+class StrayEdits:
     address: str
     briefing: Briefing
     context: RunContext
 
-    def owner(self, edit: Replacement | Code) -> str:
+    def passed_on(self, parsed: ParsedReply) -> ParsedReply:
+        """The reply with each edit for another file turned into a message to that file's resident, who decides."""
+        if self.briefing.task.job == "ask" or any(message.is_question for message in self.briefing.inbox):
+            return parsed  # an answer may quote any file
+        owned = [(self._owner(edit), edit) for edit in parsed.edits]
+        foreign = [(owner, str(edit)) for owner, edit in owned if owner]
+        foreign += [(patch.path, str(patch)) for patch in parsed.patches]
+        messages = list(parsed.messages)
+        for owner in dict.fromkeys(owner for owner, _ in foreign):
+            if self.context.is_read_only(owner, self.briefing):
+                cause = f"That edit is for {owner}, which is read-only in this task."
+                raise WrongFileError(cause, f"You can change only {self.address}.")
+            edits = "\n".join(edit for path, edit in foreign if path == owner)
+            text = f"I wrote this, but it belongs in your file. Make the edit if it is right.\n{edits}"
+            messages.append((owner, text))
+        return replace(parsed, edits=[edit for owner, edit in owned if not owner], messages=messages)
+
+    def _owner(self, edit: Replacement | Code) -> str:
         """The other file that the edit is for. Empty in any doubt: then it is the resident's own."""
         labelled = self._path(edit.label)
         if isinstance(edit, Replacement):
@@ -63,7 +86,7 @@ class Strays:
             return ""
 
     def _defined(self, path: str) -> set[str]:
-        return {definition.name.rpartition(".")[2] for definition in outline_of(path, self._text(path)).definitions}
+        return {last_part(definition.name) for definition in outline_of(path, self._text(path)).definitions}
 
 
 def _is_quoted_from(block: Replacement, text: str) -> bool:

@@ -1,3 +1,6 @@
-"""Residents that speak for a part of the method, not for a resource. Start at `family.py`."""
+"""Residents that have a job and no resource: the reproducer writes tests, and the reviewer reads a finished change.
+
+Start at `reproducer.py` or `reviewer.py`. A user adds others as Agent Skills: see `family.py` and `skill.py`.
+"""
 
 KINDS = ("skill",)

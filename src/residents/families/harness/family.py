@@ -35,7 +35,7 @@ async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[N
         fields = yaml.safe_load(parts[1]) if parts else None
     except (yaml.YAMLError, ValueError) as error:
         raise SetupError(
-            f"The head of {folder / SKILL_FILE} is not valid YAML.", "Quote a value that holds a colon."
+            f"The front matter of {folder / SKILL_FILE} is not valid YAML.", "Quote a value that holds a colon."
         ) from error
     description = " ".join(text_at(fields, "description").split())
     if not parts or not description or not parts[2].strip():
@@ -49,15 +49,8 @@ async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[N
             cause = f"{name.removeprefix(f'{FILES}/')} of that skill seems to hold a key, and keys are never stored."
             raise SetupError(cause, "Name a variable in its place.")
     card = Card(kind="skill", description=description, keywords=keywords_from([description]))
-    return [
-        NewEntry(
-            wanted.name or name_from(text_at(fields, "name") or folder.name),
-            card,
-            f"instructions and {counted(len(paths), 'other file')}",
-            parts[2].strip(),
-            files,
-        )
-    ]
+    name = wanted.name or name_from(text_at(fields, "name") or folder.name)
+    return [NewEntry(name, card, f"instructions and {counted(len(paths), 'other file')}", parts[2].strip(), files)]
 
 
 def specialist(entry: Entry, connector_context: ConnectorContext, context: RunContext) -> Specialist:

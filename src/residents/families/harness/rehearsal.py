@@ -1,4 +1,7 @@
-"""The reproducer and the reviewer on a stored case. The tree of that day is gone, so only the reply is judged."""
+"""Replays a stored case of the reproducer or the reviewer.
+
+The project has changed since, so only the form is judged.
+"""
 
 import re
 from dataclasses import dataclass
@@ -26,10 +29,8 @@ def graded(address: str, reply: str) -> Answer:
             is_readable = bool(parsed.edits or parsed.lookups or re.search(r"(?i)<requirement|no test", reply))
     except ResidentsError:
         is_readable = False
-    return Answer(
-        reply,
-        stumbles=() if is_readable else (AnswerError(AnswerErrorKind.UNREADABLE, "The reply is not in the form."),),
-    )
+    error = AnswerError(AnswerErrorKind.UNREADABLE, "The reply is not in the form.")
+    return Answer(reply, stumbles=() if is_readable else (error,))
 
 
 @dataclass(frozen=True)

@@ -17,15 +17,10 @@ from residents.domain.wording import clip, counted, first_line, listed
 from residents.episode.events import Acted, Noted, Required, Woke
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
+from residents.families.editing.placing import lines_covered
 from residents.families.editing.reply import Code, Replacement, edits_of, parse_reply, read_reply
+from residents.families.harness import subjects
 from residents.families.harness.rehearsal import graded
-from residents.families.harness.subjects import (
-    home_of_tests,
-    new_interface,
-    runnable_tests,
-    show_old_code,
-    show_test_file,
-)
 from residents.families.lookups import look_up
 from residents.families.prompting import render
 from residents.index.lead import Lead
@@ -79,7 +74,7 @@ class Reproducer:
         if not context.baseline.test_files or (policy := await context.policy_of("resident")).small_questions:
             return draft, requirements
         leads = self.leads(draft)
-        if not (tests := runnable_tests(context, draft, [lead.path for lead in leads])):
+        if not (tests := subjects.runnable_tests(context, draft, [lead.path for lead in leads])):
             return draft, requirements
         sources = listed(_described(lead) for lead in leads[:6] if not is_test(lead.path))
         log.record(Woke(REPRODUCER, objective := f"The fault may lie in: {sources}"))
@@ -130,24 +125,27 @@ class Reproducer:
         return tested, judged
 
     def _job_for(self, wanted: Sequence[Requirement], draft: Draft, base: Draft) -> _Job:
-        """It sees the code as `base` has it. With the new bodies in sight, it would test what they happen to do."""
+        """The model sees the code as `base` has it.
+
+        If it saw the new bodies, it would test whatever they happen to do.
+        """
         context = self.context
         places = [context.spec.final_place(asked.about) for asked in wanted if asked.about]
         changed = [path for path in draft.since(base).paths if language_of(path) and not is_test(path)]
         named = [path for path, _ in map(split_place, places) if language_of(path) and not is_test(path)]
         sources = list(dict.fromkeys(named or changed))[:_MOST_FILES_SHOWN]
-        tests = runnable_tests(context, draft, [split_place(place)[0] for place in places])
+        tests = subjects.runnable_tests(context, draft, [split_place(place)[0] for place in places])
         editable = [path for path in tests if not context.is_read_only(path)]
-        found = [home_of_tests(source, editable, context) for source in sources] or editable[:1]
+        found = [subjects.home_of_tests(source, editable, context) for source in sources] or editable[:1]
         homes = [path for path in dict.fromkeys(found) if path and (editable or not tests)]
         visible = Draft({**base.changes, **draft.only(filter(is_test, draft.paths)).changes})
 
         def details(room: int) -> dict[str, object]:
-            old = (show_old_code(path, places, context, base, room // 4 // len(sources)) for path in sources)
+            old = (subjects.show_old_code(path, places, context, base, room // 4 // len(sources)) for path in sources)
             return {
                 "requirements": wanted,
                 "old": "\n\n".join(filter(None, old)),
-                "interface": clip(new_interface(context.tree, base, draft), room // 8),
+                "interface": clip(subjects.new_interface(context.tree, base, draft), room // 8),
             }
 
         return _Job("unproven", details, homes, [path for path in editable if path not in homes], visible, retries=1)
@@ -202,7 +200,7 @@ class Reproducer:
                 job.template,
                 task=clip(context.task.wording, room // 4),
                 rules=context.rules(job.homes[0], room // 3),
-                files={path: show_test_file(path, context, job.visible, share) for path in job.homes},
+                files={path: subjects.show_test_file(path, context, job.visible, share) for path in job.homes},
                 others=listed(job.others, 6),
                 checks=context.checks,
                 **job.details(room),
@@ -227,7 +225,7 @@ def _edits_in(reply: str, home: str) -> dict[str, list[Replacement | Code]]:
 
 def _refuse_changes(path: str, before: str, after: str) -> None:
     """Imports may be merged. Every other line must stay."""
-    imports = {line for found in outline_of(path, before).imports for line in range(found.start, found.end + 1)}
+    imports = lines_covered(outline_of(path, before).imports)
     remaining = iter(after.split("\n"))
     for number, line in enumerate(before.split("\n"), 1):
         if line.strip() and number not in imports and line not in remaining:
@@ -240,7 +238,7 @@ def _summary(written: Draft, result: object) -> str:
 
 
 def _stated_in(reply: str, reproduction: Reproduction) -> tuple[Requirement, ...]:
-    """Only a new test proves one: the old ones passed while the fault was there."""
+    """The requirements that the reply states. Only a new test can prove one, as the old ones passed with the bug."""
     new = sorted({without_parameters(test.id) for test in reproduction.tests})
 
     def test_called(name: str) -> str:

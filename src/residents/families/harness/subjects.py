@@ -52,7 +52,7 @@ def home_of_tests(source: str, tests: Sequence[str], context: RunContext) -> str
 
 
 def show_test_file(path: str, context: RunContext, draft: Draft, room: int) -> str:
-    """For one that does not exist yet, the manifest tells the runner and how the code is imported."""
+    """For a file that does not exist yet, the manifest shows the test runner and how code is imported."""
     if text := context.editor(path, draft).text:
         return show_file(path, text, room, (), (), context.task.wording)
     manifest = _manifest(path, context.tree)

@@ -1,1 +1,4 @@
-"""Recipes: changes that are learnt from one run and made again elsewhere. See `learning.py` and `applying.py`."""
+"""A recipe is a change that is learnt from one run and can be made again in other projects.
+
+Start at `learning.py`, which writes one, and then `applying.py`, which uses it.
+"""

@@ -4,6 +4,7 @@ from rapidfuzz.distance import Indel
 
 from residents.domain.operation import parse_operations
 from residents.domain.plan import OldForm
+from residents.families.editing.placing import lines_covered
 from residents.library.recipes import Example, Recipe
 from residents.refactoring.rewrite import rewritten
 from residents.syntax.lexer import tokens, without_comments
@@ -22,24 +23,21 @@ def fault_in(recipe: Recipe, case: Example) -> str:
         return "its patterns make another change"
     if kept := next((form for form in forms if lines_with(form, case.after, path)), None):
         return f"{kept} is found in code that is right"
-    if code_of(path, text) != code_of(path, case.after) and not any(lines_with(form, text, path) for form in forms):
+    if code_tokens(path, text) != code_tokens(path, case.after) and not any(
+        lines_with(form, text, path) for form in forms
+    ):
         return "it neither makes the change nor finds the place"
     return ""
 
 
 def is_on_the_way(path: str, before: str, between: str, after: str) -> bool:
     """Each edit from `before` to `between` is one of those from `before` to `after`."""
-    first, second, third = (code_of(path, text) for text in (before, between, after))
+    first, second, third = (code_tokens(path, text) for text in (before, between, after))
     return Indel.distance(first, second) + Indel.distance(second, third) == Indel.distance(first, third)
 
 
-def code_of(path: str, text: str) -> tuple[str, ...]:
+def code_tokens(path: str, text: str) -> tuple[str, ...]:
     """Without its layout, comments and imports."""
-    return tokens(without_imports(path, without_comments(path, text)))
-
-
-def without_imports(path: str, text: str) -> str:
-    """Line numbers hold."""
-    imports = (found for found in outline_of(path, text).imports if found.start)
-    gone = {line for found in imports for line in range(found.start, found.end + 1)}
-    return "\n".join("" if number in gone else line for number, line in enumerate(text.split("\n"), 1))
+    text = without_comments(path, text)
+    imports = lines_covered(found for found in outline_of(path, text).imports if found.start)
+    return tokens("\n".join("" if number in imports else line for number, line in enumerate(text.split("\n"), 1)))

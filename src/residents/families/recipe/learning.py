@@ -15,7 +15,7 @@ from residents.families.advice import tagged
 from residents.families.converse import opening_for
 from residents.families.prompting import fenced, render
 from residents.families.recipe.applying import Application, suffix_of
-from residents.families.recipe.cases import code_of, fault_in, is_on_the_way
+from residents.families.recipe.cases import code_tokens, fault_in, is_on_the_way
 from residents.index.index import Index
 from residents.library.recipes import Example, Recipe
 from residents.models.gateway import Gateway
@@ -57,7 +57,11 @@ class Learner:
         """The files in which its operations do not make the whole change, as those leave them."""
         draft = self._operated(recipe)
         texts = {path: source_of(path, self.tree, draft) for path in sorted({*self.change.paths, *draft.paths})}
-        return {path: text for path, text in texts.items() if code_of(path, text) != code_of(path, self._after(path))}
+        return {
+            path: text
+            for path, text in texts.items()
+            if code_tokens(path, text) != code_tokens(path, self._after(path))
+        }
 
     async def generalised(self, recipe: Recipe, gateway: Gateway) -> Recipe:
         def prompt(room: int) -> str:
@@ -94,10 +98,11 @@ class Learner:
             examples += [edit for edit in found if len(edit.before + edit.after) <= _EXAMPLE_CHARACTERS] or found[:1]
             left_out += [] if found else [path]
         if missed := [path for path in left_out if not (is_document(path) or is_test(path) or is_history(path))]:
-            cause = f"No recipe can reproduce the change to {listed(missed)}: nothing there shows that it is due."
+            cause = f"No recipe can reproduce the change to {listed(missed)}: it replaces no code to search for."
             raise SetupError(cause, "Learn from a run that replaces an old form of code by a new one.")
         if not (recipe.operations or forms):
-            raise SetupError("That change has no old form to look for.", "Learn from one that replaces some code.")
+            cause = "That change replaces no code, so a recipe would have nothing to search for."
+            raise SetupError(cause, "Learn from a run that replaces an old form of code by a new one.")
         recipe = recipe.model_copy(update={"old_forms": tuple(forms), "examples": _distinct(examples, _MOST_EXAMPLES)})
         cases = (case for case in self._definitions() if not fault_in(recipe, case))
         return recipe.model_copy(update={"cases": _distinct([*cases], _MOST_CASES)}), left_out

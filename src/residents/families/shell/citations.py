@@ -43,13 +43,10 @@ def _source_of(quote: str, transcript: Sequence[Ran], root: Path) -> str:
     for ran in transcript:
         typed += ran.command
         lines = (line.strip() for line in ran.output.split("\n") if _plain(quote) in _plain(line))
-        if line := next(
-            (line for line in lines if _NUMBERED.sub("", line).strip() not in typed), ""
-        ):  # an echo of its own proves nothing
-            return (
-                _place_of(_NUMBERED.sub("", line).strip(), f"{line} {ran.command}", root)
-                or f"$ {first_line(ran.command, 80)}"
-            )
+        # A line that only echoes what the model typed proves nothing.
+        if line := next((line for line in lines if _NUMBERED.sub("", line).strip() not in typed), ""):
+            place = _place_of(_NUMBERED.sub("", line).strip(), f"{line} {ran.command}", root)
+            return place or f"$ {first_line(ran.command, 80)}"
     return ""
 
 

@@ -4,18 +4,19 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
 from residents.domain.addresses import MACHINE_SHELL
-from residents.domain.chat import Reply
+from residents.domain.chat import Reply, Request
 from residents.domain.errors import BudgetSpentError
 from residents.domain.turn import Message, Proposal, Turn
 from residents.domain.wording import clip, listed
 from residents.episode.events import Noted, Ran, Working
 from residents.families.context import RunContext
-from residents.families.converse import FollowUp, Retry, converse
+from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.editing.reply import Code, ParsedReply, read_reply
+from residents.families.prompting import describe_failures, render
 from residents.families.resident import Briefing
 from residents.families.shell import citations
-from residents.families.shell.prompt import opening
 from residents.models.model import TooLongError
+from residents.sandbox.guard.ruling import GuardScope
 from residents.sandbox.sandbox import Sandbox
 from residents.sandbox.terminals.terminal import Terminal
 from residents.sandbox.writes import Writes
@@ -25,7 +26,10 @@ from residents.workspace.draft import File
 _MOST_REPLIES, _MOST_SMALL_REPLIES = 30, 6
 _MOST_AT_ONCE = 8
 _LONGEST_OUTPUT = 6_000
-_NO_WALL = "Without a sandbox there is no shell resident. In a disposable container, give --shell machine."
+_NO_SANDBOX = "Without a sandbox there is no shell resident. In a disposable container, give --shell machine."
+_PROMPTS = "residents.families.shell"
+_MOST_REPLY_TOKENS = 4_096
+_MOST_FILES = 60
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class ShellResident:
     async def take_turn(self, briefing: Briefing) -> Turn:
         sandbox = await self.context.open_sandbox()
         if not sandbox.can_shield and self.context.shell != MACHINE_SHELL:
-            return Turn(problem=_NO_WALL)
+            return Turn(problem=_NO_SANDBOX)
         work = _ShellTurn(self.context, briefing, sandbox, self.timeout)
         async with work.stack:
             try:
@@ -65,14 +69,12 @@ def _proposals(
     before = {path: context.tree.current(path, briefing.draft) for path in files}
     new = {file: path for path, file in files.items() if file and file.data and not before[path]}
     moves = {path: new.pop(old) for path, old in before.items() if old and not files[path] and old in new}
-    heirs, rest = (
-        set(moves.values()),
-        sorted(files, key=lambda path: files[path] is not None),
-    )  # a folder may take a name
+    destinations = set(moves.values())
+    deleted_first = sorted(files, key=lambda path: files[path] is not None)  # a folder may take a deleted file's name
     return tuple(
         (path, Proposal(file and file.data, moves.get(path, ""), file and file.mode))
-        for path in rest
-        if path not in heirs
+        for path in deleted_first
+        if path not in destinations
         for file in [files[moves.get(path, path)]]
     )
 
@@ -105,7 +107,7 @@ class _ShellTurn:
 
         return await converse(
             context.gateway,
-            await opening(context, self.briefing, self.sandbox.reach),
+            await _opening(context, self.briefing, self.sandbox.reach),
             read,
             follow_ups=most - 1,
             retries=policy.retries,
@@ -139,6 +141,36 @@ class _ShellTurn:
         turn = Turn(None, messages, cited.text, cited.sources, question=parsed.question)
         again = "Cite lines exactly as they were printed, and send your whole answer again."
         return Retry(f"No command printed this: {cited.unseen[0]}\n{again}", turn) if cited.unseen else turn
+
+
+async def _opening(context: RunContext, briefing: Briefing, reach: GuardScope) -> Request:
+    task, tree, assignment = briefing.task, context.tree, briefing.assignment
+    files = tree.files()
+    if len(files) > _MOST_FILES:
+        files = sorted({"".join(path.partition("/")[:2]) for path in files})
+
+    def prompt(room: int) -> str:
+        return render(
+            _PROMPTS,
+            "briefing",
+            task=clip(task.wording, room // 4),
+            rules=context.rules("", room // 3),
+            files=listed(files, _MOST_FILES),
+            ignored=listed((name for name in tree.ignored() if "cache" not in name), 12),
+            has_git=bool(tree.git_folders),
+            changed=listed(briefing.draft.paths, 20),
+            checks=context.checks,
+            failures=describe_failures(assignment.failures, tree, briefing.draft, min(room // 5, 6_000)),
+            objective=clip(assignment.objective, room // 10) if assignment.objective != task.text else "",
+            inbox=clip(
+                "\n".join(f"From {message.sender}: {message.text}" for message in (*briefing.answers, *briefing.inbox)),
+                room // 6,
+            ),
+        )
+
+    is_machine = context.shell == MACHINE_SHELL
+    system = render(_PROMPTS, "system", asking=task.job == "ask", is_machine=is_machine, has_network=reach.has_network)
+    return await opening_for(context.gateway, "resident", system, prompt, _MOST_REPLY_TOKENS, context.shell)
 
 
 def _commands_in(parsed: ParsedReply) -> list[str]:

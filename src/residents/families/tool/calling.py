@@ -1,25 +1,76 @@
 """The calls made for one request. Each passes the guard and is recorded, and no write is made twice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from residents.domain.consultation import Answer, AnswerErrorKind
+from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.domain.wording import clip, first_line
 from residents.episode.events import Operated
 from residents.families.context import RunContext
 from residents.families.specialist import Question, UnreachableError
 from residents.families.tool.arguments import InvalidArgumentsError, checked
-from residents.families.tool.call_summary import CallSummary
 from residents.families.tool.operation import Arguments, Connector, ToolOperation, ToolResult, as_map, json_in
 from residents.families.tool.paging import all_pages
 from residents.families.web import UnsentError
+from residents.index.terms import parts_of
 from residents.library.entry import Entry
 
 _RECORDED_CHARACTERS = 20_000
+_SUBJECTS = {"id", "ids", "key", "name", "path", "number", "slug", "source"}
 
 
 class StopError(ResidentsError):
-    """A write was refused, or its fate is not known. Nothing more is tried for this request."""
+    """A write was refused, or may or may not have happened. Nothing more is tried for this request."""
+
+
+@dataclass
+class CallSummary:
+    """What the calls for one request achieved. The model's answer cannot hide a failure that is recorded here."""
+
+    address: str
+    is_job: bool  # the request orders a write
+    errors: list[AnswerError] = field(default_factory=list[AnswerError])
+    sources: list[str] = field(default_factory=list[str])
+    writes: list[str] = field(default_factory=list[str])
+    _caveats: dict[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # by operation
+    _undone: dict[object, str] = field(default_factory=dict[object, str])  # until a write to the same subject succeeds
+
+    def record_error(self, kind: AnswerErrorKind, detail: str) -> ToolResult:
+        self.errors.append(AnswerError(kind, detail))
+        return ToolResult(detail, is_error=True)
+
+    def read(self, operation: ToolOperation, call: str, result: ToolResult) -> None:
+        """An error such as "not found" counts as a source too."""
+        outcome = f"{call} failed: {first_line(result.text, 300)}"
+        is_lost = result.is_error and not result.finding
+        self._caveats[operation.name] = (outcome,) if is_lost else result.remarks
+        if result.is_error:
+            self.record_error(AnswerErrorKind.FAILED_CALL, outcome)
+        if not is_lost:
+            self.sources.append(f"{self.address} {first_line(call, 200)}{f' ({result.finding})' * result.is_error}")
+
+    def tried_to_write(self, operation: ToolOperation, arguments: Arguments, fault: str) -> None:
+        subject = {name: str(value) for name, value in arguments.items() if _SUBJECTS & {*parts_of(name)[-1:]}}
+        self.is_job = True
+        self._undone[operation.name, *sorted(subject.items())] = fault
+        if not fault:
+            self._undone.pop((operation.name,), None)  # one that named no subject at all
+
+    def wrote(self, call: str) -> None:
+        self.writes.append(call)
+        self.sources.append(f"{self.address} {first_line(call, 200)}")
+
+    def answer(self, text: str, problem: str) -> Answer:
+        problem = problem or " ".join(filter(None, self._undone.values()))
+        if not problem and not self.sources:
+            problem = self.errors[-1].detail if self.errors else "It called nothing, so it has no source."
+        if not problem and self.is_job and not self.writes:
+            problem = "It was asked to change something, and only read."
+        caveats = [
+            f"[{caveat}]" for caveats in self._caveats.values() for caveat in caveats if text and caveat not in text
+        ]
+        sources = tuple(dict.fromkeys(self.sources))
+        return Answer("\n".join([text, *caveats]), sources, problem, tuple(self.errors), writes=tuple(self.writes))
 
 
 @dataclass
@@ -93,7 +144,7 @@ class Calls:
         return result
 
     async def _sent(self, operation: ToolOperation, arguments: Arguments, call: str) -> ToolResult:
-        """It is on the record before it is sent, so that a resumed run does not send it again."""
+        """The call is logged before it is sent, so that a resumed run does not send it again."""
         self.context.approvals.record(Operated(self.entry.address, call, "sent", is_write=True))
         try:
             result = await self.connector.call(operation, arguments, self.question.draft)
@@ -115,7 +166,7 @@ class Calls:
 
 
 def _declines(result: ToolResult) -> bool:
-    """Many services say no in the body of a reply that is otherwise fine."""
+    """Many services report a failure in the body of a reply whose status is fine."""
     fields = as_map(result.data)
     return any(fields.get(key) is False for key in ("ok", "success")) or any(map(fields.get, ("error", "errors")))
 

@@ -10,7 +10,7 @@ from residents.families.context import RunContext
 from residents.families.specialist import ConnectorContext, Specialist, UnreachableError, Wanted
 from residents.families.tool.connectors import openapi, program
 from residents.families.tool.connectors.mcp_settings import named_servers
-from residents.families.tool.operation import CATALOGUE, Catalogue, Connector, Survey
+from residents.families.tool.operation import CATALOGUE, Catalogue, Connector, ToolListing
 from residents.families.tool.resident import ToolResident
 from residents.library.entry import Card, Entry, NewEntry, name_from
 from residents.library.ranking import keywords_from
@@ -21,7 +21,7 @@ async def examine(wanted: Wanted, connector_context: ConnectorContext) -> list[N
     if wanted.kind != "mcp":
         found = await (openapi if wanted.kind == "openapi" else program).survey(wanted, connector_context)
         return [_entry(found, wanted, connector_context)]
-    from residents.families.tool.connectors.mcp import McpServer  # takes a second
+    from residents.families.tool.connectors.mcp import McpServer  # importing it takes a second
 
     servers, entries = named_servers(wanted, connector_context), list[NewEntry]()
     for name, source in servers.items():
@@ -56,10 +56,11 @@ def _connector(entry: Entry, connector_context: ConnectorContext, context: RunCo
     return McpServer(source, connector_context)
 
 
-def _entry(found: Survey, wanted: Wanted, connector_context: ConnectorContext) -> NewEntry:
+def _entry(found: ToolListing, wanted: Wanted, connector_context: ConnectorContext) -> NewEntry:
     operations, mask = found.operations, connector_context.secrets.mask
     if not operations:
-        raise SetupError(f"{found.name or wanted.source} offers no operation.", "Check that it is the right one.")
+        remedy = "Check that it is the server, document or program that you meant."
+        raise SetupError(f"{found.name or wanted.source} offers no operation.", remedy)
     about = first_line(found.description.strip("# \n"), 100).rstrip(".")
     spread = operations[:: max(len(operations) // 8, 1)]
     offers = f"It can: {listed((operation.name.replace('_', ' ') for operation in spread), 12)}."

@@ -28,14 +28,14 @@ class ToolOperation:
 
 
 class Catalogue(Stored):
-    """As it was when a person added the tool, so that a server cannot later call a write a read."""
+    """The operations as they were when the tool was added, so that a server cannot later relabel a write as a read."""
 
     operations: tuple[ToolOperation, ...]
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What a first look at a tool has found."""
+class ToolListing:
+    """What a tool says about itself when it is added."""
 
     name: str
     description: str
@@ -75,6 +75,6 @@ def json_in(text: str) -> Any:
 
 
 def as_map(value: Any) -> dict[str, Any]:
-    """Empty for anything else: other people's documents hold whatever they like."""
+    """The value if it is a dictionary, or else an empty one: outside documents may hold anything."""
     held: Any = value
     return {str(key): item for key, item in held.items()} if isinstance(value, dict) else {}

@@ -46,7 +46,7 @@ def next_url_in(data: Any) -> str:
 
 
 async def all_pages(operation: ToolOperation, arguments: Arguments, fetch: Fetch) -> ToolResult:
-    """A caller that names a position or a size wants just that page."""
+    """Joins all pages of a list, unless the arguments name a position or a size."""
     first = latest = await fetch(arguments, "")
     key, rows = rows_of(first.data)
     if first.is_error or not rows:
@@ -103,7 +103,7 @@ def _next(
 
 
 def _says_there_is_more(data: Any, had: int) -> bool | None:
-    """None where it does not say. Beside a record's own id, a total is that record's, such as an order's."""
+    """None if the reply does not say. A `total` beside an `id` is ignored, as it may be an order's total."""
     fields = [] if "id" in as_map(data) else list(_fields(data))
     flags = (value for name, value in fields if _HAS_MORE.fullmatch(name) and type(value) is bool)
     totals = (value > had for name, value in fields if _TOTAL.fullmatch(name) and type(value) is int)
@@ -111,7 +111,7 @@ def _says_there_is_more(data: Any, had: int) -> bool | None:
 
 
 def _fields(data: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
-    """Those of the reply's envelope, the outer ones first."""
+    """The fields round the list in a reply, the outer ones first."""
     fields = as_map(data)
     yield from ((_plain(name), value) for name, value in fields.items())
     for value in fields.values() if depth else ():

@@ -14,8 +14,7 @@ from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.prompting import fenced, render
 from residents.families.specialist import Question
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
-from residents.families.tool.call_summary import CallSummary
-from residents.families.tool.calling import Calls, StopError
+from residents.families.tool.calling import Calls, CallSummary, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.operation import Connector, ToolOperation, ToolResult
 from residents.families.tool.schemas import signature
@@ -64,7 +63,10 @@ class ToolResident:
         await self._connector.aclose()
 
     def _calls_for_a_write(self, request: str) -> bool:
-        """It holds a writing operation's first word: at the start of a sentence, or anywhere if no reader has it."""
+        """Whether the request has the first word of a writing operation.
+
+        If a reading operation has that word too, it counts only at the start of a sentence.
+        """
         operations = self._operations.values()
         writers = [found for found in operations if found.may_write and not self._entry.says_reads(found.name)]
         firsts = (word for writer in writers for word in (*parts_of(writer.name)[:1], *writer.description.split()[:1]))
@@ -75,7 +77,7 @@ class ToolResident:
         )
 
     async def _converse(self, calls: Calls, policy: Policy) -> Answer:
-        errors, latest = calls.summary.stumbles, ToolResult("")
+        errors, latest = calls.summary.errors, ToolResult("")
 
         async def carry_out(forms: list[tuple[str, ...]], room: int) -> str:
             nonlocal latest

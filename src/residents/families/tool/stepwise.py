@@ -37,7 +37,7 @@ class Stepwise:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [found for found in ranked if not found.may_write or self.calls.entry.says_reads(found.name)]
         offered = self._shortlist(readers if readers and self.calls.question.only_asks else ranked)
-        asker = _Asker(self.calls, "\n\n".join(map(self._described, offered)))
+        asker = _RequestAsker(self.calls, "\n\n".join(map(self._described, offered)))
         operation, fault = await asker.choice(offered), ""
         for _ in range(_ATTEMPTS):
             try:
@@ -46,7 +46,7 @@ class Stepwise:
                 result = self.calls.summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
             if not result.is_error:
                 return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
-            if operation.may_write and self.calls.summary.stumbles[-1].lapse is AnswerErrorKind.FAILED_CALL:
+            if operation.may_write and self.calls.summary.errors[-1].lapse is AnswerErrorKind.FAILED_CALL:
                 break  # its next guess might be taken, for the wrong thing
             if not fault:
                 fault = first_line(result.text, 200)
@@ -59,7 +59,7 @@ class Stepwise:
                 operation, fault = await asker.choice(offered), ""
             except StopError:
                 break
-        return self.calls.answer(problem=self.calls.summary.stumbles[-1].detail)
+        return self.calls.answer(problem=self.calls.summary.errors[-1].detail)
 
     def _shortlist(self, ranked: Sequence[ToolOperation]) -> Sequence[ToolOperation]:
         """A small tool is shown whole, so that no wording can hide the right operation."""
@@ -82,7 +82,7 @@ class Stepwise:
         root, has_path = str(self.calls.context.tree.root), re.search(r"(?<!\S)[/~]\w", self.calls.question.in_full)
         return {name: root for name in operation.required if _PROJECT.fullmatch(name) and not has_path}
 
-    async def _arguments(self, asker: "_Asker", operation: ToolOperation, fault: str) -> Arguments:
+    async def _arguments(self, asker: "_RequestAsker", operation: ToolOperation, fault: str) -> Arguments:
         """A value that the request does not show is kept only if the model can find it there when it is asked."""
         parameters = self._open(operation)
         given = await asker.arguments(operation, parameters, fault) if parameters else {}
@@ -98,7 +98,7 @@ class Stepwise:
 
 
 @dataclass(frozen=True)
-class _Asker:
+class _RequestAsker:
     calls: Calls
     offer: str
 
@@ -145,7 +145,7 @@ class _Asker:
 
 
 def _is_shown(value: Any, text: str) -> bool:
-    """A list or an object counts by its parts, and a truth value cannot be told."""
+    """Whether the request holds the value, or any part of a list or an object. A boolean always passes."""
     if isinstance(value, bool) or value is None:
         return True
     if isinstance(value, list | dict):

@@ -14,7 +14,10 @@ TextOf = Callable[[str], str]  # empty for a file that is missing
 
 @dataclass(frozen=True)
 class Anchor:
-    """When its file changes, it is checked again by `names` and `part`. With neither, it cannot be."""
+    """Ties a fact to a file.
+
+    Once the file changes, the fact holds only if `names` or `part` are given and still match.
+    """
 
     path: str
     digest: str
@@ -29,7 +32,7 @@ class Anchor:
         return Anchor(path, _digest(text), present, part if part_digest else "", part_digest)
 
     def checked(self, text: str) -> "Anchor | None":
-        """As it is for this text; None if it no longer holds."""
+        """The anchor updated for this text, or None if it no longer holds."""
         if _digest(text) == self.digest:
             return self
         has_names = all(mentions(text, name) for name in self.names)
@@ -49,7 +52,7 @@ class Fact:
 
     @property
     def id(self) -> str:
-        """What is learnt again takes the place of its older form."""
+        """A fact that is learnt again gets the same id, and so replaces the older one."""
         about = self.paths if self.kind == "together" else (self.text, self.paths if self.kind == "note" else ())
         return digest_of(ascii((self.kind, about)).encode())[:6]
 

@@ -33,7 +33,7 @@ class Lessons:
     def checks(self, commands: Sequence[str]) -> Iterator[Fact]:
         for command in commands:
             named = [path for path in paths_in(command) if self.text_of(path)]
-            anchors = [self._while_it_is_there(path) for path in named]
+            anchors = [self._anchor(path) for path in named]
             anchors += [Anchor.to(path, text) for path in _MANIFESTS if (text := self.text_of(path))]
             yield Fact("check", command, self._evidence, tuple(anchors), self.run)
 
@@ -43,7 +43,7 @@ class Lessons:
             changed = {path: self._changed_in(path) for path in paths}
             places = (f"{path} ({', '.join(names)})" if names else path for path, names in changed.items())
             text = f'These changed together for "{first_line(self.task, 90)}": {", ".join(places)}.'
-            anchors = tuple(self._while_it_is_there(path, names) for path, names in changed.items())
+            anchors = tuple(self._anchor(path, names) for path, names in changed.items())
             yield Fact("together", text, self._evidence, anchors, self.run)
 
     def invariants(self, broken: Sequence[tuple[Result, Draft]]) -> Iterator[Fact]:
@@ -55,7 +55,7 @@ class Lessons:
             guard = Anchor.to(test.path, self.text_of(test.path), part=test.name)
             if guard.part and 0 < len(blamed) <= (_MOST_NAMES if draft else 1):
                 text = f"{test.id} must hold. {listed(blamed)} once made it fail: {first_line(test.message, 140)}"
-                anchors = (guard, *(self._while_it_is_there(path, self._changed_in(path)) for path in blamed))
+                anchors = (guard, *(self._anchor(path, self._changed_in(path)) for path in blamed))
                 yield Fact("invariant", text, f"{test.id} failed, and then passed", anchors, self.run)
 
     def text_of(self, path: str) -> str:
@@ -72,7 +72,7 @@ class Lessons:
         holders = (outline.at(start + 1) for tag, _, _, start, _ in edits if tag != "equal")
         return tuple(dict.fromkeys(last_part(holder.name) for holder in holders if holder))[:_MOST_NAMES]
 
-    def _while_it_is_there(self, path: str, names: tuple[str, ...] = ()) -> Anchor:
+    def _anchor(self, path: str, names: tuple[str, ...] = ()) -> Anchor:
         """A file with no definitions is known again by its first words."""
         text = self.text_of(path)
         return Anchor.to(path, text, names or tuple(re.findall(r"[A-Za-z_]{3,30}\b", text[:2_000])[:_MOST_NAMES]))

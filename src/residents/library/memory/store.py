@@ -24,7 +24,7 @@ class MemoryStore:
         return list((load(_Facts, self._path) or _Facts()).facts)
 
     def add(self, new: Iterable[Fact], text_of: TextOf) -> None:
-        """What no longer holds goes, but for a person's note, which is only withheld."""
+        """Also drops the facts that no longer hold, except a person's notes."""
 
         def with_new(facts: list[Fact]) -> list[Fact]:
             checked = (fact.checked(text_of) or (fact if fact.kind == "note" else None) for fact in facts)

@@ -70,7 +70,7 @@ class StrictMemory:
 
 
 class FullReplyError(Exception):
-    """The model answered in the whole protocol, which is always understood."""
+    """Ends the turn early: the model replied in the format for capable models, which is always accepted."""
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
@@ -101,7 +101,7 @@ class Asker:
 
     @property
     def operations_made(self) -> list[Operation]:
-        """One that the program refused is quoted in a note, to be made by hand."""
+        """Those that the program made. One that it refused is quoted in a note, for the resident to make."""
         return [operation for operation in self.spec.operations if str(operation) not in " ".join(self.notes)]
 
     @property
@@ -129,13 +129,13 @@ class Asker:
                 self._take_whole(parsed, "choose")
         return max((option for option in options if mentions(reply.text, option)), key=len, default="")
 
-    async def chance(self, question: str, otherwise: float) -> float:
-        """How likely the model is to say yes. Only a server with grammars is asked."""
+    async def chance(self, question: str) -> float:
+        """How likely the model is to say yes. It is 0 if the server has no grammars, or the reply is neither."""
         if not self._can_constrain:
-            return otherwise
+            return 0
         request = Request("resident", SYSTEM, self.dialogue.ending_with(question), _CHOICE_TOKENS, self.path)
         reply = await self.context.gateway.ask(yes_or_no(request))
-        return otherwise if (chance := chance_of_yes(reply)) is None else chance
+        return chance_of_yes(reply) or 0
 
     async def written(self, question: str, prefill: str, grammar: str) -> str:
         """What the model adds to the prefill under this grammar. Only a server with both is asked."""
@@ -176,7 +176,7 @@ class Asker:
         return texts
 
     async def weigh(self, question: CodeQuestion, code: str) -> tuple[Token, ...]:
-        """Holds the model to this code, to learn what it would rather have written. Empty where it cannot tell."""
+        """Forces the model to write this code, and returns its tokens with their alternatives. Empty if unsupported."""
         key = question.prompt + question.prefill + code
         if key not in self.memory.weighed and self.can_prefill and self._can_constrain:
             held = replace(question, stop=(), max_tokens=len(code) + 8)
@@ -200,7 +200,7 @@ class Asker:
         return Codebase(self.context.tree, self.context.index, self.briefing.draft)
 
     def is_untried(self, text: str) -> bool:
-        """Only the first time that it is asked."""
+        """Also marks the text as tried."""
         key = (self.briefing.draft.digest, "\n".join(filter(None, map(str.rstrip, text.split("\n")))))
         is_untried = key not in self.memory.tried
         self.memory.tried.add(key)
@@ -233,10 +233,9 @@ class Asker:
             self.problem = "The definition is too long for the model's window."
             return None
         self.memory.samples += bool(temperature)
+        seed = self.memory.samples if temperature else 0
         request = Request("resident", system, conversation, tokens, self.path, temperature)
-        request = replace(
-            request, seed=self.memory.samples if temperature else 0, prefill=question.prefill, stop=question.stop
-        )
+        request = replace(request, seed=seed, prefill=question.prefill, stop=question.stop)
         if choices:
             return await gateway.ask(replace(request, choices=choices, alternatives=_ALTERNATIVES))
         return await gateway.ask(replace(request, banned=question.banned))
@@ -244,9 +243,8 @@ class Asker:
     def _texts_in(self, reply: Reply, question: CodeQuestion) -> Sequence[str]:
         if reply.prefilled and not reply.cut_off:
             added = reply.text[len(question.prefill) :]
-            return question.complete(
-                added[: min((at for stop in question.stop if (at := added.find(stop)) >= 0), default=None)]
-            )
+            end = min((at for stop in question.stop if (at := added.find(stop)) >= 0), default=None)
+            return question.complete(added[:end])
         parsed = read_reply(reply, self.path)
         codes = [edit.text for edit in parsed.edits if isinstance(edit, Code)]
         names = outline_of(self.path, dedent(codes[0])).definitions if codes else ()

@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 3_000  # of the edits
 class Dialogue:
     def __init__(self, excerpt: Excerpt) -> None:
         self.excerpt = excerpt
-        self.telling_calls = defaultdict[str, list[str]](list)  # by function, those whose result has changed
+        self.differing_calls = defaultdict[str, list[str]](list)  # by function, those whose result has changed
         self._messages: list[str] = []
 
     def ending_with(self, question: str) -> tuple[str, ...]:
@@ -54,7 +54,7 @@ class Dialogue:
 
     @cached_property
     def has_new_parameter(self) -> bool:
-        """With a default that the reading chose to keep old calls as they are."""
+        """The reading added a parameter, with a default that keeps old calls as they are."""
         return any(
             step.verb == "signature" and step.to.startswith("...") for step in self.excerpt.context.spec.operations
         )

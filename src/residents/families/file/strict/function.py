@@ -19,7 +19,7 @@ _DOC_COMMENT = re.compile(r"(?:^[ \t]*/\*(?:(?!\*/).)*\*/[ \t]*\n|(?:^[ \t]*//[^
 
 
 def definition_of(path: str, text: str, name: str) -> Definition | None:
-    """The last of that name, which is the one that counts."""
+    """The last definition of that name, since it overrides the others."""
     return next(reversed(outline_of(path, text).find(name)), None) if name else None
 
 
@@ -102,11 +102,6 @@ class SourceFunction:
         """As shown, to this offset in the file."""
         return self.opening + self.text[self.offset_of(self.body.start) - 1 : offset]
 
-    def with_header(self, header: str) -> str:
-        """The whole file."""
-        above = self.offset_of(self.definition.start)
-        return self.text[:above] + self.text[above:].replace(self.header, header, 1)
-
     def with_line(self, line: int, code: str) -> str:
         """The whole file. A comment at the end of the old line stays."""
         kept = with_old_comments(self.path, [self.lines[line - 1]], code.split("\n"))
@@ -116,18 +111,12 @@ class SourceFunction:
     def replaced_by(self, code: str, *, keep_docstring: bool = True) -> str:
         """The whole file, with the function of the same name from `code` in this one's place."""
         code = dedent(joined(code))
-        found = [
-            definition
-            for definition in snippet_outline(self.path, code).find(self.name)
-            if definition.kind == "function"
-        ]
+        found = [given for given in snippet_outline(self.path, code).find(self.name) if given.kind == "function"]
         if not found:
             raise EditError(f"The reply does not define {self.name}.")
         other = SourceFunction(self.path, code, found[0])
-        head, docstring = (
-            other._flush(other._head[: other._docstring_at]),
-            other._flush(other._head[other._docstring_at :]),
-        )
+        head = other._flush(other._head[: other._docstring_at])
+        docstring = other._flush(other._head[other._docstring_at :])
         body = other._flush(other.lines[found[0].body - 1 : found[0].end])
         if body and self.language == "python":
             step = indent_of(self.lines[self.body.start - 1]).removeprefix(self.indent)
@@ -145,7 +134,7 @@ class SourceFunction:
 
     @property
     def _above(self) -> str:
-        """Its class in Python, and its doc comment elsewhere."""
+        """What is shown above the function: its class line in Python, and its doc comment in other languages."""
         if self.language == "python":
             return f"class {last_part(owner)}:\n" if (owner := owner_of(self.definition.name)) else ""
         comment = _DOC_COMMENT.search(self.text[: self.offset_of(self.definition.start)][-_LONGEST_DOCSTRING:])

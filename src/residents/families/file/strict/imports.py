@@ -21,17 +21,8 @@ from residents.syntax.pieces import pieces
 from residents.verify.diagnostics.javascript import is_free
 
 _NODE_MODULES = ("fs", "path", "os", "util", "assert")
-_WELL_KNOWN = (
-    "collections",
-    "dataclasses",
-    "functools",
-    "itertools",
-    "pathlib",
-    "decimal",
-    "typing",
-    "math",
-    "datetime",
-)
+# A name is imported from the first of these that has it.
+_STDLIB = ("collections", "dataclasses", "functools", "itertools", "pathlib", "decimal", "typing", "math", "datetime")
 
 
 def undefined_names(path: str, text: str) -> set[str]:
@@ -68,7 +59,7 @@ def with_needed_imports(path: str, before: str, text: str, codebase: Codebase) -
 
 
 def _linked(path: str, before: str, text: str, names: list[str], codebase: Codebase) -> str:
-    """A script also exports what is new in it, as it does the rest."""
+    """Adds a script's imports, and exports its new definitions if it exports the others."""
     old, script = Script(path, before), Script(path, text)
     folder = [other for other in sorted(codebase.paths) if is_javascript(other) and dirname(other) == dirname(path)]
     editor = ScriptEditor(codebase, script, Script(folder[0], codebase.text(folder[0])) if folder else script)
@@ -116,7 +107,7 @@ def _standard_import(text: str, name: str) -> str:
         return f"import {name}"
     if not name[0].isupper() and f"{name}(" not in text and f"@{name}" not in text:
         return ""
-    return next((f"from {module} import {name}" for module in _WELL_KNOWN if hasattr(import_module(module), name)), "")
+    return next((f"from {module} import {name}" for module in _STDLIB if hasattr(import_module(module), name)), "")
 
 
 def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:

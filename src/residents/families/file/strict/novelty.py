@@ -12,25 +12,13 @@ from residents.syntax.outline import lines_of, outline_of
 
 _WORD = re.compile(r"[^\W\d]\w{2,}|\d{2,}", re.ASCII)
 _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|\\.")
-_PLAIN = {
-    *keyword.kwlist,
-    "new",
-    "const",
-    "let",
-    "null",
-    "true",
-    "false",
-    "function",
-    "this",
-    "self",
-    "throw",
-    "export",
-}
+_JAVASCRIPT_KEYWORDS = ("new", "const", "let", "null", "true", "false", "function", "this", "throw", "export")
+_KEYWORDS = {*keyword.kwlist, "self", *_JAVASCRIPT_KEYWORDS}
 _LEAST_PAIRS, _ALIKE = 8, 0.6
 
 
 def words_of(path: str, code: str) -> set[str]:
-    return set(_WORD.findall(without_comments(path, code))) - _PLAIN
+    return set(_WORD.findall(without_comments(path, code))) - _KEYWORDS
 
 
 def outline_of_tokens(code: str) -> list[str]:
@@ -41,9 +29,8 @@ def outline_of_tokens(code: str) -> list[str]:
 
 def invented(path: str, code: str, known: str) -> list[str]:
     """The words in its strings that are nowhere in `known`. A small model makes up labels and messages."""
-    lines = [
-        line for line in without_comments(path, code).split("\n") if not re.search(r"\b(raise|throw|super)\b", line)
-    ]
+    lines = without_comments(path, code).split("\n")
+    lines = [line for line in lines if not re.search(r"\b(raise|throw|super)\b", line)]
     texts = (_PLACEHOLDER.sub(" ", text) for text in re.findall(STRING, "\n".join(lines)) if len(text) < 80)
     return [word for text in texts for word in re.findall(r"[^\W\d]{3,}", text) if word.lower() not in known.lower()]
 

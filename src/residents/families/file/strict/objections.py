@@ -1,4 +1,4 @@
-"""What speaks against one answer, in sentences that the model can be shown."""
+"""Checks one candidate edit. Each fault or doubt is a sentence that can be shown to the model."""
 
 import re
 from dataclasses import dataclass, replace
@@ -30,12 +30,12 @@ _LEAST_KEPT = 0.6  # of a run of lines; a small model is apt to leave out what i
 
 
 @dataclass(frozen=True)
-class Answer:
+class Candidate:
     text: str
     faults: tuple[str, ...] = ()  # it is wrong
-    doubts: tuple[str, ...] = ()  # each may be right, but is more often a slip
+    doubts: tuple[str, ...] = ()  # it may be right, but more often is not
     gain: int = 0  # how many of the task's words it brings into the code
-    is_to_the_point: bool = False  # one of them is new to the project
+    is_to_the_point: bool = False  # one of those words is new to the project
     is_proven: bool = False  # a failing test passes with it, or it is to behave as before and does
     is_excusable: bool = True  # no doubt comes from a target, an example of the task or old behaviour
     differences: tuple[Difference, ...] = ()  # from the old code
@@ -51,31 +51,32 @@ class Examiner:
         self._asker, self._site, self._text, self._start, self._oracle = asker, site, text, start, oracle
         self._path, self._name = asker.path, last_part(site.name)
         self._is_preserved = covers(asker.spec.preserved, self._path, site.name)
-        self._known: dict[str, Answer] = {}
+        self._known: dict[str, Candidate] = {}
 
-    async def examined(self, text: str) -> Answer:
+    async def examined(self, text: str) -> Candidate:
         if text not in self._known:
             self._known[text] = await self._examined(text)
         return self._known[text]
 
-    async def _examined(self, text: str) -> Answer:
+    async def _examined(self, text: str) -> Candidate:
         asker, site, path, is_copy = self._asker, self._site, self._path, text == self._text
         old, new = self._code(self._start), self._code(text)
         gained = (words_of(path, new) - words_of(path, old)) & asker.dialogue.wanted_words
         is_new = not gained.isdisjoint(asker.dialogue.new_words)
         is_to_the_point = site.is_subject and is_new
-        if fault := self._fault_at_sight(text, new, is_copy=is_copy, has_gain=is_new):
-            return Answer(text, (fault,), is_to_the_point=is_to_the_point)
+        if fault := self._static_fault(text, new, is_copy=is_copy, has_gain=is_new):
+            return Candidate(text, (fault,), is_to_the_point=is_to_the_point)
         trial, before = await asker.trial(text), await asker.trial(self._text) or Trial()
         if trial is None:
-            return Answer(text, ("It only recites what a test expects, or weakens a check.",))
+            return Candidate(text, ("It only recites what a test expects, or weakens a check.",))
         faults, failing = self._failures(trial, before, text)
-        has_fixed = not failing and bool(
-            {found.id for found in before.failures} - {found.id for found in trial.failures}
-        )
+        fixed = {found.id for found in before.failures} - {found.id for found in trial.failures}
+        has_fixed = bool(fixed) and not failing
         if faults or (is_copy and site.is_optional):
-            return Answer(text, tuple(faults[:1]), tuple(failing), len(gained), is_to_the_point)
-        answer = Answer(text, (), (*failing, *([] if is_copy else self._slips(old, new))), len(gained), is_to_the_point)
+            return Candidate(text, tuple(faults[:1]), tuple(failing), len(gained), is_to_the_point)
+        answer = Candidate(
+            text, (), (*failing, *([] if is_copy else self._likely_mistakes(old, new))), len(gained), is_to_the_point
+        )
         is_for_target = bool(failing) and any(found.id in asker.context.targets for found in trial.failures)
         answer = replace(answer, is_proven=has_fixed or self._is_extracted(old, new), is_excusable=not is_for_target)
         answer = await self._beside_old_code(answer, old, new, gained)
@@ -86,8 +87,8 @@ class Examiner:
             return replace(answer, doubts=(doubt, *answer.doubts), is_excusable=False)
         return answer
 
-    async def _beside_old_code(self, answer: Answer, old: str, new: str, gained: set[str]) -> Answer:
-        """A function that a test has just proven has inputs enough."""
+    async def _beside_old_code(self, answer: Candidate, old: str, new: str, gained: set[str]) -> Candidate:
+        """Compares its behaviour with the old code's. Sample calls are skipped if a test has just proven it."""
         site = self._site
         contrast = await self._oracle.with_old(answer.text, needs_calls=site.must_behave_alike or not answer.is_proven)
         seen = contrast.differences
@@ -106,7 +107,7 @@ class Examiner:
             differences=seen,
         )
 
-    def _fault_at_sight(self, text: str, code: str, *, is_copy: bool, has_gain: bool) -> str:
+    def _static_fault(self, text: str, code: str, *, is_copy: bool, has_gain: bool) -> str:
         site, path = self._site, self._path
         if names := undefined_names(path, text) - undefined_names(path, self._text):
             return f"Nothing defines `{min(names)}`."
@@ -120,19 +121,19 @@ class Examiner:
             return f"{raised[0]} That must be caught."
         has_gain |= site.is_subject and self._asker.may_be_done
         is_idle = site.is_optional and not (is_copy or has_gain or site.callees or self._start != self._text)
-        return (
-            "The task does not ask for that edit." if is_idle and not self._asker.briefing.assignment.failures else ""
-        )
+        if is_idle and not self._asker.briefing.assignment.failures:
+            return "The task does not ask for that edit."
+        return ""
 
     def _is_extracted(self, old: str, new: str) -> bool:
-        """It is new, and is what several definitions do already. They will show whether it is right."""
+        """It is a new definition that repeats code from several others, whose updates will test it."""
         excerpt = self._asker.dialogue.excerpt
         texts = {path: excerpt.source(path) for path in excerpt.texts}
         copies = [] if old else [code_of(path, texts[path], name) for path, name in copies_of(self._path, new, texts)]
         return len(copies) > 1 and all(mentions(copies[0], number) for number in re.findall(r"\b\d+\b", new))
 
     def _unused_parameters(self, text: str) -> list[str]:
-        """Of those that this run has added."""
+        """The parameters that this run has added, and that the body does not use."""
         function = SourceFunction.find(self._path, text, self._site.name)
         old = definition_of(self._path, self._asker.context.index.text(self._path), self._site.name)
         if not function or not old:
@@ -160,7 +161,7 @@ class Examiner:
 
     @property
     def _others_wait(self) -> bool:
-        """Another of the task's places may be what a failing test lacks."""
+        """Other places of the task are not edited yet, so a failing test may not be this one's fault."""
         own = f"{self._path}::{self._site.name}"
         waiting = (place for place in self._asker.spec.subjects if "::" in place and not holds(place, own))
         return self._site.is_optional or any(not self._asker.has_asked_about(place) for place in waiting)
@@ -181,15 +182,15 @@ class Examiner:
         is_meant |= bool(gained) and any(change.kind == "signature" for change in site.callees)
         return not dialogue.only_adds and (is_meant or not gained)
 
-    def _slips(self, old: str, new: str) -> list[str]:
+    def _likely_mistakes(self, old: str, new: str) -> list[str]:
         site, dialogue = self._site, self._asker.dialogue
-        slips = [f'The task has no text "{word}".' for word in invented(self._path, new, dialogue.known_text)[:1]]
+        mistakes = [f'The task has no text "{word}".' for word in invented(self._path, new, dialogue.known_text)[:1]]
         if site.lines and new.count("\n") + 1 < (old.count("\n") + 1) * _LEAST_KEPT:
-            slips.append("Lines are missing.")
+            mistakes.append("Lines are missing.")
         if not site.must_behave_alike:
             lost = [name for name in dialogue.defined_names if mentions(old, name) and not mentions(new, name)]
-            slips += [f"It must still use `{name}`." for name in lost[:1]]
-        return slips
+            mistakes += [f"It must still use `{name}`." for name in lost[:1]]
+        return mistakes
 
     def _code(self, text: str) -> str:
         if self._site.name:

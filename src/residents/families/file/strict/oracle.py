@@ -58,7 +58,10 @@ class Oracle:
         self.can_run = (asker.path.endswith(".py") or is_javascript(asker.path)) and not is_test(asker.path)
 
     async def with_old(self, text: str, *, needs_calls: bool) -> Contrast:
-        """But for calls with an argument that is new, which old JavaScript would silently ignore."""
+        """Compares with the old code.
+
+        Calls that pass a new argument are left out, as old JavaScript would ignore it.
+        """
         excerpt = self._asker.dialogue.excerpt
         seen = await self._contrast(excerpt.draft, self._asker.draft_with(text), needs_calls=needs_calls)
         old = definition_of(self._path, excerpt.source(self._path), self._name)
@@ -117,12 +120,8 @@ class Oracle:
         definition, language = definition_of(self._path, text, self._name), language_of(self._path)
         names = [name for name in bracketed(definition.signature if definition else "")[0] if name != "self"]
         question = "".join(f"{change} " for change in self._site.callees) + (test and f"{fenced(test, language)}\n")
-        wish = (
-            "with arguments in the form of those in that test"
-            if test
-            else "with literal arguments for the task's own cases"
-        )
-        question += f"Write {_MOST_CALLS} short calls of `{self._name}({', '.join(names)})`, {wish}."
+        how = "arguments in the form of those in that test" if test else "literal arguments for the task's own cases"
+        question += f"Write {_MOST_CALLS} short calls of `{self._name}({', '.join(names)})`, with {how}."
         root = f'root ::= ("\\n" {callee} {_arguments_rule(names)}){{{_MOST_CALLS}}}'
         written = await self._asker.written(question, f"```{language}", f"{root}\n{self._vocabulary(names)}{_LITERALS}")
         calls = dict.fromkeys(call for call in [*written.split("\n"), *self._borrowed_calls()] if call.endswith(")"))
@@ -148,9 +147,11 @@ class Oracle:
         )
 
     def _borrowed_calls(self) -> list[str]:
-        """With the arguments on which a function that it calls has changed, since it may well pass its own on."""
-        telling = (call for change in self._site.callees for call in self._asker.dialogue.telling_calls[change.name])
-        return [] if owner_of(self._name) else [f"{self._name}({call.partition('(')[2]}" for call in telling]
+        """Calls with the arguments on which a callee has changed, since this function may pass its own on."""
+        differing = (
+            call for change in self._site.callees for call in self._asker.dialogue.differing_calls[change.name]
+        )
+        return [] if owner_of(self._name) else [f"{self._name}({call.partition('(')[2]}" for call in differing]
 
     def _with_calls(self, draft: Draft, calls: list[str]) -> Draft:
         context, path = self._asker.context, self._path
@@ -169,7 +170,7 @@ class Oracle:
 
 
 def _arguments_rule(parameters: list[str]) -> str:
-    """It holds the model to the number that the function takes."""
+    """A grammar rule that allows only as many arguments as the function takes."""
     least = sum("=" not in name for name in parameters)
     if not least or any(name.startswith(("*", "/", "...")) for name in parameters):
         return "arguments"

@@ -71,9 +71,8 @@ class FunctionQuestions:
             return [function.with_line(line, new), function.with_line(line, f"{new}\n{old}")]
 
         question = self._whole("refill line", self._hiding(range(line, line + 1)), kept)
-        return replace(
-            question, stop=("\n",), max_tokens=self._room(question), complete=complete, place=self._line_or_all(line)
-        )
+        tokens = _LINE_TOKENS if self.can_prefill else question.max_tokens
+        return replace(question, stop=("\n",), max_tokens=tokens, complete=complete, place=self._line_or_all(line))
 
     def correct(self, line: int) -> CodeQuestion:
         """The reply begins by quoting the line as wrong, which breaks the pull to copy it."""
@@ -83,9 +82,8 @@ class FunctionQuestions:
             return replace(question, addition=f"The line `{old.strip()}` must change.", place=self._line_or_all(line))
 
         def complete(added: str) -> list[str]:
-            return [
-                function.with_line(line, indent_of(old) + (added.rpartition("`")[0] if "`" in old else added).strip())
-            ]
+            new = added.rpartition("`")[0] if "`" in old else added
+            return [function.with_line(line, indent_of(old) + new.strip())]
 
         return replace(
             question,
@@ -102,18 +100,11 @@ class FunctionQuestions:
         closing = f"\n{function.closing}\n"
         tokens = len(function.shown() if start == function.start or not self.can_prefill else function.code) // 2 + 120
         fence = f"```{function.language}\n"
-        return CodeQuestion(
-            recovery,
-            prompt,
-            fence + start,
-            stop,
-            tokens,
-            self._place,
-            lambda added: [self._place(start + added + closing)],
-        )
 
-    def _room(self, question: CodeQuestion) -> int:
-        return _LINE_TOKENS if self.can_prefill else question.max_tokens
+        def complete(added: str) -> list[str]:
+            return [self._place(start + added + closing)]
+
+        return CodeQuestion(recovery, prompt, fence + start, stop, tokens, self._place, complete)
 
     def _place(self, code: str) -> str:
         """The docstring stays, unless it is all that the answer changes."""
@@ -124,13 +115,10 @@ class FunctionQuestions:
 
     def _line_or_all(self, line: int) -> Callable[[str], str]:
         def place(code: str) -> str:
-            if any(
-                definition.kind == "function" for definition in outline_of(self.function.path, dedent(code)).definitions
-            ):
+            function = self.function
+            if any(found.kind == "function" for found in outline_of(function.path, dedent(code)).definitions):
                 return self._place(code)
-            return self.function.with_line(
-                line, indent(dedent(code).strip("\n"), indent_of(self.function.lines[line - 1]))
-            )
+            return function.with_line(line, indent(dedent(code).strip("\n"), indent_of(function.lines[line - 1])))
 
         return place
 

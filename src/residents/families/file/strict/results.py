@@ -35,7 +35,7 @@ def moved_parts(differences: Sequence[Difference]) -> tuple[tuple[str, str], ...
 
 
 def _parts(value: str) -> dict[str, str]:
-    """Of a value as it is printed, by what reads each part. A plain value is its own one part."""
+    """The parts of a printed value, by the expression that reads each. A plain value is its own one part."""
     if not re.match(r"(\w+ ?)?[(\[{]", value):
         return {"": value}
     parts: dict[str, str] = {}
@@ -47,7 +47,7 @@ def _parts(value: str) -> dict[str, str]:
 
 
 def _written_shapes(function: SourceFunction) -> set[str]:
-    """Of the values that it returns, as far as they are written out."""
+    """The shapes of the values that it returns, where those are written as literals."""
     values = re.findall(r"\breturn ([^\n;]+)", without_strings(function.path, function.code))
     tuples = {"(" for value in values if "," in re.sub(r"[(\[{].*", "", value) or re.search(r"\), \w[^\]}]*$", value)}
     return tuples | {
@@ -56,7 +56,7 @@ def _written_shapes(function: SourceFunction) -> set[str]:
 
 
 def _shape(value: str) -> str:
-    """Of a value as it is printed: a number, a string, a list, an object of some class and so on."""
+    """The kind of a printed value: a number, a string, a list, an object of some class and so on."""
     start = re.match(r"-?\d|['\"]|[A-Za-z]+|.?", value)
     assert start
     return {"True": "False", "true": "false", "'": '"'}.get(start[0], "0" if start[0][-1:].isdigit() else start[0])

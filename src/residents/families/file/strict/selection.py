@@ -25,9 +25,9 @@ _MISSING = re.compile(r"(?:cannot import name|has no attribute|name) '(\w+)'")  
 _CITED_LINES = re.compile(r"\blines? (\d{1,7}(?:, \d{1,7})*)\b", re.IGNORECASE)  # as the harness writes them
 
 
-def cited_lines(asker: Asker) -> list[int]:
+def _lines_asked_about(asker: Asker) -> list[int]:
     """The lines that the harness or another resident asks about."""
-    is_answered = asker.briefing.inbox and asker.memory.sites  # mail has woken it again, with the same assignment
+    is_answered = asker.briefing.inbox and asker.memory.sites  # a message has woken it again
     cited = _CITED_LINES.findall(" ".join(asker.notes if is_answered else [_guidance(asker), *asker.notes]))
     numbers = [int(number) for numbers in cited for number in numbers.split(",")]
     return [number for number in numbers if 0 < number <= asker.editor.text.count("\n") + 1]
@@ -45,7 +45,7 @@ def suspect_sites(asker: Asker) -> list[EditSite]:
 async def own_sites(asker: Asker) -> list[EditSite]:
     """Those that the spec, the assignment and the notes point at. What is new comes first, as the rest may use it."""
     path, text, briefing = asker.path, asker.editor.text, asker.briefing
-    asked = [site_at(path, text, line) for line in cited_lines(asker)] or _named_in_notes(asker)
+    asked = [site_at(path, text, line) for line in _lines_asked_about(asker)] or _named_in_notes(asker)
     subjects = await _subjects(asker, is_pointed=bool(asked))
     focus = [EditSite(name) for name in briefing.assignment.focus if definition_of(path, text, name)]
     if not subjects and not asked and not briefing.inbox and not asker.memory.sites:
@@ -85,7 +85,7 @@ def blamed_sites(asker: Asker) -> list[EditSite]:
 
 
 def users_of(asker: Asker, text: str, changes: Sequence[InterfaceChange]) -> list[EditSite]:
-    """A user is asked about if a result has another form. Else that is left to what it does when it is run."""
+    """The sites that use what has changed. Most are optional, unless a name is gone or a result has a new form."""
     path, sites = asker.path, list[EditSite]()
     for change in changes:
         name = last_part(change.name)
@@ -94,21 +94,18 @@ def users_of(asker: Asker, text: str, changes: Sequence[InterfaceChange]) -> lis
             sites += [EditSite(copy, callees=(change,), must_use=(name,), must_behave_alike=True) for copy in copies]
             continue
         for site in (site_at(path, text, line) for line in _lines_using(path, text, change)):
-            is_passed_on = change.after.startswith("raises") and not tests_result_of(
-                path, code_of(path, text, site.name), name
-            )
+            code = code_of(path, text, site.name)
+            if change.after.startswith("raises") and not tests_result_of(path, code, name):
+                continue  # it lets the error pass to its own caller
             is_reshaped = change.kind == "result" and bool(change.after)
-            is_gone = change.kind not in ("result", "signature")
-            if not is_passed_on:
-                told = (change,) if change.kind != "result" or is_reshaped else ()
-                sites.append(
-                    replace(site, callees=told, is_optional=not (is_gone or is_reshaped), must_behave_alike=is_reshaped)
-                )
+            is_optional = change.kind in ("result", "signature") and not is_reshaped
+            told = (change,) if change.kind != "result" or is_reshaped else ()
+            sites.append(replace(site, callees=told, is_optional=is_optional, must_behave_alike=is_reshaped))
     return sorted(merged(sites), key=lambda site: not site.name)  # an old import goes when nothing needs it
 
 
 def _lines_using(path: str, text: str, change: InterfaceChange) -> list[int]:
-    """By name, as the index does not know the draft."""
+    """Searches by name, as the index does not know the draft."""
     name = last_part(change.name)
     if not language_of(path) or change.kind not in ("signature", "result"):
         return [number for number, line in enumerate(text.split("\n"), 1) if mentions(line, name)]
@@ -137,7 +134,7 @@ def instruction_for(asker: Asker) -> str:
 
 
 async def _subjects(asker: Asker, *, is_pointed: bool) -> list[EditSite]:
-    """One that was asked about before comes again only if it is as it was, or if there is more to say."""
+    """The sites that requirements are about. One is asked about again only if it is unchanged, or there is news."""
     path, text, memory = asker.path, asker.editor.text, asker.memory
     sites: list[EditSite] = []
     for requirement in asker.spec.requirements:
@@ -160,7 +157,7 @@ async def _subjects(asker: Asker, *, is_pointed: bool) -> list[EditSite]:
 
 
 def _first_old(asker: Asker) -> str:
-    """Of the places that a small model's reading gives, only this one is more than likely."""
+    """The reading's first place that exists already. A small model's other places are only guesses."""
     return next((place for place in asker.spec.subjects if place in asker.dialogue.excerpt.definitions), "")
 
 
@@ -198,24 +195,24 @@ def _needs_a_site(asker: Asker) -> bool:
     return not (is_edited or is_only_blamed or spec.is_only_operations)
 
 
-async def _chosen(asker: Asker, wish: str) -> EditSite:
+async def _chosen(asker: Asker, request: str) -> EditSite:
     """The model picks among the file's real names. Where it cannot, the ranking decides."""
     path, text, picked = asker.path, asker.editor.text, asker.memory.picked
-    ranked = _ranked_definitions(asker, wish)[:_MOST_OPTIONS]
+    ranked = _ranked_definitions(asker, request)[:_MOST_OPTIONS]
     if not ranked:
-        return _likeliest(asker, wish)
-    if wish not in picked:
+        return _likeliest(asker, request)
+    if request not in picked:
         options = [*(definition.name for definition in ranked), _SOMETHING_NEW]
-        question = f"{clip(wish, _INSTRUCTION_CHARACTERS)}\n\nWhat in {path} must be written or changed for that?"
-        picked[wish] = await asker.choice("\n".join([question, *options]), options) or options[0]
-    return EditSite() if picked[wish] == _SOMETHING_NEW else _for_name(path, text, picked[wish])
+        question = f"{clip(request, _INSTRUCTION_CHARACTERS)}\n\nWhat in {path} must be written or changed for that?"
+        picked[request] = await asker.choice("\n".join([question, *options]), options) or options[0]
+    return EditSite() if picked[request] == _SOMETHING_NEW else _for_name(path, text, picked[request])
 
 
-def _ranked_definitions(asker: Asker, wish: str) -> list[Definition]:
+def _ranked_definitions(asker: Asker, request: str) -> list[Definition]:
     path, text = asker.path, asker.editor.text
     outline = outline_of(path, text)
     focus = [definition_of(path, text, name) for name in asker.briefing.assignment.focus]
-    ranked = dict.fromkeys([*focus, *map(outline.at, matching_lines(text, wish)), *outline.definitions])
+    ranked = dict.fromkeys([*focus, *map(outline.at, matching_lines(text, request)), *outline.definitions])
     return [definition for definition in ranked if definition and not covers(asker.spec.kept, path, definition.name)]
 
 

@@ -1,4 +1,4 @@
-"""Questions about what is no function: a class, a variable, a run of lines, or something that does not exist yet."""
+"""Questions about a site that is not a function: a class, a variable, a run of lines, or new code."""
 
 import re
 from dataclasses import replace
@@ -24,7 +24,7 @@ _NEXT_STATEMENT = {
 
 
 def question_about(path: str, text: str, site: EditSite, opening: str = "") -> CodeQuestion:
-    """For what is no function, or does not exist yet. The caller gives it a prompt."""
+    """The caller fills in the prompt."""
     language = language_of(path) or path.rpartition(".")[2]
     if site.lines:
         return _about_lines(path, text, site.lines, language)
@@ -79,7 +79,7 @@ def _about_definition(path: str, text: str, name: str, opening: str, language: s
 
 
 def _with_new(path: str, text: str, name: str, code: str, kind: str) -> str:
-    """Beside those of its kind, so that it comes before any table or export that is to list it."""
+    """Inserts a new definition beside those of its kind, and so before any table or export that is to list it."""
     is_python, tops = language_of(path) == "python", outermost(outline_of(path, text))
     if owner := owner_of(name):
         member = (
@@ -98,11 +98,8 @@ def _with_new(path: str, text: str, name: str, code: str, kind: str) -> str:
     if first and leading:
         return after_line(text, leading[-1].end, [*gap, code])
     if first:
-        above = re.sub(
-            r"(?m)(?:^\s*?(?:#|//|/?\*).*\n)+\Z",
-            "",
-            "".join(f"{line}\n" for line in text.split("\n")[: first.start - 1]),
-        )
+        above = "".join(f"{line}\n" for line in text.split("\n")[: first.start - 1])
+        above = re.sub(r"(?m)(?:^\s*?(?:#|//|/?\*).*\n)+\Z", "", above)  # the comment on `first` stays with it
         return after_line(text, above.count("\n"), [code, *gap])
     return merge_definitions(path, text, code)
 

@@ -12,7 +12,7 @@ from residents.families.file.conversation import Conversation
 from residents.families.file.strict.asker import Asker, FullReplyError, StrictMemory
 from residents.families.file.strict.change import ChangeSearch
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
-from residents.families.file.strict.objections import Answer
+from residents.families.file.strict.objections import Candidate
 from residents.families.file.strict.repair.search import repaired
 from residents.families.file.strict.results import moved_parts, new_result
 from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
@@ -96,7 +96,7 @@ class _FileChange:
             self.unmet[self._path] = f"It has more than {_MOST_SITES} places to change."
         return self._text
 
-    async def _change(self, site: EditSite, *, is_retry: bool) -> Answer:
+    async def _change(self, site: EditSite, *, is_retry: bool) -> Candidate:
         asker, path, before = self._asker, self._path, self._text
         sees_failures = (is_retry or asker.briefing.task.job == "fix") and not asker.briefing.inbox
         answer = await ChangeSearch(asker, site, before, asker.briefing.assignment.failures * sees_failures).best()
@@ -108,7 +108,7 @@ class _FileChange:
         self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
         return answer
 
-    def _following(self, site: EditSite, before: str, answer: Answer, waiting: list[EditSite]) -> list[EditSite]:
+    def _following(self, site: EditSite, before: str, answer: Candidate, waiting: list[EditSite]) -> list[EditSite]:
         """The sites that wait after this edit. Other files get a message."""
         asker, path = self._asker, self._path
         if not site.name or is_test(path):
@@ -117,12 +117,8 @@ class _FileChange:
             copies = copies_in_project(asker, self._text)
             change = InterfaceChange("added", site.name)
             self._tell(change, {file for file, _ in copies})
-            return merged(
-                [
-                    *(other for other in waiting if not copies or not other.is_subject),
-                    *users_of(asker, self._text, [change]),
-                ]
-            )
+            rest = (other for other in waiting if not copies or not other.is_subject)
+            return merged([*rest, *users_of(asker, self._text, [change])])
         change = InterfaceChange("result", site.name, after=self._new_result(site, before, answer))
         change = replace(change, parts=moved_parts(answer.differences) if change.after.startswith("returns") else ())
         if not site.is_subject and not change.after:
@@ -132,7 +128,7 @@ class _FileChange:
         self._tell(change, users | {user for user, text in asker.drafted.items() if mentions(text, name)})
         return merged([*waiting, *(user for user in users_of(asker, self._text, [change]) if user.name != site.name)])
 
-    def _new_result(self, site: EditSite, before: str, answer: Answer) -> str:
+    def _new_result(self, site: EditSite, before: str, answer: Candidate) -> str:
         old, new = (SourceFunction.find(self._path, text, site.name) for text in (before, self._text))
         if not old or not new or site.must_behave_alike or covers(self._asker.spec.preserved, self._path, site.name):
             return ""

@@ -1,1 +1,4 @@
-"""One module for each kind of tool: how its operations are found, and how one is called."""
+"""How each kind of tool lists its operations, and how one of them is called.
+
+Each of `mcp.py`, `openapi.py` and `program.py` implements `Connector`, which is defined in `tool/operation.py`.
+"""

@@ -15,7 +15,7 @@ from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, CallToolResult, Tool
 
 from residents.domain.wording import first_line
 from residents.families.specialist import ConnectorContext, UnreachableError
-from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, json_in
+from residents.families.tool.operation import Arguments, ToolListing, ToolOperation, ToolResult, json_in
 from residents.families.tool.schemas import Simplifier
 from residents.families.web import MOST_BYTES, UnsentError, Web
 from residents.library.variables import expanded
@@ -37,7 +37,7 @@ class McpServer:
         for name in ("mcp", "client"):  # what it would print, with a traceback, is raised too
             logging.getLogger(name).setLevel(logging.CRITICAL)
 
-    async def survey(self, name: str) -> Survey:
+    async def survey(self, name: str) -> ToolListing:
         client, tools, cursor = await self._connected(), list[Tool](), None
         try:
             async with asyncio.timeout(self._connector_context.timeout):
@@ -49,7 +49,7 @@ class McpServer:
         except Exception as error:
             raise UnreachableError(f"The server does not list its tools: {_reason(error)}.") from error
         own = client.server_info.name if client.server_info else ""
-        return Survey(
+        return ToolListing(
             name or own.rpartition("/")[2], client.instructions or "", self._source, list(map(_operation, tools))
         )
 

@@ -39,18 +39,13 @@ def servers_in(data: bytes) -> dict[str, Any]:
 
 
 def named_servers(wanted: Wanted, connector_context: ConnectorContext) -> dict[str, dict[str, Any]]:
-    """By name, which is empty where the server is to say."""
+    """The settings of each server by name. The name is empty where the server's own is to be used."""
     keys = {name: reference_to(name) for name in wanted.key_env}
     if is_url(wanted.source):
-        return {
-            wanted.name: {
-                "url": checked_url(keyless(wanted.source, connector_context.secrets)),
-                "headers": bearer(wanted.key),
-            }
-        }
-    if wanted.source.lower().endswith((".json", ".jsonc")) and (
-        " " not in wanted.source or os.path.lexists(wanted.source)
-    ):
+        url = checked_url(keyless(wanted.source, connector_context.secrets))
+        return {wanted.name: {"url": url, "headers": bearer(wanted.key)}}
+    is_path = " " not in wanted.source or os.path.lexists(wanted.source)
+    if is_path and wanted.source.lower().endswith((".json", ".jsonc")):
         return _from_file(Path(wanted.source).expanduser(), wanted.name, keys, connector_context)
     try:
         command, *args = shlex.split(keyless(wanted.source, connector_context.secrets))
@@ -89,7 +84,7 @@ def _checked(fields: Any) -> _ServerSettings:
         place = ".".join(map(str, error.errors()[0]["loc"][:2])) or "entry"
         raise SetupError(f"Its `{place}` is not valid.", f"{error.errors()[0]['msg']}.") from error
     if not server.url and not server.command:
-        raise SetupError("It has neither a command nor a url.", "Give it one.")
+        raise SetupError("It has neither a command nor a url.", "Add `command` or `url` to its entry.")
     return server
 
 
@@ -99,19 +94,15 @@ def _without_keys(
     def kept(variable: str, key: str, value: str) -> str:
         if not seems_a_key(value, connector_context.secrets, key):
             return value
-        connector_context.log.record(
-            Noted(f"The {key} of {name} is not stored. It is read from ${variable}.", "warning")
-        )
+        note = f"The {key} of {name} is not stored, as it looks like a key. Export it as {variable} before a run."
+        connector_context.log.record(Noted(note, "warning"))
         return "Bearer " * value.startswith("Bearer ") + f"${{{variable}}}"
 
     keyless(" ".join([server.url, server.command, *server.args]), connector_context.secrets)
     if server.url:
         variables = {key: re.sub(r"\W", "_", f"{name}_{key}").upper() for key in server.headers}
         headers = {key: kept(variables[key], key, value) for key, value in server.headers.items()}
-        return {
-            "type": server.type or "http",
-            "url": server.url,
-            "headers": headers | bearer(next(iter(keys.values()), "")),
-        }
+        headers |= bearer(next(iter(keys.values()), ""))
+        return {"type": server.type or "http", "url": server.url, "headers": headers}
     env = {key: kept(key, key, str(value)) for key, value in server.env.items()}
     return {"command": server.command, "args": server.args, "env": env | keys, "cwd": server.cwd}

@@ -22,7 +22,7 @@ from residents.families.tool.connectors.openapi_document import (
     parsed_document,
     server_of,
 )
-from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, as_map, json_in
+from residents.families.tool.operation import Arguments, ToolListing, ToolOperation, ToolResult, as_map, json_in
 from residents.families.tool.paging import next_url_in
 from residents.families.web import MOST_BYTES, Fetched, UnsentError, Web, bearer, checked_url, is_url
 from residents.library.stored import bytes_in
@@ -37,31 +37,24 @@ _LONGEST_PAUSE = 10
 _NEXT_LINK = re.compile(r"""<([^<>]+)>[^,<]*\brel\s*=\s*"?next\b""")
 
 
-async def survey(wanted: Wanted, connector_context: ConnectorContext) -> Survey:
+async def survey(wanted: Wanted, connector_context: ConnectorContext) -> ToolListing:
     found_at = keyless(wanted.source, connector_context.secrets) if is_url(wanted.source) else ""
-    text = (
-        await _download(found_at, wanted.key, connector_context)
-        if found_at
-        else _read(Path(wanted.source).expanduser())
-    )
+    if found_at:
+        text = await _download(found_at, wanted.key, connector_context)
+    else:
+        text = _read(Path(wanted.source).expanduser())
     document = parsed_document(text, wanted.source)
     url = wanted.base_url or server_of(document, found_at)
     if not is_url(url):
         raise SetupError(f"{wanted.source} does not say where its service is.", "Give --base-url.")
-    source = {
-        "url": checked_url(keyless(url, connector_context.secrets)).rstrip("/"),
-        "key": wanted.key,
-        "key_place": key_place(document),
-    }
-    if far := sum(
-        not text_at(item, "$ref").startswith("#") and "$ref" in as_map(item)
-        for item in as_map(document.get("paths")).values()
-    ):
-        connector_context.log.record(
-            Noted(f"{counted(far, 'path')} in other files are left out. Bundle the document.", "warning")
-        )
+    url = checked_url(keyless(url, connector_context.secrets)).rstrip("/")
+    source = {"url": url, "key": wanted.key, "key_place": key_place(document)}
+    items = as_map(document.get("paths")).values()
+    if external := sum("$ref" in as_map(item) and not text_at(item, "$ref").startswith("#") for item in items):
+        cause = f"The tool leaves out {counted(external, 'path')} that the document defines in other files."
+        connector_context.log.record(Noted(f"{cause} Bundle the document into one file, and add that.", "warning"))
     title, about = (text_at(document, "info", key) for key in ("title", "description"))
-    return Survey(wanted.name or title, about or title, source, list(operations_in(document)), f"at {source['url']}")
+    return ToolListing(wanted.name or title, about or title, source, list(operations_in(document)), f"at {url}")
 
 
 class WebService:
@@ -107,7 +100,7 @@ class WebService:
         await self._web.aclose()
 
     def _key(self) -> tuple[dict[str, str], dict[str, str]]:
-        """As headers, and as a query."""
+        """The headers and the query parameters that carry the key."""
         secrets, place = self._connector_context.secrets, self._source.get("key_place", {})
         try:
             key = expanded(self._source.get("key", ""), secrets)
@@ -141,10 +134,8 @@ def _result(fetched: Fetched) -> ToolResult:
     text = f"{len(fetched.data):,} bytes of {fetched.media_type}" if is_binary else fetched.text[:MOST_BYTES]
     if fetched.status >= 300:
         remedy = " It needs a valid key: add the tool with --api-key-env." * (fetched.status == 401)
-        is_uncertain = fetched.status >= 500 or fetched.status in (
-            302,
-            303,
-        )  # the usual answer to a form that was taken
+        # A redirect is the usual answer to a form that was accepted.
+        is_uncertain = fetched.status >= 500 or fetched.status in (302, 303)
         finding = f"HTTP {fetched.status}" * (fetched.status in (404, 410))
         return ToolResult(
             f"HTTP {fetched.status}.{remedy} {' '.join(text[:2_000].split())}", None, True, is_uncertain, finding
@@ -180,7 +171,7 @@ async def _download(url: str, key: str, connector_context: ConnectorContext) -> 
     finally:
         await web.aclose()
     if fetched.status != 200 or fetched.is_cut:
-        fault = "is too large" if fetched.is_cut else f"answers {fetched.status}"
+        fault = "is too large" if fetched.is_cut else f"answered with HTTP status {fetched.status}"
         raise SetupError(
             f"{url} {fault}.", "Check the address and --api-key-env, or download the document and add the file."
         )

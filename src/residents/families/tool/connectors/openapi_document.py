@@ -23,11 +23,10 @@ def parsed_document(text: str, name: str) -> dict[str, Any]:
     try:
         document = as_map(json_in(text) or yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise SetupError(
-            f"{name} is neither JSON nor YAML: {' '.join(str(error).split())[:200]}.", "Fix it."
-        ) from error
+        cause = f"{name} is neither JSON nor YAML: {' '.join(str(error).split())[:200]}."
+        raise SetupError(cause, "Correct the document, and add it again.") from error
     if "openapi" not in document and "swagger" not in document:
-        raise SetupError(f"{name} is no OpenAPI document.", "It needs a key `openapi` or `swagger`.")
+        raise SetupError(f"{name} is not an OpenAPI document.", "It needs a top-level key `openapi` or `swagger`.")
     return document
 
 
@@ -76,11 +75,8 @@ def _operation(name: str, method: str, path: str, item: dict[str, Any], document
     for parameter in stated:
         key, place = text_at(parameter, "name"), _PLACES.get(text_at(parameter, "in"))
         if place and key != own_key and key.lower() not in _HARNESS_HEADERS and places.get(key, place) == place:
-            described = (
-                {"description": first_line(text_at(parameter, "description"), 300)}
-                if "description" in parameter
-                else {}
-            )
+            about = first_line(text_at(parameter, "description"), 300)
+            described = {"description": about} if "description" in parameter else {}
             parameters[key], places[key] = simplifier.plain(parameter.get("schema", parameter)) | described, place
             required += [key] * (parameter.get("required") is True)
     media, body, is_needed = _body(own, stated, document)

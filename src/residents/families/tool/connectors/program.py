@@ -10,7 +10,7 @@ from residents.domain.errors import SetupError
 from residents.domain.wording import first_line, listed
 from residents.families.approvals import Approvals
 from residents.families.specialist import ConnectorContext, Wanted
-from residents.families.tool.operation import Arguments, Survey, ToolOperation, ToolResult, json_in
+from residents.families.tool.operation import Arguments, ToolListing, ToolOperation, ToolResult, json_in
 from residents.families.web import UnsentError
 from residents.library.variables import keyless, reference_to
 from residents.sandbox.sandbox import Sandbox
@@ -27,7 +27,7 @@ _MOST_SUBCOMMANDS = 80
 _HELP_CHARACTERS = 3_000
 
 
-async def survey(wanted: Wanted, connector_context: ConnectorContext) -> Survey:
+async def survey(wanted: Wanted, connector_context: ConnectorContext) -> ToolListing:
     try:
         program, *rest = [wanted.source] if shutil.which(wanted.source) else shlex.split(wanted.source)
     except ValueError as error:
@@ -36,30 +36,28 @@ async def survey(wanted: Wanted, connector_context: ConnectorContext) -> Survey:
         raise SetupError(f"There is no program {program}.", "Install it, or give its path.")
     words = [connector_context.stored_path(Path(program).absolute(), wanted) if "/" in program else program, *rest]
     for variable in wanted.key_env:
-        reference_to(variable)
+        reference_to(variable)  # refuses a key in place of a variable's name
     command, name = keyless(shlex.join(words), connector_context.secrets), Path(words[-1]).stem
     source = {"command": command, "variables": list(wanted.key_env), "network": wanted.network}
-    async with (await _walled(connector_context, (), network=False)).terminal(Draft(), Writes(), [command]) as terminal:
+    sandbox = await _open_sandbox(connector_context, (), network=False)
+    async with sandbox.terminal(Draft(), Writes(), [command]) as terminal:
         if not (whole := await _help(terminal, command)):
-            raise SetupError(f"`{command} --help` prints no help in the sandbox.", "--allow-read opens what it needs.")
+            remedy = "If it needs files outside the project, name them with --allow-read."
+            raise SetupError(f"`{command} --help` prints no help in the sandbox.", remedy)
         operations = [
             _operation(word, summary, [word], await _help(terminal, f"{command} {word}"), wanted)
             for word, summary in list(_subcommands(whole).items())[:_MOST_SUBCOMMANDS]
         ]
     about = next((line for line in whole.split("\n") if line[:1].isupper() and not line.startswith("Usage")), name)
-    return Survey(wanted.name or name, about, source, operations or [_operation(name, about, [], whole, wanted)])
+    return ToolListing(wanted.name or name, about, source, operations or [_operation(name, about, [], whole, wanted)])
 
 
 class Program:
     def __init__(
         self, address: str, source: dict[str, Any], connector_context: ConnectorContext, approvals: Approvals
     ) -> None:
-        self._address, self._source, self._connector_context, self._approvals = (
-            address,
-            source,
-            connector_context,
-            approvals,
-        )
+        self._address, self._source = address, source
+        self._connector_context, self._approvals = connector_context, approvals
 
     async def may_write(self, operation: ToolOperation) -> bool:
         """What it writes in the sandbox is gone afterwards. Only over a network can it do more."""
@@ -87,21 +85,20 @@ class Program:
             cause = f"It wrote {lost}, and that is not kept: only the shell resident's commands change the project."
             return ToolResult(cause, is_error=True, is_uncertain=sandbox.reach.has_network)
         if done.exit_code:
-            return ToolResult(
-                f"exit status {done.exit_code}: {done.output}",
-                is_error=True,
-                finding="exit status 1" * (done.exit_code == 1),
-            )
+            finding = "exit status 1" if done.exit_code == 1 else ""
+            return ToolResult(f"exit status {done.exit_code}: {done.output}", is_error=True, finding=finding)
         return ToolResult(done.output, json_in(done.output))
 
     async def aclose(self) -> None:
         pass
 
     async def _sandbox(self) -> Sandbox:
-        return await _walled(self._connector_context, tuple(self._source["variables"]), network=self._source["network"])
+        return await _open_sandbox(
+            self._connector_context, tuple(self._source["variables"]), network=self._source["network"]
+        )
 
 
-async def _walled(connector_context: ConnectorContext, variables: tuple[str, ...], *, network: bool) -> Sandbox:
+async def _open_sandbox(connector_context: ConnectorContext, variables: tuple[str, ...], *, network: bool) -> Sandbox:
     sandbox = await connector_context.open_sandbox(variables, network)
     if not sandbox.can_shield:
         raise UnsentError("A program needs a sandbox, and there is none.", "Leave out --sandbox none.")

@@ -1,4 +1,4 @@
-"""What a model would rather have written at each token of the code. It cannot name a bug, but doubts the spot."""
+"""What a model would rather have written at each token. A small model cannot name a bug, but is surprised by it."""
 
 import keyword
 import math
@@ -12,12 +12,8 @@ from residents.domain.wording import mentions
 from residents.families.file.strict.function import SourceFunction
 from residents.syntax.near_misses import NearMiss, near_misses
 
-_PENALTIES = {
-    "name": 1.0,
-    "token": 1.5,
-    "statement": 2.0,
-    "several": 2.0,
-}  # these are many, or pass weak tests too easily
+# These kinds of near miss are numerous, or pass weak tests too easily.
+_PENALTIES = {"name": 1.0, "token": 1.5, "statement": 2.0, "several": 2.0}
 _LIKELY = -4.0
 _IMPLAUSIBLE = -16.0
 _UNWEIGHED = -7.0
@@ -38,7 +34,7 @@ class Likelihoods:
         self._end = start
 
     def near_misses(self, suspicion: Mapping[int, float]) -> list[str]:
-        """Texts of the file that are one slip away, the one that the model finds likeliest first."""
+        """The texts of the file that are one small edit away, the likeliest for the model first."""
         function, scores = self._function, dict[str, float]()
         misses = near_misses(function.path, function.text, function.definition.header, function.body)
         for miss in [*misses, *self._other_tokens()] if self._tokens else ():
@@ -57,13 +53,13 @@ class Likelihoods:
             rival, likelihood = next((pair for pair in token.alternatives if _is_code(pair[0])), (token.text, 0))
             own = dict(token.alternatives).get(token.text, min((odds for _, odds in token.alternatives), default=0))
             weight = suspicion.get(self._line_at(at))
-            is_taste = _plain(rival) == _plain(token.text) or self._names_something(at + len(token.text))
-            if weight and likelihood > own and _is_code(token.text) and not is_taste:
+            is_style = _plain(rival) == _plain(token.text) or self._names_something(at + len(token.text))
+            if weight and likelihood > own and _is_code(token.text) and not is_style:
                 scores[self._line_at(at), at] = min(likelihood - own, 3) + 2 * likelihood + math.log(weight)
         return sorted(scores, key=lambda place: -scores[place])
 
     def _names_something(self, end: int) -> bool:
-        """The token that ends here is part of a name that is being given, which any other would do as well as."""
+        """Whether the token that ends here is part of a newly introduced name, where any other would do."""
         text = self._function.text
         start = len(re.sub(r"\w+\Z", "", text[:end]))
         word = re.match(r"[A-Za-z_]\w*", text[start:]) if start < end else None
@@ -79,7 +75,7 @@ class Likelihoods:
                     yield NearMiss(at, at + len(token.text), text, "token")
 
     def _likelihood(self, text: str, at: int) -> float:
-        """Of the first token in which `text` differs. That may begin one token early, as `<=` does for `<`."""
+        """The likelihood of the first token in which `text` differs. That may be one token early, as `<=` for `<`."""
         place = max(bisect_right(self._offsets, at) - 1, 0)
         if not (alternatives := self._tokens[place].alternatives):
             return _UNWEIGHED

@@ -1,4 +1,4 @@
-"""Fixing a failure that no one has explained: different recoveries, cheapest first, until the checks accept one."""
+"""Tries edits for a failing check, cheapest first, until the checks accept one."""
 
 import asyncio
 import os
@@ -37,7 +37,7 @@ _MOST_HUNKS_UNDONE = 6
 _MANY_CANDIDATES = 10
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 
-Attempt = CodeQuestion | list[str]  # or near misses, which are ready
+Attempt = CodeQuestion | list[str]  # a question, or texts that need no model
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,12 @@ class RepairSearch:
         self._undefined = undefined_names(asker.path, text)
 
     async def in_functions(self, functions: Sequence[SourceFunction]) -> str:
-        """Every suspect gets the cheap recoveries first. With suspects in other files, the rest wait for a round."""
+        """Every suspect gets the cheap attempts first. If other files are suspect too, the costly ones wait a round."""
         asker = self._asker
         self._coverage = await self._checker.coverage(asker.draft_with(self._text), asker.path, self._problems)
         suspects = [self._suspect(function) for function in functions]
-        known = [
-            suspect
-            for suspect in suspects
-            if not asker.briefing.peers or suspect.shown.function.name in asker.memory.examined
-        ]
+        has_peers, examined = bool(asker.briefing.peers), asker.memory.examined
+        known = [suspect for suspect in suspects if not has_peers or suspect.shown.function.name in examined]
         asker.memory.examined.update(function.name for function in functions)
         cheap = [(suspect, self._cheap(suspect)) for suspect in suspects]
         for suspect, attempts in [*cheap, *((suspect, self._costly(suspect)) for suspect in known)]:
@@ -153,18 +150,16 @@ class RepairSearch:
         return _Suspect(shown, hidden, lines, is_explained or bool(self._instruction))
 
     async def _weigh(self, suspect: _Suspect) -> Likelihoods | None:
-        """Of a long function, the stretch that holds the most suspicion."""
+        """The model's token likelihoods. Of a long function, only the most suspect lines are weighed."""
         function, lines = suspect.hidden.function, suspect.lines
         if not lines:
             return None
         first = max(sorted(lines), key=lambda top: sum(lines.get(line, 0) for line in range(top, top + _WEIGHED_LINES)))
         last = max(line for line in lines if line < first + _WEIGHED_LINES)
         start, end = function.offset_of(first) - 1, function.offset_of(last + 1)
-        question = suspect.hidden.refill(
-            first, len(function.text[:start].rstrip()) if first > function.body.start else start
-        )
-        start = len(function.text[:start].rstrip()) if first > function.body.start else start
-        tokens = await self._asker.weigh(question, function.text[start:end])
+        if first > function.body.start:
+            start = len(function.text[:start].rstrip())
+        tokens = await self._asker.weigh(suspect.hidden.refill(first, start), function.text[start:end])
         return Likelihoods(function, start, tokens) if tokens else None
 
     def _valid(self, texts: Sequence[str], most: int) -> list[str]:
@@ -175,7 +170,7 @@ class RepairSearch:
         return list(islice(filter(asker.is_untried, whole), most))
 
     async def _is_fixed_by(self, attempt: Attempt, function: SourceFunction | None) -> bool:
-        """A part is enough when what still fails never runs this function."""
+        """A partial fix is enough if the tests that still fail never run this function."""
         asker = self._asker
         is_question = isinstance(attempt, CodeQuestion)
         answers = await asker.answers(attempt, self._text) if is_question else attempt
@@ -192,9 +187,8 @@ class RepairSearch:
             if is_fixed:
                 break
         if answers:
-            asker.grade(
-                None if is_fixed else ReplyError.UNRESOLVED_CHECK, attempt.recovery if is_question else _NEAR_MISS
-            )
+            recovery = attempt.recovery if isinstance(attempt, CodeQuestion) else _NEAR_MISS
+            asker.grade(None if is_fixed else ReplyError.UNRESOLVED_CHECK, recovery)
             asker.problem = "None of its answers did better in the checks."
         return is_fixed
 
@@ -208,8 +202,9 @@ class RepairSearch:
                 left = await self._left_by(text)
                 new = smaller if left is not None and _ids(left) <= _ids(self._left) else new
         if (tried := self._runs) > _MANY_CANDIDATES:
-            note = f"The fix in {self._asker.path} is one of {tried} guesses. Weak tests accept wrong ones: read it."
-            self._asker.context.log.record(Noted(note, "warning"))
+            cause = f"The fix in {self._asker.path} was found by trying {tried} guesses until the tests passed."
+            remedy = "Read it before you keep it, since weak tests can accept a wrong one."
+            self._asker.context.log.record(Noted(f"{cause} {remedy}", "warning"))
         if not self._left:
             self._asker.solved.add(self._asker.briefing.draft.digest)
         return "\n".join(new)

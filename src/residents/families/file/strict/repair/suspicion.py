@@ -32,7 +32,7 @@ def suspicion(function: SourceFunction, failures: Sequence[Result], coverage: Ev
 
 
 def is_reached(function: SourceFunction, failure: Result, coverage: Evidence) -> bool:
-    """True where it is not known."""
+    """Whether the failing test ran this function. True where that is not known."""
     reached = coverage.results.get(failure.id, failure).reached
     return not reached or f"{function.path}::{function.definition.name}" in reached
 

@@ -1,4 +1,4 @@
-"""The ways of asking for one site's new code. They differ, so that their answers go wrong in different ways."""
+"""The strategies for getting one site's new code. They differ, so that they do not all make the same mistake."""
 
 import json
 import re
@@ -24,10 +24,10 @@ from residents.syntax.symbols import last_part, owner_of
 _LONG_FUNCTION_LINES, _MOST_LINES, _MOST_OPTIONS, _NEAR_LINES = 25, 4, 80, 10
 _SHOWN_CHARACTERS, _RELATED_CHARACTERS, _TASK_CHARACTERS = 1_200, 700, 900
 
-_Way = Callable[[], Awaitable[tuple[str, str]]]  # gives its name for the record, and the file's new text
+_Strategy = Callable[..., Awaitable[tuple[str, str]]]  # gives its name for the record, and the file's new text
 
 
-class Ways:
+class Strategies:
     def __init__(self, asker: Asker, site: EditSite, text: str, failure: str) -> None:
         self.objection = ""  # to the latest answer, for the next question
         self._asker, self._site, self._text, self._failure = asker, site, text, failure
@@ -36,34 +36,28 @@ class Ways:
         self._code = code_of(asker.path, text, site.name) or self._lines()
 
     async def answers(self) -> AsyncGenerator[tuple[str, str]]:
-        """A question `alone` shows only the site and what it needs. The others follow the run's dialogue.
+        """Yields each strategy's name, and the file's text as it answers.
 
-        A small model copies old code unless it first `explains` what changes, or quotes the line as wrong.
+        An `alone` question shows only the site and what it needs; the others continue the run's dialogue. A small model
+        copies old code unless it first `explains` what changes, or quotes a line as wrong.
         """
+
+        def warmer(*strategies: _Strategy) -> list[_Strategy]:
+            return [partial(strategy, warm=True) for strategy in strategies]
+
         alone, explains, plain = partial(self._asked, alone=True), partial(self._asked, explains=True), self._asked
-        by_line: list[_Way] = [self._corrected] if self._lines_in_question() else []
+        explains_alone = partial(alone, explains=True)
+        by_line: list[_Strategy] = [self._corrected] if self._lines_in_question() else []
         if self._function and len(self._function.body) > _LONG_FUNCTION_LINES:  # too slow to write again and again
-            ways = [self._corrected, partial(self._corrected, warm=True), alone]
+            order = [self._corrected, *warmer(self._corrected), alone]
         elif self._site.must_behave_alike:
-            ways = [self._caught, alone, *by_line, explains, partial(alone, warm=True)]
-            ways += [
-                partial(self._caught, warm=True),
-                partial(plain, warm=True),
-                partial(alone, explains=True, warm=True),
-            ]
+            order = [self._caught, alone, *by_line, explains, *warmer(alone, self._caught, plain, explains_alone)]
         elif not self._code:
-            ways = [alone, plain, *[partial(plain, warm=True), partial(alone, warm=True)] * 2]
+            order = [alone, plain, *warmer(plain, alone, plain, alone)]
         else:
-            ways = [
-                explains,
-                alone,
-                self._corrected,
-                partial(plain, warm=True),
-                partial(alone, explains=True, warm=True),
-            ]
-            ways += [partial(explains, warm=True), partial(alone, warm=True)]
-        for way in ways:
-            recovery, text = await way()
+            order = [explains, alone, self._corrected, *warmer(plain, explains_alone, explains, alone)]
+        for strategy in order:
+            recovery, text = await strategy()
             if recovery:
                 yield recovery, text
 
@@ -74,7 +68,7 @@ class Ways:
             self._asker.dialogue.remember(order, fenced(clip(code or text, _SHOWN_CHARACTERS), self._language))
 
     async def _asked(self, *, alone: bool = False, explains: bool = False, warm: bool = False) -> tuple[str, str]:
-        question = self._posed(self._question(), alone=alone, warm=warm)
+        question = self._prompted(self._question(), alone=alone, warm=warm)
         if explains and self._code:
             facts = "".join(f"{change} " for change in self._site.callees)
             question = await self._asker.explained(question, f"{facts}The change in `{self._name or self._path}` is to")
@@ -101,10 +95,11 @@ class Ways:
         is_raising = any(change.after.startswith("raises") for change in self._site.callees)
         if not (function and lines and is_raising and self._asker.can_prefill):
             return "", self._text
-        question = FunctionQuestions(function, True).rest_from(
-            lines[0], " try:" if self._language == "python" else " try {"
+        start = " try:" if self._language == "python" else " try {"
+        question = FunctionQuestions(function, can_prefill=True).rest_from(lines[0], start)
+        return await self._answer(
+            self._prompted(replace(question, recovery="catch"), alone=True, warm=warm), self._text
         )
-        return await self._answer(self._posed(replace(question, recovery="catch"), alone=True, warm=warm), self._text)
 
     async def _corrected(self, *, warm: bool = False) -> tuple[str, str]:
         """Line by line. What follows in a short function is then written again, since it may have to fit."""
@@ -117,12 +112,12 @@ class Ways:
                 question = FunctionQuestions(function, can_prefill).correct(line)
                 is_long = can_prefill and len(function.body) > _LONG_FUNCTION_LINES
                 near = "\n".join(function.lines[max(line - _NEAR_LINES, function.body.start) - 1 : line + _NEAR_LINES])
-                _, text = await self._answer(self._posed(question, alone=True, warm=warm, part=near * is_long), text)
+                _, text = await self._answer(self._prompted(question, alone=True, warm=warm, part=near * is_long), text)
         function = SourceFunction.find(self._path, text, name)
         is_short = function and len(function.body) <= _LONG_FUNCTION_LINES and lines[-1] + 1 in function.body
         if function and is_short and can_prefill and text != self._text and self._site.must_behave_alike:
             question = FunctionQuestions(function, can_prefill).rest_from(lines[-1] + 1)
-            _, text = await self._answer(self._posed(question, alone=True, warm=warm), text)
+            _, text = await self._answer(self._prompted(question, alone=True, warm=warm), text)
         return "correct line", text
 
     async def _chosen_line(self) -> list[int]:
@@ -136,7 +131,7 @@ class Ways:
     async def _answer(self, question: CodeQuestion, text: str) -> tuple[str, str]:
         return question.recovery, next(iter(await self._asker.answers(question, text)), text)
 
-    def _posed(self, question: CodeQuestion, *, alone: bool, warm: bool, part: str = "") -> CodeQuestion:
+    def _prompted(self, question: CodeQuestion, *, alone: bool, warm: bool, part: str = "") -> CodeQuestion:
         """A `part` of the site's code is shown in place of all of it."""
         site, asker = self._site, self._asker
         is_known = not self._code or (not alone and not self._failure and asker.dialogue.shows(self._code))
@@ -154,9 +149,7 @@ class Ways:
             question.addition,
         ]
         prompt = "\n".join(dict.fromkeys(filter(None, parts)))
-        recovery = (
-            f"{question.recovery} alone" if alone and question.recovery in ("rewrite", "afresh") else question.recovery
-        )
+        recovery = question.recovery + (" alone" if alone and question.recovery in ("rewrite", "afresh") else "")
         question = replace(question, recovery=recovery, prompt=prompt, is_in_dialogue=not alone)
         return question.warmer if warm else question
 
@@ -229,7 +222,7 @@ class Ways:
         return covers(places, self._path, self._site.name)
 
     def _opening(self) -> str:
-        """How a new definition begins: with the parameters that the task spells out, or that its fellows have."""
+        """How a new definition begins: with the parameters that the task spells out, or that similar functions have."""
         name, is_python, is_method = self._name, self._language == "python", bool(owner_of(self._site.name))
         if not name or self._language not in ("python", "javascript", "typescript"):
             return ""
@@ -239,12 +232,12 @@ class Ways:
             return "@dataclass\n" * (is_python and "dataclass" in self._asker.dialogue.wanted_words) + f"class {name}"
         start = f"def {name}({'self' * is_method}" if is_python else f"{'function ' * (not is_method)}{name}("
         given = calls_in(self._asker.briefing.task.wording).get(name, [])
-        fellows = {", ".join(bracketed(found.signature)[0]) for found in self._fellows()}
+        signatures = {", ".join(bracketed(found.signature)[0]) for found in self._functions_in_tables()}
         are_names = all(argument.partition("=")[0].isidentifier() and argument[0].islower() for argument in given)
-        spelt = [", ".join(given)] if given and are_names else [*fellows] if len(fellows) == 1 else []
+        spelt = [", ".join(given)] if given and are_names else [*signatures] if len(signatures) == 1 else []
         return f"{start}{', ' * start.endswith('self')}{spelt[0].removeprefix('self, ')}" if spelt else start
 
-    def _fellows(self) -> list[Definition]:
+    def _functions_in_tables(self) -> list[Definition]:
         """The functions of this file that are listed in a table which is to change too."""
         texts = ((path, name, self._asker.source(path)) for path, name in map(split_place, self._asker.spec.subjects))
         found = ((text, definition_of(path, text, name)) for path, name, text in texts)
