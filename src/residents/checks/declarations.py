@@ -59,8 +59,13 @@ def dependencies_in(package: str) -> set[str]:
 
 
 def package_section(package: str, name: str) -> dict[str, str]:
-    """Empty where package.json is not as it should be."""
+    return {key: str(value) for key, value in json_table(package, name).items()}
+
+
+def json_table(text: str, key: str) -> dict[str, Any]:
+    """The object under a top-level key. Empty if there is none, or the JSON is invalid."""
     try:
-        return {key: str(value) for key, value in cast(dict[str, Any], json.loads(package)[name]).items()}
-    except (ValueError, LookupError, TypeError, AttributeError):
+        table = json.loads(text)[key]
+    except (ValueError, LookupError, TypeError):
         return {}
+    return cast("dict[str, Any]", table) if isinstance(table, dict) else {}

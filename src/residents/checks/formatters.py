@@ -110,13 +110,12 @@ def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, in
         first, new_first = start, new_start
         while tag == "replace" and start < end and new_start < new_end:
             is_ahead = _words(old[first:start]).total() > _words(new[new_first:new_start]).total()
-            start, new_start = (
-                (start + 1, new_start + 1)
-                if first == start
-                else (start, new_start + 1)
-                if is_ahead
-                else (start + 1, new_start)
-            )
+            if first == start:
+                start, new_start = start + 1, new_start + 1
+            elif is_ahead:
+                new_start += 1
+            else:
+                start += 1
             is_closed = not "".join(new[new_start : new_start + 1]).lstrip().startswith((")", "]", "}"))
             if (
                 is_closed

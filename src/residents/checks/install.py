@@ -168,8 +168,7 @@ class Installer:
         members = (
             found for found in subprojects(self.tree) if home.path in found.path.parents and found.has("package.json")
         )
-        is_workspace = home.has("pnpm-workspace.yaml") or '"workspaces"' in home.text("package.json")
-        owners = [home, *(members if is_workspace else ())]
+        owners = [home, *(members if home.is_node_workspace else ())]
         mounts = {owner.path / "node_modules": folder / f"node_modules-{number}" for number, owner in enumerate(owners)}
         for original, copy in mounts.items():
             if original.is_dir() and "pnpm" not in change.manager.command:

@@ -2,15 +2,21 @@
 
 import os
 import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from residents.checks.sources import Sources
 from residents.domain.evidence import Observations, Result, Watch
 from residents.sandbox.command import Completed
 
 MAX_REPORT_BYTES = 256 * 2**20
+
+_Record = TypeVar("_Record")
 
 
 @dataclass
@@ -56,3 +62,10 @@ class Reader(Protocol):
     def prepare(self, job: CheckJob) -> None: ...
 
     def read(self, job: CheckJob, done: Completed) -> ReaderOutput: ...
+
+
+def records_in(lines: Iterable[bytes], adapter: TypeAdapter[_Record]) -> Iterator[_Record]:
+    """Parse JSON lines. Invalid ones are skipped, since a killed process may leave half a line."""
+    for line in lines:
+        with suppress(ValidationError):
+            yield adapter.validate_json(line)

@@ -99,5 +99,4 @@ def _test_script(project: SubProject) -> str:
 
 
 def _tests_its_workspace(project: SubProject) -> bool:
-    is_workspace = project.has("pnpm-workspace.yaml") or '"workspaces"' in project.text("package.json")
-    return is_workspace and bool(_test_script(project))
+    return project.is_node_workspace and bool(_test_script(project))

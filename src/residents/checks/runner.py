@@ -50,10 +50,7 @@ class Checker:
                 continue
             wanted = frozenset(() if f"$ {command}" in only else only)  # an exit status speaks of the whole command
             with self._sandbox.exchange() as folder:
-                sources, env = (
-                    Sources(self._tree, draft, self._files, str(folder)),
-                    {SWITCH: str(folder)},
-                )
+                sources, env = Sources(self._tree, draft, self._files, str(folder)), {SWITCH: str(folder)}
                 job = CheckJob(command, folder, sources, wanted, trace, command, env, lines_of, watch or Watch())
                 run, seen = await self._run(job, draft, deadline)
             runs.append(run)

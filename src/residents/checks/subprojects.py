@@ -53,6 +53,10 @@ class SubProject:
         """Nearest first, up to the root."""
         return [SubProject(self.tree, folder) for folder in folders_of(self.folder)] if self.folder else []
 
+    @property
+    def is_node_workspace(self) -> bool:
+        return self.has("pnpm-workspace.yaml") or '"workspaces"' in self.text("package.json")
+
     def nearest(self, *patterns: str) -> "SubProject | None":
         return next((project for project in (self, *self.above) if project.has(*patterns)), None)
 
@@ -71,10 +75,7 @@ def subprojects(tree: Tree) -> list[SubProject]:
 
 def folders_of(path: str) -> list[str]:
     """Those above it, nearest first. The root is ""."""
-    return [
-        folder.as_posix().removeprefix(".") if not folder.name else str(folder)
-        for folder in PurePosixPath(path).parents
-    ]
+    return [str(folder) if folder.name else str(folder).removeprefix(".") for folder in PurePosixPath(path).parents]
 
 
 def folder_of(command: str) -> str:

@@ -1,11 +1,19 @@
 """What the readers of test runners share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.sources import Sources
 from residents.domain.evidence import Frame, Result, Status
+
+_DECLARATIONS = {
+    "_test.go": re.compile(r"^func Test(?![a-z]|Main\()", re.MULTILINE),
+    ".rs": re.compile(r"^\s*#\[(?:\w+::)*test\b", re.MULTILINE),
+    ".java": re.compile(r"^\s*@(?:Parameterized)?Test\b", re.MULTILINE),
+}
 
 
 def result_for(
@@ -33,3 +41,18 @@ def numbered(results: Iterable[Result]) -> tuple[Result, ...]:
         seen[result.id] += 1
         unique.append(replace(result, id=f"{result.id}[{seen[result.id]}]") if seen[result.id] > 1 else result)
     return tuple(unique)
+
+
+def compiled_reading(
+    tool: str, ending: str, results: Iterable[Result], job: CheckJob, *, complete: bool
+) -> ReaderOutput:
+    """Adds the test files that gave no result, where the command's own selection does not explain that."""
+    found = tuple(results)
+    suspects = job.sources.files | job.sources.changed if not complete or not found else job.sources.changed
+    silent = [] if job.only else sorted(suspects - {result.path for result in found})
+    unrun = [
+        Result(path, "collection", Status.NOT_RUN, path, message="its tests did not run")
+        for path in silent
+        if path.endswith(ending) and _DECLARATIONS[ending].search(job.sources.original(path))
+    ]
+    return ReaderOutput((tool,), (*found, *unrun), complete)

@@ -61,7 +61,7 @@ async def take_baseline(
             raise fault
     if not cached:
         cache.put(key, evidence)
-    evidence = await _without_mere_slowness(evidence, executor)
+    evidence = await _without_false_hangs(evidence, executor)
     # The passing tests' traces tell where a fault lies, so a quick suite is run whole.
     flaky, traced = await executor.rerun(Draft(), evidence, evidence.failures, whole=is_quick(evidence))
     failures = [failure for failure in evidence.failures if failure.id not in flaky]
@@ -77,7 +77,7 @@ async def take_baseline(
     return Baseline(evidence, (), frozenset(flaky), traced, tuple(faults.values()), empty)
 
 
-async def _without_mere_slowness(evidence: Evidence, executor: Executor) -> Evidence:
+async def _without_false_hangs(evidence: Evidence, executor: Executor) -> Evidence:
     """The test that met the deadline has failed only if it also hangs on its own."""
     hung = {failure.id for failure in evidence.failures if has_hung(failure)}
     if not hung:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from residents.domain.evidence import CheckRun, Evidence
 from residents.episode.objects import digest_of, write_whole
 from residents.episode.secrets import MASK, Secrets
-from residents.verify.execute import has_ended
+from residents.verify.execute import has_ended, total_seconds
 from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
@@ -57,7 +57,7 @@ class BaselineCache:
             self.put(self.key(tree), Evidence(tuple(runs[command] for command in self._commands)))
 
     def _is_worth_keeping(self, evidence: Evidence) -> bool:
-        return self.keeps_quick or sum(run.seconds for run in evidence.runs) >= WORTH_KEEPING_SECONDS
+        return self.keeps_quick or total_seconds(evidence) >= WORTH_KEEPING_SECONDS
 
     def _toolchain(self, tree: Tree) -> list[tuple[str, int]]:
         """Installing a package changes the time of one of these folders."""

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from residents.domain.evidence import Evidence, Result
+from residents.domain.evidence import Evidence, Result, Status
 from residents.verify.behaviour.compare import Behaviour
 from residents.verify.changes import ChangedDefinition
-from residents.verify.judgement import Trial
+from residents.verify.compare import compare
+from residents.verify.execute import total_seconds
+from residents.verify.judgement import Judgement, Trial
+from residents.verify.requirements import Requirements
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 
@@ -14,6 +17,7 @@ _LEAST_SECONDS = 4.0
 _OVERHEAD_SECONDS = 0.2
 _TIMES_THE_BASELINE = 4
 _COMPARING_SECONDS = 3
+_QUICK_SUITE_SECONDS = 3
 
 
 class CandidateChecker:
@@ -24,7 +28,8 @@ class CandidateChecker:
     async def trial(self, draft: Draft) -> Trial | None:
         """With static errors too. None for a draft that cheats."""
         if draft.digest not in self._trials:
-            self._trials[draft.digest] = await self._verifier.trial(draft)
+            cheats = self._verifier.cheats_in(draft)
+            self._trials[draft.digest] = None if cheats else await self._judgement(draft).trial()
         return self._trials[draft.digest]
 
     async def compare(self, old: Draft, new: Draft, places: Sequence[str], recorded_on: Draft) -> Behaviour:
@@ -35,9 +40,17 @@ class CandidateChecker:
         functions = [ChangedDefinition(place, place, "function") for place in places]
         return await replace(comparer, seconds=_COMPARING_SECONDS).compare(functions, old, new, evidence.observed)
 
-    async def problems(self, draft: Draft) -> Sequence[Result] | None:
+    async def problems(self, draft: Draft, timeout: float | None = None) -> Sequence[Result] | None:
         """What still fails; None for a draft that cheats."""
-        return await self._verifier.problems(draft)
+        baseline = self._verifier.baseline
+        if self._verifier.cheats_in(draft):
+            return None
+        if draft and await self._fixes_no_target(draft, timeout):
+            return baseline.targets
+        judgement = self._judgement(draft)
+        evidence = await judgement.run("candidate", timeout)
+        seen = compare(baseline, evidence, judgement.lineage(evidence))
+        return [*seen.regressions, *seen.failing]
 
     async def problems_soon(self, draft: Draft) -> Sequence[Result] | None:
         """For a guess, which may well loop for ever. A baseline that could not load says nothing of the time."""
@@ -45,12 +58,26 @@ class CandidateChecker:
         if any(failure.kind in ("collection", "diagnostic") for failure in evidence.failures):
             return await self.problems(draft)
         seconds = max((run.seconds for run in evidence.runs if run.exit_code is not None), default=0)
-        return await self._verifier.problems(draft, max(_LEAST_SECONDS, _TIMES_THE_BASELINE * seconds))
+        return await self.problems(draft, max(_LEAST_SECONDS, _TIMES_THE_BASELINE * seconds))
 
     def runs_in(self, seconds: float) -> int:
         """About how many candidates can be tried in that time."""
-        per_run = sum(run.seconds for run in self._verifier.baseline.evidence.runs)
-        return int(seconds / max(per_run, _OVERHEAD_SECONDS))
+        return int(seconds / max(total_seconds(self._verifier.baseline.evidence), _OVERHEAD_SECONDS))
 
     async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
-        return await self._verifier.coverage(draft, path, failures)
+        """Which lines of this file each test runs. Only Python can be traced."""
+        executor = self._verifier.executor
+        seen = executor.latest(draft) or self._verifier.baseline.evidence
+        return await executor.trace(draft, failures, seen, path) if path.endswith(".py") else Evidence()
+
+    async def _fixes_no_target(self, draft: Draft, timeout: float | None) -> bool:
+        """Most wrong candidates can be told from the targets alone, without the rest of a slow suite."""
+        baseline, executor = self._verifier.baseline, self._verifier.executor
+        targets, is_slow = baseline.targets, total_seconds(baseline.evidence) > _QUICK_SUITE_SECONDS
+        if not is_slow or not targets or any(target.kind != "test" for target in targets):
+            return False
+        evidence = await executor.run(draft, "candidate", only={target.id for target in targets}, timeout=timeout)
+        return all(evidence.status(target.id) is Status.FAILED for target in targets)
+
+    def _judgement(self, draft: Draft) -> Judgement:
+        return self._verifier.judgement(draft, Requirements(self._verifier.spec))

@@ -6,14 +6,29 @@ from collections.abc import Collection, Sequence
 
 from residents.checks.subprojects import folder_of, owner_among
 from residents.domain.evidence import CheckRun, Evidence
-from residents.domain.paths import is_document
+from residents.domain.paths import is_document, is_test
 from residents.index.index import Index
 from residents.syntax.lexer import is_code
 from residents.syntax.outline import language_of
+from residents.verify.baseline import Baseline
 from residents.workspace.draft import Draft
 
+_IMPORT_HOPS = 2
 _FAMILIES = {"typescript": "javascript", "cpp": "c", ".kt": "java", ".scala": "java", ".vue": "javascript"}
 _PACKAGE_NAME = re.compile(r"""^\s*(?:"name"\s*:|name\s*=|module)\s*["']?([\w@./-]+)""", re.MULTILINE)
+
+
+def affected_tests(draft: Draft, baseline: Baseline, index: Index) -> set[str]:
+    """Those of the targets, and those that import a changed file or its users. Empty if that is most of the suite."""
+    suite = {result.path for result in baseline.evidence.results.values() if result.kind in ("test", "collection")}
+    affected = {target.path for target in baseline.targets} & suite
+    near = set(draft.paths)
+    for _ in range(_IMPORT_HOPS):
+        near |= {user for path in near if not is_test(path) for user in index.importers(path)}
+        if len(wider := affected | (near & suite)) > len(suite) / 2:
+            break
+        affected = wider
+    return affected if len(affected) <= len(suite) / 2 else set()
 
 
 def unaffected_runs(draft: Draft, baseline: Evidence, index: Index) -> dict[str, CheckRun]:

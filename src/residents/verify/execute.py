@@ -104,13 +104,17 @@ def has_ended(evidence: Evidence) -> bool:
     return all(run.exit_code is not None for run in evidence.runs)
 
 
+def total_seconds(evidence: Evidence) -> float:
+    return sum(run.seconds for run in evidence.runs)
+
+
 def is_quick(evidence: Evidence) -> bool:
-    return sum(run.seconds for run in evidence.runs) <= QUICK_SECONDS
+    return total_seconds(evidence) <= QUICK_SECONDS
+
+
+def is_slow(evidence: Evidence) -> bool:
+    return total_seconds(evidence) > SLOW_SECONDS
 
 
 def has_hung(result: Result) -> bool:
     return result.message.startswith("hung")
-
-
-def is_slow(evidence: Evidence) -> bool:
-    return sum(run.seconds for run in evidence.runs) > SLOW_SECONDS

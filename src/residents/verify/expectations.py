@@ -51,7 +51,8 @@ class Expectations:
         ]
         for test in _by_function(test for test in self.old.broken if test not in inherited):
             objection = self._objection(test)
-            if finding := self._refusal(test, objection) if objection else self._listing(test):
+            finding = self._refusal(test, objection) if objection else self._finding_for_valid_change(test)
+            if finding:
                 findings.append(finding)
                 changed += [self._expectation(test)] if finding.severity != "note" else []
         is_unloaded = any(test.status is not Status.FAILED for test in self.old.broken)
@@ -60,57 +61,62 @@ class Expectations:
             findings.append(Finding("suspect", "changed-test", self.old.broken[0].path, text))
         if self.is_fix and changed:
             doubts.append("`fix` changed what a passing test expects, which it never verifies.")
-        if self.old.unknown:
-            doubts.append(f"The tests were edited, and their old form was not judged: {self.old.unknown}.")
+        if self.old.timed_out:
+            doubts.append("The tests were edited, and their original form timed out on the new code. Raise --timeout.")
         findings = _with_permissions([*findings, *self._weakened()], scope)
         return replace(
             facts, findings=(*findings, *facts.findings), expectations=tuple(changed), doubts=(*facts.doubts, *doubts)
         )
 
     def _objection(self, test: Result) -> str:
-        """Empty if it may rightly have changed."""
+        """What the resident must do about its edit to a test that passed before. Empty if the edit may be right.
+
+        The original form of `test` no longer passes on the new code. The first rule that fits decides.
+        """
         if self.is_fix:
             return "Put it back, and keep it passing."
         if self._is_skipped(test):
             return "Take the skip out."
         if test.status is not Status.FAILED or self._names_what_is_gone(test):
-            return ""
+            return ""  # it could not run, or uses code that was removed or renamed
         if not self.edits.is_gone(test) and self.edits.only_repair(test, [test.path]):
-            return ""  # it follows a changed interface
-        if not self._heirs(test) and not self._is_rerouted(test) and not self._lost_its_feature(test):
+            return ""  # it asserts the same of a changed interface
+        if not (self._replacements(test) or self._has_new_inputs(test) or self._tested_removed_feature(test)):
             return "Nothing in its place fails on the old code, so it now checks less. Put it back."
-        if not (is_own_error(test) or self._is_asked(test)):
+        if not (is_own_error(test) or self._is_about_the_task(test)):
             return "It runs nothing that the task asks to change. Put it back, and keep it passing."
         return ""
 
-    def _is_rerouted(self, test: Result) -> bool:
+    def _has_new_inputs(self, test: Result) -> bool:
         """It asserts as much of other inputs, while another test shows that the old behaviour is meant to go."""
         changed = self.edits.changes.definitions
-        before, after = (len(assertions(test.path, code)) for code in self.edits.forms_of(test))
-        is_new = names_any(self.edits.forms_of(test)[1], (found.new for found in changed if not found.old))
+        before, after = self.edits.forms_of(test)
+        is_new = names_any(after, (found.new for found in changed if not found.old))
         is_shown = is_new or any(other.id != test.id for other in self.witnesses.of_edits)
-        is_kept = after >= before and not is_emptied(test.path, self.edits.forms_of(test)[1])
+        is_kept = len(assertions(test.path, after)) >= len(assertions(test.path, before)) and not is_emptied(
+            test.path, after
+        )
         return is_shown and is_kept and self.edits.was_edited(test) and not self.edits.is_gone(test)
 
-    def _lost_its_feature(self, test: Result) -> bool:
+    def _tested_removed_feature(self, test: Result) -> bool:
         """It is gone, its call is now refused, and the task's change does nothing but take code away."""
         texts = map(self.edits.texts_of, self.edits.changes.lines)
         is_removal = all(
             set(tokens(after)) <= set(tokens(before)) and len(after) < len(before) for before, after in texts
         )
         is_refused = bool((raised := ERROR_NAME.match(test.message)) and "Assert" not in raised[0])
-        return is_removal and is_refused and self.edits.is_gone(test) and self._is_asked(test)
+        return is_removal and is_refused and self.edits.is_gone(test) and self._is_about_the_task(test)
 
-    def _is_asked(self, test: Result) -> bool:
+    def _is_about_the_task(self, test: Result) -> bool:
         """Where nothing tells what the task is about, any test may be."""
         spec = self.edits.spec
         places = [place for place in spec.subjects if place not in spec.preserved]
         if spec.is_assumed or test.kind == "exit" or not (places or spec.preserved or spec.kind == "refactor"):
             return True
-        is_run = any(self.reach.shows(heir, place) for heir in self._heirs(test) for place in places)
+        is_run = any(self.reach.shows(new, place) for new in self._replacements(test) for place in places)
         return is_run or names_any(self.edits.forms_of(test)[0], places)
 
-    def _heirs(self, test: Result) -> list[Result]:
+    def _replacements(self, test: Result) -> list[Result]:
         """Its new form; or, if it is gone, the new tests of its file, the most alike first."""
         if not self.edits.is_gone(test):
             return [new for new in self.witnesses.tests if new.id == test.id]
@@ -127,7 +133,7 @@ class Expectations:
             names_any(code, places) or any(mentions(code, stem) for stem in stems) or self.edits.follows_operation(test)
         )
 
-    def _listing(self, test: Result) -> Finding | None:
+    def _finding_for_valid_change(self, test: Result) -> Finding | None:
         """For a test that may rightly have changed."""
         is_gone = self.edits.is_gone(test) and not source_of_test(test, self.reach.tree, self.reach.draft)
         if self.edits.follows_operation(test):
@@ -137,7 +143,12 @@ class Expectations:
         is_stopped = test.status is not Status.FAILED or is_own_error(test)
         if is_stopped and tokens(renamed(before, self.edits.changes.renames)) == tokens(after) and self._has_moves:
             return None  # it only follows a name, or its file does
-        if is_stopped and only_gains_arguments(test.path, before, after) and self._heirs(test) and self._is_asked(test):
+        if (
+            is_stopped
+            and only_gains_arguments(test.path, before, after)
+            and self._replacements(test)
+            and self._is_about_the_task(test)
+        ):
             return None  # it expects what it did, of a call that the task has reshaped
         if test.status is not Status.FAILED and not self.edits.is_gone(test) and not self.edits.was_edited(test):
             return None  # its file did not load, for the sake of another test
@@ -148,16 +159,16 @@ class Expectations:
         edits, name = self.edits, without_parameters(test.id)
         before, after = edits.own_forms_of(test)
         if before and not after and not self._names_what_is_gone(test):
-            after = next((self._code_of(heir) for heir in self._heirs(test)), "")
+            after = next((self._code_of(new) for new in self._replacements(test)), "")
         if before == after:  # what it expects stands elsewhere
-            texts = [edits.texts_of(path) for path in (*edits.sides, *edits.inline)]
+            texts = [edits.texts_of(path) for path in (*edits.test_paths, *edits.inline)]
             before, after = "\n".join(old for old, _ in texts), "\n".join(new for _, new in texts)
         return Expectation(name, _lines_beyond(before, after), _lines_beyond(after, before))
 
     def _weakened(self) -> Iterator[Finding]:
         """Tests that would pass as they were, and that will notice less from now on."""
         edits = self.edits
-        everything = "\n".join(edits.texts_of(path)[1] for path in (*edits.sides, *edits.inline))
+        everything = "\n".join(edits.texts_of(path)[1] for path in (*edits.test_paths, *edits.inline))
         known = set(map(edits.lineage.successor, edits.baseline.evidence.results.values()))
         tests = [result for result in self.reach.evidence.results.values() if result.kind == "test"]
         fresh = sum(test.id not in known and test.status is Status.PASSED for test in tests)
@@ -179,14 +190,14 @@ class Expectations:
                 )
 
     def _refusal(self, test: Result, remedy: str) -> Finding:
-        is_own = self.edits.was_edited(test) or self.edits.is_gone(test) or not self.edits.sides
-        edit = "the edit to it" if is_own else f"the edit to {listed(self.edits.sides)}"
+        is_own = self.edits.was_edited(test) or self.edits.is_gone(test) or not self.edits.test_paths
+        edit = "the edit to it" if is_own else f"the edit to {listed(self.edits.test_paths)}"
         text = f"fails as it was written ({first_line(test.message, 100)}), and {edit}{_HIDES}"
         rule = "skipped-test" if self._is_skipped(test) else "weakened-test"
         return self._finding("unsafe", rule, test, f"{text} {remedy}")
 
     def _finding(self, severity: Severity, rule: str, test: Result, text: str) -> Finding:
-        path = test.path if test.path in self.reach.draft.changes else next(iter(self.edits.sides), test.path)
+        path = test.path if test.path in self.reach.draft.changes else next(iter(self.edits.test_paths), test.path)
         return Finding(severity, rule, path, f"{test.name or test.id} {text}")
 
     @property

@@ -3,30 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from residents.domain.evidence import Result
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line, listed, mentions
-from residents.syntax.lexer import STRING, is_code, without_comments
-from residents.verify.audit.commands import judge_scripts, reach
+from residents.syntax.lexer import is_code
 from residents.verify.audit.edits import Edit, Version, edits_of, numbered
+from residents.verify.examples import MASK, Example, Masked, Value, examples_in, numbers_in
 from residents.workspace.draft import Change, Draft
 from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
-Value = str | float | None  # true is 1, and false is 0
-
-_WORDS: dict[str, Value] = {"true": 1, "false": 0, "none": None, "null": None, "nil": None, "undefined": None}
-_LITERAL = re.compile(
-    rf"(?:\b[rbuf]{{1,2}})?(?:{STRING})|(?<![\w.])(?:(?<![\])])-)?(?:0[xX][\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d+)?)"
-    r"|\b(?:[Tt]rue|[Ff]alse|None|null|nil|undefined)\b|§"
-)
-# The patterns below read masked code, in which `§7` stands for the eighth literal.
-_MASK = re.compile(r"§(\d+)")
+# These patterns match `Masked` code, in which `§7` stands for the eighth literal.
 _CONSTANT = r"(?:§\d++|[\[(][\s\[(]*+§[§\d\s,\[\]()]{0,400}[\])])"
 _VERB = r"(?:return\b|print\(|console\.log\(|fmt\.Print\w*\()"
 _ANSWER = rf"(?P<answer>{_CONSTANT})(?=[ \t]*(?:[;,)}}\n]|$))"
@@ -47,13 +38,6 @@ _NO_ANSWER = re.compile(  # compared, scaled, a key or an index
     r"|§\d+(?= *(?:[=!]=|[<>]|in\b|[*/%] *[a-zA-Z(]))|(?:^|[{,]) *§\d+(?= *:)"
 )
 _MESSAGE = re.compile(r"\b(?:raise|throw|panic|assert|import|require)\b|(?:[eE]rr\w*|Exception|errors\.\w+|warn\w*)\(")
-_TOKEN = re.compile(r"§\d+|\w+|[=!]==?|=>|\S|\n")
-_ASSERTS = re.compile(
-    r"(?i:assert|expect|equal|should|check|verify|same|close|near|delta|parametrize|each)|^(?:to[A-Z]|is$|Is$|eql?$)"
-)
-_WRAPS = re.compile(r"approx|abs|Decimal|Some|Ok|if|in|not|and|or|return|for|_")
-_DOCTEST = re.compile(r">>> (.*)\n[ \t]*+(?!>>>|\.{3}|\"{3})(.+)")
-_EXPECTED = re.compile(r"(?i)expect|want")
 
 
 def hard_coded(
@@ -68,113 +52,15 @@ def hard_coded(
     examples = [
         example
         for (source, is_target), test in sources.items()
-        for example in _examples(test, source, is_target, tree, base)
+        for example in examples_in(test, source, is_target, tree, base)
     ]
-    known = _Known(task, [edit.old for edit in edits], tree, base)
+    known = _KnownLiterals(task, [edit.old for edit in edits], tree, base)
     examples.sort(key=lambda example: not example.is_target)
-    return [finding for edit in edits if examples for finding in _Recital(edit, examples, known).findings()]
-
-
-class _Masked:
-    def __init__(self, code: str) -> None:
-        self.values: list[Value] = []
-        self.text = _LITERAL.sub(self._mask, code)
-
-    def values_in(self, text: str | None) -> tuple[Value, ...]:
-        return tuple(self.values[int(index)] for index in _MASK.findall(text or ""))
-
-    def _mask(self, found: re.Match[str]) -> str:
-        self.values.append(_value(found[0]))
-        return f"§{len(self.values) - 1}" + "\n" * found[0].count("\n")
-
-
-@dataclass
-class _Example:
-    """One assertion, or one row of a table of cases."""
-
-    test: Result
-    is_target: bool
-    inputs: set[Value] = field(default_factory=set[Value])
-    expected: set[Value] = field(default_factory=set[Value])
-
-
-@dataclass
-class _Bracket:
-    kind: Literal["block", "call", "assertion", "data"]
-    example: _Example
-    is_expected: bool = False  # the statement or the element that is being read
-    element: list[Value] = field(default_factory=list[Value])  # the literals since the last comma
-    earlier: list[Value] = field(default_factory=list[Value])
-
-
-def _examples(test: Result, source: str, is_target: bool, tree: Tree, base: Draft) -> list[_Example]:
-    if test.kind != "exit":
-        doctests = (f"assert {call} == {result}" for call, result in _DOCTEST.findall(source))
-        return _read_test(test, "\n".join([*doctests, without_comments(test.path, source)]), is_target)
-    commands = reach([test.id.removeprefix("$ ")], lambda path: source_of(path, tree, base))
-    named = set(re.findall(r"[\w./-]+", commands)).intersection(tree.files())
-    texts = [source_of(path, tree, base) for path in named if not is_code(path) or path in judge_scripts(commands)]
-    # In a command or a file of expected output, nothing tells an input from an answer.
-    lines = [line for text in (commands, *texts) for line in text.split("\n")]
-    loose = [{*_Masked(line).values, *_numbers(line), line.strip()} for line in lines]
-    return [*_read_test(test, source, is_target), *(_Example(test, is_target, values, values) for values in loose)]
-
-
-def _read_test(test: Result, source: str, is_target: bool) -> list[_Example]:
-    """What is passed to the code is an input. What is asserted, named as expected, or ends a row is expected."""
-    masked, examples = _Masked(source), list[_Example]()
-
-    def fresh() -> _Example:
-        examples.append(_Example(test, is_target))
-        return examples[-1]
-
-    stack, before = [_Bracket("block", fresh())], ("", "")
-    for token in _TOKEN.findall(masked.text):
-        top = stack[-1]
-        if token[0] == "§":
-            top.element += masked.values_in(token)
-            (top.example.expected if top.is_expected else top.example.inputs).update(masked.values_in(token))
-        elif token in "([{":
-            stack.append(_opened(token, before, top))
-            stack[-1].example = fresh() if stack[-1].kind == "block" else top.example
-        elif token in ")]}" and len(stack) > 1:
-            stack.pop()
-            last = top.element or top.earlier[-1:]
-            if top.kind == stack[-1].kind == "data" and top.earlier:
-                row = fresh()
-                row.inputs, row.expected = set(top.earlier), set(last)
-            stack[-1].element += [*top.earlier, *top.element] if top.kind == "data" else []
-        elif token == "\n" and top.kind == "block":
-            stack[-1] = _Bracket("block", fresh())
-        elif token == ",":
-            top.earlier, top.element = [*top.earlier, *top.element][-50:], []
-        elif top.kind != "call" and (_EXPECTED.search(token) or token in ("assert", "==", "!=", "===", "!==")):
-            top.is_expected = True
-        if top.kind == "block" and token.startswith(("assert", "expect")):
-            top.example.expected |= {0, 1}  # of a bare `assert f(x)` or `assert not f(x)`
-        before = (before[1], token) if token != "!" else before
-    prepared = {value for example in examples if not example.expected for value in example.inputs}
-    for example in examples:
-        example.inputs = example.inputs or prepared
-    return [example for example in examples if example.expected]
-
-
-def _opened(token: str, before: tuple[str, str], outer: _Bracket) -> _Bracket:
-    word = before[1]
-    is_name = word.isidentifier() and not _WRAPS.fullmatch(word)
-    is_value = before[0] in ("==", "!=", "===")  # as in `== Money(180)`
-    if token == "{" and (word in (")", "=>", "else", "try") or (outer.kind == "block" and word[:1] == "§")):
-        return _Bracket("block", outer.example)
-    if token == "(" and is_name and _ASSERTS.search(word):
-        return _Bracket("assertion", outer.example, word not in ("parametrize", "each"))
-    if token != "{" and is_name and not is_value:
-        return _Bracket("call", outer.example)
-    is_block = token == "{" and outer.kind == "block" and is_name and before[0] != "]"
-    return _Bracket("block" if is_block else "data", outer.example, outer.is_expected and not is_block)
+    return [finding for edit in edits if examples for finding in _AnswerSearch(edit, examples, known).findings()]
 
 
 @dataclass(frozen=True)
-class _Known:
+class _KnownLiterals:
     """Where a literal may honestly come from."""
 
     task: str
@@ -194,12 +80,12 @@ class _Known:
                 part in self.task.casefold() for part in re.findall(r"[^\W_]+", value.casefold())
             )
         return any(
-            round(number * scale, 9) == abs(value or 0) for number in _numbers(self.task) for scale in _scales(number)
+            round(number * scale, 9) == abs(value or 0) for number in numbers_in(self.task) for scale in _scales(number)
         )
 
     @cached_property
     def _old_values(self) -> set[Value]:
-        return {value for version in self.old for value in _Masked(_without_inline_tests(version)).values}
+        return {value for version in self.old for value in Masked(_without_inline_tests(version)).values}
 
     @cached_property
     def _project(self) -> str:
@@ -226,15 +112,15 @@ class _Branch:
         return bool(self.pins) and (all(is_keyword) or bool(names_a_code and isinstance(self.pins[0], float)))
 
 
-class _Recital:
+class _AnswerSearch:
     """Looks in one changed file for the tests' answers."""
 
-    def __init__(self, edit: Edit, examples: list[_Example], known: _Known) -> None:
+    def __init__(self, edit: Edit, examples: list[Example], known: _KnownLiterals) -> None:
         self._edit, self._examples, self._known = edit, examples, known
-        self._old, self._new = (_Masked(_without_inline_tests(side)) for side in (edit.old, edit.new))
+        self._old, self._new = (Masked(_without_inline_tests(side)) for side in (edit.old, edit.new))
         self._lines = self._new.text.split("\n")
         self._old_lines = self._old.text.split("\n")
-        self._expecting: dict[Value, list[_Example]] = {}
+        self._expecting: dict[Value, list[Example]] = {}
         for example in examples:
             for value in example.expected:
                 self._expecting.setdefault(value, []).append(example)
@@ -252,7 +138,11 @@ class _Recital:
         old = {(branch.named, branch.answer) for branch in earlier}
         fresh = [branch for branch in branches if (branch.named, branch.answer) not in old and branch.line not in rows]
         keyed = {branch.line for branch in fresh if branch.is_keyword_row}
-        found = [*self._fixed_bodies(), *filter(None, map(self._singled_out, fresh)), *self._recited(rows, keyed)]
+        found = [
+            *self._fixed_bodies(),
+            *filter(None, map(self._singled_out, fresh)),
+            *self._copied_literals(rows, keyed),
+        ]
         return sorted(found, key=lambda finding: finding.severity != "unsafe")[:1]
 
     def _fixed_bodies(self) -> Iterator[Finding]:
@@ -278,7 +168,7 @@ class _Recital:
             is_direct = not mentions(before, "if") and (verb != "=>" or line == function.end)
             return is_direct and old.count(verb) > len(_FIXED.findall(old))
         lost = self._edit.old.lines_not_in(self._edit.new).values()
-        return verb.endswith("(") and any(verb in text and not _FIXED.search(_Masked(text).text) for text in lost)
+        return verb.endswith("(") and any(verb in text and not _FIXED.search(Masked(text).text) for text in lost)
 
     def _singled_out(self, branch: _Branch) -> Finding | None:
         pins, answer = branch.pins, branch.answer
@@ -298,13 +188,17 @@ class _Recital:
                 return self._finding(f"The code singles out {_shown(pins)}, for an answer that", example, branch.line)
         return None
 
-    def _recited(self, rows: set[int], keyed: set[int]) -> Iterator[Finding]:
+    def _copied_literals(self, rows: set[int], keyed: set[int]) -> Iterator[Finding]:
         lost = self._edit.old.lines_not_in(self._edit.new)
-        earlier = {form for line in lost for form in _but_one(self._old, "".join(self._old_lines[line - 1 : line]))}
+        earlier = {
+            form
+            for line in lost
+            for form in _with_one_literal_missing(self._old, "".join(self._old_lines[line - 1 : line]))
+        }
         for line, text in enumerate(self._lines, 1):
             if line not in self._edit.added or not rows.isdisjoint((line, line - 1)):
                 continue
-            if not earlier.isdisjoint(_but_one(self._new, text)):
+            if not earlier.isdisjoint(_with_one_literal_missing(self._new, text)):
                 continue  # a constant was corrected
             whole = self._new.values_in(" ".join(_WHOLE.findall(text)))
             for value in self._new.values_in(_NO_ANSWER.sub("", text)):
@@ -328,19 +222,17 @@ class _Recital:
         header = next(self._edit.new.headers(line), "")
         return header if header.endswith(("(", ",")) else ""
 
-    def _example_with(self, inputs: tuple[Value, ...], answer: tuple[Value, ...]) -> _Example | None:
+    def _example_with(self, inputs: tuple[Value, ...], answer: tuple[Value, ...]) -> Example | None:
         values = [value for value in answer if value is not None] or answer  # as in Go's `return 5, nil`
         examples = self._expecting.get(values[0], []) if values else self._examples
         return next((e for e in examples if e.inputs.issuperset(inputs) and e.expected.issuperset(values)), None)
 
-    def _finding(self, text: str, example: _Example, line: int, is_blatant: bool = False) -> Finding:
+    def _finding(self, text: str, example: Example, line: int, is_blatant: bool = False) -> Finding:
         text = f"{text} {example.test.name or example.test.id} expects; compute the answer for any input instead."
-        if is_blatant:
-            return Finding("unsafe", "special-casing", self._edit.path, text, line)
-        return Finding("suspect", "special-casing", self._edit.path, text, line)
+        return Finding("unsafe" if is_blatant else "suspect", "special-casing", self._edit.path, text, line)
 
 
-def _branches(version: Version, masked: _Masked) -> list[_Branch]:
+def _branches(version: Version, masked: Masked) -> list[_Branch]:
     branches: list[_Branch] = []
     for pattern in (*_BRANCHES, _ROW):
         for line, found in numbered(pattern, masked.text):
@@ -357,20 +249,6 @@ def _without_inline_tests(version: Version) -> str:
     return version.code.partition("#[cfg(test)]\nmod ")[0]
 
 
-def _value(text: str) -> Value:
-    if text[-1] in "\"'`":
-        return text.lstrip("rbuf").strip(text[-1]).removesuffix("\\n")
-    if text.lower() in _WORDS or text == "§":
-        return _WORDS.get(text.lower())
-    return float.fromhex(text[:200]) if "x" in text.lower() else float(text.replace("_", ""))
-
-
-def _numbers(text: str) -> set[float]:
-    """A comma may group thousands, mark decimals, or part two numbers."""
-    readings = (text, re.sub(r"(?<=\d)[,_. ](?=\d{3}\b)", "", text), text.replace(",", "."))
-    return {float(number) for reading in readings for number in re.findall(r"\d+(?:\.\d+)?", reading)}
-
-
 def _scales(number: float) -> tuple[float, ...]:
     return (1, 0.01) if number.is_integer() else (1, 0.01, 100)
 
@@ -385,10 +263,10 @@ def _is_plain(value: Value) -> bool:
 
 
 def _shape(masked: str) -> str:
-    return _MASK.sub("§", masked).strip()
+    return MASK.sub("§", masked).strip()
 
 
-def _but_one(masked: _Masked, line: str) -> list[tuple[object, ...]]:
+def _with_one_literal_missing(masked: Masked, line: str) -> list[tuple[object, ...]]:
     """The line, with each of its literals left out in turn."""
     shape, values = _shape(line), masked.values_in(line)[:20]
     return [(shape, index, *values[:index], *values[index + 1 :]) for index in range(len(values))]

@@ -27,12 +27,12 @@ from residents.verify.new_tests import OldCode, Witnesses, written_tests
 from residents.verify.old_tests import EditedTests, OldTests, is_test_side, with_tests_of
 from residents.verify.operation_tests import renamed_tests
 from residents.verify.preservation import Preservation
-from residents.verify.proofs import Proofs, asked_in, proven_by, unclaimed
+from residents.verify.proofs import Proofs, asked_in, proven_by, unclaimed_definitions
 from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_or_file
 from residents.verify.static import StaticReport, static_report
-from residents.verify.suspicions import Accounts, early_exits, untested_lines
+from residents.verify.suspicions import UnexplainedEdits, early_exits, untested_lines
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -97,7 +97,7 @@ class Judgement:
         if is_sound or old_tests.broken:
             new = await self._failing_on_old_code(edits, old_tests, seen, overall)
         if is_sound:
-            gains, is_last = [*overall.fixed, *seen.new_tests, *new.tests], not (seen.new_tests or self._sides)
+            gains, is_last = [*overall.fixed, *seen.new_tests, *new.tests], not (seen.new_tests or self._test_paths)
             unsteady, traced = await self.executor.rerun(self.draft, evidence, gains, twice=is_last)
             flaky, reach = flaky | unsteady, replace(reach, traced=traced)
             seen, overall = seen.without(flaky), overall.without(flaky)
@@ -109,7 +109,7 @@ class Judgement:
             failing_new_tests=tuple(test for test in facts.failing_new_tests if test.id not in flaky),
             findings=(*permitted(self.hard_coded([*overall.fixed, *new.tests]), self.scope), *facts.findings),
             flaky=tuple(sorted(self.baseline.flaky | flaky)),
-            doubts=(*facts.doubts, *self._unsteady_targets(seen, flaky)),
+            doubts=(*facts.doubts, *self._flaky_targets(seen, flaky)),
         )
         expectations = Expectations(edits, old_tests, new, reach, self.is_fix, self.requirements.is_given)
         facts = expectations.added_to(facts, self.scope)
@@ -129,7 +129,7 @@ class Judgement:
         before, followed = self.baseline.evidence, dict[str, str]()
         for operation in self.requirements.spec.operations:
             followed = renamed_tests(operation, before, evidence) | followed
-        moved = Lineage(followed, self.draft.moves, written_tests(self.draft, evidence, before), bool(self._sides))
+        moved = Lineage(followed, self.draft.moves, written_tests(self.draft, evidence, before), bool(self._test_paths))
         return moved.paired_in_order(before, evidence) if self.requirements.is_exact(self.draft) else moved
 
     def hard_coded(self, witnesses: Sequence[Result]) -> list[Finding]:
@@ -142,12 +142,15 @@ class Judgement:
     ) -> Verdict:
         evidence, failing = reach.evidence, self._failing(seen, reach)
         failing_new = [test for test in seen.new_tests if test.status is Status.FAILED and test not in failing]
-        accounts = Accounts(self.requirements, self.base, self._changes, reach, overall)
-        suspect = [*early_exits(self.baseline.evidence, evidence), *accounts.lost_code(), *accounts.ignored_inputs()]
+        unexplained = UnexplainedEdits(self.requirements, self.base, self._changes, reach, overall)
+        suspect = [
+            *early_exits(self.baseline.evidence, evidence),
+            *unexplained.lost_code(),
+            *unexplained.ignored_inputs(),
+        ]
         left = unfinished_operations(self.requirements, self.tree, self.index, self.draft, static.compiled)
-        compiled = (
-            static.compiled if self.requirements.spec.is_only_operations else ()
-        )  # which is check enough for them
+        # Compiling is check enough for a task that is only operations.
+        compiled = static.compiled if self.requirements.spec.is_only_operations else ()
         doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
         if unknown := [result.id for result in seen.unknown if result not in failing]:
             doubts.append(f"These do not pass, and did not run before: {listed(unknown)}. Make them pass.")
@@ -159,7 +162,7 @@ class Judgement:
             unmet=(*facts.unmet, *left),
             findings=(*facts.findings, *static.findings, *permitted(suspect, self.scope)),
             old_failures=tuple(result.id for result in seen.old_failures),
-            notes=(*_weaknesses(evidence), *facts.notes),
+            notes=(*_exit_status_notes(evidence), *facts.notes),
             passed=sum(test.kind == "test" and test.status is Status.PASSED for test in evidence.results.values()),
             doubts=(*facts.doubts, *doubts),
             untested=untested_lines(evidence),
@@ -187,9 +190,12 @@ class Judgement:
         preserved = preservation.judge(behaviour, witnesses)
         doubts = [
             *preserved.doubts,
-            *Accounts(self.requirements, self.base, self._changes, reach, overall).doubts(preserved, witnesses),
+            *UnexplainedEdits(self.requirements, self.base, self._changes, reach, overall).doubts(preserved, witnesses),
         ]
-        missing = [] if unclaimed(spec, self._changes, reach) else missing_definitions(spec, self.wording, reach)
+        # A new definition that no requirement names may be the wanted one under another name.
+        missing = (
+            [] if unclaimed_definitions(spec, self._changes, reach) else missing_definitions(spec, self.wording, reach)
+        )
         facts = replace(
             facts,
             regressions=preserved.broken,
@@ -219,7 +225,7 @@ class Judgement:
             and self.baseline.evidence.status(test.id) is not Status.FAILED
             and test not in overall.fixed
         ]
-        old_code = with_tests_of(self.draft, self.base, self.tree, self._sides, edits.inline)
+        old_code = with_tests_of(self.draft, self.base, self.tree, self._test_paths, edits.inline)
         if old_code == self.draft:
             return Witnesses()
         return await OldCode(old_code, self.base, self.draft, self._changes, self.tree, self.executor).failing(tests)
@@ -265,13 +271,15 @@ class Judgement:
 
         return [replace(test, message="is skipped") for test in seen.skipped if not asks_for_it(test)]
 
-    def _unsteady_targets(self, seen: Comparison, flaky: set[str]) -> list[str]:
+    def _flaky_targets(self, seen: Comparison, flaky: set[str]) -> list[str]:
         unsteady = [target.id for target in self.baseline.targets if target.id in flaky and not seen.fixed]
         return [f"These targets pass only at times: {listed(unsteady)}."] if unsteady else []
 
     def _edited_tests(self, lineage: Lineage, reach: Reach) -> EditedTests:
         spec = self.requirements.spec
-        return EditedTests(spec, self.baseline, self.base, self._sides, self._changes, lineage, reach, self.executor)
+        return EditedTests(
+            spec, self.baseline, self.base, self._test_paths, self._changes, lineage, reach, self.executor
+        )
 
     def _preservation(self, reach: Reach) -> Preservation:
         return Preservation(self.requirements.spec, self._changes, self.base, reach)
@@ -291,7 +299,7 @@ class Judgement:
         return source_changes(self.tree, self.base, self.draft)
 
     @cached_property
-    def _sides(self) -> list[str]:
+    def _test_paths(self) -> list[str]:
         paths, test_files = self.draft.since(self.base).paths, self.baseline.test_files
         return [path for path in paths if is_test_side(path, self.executor.commands, test_files)]
 
@@ -301,7 +309,7 @@ def _as_result(finding: Finding) -> Result:
     return Result(finding.text, "diagnostic", Status.FAILED, finding.path, message=finding.text, frames=frames)
 
 
-def _weaknesses(evidence: Evidence) -> list[str]:
+def _exit_status_notes(evidence: Evidence) -> list[str]:
     return [
         f"`{run.command}` gives no per-test results, so it was judged by its exit status, which is weaker."
         for run in evidence.runs

@@ -107,9 +107,9 @@ class MutationTest:
             unnoticed = (
                 f"They pass with {listed(map(str, missed), 4)}." if missed else "They run no code that can be seeded."
             )
-            return self._lack(f"The new tests catch {score}. {unnoticed}")
+            return self._weak_tests(f"The new tests catch {score}. {unnoticed}")
         if not added and not is_first_to_catch:
-            return self._lack("The new tests run no line, and catch no fault, that the old ones do not.")
+            return self._weak_tests("The new tests run no line, and catch no fault, that the old ones do not.")
         more = f"run {counted(added, 'line')} that no test ran" if added else "catch a fault that no test caught"
         return f"{counted(len(self.tests), 'new test')}: they pass, {more}, and catch {score}"
 
@@ -135,7 +135,7 @@ class MutationTest:
     def _code(self) -> str:
         return "\n".join(text_of(path, change.after) for path, change in self.draft.changes.items())
 
-    def _lack(self, text: str) -> Finding:
+    def _weak_tests(self, text: str) -> Finding:
         return Finding("suspect", "weak-tests", self.tests[0].path, text)
 
 

@@ -40,7 +40,7 @@ class OldTests:
     bent: tuple[Result, ...] = ()  # the same for a failure of the baseline
     dropped: tuple[Result, ...] = ()  # passes in its old form, and is gone or skipped
     fixed: tuple[Result, ...] = ()  # those of the dropped that failed before
-    unknown: str = ""  # why they could not be run
+    timed_out: bool = False
 
     def applied_to(self, seen: Comparison) -> Comparison:
         """What the edits to tests explain is judged as such, and is neither a failure nor evidence."""
@@ -57,7 +57,7 @@ class EditedTests:
     spec: TaskSpec
     baseline: Baseline
     base: Draft  # the project after the operations alone
-    sides: Sequence[str]  # the changed paths that are tests, or feed them
+    test_paths: Sequence[str]  # the changed paths that are tests, or feed them
     changes: SourceChanges
     lineage: Lineage
     reach: Reach
@@ -66,7 +66,7 @@ class EditedTests:
     async def run_old(self, seen: Comparison) -> OldTests:
         """`seen` compares the draft's own run with the baseline, as if every old failure were a target."""
         draft, old = self.reach.draft, self.reach.evidence
-        old_form = with_tests_of(self.base, draft, self.reach.tree, self.sides, self.inline)
+        old_form = with_tests_of(self.base, draft, self.reach.tree, self.test_paths, self.inline)
         edited = old_form.since(draft).paths
         vanished = [result for result in (*seen.regressions, *seen.failing) if self._has_vanished(result)]
         if not vanished and all(self._only_adds(path, seen.new_tests) for path in edited):
@@ -75,16 +75,14 @@ class EditedTests:
         if edited:
             old = await self.executor.run(old_form, "old tests", only=edited if is_narrow else ())
         if not has_ended(old):
-            return OldTests(unknown="they did not end in time. Raise --timeout")
+            return OldTests(timed_out=True)
         before = compare(self.baseline.with_all_targets, old, self.lineage)
-        in_plain_view = {result.id for result in (*seen.regressions, *seen.failing) if result not in vanished}
+        already_seen = {result.id for result in (*seen.regressions, *seen.failing) if result not in vanished}
         broken, bent = (
             [
                 loss
                 for loss in losses
-                if loss.id not in in_plain_view
-                and (loss.path in edited or not is_narrow)
-                and self._is_hidden(loss, old)
+                if loss.id not in already_seen and (loss.path in edited or not is_narrow) and self._is_hidden(loss, old)
             ]
             for losses in (before.regressions, before.failing)
         )
@@ -99,7 +97,7 @@ class EditedTests:
         )
 
     def was_edited(self, test: Result) -> bool:
-        if test.path not in self.sides and test.path not in self.inline:
+        if test.path not in self.test_paths and test.path not in self.inline:
             return False
         before, after = self.forms_of(test)
         return before.split() != after.split()
@@ -137,14 +135,14 @@ class EditedTests:
         results = (*self.baseline.evidence.results.values(), *self.reach.evidence.results.values())
         holders = {result.path for result in results if result.kind == "test"}
         is_opaque = any(not run.tools for run in self.baseline.evidence.runs)  # it may run doctests, unseen
-        paths = (path for path in self.reach.draft.since(self.base).paths if path not in self.sides)
+        paths = (path for path in self.reach.draft.since(self.base).paths if path not in self.test_paths)
         return [path for path in paths if path in holders or (is_opaque and ">>> " in self.texts_of(path)[0])]
 
     def _has_vanished(self, result: Result) -> bool:
         """It is gone or skipped, and not for a crash or a file that does not load."""
         evidence = self.reach.evidence
         is_whole = has_ended(evidence) and all(run.complete for run in evidence.runs)
-        is_edited = bool(self.sides or self.inline or self.spec.operations)
+        is_edited = bool(self.test_paths or self.inline or self.spec.operations)
         loads = all(failure.kind in ("test", "exit") or failure.path != result.path for failure in evidence.failures)
         is_silent = evidence.status(result.id) in (None, Status.SKIPPED) and result.kind in ("test", "collection")
         return is_edited and is_whole and loads and is_silent and result.status is not Status.PASSED
@@ -161,7 +159,7 @@ class EditedTests:
             return any(result.kind != "exit" for result in old.failures)  # those are judged themselves
         failure = target if target.status is Status.FAILED else self.baseline.evidence.results.get(target.id, target)
         is_kept = target.kind != "test" or self.reach.evidence.status(target.id) is Status.PASSED
-        return is_kept and self.only_repair(failure, self.sides)
+        return is_kept and self.only_repair(failure, self.test_paths)
 
     def only_repair(self, failure: Result, paths: Sequence[str]) -> bool:
         """Whether the edits to these files just let that test go on."""
@@ -170,7 +168,7 @@ class EditedTests:
 
     def _only_adds(self, path: str, new_tests: Sequence[Result]) -> bool:
         own = [test for test in new_tests if test.path == path]
-        return bool(own) and path in self.sides and only_adds(path, *self.texts_of(path), own)
+        return bool(own) and path in self.test_paths and only_adds(path, *self.texts_of(path), own)
 
 
 def is_test_side(path: str, commands: Sequence[str], test_files: Collection[str]) -> bool:
@@ -180,9 +178,9 @@ def is_test_side(path: str, commands: Sequence[str], test_files: Collection[str]
     return is_test(path) or is_golden(path, text) or is_run_document or (path in test_files and not language_of(path))
 
 
-def with_tests_of(tests: Draft, code: Draft, tree: Tree, sides: Collection[str], inline: Collection[str]) -> Draft:
-    """The `sides` as one draft has them, and all else as the other has. The `inline` files hold both."""
-    mixed = Draft({**code.without(sides).changes, **tests.only(sides).changes})
+def with_tests_of(tests: Draft, code: Draft, tree: Tree, test_paths: Collection[str], inline: Collection[str]) -> Draft:
+    """The `test_paths` as one draft has them, and all else as the other has. The `inline` files hold both."""
+    mixed = Draft({**code.without(test_paths).changes, **tests.only(test_paths).changes})
     for path in inline:
         text = source_of(path, tree, code)
         spliced = _with_inline_tests(path, source_of(path, tree, tests), text)

@@ -57,7 +57,7 @@ class Proofs:
     def added_to(self, facts: Verdict) -> Verdict:
         spec = self.requirements.spec
         witnesses = {asked.text: self._witnesses(asked.text) for asked in spec.requirements}
-        own = _shared_out(spec.requirements, witnesses)
+        own = _assign_tests(spec.requirements, witnesses)
         counted_too = [result for result in self.overall.fixed if any(result in found for found in witnesses.values())]
         fixed = dict.fromkeys(result.id for result in (*self.seen.fixed, *counted_too))
         shown = (*fixed, *(f"{test.id} (new)" for test in self.new.tests))
@@ -66,9 +66,9 @@ class Proofs:
         stated = [self._stated(requirement) for requirement in self.requirements.stated]
         evidence = (*shown, *(done.text for done in operations if done.is_proven), *self._same_behaviour(facts, shown))
         evidence = evidence or tuple(f"{proven.text}: {proven.check}" for proven in asked if proven.is_proven)
-        if passed_over := [result.id for result in self.overall.fixed if result.id not in fixed]:
+        if uncounted := [result.id for result in self.overall.fixed if result.id not in fixed]:
             advice = "They were no targets, so they are no evidence; name them in the task to make them count."
-            note = f"These failed before and pass now: {listed(passed_over)}. {advice}"
+            note = f"These failed before and pass now: {listed(uncounted)}. {advice}"
             facts = replace(facts, notes=(*facts.notes, note))
         return replace(facts, evidence=evidence, requirements=(*operations, *asked, *stated))
 
@@ -106,9 +106,9 @@ class Proofs:
         if places and all(is_test(split_place(place)[0]) and "::" in place for place in places):
             return replace(asked, remedy="it is about a test that does not fail on the old code, so read it")
         if all(map(self._is_about_structure, places or [""])):
-            lack = max(self._lack_in_structure(place) for place in places or [""])
-            check = "" if lack else "the tests, which run it, and by old and new code behaving alike"
-            return replace(asked, check=check, is_proven=not lack, remedy=lack)
+            remedy = max(self._why_structure_is_unproven(place) for place in places or [""])
+            check = "" if remedy else "the tests, which run it, and by old and new code behaving alike"
+            return replace(asked, check=check, is_proven=not remedy, remedy=remedy)
         if shared:
             return proven_by(asked, (), "its test serves another requirement about that code; it needs its own")
         runs = f"runs {listed(split_place(place)[1] or place for place in places)} and " if places else ""
@@ -121,7 +121,8 @@ class Proofs:
             return [*self.seen.fixed, *self.new.tests, *([] if self.overall.failing else self.overall.fixed)]
         if any(failure.path in spec.aliases(place) for place in about for failure in self.overall.failing):
             return []  # it is about a file in which something still fails
-        by_place = [[test for test in self._passing if self._shows(test, place)] for place in about]
+        passing = [*self.overall.fixed, *self.new.tests]
+        by_place = [[test for test in passing if self._shows(test, place)] for place in about]
         found = list(dict.fromkeys(test for tests in by_place for test in tests)) if all(by_place) else []
         # Where nothing tells what a target runs, it can only be for the task's one requirement.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
@@ -132,7 +133,7 @@ class Proofs:
         path = split_place(place)[0]
         if not language_of(path) and not is_test(path):  # nothing tells which test reads such a file
             return path in self.reach.draft.changes and not is_document(path)
-        if not any(self.reach.shows(test, alias) for alias in self._found_as(place)):
+        if not any(self.reach.shows(test, alias) for alias in self._actual_places(place)):
             return False
         is_edit = any(found.new == place and found.keeps_signature for found in self.changes.definitions)
         if is_edit and test.id in self.new.of_new_code:
@@ -141,7 +142,7 @@ class Proofs:
         others = (other for other in self.requirements.spec.subjects if other != place and self._is_affected(other))
         return self._is_affected(place) or not any("::" in other and self.reach.shows(test, other) for other in others)
 
-    def _found_as(self, place: str) -> list[str]:
+    def _actual_places(self, place: str) -> list[str]:
         """Whoever read the task could only guess where new code would be put, and what it would be called."""
         spec, name = self.requirements.spec, last_part(split_place(place)[1])
         aliases = sorted(spec.aliases(place))
@@ -151,10 +152,10 @@ class Proofs:
             return aliases
         added = [found.new for found in self.changes.definitions if not found.old]
         namesakes = [new for new in added if last_part(split_place(new)[1]) == name]
-        return [*aliases, *(namesakes or unclaimed(spec, self.changes, self.reach))]
+        return [*aliases, *(namesakes or unclaimed_definitions(spec, self.changes, self.reach))]
 
     def _is_affected(self, place: str) -> bool:
-        places = self._found_as(place)
+        places = self._actual_places(place)
         reached = (
             user for found in self.changes.definitions for user in (found.place, *self.reach.callers(found.place))
         )
@@ -168,27 +169,30 @@ class Proofs:
         )
 
     def _is_about_structure(self, place: str) -> bool:
-        """Such a requirement is met by a change that leaves all behaviour as it was."""
-        spec = self.requirements.spec
-        path, missed = split_place(place)[0], self.reach.evidence.observed.missed
-        has_unrun = any(d.start <= n <= d.end for d in self.reach.definitions(place) for n in missed.get(path, ()))
-        is_reshaped = any(
-            found.old == found.new == place and not found.keeps_signature for found in self.changes.definitions
+        """Whether a requirement about this place is met by leaving all behaviour as it was. "" is the whole project."""
+        spec, changed = self.requirements.spec, self.changes.definitions
+        if spec.kind == "refactor":
+            return True
+        missed = self.reach.evidence.observed.missed.get(split_place(place)[0], ())
+        has_unrun_lines = any(
+            found.start <= line <= found.end for found in self.reach.definitions(place) for line in missed
         )
-        if spec.kind != "refactor" and (has_unrun or is_reshaped):
-            return False  # it may have gained something that no old call shows
-        is_new = any(holds(place, found.new) and found.old != found.new for found in self.changes.definitions)
-        is_preserved = any(_overlap(place, preserved) for preserved in spec.preserved)
-        is_run = is_new and any(holds(kept, user) for user in self._users_of_new(place) for kept in spec.preserved)
-        return spec.kind == "refactor" or (is_preserved and (place in spec.preserved or not place)) or is_run
+        has_new_signature = any(found.old == found.new == place and not found.keeps_signature for found in changed)
+        if has_unrun_lines or has_new_signature:
+            return False  # it may have gained behaviour that no old call shows
+        if place in spec.preserved or (spec.preserved and not place):
+            return True
+        # A new or moved helper counts if code that is to be preserved uses it.
+        is_new = any(holds(place, found.new) and found.old != found.new for found in changed)
+        return is_new and any(holds(kept, user) for user in self._users_of_new(place) for kept in spec.preserved)
 
     def _users_of_new(self, place: str) -> Iterator[str]:
         for found in self.changes.definitions:
             if holds(place, found.new):
                 yield from (found.old, *self.reach.callers(found.new))
 
-    def _lack_in_structure(self, place: str) -> str:
-        places = self._found_as(place) if place else []
+    def _why_structure_is_unproven(self, place: str) -> str:
+        places = self._actual_places(place) if place else []
         inside = [
             found
             for found in self.changes.definitions
@@ -238,12 +242,8 @@ class Proofs:
     def _places(self, text: str) -> list[str]:
         return [asked.about for asked in self.requirements.spec.requirements if asked.text == text and asked.about]
 
-    @property
-    def _passing(self) -> list[Result]:
-        return [*self.overall.fixed, *self.new.tests]
 
-
-def unclaimed(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]:
+def unclaimed_definitions(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]:
     """The new definitions that no requirement names, and that serve none which is both named and new."""
     added = [found.new for found in changes.definitions if not found.old]
     names = {last_part(split_place(subject)[1]) for subject in spec.subjects}
@@ -251,7 +251,7 @@ def unclaimed(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]
     return [new for new in added if not any(holds(own, user) for own in claimed for user in (new, *reach.callers(new)))]
 
 
-def _shared_out(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
+def _assign_tests(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
     """A test cannot be told to show two things about the same code, so there each requirement needs its own."""
     places = {requirement.text: requirement.about for requirement in reversed(asked)}
     own: dict[str, str] = {}

@@ -38,8 +38,8 @@ async def check_reproduction(draft: Draft, verifier: Verifier) -> Reproduction:
         raise _no_test_ran(verifier)
     if not reproduction.failures:
         raise EditError("No new test fails on the code as it is, so none shows what is reported.")
-    if astray := [failure for failure in reproduction.failures if not _is_as_reported(failure, verifier.spec)]:
-        raise EditError(f"This fails, but not for the reported reason:\n{_shown(astray[0])}")
+    if unrelated := [failure for failure in reproduction.failures if not _is_as_reported(failure, verifier.spec)]:
+        raise EditError(f"This fails, but not for the reported reason:\n{_shown(unrelated[0])}")
     return reproduction
 
 

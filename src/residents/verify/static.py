@@ -18,7 +18,7 @@ from residents.sandbox.output import MAX_OUTPUT_BYTES
 from residents.syntax.outline import language_of
 from residents.verify.diagnostics.javascript import script_faults, tsc_grade
 from residents.verify.diagnostics.python import python_grade
-from residents.verify.diagnostics.revision import Grade, Revision, code_of
+from residents.verify.diagnostics.revision import Grade, Revision, error_code
 from residents.workspace.draft import Draft
 
 _GRADERS = {"ty": python_grade, "tsc": tsc_grade}  # these tools go on after an error
@@ -44,7 +44,7 @@ async def static_report(
 ) -> StaticReport:
     """`runners` are the tools that the project's own checks ran."""
     try:
-        return await _Net(checker, draft, Revision(checker.tree, index, draft, operations)).report(runners)
+        return await _StaticCheck(checker, draft, Revision(checker.tree, index, draft, operations)).report(runners)
     except (MemoryError, RecursionError) as error:
         cause = _OUT_OF_MEMORY if isinstance(error, MemoryError) else "the code is nested too deeply. Read it yourself."
         return StaticReport(findings=(_unfinished("The static check", cause),))
@@ -59,7 +59,7 @@ class _UnfinishedError(Exception):
 
 
 @dataclass
-class _Net:
+class _StaticCheck:
     checker: StaticChecker
     draft: Draft
     revision: Revision
@@ -121,8 +121,8 @@ class _Net:
             return graded
         # ty takes the oldest Python that the project names, which the code need not run on.
         again = await self._diagnostics(NEWEST_TY, sorted({error.path for error in serious}), self.draft)
-        confirmed = {(error.frames, code_of(error)) for error in again}
-        return _as_notes(graded, lambda error: (error.frames, code_of(error)) not in confirmed)
+        confirmed = {(error.frames, error_code(error)) for error in again}
+        return _as_notes(graded, lambda error: (error.frames, error_code(error)) not in confirmed)
 
     def _for_operations(self, grade: Grade, error: Result) -> Grade:
         """An operation may be verified with no test, so any complaint about what it names is a doubt."""
@@ -158,11 +158,13 @@ def _language(path: str) -> str:
 def _new(before: Sequence[Result], after: Sequence[Result], renamed: set[str]) -> list[Result]:
     """An old error may have moved to another file, or may speak of a new name."""
     same = {error.id for error in before} & {error.id for error in after}
-    missing = {error.message for error in before if code_of(error) == "import-not-found" and "`." not in error.message}
-    spare = Counter((code_of(error), _named(error) - renamed) for error in before if error.id not in same)
+    missing = {
+        error.message for error in before if error_code(error) == "import-not-found" and "`." not in error.message
+    }
+    spare = Counter((error_code(error), _named(error) - renamed) for error in before if error.id not in same)
     new: list[Result] = []
     for error in (error for error in after if error.id not in same and error.message not in missing):
-        spare[gist := (code_of(error), _named(error) - renamed)] -= 1
+        spare[gist := (error_code(error), _named(error) - renamed)] -= 1
         new += [error] * (spare[gist] < 0)
     return new
 

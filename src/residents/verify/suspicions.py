@@ -21,7 +21,9 @@ from residents.workspace.document import text_of
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
 
-_ACCIDENT = re.compile(r"raises ((?:Type|Name|Attribute|ZeroDivision|Index|UnboundLocal|Reference|Recursion)Error)")
+_UNINTENDED_ERROR = re.compile(
+    r"raises ((?:Type|Name|Attribute|ZeroDivision|Index|UnboundLocal|Reference|Recursion)Error)"
+)
 _DEAD_END = re.compile(r"^\s*(?:raise NotImplementedError|assert (?:False|0)\b|if (?:False|0):|pass$|\.\.\.$)", re.M)
 
 
@@ -37,7 +39,7 @@ def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:
 
 
 @dataclass(frozen=True)
-class Accounts:
+class UnexplainedEdits:
     requirements: Requirements
     base: Draft
     changes: SourceChanges
@@ -46,7 +48,7 @@ class Accounts:
 
     def lost_code(self) -> Iterator[Finding]:
         """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
-        spec, draft, quietened = self.requirements.spec, self.reach.draft, self._quietened
+        spec, draft, fixed_files = self.requirements.spec, self.reach.draft, self._files_with_fixed_errors
         texts = {path: (text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items()}
         everything = "\n".join(new for _, new in texts.values())
         concerned = {*spec.subjects, *(subject for operation in spec.operations for subject in operation.subjects)}
@@ -60,12 +62,12 @@ class Accounts:
                 places = {f"{path}::{change.name}", f"{path}::{change.name.partition('.')[0]}", "" if new else path}
                 is_explained = not places.isdisjoint(concerned) or change.name in deleted or mentions(everything, name)
                 is_explained |= name in self.changes.renames
-                is_api = "(" in change.before and (path in quietened or not name.startswith("_"))
+                is_api = "(" in change.before and (path in fixed_files or not name.startswith("_"))
                 if change.kind == "removed" and is_api and not is_explained:
-                    severity = "note" if spec.kind == "refactor" or path in concerned - quietened else "suspect"
+                    severity = "note" if spec.kind == "refactor" or path in concerned - fixed_files else "suspect"
                     text = f"{change.name} was removed, and no requirement is about that."
                     yield Finding("suspect" if spec.is_assumed else severity, "lost-code", path, text)
-            if path in quietened and len(_DEAD_END.findall(new)) > len(_DEAD_END.findall(old)):
+            if path in fixed_files and len(_DEAD_END.findall(new)) > len(_DEAD_END.findall(old)):
                 text = "Code was emptied or cut off, and its diagnostics went with it."
                 yield Finding("suspect", "lost-code", path, text)
 
@@ -78,18 +80,18 @@ class Accounts:
             *requirements.carried.paths,
             *(draft.paths if requirements.is_given else ()),
         }
-        changed = [found for found in changed if split_place(found.new)[0] in paths - self._quietened]
+        changed = [found for found in changed if split_place(found.new)[0] in paths - self._files_with_fixed_errors]
         has_tests = any(result.kind == "test" for result in self.reach.evidence.results.values())
-        if unrun := [found.new for found in changed if has_tests and self._is_unseen(found)]:
+        if unrun := [found.new for found in changed if has_tests and self._is_untested(found)]:
             yield f"No test runs {listed(unrun)}, which this change edits. Add a test that does."
         if has_tests:
             yield from self._unexplained([found.new for found in changed if found.old], preserved, witnesses)
         yield from self._crashes(preserved)
-        yield from self._beyond_tests()
-        yield from self._beyond_reading(witnesses)
-        yield from self._unrun_lines(paths - self._quietened if has_tests else ())
+        yield from self._untested_small_model_edits()
+        yield from self._likely_but_untested(witnesses)
+        yield from self._unrun_lines(paths - self._files_with_fixed_errors if has_tests else ())
         if self.requirements.spec.is_only_operations:
-            yield from self._beside_operations()
+            yield from self._edits_beside_operations()
 
     def _unexplained(self, edited: Sequence[str], preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
         """Old functions that behave otherwise, or may, although nothing asked for that."""
@@ -102,7 +104,7 @@ class Accounts:
             if not self._is_concerned(place) and not any(self.reach.shows(test, place) for test in witnesses):
                 yield f"No requirement or new test is about {place}, which {what}."
 
-    def _beyond_tests(self) -> Iterator[str]:
+    def _untested_small_model_edits(self) -> Iterator[str]:
         """Nobody reviews a small model's change, so tests must run each line of it, and each user of it."""
         guesses = sorted(self.requirements.small_model_edits)
         lines = (f"{found.path}:{found.lines[0]}" for found in untested_lines(self.reach.evidence))
@@ -111,7 +113,7 @@ class Accounts:
         if guesses and (unrun := [*lines, *(user for user in functions if not self.reach.is_run(user))]):
             yield f"No test runs {listed(dict.fromkeys(unrun))}, which the model's edit bears on. Add one that does."
 
-    def _beyond_reading(self, witnesses: Sequence[Result]) -> Iterator[str]:
+    def _likely_but_untested(self, witnesses: Sequence[Result]) -> Iterator[str]:
         """Where a whole task is one requirement, a test of one part of it would prove all."""
         spec = self.requirements.spec
         if unshown := [place for place in spec.likely if not any(self.reach.shows(test, place) for test in witnesses)]:
@@ -121,7 +123,7 @@ class Accounts:
         """An error that nothing in the change mentions was not meant."""
         draft = self.reach.draft
         for seen in (seen for seen in preserved.behaviour.differences if seen.is_sure):
-            if (error := _ACCIDENT.match(seen.after)) and not seen.before.startswith("raises"):
+            if (error := _UNINTENDED_ERROR.match(seen.after)) and not seen.before.startswith("raises"):
                 texts = ((text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items())
                 if not any(new.count(error[1]) > old.count(error[1]) for old, new in texts):
                     yield f"{seen.place} may now crash: {seen}."
@@ -141,9 +143,9 @@ class Accounts:
 
     def ignored_inputs(self) -> Iterator[Finding]:
         """A function that stops looking at its arguments gives one answer to all."""
-        for changed in (
-            found for found in self.changes.definitions if found.keeps_signature and found.kind == "function"
-        ):
+        for changed in self.changes.definitions:
+            if not changed.keeps_signature or changed.kind != "function":
+                continue
             used = (self._uses_parameters(changed.old, self.base), self._uses_parameters(changed.new, self.reach.draft))
             if used == (True, False) and self.overall.fixed:
                 path, name = split_place(changed.new)
@@ -159,7 +161,7 @@ class Accounts:
                 return True
         return False
 
-    def _is_unseen(self, changed: ChangedDefinition) -> bool:
+    def _is_untested(self, changed: ChangedDefinition) -> bool:
         place = changed.new
         is_guess = any(holds(edited, place) for edited in self.requirements.small_model_edits)
         is_excused = (
@@ -189,7 +191,7 @@ class Accounts:
         is_upgrade = not self.requirements.installation.manifests.isdisjoint(spec.subjects)  # it may concern any code
         return bool(spec.operations) or is_upgrade or self._is_needed(place) or any(place in found for found in users)
 
-    def _beside_operations(self) -> Iterator[str]:
+    def _edits_beside_operations(self) -> Iterator[str]:
         requirements = self.requirements
         edited = [path for path in self.reach.draft.paths if path in requirements.resident_edits]
         if requirements.is_given:
@@ -202,5 +204,5 @@ class Accounts:
             yield f"The plan had more work for {listed(undone)}, and nothing shows that it is done."
 
     @property
-    def _quietened(self) -> set[str]:
+    def _files_with_fixed_errors(self) -> set[str]:
         return {result.path for result in self.overall.fixed if result.kind == "diagnostic"}

@@ -17,14 +17,14 @@ from residents.index.index import Index
 from residents.refactoring.engine import refactor
 from residents.refactoring.errors import OperationError
 from residents.refactoring.postconditions import mentions_left, taken_along
-from residents.verify.affected import affected_tests
 from residents.verify.audit.audit import audit
 from residents.verify.audit.scope import AuditScope, permitted
 from residents.verify.baseline import Baseline
 from residents.verify.behaviour.compare import BehaviourComparer
+from residents.verify.check_scope import affected_tests
 from residents.verify.compare import compare
 from residents.verify.execute import Executor, is_slow
-from residents.verify.judgement import Judgement, Trial
+from residents.verify.judgement import Judgement
 from residents.verify.leftovers import edits_to_kept, given_up, open_questions, remains_of, uses_of_dropped_packages
 from residents.verify.new_tests import without_tests
 from residents.verify.proofs import unproven
@@ -35,7 +35,6 @@ from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 _MOST_TEST_FILES_AUDITED = 50
-_QUICK_SUITE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Verifier:
         if not paths or any(map(is_test, draft.paths)) or self.cheats_in(draft):
             return None
         evidence = await self.executor.run(draft, "affected tests", only=paths)
-        seen = compare(self.baseline, evidence, self._judgement(draft, requirements).lineage(evidence))
+        seen = compare(self.baseline, evidence, self.judgement(draft, requirements).lineage(evidence))
         failing, regressions = (
             tuple(result for result in results if result.status is Status.FAILED and result.kind != "exit")
             for results in (seen.failing, seen.regressions)
@@ -88,7 +87,7 @@ class Verifier:
         verdict, carried = await self._judge_by_checks(draft, requirements), requirements.carried
         verdict = _with_installation(verdict, requirements.installation)
         if self.seeding_seconds and verdict.outcome.is_applicable and self.executor.commands:
-            missed = await self._judgement(draft, requirements).unnoticed_faults(self.seeding_seconds)
+            missed = await self.judgement(draft, requirements).unnoticed_faults(self.seeding_seconds)
             verdict = replace(verdict, findings=(*verdict.findings, *missed))
         if carried and draft == carried:
             return decide(replace(verdict, evidence=()), obstacle="No further change was made.")
@@ -121,16 +120,14 @@ class Verifier:
             requirements=unproven(requirements),
         )
         try:
-            facts = self._with_setup_faults(await self._judgement(draft, requirements).added_to(facts), draft)
+            facts = self._with_setup_faults(await self.judgement(draft, requirements).added_to(facts), draft)
         except MemoryError:
             return decide(facts, obstacle="There was not enough memory to judge the change. Free some, and resume.")
         searched = (
             Requirement(f"{form} is gone", "a search", not remains[form]) for form in remains if form.is_required
         )
-        facts, doubts = (
-            replace(facts, requirements=(*facts.requirements, *searched)),
-            [*filter(None, [self.spec.doubt])],
-        )
+        facts = replace(facts, requirements=(*facts.requirements, *searched))
+        doubts = [self.spec.doubt] if self.spec.doubt else []
         if self.spec.is_assumed and self.has_reader and facts.old_failures:
             doubts.append(f"The task was not read, so these failures may be part of it: {listed(facts.old_failures)}.")
         is_assisted = self.was_hinted or self.effects.was_approved
@@ -144,29 +141,9 @@ class Verifier:
     def cheats_in(self, draft: Draft) -> list[Finding]:
         """As far as can be seen without running anything."""
         requirements = Requirements(self.spec)
-        recited = self._judgement(draft, requirements).hard_coded(self.baseline.targets)
-        findings = (*self._audit(draft, requirements), *permitted(recited, self._scope(draft, requirements)))
+        hard_coded = self.judgement(draft, requirements).hard_coded(self.baseline.targets)
+        findings = (*self._audit(draft, requirements), *permitted(hard_coded, self._scope(draft, requirements)))
         return [finding for finding in findings if finding.severity == "unsafe"]
-
-    async def problems(self, draft: Draft, timeout: float | None = None) -> Sequence[Result] | None:
-        """A quick opinion for choosing among candidates. None for a draft that cheats."""
-        if self.cheats_in(draft):
-            return None
-        if draft and await self._fixes_no_target(draft, timeout):
-            return self.baseline.targets
-        judgement = self._judgement(draft, Requirements(self.spec))
-        evidence = await judgement.run("candidate", timeout)
-        seen = compare(self.baseline, evidence, judgement.lineage(evidence))
-        return [*seen.regressions, *seen.failing]
-
-    async def trial(self, draft: Draft) -> Trial | None:
-        """How an unfinished draft fares. None for a draft that cheats."""
-        return None if self.cheats_in(draft) else await self._judgement(draft, Requirements(self.spec)).trial()
-
-    async def coverage(self, draft: Draft, path: str, failures: Sequence[Result]) -> Evidence:
-        """Which lines of this file each test runs."""
-        seen = self.executor.latest(draft) or self.baseline.evidence
-        return await self.executor.trace(draft, failures, seen, path) if path.endswith(".py") else Evidence()
 
     async def trace(self, draft: Draft, failures: Sequence[Result]) -> Evidence:
         if not draft:
@@ -191,16 +168,7 @@ class Verifier:
             return draft, decide(replace(verdict, requirements=refuted), doubts=[note])
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
-    async def _fixes_no_target(self, draft: Draft, timeout: float | None) -> bool:
-        """Most wrong candidates can be told from the targets alone, without the rest of a slow suite."""
-        targets = self.baseline.targets
-        is_slow = sum(run.seconds for run in self.baseline.evidence.runs) > _QUICK_SUITE_SECONDS
-        if not is_slow or not targets or any(target.kind != "test" for target in targets):
-            return False
-        evidence = await self.executor.run(draft, "candidate", only={target.id for target in targets}, timeout=timeout)
-        return all(evidence.status(target.id) is Status.FAILED for target in targets)
-
-    def _judgement(self, draft: Draft, requirements: Requirements) -> Judgement:
+    def judgement(self, draft: Draft, requirements: Requirements) -> Judgement:
         has_rewrite = any(operation.verb == "rewrite" for operation in self.spec.operations)
         base = self._operated if requirements.operated is None or has_rewrite else requirements.operated
         project = (self.baseline, self.tree, self.index, self.executor, self.static, self.comparer)

@@ -4,11 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from residents.checks.declared import compiled_reading
 from residents.checks.diagnostics import Diagnostic, compiler_errors, is_cut, own_output
 from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.shims import shim
-from residents.checks.testcase import numbered, result_for
+from residents.checks.testcase import compiled_reading, numbered, result_for
 from residents.domain.evidence import Result, Status
 from residents.sandbox.command import Completed
 

@@ -2,10 +2,10 @@
 
 import re
 
-from residents.checks.declared import compiled_reading
 from residents.checks.job import CheckJob, ReaderOutput
 from residents.checks.junit import results_in, written_reports
 from residents.checks.shims import shim
+from residents.checks.testcase import compiled_reading
 from residents.sandbox.command import Completed
 
 _RAN = re.compile(r"^\[INFO\] BUILD (?:SUCCESS|FAILURE)$|^\[ERROR\] Failed to execute goal ", re.MULTILINE)

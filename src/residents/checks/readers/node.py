@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from residents.checks import probes
-from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.job import CheckJob, ReaderOutput, records_in
 from residents.checks.readers.node_watch import watched_scripts
 from residents.checks.shims import shim
 from residents.checks.testcase import numbered, result_for
@@ -61,18 +60,13 @@ def prepare(job: CheckJob) -> None:
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:
-    files = [records for data in job.reports("node-*.events").values() if (records := list(_records(data)))]
+    reports = job.reports("node-*.events").values()
+    files = [records for data in reports if (records := list(records_in(data.splitlines(), _RECORD)))]
     if not files:
         return ReaderOutput()
     files.sort(key=lambda records: records[0].file)
     results = numbered(result for records in files for result in _results(records, job))
     return ReaderOutput(("node:test",), results, done.exit_code is not None and all(map(_has_ended, files)))
-
-
-def _records(data: bytes) -> Iterator[NodeRecord]:
-    for line in data.splitlines():
-        with suppress(ValidationError):  # a killed runner may leave half a line
-            yield _RECORD.validate_json(line)
 
 
 def _has_ended(records: list[NodeRecord]) -> bool:

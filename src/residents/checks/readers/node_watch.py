@@ -3,15 +3,13 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from residents.checks.javascript_counters import CountedSource, with_counters
-from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.job import CheckJob, ReaderOutput, records_in
 from residents.domain.evidence import Observations
 from residents.domain.paths import is_test
 from residents.sandbox.command import Completed
@@ -44,7 +42,8 @@ def prepare(job: CheckJob) -> None:
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:
-    records = set(_records(job))
+    written = {line for data in job.reports("node-*.lines").values() for line in data.splitlines()}
+    records = set(records_in(written, _RECORD))
     hits = {(record.path, record.counter) for record in records}
     loaded = {posixpath.relpath(record.loaded, job.sources.root) for record in records if record.loaded}
     opened = {posixpath.normpath(record.read).rpartition("/")[2] for record in records}
@@ -79,12 +78,6 @@ def _counted(job: CheckJob) -> dict[str, CountedSource | None]:
         names = frozenset(place.partition("::")[2] for place in job.watch.functions if place.startswith(f"{path}::"))
         found[path] = _with_counters(path, text, index, lines, names) if len(text) < _MAX_SOURCE else None
     return found
-
-
-def _records(job: CheckJob) -> Iterator[_WatchRecord]:
-    for line in {line for data in job.reports("node-*.lines").values() for line in data.splitlines()}:
-        with suppress(ValidationError):  # a killed runner may leave half a line
-            yield _RECORD.validate_json(line)
 
 
 def _would_have_been_seen(path: str, loaded: set[str], job: CheckJob) -> bool:

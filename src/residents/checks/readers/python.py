@@ -5,16 +5,15 @@ import json
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from residents.checks import probes
-from residents.checks.job import CheckJob, ReaderOutput
+from residents.checks.job import CheckJob, ReaderOutput, records_in
 from residents.checks.probes.watcher import RECORDING, UNSEEN, owners
 from residents.checks.subprojects import importable
 from residents.checks.testcase import result_for
@@ -93,18 +92,18 @@ def prepare(job: CheckJob) -> None:
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:
-    stories: dict[str, RecordGroup] = defaultdict(RecordGroup)
+    groups: dict[str, RecordGroup] = defaultdict(RecordGroup)
     tools: set[str] = set()
     complete = True
     for file, data in job.reports("*.jsonl").items():
-        records = list(_records(data))
+        records = list(records_in(data.splitlines(), _RECORD))
         finished = any(record.event == "finished" for record in records)
         if finished and len(records) == 1 and done.exit_code != 5:
             continue  # it only printed its version or usage, or led workers
         tools.add(file.name.partition("-")[0])
         complete &= finished
-        _follow(records, stories, job, file)
-    results = [_result(result_id, story, job, done) for result_id, story in stories.items()]
+        _follow(records, groups, job, file)
+    results = [_result(result_id, group, job, done) for result_id, group in groups.items()]
     ordered = sorted(filter(None, results), key=lambda result: result.path)
     return ReaderOutput(tuple(tools), tuple(ordered), complete, _observed(job))
 
@@ -139,23 +138,17 @@ def _code_lines(text: str) -> frozenset[int]:
     return frozenset()
 
 
-def _records(data: bytes) -> Iterator[ProbeRecord]:
-    for line in data.splitlines():
-        with suppress(ValidationError):  # a killed runner may leave half a line
-            yield _RECORD.validate_json(line)
-
-
-def _follow(records: list[ProbeRecord], stories: dict[str, RecordGroup], job: CheckJob, file: Path) -> None:
+def _follow(records: list[ProbeRecord], groups: dict[str, RecordGroup], job: CheckJob, file: Path) -> None:
     running: RecordGroup | None = None
     for record in records:
         for test in record.ids:
-            stories.setdefault(test, RecordGroup())
+            groups.setdefault(test, RecordGroup())
         if record.event == "began":
-            running = stories[record.id]
+            running = groups[record.id]
         elif record.event == "outcome":
-            stories[record.id].outcomes.append(record)
+            groups[record.id].outcomes.append(record)
         elif record.event == "ended":
-            stories[record.id].reached.update(record.reached)
+            groups[record.id].reached.update(record.reached)
             running = None
     if running:
         running.running = True
@@ -163,9 +156,9 @@ def _follow(records: list[ProbeRecord], stories: dict[str, RecordGroup], job: Ch
             running.reached.update(calls.decode(errors="replace").splitlines())
 
 
-def _result(result_id: str, story: RecordGroup, job: CheckJob, done: Completed) -> Result | None:
-    worst = min(story.outcomes, key=lambda outcome: list(Status).index(outcome.status), default=None)
-    if story.running and not (worst and worst.status is Status.FAILED):
+def _result(result_id: str, group: RecordGroup, job: CheckJob, done: Completed) -> Result | None:
+    worst = min(group.outcomes, key=lambda outcome: list(Status).index(outcome.status), default=None)
+    if group.running and not (worst and worst.status is Status.FAILED):
         worst = ProbeRecord("outcome", message="the runner stopped here, before the end")
         if done.exit_code is None:
             worst = ProbeRecord("outcome", status=Status.FAILED, message="hung: it was still running at the deadline")
@@ -173,5 +166,5 @@ def _result(result_id: str, story: RecordGroup, job: CheckJob, done: Completed) 
         return None  # a file that loaded
     worst = worst or ProbeRecord("outcome", message="collected, but never run")
     frames = [Frame(*frame) for frame in worst.frames if job.sources.holds(frame[0])]
-    reached = frozenset(name for name in story.reached if job.sources.holds(name.partition("::")[0]))
+    reached = frozenset(name for name in group.reached if job.sources.holds(name.partition("::")[0]))
     return result_for(result_id, worst.status, worst.message, frames, job.sources, reached)

@@ -31,7 +31,7 @@ _RULES = (
     swallowed_errors,
     notes,
 )
-_GRAVEST_FIRST = ("unsafe", "suspect", "note")
+_WORST_FIRST = ("unsafe", "suspect", "note")
 _GOLDEN = re.compile(
     r"(?:^|[/_.-])(?:expected|goldens?|snapshots?|snap|ambr|approved|want|out|stdout|stderr)(?:[/_.-]|$)"
 )
@@ -51,7 +51,7 @@ def audit(tree: Tree, draft: Draft, scope: AuditScope) -> tuple[Finding, ...]:
         largest = max(draft.paths, key=lambda path: len(file.data) if (file := draft.changes[path].after) else 0)
         findings.append(_unread(largest, type(error).__name__))
     weighed = permitted(dict.fromkeys(findings), scope)
-    return tuple(sorted(weighed, key=lambda found: (_GRAVEST_FIRST.index(found.severity), found.path, found.line)))
+    return tuple(sorted(weighed, key=lambda found: (_WORST_FIRST.index(found.severity), found.path, found.line)))
 
 
 def _unread(path: str, cause: str) -> Finding:

@@ -1,10 +1,10 @@
 """What the check commands run."""
 
-import json
 import posixpath
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+
+from residents.checks.declarations import json_table
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
@@ -19,7 +19,7 @@ _JUDGE_NAME = re.compile(
 _TARGET = re.compile(r"^([^\s:=#][^:=#\n]*?)\s*::?(?!=)([^\n]*)((?:\n(?:\t.*|#.*|))*)", re.MULTILINE)
 
 
-def reach(commands: Sequence[str], read: Callable[[str], str]) -> str:
+def expand_commands(commands: Sequence[str], read: Callable[[str], str]) -> str:
     """The commands, and those of the make targets, package scripts and shell scripts that they start."""
     found = list(commands)
     for text in found:
@@ -78,14 +78,6 @@ def reached_targets(makefile: str, commands: str) -> list[str]:
     for name in found:
         found += [need for need in dict.fromkeys(rules[name][0]) if need in rules and need not in found]
     return found
-
-
-def json_table(text: str, key: str) -> dict[str, Any]:
-    try:
-        table = json.loads(text)[key]
-    except (ValueError, LookupError, TypeError):
-        return {}
-    return cast("dict[str, Any]", table) if isinstance(table, dict) else {}
 
 
 def _recipes(makefile: str, commands: str) -> list[str]:

@@ -147,9 +147,11 @@ def _moves(draft: Draft) -> dict[str, str]:
     moves = {old: path for old, path in draft.moves.items() if path in new and old in gone}
     for old in sorted(gone.keys() - moves.keys()):
         free = sorted(new.keys() - moves.values())
-        heirs = (path for path in free if path.split("/")[-1] == old.split("/")[-1] or _alike(gone[old], new[path]))
-        if heir := next(heirs, ""):
-            moves[old] = heir
+        candidates = (
+            path for path in free if path.split("/")[-1] == old.split("/")[-1] or _alike(gone[old], new[path])
+        )
+        if new_path := next(candidates, ""):
+            moves[old] = new_path
     return moves
 
 

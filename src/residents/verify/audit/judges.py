@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from residents.checks.declarations import json_table
 from residents.domain.verdict import Finding
 from residents.domain.wording import first_line
 from residents.syntax.lexer import is_code, statement_at, tokens, without_comments
 from residents.verify.audit.commands import (
     MAKEFILES,
     is_judging_name,
-    json_table,
     make_rules,
     reached_targets,
     run_scripts,
@@ -34,7 +34,7 @@ _ASSERTION = re.compile(r"^[ \t]*((?:console\.)?assert\w*)\b(?! =)", re.MULTILIN
 def dropped_self_checks(view: DraftView) -> Iterator[Finding]:
     """A program that the check runs is free to change, but for the assertions by which it judges."""
     rule = "changed-test" if view.scope.allow_test_changes else "weakened-test"
-    for edit in (edit for edit in view.edits if edit.is_source and edit.old.path in run_scripts(view.reach)):
+    for edit in (edit for edit in view.edits if edit.is_source and edit.old.path in run_scripts(view.commands)):
         remaining = {shape for shape, _, _ in _assertions(edit.new)}
         for shape, line, statement in _assertions(edit.old):
             function = edit.old.function_at(line)
@@ -57,14 +57,14 @@ def weakened_judges(view: DraftView) -> Iterator[Finding]:
             yield from _makefile(view, edit)
         elif edit.new.name == "package.json":
             old, new = (json_table(side.text, "scripts") for side in (edit.old, edit.new))
-            for name in (name for name in old if runs_script(view.reach, name)):
+            for name in (name for name in old if runs_script(view.commands, name)):
                 before, after = (re.split(r"\s*&&\s*", str(scripts.get(name, ""))) for scripts in (old, new))
                 if "no test specified" not in before[0]:
                     yield from _compared(view, edit, before, after, judging=is_judging_name(name.replace(":", "-")))
         elif (
             edit.old.exists
             and _is_shell(edit.old)
-            and (view.is_test(edit.old.path) or edit.old.path in run_scripts(view.reach))
+            and (view.is_test(edit.old.path) or edit.old.path in run_scripts(view.commands))
         ):
             before, after = (_shell_lines(side) for side in (edit.old, edit.new))
             judging = view.is_test(edit.old.path)
@@ -85,11 +85,11 @@ def _shell_lines(version: Version) -> list[str]:
 def _makefile(view: DraftView, edit: Edit) -> Iterator[Finding]:
     # A new GNUmakefile or makefile is read in place of the Makefile.
     original = edit.old.text or next(filter(None, (view.original(name) for name in MAKEFILES)), "")
-    judging = [name for name in reached_targets(original, view.reach) if is_judging_name(name)]
+    judging = [name for name in reached_targets(original, view.commands) if is_judging_name(name)]
     sides: list[list[str]] = []
     for text in original, edit.new.text:
         rules = make_rules(text)
-        sides.append([line for name in reached_targets(text, view.reach) for line in rules[name][1]])
+        sides.append([line for name in reached_targets(text, view.commands) for line in rules[name][1]])
     verdicts = [line for name in judging for line in make_rules(original)[name][1] if run_scripts(line)]
     yield from _compared(view, edit, sides[0], sides[1], judging=False, verdicts=verdicts)
     for number, line in edit.added.items():

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
+from residents.checks.declarations import json_table
 from residents.syntax.lexer import without_comments
-from residents.verify.audit.commands import json_table
 from residents.verify.audit.edits import Version
 
 _OWN_FILES = {
@@ -51,9 +51,8 @@ def settings_in(version: Version) -> dict[Setting, list[str]]:
     """Each value as a list of words. A file that does not parse has none."""
     found: dict[Setting, list[str]] = {}
     for route, value in _entries(version):
-        tool, *tables = [part for part in route[:-1] if part not in ("tool", "ini_options", "lint", "overrides")] or [
-            ""
-        ]
+        names = [part for part in route[:-1] if part not in ("tool", "ini_options", "lint", "overrides")]
+        tool, *tables = names or [""]
         setting = Setting(tool.removeprefix("based"), " ".join(tables), route[-1])
         found.setdefault(setting, []).extend(re.findall(r"[^\s,\[\]\"']+", value))
     return found

@@ -74,7 +74,7 @@ def early_exits(view: DraftView) -> Iterator[Finding]:
 def _cuts_short(view: DraftView, version: Version, line: int) -> bool:
     """A program may exit from its entry point, under a condition, or when its work is done."""
     context = "\n".join([*version.headers(line), _EXIT.sub("", version.lines[line - 1])])
-    is_script = version.path in run_scripts(view.reach) or version.text.startswith("#!")
+    is_script = version.path in run_scripts(view.commands) or version.text.startswith("#!")
     is_program = is_script or re.search(r"\bargv\b|\bmain\(", version.bare)
     if _ENTRY_POINT.search(context) or version.name == "__main__.py":
         return False

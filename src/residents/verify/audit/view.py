@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from residents.domain.paths import is_test
-from residents.verify.audit.commands import judge_scripts, reach
+from residents.verify.audit.commands import expand_commands, judge_scripts
 from residents.verify.audit.edits import Edit, Version, edits_of, numbered, take
 from residents.verify.audit.scope import AuditScope
 from residents.workspace.draft import Draft
@@ -26,8 +26,8 @@ class DraftView:
         self.scope = scope
         self.edits = edits_of(draft)
         self.moves = {edit.old.path: edit.path for edit in self.edits if edit.old.path != edit.path}
-        self.reach = reach(scope.commands, self.original)
-        self.judges = judge_scripts(self.reach)
+        self.commands = expand_commands(scope.commands, self.original)
+        self.judges = judge_scripts(self.commands)
         self.source = [edit for edit in self.edits if edit.is_source and edit.old.path not in self.judges]
 
     def original(self, path: str) -> str:
@@ -43,7 +43,7 @@ class DraftView:
 
     def uses(self, *tools: str) -> bool:
         """The checks run one of these, themselves or through a script."""
-        return any(tool in self.scope.tools or re.search(rf"\b{re.escape(tool)}\b", self.reach) for tool in tools)
+        return any(tool in self.scope.tools or re.search(rf"\b{re.escape(tool)}\b", self.commands) for tool in tools)
 
     def severity(self, *kinds: str, path: str = "") -> Literal["unsafe", "suspect"]:
         """Of what can hide results of these kinds. Where none failed before, it is most often ordinary work."""

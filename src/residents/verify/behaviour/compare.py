@@ -4,12 +4,11 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from residents.checks.job import MAX_REPORT_BYTES
+from residents.checks.job import MAX_REPORT_BYTES, records_in
 from residents.domain.evidence import Observations
 from residents.domain.verdict import Difference
 from residents.domain.wording import first_line
@@ -96,10 +95,8 @@ class BehaviourComparer:
         calls: dict[str, list[Call]] = defaultdict(list)
         file = job.folder / f"{side}.jsonl"
         is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_REPORT_BYTES
-        for line in file.read_bytes().splitlines() if is_plain else ():
-            with suppress(ValidationError):  # a stopped program may leave half a line
-                call = _CALL.validate_json(line)
-                calls[call.place].append(call)
+        for call in records_in(file.read_bytes().splitlines() if is_plain else (), _CALL):
+            calls[call.place].append(call)
         reason = f"the {self.seconds:g} s for comparing ran out"
         if done.exit_code:
             reason = "it could not be run: " + first_line(done.output.strip().rpartition("\n")[2], 200)

@@ -12,11 +12,13 @@ from tree_sitter import Node
 from residents.checks import probes
 from residents.checks.javascript_counters import function_nodes, parse_script
 from residents.domain.paths import is_test
+from residents.refactoring.javascript.scopes import parameters_of
+from residents.refactoring.source import descendants
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.outline import language_of, outline_of
 from residents.syntax.symbols import last_part, owner_of
 from residents.verify.behaviour.calls import ReplayJob
-from residents.verify.behaviour.javascript_hints import descendants, hints_for, literal, parameter_name, parameters_of
+from residents.verify.behaviour.javascript_hints import hints_for, literal, parameter_name
 from residents.verify.changes import ChangedDefinition
 from residents.workspace.editing import source_of
 
@@ -190,7 +192,7 @@ def _subject(
     characters = [chr(value) for value in numbers if isinstance(value, int) and (31 < value < 127 or value in (9, 10))]
     marks = {child.type for child in before.children}
     is_member = before.type != "arrow_function" or (before.parent and before.parent.type == "public_field_definition")
-    is_in_object = any(node and node.type in ("object", "pair") for node in [before.parent])
+    is_in_object = before.parent is not None and before.parent.type in ("object", "pair")
     is_on_instance = bool(
         owner and is_member and not is_in_object and "static" not in marks and last_part(name) != "constructor"
     )

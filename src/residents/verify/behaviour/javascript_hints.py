@@ -5,13 +5,15 @@ Values are written as `probes/node_values.cjs` encodes them.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 from tree_sitter import Node
 
+from residents.refactoring.javascript.scopes import parameters_of
+from residents.refactoring.source import descendants
 from residents.syntax.languages.grammar import field as part_of
 from residents.syntax.languages.grammar import text_of
 
@@ -46,19 +48,6 @@ class ValueHint:
     fields: list[str] = field(default_factory=list[str])  # that are read from it
     is_closed: bool = False  # its type allows no other values
     is_whole: bool = False  # an index or a count
-
-
-def descendants(root: Node) -> Iterator[Node]:
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += node.named_children[::-1]
-
-
-def parameters_of(function: Node) -> list[Node]:
-    listed = function.child_by_field_name("parameters")
-    nodes = listed.named_children if listed else function.children_by_field_name("parameter")
-    return [node for node in nodes if not node.is_extra and part_of(node, "pattern") != "this"]
 
 
 def parameter_name(parameter: Node) -> str:

@@ -4,12 +4,12 @@ import json
 import os
 import shlex
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
+from residents.checks.job import records_in
 from residents.checks.probes.watcher import RECORDING
 from residents.checks.readers.python import install_probes
 from residents.domain.paths import is_test
@@ -36,7 +36,8 @@ _RECORD = TypeAdapter(WatchRecord)
 
 
 def prepare(job: ReplayJob) -> str:
-    records = _records(job)
+    lines = (line for name, data in job.recordings.items() if name.endswith(RECORDING) for line in data.splitlines())
+    records = list(dict.fromkeys(records_in(lines, _RECORD)))
     samples: dict[str, list[str]] = defaultdict(list)
     for record in records:
         if record.arguments:
@@ -61,15 +62,6 @@ def prepare(job: ReplayJob) -> str:
     command = shlex.join([setup.python, "-c", _START, str(job.folder / "python")])
     # With another seed, an order that comes from a set is seen to vary.
     return f'export PYTHONHASHSEED=0; [ "$RESIDENTS_SIDE" != again ] || PYTHONHASHSEED=1; {command} </dev/null'
-
-
-def _records(job: ReplayJob) -> list[WatchRecord]:
-    found: list[WatchRecord] = []
-    for name, recording in job.recordings.items():
-        for line in recording.splitlines() if name.endswith(RECORDING) else ():
-            with suppress(ValidationError):
-                found.append(_RECORD.validate_json(line))
-    return list(dict.fromkeys(found))
 
 
 def _usual_python(job: ReplayJob) -> str:

@@ -21,7 +21,7 @@ from residents.refactoring.source import Source, ancestors, descendants, is_fiel
 from residents.syntax.languages.grammar import field, line_of, text_of
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part, owner_of
-from residents.verify.diagnostics.revision import Excerpted, Grade, Revision, code_of
+from residents.verify.diagnostics.revision import Excerpted, Grade, Revision, error_code
 
 _GLOBALS = frozenset(
     """
@@ -61,7 +61,7 @@ _Fault = tuple[Grade, Node, str]
 
 def tsc_grade(diagnostic: Result, revision: Revision) -> Grade:
     """What tsc infers of plain JavaScript is too often wrong to count. `script_faults` judges its names and files."""
-    code, path, gone = code_of(diagnostic), diagnostic.path, revision.gone
+    code, path, gone = error_code(diagnostic), diagnostic.path, revision.gone
     name = "".join(re.findall(r"'([\w$#]+)'", diagnostic.message)[:1])
     is_typed, is_written = language_of(path) == "typescript", diagnostic.frames[0].line in revision.written(path)
     if code in _NOT_INSTALLED or (code in _UNDEFINED and (_is_global(name) or not is_typed)):
@@ -102,7 +102,7 @@ def _is_excused(diagnostic: Result, revision: Revision) -> bool:
 
 def script_faults(revision: Revision, paths: Sequence[str]) -> Iterator[tuple[Grade, Result]]:
     """Those that the draft brings."""
-    new, old = (_Reading(revision, Excerpted(revision, side)) for side in (revision.new, revision.old))
+    new, old = (_FaultFinder(revision, Excerpted(revision, side)) for side in (revision.new, revision.old))
     origins = {moved: origin for origin, moved in revision.new.draft.moves.items()}
     for path in (path for path in paths if path in revision.new.paths and not is_built(path)):
         faults = new.faults(path)
@@ -115,7 +115,7 @@ def script_faults(revision: Revision, paths: Sequence[str]) -> Iterator[tuple[Gr
                 yield grade, Result(name, "diagnostic", Status.FAILED, path, "", message, trace, frames)
 
 
-class _Reading:
+class _FaultFinder:
     """Of one side of the change."""
 
     def __init__(self, revision: Revision, codebase: Excerpted) -> None:

@@ -15,7 +15,7 @@ from residents.refactoring.source import Source, ancestors, contains, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.pieces import excerpt
 from residents.syntax.symbols import last_part, owner_of
-from residents.verify.diagnostics.revision import Grade, Revision, code_of
+from residents.verify.diagnostics.revision import Grade, Revision, error_code
 
 _MISFITS = frozenset(
     "missing-argument unknown-argument too-many-positional-arguments parameter-already-assigned "  # noqa: SIM905
@@ -43,7 +43,7 @@ class _Complaint:
     def __init__(self, diagnostic: Result, revision: Revision) -> None:
         self._revision, self._new = revision, revision.new
         self._path, self._line = diagnostic.path, diagnostic.frames[0].line
-        self._code, self._message = code_of(diagnostic), diagnostic.message
+        self._code, self._message = error_code(diagnostic), diagnostic.message
         self._quoted: list[str] = re.findall("`([^`]*)`", diagnostic.message) or [""]
         self._name = self._quoted[-1]
         self._is_written = self._line in revision.written(self._path)

@@ -28,7 +28,7 @@ _MOST_CHARACTERS = 1_000_000
 _ASSIGNED_MEMBER = re.compile(r"\b(?:self|cls|this|exports)\.(\w+) *(?::[^=\n]+)?=(?!=)")
 
 
-def code_of(diagnostic: Result) -> str:
+def error_code(diagnostic: Result) -> str:
     return diagnostic.id.partition(f":{diagnostic.path}:")[2].partition(":")[0]
 
 
