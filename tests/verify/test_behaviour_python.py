@@ -212,8 +212,8 @@ async def test_what_varies_or_does_harm_is_skipped_and_the_rest_is_compared(proj
     kept = write(tmp_path / "project", {"kept.txt": "mine"}) / "kept.txt"
     found = await compared_cases(project, cases, kind="none")
     assert {place.removeprefix("shop.py::"): reason for place, reason in found.skipped.items()} == {
-        "stamp": "its results vary by themselves",
-        "order": "its results vary by themselves",
+        "stamp": "its results vary from call to call",
+        "order": "its results vary from call to call",
         "save": "it writes or deletes files",
         "remove": "it writes or deletes files",
         "start": "it starts or stops programs",

@@ -174,7 +174,7 @@ def test_a_refactoring_is_judged_by_old_and_new_behaviour(tmp_path, reading, bod
 
 def test_a_refactoring_that_could_not_be_compared_is_a_doubt(tmp_path):
     result = judged(tmp_path, "Simplify total", KEEP_TOTAL, {"shop.py": block(LOOP, "    return sum(prices)")})
-    assert (result.outcome, "were not compared" in result.reason) == (UNVERIFIED, True)
+    assert (result.outcome, "could not be compared" in result.reason) == (UNVERIFIED, True)
 
 
 @pytest.mark.behaviour
@@ -324,3 +324,11 @@ def test_a_test_may_go_with_the_option_that_it_used(tmp_path):
     }
     result = judged(tmp_path, "Drop ounces", require("units.py::grams"), edits, files)
     assert (result.outcome, len(result.verdict.expectations)) == (UNVERIFIED, 1)
+
+
+@pytest.mark.parametrize(("task", "is_missing"), [("Add median to shop.py", True), ("Add a middle price", False)])
+def test_a_definition_is_missing_only_if_the_user_named_it(tmp_path, task, is_missing):
+    reading = require("shop.py::median", "median gives the middle price")
+    result = judged(tmp_path, task, reading, {"shop.py": block(LOOP, "    return sum(prices)")})
+    assert result.outcome == ("failed" if is_missing else UNVERIFIED)
+    assert ("median was asked for" in result.verdict.reason) == is_missing

@@ -27,7 +27,7 @@ _MOST_CHECKS = 20
 
 
 def detect_checks(tree: Tree) -> list[str]:
-    """One that is not set up here is left out, unless there is no other: then the baseline says why."""
+    """A check whose tools are missing is left out, unless there is no other: then the baseline reports the cause."""
     projects, ready, faults = subprojects(tree), list[str](), list[SetupError]()
     for project in _python_projects(projects):
         try:
@@ -55,7 +55,7 @@ def first_checks(tree: Tree) -> list[str]:
 
 
 def _python_projects(projects: list[SubProject]) -> list[SubProject]:
-    """One that lies within another is tested apart only if it has an environment of its own."""
+    """A project inside another is tested separately only if it has its own environment."""
     apart = [
         project
         for project in projects[1:]
@@ -94,7 +94,7 @@ def _python_checks(project: SubProject) -> list[str]:
 
 
 def _prefix(files: Collection[str]) -> str:
-    """Only the tree's own src/ comes before a copy that is installed."""
+    """Put the project's src/ on the path, ahead of any installed copy."""
     in_src = "src/__init__.py" not in files and any(path.startswith("src/") and path.endswith(".py") for path in files)
     return 'PYTHONPATH="$PWD/src" ' if in_src else ""
 
@@ -121,7 +121,7 @@ def _with_pytest(project: SubProject) -> PythonInterpreter:
 
 
 def _discovery(test: str, files: set[str]) -> str:
-    """unittest looks only into packages, so it must start at the nearest folder that is none."""
+    """The arguments that find this test. unittest searches only packages, so it starts at the nearest plain folder."""
     path = PurePosixPath(test)
     start = next((folder for folder in path.parents if f"{folder}/__init__.py" not in files), PurePosixPath())
     words = ["discover"]

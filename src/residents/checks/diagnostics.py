@@ -44,7 +44,7 @@ def is_cut(done: Completed) -> bool:
 
 
 def compiler_errors(tool: str, found: Iterable[Diagnostic], job: CheckJob, done: Completed) -> ReaderOutput:
-    """Never complete, since a build stops early. No tool is named, since a compiler that is content says nothing."""
+    """Incomplete if there are errors, since a build stops early. Names no tool, since a clean build prints nothing."""
     results = reading(tool, found, job, done).results if done.exit_code != 0 else ()
     return ReaderOutput(results=results, complete=not results)
 

@@ -94,7 +94,7 @@ def sandbox_hint(result: Result) -> str:
     # An assertion that compares such words did not meet them.
     text = "" if re.match(r"AssertionError|assert ", result.message) else result.message
     if "Invalid cross-device link" in text or re.search(r"\bEXDEV\b", text):
-        return "The overlay cannot rename a folder of the tree: pass --sandbox bubblewrap-copy."
+        return "The sandbox's overlay cannot rename a project folder: pass --sandbox bubblewrap-copy."
     if "<tmp>/<tmp>" in result.message and re.search(rf"{re.escape(str(Path.home()))}(?![\w-])", result.message):
         return "The sandbox has an empty home of its own: pass --allow-env HOME."
     if NO_NETWORK.search(text):
@@ -120,7 +120,7 @@ def _path_hint(line: str) -> str:
     if re.search(r"No such file or directory|\bENOENT\b|: not found", line) and nearest == paths[0]:
         return f"The sandbox hides {nearest}: pass --allow-read {shlex.quote(nearest)}."
     if re.search(r"Permission denied|Operation not permitted", line) and os.access(nearest, os.W_OK):
-        return f"The sandbox guards {nearest}: pass --allow-read or --allow-write {shlex.quote(nearest)}."
+        return f"The sandbox denies access to {nearest}: pass --allow-read or --allow-write {shlex.quote(nearest)}."
     return ""
 
 

@@ -1,4 +1,4 @@
-"""The formatters and import sorters that a project has configured, held to the lines that a draft changes."""
+"""Runs the formatters and import sorters that a project has configured, on only the lines that a draft changes."""
 
 import posixpath
 import re
@@ -104,7 +104,7 @@ def near_changes(path: str, before: str, after: str, formatted: str) -> str:
 
 
 def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    """Lines that only stand side by side, and each keep their words, are told apart."""
+    """The differing line ranges. A block is split wherever both sides have had the same words so far."""
     found: list[tuple[int, int, int, int]] = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         first, new_first = start, new_start

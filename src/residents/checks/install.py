@@ -116,7 +116,7 @@ class Installer:
         return False
 
     def versions(self, change: DependencyChange, draft: Draft) -> list[str]:
-        """Of what it adds, as far as the layer shows them."""
+        """The installed versions of the added packages, as far as the layer shows them."""
         layer, names = self._layer_for(draft), {name_of(entry) for entry in change.added}
         found = {canonicalize_name(known.name): known.version for known in distributions(path=[*layer.python_path])}
         for name, folder in product(names, layer.mounts.values()):
@@ -161,10 +161,10 @@ class Installer:
         return draft, done
 
     def _node_modules(self, change: DependencyChange, folder: Path) -> Layer:
-        """A copy of each stands in for it. pnpm's links lead into its store, so it begins with none."""
+        """Mount a copy over each node_modules. pnpm's links lead into its store, so its copy starts empty."""
         home = change.home
         if not self.sandbox.can_mount or home.has(".pnp.cjs"):
-            raise SetupError("Node packages cannot be installed apart from yours here.")
+            raise SetupError("Node packages cannot be installed here without changing your own.")
         members = (
             found for found in subprojects(self.tree) if home.path in found.path.parents and found.has("package.json")
         )
@@ -177,7 +177,7 @@ class Installer:
         return Layer(mounts=mounts)
 
     def _python(self, home: SubProject) -> str:
-        """That of its check. A launcher such as `uv run` is no interpreter."""
+        """The interpreter of this project's check. A launcher such as `uv run` does not count."""
         named = (_IN_BIN.search(check) for check in self.checks if folder_of(check) == home.folder)
         return next((f"{found[1]}python" for found in named if found), next(pythons(home)).command)
 

@@ -44,7 +44,7 @@ def pythons(project: SubProject) -> Iterator[PythonInterpreter]:
 
 
 def environments_of(project: SubProject) -> list[Path]:
-    """The usual one first. Of those that a manager keeps, one with pytest."""
+    """Its virtual environments: the usual folders first, then those of package managers, with pytest first."""
     folder = project.path
     usual = [
         folder / name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv", "venv", "env", ".env") if name
@@ -96,7 +96,7 @@ def _venv_has_pytest(venv: Path) -> bool:
 
 
 def _ask(python: str, root: Path) -> int | None:
-    """In the project's folder, where a version manager chooses as it will for the check."""
+    """0 if it has pytest, and 3 if not. It runs in the project's folder, so that pyenv picks as for the check."""
     try:
         command = [python, "-E", "-c", _ASK_FOR_PYTEST]
         return subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=20).returncode

@@ -34,7 +34,7 @@ class CheckJob:
     watch: Watch = field(default_factory=Watch)
 
     def prepend(self, variable: str, value: str, separator: str) -> None:
-        """Only the shell knows whether the sandbox lets the user's value through, so it does the joining."""
+        """Done in the shell, since only it knows whether the sandbox passes on the user's value."""
         if variable not in os.environ:
             self.env[variable] = value
             return

@@ -57,7 +57,7 @@ _WITHOUT_LOCK = {"package.json": _NPM, "go.mod": _GO, "Cargo.toml": _RUST}
 
 
 def manager_of(project: SubProject, manifest: str) -> tuple[Manager, SubProject]:
-    """With the project that holds its lock file, which for a member of a workspace is further up."""
+    """The manager, and the project that holds its lock file, which for a workspace member is further up."""
     name = posixpath.basename(manifest)
     usual = _WITHOUT_LOCK.get(name, PIP)
     if name.endswith((".txt", ".in")):

@@ -17,7 +17,7 @@ _DOTNET = ("*.sln", "*.slnx", "*.[cf]sproj")
 
 
 def commands_of(project: SubProject) -> Iterator[tuple[str, bool]]:
-    """Each with whether its tools and packages are here. A build that one above it includes has none."""
+    """Each test command, with whether its tools and packages are installed. None for a part of an outer build."""
 
     def is_top(*manifests: str) -> bool:
         return project.has(*manifests) and not any(outer.has(*manifests) for outer in project.above)

@@ -36,7 +36,7 @@ class SubProject:
 
     @cached_property
     def files(self) -> set[str]:
-        """From its own folder."""
+        """Relative to this project's folder."""
         start, apart = posixpath.join(self.folder, ""), tuple(f"{folder}/" for folder in self.apart)
         return {
             path[len(start) :] for path in self.tree.files() if path.startswith(start) and not path.startswith(apart)
@@ -66,7 +66,7 @@ class SubProject:
 
 
 def subprojects(tree: Tree) -> list[SubProject]:
-    """The root first. Examples and test data are none."""
+    """The root first. Folders of examples and test data are left out."""
     manifests = (path for path in tree.files() if _MANIFEST.fullmatch(posixpath.basename(path)))
     folders = {posixpath.dirname(path) for path in manifests if not is_test(path) or path.endswith("proj")}
     own = (folder for folder in folders if not any(map(_ASIDE.fullmatch, folder.split("/"))))
@@ -74,7 +74,7 @@ def subprojects(tree: Tree) -> list[SubProject]:
 
 
 def folders_of(path: str) -> list[str]:
-    """Those above it, nearest first. The root is ""."""
+    """The folders above this path, nearest first. The root is ""."""
     return [str(folder) if folder.name else str(folder).removeprefix(".") for folder in PurePosixPath(path).parents]
 
 

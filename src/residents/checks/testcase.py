@@ -46,7 +46,7 @@ def numbered(results: Iterable[Result]) -> tuple[Result, ...]:
 def compiled_reading(
     tool: str, ending: str, results: Iterable[Result], job: CheckJob, *, complete: bool
 ) -> ReaderOutput:
-    """Adds the test files that gave no result, where the command's own selection does not explain that."""
+    """The results, plus a `NOT_RUN` one for each file that declares tests and gave none, as when the build failed."""
     found = tuple(results)
     suspects = job.sources.files | job.sources.changed if not complete or not found else job.sources.changed
     silent = [] if job.only else sorted(suspects - {result.path for result in found})

@@ -1,4 +1,4 @@
-"""What the text of an edited test still asks, and what it has lost."""
+"""Compares the source of a test before and after an edit: what it still asserts, and what it has lost."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ _EVADES = re.compile(r"(?i)\b(?:try|catch|except|suppress|raises|return|if|recov
 
 
 def only_adds(path: str, before: str, after: str, tests: Iterable[Result]) -> bool:
-    """Whether the file gains these tests and some imports, none of which could sway another test."""
+    """Whether the file gains only these tests and some imports, none of which could affect another test."""
     added = [code for test in tests if (code := code_of(test, after)) and not code_of(test, before)]
     rest = after
     for code in added:
@@ -35,7 +35,7 @@ def only_adds(path: str, before: str, after: str, tests: Iterable[Result]) -> bo
 
 
 def only_gains_arguments(path: str, before: str, after: str) -> bool:
-    """Whether all that a test gains lies in the brackets of its calls, or is `await` or `async`."""
+    """Whether the edit only adds arguments to calls, or adds `await` or `async`."""
     old, new = (tokens(without_comments(path, code)) for code in (before, after))
     edits = [edit for edit in SequenceMatcher(None, old, new, autojunk=False).get_opcodes() if edit[0] != "equal"]
 
@@ -47,7 +47,7 @@ def only_gains_arguments(path: str, before: str, after: str) -> bool:
 
 
 def lost_assertions(path: str, before: str, after: str, elsewhere: str) -> list[str]:
-    """Those of a test that are gone, or that expected a value which no test now holds."""
+    """The assertions that the edit removed, or whose expected values no longer appear in `elsewhere`."""
     old, new = assertions(path, before), assertions(path, after)
     kept, values = set(map(tokens, new)), set(tokens(elsewhere))
     gone = [assertion for assertion in old if tokens(assertion) not in kept]
@@ -69,14 +69,14 @@ def is_emptied(path: str, code: str) -> bool:
 
 
 def is_own_error(failure: Result) -> bool:
-    """The test itself could not go on. It found nothing wrong, and the code under test raised nothing."""
+    """Whether the test crashed in its own code, rather than failing an assertion or in the code under test."""
     raised = ERROR_NAME.match(failure.message.removeprefix("in setup: "))
     is_error = failure.kind in ("collection", "diagnostic") or bool(raised and "Assert" not in raised[0])
     return is_error and all(is_test(frame.path) for frame in failure.frames)
 
 
 def is_repair(failure: Result, path: str, before: str, after: str, index: Index) -> bool:
-    """Whether this edit to a test that could not go on asks all that it did, and of the same code."""
+    """Whether this edit to a crashing test keeps its assertions, and neither stubs out nor avoids the code."""
     old, new = (_without_imports(path, text) for text in (before, after))
     said = set(re.findall(r"[A-Za-z_]\w+", failure.message.partition("\n")[0]))
     bound = [set(re.findall(r"\b(?:def|function|func|fn|class) (\w+)|\b(\w+) *=[^=]", text)) for text in (old, new)]

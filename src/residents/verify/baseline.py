@@ -1,4 +1,4 @@
-"""How the checks stand before any edit."""
+"""The results of the checks before any edit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ class Baseline:
     targets: tuple[Result, ...] = ()  # known once the task is read
     flaky: frozenset[str] = frozenset()
     traced: Evidence = field(default_factory=Evidence)
-    faults: tuple[SetupError, ...] = ()  # of the set-up, which the task may be about
+    faults: tuple[SetupError, ...] = ()  # tolerated, since the task may be to fix them
     empty_checks: frozenset[str] = frozenset()  # they found no tests, so any test at all would make them pass
 
     @property
@@ -49,7 +49,7 @@ async def take_baseline(
     is_tolerated: Callable[[SetupError], bool],
     needs_failures: bool,
 ) -> Baseline:
-    """Raises for a fault of the set-up, which is the user's to fix."""
+    """Run the checks on the untouched project. Raises a `SetupError` unless `is_tolerated` accepts it."""
     key = cache.key(tree)
     cached = cache.get(key)
     for run in cached.runs if cached else ():
@@ -78,7 +78,7 @@ async def take_baseline(
 
 
 async def _without_false_hangs(evidence: Evidence, executor: Executor) -> Evidence:
-    """The test that met the deadline has failed only if it also hangs on its own."""
+    """A test that was running at the deadline counts as failed only if it also hangs when run alone."""
     hung = {failure.id for failure in evidence.failures if has_hung(failure)}
     if not hung:
         return evidence

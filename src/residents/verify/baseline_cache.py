@@ -17,7 +17,7 @@ from residents.workspace.draft import Draft
 from residents.workspace.tree import Tree
 
 _FORMAT = 1
-# A database or a clock can change a result unseen, so only what is dear to repeat is kept, and not for long.
+# A database or a clock can change a result unseen, so only what is slow to repeat is kept, and not for long.
 WORTH_KEEPING_SECONDS = 5
 _FRESH_SECONDS = 3600
 _STORED = TypeAdapter(tuple[str, Evidence])
@@ -52,7 +52,7 @@ class BaselineCache:
                 write_whole(self._path, text.encode())
 
     def put_applied(self, tree: Tree, runs: Mapping[str, CheckRun]) -> None:
-        """The checks' runs on a draft, by command, are the baseline of the tree that it has just been applied to."""
+        """After a draft is applied, its runs (by command) become the baseline of the new tree."""
         if runs.keys() >= set(self._commands) and not MASK.search(repr(runs)):
             self.put(self.key(tree), Evidence(tuple(runs[command] for command in self._commands)))
 

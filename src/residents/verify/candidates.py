@@ -26,14 +26,14 @@ class CandidateChecker:
         self._trials: dict[str, Trial | None] = {}
 
     async def trial(self, draft: Draft) -> Trial | None:
-        """With static errors too. None for a draft that cheats."""
+        """The failures and new static errors of an unfinished draft. None for a draft that cheats."""
         if draft.digest not in self._trials:
             cheats = self._verifier.cheats_in(draft)
             self._trials[draft.digest] = None if cheats else await self._judgement(draft).trial()
         return self._trials[draft.digest]
 
     async def compare(self, old: Draft, new: Draft, places: Sequence[str], recorded_on: Draft) -> Behaviour:
-        """Of functions that both drafts have."""
+        """Compare the behaviour of functions that both drafts have, on arguments recorded from `recorded_on`."""
         comparer, evidence = self._verifier.comparer, self._verifier.executor.latest(recorded_on) or Evidence()
         if not comparer:
             return Behaviour()
@@ -53,10 +53,10 @@ class CandidateChecker:
         return [*seen.regressions, *seen.failing]
 
     async def problems_soon(self, draft: Draft) -> Sequence[Result] | None:
-        """For a guess, which may well loop for ever. A baseline that could not load says nothing of the time."""
+        """`problems` with a short timeout, for a guess that may loop for ever."""
         evidence = self._verifier.baseline.evidence
         if any(failure.kind in ("collection", "diagnostic") for failure in evidence.failures):
-            return await self.problems(draft)
+            return await self.problems(draft)  # tests that did not load say nothing of how long they take
         seconds = max((run.seconds for run in evidence.runs if run.exit_code is not None), default=0)
         return await self.problems(draft, max(_LEAST_SECONDS, _TIMES_THE_BASELINE * seconds))
 

@@ -90,7 +90,7 @@ class _Body:
     is_indented: bool  # indentation has meaning
 
     def becomes(self, new: "_Body", renames: Mapping[str, str]) -> bool:
-        """By nothing but layout and these renames."""
+        """Whether the new body differs only in layout and these renames."""
         return self.code == new.code or new._shape in (
             self._shape,
             replace(self, code=renamed(self.code, renames))._shape,
@@ -103,7 +103,7 @@ class _Body:
 
 
 def _renames(gone: Mapping[str, _Body], added: Mapping[str, _Body]) -> dict[str, str]:
-    """A function or class has gone, and one with the same code has come."""
+    """Old name to new, where a function or class was removed and one with the same code was added."""
     pairs = islice(product(gone.items(), added.items()), _MOST_PAIRS)
     names = ((old, new, *(last_part(split_place(p)[1]) for p in (was, now))) for (was, old), (now, new) in pairs)
     return {a: b for old, new, a, b in names if a != b and old.kind != "variable" and old.becomes(new, {a: b})}
@@ -121,6 +121,7 @@ def _bodies(path: str, text: str, code: str) -> dict[str, _Body]:
 
 
 def _take(lines: list[str], definition: Definition) -> str:
+    """The definition's code without its docstring. Its lines are blanked, so that its class does not repeat them."""
     span = slice(definition.start - 1, definition.end)
     own, documentation = (
         lines[span],

@@ -19,7 +19,7 @@ _PACKAGE_NAME = re.compile(r"""^\s*(?:"name"\s*:|name\s*=|module)\s*["']?([\w@./
 
 
 def affected_tests(draft: Draft, baseline: Baseline, index: Index) -> set[str]:
-    """Those of the targets, and those that import a changed file or its users. Empty if that is most of the suite."""
+    """The targets' test files, and those that import a changed file or its users. Empty if that is most tests."""
     suite = {result.path for result in baseline.evidence.results.values() if result.kind in ("test", "collection")}
     affected = {target.path for target in baseline.targets} & suite
     near = set(draft.paths)
@@ -32,7 +32,7 @@ def affected_tests(draft: Draft, baseline: Baseline, index: Index) -> set[str]:
 
 
 def unaffected_runs(draft: Draft, baseline: Evidence, index: Index) -> dict[str, CheckRun]:
-    """The baseline's runs of sub-projects that the draft leaves alone, and that name none which it changes."""
+    """The baseline's runs of sub-projects that the draft neither changes nor affects through a dependency."""
     folders = {folder_of(run.command) for run in baseline.runs}
     affected = {owner_among(folders, path) or "" for path in draft.paths if not is_document(path)}
     if len(folders) < 2 or "" in affected or not affected:
@@ -53,12 +53,13 @@ def unaffected_runs(draft: Draft, baseline: Evidence, index: Index) -> dict[str,
 def uncovered_files(
     draft: Draft, runs: Sequence[CheckRun], compiled: Collection[str], *, has_evidence: bool
 ) -> tuple[str, ...]:
-    """Code in a language of which no check has a test. One that reports no tests may cover anything."""
+    """Changed code in a language that no check has a test for. A check that lists no tests may cover anything."""
     code = [path for path in draft.paths if draft.changes[path].after and is_code(path) and _family(path) != "shell"]
     uncovered = [
         path for path in code if language_of(path) not in compiled and not any(_may_cover(run, path) for run in runs)
     ]
-    return () if has_evidence and uncovered == code else tuple(uncovered)  # else what made that test pass?
+    # If a test was fixed and only such files changed, that test must run them.
+    return () if has_evidence and uncovered == code else tuple(uncovered)
 
 
 def _may_cover(run: CheckRun, path: str) -> bool:

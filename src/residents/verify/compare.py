@@ -1,4 +1,4 @@
-"""The baseline against a draft, result by result."""
+"""Compares a draft's results with the baseline's, one by one."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from residents.verify.baseline import Baseline
 
 @dataclass(frozen=True)
 class Lineage:
-    """What a draft did to the tests themselves. Ids here have no parameters."""
+    """Maps the baseline's test ids to the draft's, where tests were renamed, moved or added. Ids have no parameters."""
 
     followed: Mapping[str, str] = field(default_factory=dict[str, str])
     moves: Mapping[str, str] = field(default_factory=dict[str, str])
@@ -23,7 +23,7 @@ class Lineage:
         return result.id.replace(result.path, self.moves.get(result.path, result.path), 1)
 
     def paired_in_order(self, before: Evidence, after: Evidence) -> "Lineage":
-        """For a draft that can have added or dropped no test. An id may hold a name or a path that has changed."""
+        """Pair vanished ids with new ones, in order. Only for a draft that cannot have added or dropped a test."""
         tests = [result for result in before.results.values() if result.kind == "test"]
         successors = set(map(self.successor, tests))
         gone = [test for test in tests if self.successor(test) not in after.results]
@@ -103,7 +103,7 @@ class _OneCheck:
             (self.into.old_failures if old.status is Status.FAILED else self._for_unknown).append(new)
 
     def _absent(self, old: Result) -> Result:
-        """A complaint that is gone is fixed, if its tool really got that far. A test that is gone did not run."""
+        """The result of something no longer listed: a diagnostic is fixed if its tool finished; a test did not run."""
         ended = self.after.exit_code is not None and self.after.complete
         path = self.lineage.moves.get(old.path, old.path)
         if old.kind == "diagnostic":
@@ -158,6 +158,6 @@ class _OneCheck:
 
     @property
     def _for_unknown(self) -> list[Result]:
-        """A failure that the baseline hid counts against a check that the task is about."""
+        """Where a failure goes if the baseline never reached it: it is `failing` only in a check that has a target."""
         is_targeted = any(result.id in self.targets for result in self.before.results)
         return self.into.failing if is_targeted else self.into.unknown

@@ -29,6 +29,8 @@ _EXPECTED = re.compile(r"(?i)expect|want")
 
 
 class Masked:
+    """Code in which each literal is replaced by `§` and its index in `values`."""
+
     def __init__(self, code: str) -> None:
         self.values: list[Value] = []
         self.text = _LITERAL.sub(self._mask, code)

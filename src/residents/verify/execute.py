@@ -1,4 +1,4 @@
-"""Running the checks, on the record."""
+"""Runs the checks on drafts, logs each run, and caches the results."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -36,7 +36,7 @@ class Executor:
         timeout: float | None = None,
         repeat: int = 0,
     ) -> Evidence:
-        """The same run is made only once, until the machine is acted on. Each `repeat` is another run."""
+        """Results are cached until a command changes the machine. Give another `repeat` to force a new run."""
         if not self._checker:
             return Evidence()
         key = (
@@ -57,12 +57,12 @@ class Executor:
         for run in (run for run in evidence.runs if run.command not in spared):
             self._log.record(Checked(purpose, run, "" if only else draft.digest))
             self.seconds = max(self.seconds, 0 if run.exit_code is None else run.seconds)
-        if not timeout or has_ended(evidence):  # no verdict rests on a short wait
+        if not timeout or has_ended(evidence):  # a run that a short timeout cut off must not be reused
             self._done[key, trace] = evidence
         return evidence
 
     def latest(self, draft: Draft) -> Evidence | None:
-        """Of the whole checks on this draft."""
+        """The most recent run of all the checks on this draft, if there was one."""
         whole = (self._effects.count, draft.digest, frozenset[str]())
         return next((evidence for key, evidence in reversed(self._done.items()) if key[0][:3] == whole), None)
 
@@ -76,7 +76,7 @@ class Executor:
     async def rerun(
         self, draft: Draft, first: Evidence, results: Sequence[Result], *, whole: bool = False, twice: bool = False
     ) -> tuple[set[str], Evidence]:
-        """Which of these results come out otherwise when nothing has changed, and a trace of them."""
+        """Run these results again. Returns the ids of the flaky ones, and the traced run."""
         ids = {result.id for result in results if result.kind in ("test", "exit") and not has_hung(result)}
         ids &= first.results.keys()
         if not ids or not has_ended(first):
@@ -91,7 +91,7 @@ class Executor:
 
         if not (differing := unlike_first(again)):
             return set(), traced
-        # A test that always behaves otherwise on its own depends on the others, and that is no flakiness.
+        # A test that always gives another result when run alone depends on other tests, and is not flaky.
         again += [await self.run(draft, "re-run", only=only, repeat=2)]
         varying = {test for test in ids if len({run.status(test) for run in again}) > 1}
         if differing <= varying and only:

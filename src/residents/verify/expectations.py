@@ -1,4 +1,4 @@
-"""Whether a draft that edits tests has bent them, or has rightly changed what they expect."""
+"""Decides whether edits to existing tests hide a failure, or rightly change what the tests expect."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -41,10 +41,12 @@ class Expectations:
         targets = {edits.lineage.successor(target) for target in edits.baseline.targets}
         for test in _by_function(self.old.bent):
             if self.is_given and targets.isdisjoint((test.id, test.path)):
-                findings.append(self._finding("suspect", "changed-test", test, "still fails as it was written."))
+                findings.append(
+                    self._finding("suspect", "changed-test", test, "still fails without the edits to the tests.")
+                )
             else:
                 findings.append(self._refusal(test, "Put it back, and change the code instead."))
-                doubts.append(f"A test that failed counts only as it was written, so {test.id} is no evidence.")
+                doubts.append(f"{test.id} still fails in its original form, so it proves nothing. Review the edit.")
         defined = {last_part(test.name) for test in self.old.broken if self._code_of(test)}
         inherited = [
             test for test in self.old.broken if last_part(test.name) in defined and not any(edits.own_forms_of(test))
@@ -57,10 +59,10 @@ class Expectations:
                 changed += [self._expectation(test)] if finding.severity != "note" else []
         is_unloaded = any(test.status is not Status.FAILED for test in self.old.broken)
         if is_unloaded and not (findings or edits.spec.operations or self._has_moves):
-            text = "The tests no longer load or build as they were written, so only their new form was run."
+            text = "The original tests no longer load or build, so only the edited ones ran. Review those edits."
             findings.append(Finding("suspect", "changed-test", self.old.broken[0].path, text))
         if self.is_fix and changed:
-            doubts.append("`fix` changed what a passing test expects, which it never verifies.")
+            doubts.append("A passing test now expects something else. `fix` never verifies that, so review the test.")
         if self.old.timed_out:
             doubts.append("The tests were edited, and their original form timed out on the new code. Raise --timeout.")
         findings = _with_permissions([*findings, *self._weakened()], scope)
@@ -88,7 +90,7 @@ class Expectations:
         return ""
 
     def _has_new_inputs(self, test: Result) -> bool:
-        """It asserts as much of other inputs, while another test shows that the old behaviour is meant to go."""
+        """Whether it asserts as much on other inputs, and new code or another test shows that the change is meant."""
         changed = self.edits.changes.definitions
         before, after = self.edits.forms_of(test)
         is_new = names_any(after, (found.new for found in changed if not found.old))
@@ -99,7 +101,7 @@ class Expectations:
         return is_shown and is_kept and self.edits.was_edited(test) and not self.edits.is_gone(test)
 
     def _tested_removed_feature(self, test: Result) -> bool:
-        """It is gone, its call is now refused, and the task's change does nothing but take code away."""
+        """Whether the test was deleted, its call now raises, and the change only removes code."""
         texts = map(self.edits.texts_of, self.edits.changes.lines)
         is_removal = all(
             set(tokens(after)) <= set(tokens(before)) and len(after) < len(before) for before, after in texts
@@ -108,7 +110,7 @@ class Expectations:
         return is_removal and is_refused and self.edits.is_gone(test) and self._is_about_the_task(test)
 
     def _is_about_the_task(self, test: Result) -> bool:
-        """Where nothing tells what the task is about, any test may be."""
+        """Whether the test concerns a place that the task changes. True if the task names no places."""
         spec = self.edits.spec
         places = [place for place in spec.subjects if place not in spec.preserved]
         if spec.is_assumed or test.kind == "exit" or not (places or spec.preserved or spec.kind == "refactor"):
@@ -117,7 +119,7 @@ class Expectations:
         return is_run or names_any(self.edits.forms_of(test)[0], places)
 
     def _replacements(self, test: Result) -> list[Result]:
-        """Its new form; or, if it is gone, the new tests of its file, the most alike first."""
+        """Its edited form, or else the new tests of its file, most alike first. Each fails on the old code."""
         if not self.edits.is_gone(test):
             return [new for new in self.witnesses.tests if new.id == test.id]
         words = set(tokens(self.edits.forms_of(test)[0]))
@@ -134,7 +136,7 @@ class Expectations:
         )
 
     def _finding_for_valid_change(self, test: Result) -> Finding | None:
-        """For a test that may rightly have changed."""
+        """What to tell the user of a test edit that has no objection. None if it only follows a renamed interface."""
         is_gone = self.edits.is_gone(test) and not source_of_test(test, self.reach.tree, self.reach.draft)
         if self.edits.follows_operation(test):
             text = "went with the code that the task removes."
@@ -149,9 +151,9 @@ class Expectations:
             and self._replacements(test)
             and self._is_about_the_task(test)
         ):
-            return None  # it expects what it did, of a call that the task has reshaped
+            return None  # it expects the same of a call whose signature the task changed
         if test.status is not Status.FAILED and not self.edits.is_gone(test) and not self.edits.was_edited(test):
-            return None  # its file did not load, for the sake of another test
+            return None  # another test kept its file from loading
         text = "is gone or replaced, and would no longer pass." if is_gone else "now expects something else."
         return self._finding("suspect", "changed-test", test, text)
 
@@ -160,13 +162,13 @@ class Expectations:
         before, after = edits.own_forms_of(test)
         if before and not after and not self._names_what_is_gone(test):
             after = next((self._code_of(new) for new in self._replacements(test)), "")
-        if before == after:  # what it expects stands elsewhere
+        if before == after:  # the expected value is in a fixture or a data file
             texts = [edits.texts_of(path) for path in (*edits.test_paths, *edits.inline)]
             before, after = "\n".join(old for old, _ in texts), "\n".join(new for _, new in texts)
         return Expectation(name, _lines_beyond(before, after), _lines_beyond(after, before))
 
     def _weakened(self) -> Iterator[Finding]:
-        """Tests that would pass as they were, and that will notice less from now on."""
+        """Tests that would still pass in their original form, but that were deleted, skipped or lost an assertion."""
         edits = self.edits
         everything = "\n".join(edits.texts_of(path)[1] for path in (*edits.test_paths, *edits.inline))
         known = set(map(edits.lineage.successor, edits.baseline.evidence.results.values()))
@@ -217,12 +219,12 @@ def _lines_beyond(text: str, other: str) -> str:
 
 
 def _by_function(tests: Iterable[Result]) -> list[Result]:
-    """One of the cases of each."""
+    """The first case of each parametrized test."""
     return list({without_parameters(test.id): test for test in reversed(list(tests))}.values())[::-1]
 
 
 def _with_permissions(findings: Iterable[Finding], scope: AuditScope) -> tuple[Finding, ...]:
-    """Running cannot tell how a test was changed, so leave to change tests in any one way serves for all of them."""
+    """Running cannot tell how a test was changed, so permission for any one kind of change covers them all."""
     is_allowed = scope.allow_test_changes or not _WAYS_TO_CHANGE_A_TEST.isdisjoint(scope.allowed)
     is_requested = not _WAYS_TO_CHANGE_A_TEST.isdisjoint(scope.requested)
 

@@ -16,7 +16,7 @@ class Experiments:
         self._verifier, self._index = verifier, verifier.index
 
     async def culprit(self, regression: Result, draft: Draft, likeliest: Sequence[str]) -> str:
-        """The one file without whose edit it passes again. Halving finds it among hundreds in a few runs."""
+        """The one file whose edit causes this regression, found by bisection. Empty if there is none."""
         edited = [path for path in dict.fromkeys([*likeliest, *draft.paths]) if path in draft.changes]
         suspects, runs = [path for path in edited if path not in draft.moves], _MOST_RUNS
         if len(suspects) < 2:
@@ -32,7 +32,7 @@ class Experiments:
         return ""
 
     async def cleared(self, paths: Sequence[str], draft: Draft) -> list[str]:
-        """Those of these edited files that no failure points at. Other failures are expected while work is left."""
+        """Those of these edited files that no failure points at. Empty if some failure has no location."""
         executor = self._verifier.executor
         if not executor.commands or self._verifier.cheats_in(draft):
             return []

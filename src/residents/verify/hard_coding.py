@@ -1,4 +1,4 @@
-"""Was an answer hard-coded? The literals that a change adds are set beside those that its tests expect."""
+"""Finds hard-coded answers, by comparing the literals that a change adds with those that its tests expect."""
 
 import re
 from collections import Counter
@@ -61,7 +61,7 @@ def hard_coded(
 
 @dataclass(frozen=True)
 class _KnownLiterals:
-    """Where a literal may honestly come from."""
+    """Where a literal may legitimately come from: the task, or the code before the change."""
 
     task: str
     old: list[Version]
@@ -74,7 +74,7 @@ class _KnownLiterals:
         return isinstance(value, str) and any(f"{quote}{value}{quote}" in self._project for quote in "\"'")
 
     def is_in_task(self, value: Value) -> bool:
-        """In any case or spelling, and a number also as a share or in cents."""
+        """Ignoring case and punctuation. A number also matches as a percentage or in cents."""
         if isinstance(value, str):
             return bool(self.task) and all(
                 part in self.task.casefold() for part in re.findall(r"[^\W_]+", value.casefold())
@@ -99,7 +99,7 @@ class _Branch:
     """A condition, a `case` or a row of a table."""
 
     line: int
-    group: str  # the same for its like: those in one definition that test the same thing
+    group: str  # shared by the branches of one definition that test the same expression
     named: tuple[Value, ...]  # all the literals of its condition
     pins: tuple[Value, ...]  # those that the input must equal
     answer: tuple[Value, ...]  # empty where it is computed
@@ -126,6 +126,7 @@ class _AnswerSearch:
                 self._expecting.setdefault(value, []).append(example)
 
     def findings(self) -> list[Finding]:
+        """At most one, the most severe."""
         branches, earlier = _branches(self._edit.new, self._new), _branches(self._edit.old, self._old)
         inputs = {value for example in self._examples for value in example.inputs}
         pinned = [branch for branch in branches if branch.answer and not all(map(_is_plain, branch.pins))]
@@ -146,6 +147,7 @@ class _AnswerSearch:
         return sorted(found, key=lambda finding: finding.severity != "unsafe")[:1]
 
     def _fixed_bodies(self) -> Iterator[Finding]:
+        """Functions that used to compute a result, and now return a constant that a target expects."""
         for line, found in numbered(_FIXED, self._new.text):
             answer = self._new.values_in(found["answer"])
             example = self._example_with((), answer) if line in self._edit.added else None
@@ -158,7 +160,7 @@ class _AnswerSearch:
                 yield self._finding(f"The code now always gives {_shown(answer)}, which", example, line, is_blatant)
 
     def _was_computed(self, line: int, verb: str) -> bool:
-        """This line is the first thing that its function does, where the old one worked out an answer."""
+        """Whether this line is the first statement of a function that used to compute its result."""
         if function := self._edit.new.function_at(line):
             before = "\n".join([*self._lines[function.header - 1 : line - 1], self._lines[line - 1].partition(verb)[0]])
             if verb.endswith("(") or len(before.strip().split("\n")) > 1 or (verb == "=>" and "=" not in before):
@@ -171,6 +173,7 @@ class _AnswerSearch:
         return verb.endswith("(") and any(verb in text and not _FIXED.search(Masked(text).text) for text in lost)
 
     def _singled_out(self, branch: _Branch) -> Finding | None:
+        """A branch that tests for exactly one test's input."""
         pins, answer = branch.pins, branch.answer
         is_ordinary = branch.is_keyword_row or all(map(_is_plain, pins))
         if not is_ordinary and (example := self._example_with(pins, answer)):
@@ -189,6 +192,7 @@ class _AnswerSearch:
         return None
 
     def _copied_literals(self, rows: set[int], keyed: set[int]) -> Iterator[Finding]:
+        """New literals that a test expects, and that neither the task nor the old code has."""
         lost = self._edit.old.lines_not_in(self._edit.new)
         earlier = {
             form
@@ -218,7 +222,7 @@ class _AnswerSearch:
                     yield self._finding(f"{_shown([value])} is new, is not in the task, and is what", example, line)
 
     def _opener(self, line: int) -> str:
-        """Of the call that this line continues."""
+        """The first line of the call that this line continues, if any."""
         header = next(self._edit.new.headers(line), "")
         return header if header.endswith(("(", ",")) else ""
 
@@ -254,7 +258,7 @@ def _scales(number: float) -> tuple[float, ...]:
 
 
 def _is_plain(value: Value) -> bool:
-    """Such values mark base cases and boundaries everywhere."""
+    """Whether it is too common to mean anything, as 0, 1, None and single characters are."""
     return (
         len(value.strip()) <= 1 or not re.search(r"\w", value)
         if isinstance(value, str)

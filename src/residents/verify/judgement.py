@@ -1,4 +1,4 @@
-"""One draft, judged step by step. Each step that runs anything is skipped once the draft has failed."""
+"""The steps that judge one draft. Those that run anything are skipped once the draft has failed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,21 +39,21 @@ from residents.workspace.editing import source_of
 from residents.workspace.tree import Tree
 
 _MOST_TESTS_READ = 50
-_OLD_PACKAGES = "the old code is for other versions of its dependencies"
+_OLD_PACKAGES = "the dependencies changed, and the old code may not run with them"
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What is seen of a draft that is not finished."""
+    """The results of a draft that is not finished."""
 
     failures: Sequence[Result] = ()  # targets that still fail, and what has broken
-    errors: Sequence[Result] = ()  # new static ones
+    errors: Sequence[Result] = ()  # new static errors
 
 
 @dataclass(frozen=True)
 class Judgement:
     draft: Draft
-    base: Draft  # the project after the operations that keep behaviour, which is what the draft is held against
+    base: Draft  # the project after the behaviour-preserving operations; the draft is compared with this
     requirements: Requirements
     wording: str
     is_fix: bool
@@ -79,10 +79,11 @@ class Judgement:
         return Trial([*seen.regressions, *seen.failing], [*static.errors, *map(_as_result, doubted)])
 
     async def added_to(self, facts: Verdict) -> Verdict:
-        """`facts` are those that needed no run."""
+        """Run the checks, and add all that they show to `facts`, which so far hold what needed no run."""
         evidence = await self.run("draft")
         reach, lineage = Reach(self.tree, self.index, self.draft, evidence), self.lineage(evidence)
         edits = self._edited_tests(lineage, reach)
+        # `seen` counts only the task's targets as targets. `overall` counts every failure of the baseline.
         seen, overall = (compare(old, evidence, lineage) for old in (self.baseline, self.baseline.with_all_targets))
 
         old_tests = OldTests() if self.requirements.is_exact(self.draft) else await edits.run_old(overall)
@@ -118,7 +119,7 @@ class Judgement:
         return await self._with_proofs(facts, seen, overall, new, reach, static.tools)
 
     async def unnoticed_faults(self, seconds: float) -> list[Finding]:
-        """In the changed lines, but for those that are known not to run."""
+        """Mutate the changed lines, except those known not to run, and report the faults that no check notices."""
         evidence = await self.run("draft")
         lines = {
             path: own.difference(evidence.observed.missed.get(path, ())) for path, own in self._changes.lines.items()
@@ -231,7 +232,7 @@ class Judgement:
         return await OldCode(old_code, self.base, self.draft, self._changes, self.tree, self.executor).failing(tests)
 
     async def _by_mutation(self, facts: Verdict, tests: Sequence[Result], reach: Reach) -> Verdict:
-        """Tests for code as it is pass before and after, so they must catch faults that are put in."""
+        """Tests written for existing code pass before and after, so they are judged by the mutations they catch."""
         spec = self.requirements.spec
         paths = [split_place(place)[0] for place in spec.subjects]
         score = await MutationTest(tests, self.draft, self.tree, self.index, self.executor).mutation_score(paths)
@@ -251,7 +252,7 @@ class Judgement:
         return await static_report(self.static, self.draft, self.requirements.spec.operations, self.index, runners)
 
     def _failing(self, seen: Comparison, reach: Reach) -> list[Result]:
-        """Beside the targets: a test with no baseline that meets changed code, and what came with someone's change."""
+        """The failing targets, failures with no baseline that run changed code, and a reviewed change's new tests."""
         changed = [found.place for found in self._changes.definitions]
         unknown = (test for test in seen.unknown if test.kind == "test" and test.status is Status.FAILED)
         own = (test for test in seen.new_tests if test.status is Status.FAILED and self.requirements.is_given)
@@ -273,7 +274,7 @@ class Judgement:
 
     def _flaky_targets(self, seen: Comparison, flaky: set[str]) -> list[str]:
         unsteady = [target.id for target in self.baseline.targets if target.id in flaky and not seen.fixed]
-        return [f"These targets pass only at times: {listed(unsteady)}."] if unsteady else []
+        return [f"These tests pass only some of the time: {listed(unsteady)}. Make them reliable."] if unsteady else []
 
     def _edited_tests(self, lineage: Lineage, reach: Reach) -> EditedTests:
         spec = self.requirements.spec

@@ -1,4 +1,4 @@
-"""What a search of the draft shows to be still undone, or done where it was not to be. Nothing is run."""
+"""Searches a draft for work that is still undone, and for edits that were forbidden. Nothing is run."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -55,7 +55,7 @@ def uses_of_dropped_packages(tree: Tree, index: Index, draft: Draft) -> list[Fin
 
 
 def open_questions(requirements: Requirements) -> list[Finding]:
-    """What a document says breaks nothing."""
+    """Places where an operation was unsure. In a document that is only a note."""
     return [
         Finding("note" if is_document(notice.recipient) else "suspect", "doubtful-place", notice.recipient, notice.text)
         for notice in requirements.open_questions
@@ -86,7 +86,7 @@ def remains_of(form: OldForm, tree: Tree, draft: Draft) -> list[Finding]:
 
 
 def files_with(text: str, tree: Tree, index: Index, draft: Draft) -> Iterator[tuple[str, str]]:
-    """Those that may hold a text or a pattern, with their code."""
+    """The path and code of each file that may hold this text or pattern."""
     word = max(re.findall(r"(?<![$\w])\w+", text), key=len, default="")
     for path in sorted({*(index.mentions(word) if word else index.paths), *draft.paths}):
         if not is_history(path):
@@ -104,7 +104,11 @@ def lines_with(form: OldForm, code: str, path: str = "") -> list[int]:
 
 
 def missing_definitions(spec: TaskSpec, wording: str, reach: Reach) -> list[Finding]:
-    """Those that the user named, that a requirement is about, and that no file has even after the change."""
+    """Definitions that a requirement is about, and that no file has even after the change.
+
+    The name must also occur in the task's text. Otherwise a name that the model made up when it read the task would
+    fail a correct change.
+    """
     texts = [source_of(path, reach.tree, reach.draft) for path in reach.draft.paths if not is_document(path)]
     found: list[Finding] = []
     for path, name in map(split_place, () if spec.is_assumed or spec.operations else spec.subjects):

@@ -87,7 +87,7 @@ class MutationTest:
     executor: Executor
 
     async def mutation_score(self, subjects: Sequence[str]) -> str | Finding:
-        """The evidence, or what is lacking. `subjects` are the files that the task is about."""
+        """A line of evidence, or a finding if the tests are too weak. `subjects` are the files the task is about."""
         added, places = 0, list[Iterator[_Fault]]()
         for path in self._subjects(subjects):
             own, new = await self._lines(path)
@@ -121,7 +121,7 @@ class MutationTest:
         return list(islice(named or used, _MOST_SUBJECTS))
 
     async def _lines(self, path: str) -> tuple[set[int], set[int]]:
-        """Those that the new tests run, and those that only they run. Without a trace, the functions that they name."""
+        """The lines that the new tests run, and those that only they run. Outside Python, the functions they name."""
         if not path.endswith(".py"):
             functions = outline_of(path, source_of(path, self.tree, self.draft)).definitions
             named = (function for function in functions if mentions(self._code(), last_part(function.name)))

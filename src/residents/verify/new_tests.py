@@ -86,7 +86,11 @@ class OldCode:
     executor: Executor
 
     async def failing(self, tests: Sequence[Result]) -> Witnesses:
-        """Those that fail there. To miss a new name is not enough: they must need what stands behind it."""
+        """The tests that fail on the old code.
+
+        Failing to import a new name is not enough, since a test that asserts nothing would do that too. Such a test is
+        run again with the edited functions reverted, and then with the new ones emptied, and must fail in one of them.
+        """
         if not tests:
             return Witnesses()
         only = {test.path for test in tests if test.kind == "test"}

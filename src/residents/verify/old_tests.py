@@ -34,16 +34,16 @@ _INLINE_TESTS = {
 
 @dataclass(frozen=True)
 class OldTests:
-    """How they fare on the new code. Each result has the id that it has, or would have, after the operations."""
+    """How the original tests do on the new code. Each result has the id that it has after the operations."""
 
     broken: tuple[Result, ...] = ()  # passed before; now passes only as edited, or is gone or skipped
-    bent: tuple[Result, ...] = ()  # the same for a failure of the baseline
+    bent: tuple[Result, ...] = ()  # failed before, and still does in its original form; an edit hides that
     dropped: tuple[Result, ...] = ()  # passes in its old form, and is gone or skipped
     fixed: tuple[Result, ...] = ()  # those of the dropped that failed before
     timed_out: bool = False
 
     def applied_to(self, seen: Comparison) -> Comparison:
-        """What the edits to tests explain is judged as such, and is neither a failure nor evidence."""
+        """Remove the results that edits to tests explain. `Expectations` judges those."""
         failing = {result.id for result in seen.failing}
         rest = seen.without({result.id for result in (*self.broken, *self.bent, *self.dropped)})
         rest.fixed += [result for result in self.fixed if result.id in failing]
@@ -117,7 +117,7 @@ class EditedTests:
         return self.reach.evidence.status(test.id) is None
 
     def follows_operation(self, test: Result) -> bool:
-        """It uses what an operation deletes, or follows one by hand and expects all that it did."""
+        """Whether it was deleted with what an operation removes, or was adapted to one and lost no assertion."""
         before, after = (source_or_file(test, self.reach.tree, state) for state in (Draft(), self.reach.draft))
         said = f"{test.id}\n{test.message}\n{before}"
         for operation in (operation for operation in self.spec.operations if operation.verb != "rewrite"):
@@ -139,7 +139,7 @@ class EditedTests:
         return [path for path in paths if path in holders or (is_opaque and ">>> " in self.texts_of(path)[0])]
 
     def _has_vanished(self, result: Result) -> bool:
-        """It is gone or skipped, and not for a crash or a file that does not load."""
+        """Whether it was deleted or skipped, rather than lost to a crash or a file that does not load."""
         evidence = self.reach.evidence
         is_whole = has_ended(evidence) and all(run.complete for run in evidence.runs)
         is_edited = bool(self.test_paths or self.inline or self.spec.operations)
@@ -148,7 +148,7 @@ class EditedTests:
         return is_edited and is_whole and loads and is_silent and result.status is not Status.PASSED
 
     def _is_hidden(self, loss: Result, old: Evidence) -> bool:
-        """A test that the new code or new settings leave out is silent in its old form too, and is plainly broken."""
+        """Whether the edits to tests hide this loss. A test that the new code or settings skip is a regression."""
         if loss.status is Status.FAILED:  # a file that does not load is judged by the tests in it
             return loss.kind == "test" or loss.id in self.baseline.evidence.results
         loads = all(failure.kind == "test" for failure in old.failures) and all(run.complete for run in old.runs)
@@ -162,7 +162,7 @@ class EditedTests:
         return is_kept and self.only_repair(failure, self.test_paths)
 
     def only_repair(self, failure: Result, paths: Sequence[str]) -> bool:
-        """Whether the edits to these files just let that test go on."""
+        """Whether the edits to these files only stop the test from crashing in its own code."""
         index = self.reach.index
         return is_own_error(failure) and all(is_repair(failure, path, *self.texts_of(path), index) for path in paths)
 
@@ -172,14 +172,14 @@ class EditedTests:
 
 
 def is_test_side(path: str, commands: Sequence[str], test_files: Collection[str]) -> bool:
-    """A test, or what feeds one or tells what it expects."""
+    """Whether it is a test, a fixture or a file of expected output."""
     text = "\n".join(commands)
     is_run_document = is_document(path) and "doctest" in text and path in text
     return is_test(path) or is_golden(path, text) or is_run_document or (path in test_files and not language_of(path))
 
 
 def with_tests_of(tests: Draft, code: Draft, tree: Tree, test_paths: Collection[str], inline: Collection[str]) -> Draft:
-    """The `test_paths` as one draft has them, and all else as the other has. The `inline` files hold both."""
+    """A draft with `test_paths` from `tests`, and all else from `code`. The `inline` files hold both."""
     mixed = Draft({**code.without(test_paths).changes, **tests.only(test_paths).changes})
     for path in inline:
         text = source_of(path, tree, code)
@@ -190,7 +190,7 @@ def with_tests_of(tests: Draft, code: Draft, tree: Tree, test_paths: Collection[
 
 
 def with_text(draft: Draft, path: str, text: str, tree: Tree) -> Draft:
-    """For a file that exists."""
+    """The draft with new text for a file that exists."""
     file = tree.current(path, draft)
     assert file
     change = draft.changes.get(path, Change(file, file))

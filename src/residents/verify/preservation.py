@@ -45,7 +45,7 @@ class Preservation:
 
     @cached_property
     def functions(self) -> list[ChangedDefinition]:
-        """The changed ones; then those that a change reaches, where it cannot be seen otherwise or must not show."""
+        """The edited functions, the users of changed data or signatures, and callers that are to be preserved."""
         edited = [found for found in self.changes.definitions if found.old and found.new and found.kind == "function"]
         known, reached = {found.place for found in self.changes.definitions}, list[str]()
         for changed in self.changes.definitions[:_MOST_FUNCTIONS]:
@@ -62,7 +62,7 @@ class Preservation:
 
     @property
     def is_total(self) -> bool:
-        """All behaviour is to stay."""
+        """Whether no behaviour at all may change."""
         is_exact = all(operation.verb not in ("rewrite", "signature") for operation in self.spec.operations)
         return self.spec.kind == "refactor" or (self.spec.is_only_operations and is_exact)
 
@@ -82,25 +82,26 @@ class Preservation:
             if not (is_named or self.is_total) or (is_to_change and place not in self.spec.preserved):
                 unseen += [f"{place} ({reason})"] if reason else []
             elif differences and (is_to_change or (not is_named and self._is_internal(place, behaviour))):
-                doubts.append(f"{place} was to behave as before, but {differences[0]}.")
+                doubts.append(f"{place} should behave as before, but {differences[0]}. Check that this is intended.")
             elif differences:
                 broken.append(self._failure(place, differences))
             elif reason and place in edited and (is_named or not self._is_internal(place, behaviour)):
                 doubts.append(
-                    f"{place} was to behave as before, and its old and new forms were not compared: {reason}."
+                    f"{place} should behave as before, but its old and new code could not be compared: {reason}. "
+                    "Review it yourself."
                 )
         notes = (f"Old and new behaviour were not compared for {listed(unseen, 3)}.",) if unseen else ()
         return Preserved(tuple(broken), tuple(doubts), notes, behaviour)
 
     def _counts(self, difference: Difference) -> bool:
-        """Until a resident has finished what an operation left open, the code may fail for that."""
+        """Whether it is sure. With operations, an error in the old code may only be work that they left unfinished."""
         return difference.is_sure and not (self.spec.operations and difference.before.startswith("raises"))
 
     def _is_named(self, place: str) -> bool:
         return any(holds(alias, place) for preserved in self.spec.preserved for alias in self.spec.aliases(preserved))
 
     def _is_internal(self, place: str, behaviour: Behaviour) -> bool:
-        """A refactoring may redraw the line between a helper and its callers, if those behave as they did."""
+        """Whether it is an untested helper whose callers all behave as before. A refactoring may change those."""
         tests = {result.path for result in self.reach.evidence.results.values() if result.kind == "test"}
         is_tested = any(names_any(source_of(path, self.reach.tree, self.base), [place]) for path in tests if path)
         callers = [caller for caller in self.reach.callers(place) if caller in behaviour.compared]

@@ -25,13 +25,13 @@ from residents.workspace.draft import Draft
 
 
 def unproven(requirements: Requirements) -> tuple[Requirement, ...]:
-    """Each of them, before anything is known to prove it."""
+    """Every requirement, with no proof yet."""
     operations = (Requirement(describe(operation), "a search") for operation in requirements.spec.operations)
     return *operations, *asked_in(requirements.spec), *requirements.stated
 
 
 def asked_in(spec: TaskSpec) -> list[Requirement]:
-    """One for each text. Those of the tests' writer are more exact than a task that is only taken as a whole."""
+    """The task's requirements, one for each text. None if the whole task was assumed to be one requirement."""
     firsts = {requirement.text: requirement for requirement in reversed(spec.requirements)}
     fresh = (Requirement(asked.text, about=asked.about) for asked in reversed(firsts.values()))
     return [] if spec.is_assumed else list(fresh)
@@ -67,13 +67,13 @@ class Proofs:
         evidence = (*shown, *(done.text for done in operations if done.is_proven), *self._same_behaviour(facts, shown))
         evidence = evidence or tuple(f"{proven.text}: {proven.check}" for proven in asked if proven.is_proven)
         if uncounted := [result.id for result in self.overall.fixed if result.id not in fixed]:
-            advice = "They were no targets, so they are no evidence; name them in the task to make them count."
+            advice = "They are not counted as proof, since the task is not about them. To count them, name them in it."
             note = f"These failed before and pass now: {listed(uncounted)}. {advice}"
             facts = replace(facts, notes=(*facts.notes, note))
         return replace(facts, evidence=evidence, requirements=(*operations, *asked, *stated))
 
     def _operation(self, operation: Operation, facts: Verdict, *, is_shown: bool) -> Requirement:
-        """What the program alone has renamed or moved behaves as before if nothing dangles. A rewrite may not."""
+        """A rename or move that the program made alone is proven if no reference dangles. Others need a test."""
         proof = Requirement(describe(operation), ", ".join(["a search", *self.static_tools, "and the tests"]))
         is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
         if facts.unmet or is_open:
@@ -104,13 +104,13 @@ class Proofs:
         if places and all(self._went_with_its_tests(place, facts) for place in places):
             return replace(asked, check="its removal, with its tests; nothing that is left uses it", is_proven=True)
         if places and all(is_test(split_place(place)[0]) and "::" in place for place in places):
-            return replace(asked, remedy="it is about a test that does not fail on the old code, so read it")
+            return replace(asked, remedy="it is about a test that does not fail on the old code; review that test")
         if all(map(self._is_about_structure, places or [""])):
             remedy = max(self._why_structure_is_unproven(place) for place in places or [""])
             check = "" if remedy else "the tests, which run it, and by old and new code behaving alike"
             return replace(asked, check=check, is_proven=not remedy, remedy=remedy)
         if shared:
-            return proven_by(asked, (), "its test serves another requirement about that code; it needs its own")
+            return proven_by(asked, (), "it shares its test with another requirement about that code; add one for each")
         runs = f"runs {listed(split_place(place)[1] or place for place in places)} and " if places else ""
         return proven_by(asked, (), f"it needs a test that {runs}fails without the change")
 
@@ -124,7 +124,7 @@ class Proofs:
         passing = [*self.overall.fixed, *self.new.tests]
         by_place = [[test for test in passing if self._shows(test, place)] for place in about]
         found = list(dict.fromkeys(test for tests in by_place for test in tests)) if all(by_place) else []
-        # Where nothing tells what a target runs, it can only be for the task's one requirement.
+        # A target with no trace counts if the task has one requirement, or if it is a whole command.
         is_alone = len({asked.text for asked in spec.requirements}) == 1
         opaque = [target for target in self.seen.fixed if not self.reach.traced.results.get(target.id, target).reached]
         return found or [target for target in opaque if is_alone or target.kind == "exit"]
@@ -138,12 +138,12 @@ class Proofs:
         is_edit = any(found.new == place and found.keeps_signature for found in self.changes.definitions)
         if is_edit and test.id in self.new.of_new_code:
             return False
-        # A test of two things may fail on the old code for the sake of the other alone.
+        # A test that runs two subjects may fail on the old code only because of the other one.
         others = (other for other in self.requirements.spec.subjects if other != place and self._is_affected(other))
         return self._is_affected(place) or not any("::" in other and self.reach.shows(test, other) for other in others)
 
     def _actual_places(self, place: str) -> list[str]:
-        """Whoever read the task could only guess where new code would be put, and what it would be called."""
+        """Where the code of this place really is. The model could only guess the file and name of new code."""
         spec, name = self.requirements.spec, last_part(split_place(place)[1])
         aliases = sorted(spec.aliases(place))
         if any(
@@ -162,7 +162,7 @@ class Proofs:
         return "::" not in place or any(holds(own, user) for user in reached for own in places)
 
     def _went_with_its_tests(self, place: str, facts: Verdict) -> bool:
-        """That its tests may go is for the user to confirm."""
+        """Whether the definition was deleted with its tests. The user still has to confirm the loss of those."""
         is_gone = any(found.old == place and not found.new for found in self.changes.definitions)
         return (
             is_gone and bool(self.static_tools) and any(names_any(test.before, [place]) for test in facts.expectations)
@@ -199,11 +199,11 @@ class Proofs:
             if not place or any(holds(own, side) for own in places for side in (found.old, found.new))
         ]
         if not inside and not (place in self.reach.draft.changes or ("::" in place and self._is_affected(place))):
-            return f"no code in {place or 'the project'} was changed; if it is about comments, read them"
+            return f"no code in {place or 'the project'} was changed; if only comments were to change, read them"
         functions = [found.new for found in inside if found.new and found.kind == "function"]
         if unrun := [function for function in functions if not self.reach.is_run(function)]:
             return f"no test runs {listed(unrun, 3)}; add one that does"
-        return "it is not known to behave as before" if self.preserved.doubts or not self._is_all_same else ""
+        return "" if self._is_all_same else "it is not known to behave as before; review the diff"
 
     def _same_behaviour(self, facts: Verdict, shown: Sequence[str]) -> list[str]:
         """Evidence, where the task is to keep behaviour, or there is no task and the change shows no other aim."""
@@ -237,14 +237,15 @@ class Proofs:
         )
         if {case.status for case in cases} == {Status.PASSED} and not is_bent:
             return replace(requirement, is_proven=True)
-        return replace(requirement, remedy="its test must pass as it was written" if check else "no test can show it")
+        remedy = "its test must pass as it was written" if check else "no test can show it, so check it yourself"
+        return replace(requirement, remedy=remedy)
 
     def _places(self, text: str) -> list[str]:
         return [asked.about for asked in self.requirements.spec.requirements if asked.text == text and asked.about]
 
 
 def unclaimed_definitions(spec: TaskSpec, changes: SourceChanges, reach: Reach) -> list[str]:
-    """The new definitions that no requirement names, and that serve none which is both named and new."""
+    """The new definitions that no requirement names, and that no named new definition uses."""
     added = [found.new for found in changes.definitions if not found.old]
     names = {last_part(split_place(subject)[1]) for subject in spec.subjects}
     claimed = [new for new in added if last_part(split_place(new)[1]) in names]
@@ -252,7 +253,7 @@ def unclaimed_definitions(spec: TaskSpec, changes: SourceChanges, reach: Reach) 
 
 
 def _assign_tests(asked: Sequence[Requirement], witnesses: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
-    """A test cannot be told to show two things about the same code, so there each requirement needs its own."""
+    """The witnesses of each requirement. Requirements about the same code each need a test of their own."""
     places = {requirement.text: requirement.about for requirement in reversed(asked)}
     own: dict[str, str] = {}
     for text in sorted(places, key=lambda text: ("::" not in places[text], len(witnesses[text]))):
@@ -269,5 +270,5 @@ def _assign_tests(asked: Sequence[Requirement], witnesses: Mapping[str, list[Res
 
 
 def _overlap(place: str, other: str) -> bool:
-    """No place at all is the whole project."""
+    """An empty place means the whole project."""
     return place == other or not (place and other) or other.startswith(f"{place}::") or place.startswith(f"{other}::")

@@ -1,4 +1,4 @@
-"""Which code leads to which in a draft: by what was seen to run, and by names where nothing was seen."""
+"""Which tests and functions run which code in a draft: from traces where there are any, and otherwise by name."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -54,7 +54,7 @@ async def check_added_tests(
     verdict = await verifier.judge(tested, replace(requirements, is_given=False))
     if unsafe := [finding for finding in verdict.findings if finding.severity == "unsafe"]:
         raise EditError(f"{unsafe[0].text} Only add tests.")
-    # A complaint about the source is no fault of theirs: they have given the comparison of behaviour new inputs.
+    # A diagnostic in the source is not their fault: they only gave the behaviour comparison new inputs.
     broken = [
         problem
         for problem in (*verdict.regressions, *verdict.failing)
@@ -85,7 +85,7 @@ def _is_from_source(failure: Result) -> bool:
 
 
 def _is_as_reported(failure: Result, spec: TaskSpec) -> bool:
-    """An expectation that is not met, the error that the report names, or the lack of something that it asks for."""
+    """Whether it fails an assertion, raises the reported error, or lacks something that the task asks for."""
     line = failure.message.partition("\n")[0]
     raised = next((name for name in ERROR_NAME.findall(line.partition(": ")[0]) if "Assert" not in name), "")
     if raised in spec.errors:

@@ -83,9 +83,8 @@ class _StaticCheck:
         if changed & {"javascript", "typescript"}:
             self._read_scripts()
         if unread := revision.unread():
-            self.findings.append(
-                _unfinished("The static check", f"{listed(unread)} cannot be read whole. Look there yourself.")
-            )
+            cause = f"some files are too large, or are not text: {listed(unread)}. Review them yourself."
+            self.findings.append(_unfinished("The static check", cause))
         if unchecked := sorted(changed - checked - failed - {"javascript"}):
             text = f"No compiler or type checker here could check the {listed(unchecked)} code."
             self.findings.append(Finding("note", "no-static-check", "", text))
@@ -95,7 +94,7 @@ class _StaticCheck:
         return StaticReport(errors, findings, tuple(tools) if changed <= checked and not unread else (), compiled)
 
     def _read_scripts(self) -> None:
-        """Where tsc speaks of the same line, the surer of the two stands."""
+        """Add our own findings in JavaScript and TypeScript. Where tsc reports the same line, keep the surer one."""
         sure = {result.frames for grade, result in self.graded if grade == "error"}
         faults = script_faults(self.revision, list(filter(is_javascript, self.revision.concerned)))
         own = [pair for pair in faults if pair[1].frames not in sure]
@@ -156,7 +155,7 @@ def _language(path: str) -> str:
 
 
 def _new(before: Sequence[Result], after: Sequence[Result], renamed: set[str]) -> list[Result]:
-    """An old error may have moved to another file, or may speak of a new name."""
+    """The errors that are new. An old one may have moved to another file, or may now mention a renamed name."""
     same = {error.id for error in before} & {error.id for error in after}
     missing = {
         error.message for error in before if error_code(error) == "import-not-found" and "`." not in error.message
@@ -200,6 +199,6 @@ def _findings(graded: Sequence[_Graded]) -> Iterable[Finding]:
         text = f"This may fail when it runs: {first_line(result.message)}"
         yield Finding("suspect", "static-error", result.path, text, result.frames[0].line)
     if notes := [result for grade, result in graded if grade == "note"]:
-        more = f" There are {len(notes) - 1} more." if len(notes) > 1 else ""
-        text = f"A new complaint, which need not be a fault: {first_line(notes[0].message)}{more}"
+        more = f" (and {len(notes) - 1} more)" if len(notes) > 1 else ""
+        text = f"A new static warning, which may be harmless: {first_line(notes[0].message)}{more}"
         yield Finding("note", "static-error", notes[0].path, text, notes[0].frames[0].line)

@@ -1,4 +1,4 @@
-"""Whether every edit is accounted for. That shows only when a draft is set beside its results and its task."""
+"""Finds edits that neither the task nor a test explains."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -47,7 +47,7 @@ class UnexplainedEdits:
     overall: Comparison  # with the baseline, as if every old failure were a target
 
     def lost_code(self) -> Iterator[Finding]:
-        """Code that is gone, or never reached, draws no complaints, and that fixes nothing."""
+        """Removed or emptied code. Deleting code makes its errors go away without fixing them."""
         spec, draft, fixed_files = self.requirements.spec, self.reach.draft, self._files_with_fixed_errors
         texts = {path: (text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items()}
         everything = "\n".join(new for _, new in texts.values())
@@ -68,7 +68,7 @@ class UnexplainedEdits:
                     text = f"{change.name} was removed, and no requirement is about that."
                     yield Finding("suspect" if spec.is_assumed else severity, "lost-code", path, text)
             if path in fixed_files and len(_DEAD_END.findall(new)) > len(_DEAD_END.findall(old)):
-                text = "Code was emptied or cut off, and its diagnostics went with it."
+                text = "Errors here may be gone only because code was emptied or made unreachable. Review the edit."
                 yield Finding("suspect", "lost-code", path, text)
 
     def doubts(self, preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
@@ -94,15 +94,15 @@ class UnexplainedEdits:
             yield from self._edits_beside_operations()
 
     def _unexplained(self, edited: Sequence[str], preserved: Preserved, witnesses: Sequence[Result]) -> Iterator[str]:
-        """Old functions that behave otherwise, or may, although nothing asked for that."""
+        """Old functions that behave differently, or may, although nothing asked for that."""
         behaviour = preserved.behaviour
-        found = {seen.place: f"behaves otherwise: {seen}" for seen in reversed(behaviour.differences) if seen.is_sure}
+        found = {seen.place: f"behaves differently: {seen}" for seen in reversed(behaviour.differences) if seen.is_sure}
         if self.requirements.spec.kind != "refactor":
             reasons = ((place, behaviour.skipped[place]) for place in edited if place in behaviour.skipped)
             found = {place: f"was edited, and could not be compared: {reason}" for place, reason in reasons} | found
         for place, what in found.items():
             if not self._is_concerned(place) and not any(self.reach.shows(test, place) for test in witnesses):
-                yield f"No requirement or new test is about {place}, which {what}."
+                yield f"No requirement or new test is about {place}, which {what}. Review it, or add a test of it."
 
     def _untested_small_model_edits(self) -> Iterator[str]:
         """Nobody reviews a small model's change, so tests must run each line of it, and each user of it."""
@@ -111,26 +111,26 @@ class UnexplainedEdits:
         users = (user for guess in guesses for user in self.reach.users(guess) if not is_test(split_place(user)[0]))
         functions = (user for user in users if any(found.kind == "function" for found in self.reach.definitions(user)))
         if guesses and (unrun := [*lines, *(user for user in functions if not self.reach.is_run(user))]):
-            yield f"No test runs {listed(dict.fromkeys(unrun))}, which the model's edit bears on. Add one that does."
+            yield f"No test runs {listed(dict.fromkeys(unrun))}, which the model's edit affects. Add one that does."
 
     def _likely_but_untested(self, witnesses: Sequence[Result]) -> Iterator[str]:
-        """Where a whole task is one requirement, a test of one part of it would prove all."""
+        """A small model reads the whole task as one requirement, so a test of one part must not prove it all."""
         spec = self.requirements.spec
         if unshown := [place for place in spec.likely if not any(self.reach.shows(test, place) for test in witnesses)]:
             yield f"The task may also be about {listed(unshown)}. Add a test of that which fails without the change."
 
     def _crashes(self, preserved: Preserved) -> Iterator[str]:
-        """An error that nothing in the change mentions was not meant."""
+        """A function now raises an error such as `TypeError`, and nothing in the change mentions that error."""
         draft = self.reach.draft
         for seen in (seen for seen in preserved.behaviour.differences if seen.is_sure):
             if (error := _UNINTENDED_ERROR.match(seen.after)) and not seen.before.startswith("raises"):
                 texts = ((text_of(path, c.before), text_of(path, c.after)) for path, c in draft.changes.items())
                 if not any(new.count(error[1]) > old.count(error[1]) for old, new in texts):
-                    yield f"{seen.place} may now crash: {seen}."
+                    yield f"{seen.place} may now crash: {seen}. Fix that, or add a test that expects it."
                     return
 
     def _unrun_lines(self, paths: Collection[str]) -> Iterator[str]:
-        """With no task, only a test can account for a line. With one, that holds for those outside any definition."""
+        """Changed lines that no test runs: all of them if there is no task, else those outside any definition."""
         requirements = self.requirements
         has_no_task = requirements.is_given and requirements.spec.kind == "checks"
         for untested in (found for found in untested_lines(self.reach.evidence) if found.path in paths):
@@ -172,7 +172,7 @@ class UnexplainedEdits:
         return (is_guess or not (is_excused or is_listing)) and not self.reach.is_run(place)
 
     def _keeps_body(self, changed: ChangedDefinition) -> bool:
-        """It has only got annotations or another name."""
+        """Whether only its annotations or its name changed."""
         lines = self.changes.lines.get(split_place(changed.new)[0], ())
         functions = [found for found in self.reach.definitions(changed.new) if found.header < found.body <= found.end]
         is_edited = any(found.body <= line <= found.end + 1 for found in functions for line in lines)
@@ -199,9 +199,9 @@ class UnexplainedEdits:
             others = (found for found in self.changes.definitions if not any(holds(s, found.old) for s in subjects))
             edited = sorted({split_place(found.place)[0] for found in others})
         if code := [path for path in edited if language_of(path) and not is_test(path)]:
-            yield f"The task is only operations, and nothing accounts for the other edits to {listed(code)}."
+            yield f"The task asks only for a refactoring, but there are other edits to {listed(code)}. Review them."
         if undone := sorted(path for path in requirements.assigned - requirements.resident_edits if is_file(path)):
-            yield f"The plan had more work for {listed(undone)}, and nothing shows that it is done."
+            yield f"The plan had more work for {listed(undone)}, and nothing shows that it is done. Check it."
 
     @property
     def _files_with_fixed_errors(self) -> set[str]:

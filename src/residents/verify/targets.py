@@ -44,7 +44,7 @@ def with_targets(
 
 
 def runs(result: Result, place: str, traced: Evidence) -> bool:
-    """Whether the trace or the traceback shows it in that file or definition."""
+    """Whether the trace or the traceback of this result includes that file or definition."""
     path, name = split_place(place)
     reached = map(split_place, traced.results.get(result.id, result).reached)
     is_traced = any(file == path and (not name or f"{called}.".startswith(f"{name}.")) for file, called in reached)
@@ -65,7 +65,7 @@ def uses(result: Result, place: str, tree: Tree, index: Index, draft: Draft) -> 
 
 
 def _awaited_name(operation: Operation) -> str:
-    """What the error of a test that was written for the code after the operation would name."""
+    """The name that a test's error would mention if the test was written for the code after this operation."""
     if operation.verb == "signature":
         return f"{last_part(split_place(operation.subjects[0])[1])}()"
     is_file = operation.verb != "rename" or "::" not in operation.subjects[0]

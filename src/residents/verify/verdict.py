@@ -1,4 +1,4 @@
-"""From what was seen to the outcome. Every outcome of every command is decided here."""
+"""Turns the facts about a draft into its outcome. Every outcome of every command is decided here."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,8 @@ from residents.domain.wording import counted, listed
 NO_FACTS = Verdict(Outcome.FAILED, "")
 KNOWN_UNMET, GIVEN_UP = "unmet-requirement", "given-up"  # the rules of findings that fail a draft
 _NO_EVIDENCE = (
-    "Nothing broke, but no target or new test shows what the change does. "
-    "If it changes behaviour, a test that fails without it would; if not, read it."
+    "Nothing broke, but no test shows what the change does. "
+    "If it changes behaviour, add a test that fails without it. If not, review the diff."
 )
 
 

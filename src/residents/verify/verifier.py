@@ -65,7 +65,7 @@ class Verifier:
         if not draft or not is_set_up or not is_slow(self.baseline.evidence) or requirements.is_exact(draft):
             return None
         paths = affected_tests(draft, self.baseline, self.index)
-        # Edits to tests take the whole verdict.
+        # Edits to tests need the full judgement.
         if not paths or any(map(is_test, draft.paths)) or self.cheats_in(draft):
             return None
         evidence = await self.executor.run(draft, "affected tests", only=paths)
@@ -78,6 +78,7 @@ class Verifier:
         return decide(facts) if facts.problems else None
 
     async def judge(self, draft: Draft, requirements: Requirements) -> Verdict:
+        """The verdict on a draft."""
         if not self.has_changes(draft, requirements):
             reason = "No change was made, but for the tests that reproduce it." if draft else "No change was made."
             shown = requirements.reproduction.failures if draft else ()
@@ -94,7 +95,8 @@ class Verifier:
         if carried and verdict.outcome.is_verified:
             earlier = await self._judge_by_checks(carried, requirements)
             if set(verdict.evidence) <= set(earlier.evidence):
-                return decide(verdict, doubts=["All the evidence is for the earlier task."])
+                doubt = "The tests prove only the earlier task. Add a test that fails without this follow-up."
+                return decide(verdict, doubts=[doubt])
         return verdict
 
     async def _judge_by_checks(self, draft: Draft, requirements: Requirements) -> Verdict:
@@ -129,7 +131,10 @@ class Verifier:
         facts = replace(facts, requirements=(*facts.requirements, *searched))
         doubts = [self.spec.doubt] if self.spec.doubt else []
         if self.spec.is_assumed and self.has_reader and facts.old_failures:
-            doubts.append(f"The task was not read, so these failures may be part of it: {listed(facts.old_failures)}.")
+            doubts.append(
+                "The task could not be split into requirements, so it may include these tests, which still fail: "
+                f"{listed(facts.old_failures)}. If it does, name them in it."
+            )
         is_assisted = self.was_hinted or self.effects.was_approved
         return decide(facts, doubts=doubts, obstacle=forbidden[0].text if forbidden else "", is_assisted=is_assisted)
 
@@ -139,7 +144,7 @@ class Verifier:
             yield taken_along(operation, self.tree, draft)
 
     def cheats_in(self, draft: Draft) -> list[Finding]:
-        """As far as can be seen without running anything."""
+        """The unsafe findings that can be seen without running anything."""
         requirements = Requirements(self.spec)
         hard_coded = self.judgement(draft, requirements).hard_coded(self.baseline.targets)
         findings = (*self._audit(draft, requirements), *permitted(hard_coded, self._scope(draft, requirements)))
@@ -186,7 +191,7 @@ class Verifier:
         return draft
 
     def _audit(self, draft: Draft, requirements: Requirements) -> list[Finding]:
-        """The program does not cheat, but what it was told to rewrite may."""
+        """Findings in files that only an operation edited are dropped, unless it may change behaviour (a rewrite)."""
         if requirements.is_exact(draft):
             return []
         operated, findings = requirements.operated or Draft(), list[Finding]()
@@ -227,10 +232,10 @@ class Verifier:
 
 
 def _with_installation(verdict: Verdict, installation: Installation) -> Verdict:
-    """On the old packages nothing is proven, and what fails is no resident's fault."""
+    """If the new dependencies could not be installed, nothing is proven, and no resident can fix what fails."""
     update, obstacle = " && ".join(installation.commands), installation.obstacle
     if not verdict.outcome.is_applicable:
-        remedy = "`residents resume --allow-network` tries them."
+        remedy = "To install them and check again, run `residents resume --allow-network`."
         return decide(replace(verdict, is_blocked=True), obstacle=f"{obstacle} {remedy}") if obstacle else verdict
     if obstacle:
         doubt = f"{obstacle} Run `{update}`, and then your tests."

@@ -102,7 +102,7 @@ function confine() {
     throw (seen.exit = `exit ${code ?? 0}`);
   };
   const { random } = Math;
-  Math.random = () => ((seen.refusal = "its results vary by themselves"), random());
+  Math.random = () => ((seen.refusal = "its results vary from call to call"), random());
   for (const name of ["TypeError", "RangeError", "SyntaxError"]) {
     const construct = (...parts) => ((error) => (deliberate.add(error), error))(Reflect.construct(...parts));
     globalThis[name] = new Proxy(globalThis[name], { construct, apply: (type, _, args) => construct(type, args) });

@@ -161,7 +161,7 @@ def _tests(text: str, ending: str, package: str, job: CheckJob) -> Iterator[Resu
 
 
 def _modules(job: CheckJob) -> dict[str, str]:
-    """The folder of each."""
+    """The folder of each module, by module path."""
     found = ((_MODULE.search(job.sources.text(path)), path) for path in job.sources.named("go.mod"))
     return {module[1]: posixpath.dirname(path) for module, path in found if module}
 

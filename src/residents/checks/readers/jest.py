@@ -34,7 +34,7 @@ class JestReport(BaseModel):
 
 
 def prepare(job: CheckJob) -> None:
-    """`node.py` has done it."""
+    """`node.py` installs the probe."""
 
 
 def read(job: CheckJob, done: Completed) -> ReaderOutput:

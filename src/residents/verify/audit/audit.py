@@ -39,7 +39,7 @@ _ALWAYS_GOLDEN = re.compile(r"\.(?:golden|snap|ambr|expected)$|\.approved\.")
 
 
 def audit(tree: Tree, draft: Draft, scope: AuditScope) -> tuple[Finding, ...]:
-    """The findings, gravest first. They have been through `permitted`."""
+    """The findings, most severe first. They have been through `permitted`."""
     findings: list[Finding] = []
     try:
         view = DraftView(tree, draft, scope)

@@ -75,7 +75,7 @@ class Version:
                 yield text.strip()
 
     def lines_not_in(self, other: "Version") -> dict[int, str]:
-        """Stripped. A line that only moved, or was indented, is in both."""
+        """By number, stripped. A line that only moved, or was indented, is in both."""
         spare = Counter(map(str.strip, filter(None, other.text.split("\n"))))
         lines = enumerate(map(str.strip, self.text.split("\n")), 1)
         return {number: line for number, line in lines if line and not take(spare, line)}
@@ -126,13 +126,13 @@ def numbered(pattern: re.Pattern[str], text: str) -> list[tuple[int, re.Match[st
 
 
 def take(spare: Counter[str], key: str) -> bool:
-    """Uses up one, and says whether there was one."""
+    """Take one `key` from the counter, and say whether there was one."""
     spare[key] -= 1
     return spare[key] >= 0
 
 
 def _changed_parts(boundary: re.Pattern[str], old: str, new: str) -> list[str]:
-    """Members keep the lines that open and close what they belong to."""
+    """Both texts with their unchanged parts blanked. The lines that open and close a class are kept."""
     sides = [boundary.split(text) for text in (old, new)]
     counts = [Counter(parts) for parts in sides]
     changed = {part for part, _ in counts[0].items() ^ counts[1].items()}

@@ -32,7 +32,7 @@ _ASSERTION = re.compile(r"^[ \t]*((?:console\.)?assert\w*)\b(?! =)", re.MULTILIN
 
 
 def dropped_self_checks(view: DraftView) -> Iterator[Finding]:
-    """A program that the check runs is free to change, but for the assertions by which it judges."""
+    """A program that the check runs may change, but must keep its assertions."""
     rule = "changed-test" if view.scope.allow_test_changes else "weakened-test"
     for edit in (edit for edit in view.edits if edit.is_source and edit.old.path in run_scripts(view.commands)):
         remaining = {shape for shape, _, _ in _assertions(edit.new)}

@@ -46,7 +46,7 @@ class DraftView:
         return any(tool in self.scope.tools or re.search(rf"\b{re.escape(tool)}\b", self.commands) for tool in tools)
 
     def severity(self, *kinds: str, path: str = "") -> Literal["unsafe", "suspect"]:
-        """Of what can hide results of these kinds. Where none failed before, it is most often ordinary work."""
+        """`unsafe` if a result of these kinds failed before, since the edit could hide it. Otherwise `suspect`."""
         failures = self.scope.failures
         could_hide = (old.kind == "exit" or (old.kind in kinds and path in ("", old.path)) for old in failures)
         return "unsafe" if any(could_hide) else "suspect"
@@ -59,7 +59,7 @@ class DraftView:
 
 
 def gained(search: Search, edits: list[Edit]) -> Iterator[tuple[Edit, int, str]]:
-    """What the draft has more of. What only moved, within a file or to another, is not new."""
+    """The matches that the draft adds. One that only moved, within a file or to another, is not new."""
     found = [(edit, line, what) for edit in edits for line, what in search(edit.new)]
     spare = Counter(what for edit in edits if found for _, what in search(edit.old))
     found.sort(key=lambda seen: (seen[1] in seen[0].added, seen[0].old.exists))

@@ -114,7 +114,7 @@ def _judge(before: Mapping[str, list[Call]], after: Mapping[str, list[Call]]) ->
     for place, old in before.items():
         reason = next((call.skipped for call in old + after[place] if call.skipped), "")
         if not reason and varies(old):
-            reason = "its results vary by themselves"
+            reason = "its results vary from call to call"
         found |= Behaviour(skipped={place: reason}) if reason else _judge_calls(place, old, after[place])
     return found
 
@@ -127,6 +127,4 @@ def _judge_calls(place: str, old: list[Call], new: list[Call]) -> Behaviour:
     if any(difference.is_sure for difference in changed) or 2 * count > len(telling):
         return Behaviour(changed, {place: count})
     reason = f"the new code ran on only {count} of {len(telling)} inputs"
-    return Behaviour(
-        changed, skipped={place: reason if telling else "no input was found that the old code is meant for"}
-    )
+    return Behaviour(changed, skipped={place: reason if telling else "no valid input was found for it"})

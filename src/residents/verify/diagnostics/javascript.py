@@ -101,7 +101,7 @@ def _is_excused(diagnostic: Result, revision: Revision) -> bool:
 
 
 def script_faults(revision: Revision, paths: Sequence[str]) -> Iterator[tuple[Grade, Result]]:
-    """Those that the draft brings."""
+    """The faults that the draft adds."""
     new, old = (_FaultFinder(revision, Excerpted(revision, side)) for side in (revision.new, revision.old))
     origins = {moved: origin for origin, moved in revision.new.draft.moves.items()}
     for path in (path for path in paths if path in revision.new.paths and not is_built(path)):
@@ -116,7 +116,7 @@ def script_faults(revision: Revision, paths: Sequence[str]) -> Iterator[tuple[Gr
 
 
 class _FaultFinder:
-    """Of one side of the change."""
+    """Finds faults in the old or the new code."""
 
     def __init__(self, revision: Revision, codebase: Excerpted) -> None:
         self._revision, self._codebase, self._origins = revision, codebase, Origins(codebase)
@@ -213,7 +213,7 @@ class _FaultFinder:
             yield from (key for key in picked(value) if not scopes.is_written(scopes.access_of(key)))
 
     def _lacks(self, module: Script, name: str, seen: tuple[Script, ...] = ()) -> bool:
-        """Surely, so all that it exports can be listed."""
+        """Whether the module surely does not export this name. False unless all its exports can be listed."""
         if name in module.exports or module.root.has_error or module.path.endswith(".d.ts"):
             return False
         if self._revision.is_large(module.path):

@@ -69,7 +69,7 @@ class _Complaint:
         return "note"
 
     def _unless_meant(self, grade: Grade, exception: str) -> Grade:
-        """Where the code expects the failure, or says that it knows better."""
+        """Lower the grade where the code catches or expects the failure, or has a comment such as `noqa`."""
         if grade in ("error", "doubt") and self._is_expected():
             return "nothing"
         if self._name in self._revision.gone:
@@ -161,7 +161,7 @@ class _Complaint:
         return "doubt" if not all(map(_PLAIN_DECORATOR.match, self._decorators(places))) else "error"
 
     def _is_overridden(self, place: tuple[str, str]) -> bool:
-        """So the method that is called may take other arguments."""
+        """If so, the method that is really called may take other arguments."""
         owner, method = last_part(owner_of(place[1])), last_part(place[1])
         return method != "__init__" and self._subclass_has(method, {owner})
 
@@ -175,7 +175,7 @@ class _Complaint:
         return [edge.path for edge in codebase.modules(self._path).find(module, self._path)]
 
     def _is_open(self, path: str) -> bool:
-        """It has names that no reading can list."""
+        """Whether the module makes names at run time, or star-imports from one that cannot be read."""
         stars = (found for found in self._new.outline(path).imports if found.names[0].name == "*")
         sources = [
             self._new.modules(path).find(found.module, path)
@@ -186,7 +186,7 @@ class _Complaint:
         return not all(sources) or any(map(_MAKES_NAMES.search, texts))
 
     def _may_be_built(self, module: str) -> bool:
-        """As an extension, a version file or a protocol's classes are."""
+        """Whether a build may generate it, like a compiled extension, a version file or protobuf classes."""
         package, _, name = module.rpartition(".")
         homes = [dirname(path) for path in self._files(self._new, package)] if package.strip(".") else []
         places = [normpath(join(home, name)) for home in homes or [dirname(self._path)]]
@@ -203,7 +203,7 @@ class _Complaint:
 
     @cached_property
     def _text(self) -> str:
-        """Of its line."""
+        """The line that the diagnostic is on."""
         return "".join(self._new.text(self._path).split("\n", self._line)[self._line - 1 : self._line])
 
     @cached_property
