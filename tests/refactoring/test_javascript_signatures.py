@@ -91,6 +91,11 @@ def test_a_constructor_is_called_by_new_super_and_heirs(project):
     shop.expect({"a.js": text % ("b, a", "2, 1", "4, 3")})
 
 
+def test_a_callback_in_a_chain_is_asked_about(project):
+    text = "function f(x) {}\nfunction g(x) { f(x); }\nfunction top(xs) { f(1); return xs.map(g); }\n"
+    assert "handed on at line 3" in project({"a.js": text}).edit("signature f(..., unit = 1) from top").doubts["a.js"]
+
+
 def test_a_parameter_is_passed_down_a_chain(project):
     files = {
         "a.ts": "export function format(n: number) {}\nexport const line = (n: number) => format(n);\n",

@@ -55,6 +55,11 @@ def test_only_its_own_registered_functions_move_with_a_dispatcher(project):
             "signature f(..., unit=1) from top",
             "handed on at line 4",
         ),
+        (
+            {"a.py": "def f(x): ...\ndef g(x):\n    f(x)\ndef top(xs):\n    f(1)\n    return map(g, xs)\n"},
+            "signature f(..., unit=1) from top",
+            "handed on at line 6",
+        ),
     ],
 )
 def test_what_cannot_surely_follow_is_asked_about(project, files, line, question):

@@ -265,6 +265,15 @@ def test_where_the_task_is_only_operations_any_other_edit_is_a_doubt(tmp_path):
     assert result.outcome == UNVERIFIED and "other edits to shop.py" in result.reason
 
 
+@pytest.mark.behaviour
+@pytest.mark.parametrize(("imports", "outcome"), [("import operator", VERIFIED), ("import operator, os", UNVERIFIED)])
+def test_a_rewrite_accounts_for_the_imports_that_it_needs(tmp_path, imports, outcome):
+    reading = do("rewrite `sum(prices)` to `sum(map(operator.pos, prices))`") + assign("shop.py", "Import operator.")
+    replies = read_as(reading, **{"shop.py": block("def total(prices):", f"{imports}\n\n\ndef total(prices):")})
+    result, _ = play(write(tmp_path, SHOP), "Add up by map", replies)
+    assert result.outcome == outcome, result.reason
+
+
 @pytest.mark.parametrize("sender", ["test_new.py", "diagnosis"])
 def test_a_resident_or_the_diagnosis_can_order_an_operation(tmp_path, sender):
     write(tmp_path, {**SHOP, "test_new.py": unit_tests("import shop", new="self.assertEqual(shop.net([1]), 1)")})

@@ -127,7 +127,7 @@ def successor(subject: str, operation: Operation) -> str:
     if operation.verb == "delete":
         return ""
     if not name:
-        return operation.to + basename(path) * operation.to.endswith("/")
+        return operation.to.removeprefix("./") + basename(path) * operation.to.endswith("/")
     if operation.verb == "rename":
         return f"{path}::{owner}{'.' * bool(owner)}{operation.to.rpartition('.')[2]}"
     return f"{operation.to}{'.' if '::' in operation.to else '::'}{word}"

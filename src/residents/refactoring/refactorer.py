@@ -43,7 +43,7 @@ class Parameters(Protocol):
         ...
 
     def callers(self) -> set[Place]:
-        """The named functions and methods that surely call it."""
+        """The named functions and methods that surely call it, or pass it on as a callback."""
         ...
 
 

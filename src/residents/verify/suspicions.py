@@ -12,6 +12,7 @@ from residents.domain.verdict import Finding, UntestedLines
 from residents.domain.wording import listed, mentions
 from residents.syntax.interface import interface_changes
 from residents.syntax.outline import language_of, outline_of
+from residents.syntax.symbols import ImportedName
 from residents.verify.changes import ChangedDefinition, SourceChanges
 from residents.verify.compare import Comparison
 from residents.verify.preservation import Preserved
@@ -36,6 +37,14 @@ def early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
 def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:
     missed = sorted(evidence.observed.missed.items())
     return tuple(UntestedLines(path, tuple(sorted(lines))) for path, lines in missed if lines)
+
+
+def _imports_and_rest(path: str, text: str) -> tuple[set[str], list[str]]:
+    """The names that a file's imports bind, and its other lines."""
+    imports = outline_of(path, text).imports
+    names = {name.alias.partition(".")[0] for found in imports for name in found.names or [ImportedName("", "")]}
+    taken = {number for found in imports for number in range(found.start, found.end + 1)}
+    return names, [line for number, line in enumerate(text.split("\n"), 1) if line.strip() and number not in taken]
 
 
 @dataclass(frozen=True)
@@ -194,6 +203,7 @@ class UnexplainedEdits:
     def _edits_beside_operations(self) -> Iterator[str]:
         requirements = self.requirements
         edited = [path for path in self.reach.draft.paths if path in requirements.resident_edits]
+        edited = [path for path in edited if not self._only_imports_for_a_rewrite(path)]
         if requirements.is_given:
             subjects = [subject for operation in requirements.spec.operations for subject in operation.subjects]
             others = (found for found in self.changes.definitions if not any(holds(s, found.old) for s in subjects))
@@ -202,6 +212,17 @@ class UnexplainedEdits:
             yield f"The task asks only for a refactoring, but there are other edits to {listed(code)}. Review them."
         if undone := sorted(path for path in requirements.assigned - requirements.resident_edits if is_file(path)):
             yield f"The plan had more work for {listed(undone)}, and nothing shows that it is done. Check it."
+
+    def _only_imports_for_a_rewrite(self, path: str) -> bool:
+        """A rewrite cannot add the imports that its replacement needs, so a resident must."""
+        operated, operations = self.requirements.operated, self.requirements.spec.operations
+        if not operated or path not in operated.changes:
+            return False
+        old_names, old_code = _imports_and_rest(path, text_of(path, operated.changes[path].after))
+        new_names, new_code = _imports_and_rest(path, text_of(path, self.reach.draft.changes[path].after))
+        replacements = " ".join(operation.to for operation in operations if operation.verb == "rewrite")
+        added = new_names - old_names
+        return old_code == new_code and bool(added) and added <= set(re.findall(r"\w+", replacements))
 
     @property
     def _files_with_fixed_errors(self) -> set[str]:

@@ -261,7 +261,7 @@ class Signature:
         return ", ".join(new.text for new in written_parameters(written, self._old) if new.name not in names)
 
     def callers(self) -> set[Place]:
-        calls = (use for use, is_sure in self._uses.items() if is_sure and _call(use))
+        calls = (use for use, is_sure in self._uses.items() if is_sure and (_call(use) or _is_handed_on(use)))
         return {place for use in calls if (place := self._place_of(use))}
 
     def _place_of(self, node: Node) -> Place | None:
@@ -281,6 +281,10 @@ class Signature:
             is_forwarded = self._place_of(use) in forwarded_in if forwarded_in else False
             if call:
                 self._edit_call(script, use, call, change, is_forwarded=is_forwarded)
+            elif is_forwarded and _is_handed_on(use):
+                self._doubt(
+                    use, f"{self._label} is handed on at {{lines}}. Should it get the new parameters there too?"
+                )
             elif self._uses[use] and not self._class:
                 self._wrap_callback(script, use, change)
         if set(self._declared_types(self._name)).difference(self._functions):
@@ -445,6 +449,10 @@ class Signature:
         for script, splices in self._edits.items():
             if script is self._script or self._codebase.may_edit(script.path):
                 self._codebase.splice(script, splices)
+
+
+def _is_handed_on(use: Node) -> bool:
+    return parent_of(use).type in _PASSED_AS_VALUE
 
 
 def _call(use: Node) -> Node | None:

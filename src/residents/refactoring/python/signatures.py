@@ -34,7 +34,8 @@ class PythonParameters:
         self._edits: dict[Source, list[Splice]] = defaultdict(list)
 
     def callers(self) -> set[Place]:
-        return {place for use in self._callee.uses if use.certain and (place := place_of(use)) and call_of(use.node)}
+        uses = (use for use in self._callee.uses if use.certain and (call_of(use.node) or is_handed_on(use)))
+        return {place for use in uses if (place := place_of(use))}
 
     def check_rename(self, old: str, new: str) -> None:
         names = [name.lstrip("*") for name in names_of(self._old) if name.strip("*/")]
