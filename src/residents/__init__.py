@@ -1,4 +1,8 @@
-"""Give every file a resident model. They change the repository together, and only what really ran counts."""
+"""Residents makes a change across a project, and checks it by running it.
+
+From Python, call `run`, `fix`, `refactor` or `review`, which are defined in `app/api.py`. To read the code, start at
+`run_task` in `app/run/run.py`, and then `run_rounds` in `loop/run.py`.
+"""
 
 from typing import TYPE_CHECKING
 

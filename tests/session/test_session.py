@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from residents.app.history.history import History
 from residents.app.project import Project, Warm
 from residents.app.session import session as session_module
+from residents.app.session.acceptance import Acceptance
 from residents.app.session.front import COMMANDS, Decision
 from residents.episode.events import Checked, Noted
 from residents.workspace.draft import Change, Draft, File
@@ -151,6 +152,14 @@ def test_bad_lines_and_a_crash_leave_the_session_going(root, monkeypatch):
     causes += ["the limit is", "ZeroDivisionError", "The model is scripted"]
     assert [cause in said for cause, said in zip(causes, user.said, strict=False)] == [True] * len(causes)
     assert len(user.said) == len(causes) + len(COMMANDS)
+
+
+@pytest.mark.parametrize(("step", "is_applied"), [("_passes", False), ("_keep_as_baseline", True)])
+def test_a_crash_says_whether_the_change_had_been_applied(root, monkeypatch, step, is_applied):
+    monkeypatch.setattr(Acceptance, step, lambda *_: 1 / 0)
+    _, price = play(root, BOTH, user := User(), TASK, timeout=60)
+    assert ("net // 5\n" in price) == is_applied
+    assert ("had been applied" if is_applied else "Nothing was applied") in user.said[-1]
 
 
 def test_check_runs_afresh_and_plan_changes_nothing(root):

@@ -16,7 +16,7 @@ from acp import schema
 
 from residents.acp.front import EditorFront
 from residents.app.interruption import until_interrupted
-from residents.app.session.commands import handle, take_up
+from residents.app.session.commands import handle, load_conversation
 from residents.app.session.front import COMMANDS
 from residents.app.session.session import Session
 from residents.app.session.worker import Worker
@@ -85,7 +85,7 @@ class Agent:
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
         conversation = self._conversations.get(session_id) or self._open(cwd)
         self._refuse_if_busy(conversation)
-        turns = _explained(lambda: take_up(conversation.session, session_id))
+        turns = _explained(lambda: load_conversation(conversation.session, session_id))
         self._register(conversation)
         await conversation.front.replay(turns)
         return schema.LoadSessionResponse()

@@ -1,7 +1,6 @@
 """What a session shows in an editor, and asks there."""
 
 import asyncio
-import re
 import secrets
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
@@ -13,13 +12,13 @@ import acp
 from acp import schema
 
 from residents.app.project import Project
-from residents.app.result import RunResult
+from residents.app.result import RunResult, tally_of
 from residents.app.session.front import Decision, Offer, Tone
 from residents.domain.addresses import HARNESS, is_file
-from residents.domain.evidence import Status
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
 from residents.episode import events
+from residents.families.prompting import fenced
 from residents.report.wording import verdict_in_words, verdict_sections
 from residents.workspace.document import NotTextError, text_of
 from residents.workspace.draft import Draft
@@ -85,12 +84,10 @@ class EditorFront:
             case events.Woke(address, objective):
                 self._calls[address] = self._start_call(address, first_line(objective, 100))
             case events.Checked(purpose, run) if purpose in _SHOWN_CHECKS:
-                statuses = [result.status for result in run.results if result.kind != "exit"]
-                tally = ", ".join(f"{statuses.count(status)} {status}" for status in Status if status in statuses)
                 title = f"{first_line(run.command, 80)}, {'with' if purpose == 'draft' else 'before'} the change"
-                self._show_command(title, tally or f"exit status {run.exit_code}")
+                self._show_command(title, tally_of(run))
             case events.Ran(_, command, _, output):
-                self._show_command(first_line(command), _fenced(output))
+                self._show_command(first_line(command), fenced(output.rstrip()))
             case events.Diagnosed(diagnosis):
                 self._update(schema.AgentThoughtChunk(content=_text(f"{diagnosis.cause}\n\n")))
             case _:
@@ -117,7 +114,7 @@ class EditorFront:
     def show_diff(self, diff: str, *, is_asked_for: bool = False) -> None:
         """A turn's diffs are in its tool calls."""
         if is_asked_for:
-            self.say(_fenced(diff, "diff"))
+            self.say(fenced(diff, "diff"))
 
     def show_result(self, result: RunResult) -> None:
         verdict, self._streamed = result.verdict, ""
@@ -137,7 +134,7 @@ class EditorFront:
         self.say(text)
 
     def confirm(self, question: str) -> bool:
-        return self._permission(first_line(question), [_said(_fenced(question))], {"yes": "Yes"}, "other") == "yes"
+        return self._permission(first_line(question), [_said(fenced(question))], {"yes": "Yes"}, "other") == "yes"
 
     def correct_reading(self) -> str | None:
         """An editor takes no text during a turn. The plan shows the reading, and the user may cancel."""
@@ -267,11 +264,6 @@ def _text(text: str) -> schema.TextContentBlock:
 
 def _said(text: str) -> schema.ContentToolCallContent:
     return schema.ContentToolCallContent(content=_text(text))
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _plain(text: str) -> str:

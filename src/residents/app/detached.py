@@ -14,7 +14,7 @@ from residents.app.project import Project
 from residents.domain.errors import SetupError
 from residents.domain.task import Job
 
-# The first process leaves at once. It imports little, and the second is then nobody's child.
+# It forks before any slow import and the parent exits, so starting is quick and the job outlives its caller.
 _BOOT = """
 import json, os, sys
 request = json.load(sys.stdin)
@@ -38,7 +38,7 @@ class DetachedRequest:
     text: str
     files: list[str]
     flags: dict[str, Any]
-    has_foreign_checks: bool  # from a caller that the user's settings do not speak for
+    has_foreign_checks: bool  # the MCP client chose them, not the user, so they must pass the guard
     base: str = ""
 
 
@@ -73,7 +73,7 @@ class Detached:
 
     @property
     def process(self) -> psutil.Process | None:
-        """While it lives. Its time of birth tells it from a later process with the same number."""
+        """None once it has ended. Its start time tells it from a later process with the same id."""
         with suppress(OSError, ValueError, psutil.Error):
             number, born = json.loads((self.folder / _PROCESS).read_bytes())
             process = psutil.Process(number)
@@ -83,7 +83,7 @@ class Detached:
 
     @property
     def error(self) -> str:
-        """Its last words, where it ended before its log could say why."""
+        """The last line of its standard error, for when it ended before its log could say why."""
         with suppress(OSError):
             return (self.folder / _ERRORS).read_text(errors="replace").strip().rpartition("\n")[2]
         return ""

@@ -3,11 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Generator
-from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from residents.app.project import Project
@@ -19,7 +17,7 @@ from residents.app.settings import Settings
 from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.episode.events import Noted
-from residents.episode.log import EventLog, Listener
+from residents.episode.log import Listener
 from residents.families.coaching import validate
 from residents.families.docs.formats import is_readable
 from residents.families.harness.family import SKILL_FILE
@@ -45,13 +43,13 @@ async def add(
     *listeners: Listener,
     replaces: bool,
 ) -> list[tuple[Entry, str]]:
-    """`card` holds what the person says of it. Gives each entry with what was found."""
+    """`card` holds the fields that the user gave by flags. Gives each new entry with a summary of it."""
     families, library = families_by_kind(), project.library
     if wanted.kind and wanted.kind not in families:
         raise SetupError(f"There is no kind {wanted.kind!r}.", f"Give --kind one of: {', '.join(sorted(families))}.")
     if not wanted.source.strip() or not wanted.source.isprintable():
         raise SetupError("The source is empty, or not plain text.", "Name a folder, a file, an address or a program.")
-    with _unrecorded(project, *listeners) as log:
+    with project.temporary_log(*listeners) as log:
         async with AsyncExitStack() as stack:
             context = connector_context(project, settings, log, stack)
             wanted = replace(wanted, kind=wanted.kind or await _kind_of(wanted, context), is_shared=scope == "repo")
@@ -82,19 +80,13 @@ async def validate_revision(
         remedy = f"Ask it some questions first, or write them in {revisions.entry.folder / 'cases.jsonl'}."
         raise SetupError(f"{revisions.entry.address} has no cases to validate on.", remedy)
     request = RunRequest(project.new_run(), Task(revisions.entry.address, "ask"), settings)
-    with _unrecorded(project, *listeners) as log:
+    with project.temporary_log(*listeners) as log:
         async with open_context(project, request, log) as context:
             validation = await validate(
                 revisions, revision.instructions, StageBuilder(project, request).registry(context)
             )
     revisions.propose(replace(revision, validation=validation))
     return validation
-
-
-@contextmanager
-def _unrecorded(project: Project, *listeners: Listener) -> Generator[EventLog]:
-    with TemporaryDirectory(dir=project.folder) as folder:
-        yield EventLog(Path(folder), project.secrets, listeners)
 
 
 async def _kind_of(wanted: Wanted, context: ConnectorContext) -> str:
@@ -111,7 +103,7 @@ async def _kind_of(wanted: Wanted, context: ConnectorContext) -> str:
     if shutil.which(wanted.source):
         return "program"
     remedy = "Check the path. Give --kind mcp for a server's command, program for a program's, or package."
-    raise SetupError(f"{wanted.source} is no folder, document, OpenAPI file, .mcp.json or program.", remedy)
+    raise SetupError(f"{wanted.source} is not a folder, document, OpenAPI file, .mcp.json or program.", remedy)
 
 
 async def _kind_at(wanted: Wanted, context: ConnectorContext) -> str:

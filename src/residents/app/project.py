@@ -3,11 +3,12 @@
 import os
 import secrets
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Warm:
-    """What the runs of one session pass on to each other."""
+    """What a conversation keeps between its runs, so that each starts quickly."""
 
     models: "OpenModels"
     baseline: "BaselineCache | None" = None  # that of the latest run
@@ -75,6 +76,12 @@ class Project(Place):
 
     def log(self, run: str, *listeners: Listener) -> EventLog:
         return EventLog(self.folder / "runs" / run, self.secrets, listeners)
+
+    @contextmanager
+    def temporary_log(self, *listeners: Listener) -> Generator[EventLog]:
+        """For work that is not a run: its events reach the listeners, and are then deleted."""
+        with TemporaryDirectory(dir=self.folder) as folder:
+            yield EventLog(Path(folder), self.secrets, listeners)
 
     def lock(self, run: str) -> FileLock:
         """Held while the run is going."""

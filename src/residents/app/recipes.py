@@ -41,11 +41,12 @@ async def learn(
     history = History.of(project, run) if run else History.latest_change(project)
     project.library.check_free(FAMILY, name, scope, replaces=replaces)
     if not (history.finished and history.finished.verdict.outcome.is_verified and history.draft):
-        raise SetupError(f"Run {history.run} is no verified change.", "Only such a run can become a recipe.")
+        raise SetupError(
+            f"Run {history.run} made no verified change.", "Name a run that did: `residents runs` lists them."
+        )
     secrets = history.secrets(project)
     project.tree.rewind(history.draft)
-    with TemporaryDirectory(dir=project.folder) as folder:
-        log = EventLog(Path(folder), secrets, listeners)
+    with project.temporary_log(*listeners) as log:
         with closing(await open_index(project, log)) as index:
             learner, spec = Learner(history.draft, project.tree, index), history.spec
             recipe = learner.first_draft(name, history.started.task.text, spec.operations if spec else ())
@@ -73,7 +74,9 @@ def faults_in(entry: Entry) -> list[str]:
 
 def approve(project: Project, entry: Entry) -> None:
     if faults := faults_in(entry):
-        raise SetupError(f"{entry.address} is refused. {' '.join(faults)}", "Mend its file, or learn it again.")
+        raise SetupError(
+            f"{entry.address} is refused. {' '.join(faults)}", "Correct its recipe.json, or learn it again."
+        )
     project.library.add(FAMILY, recipe_of(entry).as_entry(is_approved=True), entry.scope, replaces=True)
 
 

@@ -12,14 +12,14 @@ from residents.domain.errors import DeclinedError, ModelError, ResidentsError, S
 from residents.episode.events import Noted, Started, Stopped
 from residents.episode.log import EventLog
 
-_MOMENT_SECONDS = 0.5  # for which one who asks whether it is going may hold the lock
+_LOCK_WAIT_SECONDS = 0.5  # `Project.is_going` takes the lock for a moment, so that long is waited
 
 
 @contextmanager
 def recorded_run(project: Project, request: RunRequest, log: EventLog, command: str = "") -> Generator[None]:
     log.folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = project.lock(request.run).acquire(_MOMENT_SECONDS)
+        lock = project.lock(request.run).acquire(_LOCK_WAIT_SECONDS)
     except Timeout:
         raise SetupError(f"Run {request.run} is still going in another process.", "Wait until it ends.") from None
     with lock:

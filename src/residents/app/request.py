@@ -92,7 +92,8 @@ def new_request(project: Project, job: Job, text: str, files: Sequence[str], fla
     )
     settings = load_settings(project, flags)
     names = [
-        _entry_or(project, name) if job == "ask" else name for name in ([files] if isinstance(files, str) else files)
+        _entry_or_name(project, name) if job == "ask" else name
+        for name in ([files] if isinstance(files, str) else files)
     ]
     addresses = tuple(dict.fromkeys(_address(project, name) for name in names))
     if job == "ask" and (
@@ -112,10 +113,10 @@ def refactoring_request(project: Project, operations: Sequence[str], flags: Mapp
     check_operation_lines(text)
     request = new_request(project, "run", text, (), flags)
     task = replace(request.task, is_refactoring=True, has_model=bool(flags.get("model")))
-    return replace(request, task=task, settings=_for(task, request.settings))
+    return replace(request, task=task, settings=_without_unused_models(task, request.settings))
 
 
-def _for(task: Task, settings: Settings) -> Settings:
+def _without_unused_models(task: Task, settings: Settings) -> Settings:
     """A model that is not to be opened needs no key."""
     return settings if task.has_model else settings.model_copy(update=dict.fromkeys(_MODEL_SETTINGS))
 
@@ -202,7 +203,9 @@ def resumption(
             undone=tuple(finding for finding in findings if finding.rule == JOB_UNDONE),
         )
     guesses = _guesses_in(draft, last)
-    return RunRequest(last.run, task, _for(task, settings), draft, carried, resume=resume, guesses=guesses)
+    return RunRequest(
+        last.run, task, _without_unused_models(task, settings), draft, carried, resume=resume, guesses=guesses
+    )
 
 
 def task_from_bytes(data: bytes) -> str:
@@ -222,7 +225,7 @@ def _checked_text(text: str, what: str = "task") -> str:
     return text
 
 
-def _entry_or(project: Project, name: str) -> str:
+def _entry_or_name(project: Project, name: str) -> str:
     """A bare name is that of an entry, where no file has it."""
     entries = [entry.address for entry in project.library.entries.values() if entry.name == name]
     return entries[0] if len(entries) == 1 and not (project.tree.root / name).is_file() else name

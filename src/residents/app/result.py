@@ -5,12 +5,21 @@ from typing import Any
 
 from residents.app.history.history import History
 from residents.app.project import Project
+from residents.domain.evidence import CheckRun, Status
 from residents.domain.spec import TaskSpec
 from residents.domain.task import Job
 from residents.domain.usage import Usage, totals
 from residents.domain.verdict import Outcome, Verdict
 from residents.episode.events import Called, Finished, Noted
 from residents.report.change import shown_diff
+
+
+def tally_of(run: CheckRun) -> str:
+    """Such as "3 passed, 1 failed"."""
+    statuses = [result.status for result in run.results if result.kind != "exit"]
+    counts = [f"{statuses.count(status)} {status.replace('_', ' ')}" for status in Status if status in statuses]
+    ending = ["timed out"] if run.exit_code is None else [] if counts else [f"exit status {run.exit_code}"]
+    return ", ".join([*counts, *ending])
 
 
 def awaits_test_approval(verdict: Verdict) -> bool:

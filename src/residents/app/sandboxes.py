@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from residents.app.project import Project
 from residents.app.settings import Settings
 from residents.episode.events import Noted
-from residents.episode.log import EventLog
+from residents.episode.log import EventLog, Listener
 from residents.sandbox.command import Grants
 from residents.sandbox.sandbox import Sandbox, open_sandbox
 
@@ -15,16 +15,14 @@ if TYPE_CHECKING:
     from residents.families.specialist import ConnectorContext
 
 
+async def open_sandbox_in(project: Project, kind: str, grants: Grants, notify: Listener = lambda _: None) -> Sandbox:
+    places = (project.tree, project.journal, project.home, project.scratch)
+    return await open_sandbox(*places, kind=kind, grants=grants, notify=notify)
+
+
 async def open_project_sandbox(project: Project, settings: Settings, log: EventLog, purpose: str = "") -> Sandbox:
-    sandbox = await open_sandbox(
-        project.tree,
-        project.journal,
-        project.home,
-        project.scratch,
-        kind=settings.sandbox_kind,
-        grants=settings.grants,
-        notify=log.record,
-    )
+    """The one for the checks. What it protects, and what it cannot, is noted in the log."""
+    sandbox = await open_sandbox_in(project, settings.sandbox_kind, settings.grants, log.record)
     in_a_copy = f"Commands run in a copy of your tree; {sandbox.wall.protection}."
     log.record(Noted(f"Sandbox ({sandbox.name}){purpose}: {in_a_copy if project.is_copy else sandbox.protection}"))
     for gap in sandbox.wall.gaps if project.is_copy else sandbox.gaps:
@@ -34,11 +32,7 @@ async def open_project_sandbox(project: Project, settings: Settings, log: EventL
 
 async def open_online_sandbox(project: Project, settings: Settings, stack: AsyncExitStack) -> Sandbox:
     """For a package manager. The checks keep their own, which has the network only by a flag."""
-    places, grants = (
-        (project.tree, project.journal, project.home, project.scratch),
-        replace(settings.grants, network=True),
-    )
-    sandbox = await open_sandbox(*places, kind=settings.sandbox_kind, grants=grants, notify=lambda _: None)
+    sandbox = await open_sandbox_in(project, settings.sandbox_kind, replace(settings.grants, network=True))
     return stack.enter_context(closing(sandbox))
 
 

@@ -86,7 +86,7 @@ class Batch:
 
     def _entries(self) -> list[BatchTask | BadLine]:
         if self.address and self.engine != "ray":
-            raise SetupError("--ray-address names a cluster.", "Add --engine ray.")
+            raise SetupError("--ray-address works only with the Ray engine.", "Add --engine ray.")
         entries = read_tasks(self.source, self.repo)
         if unknown := sorted({*self.only} - {entry.id for entry in entries}):
             raise SetupError(f"{self.source} has no task {listed(unknown)}.", "Check --only.")

@@ -1,4 +1,4 @@
-"""The command that measures."""
+"""The work of `residents bench`."""
 
 import signal
 from dataclasses import asdict
@@ -18,7 +18,7 @@ from residents.bench.tasks import load_tasks
 from residents.cli.options import Flags
 from residents.cli.plain import printable, say_json
 from residents.cli.progress import Progress
-from residents.cli.terminal import err, out, say
+from residents.cli.terminal import err, out, report_stop, say
 from residents.domain.errors import ResidentsError
 
 _WIDTH_OF_A_FILE = 200
@@ -42,12 +42,10 @@ def bench(
         run_bench(tasks, variants, flags, results, reuse=reuse, tell=say_result, preparing=Progress())
         summary = summary_of(results, tasks)
     except (ResidentsError, KeyboardInterrupt) as error:
-        is_interrupted = isinstance(error, KeyboardInterrupt)
-        reason = "Interrupted. The same command goes on from here." if is_interrupted else str(error)
-        say(reason if is_interrupted else f"error: {reason}", "red", err)
+        reason, status = report_stop(error, "The same command goes on from here.")
         if as_json:
             say_json({"error": reason})
-        raise Exit(130 if is_interrupted else 2) from None
+        raise Exit(status) from None
     if as_json:
         say_json({"format": FORMAT, **asdict(summary)})
     else:

@@ -11,7 +11,7 @@ from residents.app.history.cleanup import collect_garbage
 from residents.app.history.episodes import episode
 from residents.app.history.history import History
 from residents.app.history.past_runs import Statistics, brief, change_state, chosen_runs
-from residents.app.history.restore import cut_off, way_back
+from residents.app.history.restore import restore_advice, unfinished_checkpoints
 from residents.app.history.summaries import UNREADABLE
 from residents.app.result import RunResult
 from residents.app.setup.setting_sources import load_settings
@@ -47,7 +47,7 @@ def runs(repo: Path, words: str, outcomes: list[str], since: str, limit: int, as
         line = f"{run.run}  {run.job:<4}  {_SHORT.get(run.outcome, run.outcome):<14}  {where(run):<11}  {about}"
         say(line, OUTCOME_STYLES.get(run.outcome, ""))
     if not found:
-        say("No run fits." if words or outcomes or since else f"There has been no run in {project.tree.root}.")
+        say("No run matches." if words or outcomes or since else f"There has been no run in {project.tree.root}.")
 
 
 def show(repo: Path, name: str | None, as_json: bool) -> None:
@@ -80,7 +80,9 @@ def show(repo: Path, name: str | None, as_json: bool) -> None:
     if files := told.entropy.files:
         show_diff("".join(file.diff for file in files), 200)
         say("That is in your tree." if project.journal.applied(history.run) else "That is a draft, and not applied.")
-    ways = (way_back(checkpoint) for checkpoint in cut_off(project) if checkpoint.run == history.run)
+    ways = (
+        restore_advice(checkpoint) for checkpoint in unfinished_checkpoints(project) if checkpoint.run == history.run
+    )
     say(
         f"\nNo verdict. {'It is still going.' if project.is_going(history.run) else next(ways, told.outcome.reason)}",
         "yellow",
@@ -125,4 +127,5 @@ def gc(repo: Path, megabytes: int | None, is_dry_run: bool) -> None:
         say(f"{'Would remove' if is_dry_run else 'Removed'} {freed}: {listed(cleanup.removed, 8)}.")
     say(f"The state in {project.folder} {'would hold' if is_dry_run else 'holds'} {decimal(cleanup.bytes_after)}.")
     if cleanup.bytes_after > quota * 2**20:
-        say(f"That is over {quota} MB. The journal, your checkpoints, the library and the latest run stay.", "yellow")
+        kept = "What `undo` needs, your checkpoints, the library and the latest run are always kept."
+        say(f"That is over {quota} MB. {kept}", "yellow")

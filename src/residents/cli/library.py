@@ -44,7 +44,7 @@ def add_entry(repo: Path, wanted: Wanted, card: dict[str, Any], scope: Scope, fl
             say(f"--read-only {pattern} matches no operation.", "yellow")
         old = before.get(entry.folder, entry.card)
         if (old.read_only and not entry.card.read_only) or (old.source.get("key") and not entry.card.source.get("key")):
-            say("Its --api-key-env or --read-only is gone: --replace takes its options afresh.", "yellow")
+            say("Its --api-key-env or --read-only is gone. With --replace, give such options again.", "yellow")
         if (visible := project.library.entries[entry.address]).scope != scope:
             say(f"Here it is hidden by the one with --scope {visible.scope}.", "yellow")
     say(f"Next: {command_line(f'ask --to {added[0][0].address} QUESTION', repo)}", "bold")
@@ -119,7 +119,9 @@ def approve(repo: Path, name: str) -> None:
         recipes.approve(repo, revisions.entry)
         return
     entry = revisions.approve()
-    say(f"{entry.address} now works under version {entry.version}. `residents library rollback` goes back.")
+    say(
+        f"{entry.address} now uses version {entry.version} of its instructions. `residents library rollback` goes back."
+    )
     if entry.scope == "repo":
         say(
             f"Its cases are now in {entry.folder / 'cases.jsonl'}. Read your questions there before you commit.",
@@ -190,4 +192,4 @@ def _show_validation(validation: Validation) -> None:
         fault = result.fault_after or result.fault_before
         say(f"  {word:<10}{result.question}{f' ({fault})' if fault else ''}")
     is_good = not validation.objection
-    say("It can be admitted." if is_good else f"Refused. {validation.objection}", "green" if is_good else "red")
+    say("It can be approved." if is_good else f"Refused. {validation.objection}", "green" if is_good else "red")

@@ -1,4 +1,4 @@
-"""`locate` and `impact`. They answer in a blink, so the terminal library is loaded only for a progress bar."""
+"""`locate` and `impact`. They must start quickly, so the terminal library is loaded only for a progress bar."""
 
 import gc
 import sys

@@ -17,6 +17,7 @@ from residents.cli.options import (
     AFTER_THE_VERDICT,
     CHECKS,
     HERE,
+    MODEL_FOR_REFACTOR,
     MODELS,
     RUN_FLAGS,
     SHELL,
@@ -128,7 +129,7 @@ def fix(*, repo: Repo = HERE, files: Files = None, as_json: Json = False, flags:
 
 
 @app.command()
-@with_flags(RUN_FLAGS)
+@with_flags(MODEL_FOR_REFACTOR, without(RUN_FLAGS, "model"))
 def refactor(
     operations: Annotated[
         list[str],

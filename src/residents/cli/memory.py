@@ -29,7 +29,7 @@ def list_facts(repo: Path, as_json: bool) -> None:
         return
     for fact, holds in facts:
         say(f"{fact.id}  {fact.kind:<10} {fact.text}", "" if holds else "dim")
-        doubt = "" if holds else "Withheld: its files have changed"
+        doubt = "" if holds else "Not used: its files have changed"
         say(f"{'':<19}{'; '.join(filter(None, [doubt, ', '.join(fact.paths), fact.evidence, fact.run]))}", "dim")
     if not facts:
         say("Nothing is remembered yet. Verified runs leave facts here, and `residents memory add` keeps a note.")
@@ -39,7 +39,7 @@ def add(repo: Path, text: str, files: list[str]) -> None:
     note = add_note(project := open_project(repo), text, files)
     say(f"Kept as {note.id}.")
     for anchor in (anchor for anchor in note.anchors if not anchor.names):
-        say(f"It names no code in {anchor.path}, so it is withheld once that file changes.", "yellow")
+        say(f"It names no code in {anchor.path}, so it will not be used once that file changes.", "yellow")
     notes = [fact for fact in project.memory.facts() if fact.kind == "note" and {*fact.paths} <= {*note.paths}]
     if unshown := [other.id for other in notes if other.text not in Recall(notes).about(note.paths)]:
         say(f"A prompt has no room for the older {listed(unshown)}. Shorten them, or use AGENTS.md.", "yellow")

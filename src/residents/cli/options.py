@@ -150,6 +150,14 @@ MODELS = [
         "Stop when model calls have used this many tokens, input and output together. Default: no limit.",
     ),
 ]
+MODEL_FOR_REFACTOR = [
+    _flag(
+        "model",
+        str,
+        "MODEL",
+        "A model to edit the uses that Residents is unsure of. Default: none, so they are listed.",
+    )
+]
 SHELL = [
     _flag(
         "shell",

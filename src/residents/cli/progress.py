@@ -13,10 +13,11 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from residents.app.result import tally_of
 from residents.cli.plain import printable
 from residents.cli.terminal import err, is_interactive, say
 from residents.domain.addresses import HARNESS
-from residents.domain.evidence import CheckRun, Status
+from residents.domain.evidence import CheckRun
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
 from residents.domain.wording import counted, first_line, listed
@@ -183,10 +184,7 @@ def _is_routine(sent: events.Sent) -> bool:
 
 
 def _describe_check(run: CheckRun) -> str:
-    statuses = [result.status for result in run.results if result.kind != "exit"]
-    counts = [f"{statuses.count(status)} {status.replace('_', ' ')}" for status in Status if status in statuses]
-    ending = ["timed out"] if run.exit_code is None else [] if counts else [f"exit status {run.exit_code}"]
-    return f"{', '.join([*counts, *ending])} ({run.seconds:.1f} s): {first_line(run.command, 80)}"
+    return f"{tally_of(run)} ({run.seconds:.1f} s): {first_line(run.command, 80)}"
 
 
 def _amount(working: events.Working) -> str:

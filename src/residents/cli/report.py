@@ -1,11 +1,10 @@
 """The work of `report`, `export` and `verify`."""
 
-import re
 from pathlib import Path
 
 from typer import Exit
 
-from residents.app.history.episodes import Reverification, episode, package, retry
+from residents.app.history.episodes import Reverification, episode, package, reverify, save_report
 from residents.app.history.history import History
 from residents.app.interruption import until_interrupted
 from residents.cli.options import Flags
@@ -13,7 +12,6 @@ from residents.cli.plain import printable, say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import show_verdict
 from residents.cli.terminal import err, open_project, say
-from residents.domain.errors import SetupError
 from residents.domain.wording import listed
 from residents.report.change import adds_masks
 from residents.report.markdown import markdown
@@ -27,14 +25,8 @@ def report(repo: Path, name: str | None, out: Path | None, as_markdown: bool) ->
     text = (markdown if as_markdown else page)(episode(project, history))
     if as_markdown and not out:
         print(printable(text), end="")
-        return
-    out = out or history.log.folder / "report.html"
-    earlier = out.read_bytes() if out.is_file() else b""
-    if out.is_dir() or (earlier.strip() and not re.search(rb"Residents( \xc2\xb7)? run `?\d{8}-", earlier)):
-        raise SetupError(f"{out} exists, and is no report.", "Name another file with --out.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(text, encoding="utf-8", errors="backslashreplace")
-    say(str(out))
+    else:
+        say(str(save_report(history, text, out)))
 
 
 def export(repo: Path, name: str | None, out: Path) -> None:
@@ -52,7 +44,7 @@ def verify(repo: Path, folder: Path, flags: Flags, as_json: bool) -> None:
     try:
         given = Package.read(folder)
         with Progress() as progress:
-            reverified = until_interrupted(retry(open_project(repo), given, flags, progress))
+            reverified = until_interrupted(reverify(open_project(repo), given, flags, progress))
     except AlteredError as error:
         if as_json:
             say_json({"confirmed": False, "claimed": None, "outcome": None, "reason": str(error), "notes": []})
@@ -77,6 +69,6 @@ def verify(repo: Path, folder: Path, flags: Flags, as_json: bool) -> None:
 def _conclusion(reverified: Reverification) -> str:
     claim = f"the package says {reverified.claimed or 'that its run had no verdict'}"
     if not reverified.verdict:
-        return f"The hashes hold, and {claim}. It has no patch, so no check was run."
+        return f"Its files are unaltered, and {claim}. It has no patch, so no check was run."
     word = "Confirmed" if reverified.is_confirmed else "Not confirmed"
-    return f"{word}: the hashes hold, {claim}, and here the checks give {reverified.verdict.outcome}."
+    return f"{word}: its files are unaltered, {claim}, and here the checks give {reverified.verdict.outcome}."

@@ -15,7 +15,7 @@ from residents.cli.options import Flags
 from residents.cli.plain import printable, say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import APPROVES_TESTS, show_verdict
-from residents.cli.terminal import err, open_project, say, text_argument
+from residents.cli.terminal import open_project, report_stop, say, text_argument
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.wording import counted
 from residents.episode.events import Event, Interpreted
@@ -39,14 +39,12 @@ def start(
 
             result = until_interrupted(review_change(project, asked, tell))
     except (ResidentsError, KeyboardInterrupt) as error:
-        is_interrupted = isinstance(error, KeyboardInterrupt)
-        reason = "Interrupted. Your tree is as it was." if is_interrupted else str(error)
-        say(reason if is_interrupted else f"error: {reason}", "red", err)
+        reason, status = report_stop(error, "Your tree is as it was.")
         if as_json:
             say_json({"run": asked and asked.request.run, "outcome": None, "applied": False, "error": reason})
         elif as_markdown:
             print(printable(comment_on_error(project.secrets.mask(reason) if project else reason)), end="")
-        raise Exit(130 if is_interrupted else 2) from None
+        raise Exit(status) from None
     if as_json:
         say_json(result.to_json())
     elif as_markdown:

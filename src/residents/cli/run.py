@@ -1,4 +1,4 @@
-"""The commands that put residents to work."""
+"""The work of `run`, `fix`, `ask`, `refactor` and `resume`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +16,7 @@ from residents.cli.options import Flags
 from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line, show_summary
-from residents.cli.terminal import err, open_project, say, text_argument
+from residents.cli.terminal import err, open_project, report_stop, say, text_argument
 from residents.domain.errors import ModelError, ResidentsError, SetupError
 
 
@@ -76,16 +76,14 @@ def _carry_out(
                 request = resumption(project, result.run, answer, flags)
                 result = until_interrupted(run_task(project, request, progress, confirm=progress.confirm))
     except (ResidentsError, KeyboardInterrupt) as error:
-        is_interrupted = isinstance(error, KeyboardInterrupt)
         is_unconfined = request and request.settings.shell == "machine"
         state = "What commands have done on the machine stays." if is_unconfined else "Your tree is as it was."
-        reason = f"Interrupted. {state}" if is_interrupted else str(error)
-        say(reason if is_interrupted else f"error: {reason}", "red", err)
-        if request and (is_interrupted or isinstance(error, ModelError)):
+        reason, status = report_stop(error, state)
+        if request and isinstance(error, KeyboardInterrupt | ModelError):
             say(f"Next: {command_line(f'resume {request.run}', repo)}", to=err)
         if as_json:
             say_json({"run": request and request.run, "outcome": None, "applied": False, "error": reason})
-        raise Exit(130 if is_interrupted else 2) from None
+        raise Exit(status) from None
     if as_json:
         say_json(result.to_json())
     else:

@@ -1,9 +1,9 @@
-"""The commands of the first hour: init, trust, doctor and plan."""
+"""The work of `init`, `trust`, `doctor` and `plan`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from rich.prompt import IntPrompt
 from typer import Exit
 
 from residents.app.interruption import until_interrupted
@@ -17,11 +17,11 @@ from residents.cli.options import Flags
 from residents.cli.plain import say_json
 from residents.cli.progress import Progress
 from residents.cli.summary import command_line
-from residents.cli.terminal import err, is_interactive, open_project, say, say_notes, text_argument
+from residents.cli.terminal import err, is_interactive, open_project, say, say_notes, say_wrapped, text_argument
 from residents.domain.chat import Request
 from residents.domain.wording import first_line, listed
 from residents.episode.events import Event, Interpreted, Working
-from residents.models.discover import discover
+from residents.models.discover import Offer, discover
 
 
 def init(repo: Path, flags: Flags) -> None:
@@ -30,7 +30,7 @@ def init(repo: Path, flags: Flags) -> None:
     if "model" in flags or "base_url" in flags:
         load_settings(project, flags).model_choices()
     checks = flags.get("check") or detect_checks(project.tree)
-    say(f"Check: {listed(checks)}" if checks else "No tests were found. Add a `check` command to the file.")
+    say(f"Check: {listed(checks)}" if checks else "No tests were found. Add a `check` command to residents.toml.")
     path = write_settings(project, {**(flags if "model" in flags else _offer_models()), "check": checks})
     say(f"Wrote {path}.\nNext: {command_line('doctor', repo)}")
 
@@ -81,11 +81,11 @@ def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: 
     for request in seen.requests:
         say(f"\n===== {request.role} {request.address} =====", "bold")
         say(_prompt_of(request))
-    say("\nThe reading:", "bold")
-    for line in seen.spec.lines() if seen.spec else ["It takes a call to the model. --read makes that one call."]:
+    say("\nHow the task is understood:", "bold")
+    for line in seen.spec.lines() if seen.spec else ["That needs one call to the model. Add --read to make it."]:
         say(f"  {line}")
     if seen.plan.assignments:
-        say("Residents so far. The model's plan and messages may add others.", "bold")
+        say("Files to work on so far. The model may add others.", "bold")
     for assignment in seen.plan.assignments:
         focus = f" ({listed(assignment.focus, 3)})" if assignment.focus else ""
         say(f"  {assignment.address}{focus}: {first_line(assignment.objective)}")
@@ -93,16 +93,30 @@ def plan(repo: Path, task: str | None, files: list[str], flags: Flags, as_json: 
     say(f"Estimate for the prompts above: {seen.estimate}. {sent}, and nothing changed.")
 
 
-def _offer_models() -> dict[str, str | None]:
-    offers = until_interrupted(discover())
-    say("Models:\n  0. the embedded default (no key and no server; downloaded on first use)")
+def list_models(offers: Sequence[Offer]) -> None:
+    say("  0. the built-in small model (needs no key or server, and is downloaded on first use)")
     for number, offer in enumerate(offers, 1):
-        say(f"  {number}. {offer.model} ({offer.why})")
-    if not offers or not is_interactive():
-        say("Keeping the embedded default. Set `model` in the file to use another.")
+        say_wrapped(f"{number}. {offer.model} ({offer.why})", indent=2)
+
+
+def pick_model(offers: Sequence[Offer], ask: Callable[[str], str]) -> Flags:
+    """Asks for a number of `list_models`, and gives the flags that name that model."""
+    numbered = {str(number): offer for number, offer in enumerate(offers, 1)}
+    while (answer := ask("Number [0]: ").strip()) not in ("", "0", *numbered):
+        say(f"Type a number from 0 to {len(offers)}.")
+    if not (offer := numbered.get(answer)):
         return {}
-    chosen = IntPrompt.ask("Which", choices=[str(number) for number in range(len(offers) + 1)], default=0, console=err)
-    return {"model": offers[chosen - 1].model, "base_url": offers[chosen - 1].base_url} if chosen else {}
+    return {"model": offer.model} | ({"base_url": offer.base_url} if offer.base_url else {})
+
+
+def _offer_models() -> Flags:
+    offers = until_interrupted(discover())
+    say("Models:")
+    list_models(offers)
+    if offers and is_interactive():
+        return pick_model(offers, lambda prompt: err.input(prompt, markup=False))
+    say("Keeping the built-in model. Set `model` in residents.toml to use another.")
+    return {}
 
 
 def _as_json(seen: Preview) -> dict[str, object]:

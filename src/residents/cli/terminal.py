@@ -32,6 +32,15 @@ def say_notes(project: Project) -> None:
         say(project.notes.pop(0), "yellow", err)
 
 
+def report_stop(error: BaseException, if_interrupted: str) -> tuple[str, int]:
+    """Prints why a command stopped. Gives that reason, and the exit status."""
+    if isinstance(error, KeyboardInterrupt):
+        say(reason := f"Interrupted. {if_interrupted}", "red", err)
+        return reason, 130
+    say(f"error: {error}", "red", err)
+    return str(error), 2
+
+
 def open_project(root: Path) -> Project:
     project = Project(root)
     say_notes(project)

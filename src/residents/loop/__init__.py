@@ -1,1 +1,5 @@
-"""The rounds of a run: plan, collaborate, judge, diagnose. It knows no family and no policy. Start at `run.py`."""
+"""The rounds of a run: plan which files must change, let their residents edit them, judge the draft, and diagnose.
+
+It works only on drafts, and is the same for every kind of resident and size of model. Start at `run_rounds` in
+`run.py`.
+"""

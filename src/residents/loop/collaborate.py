@@ -34,8 +34,8 @@ class Collaboration:
         self._registry = registry
         self._limits = limits
         self._experiments = experiments
-        self._told: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # by the library, for all later turns
-        self._edited_by_plan: set[str] = set()  # in this round, and so with the rest of the plan in mind
+        self._library_answers: defaultdict[str, dict[str, Message]] = defaultdict(dict)  # kept for later turns
+        self._edited_by_plan: set[str] = set()  # the plan wrote these knowing its other edits, so they need no notice
 
     async def take_edits(self, plan: Plan, draft: Draft) -> tuple[Plan, Work]:
         """Edits that came with the plan cost no call. Gives the plan that is left for residents."""
@@ -93,8 +93,10 @@ class Collaboration:
         self, turns: Mapping[str, Turn], edits: list[FileEdit], draft: Draft, plan: Plan
     ) -> tuple[Draft, list[Message]]:
         """After the wave, whose edits were written against a draft without these changes."""
-        written = {path for turn in turns.values() for path, _ in turn.writes}  # a generator has seen to its own files
-        spared = plan.addresses if plan.by_model else ()  # the plan has its own idea for these
+        written = {
+            path for turn in turns.values() for path, _ in turn.writes
+        }  # these came from a command, and need no notice
+        spared = plan.addresses if plan.by_model else ()  # the plan says how these change
         draft, notices = follow_edits(edits, draft, self._registry, spared, self._log)
         notices = [n for n in notices if not (n.recipient in self._edited_by_plan and n.sender in spared)]
         for turn in turns.values():
@@ -114,7 +116,7 @@ class Collaboration:
                 assignment.address for assignment in plan.assignments if address in assignment.after and not answers
             ]
             for answer in answers or [_answer(address, recipient, turn) for recipient in waiting]:
-                self._told[answer.recipient][address] = answer
+                self._library_answers[answer.recipient][address] = answer
                 if waiting:
                     self._log.record(Sent(answer))
 
@@ -124,7 +126,9 @@ class Collaboration:
         assignment = plan.get(address, Assignment(address, self._task.text))
         # A resident remembers nothing, so an answer comes with its question.
         reminder = " ".join(f"(You asked {question.recipient}: {question.text})" for question in asked)
-        answers = [messages for messages in self._told[address].values() if messages not in inbox][-_MOST_ANSWERS_KEPT:]
+        answers = [messages for messages in self._library_answers[address].values() if messages not in inbox][
+            -_MOST_ANSWERS_KEPT:
+        ]
         inbox = tuple(
             replace(message, text=f"{message.text} {reminder}") if message.kind == "answer" else message
             for message in inbox

@@ -60,13 +60,13 @@ class Diagnoser:
         set_up = setup_faults(verdict, self.context.tree, draft)
         problems = [problem for problem in problems if problem.id not in set_up]
         if verdict.outcome is Outcome.UNSAFE:
-            return await self._of(latest, problems)
+            return await self._explain(latest, problems)
         dropped, rest = await self.planner.migrations.dropped_apis(problems, draft)
         if dropped and not rest:
             cause = f"{dropped.notices[0].text} {counted(len(dropped.notices), 'file')} must follow."
             diagnosis = Diagnosis(_observed(problems[0]), _EXPECTED, cause, ())
         else:
-            diagnosis = await self._of(latest, rest)
+            diagnosis = await self._explain(latest, rest)
         notices, old_forms = (*dropped.notices, *diagnosis.notices), (*dropped.old_forms, *diagnosis.old_forms)
         implicated = tuple(self._with_complaints(assignment, latest) for assignment in diagnosis.implicated)
         return replace(diagnosis, implicated=implicated, notices=notices, old_forms=old_forms)
@@ -81,7 +81,7 @@ class Diagnoser:
             lines.append(f"Fix this{place}: {clip(complaint.message, 400)}")
         return replace(assignment, objective="\n".join(lines))
 
-    async def _of(self, latest: Round, problems: list[Result]) -> Diagnosis:
+    async def _explain(self, latest: Round, problems: list[Result]) -> Diagnosis:
         shortlist, draft = self.planner.shortlist, latest.draft
         traced = await self.verifier.trace(draft, problems) if problems else Evidence()
         leads = self._leads(latest, problems, traced)

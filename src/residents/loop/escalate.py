@@ -14,7 +14,7 @@ _SETBACKS_TO_BE_STUCK = 2
 
 
 def mark_stuck(plan: Plan, context: RunContext, rounds: Rounds) -> None:
-    """Before a round. In what may be the last, nobody's chance is put off."""
+    """Called before a round. If it may be the last, one setback is enough to count as stuck."""
     for assignment in plan.assignments:
         state = context.escalation.states[assignment.address]
         is_due = state.setbacks and rounds.next_is_last and _is_blamed(assignment, plan, assignment.failures)

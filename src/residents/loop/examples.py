@@ -20,7 +20,7 @@ _Job = tuple[str, frozenset[str]]
 
 
 class Examples:
-    """For one round: in the next, what served as the example may be the fault."""
+    """Lives for one round only, since the edit that served as the example may turn out to be wrong."""
 
     def __init__(self, context: RunContext, experiments: Experiments) -> None:
         self._context, self._experiments = context, experiments
@@ -28,7 +28,7 @@ class Examples:
         self._first: dict[_Job, dict[str, Draft]] = defaultdict(dict)  # who went first, and from which draft
 
     async def batches(self, wave: list[Briefing]) -> list[list[Briefing]]:
-        """As many go first as the model takes at once, so that nobody waits who would not have."""
+        """The first batch is as large as the model serves at once, so splitting the wave costs no time."""
         sizes, context = Counter(map(_job_of, wave)), self._context
         many = {job for job, size in sizes.items() if size >= _MANY and job not in self._chosen}
         if not many or not context.checks or not await Advisor(context, "resident").is_capable():

@@ -32,7 +32,7 @@ async def review_given(stages: Stages, draft: Draft, requirements: Requirements,
 
 
 def _credited(tested: Verdict, before: Verdict) -> Verdict:
-    """Its reader will not find the added tests in the tree."""
+    """Marks the evidence from added tests as ours, since the user will not find them in their files."""
     proven = {asked.text for asked in before.requirements if asked.is_proven}
     requirements = tuple(
         replace(asked, check=f"{asked.check}, {_OURS}") if asked.is_proven and asked.text not in proven else asked

@@ -1,4 +1,4 @@
-"""One cause in many places. They are all searched for, and all told in the same round."""
+"""Migrations: where one old form must go from many files, each is found by search and told in the same round."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def everywhere_in(reply: str, draft: Draft, context: RunContext, *, is_required:
                 path for path, code in files_with(text, context.tree, context.index, draft) if lines_with(form, code)
             )
             words = f"Wherever your file has `{text}`: {objective.strip()}"
-            plan += _told(
+            plan += _plan_of_notices(
                 replace(form, paths=paths), [Message(HARNESS, path, words, "interface") for path in paths], context
             )
     return plan
@@ -83,13 +83,13 @@ class Migrations:
 
         moved = tuple((name, found[0]) for name, found in homes.items() if len(found) == 1)
         form = OldForm(module, tuple(users), names=tuple(sorted(homes)), homes=moved)
-        return _told(form, list(map(notice, users)), context)
+        return _plan_of_notices(form, list(map(notice, users)), context)
 
 
-def _told(form: OldForm, notices: list[Message], context: RunContext) -> Plan:
+def _plan_of_notices(form: OldForm, notices: list[Message], context: RunContext) -> Plan:
     if not form.paths:
         return Plan()
-    context.log.record(Noted(f"{form} stands in {counted(len(form.paths), 'file')}."))
+    context.log.record(Noted(f"{form} is found in {counted(len(form.paths), 'file')}."))
     editable = tuple(notice for notice in notices if not context.is_read_only(notice.recipient))
     return Plan(notices=editable, old_forms=(form,))
 

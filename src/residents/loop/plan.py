@@ -45,9 +45,9 @@ class Planner:
         if self.context.spec.is_only_operations:
             return self._advised(self.plan_reply or "", [], baseline, draft)
         leads = self.leads(draft, baseline)
-        return replace(await self._from(leads, baseline, draft), shortlisted=tuple(lead.path for lead in leads))
+        return replace(await self._from_leads(leads, baseline, draft), shortlisted=tuple(lead.path for lead in leads))
 
-    async def _from(self, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
+    async def _from_leads(self, leads: list[Lead], baseline: Baseline, draft: Draft) -> Plan:
         if self.context.task.files:
             return self.without_model(leads, baseline, draft)
         dropped, unexplained = await self.migrations.dropped_apis(baseline.targets, draft)

@@ -69,7 +69,7 @@ class Round:
         return self.verdict.is_settled or self.verdict.is_blocked or bool(is_stopped)
 
     @property
-    def merit(self) -> tuple[int, ...]:
+    def score(self) -> tuple[int, ...]:
         verdict = self.verdict
         return (
             bool(self.draft),
@@ -110,7 +110,7 @@ class Rounds:
 
     @property
     def best(self) -> Round | None:
-        return max(self.done, key=lambda done: done.merit, default=None)
+        return max(self.done, key=lambda done: done.score, default=None)
 
     @property
     def turns(self) -> dict[str, Turn]:

@@ -97,6 +97,16 @@ async def run_rounds(stages: Stages, draft: Draft, requirements: Requirements, r
         requirements = replace(requirements, open_questions=(*requirements.open_questions, *notices))
 
 
+def record_program_edit(action: str, changes: Draft, log: EventLog) -> None:
+    """For edits that no resident made. `action` is followed by the files' names."""
+    if changes:
+        log.record(Acted(HARNESS, f"{action} {listed(changes.paths)}", changes.store(log.objects)))
+
+
+async def no_reproduction(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+    return draft, requirements
+
+
 async def no_tests(draft: Draft, verdict: Verdict, _requirements: Requirements) -> tuple[Draft, Verdict]:
     return draft, verdict
 
@@ -141,6 +151,6 @@ def _with_objections(latest: Round, objections: tuple[Finding, ...]) -> Round:
 def _reverted(draft: Draft, paths: Sequence[str], operated: Draft, log: EventLog) -> Draft:
     """A resident's edits are taken back, but not what the operations did to its file."""
     reverted = draft.reverted(paths)
-    if kept := operated.only(reverted.since(draft).changes):
-        log.record(Acted(HARNESS, f"keep the operations in {listed(kept.paths)}", kept.store(log.objects)))
+    kept = operated.only(reverted.since(draft).changes)
+    record_program_edit("keep the operations in", kept, log)
     return Draft({**reverted.changes, **kept.changes})

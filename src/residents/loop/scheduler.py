@@ -1,4 +1,4 @@
-"""Who is awake in a round, what waits for them, and the caps that end it."""
+"""Which residents take their turn next in a round, the messages that wait for them, and the limits on both."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -14,7 +14,7 @@ from residents.episode.log import EventLog
 from residents.families.resident import Registry
 from residents.workspace.draft import Draft
 
-MOST_TURNS = 6
+_MOST_TURNS = 6
 _MOST_NOTES_BETWEEN_TWO = 2
 
 
@@ -24,9 +24,8 @@ class Limits:
 
     residents: int
     messages: int
-    approve: Callable[
-        [set[str], str], Awaitable[bool]
-    ]  # asked before a plan or the harness's own notices go past `residents`
+    # Asked before a plan or the harness's own notices go past `residents`.
+    approve: Callable[[set[str], str], Awaitable[bool]]
 
     def __post_init__(self) -> None:
         self.woken: set[str] = set()
@@ -91,8 +90,8 @@ class Scheduler:
             return "It would go in a circle."
         if message.kind == "note" and self._notes[message.sender, message.recipient] >= _MOST_NOTES_BETWEEN_TWO:
             return "These two have written to each other enough for one round."
-        if self._turns[message.recipient] >= MOST_TURNS:
-            return f"Its recipient has had {MOST_TURNS} turns in this round."
+        if self._turns[message.recipient] >= _MOST_TURNS:
+            return f"Its recipient has had {_MOST_TURNS} turns in this round."
         if message.kind != "interface" and self._limits.messages <= 0:
             return "The cap on messages is reached. Raise --max-messages."
         if not self._limits.admit(message.recipient):

@@ -108,7 +108,7 @@ class Shortlist:
             after = tuple(dict.fromkeys([*filterfalse(is_file, assignments), *docs]))
             why = known[address].why if address in known else ""
             assignments[address] = Assignment(
-                address, objective or self.context.task.text, tuple(focus), _for(address, failures), after, why
+                address, objective or self.context.task.text, tuple(focus), _failures_for(address, failures), after, why
             )
         return tuple(self._after_new_interfaces(given, assignments, draft) for given in assignments.values())
 
@@ -164,7 +164,7 @@ class Shortlist:
             return ""
 
 
-def _for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:
+def _failures_for(address: str, failures: Sequence[Result]) -> tuple[Result, ...]:
     """The failures that pass through this file first. Another file's diagnostics only if it has none."""
     own = [
         failure

@@ -48,11 +48,11 @@ def server_for(tools: Tools) -> MCPServer:
     for group, only_reads, writes_the_tree in kinds:
         hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=writes_the_tree, open_world_hint=False)
         for tool in group:
-            server.add_tool(_in_time(tool), description=" ".join((tool.__doc__ or "").split()), annotations=hints)
+            server.add_tool(_with_deadline(tool), description=" ".join((tool.__doc__ or "").split()), annotations=hints)
     return server
 
 
-def _in_time(tool: Callable[..., BaseModel]) -> Callable[..., Any]:
+def _with_deadline(tool: Callable[..., BaseModel]) -> Callable[..., Any]:
     """Work that outlasts the deadline, such as the first index of a large tree, goes on in its thread."""
 
     @wraps(tool)

@@ -19,7 +19,11 @@ def chosen_profile(name: str | None, settings: Settings, flags: Mapping[str, Any
     """Flags add to its lists, and take the place of its limits. Its paths start at the project."""
     known = PROFILES | settings.profiles
     if name not in known:
-        cause = "A command runs under a profile." if name is None else f"There is no profile {name!r}."
+        cause = (
+            "exec needs a profile, which says what the command may do."
+            if name is None
+            else f"There is no profile {name!r}."
+        )
         raise SetupError(cause, f"Give --profile one of: {listed(known, 20)}.")
     fields = known[name].model_dump()
     for field in ("allow_read", "allow_write"):

@@ -1,4 +1,4 @@
-"""Any command, under the care that residents get: guard, checkpoint, sandbox, record, audit and verdict."""
+"""`exec`: a command passes the guard, runs in the sandbox after a checkpoint, and has its changes judged."""
 
 import math
 import shlex
@@ -11,15 +11,16 @@ from filelock import Timeout
 
 from residents.app.checks import open_checks
 from residents.app.exec.profiles import chosen_profile, with_its_script
-from residents.app.exec.watch import Watch, may_sway_checks
+from residents.app.exec.watch import Watch, may_affect_checks
 from residents.app.history.cleanup import trim_runs
 from residents.app.history.history import History
-from residents.app.history.restore import cut_off, way_back
+from residents.app.history.restore import restore_advice, unfinished_checkpoints
 from residents.app.project import Project
 from residents.app.recording import recorded_run
 from residents.app.request import RunRequest, new_request
 from residents.app.result import RunResult
 from residents.app.review.judge import judge_change
+from residents.app.sandboxes import open_sandbox_in
 from residents.app.settings import Profile
 from residents.domain.addresses import COMMAND
 from residents.domain.effects import SideEffects
@@ -29,7 +30,7 @@ from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Acted, Finished, Guarded, Judged, Noted, Ran, Woke
 from residents.episode.log import EventLog, Listener
 from residents.sandbox.guard.guard import Guard
-from residents.sandbox.sandbox import Sandbox, open_sandbox
+from residents.sandbox.sandbox import Sandbox
 from residents.verify.verdict import decide
 from residents.workspace.checkpoints import NOT_COVERED
 from residents.workspace.draft import Draft
@@ -77,7 +78,7 @@ class Supervision:
     async def carry_out(self) -> tuple[RunResult, int]:
         """Gives the exit status too: the command's, or the verdict's if the command went well and was checked."""
         project, exec_request, settings = self.project, self.exec_request, self.exec_request.request.settings
-        project.notes += map(way_back, cut_off(project))
+        project.notes += map(restore_advice, unfinished_checkpoints(project))
         project.mask_variables(exec_request.profile.allow_env)
         with (
             closing(await self._open_sandbox()) as sandbox,
@@ -93,11 +94,8 @@ class Supervision:
         return RunResult.of(project, History.of(project, exec_request.request.run)), status or judged
 
     async def _open_sandbox(self) -> Sandbox:
-        project, kind = self.project, self.exec_request.request.settings.sandbox
-        places = (project.tree, project.journal, project.home, project.scratch)
-        sandbox = await open_sandbox(
-            *places, kind=kind, grants=self.exec_request.profile.grants, notify=self.log.record
-        )
+        kind = self.exec_request.request.settings.sandbox
+        sandbox = await open_sandbox_in(self.project, kind, self.exec_request.profile.grants, self.log.record)
         if not sandbox.can_shield and kind != "none":
             profile = self.exec_request.profile_name
             cause = f"No sandbox works on this machine, so nothing would hold the command to {profile}."
@@ -140,7 +138,7 @@ class Supervision:
                     summary = f"changed {counted(len(change.paths), 'file')}" if change else "no edit"
                     self.log.record(Acted(COMMAND, summary, change.store(self.log.objects)))
                 project.tree.rewind(change)
-                unseen = list(filter(may_sway_checks, uncovered)) if request.settings.check else []
+                unseen = list(filter(may_affect_checks, uncovered)) if request.settings.check else []
                 is_due = change or unseen or verifier.baseline.targets
                 verdict = await judge_change(verifier, change, unseen) if is_due else unchanged
         if verdict.outcome is Outcome.UNVERIFIED and not request.settings.check:

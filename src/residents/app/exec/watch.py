@@ -24,7 +24,7 @@ class Watch:
         self.checkpoint = project.checkpoints.create(name, run)
         self._before = tree.snapshot()
         self._folders = {folder: status for folder in tree.folders() if (status := status_of(tree.root / folder))}
-        self._apart = self._stamps_apart()
+        self._ignored = self._ignored_stamps()
 
     def end(self) -> tuple[Draft, list[str]]:
         """The change, which `undo` can take back from now on; and what else was changed."""
@@ -34,15 +34,15 @@ class Watch:
         around = {name for path in change.paths for name in folders_above(path)} & self._folders.keys()
         project.journal.adopt(change, self._run, {name: stat.S_IMODE(self._folders[name].st_mode) for name in around})
         project.checkpoints.close(self.checkpoint)
-        now, apart = project.tree.snapshot().stamps, self._stamps_apart(self._apart)
+        now, ignored = project.tree.snapshot().stamps, self._ignored_stamps(self._ignored)
         # A file that was only touched has a new stamp too, so only one that no checkpoint holds is told of.
         touched = {path for path, _ in now.items() ^ stamps.items() if not _is_covered(stamps.get(path), now.get(path))}
-        others = {name for name in apart if apart[name] != self._apart.get(name, [])}
+        others = {name for name in ignored if ignored[name] != self._ignored.get(name, [])}
         others -= {name for name in others if name in change.changes or name in stamps or name in self._folders}
         return change, sorted(touched | others)
 
-    def _stamps_apart(self, known: Iterable[str] = ()) -> dict[str, list[tuple[str, Stamp]]]:
-        """Of what is or was ignored, but for caches, and of git."""
+    def _ignored_stamps(self, known: Iterable[str] = ()) -> dict[str, list[tuple[str, Stamp]]]:
+        """Of the files that no checkpoint holds: git's own, and those that are or were ignored, except caches."""
         tree = self._project.tree
         places = {name: [tree.root / name] for name in [*known, *tree.ignored()] if not _is_cache(name)}
         places[".git"] = [
@@ -51,8 +51,8 @@ class Watch:
         return {name: [stamp for path in paths for stamp in _stamps_in(path)] for name, paths in places.items()}
 
 
-def may_sway_checks(name: str) -> bool:
-    """Of a change that no checkpoint covers. Logs and the hidden files of tools are taken not to."""
+def may_affect_checks(name: str) -> bool:
+    """For a changed file that no checkpoint covers. Logs and tools' hidden files are assumed not to."""
     is_of_a_tool = name.startswith(".") and not name.startswith((".venv", ".env", ".tox"))
     return not is_of_a_tool and not name.endswith(OUTPUT_SUFFIXES)
 

@@ -1,1 +1,4 @@
-"""Past runs: reading them, applying or taking back their changes, and clearing them out. Start at `history.py`."""
+"""Past runs: reading them, applying or taking back their changes, and deleting old ones.
+
+All that is known of a run comes from its event log. Start at `History` in `history.py`.
+"""

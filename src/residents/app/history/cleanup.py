@@ -1,4 +1,4 @@
-"""Keeping a project's stored state under a quota. What `undo` needs is never among what goes."""
+"""Keeping a project's stored state under a quota. Nothing that `undo` needs is ever deleted."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -50,8 +50,8 @@ _Spare = tuple[str, int, Callable[[], object]]  # its name, its bytes, and what 
 
 def _remove_until_under(spare: Iterator[_Spare], size: int, megabytes: int, *, is_dry_run: bool = False) -> Cleanup:
     removed, left = list[str](), size
-    while left > megabytes * 2**20 and (one := next(spare, None)):
-        name, weight, discard = one
+    while left > megabytes * 2**20 and (item := next(spare, None)):
+        name, weight, discard = item
         if not is_dry_run:
             discard()
         removed.append(name)

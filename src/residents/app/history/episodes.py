@@ -1,6 +1,6 @@
-"""A stored run as an episode, and a package of one tried on another checkout."""
+"""A stored run as a report or an exported package, and checking such a package again on another checkout."""
 
-import tempfile
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from residents.domain.errors import SetupError
 from residents.domain.task import Task
 from residents.domain.verdict import Outcome, Verdict
 from residents.domain.wording import listed
-from residents.episode.log import EventLog, Listener
+from residents.episode.log import Listener
 from residents.episode.objects import digest_of
 from residents.report.change import adds_masks, masked_patch, unmasked_patch
 from residents.report.derive import episode_of
@@ -41,6 +41,17 @@ def package(project: Project, history: History) -> Package:
     )
 
 
+def save_report(history: History, text: str, out: Path | None = None) -> Path:
+    """By default beside the run's log. It overwrites an earlier report, but no other file."""
+    out = out or history.log.folder / "report.html"
+    earlier = out.read_bytes() if out.is_file() else b""
+    if out.is_dir() or (earlier.strip() and not re.search(rb"Residents( \xc2\xb7)? run `?\d{8}-", earlier)):
+        raise SetupError(f"{out} exists, and is no report.", "Name another file with --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(text, encoding="utf-8", errors="backslashreplace")
+    return out
+
+
 @dataclass(frozen=True)
 class Reverification:
     claimed: Outcome | None
@@ -55,17 +66,17 @@ class Reverification:
         )
 
 
-async def retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
+async def reverify(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
     """Nothing is written to the tree, and no run is stored."""
     with suppress(*([AlteredError] if adds_masks(given.patch) else [])):
-        reverified = await _retry(project, given, flags, *listeners)
+        reverified = await _reverify(project, given, flags, *listeners)
         if reverified.is_confirmed or not adds_masks(given.patch):
             return reverified
     cause = "The patch adds text that was masked as a secret, and does not hold up without it."
     raise SetupError(cause, "Try it by hand: `residents diff`, where the run was made, gives it unmasked.")
 
 
-async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
+async def _reverify(project: Project, given: Package, flags: Mapping[str, Any], *listeners: Listener) -> Reverification:
     record, claimed = given.episode.task, given.episode.outcome.outcome
     if not given.patch:
         return Reverification(claimed, None, [])
@@ -76,8 +87,8 @@ async def _retry(project: Project, given: Package, flags: Mapping[str, Any], *li
     stated = [
         asked for asked in record.requirements if ("::" in asked.check or not asked.check) and asked.text not in read
     ]
-    with tempfile.TemporaryDirectory() as folder:
-        async with open_checks(project, settings, task, EventLog(Path(folder), project.secrets, listeners)) as checks:
+    with project.temporary_log(*listeners) as log:
+        async with open_checks(project, settings, task, log) as checks:
             if checks.sandbox and "check" not in flags:
                 refuse_doubtful_checks(checks.sandbox, settings, "Read it, and name one that you trust with --check.")
             verifier = await checks.verifier_without_model(SideEffects(), record.spec)

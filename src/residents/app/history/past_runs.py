@@ -31,7 +31,7 @@ def chosen_runs(
 ) -> Iterator[RunSummary]:
     """Every word must occur in the id, the task, the reason, a changed path, a failing test or a model's name."""
     for unknown in {*outcomes} - {*STATES, *_GROUPS}:
-        raise SetupError(f"{unknown!r} is no outcome.", f"Give one of: {listed([*_GROUPS, *STATES], 20)}.")
+        raise SetupError(f"{unknown!r} is not an outcome.", f"Give one of: {listed([*_GROUPS, *STATES], 20)}.")
     wanted, earliest = {state for name in outcomes for state in _GROUPS.get(name, [name])}, _moment(since)
 
     def fits(run: RunSummary) -> bool:

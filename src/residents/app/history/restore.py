@@ -34,11 +34,11 @@ def restore(project: Project, checkpoint: Checkpoint) -> list[str]:
 
 def undo(project: Project) -> JournalEntry:
     _refuse_while_a_command_runs(project)
-    for checkpoint in cut_off(project):
+    for checkpoint in unfinished_checkpoints(project):
         project.checkpoints.close(checkpoint)
         if changed := project.checkpoints.changes_since(checkpoint)[0].paths:
             remedy = f"Its changes cannot be told from later ones: {listed(changed)}. Another `undo` skips it."
-            raise ConflictError(way_back(checkpoint), remedy)
+            raise ConflictError(restore_advice(checkpoint), remedy)
     last = project.journal.last
     before = next((checkpoint for checkpoint in project.checkpoints.all() if last and checkpoint.run == last.run), None)
     if not last or not before:
@@ -51,7 +51,7 @@ def undo(project: Project) -> JournalEntry:
         raise ConflictError(error.cause, f"{error.remedy} {remedy}") from error
 
 
-def cut_off(project: Project) -> list[Checkpoint]:
+def unfinished_checkpoints(project: Project) -> list[Checkpoint]:
     """Those of commands whose changes never reached the journal."""
     return (
         []
@@ -60,13 +60,13 @@ def cut_off(project: Project) -> list[Checkpoint]:
     )
 
 
-def way_back(checkpoint: Checkpoint) -> str:
+def restore_advice(checkpoint: Checkpoint) -> str:
     return f"Run {checkpoint.run} was cut off. `residents checkpoint restore {checkpoint.id}` goes back to before it."
 
 
 @contextmanager
 def _without_links(project: Project, paths: Iterable[str]) -> Generator[None]:
-    """A link that stands where a file is to come back makes way. It holds only its target, and that is told."""
+    """Removes any symlink that is in the way of these paths. The user is told its target, so nothing is lost."""
     root = project.tree.root
     found = (next((n for n in [*folders_above(path), path] if (root / n).is_symlink()), "") for path in paths)
     links = {name: (root / name).readlink() for name in found if name}

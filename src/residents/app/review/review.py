@@ -15,6 +15,7 @@ from residents.app.request import RunRequest, lasting_settings, new_request
 from residents.app.result import RunResult
 from residents.app.review.judge import judge_change, unseen_findings
 from residents.app.review.tree_copy import copy_of
+from residents.app.sandboxes import open_sandbox_in
 from residents.app.settings import Settings
 from residents.app.setup.setting_sources import load_settings
 from residents.checks.detect import detect_checks, first_checks
@@ -28,7 +29,7 @@ from residents.domain.verdict import Verdict
 from residents.domain.wording import counted, listed
 from residents.episode.events import Finished, Interpreted, Judged, Noted, Required
 from residents.episode.log import EventLog, Listener
-from residents.sandbox.sandbox import KINDS, open_sandbox
+from residents.sandbox.sandbox import KINDS
 from residents.syntax.outline import language_of
 from residents.task.literal import assumed_spec, typed_spec
 from residents.verify.baseline import Baseline
@@ -104,7 +105,7 @@ async def _judge_within_limits(project: Project, asked: ReviewRequest, log: Even
     checks = settings.check or tuple(detect_checks(project.tree))
     settings = settings.model_copy(update={"check": checks or _checks_of_the_change(project.tree)})
     try:
-        async with asyncio.timeout(settings.max_seconds), _out_of_harms_way(project, settings) as (safe, settings):
+        async with asyncio.timeout(settings.max_seconds), _copy_if_needed(project, settings) as (safe, settings):
             asked = replace(asked, request=replace(asked.request, settings=settings))
             verdict, question = await _judge(safe, asked, log, had_checks=bool(checks))
     except TimeoutError:
@@ -201,11 +202,9 @@ def _not_run(checks: Sequence[str]) -> Baseline:
 
 
 @asynccontextmanager
-async def _out_of_harms_way(project: Project, settings: Settings) -> AsyncGenerator[tuple[Project, Settings]]:
-    places = (project.tree, project.journal, project.home, project.scratch)
-    with closing(
-        await open_sandbox(*places, kind=settings.sandbox, grants=settings.grants, notify=lambda _: None)
-    ) as box:
+async def _copy_if_needed(project: Project, settings: Settings) -> AsyncGenerator[tuple[Project, Settings]]:
+    """A sandbox that works in place would put the old code into the user's files, so then a copy is reviewed."""
+    with closing(await open_sandbox_in(project, settings.sandbox, settings.grants)) as box:
         settings = settings.model_copy(update={"sandbox": box.name})
     if KINDS[box.name].view != "in place":
         yield project, settings

@@ -9,13 +9,13 @@ from residents.app.settings import Settings
 from residents.checks.faults import NO_NETWORK
 from residents.checks.formatters import format_commands, near_changes
 from residents.checks.install import DependencyChange, Installer, dependency_changes
-from residents.domain.addresses import HARNESS
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.turn import Proposal
 from residents.domain.verdict import Finding
 from residents.domain.wording import clip, first_line, listed
-from residents.episode.events import Acted, Asked, Noted, Working
+from residents.episode.events import Asked, Noted, Working
 from residents.families.context import RunContext
+from residents.loop.run import record_program_edit
 from residents.sandbox.sandbox import Sandbox
 from residents.verify.requirements import Installation
 from residents.verify.verdict import KNOWN_UNMET
@@ -41,8 +41,10 @@ class Finisher:
         return self._tidied[draft.digest]
 
     async def format(self, draft: Draft) -> Draft:
-        """As `tidy`, and on the record."""
-        return self._recorded(await self.tidy(draft), draft, "format")
+        """The same as `tidy`, but what it changes is logged."""
+        tidied = await self.tidy(draft)
+        record_program_edit("format", tidied.since(draft), self.context.log)
+        return tidied
 
     async def install(self, draft: Draft) -> tuple[Draft, Installation]:
         start, found = draft, Installation()
@@ -51,7 +53,8 @@ class Finisher:
             for change in dependency_changes(self.context.tree, draft):
                 if not found.failure:
                     draft, found = await self._installed(installer, change, draft, found)
-        return self._recorded(draft, start, "lock the dependencies in"), found
+        record_program_edit("lock the dependencies in", draft.since(start), self.context.log)
+        return draft, found
 
     async def _formatted(self, draft: Draft) -> Draft:
         context, paths = self.context, _written(draft)
@@ -104,7 +107,7 @@ class Finisher:
         return draft, replace(told, manifests=found.manifests.union(change.manifests), versions=versions)
 
     async def _download(self, installer: Installer, change: DependencyChange, draft: Draft) -> tuple[Draft, str]:
-        """With what the package manager has against the manifest. Raises where the fault is not the draft's."""
+        """Also gives the package manager's complaint about the manifest, if any. Any other failure is raised."""
         if not self._is_allowed(change):
             raise SetupError(
                 f"Without --allow-network, the dependencies in {listed(change.manifests)} were not installed."
@@ -134,12 +137,6 @@ class Finisher:
     def _installer(self) -> Installer | None:
         context = self.context
         return context.sandbox and Installer(context.sandbox, context.tree, context.checks, self.settings.timeout)
-
-    def _recorded(self, draft: Draft, start: Draft, verb: str) -> Draft:
-        if changes := draft.since(start):
-            log = self.context.log
-            log.record(Acted(HARNESS, f"{verb} {listed(changes.paths)}", changes.store(log.objects)))
-        return draft
 
 
 def _written(draft: Draft) -> list[str]:

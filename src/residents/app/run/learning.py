@@ -23,7 +23,7 @@ from residents.workspace.draft import Draft
 
 def recall_facts(project: Project, log: EventLog) -> Recall:
     """Those that still hold."""
-    with _as_advice("Memory is not used.", log):
+    with _warning_on_error("Memory is not used.", log):
         return Recall([fact for fact in project.memory.facts() if fact.checked(project.text_of)])
     return Recall()
 
@@ -41,17 +41,17 @@ def save_facts(
         lessons = Lessons(request.run, mask(request.task.text), verdict, project.tree, draft)
         broken = [*regressions, *((target, Draft()) for target in context.baseline.targets)]
         facts = [*lessons.checks(context.checks), *lessons.together(), *lessons.invariants(broken)]
-        with _as_advice("Nothing is remembered of this run.", context.log):
+        with _warning_on_error("Nothing is remembered of this run.", context.log):
             project.memory.add([fact for fact in facts if mask(repr(fact)) == repr(fact)], project.text_of)
 
 
 async def save_cases(context: RunContext, consultations: Sequence[Consulted], outcome: Outcome) -> None:
-    """A mistake that has become a habit leads to a proposal, which waits for a person."""
+    """Where an entry keeps making one mistake, new instructions are proposed for the user to approve."""
     library, is_sound = context.catalog.library, outcome.is_verified or outcome is Outcome.ANSWERED
     for address in dict.fromkeys(event.address for event in consultations):
         own = [event for event in consultations if event.address == address]
         kept = [event for event in own if event.answer.stumbles or (is_sound and not event.answer.problem)]
-        with _as_advice(f"The cases of {address} were not updated.", context.log):
+        with _warning_on_error(f"The cases of {address} were not updated.", context.log):
             new = [cases.Case.of(event.question, event.answer, event.version, is_sound=is_sound) for event in kept]
             cases.record(new, library.learnt(address))
             revisions = Revisions(library, library.entries[address])
@@ -83,8 +83,8 @@ def _model_records(project: Project, log: EventLog) -> ModelRecords:
 
 
 @contextmanager
-def _as_advice(loss: str, log: EventLog) -> Generator[None]:
-    """No fault in what is only remembered may cost a run."""
+def _warning_on_error(loss: str, log: EventLog) -> Generator[None]:
+    """Memory is optional, so an error in it is only a warning."""
     try:
         yield
     except (ResidentsError, OSError) as error:

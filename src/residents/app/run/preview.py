@@ -2,8 +2,6 @@
 
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import cast
 
 from residents.app.project import Project
@@ -16,7 +14,7 @@ from residents.domain.chat import Reply, Request
 from residents.domain.plan import Plan
 from residents.domain.spec import TaskSpec
 from residents.domain.usage import Usage
-from residents.episode.log import EventLog, Listener
+from residents.episode.log import Listener
 from residents.families.advice import is_tagged
 from residents.families.resident import Briefing
 from residents.loop.rounds import Rounds
@@ -58,8 +56,7 @@ async def preview(project: Project, request: RunRequest, *listeners: Listener, m
         except _UnsentError as error:
             unsent.extend([] if error.request in unsent else [error.request])
 
-    with TemporaryDirectory(dir=project.folder) as folder:
-        log = EventLog(Path(folder), project.secrets, listeners)
+    with project.temporary_log(*listeners) as log:
         async with open_context(project, request, log, gateway_type=_SilentGateway) as context:
             gateway = cast("_SilentGateway", context.gateway)
             context, gateway.may_send = await builder.take_baseline(context), may_read

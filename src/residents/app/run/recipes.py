@@ -4,18 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from residents.domain.addresses import HARNESS, family_of
+from residents.domain.addresses import family_of
 from residents.domain.operation import Operation
-from residents.domain.plan import Plan
+from residents.domain.plan import OldForm, Plan
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Message
-from residents.domain.wording import listed
-from residents.episode.events import Acted
 from residents.families.advice import assigned_in, is_tagged
 from residents.families.context import RunContext
 from residents.families.recipe.applying import Application, applications
 from residents.library.recipes import FAMILY, Recipe, approved_recipe
-from residents.loop.run import Stages, no_review, no_tests
+from residents.loop.run import Stages, no_review, no_tests, record_program_edit
 from residents.task.read import Reading
 from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
@@ -44,7 +42,19 @@ def with_recipes(reading: Reading, context: RunContext, draft: Draft) -> Reading
     return Reading(spec, reading.plan_reply and rest)
 
 
+def old_forms_of_recipes(context: RunContext, draft: Draft) -> tuple[OldForm, ...]:
+    """What must be gone: from the files that have it now, and from those to which an earlier draft has added it."""
+    forms: dict[str, OldForm] = {}
+    for application in applications(context.spec, context.tree, context.index):
+        for form in (*application.old_forms(Draft()), *(application.old_forms(draft) if draft else ())):
+            known = forms.setdefault(form.text, form)
+            added = set(form.paths) - {*known.paths, *map(draft.moves.get, known.paths)}
+            forms[form.text] = replace(known, paths=(*known.paths, *sorted(added)))
+    return tuple(forms.values())
+
+
 def following_recipes(stages: Stages, context: RunContext) -> Stages:
+    """The stages, changed to add a recipe's imports and to plan the places that its operations leave."""
     applied, spec = applications(context.spec, context.tree, context.index), context.spec
 
     def make_operations(operations: Sequence[Operation], start: Draft) -> tuple[Draft, list[Message]]:
@@ -52,10 +62,7 @@ def following_recipes(stages: Stages, context: RunContext) -> Stages:
         draft = operated
         for application in applied:
             draft = application.with_imports(start, draft)
-        if changes := draft.since(operated):
-            context.log.record(
-                Acted(HARNESS, f"add imports to {listed(changes.paths)}", changes.store(context.log.objects))
-            )
+        record_program_edit("add imports to", draft.since(operated), context.log)
         return draft, notices
 
     async def plan(draft: Draft, requirements: Requirements) -> Plan:

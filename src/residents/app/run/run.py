@@ -61,7 +61,7 @@ async def run_task(
 async def draft_change(
     builder: StageBuilder, listeners: Sequence[Listener], confirm: Confirm, gateway_type: type[Gateway] = Gateway
 ) -> Finished:
-    """All of a run up to its verdict. The user's files stay as they are."""
+    """The whole run up to its verdict. The user's files stay as they are."""
     project, request, settings = builder.project, builder.request, builder.request.settings
     settings.check_models()
     if settings.commit:
@@ -86,6 +86,7 @@ async def draft_change(
 async def conclude(
     project: Project, request: RunRequest, finished: Finished, listeners: Sequence[Listener], *, applies: bool
 ) -> None:
+    """What follows the verdict: applying the change, the user's `after_run` commands, and deleting old runs."""
     log = project.log(request.run, *listeners)
     if applies:
         _apply(project, request, finished, log)
@@ -106,8 +107,11 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
             if question := builder.early_question(context):
                 return _unfinished(builder, context, rounds, question=question)
             # The spec lists operations, such as a rename, and requirements, which residents meet and tests prove.
-            context, reading = await builder.baseline_and_reading(context)
-            if request.task.job == "fix" and not context.targets:
+            if request.task.job != "fix":
+                context, reading = await builder.baseline_and_reading(context)
+            elif (context := await builder.take_baseline(context)).targets:
+                context, reading = await builder.read(context)
+            else:
                 return Finished(_nothing_to_fix(context), (), 0)
             if reading.spec.question:
                 return _unfinished(builder, context, rounds, question=reading.spec.question)
@@ -126,7 +130,20 @@ async def _read_and_run(builder: StageBuilder, context: RunContext) -> Finished:
         limit_reached = str(error)
     if question or not verifier or not (best := rounds.best):
         return _unfinished(builder, context, rounds, question=question, reason=limit_reached)
+    return await _finished(builder, context, verifier, rounds, best, snapshot, limit_reached)
 
+
+async def _finished(
+    builder: StageBuilder,
+    context: RunContext,
+    verifier: Verifier,
+    rounds: Rounds,
+    best: Round,
+    snapshot: Snapshot,
+    limit_reached: str,
+) -> Finished:
+    """The final verdict on the best round. `snapshot` is the tree as the rounds began."""
+    request, log = builder.request, context.log
     if request.judges_only and (failing := best.verdict.failing_new_tests):  # the user chose them, so they stay
         obstacle = f"New tests fail: {listed(test.id for test in failing)}."
         best = replace(best, verdict=decide(best.verdict, obstacle=obstacle))
@@ -192,7 +209,7 @@ async def _final_round(best: Round, verifier: Verifier, *, must_rejudge: bool, i
 
 
 def _may_change_tests(context: RunContext, verdict: Verdict) -> bool:
-    """It takes a person who has seen them, so --yes is no answer."""
+    """Asks the user about changed expectations. They must see them, so --yes does not count."""
     if context.task.job == "fix" or not verdict.expectations or not awaits_test_approval(verdict):
         return False
     changes = ("\n  ".join([changed.test, *expectation_lines(changed)]) for changed in verdict.expectations)

@@ -10,7 +10,7 @@ from residents.app.project import Project
 from residents.app.request import RunRequest
 from residents.app.run.estimate import CostApproval
 from residents.app.run.finish import Finisher
-from residents.app.run.recipes import following_recipes, with_recipes
+from residents.app.run.recipes import following_recipes, old_forms_of_recipes, with_recipes
 from residents.app.run.variant import FULL, Variant
 from residents.app.sandboxes import connector_context, open_online_sandbox
 from residents.checks.detect import first_checks
@@ -27,7 +27,6 @@ from residents.families.context import RunContext
 from residents.families.harness.reproducer import Reproducer
 from residents.families.harness.reviewer import Reviewer
 from residents.families.operations import check_operations, operate
-from residents.families.recipe.applying import applications
 from residents.families.registry import ResidentRegistry
 from residents.loop.collaborate import Collaboration
 from residents.loop.diagnose import Diagnoser
@@ -36,7 +35,7 @@ from residents.loop.given import review_given
 from residents.loop.migrations import Migrations
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Rounds, Work
-from residents.loop.run import Stages, no_review, no_tests
+from residents.loop.run import Stages, no_reproduction, no_review, no_tests
 from residents.loop.scheduler import Limits
 from residents.loop.shortlist import Shortlist
 from residents.loop.specialists import verdict_on_specialists
@@ -50,7 +49,7 @@ from residents.verify.targets import with_targets
 from residents.verify.verifier import Verifier
 from residents.workspace.draft import Draft
 
-_PATIENCE_ONCE_SLOW = 0.3  # seconds, in which a baseline that was kept is found
+_PATIENCE_ONCE_SLOW = 0.3  # seconds: once the checks have proved slow, only a cached baseline is waited for
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,7 @@ class StageBuilder:
     async def baseline_and_reading(self, context: RunContext) -> tuple[RunContext, Reading]:
         """In a conversation, a question does not wait for slow checks. A task does, and is read again if some fail."""
         if not (warm := self.project.warm):
-            context = await self.take_baseline(context)
-            is_green = context.task.job == "fix" and not context.targets
-            return (context, Reading(context.spec)) if is_green else await self.read(context)
+            return await self.read(await self.take_baseline(context))
         context = replace(context, task=await within_reach(context))
         checking = asyncio.create_task(self.take_baseline(context))
         try:
@@ -197,10 +194,8 @@ class StageBuilder:
         )
         if not context.task.has_model or self.request.judges_only:
             review = stages.review if context.task.has_model else no_review
-            stages = replace(
-                stages, reproduce=_no_reproduction, plan=partial(_given_plan, Plan()), collaborate=_no_work
-            )
-            return replace(stages, add_tests=no_tests, review=review, escalate=_nobody)
+            stages = replace(stages, reproduce=no_reproduction, plan=partial(_given_plan, Plan()), collaborate=_no_work)
+            return replace(stages, add_tests=no_tests, review=review, escalate=_no_escalation)
         return self.variant.stages(following_recipes(stages, context), planner, settings)
 
     async def judge_given(self, context: RunContext, draft: Draft) -> Verdict:
@@ -211,12 +206,11 @@ class StageBuilder:
     def requirements(self, context: RunContext) -> Requirements:
         """As the rounds begin: the spec, and what an earlier run has left."""
         request, resume = self.request, self.request.resume
-        recipes = applications(context.spec, context.tree, context.index)
         return Requirements(
             context.spec,
             resume.stated,
             carried=request.carried,
-            old_forms=tuple(form for recipe in recipes for form in recipe.old_forms(Draft())),
+            old_forms=old_forms_of_recipes(context, request.draft),
             resident_edits=resume.edited.intersection(request.draft.paths),
             small_model_edits=frozenset(request.guesses),
         )
@@ -242,15 +236,11 @@ class StageBuilder:
         return replace(context, spec=spec, baseline=baseline)
 
 
-async def _no_reproduction(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
-    return draft, requirements
-
-
 async def _given_plan(plan: Plan, _draft: Draft, _requirements: Requirements) -> Plan:
     return plan
 
 
-def _nobody(_latest: Round) -> Plan:
+def _no_escalation(_latest: Round) -> Plan:
     return Plan()
 
 
@@ -259,7 +249,7 @@ async def _no_work(_plan: Plan, draft: Draft) -> Work:
 
 
 def _writes_tests(reading: Reading, context: RunContext) -> bool:
-    """Then it is no fault that the project has none yet."""
+    """If it does, a project that has no tests yet is not an error."""
     subjects = (split_place(place)[0] for place in reading.spec.subjects)
     paths = [*context.task.files, *assignments_in(reading.plan_reply or ""), *subjects]
     return reading.spec.kind == "tests" or any(map(is_test, paths))

@@ -1,4 +1,4 @@
-"""Another make of the harness, for benchmarks: each part may be wrapped or replaced as a run is wired together."""
+"""A variant of the harness, for benchmarks: each part may be wrapped or replaced as a run is wired together."""
 
 from residents.app.settings import Settings
 from residents.families.context import RunContext

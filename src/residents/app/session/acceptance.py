@@ -35,19 +35,20 @@ class Acceptance:
     request: RunRequest
     flags: Mapping[str, Any]
     front: Front
-    open_project: Callable[[], Project]  # as it is now: the user may edit while they decide
+    open_project: Callable[[], Project]
     listener: Listener
 
     async def settle(self, *, is_asked_for: bool = False) -> RunRequest | None:
         """Gives the request with which the run goes on, if the user has corrected the change."""
-        project, settings = self.open_project(), self.request.settings
-        history = History.at(project, self.request.run)
+        (project, history), settings = self._reopen(), self.request.settings
         result, whole = RunResult.of(project, history), history.draft
         self.front.show_diff(result.diff)
         self.front.show_result(result)
         is_offered = settings.apply and result.outcome.is_applicable
         if not whole or result.outcome is Outcome.UNSAFE or not (is_offered or is_asked_for):
-            await self._leave(_KEPT if whole and result.outcome.is_applicable else _way_on(result, project, whole))
+            await self._leave(
+                _KEPT if whole and result.outcome.is_applicable else _advice_on_failure(result, project, whole)
+            )
             return None
         try:
             return await self._offer(result, history, project)
@@ -77,17 +78,21 @@ class Acceptance:
             self._restore(history)
             self.front.say("The whole change is on offer again.", "aside")
 
+    def _reopen(self) -> tuple[Project, History]:
+        """Each step starts afresh: the user may have edited files, and judging a part adds to the log."""
+        project = self.open_project()
+        return project, History.at(project, self.request.run)
+
     def _restore(self, earlier: History) -> None:
         """If a part was judged and not applied, the run's change is the whole again, with its own verdict."""
-        project = self.open_project()
-        if not project.journal.applied(earlier.run) and History.at(project, earlier.run).draft != earlier.draft:
+        project, history = self._reopen()
+        if not project.journal.applied(earlier.run) and history.draft != earlier.draft:
             project.log(earlier.run).record(earlier.all(Finished)[-1])
 
     async def _passes(self, chosen: Draft) -> bool:
         """A verdict holds for one draft on one tree, so any other is judged again."""
-        project = self.open_project()
+        project, history = self._reopen()
         _refuse_stale(project, chosen)
-        history = History.at(project, self.request.run)
         is_same = history.draft == chosen
         if not is_same or history.all(Finished)[-1].tree != project.tree.snapshot().digest:
             why = "Files have changed since the checks ran" if is_same else "You have taken a part of the change"
@@ -103,8 +108,7 @@ class Acceptance:
         return outcome.is_applicable
 
     async def _apply(self) -> None:
-        project = self.open_project()
-        history = History.at(project, self.request.run)
+        project, history = self._reopen()
         draft, finished = history.draft, history.all(Finished)[-1]  # the formatter may have added to what was chosen
         _refuse_stale(project, draft)
         if unsaved := self.front.unsaved(draft.paths):
@@ -122,9 +126,8 @@ class Acceptance:
             self.front.show_applied(f"Applied, {state}: {paths}. /undo takes it back.", "doubt")
 
     async def _leave(self, advice: str) -> None:
-        project = self.open_project()
-        finished = History.at(project, self.request.run).all(Finished)[-1]
-        await conclude(project, self.request, finished, [self.listener], applies=False)
+        project, history = self._reopen()
+        await conclude(project, self.request, history.all(Finished)[-1], [self.listener], applies=False)
         if advice:
             self.front.say(advice, "aside")
 
@@ -172,7 +175,7 @@ def _refuse_stale(project: Project, draft: Draft) -> None:
         raise ConflictError(f"Nothing was applied: you have edited {listed(stale)} since this change was made.", _AGAIN)
 
 
-def _way_on(result: RunResult, project: Project, draft: Draft) -> str:
+def _advice_on_failure(result: RunResult, project: Project, draft: Draft) -> str:
     if result.outcome not in (Outcome.FAILED, Outcome.UNSAFE):
         return ""
     advice = "/resume ADVICE tries again from here, and /model names a stronger model."

@@ -5,13 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from residents.app.checks import open_checks
 from residents.app.history import restore
-from residents.app.history.episodes import episode
+from residents.app.history.episodes import episode, save_report
 from residents.app.history.history import History
 from residents.app.project import Project
 from residents.app.request import resumption
@@ -26,13 +24,12 @@ from residents.domain.task import Task
 from residents.domain.usage import Usage
 from residents.domain.wording import counted, first_line, listed
 from residents.episode.events import Called
-from residents.episode.log import EventLog
 from residents.index.index import Index
 from residents.models.choice import PREFIXES
 from residents.report.change import shown_diff
 from residents.report.page.render import page
 
-_COMMAND = re.compile(r"/(\w*)(?:\s+(.*))?", re.DOTALL)  # a path that begins with a slash has another
+_COMMAND = re.compile(r"/(\w*)(?:\s+(.*))?", re.DOTALL)  # a path such as /a/b does not match
 _TURNS_SHOWN, _FAILURES_SHOWN = 5, 10
 
 
@@ -44,14 +41,14 @@ async def handle(session: Session, line: str) -> bool:
         else:
             await session.send(line)
     except (asyncio.CancelledError, Exception) as error:
-        session.tell_of(error)
+        session.report_error(error)
         return not isinstance(error, asyncio.CancelledError)
     finally:
         session.end_turn()
     return True
 
 
-def take_up(session: Session, name: str | None) -> list[tuple[str, str]]:
+def load_conversation(session: Session, name: str | None) -> list[tuple[str, str]]:
     """Go on with a stored conversation. Gives what was said in each turn, and how it ended."""
     project = session.project()
     session.transcript, session.usage = Transcript.of(project, name), Usage()
@@ -64,8 +61,8 @@ def take_up(session: Session, name: str | None) -> list[tuple[str, str]]:
     return turns[::-1]
 
 
-def take_up_the_last(session: Session) -> None:
-    turns = take_up(session, None)
+def continue_last(session: Session) -> None:
+    turns = load_conversation(session, None)
     session.front.say(f"The last conversation, of {counted(len(turns), 'turn')}:", "aside")
     for text, ending in turns[-_TURNS_SHOWN:]:
         session.front.say(f"> {first_line(text)}")
@@ -107,7 +104,7 @@ class _Commands:
     async def plan(self) -> None:
         if not self.argument:
             raise SetupError("/plan needs a task.", "Write it after the command.")
-        request, self.session.objects = self.session.request_for(self.argument, self.project), None
+        request = self.session.request_for(self.argument, self.project)
         seen = await preview(self.project, request, self.session.show, may_read=True)
         for assignment in seen.plan.assignments:
             work = "the plan has its edit" if assignment.edit else first_line(assignment.objective)
@@ -127,8 +124,7 @@ class _Commands:
         if not turn.finished:
             raise SetupError("The last change was stopped before it was judged.", "/resume finishes it.")
         request = resumption(self.project, turn.run, None, self.session.flags)
-        self.session.objects = turn.log.objects
-        if corrected := await self.session.acceptance(request).settle(is_asked_for=True):
+        if corrected := await self.session.acceptance(request, self.project).settle(is_asked_for=True):
             await self.session.carry_out(corrected, self.session.project())
 
     async def undo(self) -> None:
@@ -148,12 +144,12 @@ class _Commands:
     async def resume(self) -> None:
         session, is_new = self.session, not self.session.transcript.runs
         if is_new:
-            take_up_the_last(session)
+            continue_last(session)
         turn = self._last_turn()
         if is_new and turn.finished and not self.argument:
             return
         if self.project.journal.applied(turn.run) or (turn.finished and turn.only_looked and not session.awaited):
-            raise SetupError("The last turn has come to its end, so there is nothing to resume.", "Say what is next.")
+            raise SetupError("The last turn is finished, so there is nothing to resume.", "Say what is next.")
         session.awaited = ""
         await session.carry_out(resumption(self.project, turn.run, self.argument or None, session.flags), self.project)
 
@@ -161,7 +157,7 @@ class _Commands:
         session, words = self.session, self.argument.split()
         if len(words) > 2:
             raise SetupError("/model takes a name, and perhaps its server's URL.", "Nothing was changed.")
-        flags = self._with(dict(zip(("model", "base_url"), words, strict=False)))
+        flags = self._flags_with(dict(zip(("model", "base_url"), words, strict=False)))
         settings = load_settings(self.project, flags)
         settings.check_models()
         if flags != session.flags:
@@ -177,11 +173,8 @@ class _Commands:
         if not (checks := settings.check or tuple(detect_checks(project.tree))):
             raise SetupError("No tests were found.", "/check COMMAND names the command that runs them.")
         project.baseline_file.unlink(missing_ok=True)
-        with TemporaryDirectory(dir=project.folder) as folder:
-            log, settings = (
-                EventLog(Path(folder), project.secrets, [session.show]),
-                settings.model_copy(update={"check": checks}),
-            )
+        settings = settings.model_copy(update={"check": checks})
+        with project.temporary_log(session.show) as log:
             async with open_checks(project, settings, Task("", "fix"), log) as opened:
                 failures = (await opened.baseline()).failures
         session.flags = flags
@@ -194,16 +187,14 @@ class _Commands:
 
     async def report(self) -> None:
         turn = self._last_turn()
-        path = turn.log.folder / "report.html"
-        path.write_text(page(episode(self.project, turn)), encoding="utf-8", errors="backslashreplace")
-        self._say(f"The report is in\n{path}")
+        self._say(f"The report is in\n{save_report(turn, page(episode(self.project, turn)))}")
 
     async def help(self) -> None:
         self.session.front.show_table(
             {f"/{name} {follows}".strip(): text for name, (follows, text) in COMMANDS.items()}
         )
 
-    def _with(self, named: dict[str, str]) -> dict[str, Any]:
+    def _flags_with(self, named: dict[str, str]) -> dict[str, Any]:
         """A server belongs to the model that it was named with, not to a provider's."""
         is_elsewhere = named.get("model", "").partition(":")[0] in PREFIXES
         dropped = ("base_url", "api_key_env") if is_elsewhere else ()

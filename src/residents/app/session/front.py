@@ -1,4 +1,4 @@
-"""What a session needs of whatever stands between it and the user. Quick to import, so that a prompt can come first."""
+"""What a session needs of its user interface: the terminal or an editor. Quick to import, so the prompt comes early."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,17 +14,17 @@ Tone = Literal["plain", "aside", "good", "doubt", "bad"]
 
 # By name: what may follow it, and what it does.
 COMMANDS = {
-    "ask": ("QUESTION", "ask, so that it cannot be taken for a task"),
-    "plan": ("TASK", "show how a task is read and who would work on it, and change nothing"),
+    "ask": ("QUESTION", "ask a question, and never treat it as a task"),
+    "plan": ("TASK", "show how a task is understood and which files it would touch"),
     "diff": ("", "show the last change"),
     "apply": ("", "offer the last change again, if it was not applied"),
     "undo": ("", "take back the last applied change"),
     "redo": ("", "restore what was undone"),
-    "resume": ("[ADVICE]", "go on with a stopped or failed turn; at the start, with the last conversation"),
+    "resume": ("[ADVICE]", "continue a stopped or failed turn, or at the start the last conversation"),
     "model": ("[NAME [URL]]", "show the model, or change it"),
     "check": ("[COMMAND]", "run the checks, or name the one to use from now on"),
     "cost": ("", "show the calls, tokens and cost so far"),
-    "report": ("", "write the last turn's report"),
+    "report": ("", "write an HTML report on the last turn"),
     "help": ("", "show this list"),
 }
 
@@ -57,7 +57,7 @@ class Front(Protocol):
         """In place of `show`, for the end of a resident's turn."""
 
     def stream(self, answer: str) -> None:
-        """As far as it is written. It may yet be refused, and begin again."""
+        """The answer so far. If the reply is then rejected, a new one starts from nothing."""
 
     def say(self, text: str, tone: Tone = "plain") -> None: ...
 
@@ -73,7 +73,7 @@ class Front(Protocol):
     def confirm(self, question: str) -> bool: ...
 
     def correct_reading(self) -> str | None:
-        """Of the reading that was just shown: a correction, nothing to start the work, or None to stop."""
+        """Asks about the reading just shown. Gives a correction, "" to start the work, or None to stop."""
 
     def review(self, offer: Offer) -> Decision: ...
 

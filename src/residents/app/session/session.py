@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ from residents.domain.task import Job
 from residents.domain.usage import Usage
 from residents.domain.wording import listed
 from residents.episode.events import Acted, Called, Event, Finished, Interpreted, Noted, Started
+from residents.episode.log import Listener
 from residents.episode.objects import ObjectStore, write_whole
 from residents.models.opening import OpenModels
 from residents.workspace.draft import Draft
@@ -46,12 +48,12 @@ class Session:
         self._root = root
         self._files = files
         self.transcript = Transcript(project := self.project())
-        load_settings(project, flags)  # no command could mend a bad one later
+        load_settings(project, flags)  # a bad flag must fail now, since no command can change it later
         self._tree: Snapshot | None = None  # as the last turn left it
         self._spec: TaskSpec | None = None  # of the run that is going
         self._is_going = False  # a run has begun, and has no verdict
-        self.objects: ObjectStore | None = None  # of that run
-        self._told = deque[str](maxlen=20)  # how runs were set up
+        self._offered = ""  # the run whose change this turn has put to the user
+        self._shown_notes = deque[str](maxlen=20)  # notes on set-up that were shown already
 
     def project(self) -> Project:
         """A project remembers what it has read, so each turn needs a fresh one to see the user's edits."""
@@ -63,7 +65,7 @@ class Session:
     async def send(self, text: str, job: Job = "run") -> None:
         """A question, a task, or the answer to the question with which the last turn ended."""
         project, run, self.awaited = self.project(), self.awaited, ""
-        self._tell_of_edits(project)
+        self._report_edits(project)
         if run:
             await self.carry_out(resumption(project, run, text, self.flags), project)
             return
@@ -73,7 +75,7 @@ class Session:
         await self.carry_out(request, project)
 
     def request_for(self, text: str, project: Project, job: Job = "run") -> RunRequest:
-        """An @ before a file's name has served its purpose. Before any other word it may be code."""
+        """An @ before a file's name was only for completion, and is dropped. Any other may be code, and stays."""
         text = _MENTION.sub(lambda found: "" if found[1] in project.tree.files() else "@", text)
         request = new_request(project, job, text, self._files, self.flags)
         return replace(request, task=self.transcript.with_context(request.task, project))
@@ -87,14 +89,14 @@ class Session:
         await self.warm.models.aclose()
 
     def end_turn(self) -> None:
-        """What changes from here on is the user's doing."""
-        self._spec = None
+        """Notes the state of the files, so that the next turn can tell which of them the user has edited."""
+        self._spec, self._offered = None, ""
         gc.collect()  # a run's parts refer to each other, and the collector seldom runs by itself
         with suppress(ResidentsError, OSError):
             self._tree = self.project().tree.snapshot()
 
-    def show(self, event: Event) -> None:
-        """A listener of the event log. How a run is set up is said once, and not in every turn."""
+    def show(self, event: Event, objects: ObjectStore | None = None) -> None:
+        """A listener of the log, whose edits are in `objects`. Notes on a run's set-up are shown once a session."""
         match event:
             case Started():
                 self._spec, self._is_going = None, True
@@ -103,38 +105,42 @@ class Session:
             case Interpreted(spec):
                 self._spec = spec
             case Acted(changes=changes):
-                objects = self.objects
                 self.front.show_edit(event, lambda: Draft.load(changes, objects) if objects else Draft())
                 return
             case Called():
                 self.usage += event.reply.usage
             case Noted(text) if not self._spec:
-                if text in self._told:
+                if text in self._shown_notes:
                     return
-                self._told.append(text)
+                self._shown_notes.append(text)
             case _:
                 pass
         self.front.show(event)
 
-    def tell_of(self, error: BaseException) -> None:
-        """Whatever has ended a turn, the session goes on."""
-        way_on = " /resume goes on from there." * self._is_going
+    def report_error(self, error: BaseException) -> None:
+        """Tells the user what ended the turn. The session goes on."""
+        resume_hint = " /resume goes on from there." * self._is_going
         if isinstance(error, asyncio.CancelledError):
-            self.front.say(f"Stopped.{way_on and ' Nothing was applied, and any draft is kept.'}{way_on}", "doubt")
+            kept = " Nothing was applied, and any draft is kept." * self._is_going
+            self.front.say(f"Stopped.{kept}{resume_hint}", "doubt")
         elif isinstance(error, ResidentsError | OSError):
             other = " /model names another model." * isinstance(error, ModelError)
-            self.front.say(f"{error}{other}{way_on}", "bad")
+            self.front.say(f"{error}{other}{resume_hint}", "bad")
         else:
             project = self.project()
             trace = project.secrets.mask("".join(traceback.format_exception(error)))
             write_whole(project.folder / "crash.txt", trace.encode(errors="replace"))
-            cause = f"Residents has crashed in this turn ({type(error).__name__}). Your files are as they were."
-            self.front.say(f"{cause} Please report it with {project.folder / 'crash.txt'}.{way_on}", "bad")
+            cause = f"Residents has crashed in this turn ({type(error).__name__})."
+            if self._offered and project.journal.applied(self._offered):
+                cause += " The change had been applied by then, and /undo takes it back."
+            elif self._offered or self._is_going:
+                cause += " Nothing was applied."
+            self.front.say(f"{cause} Please report it with {project.folder / 'crash.txt'}.{resume_hint}", "bad")
         self._is_going = False
 
     async def _attempt(self, request: RunRequest, project: Project) -> RunRequest | None:
         """Gives the request with which the run goes on, if it does."""
-        self.objects, corrections = project.log(request.run).objects, list[str | None]([""])
+        corrections = list[str | None]([""])
 
         def agrees_to(spec: TaskSpec) -> bool:
             is_known = request.resume.spec and request.resume.spec.lines() == spec.lines()
@@ -144,7 +150,7 @@ class Session:
 
         builder = StageBuilder(project, request, agrees_to=agrees_to)
         try:
-            finished = await draft_change(builder, [self.show], self.front.confirm)
+            finished = await draft_change(builder, [self._listener(request, project)], self.front.confirm)
         except DeclinedError:
             self._is_going = False
             if correction := corrections[-1]:
@@ -152,15 +158,19 @@ class Session:
             self.front.say("Nothing was done.", "aside")
             return None
         if not finished.question:
-            return await self.acceptance(request).settle()
+            return await self.acceptance(request, project).settle()
         self.awaited = request.run
         self.front.say(finished.question, "doubt")
         return None
 
-    def acceptance(self, request: RunRequest) -> Acceptance:
-        return Acceptance(request, self.flags, self.front, self.project, self.show)
+    def acceptance(self, request: RunRequest, project: Project) -> Acceptance:
+        self._offered = request.run
+        return Acceptance(request, self.flags, self.front, self.project, self._listener(request, project))
 
-    def _tell_of_edits(self, project: Project) -> None:
+    def _listener(self, request: RunRequest, project: Project) -> Listener:
+        return partial(self.show, objects=project.log(request.run).objects)
+
+    def _report_edits(self, project: Project) -> None:
         changed = project.tree.snapshot().changed_since(self._tree) if self._tree else ()
         if edited := [path for path in changed if not path.endswith(OUTPUT_SUFFIXES)]:
             self.front.say(f"Since the last turn, you have changed {listed(edited)}.", "aside")

@@ -1,10 +1,9 @@
-"""Proving, part by part, that a run can work here."""
+"""`doctor`: testing the sandbox, the checks and each model, to see that a run can work here."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from residents.app.project import Project
 from residents.app.sandboxes import open_project_sandbox
@@ -37,8 +36,7 @@ class DoctorResult:
 
 
 async def examine(project: Project, settings: Settings, *listeners: Listener) -> AsyncIterator[DoctorResult]:
-    with TemporaryDirectory(dir=project.folder) as folder:
-        log = EventLog(Path(folder), project.secrets, listeners)
+    with project.temporary_log(*listeners) as log:
         yield await _examined("sandbox", partial(_sandbox, project, settings, log))
         yield await _examined("baseline", partial(_baseline, project, settings, log))
         try:
@@ -67,7 +65,7 @@ async def examine(project: Project, settings: Settings, *listeners: Listener) ->
 
 
 def _record(project: Project, model: str) -> tuple[ModelStats, str]:
-    """With what there is to say of it."""
+    """How the model has done in earlier runs, with a sentence on that for the user."""
     faults: list[str] = []
     records = ModelRecords(project.home, faults.append)
     stats = records.recall(model)
@@ -92,11 +90,8 @@ async def _sandbox(project: Project, settings: Settings, log: EventLog) -> str:
 async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:
     if not (checks := settings.check or detect_checks(project.tree)):
         raise SetupError("No tests were found, so no change can be verified.", "Name a command with --check.")
-    sandbox = await open_project_sandbox(project, settings, log)
-    try:
+    with closing(await open_project_sandbox(project, settings, log)) as sandbox:
         evidence = await Checker(sandbox, project.tree, checks, settings.timeout).run(Draft())
-    finally:
-        sandbox.close()
     for run in evidence.runs:
         if run.exit_code is None:
             raise SetupError(f"`{run.command}` did not end within {run.seconds:.0f} s.", "Raise --timeout.")
@@ -106,13 +101,10 @@ async def _baseline(project: Project, settings: Settings, log: EventLog) -> str:
     failures = evidence.failures
     ran = f"`{'`, `'.join(checks)}` ran: {counted(passed, 'test')} passed, {counted(len(failures), 'failure')}."
     hints = list(dict.fromkeys(hint for failure in failures if (hint := sandbox_hint(failure))))
-    if (
-        not hints
-        and failures
-        and not settings.allow_network
-        and any(NO_NETWORK.search(run.output) for run in evidence.runs)
-    ):
-        hints = ["A test has tried the network, which the sandbox closes: pass --allow-network."]
+    # `sandbox_hint` reads only a failure's message, but a test may have logged the error and then failed otherwise.
+    tried_network = any(NO_NETWORK.search(run.output) for run in evidence.runs)
+    if failures and tried_network and not (hints or settings.allow_network):
+        hints = ["The sandbox has no network: pass --allow-network."]
     opaque = (
         f"`{run.command}` reports no single tests, so only its exit status counts."
         for run in evidence.runs
@@ -133,7 +125,7 @@ async def _model(gateway: Gateway, role: Role, escalation: Escalation) -> str:
 
 
 async def _window(gateway: Gateway, role: Role, *, is_ours: bool) -> str:
-    """A server that cuts a prompt in silence shows it in its token count."""
+    """A server may truncate a long prompt without saying so, but its token count shows it."""
     window = (await gateway.info(role)).window
     if is_ours:
         return f"{window:,} tokens, set by Residents itself."

@@ -1,1 +1,5 @@
-"""`residents chat`: a session in the terminal. Start with `loop.py`."""
+"""`residents chat`: a conversation in the terminal.
+
+This package only reads the keyboard and prints; the conversation itself is in `app/session`. Start at `converse` in
+`loop.py`.
+"""

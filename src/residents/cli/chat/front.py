@@ -14,7 +14,7 @@ from rich.text import Text
 
 from residents.app.place import Place
 from residents.app.result import RunResult
-from residents.app.session.commands import completions, handle, take_up_the_last
+from residents.app.session.commands import completions, continue_last, handle
 from residents.app.session.front import Decision, Offer, Tone
 from residents.app.session.session import Session
 from residents.app.session.worker import Worker
@@ -24,6 +24,7 @@ from residents.cli.chat.keyboard import Keyboard
 from residents.cli.options import Flags
 from residents.cli.plain import printable
 from residents.cli.progress import Progress
+from residents.cli.setup import list_models, pick_model
 from residents.cli.summary import show_diff, show_verdict
 from residents.cli.terminal import out, say, say_wrapped
 from residents.domain.errors import ResidentsError
@@ -69,20 +70,15 @@ class TerminalFront:
     def offer_models(self) -> None:
         if self._has_model() or not (offers := self._worker.start(discover).result()):
             return
-        say("\nWhich model shall work here? /model changes it later.")
-        say("  0. the embedded default (no key and no server; downloaded on first use)")
-        choices: dict[str, Flags] = {"": {}, "0": {}}
-        for number, offer in enumerate(offers, 1):
-            say_wrapped(f"{number}. {offer.model} ({offer.why})", indent=2)
-            choices[str(number)] = {"model": offer.model} | ({"base_url": offer.base_url} if offer.base_url else {})
+        say("\nWhich model do you want to use here? /model changes it later.")
+        list_models(offers)
         with suppress(EOFError, KeyboardInterrupt):
-            while (chosen := self._keyboard.answer("Number [0]: ")) not in choices:
-                say(f"Type a number from 0 to {len(offers)}.")
-            self._session.flags |= choices[chosen]
-            write_whole(self._session.project().chat_model_file, json.dumps(choices[chosen]).encode())
+            chosen = pick_model(offers, self._keyboard.answer)
+            self._session.flags |= chosen
+            write_whole(self._session.project().chat_model_file, json.dumps(chosen).encode())
 
-    def take_up_the_last(self) -> None:
-        take_up_the_last(self._session)
+    def continue_last(self) -> None:
+        continue_last(self._session)
 
     def complete(self, typed: str) -> list[str]:
         return completions(self._index, typed) if self._index else []
@@ -162,7 +158,7 @@ class TerminalFront:
 
     def confirm(self, question: str) -> bool:
         if not self._keyboard.is_terminal:
-            self.say(f"{question} That takes a person at a terminal, so the answer is no.", "doubt")
+            self.say(f"{question} Only a person at a terminal can say yes, so the answer is no.", "doubt")
             return False
         *above, last = (question if question.endswith("?") else f"{question} Go on?").split("\n")
         for line in above:

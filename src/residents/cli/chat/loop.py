@@ -42,7 +42,7 @@ def converse(repo: Path, files: list[str], flags: Flags, *, follows: bool) -> No
         if keyboard.is_terminal and not (place.chat_model_file.exists() or flags.keys() & {"model", "base_url"}):
             opening.result().offer_models()
         if follows:
-            opening.result().take_up_the_last()
+            opening.result().continue_last()
         while (line := _next_line(keyboard, opening.done() and opening.result().awaits_answer)) is not None:
             with suppress(KeyboardInterrupt):
                 if line.startswith("!"):

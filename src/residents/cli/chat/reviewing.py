@@ -9,7 +9,7 @@ Ask = Callable[[str], str | None]  # None where the user has stopped it
 
 YES = ("y", "yes", "ok", "okay", "yes please")
 NO = ("n", "no", "no thanks", "q", "quit", "exit", "stop", "cancel")
-_SHORTEST_COMMENT = 4  # characters: anything shorter is a slip of the finger
+_SHORTEST_COMMENT = 4  # characters: anything shorter is taken for a typo
 
 
 def correction(ask: Ask, front: Front) -> str | None:
@@ -50,7 +50,7 @@ def _one_by_one(offer: Offer, groups: list[list[int]], ask: Ask, front: Front) -
 
 
 def _answer(ask: Ask, front: Front, prompt: str, *keys: str) -> str | None:
-    """Neither a command nor a slip of the finger is taken for a comment."""
+    """Asks again after a command or a typo, so that neither is sent to the model as a comment."""
     while (answer := ask(prompt)) is not None:
         if answer.lower() in (*YES, *NO, *keys):
             break
