@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from residents.batch.result_store import PREDICTIONS, ResultStore
 from residents.batch.shared_budget import BudgetTerms, SharedBudget
 from residents.batch.tasks import BadLine, read_tasks
 from residents.domain.usage import Usage
@@ -186,3 +187,12 @@ def test_on_ray_a_lost_node_loses_no_task_and_changes_come_home(tmp_path):
 def test_a_file_from_an_older_windows_editor_keeps_its_accents(tmp_path):
     (tmp_path / "tasks.jsonl").write_bytes('{"id": "a", "repo": ".", "task": "Rename Café"}\r\n'.encode("cp1252"))
     assert [task.task for task in read_tasks(tmp_path / "tasks.jsonl", None)] == ["Rename Café"]
+
+
+def test_a_prediction_is_not_lost_after_one_that_a_crash_cut_short(tmp_path):
+    with ResultStore(tmp_path).opened({}):
+        (tmp_path / PREDICTIONS).write_text('{"instance_id": "a", "model_pa')
+    store = ResultStore(tmp_path)
+    with store.opened({}):
+        store.add({"id": "a"}, {"instance_id": "a"})
+    assert json.loads((tmp_path / PREDICTIONS).read_text().splitlines()[-1]) == {"instance_id": "a"}

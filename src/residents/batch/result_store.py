@@ -1,7 +1,6 @@
 """A batch's folder: one result line and one episode for each task, and what it takes to go on after a stop."""
 
 import json
-import os
 import re
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,7 +14,7 @@ from residents.app.project import Project
 from residents.batch.tasks import BatchTask
 from residents.domain.errors import SetupError, refuse_newer
 from residents.domain.usage import Usage
-from residents.episode.objects import digest_of, write_whole
+from residents.episode.objects import append_line, digest_of, write_whole
 
 FORMAT = 1
 RESULTS, PREDICTIONS = "results.jsonl", "predictions.jsonl"
@@ -67,9 +66,9 @@ class ResultStore:
 
     def add(self, line: Line, prediction: Line | None = None) -> None:
         if prediction:
-            _append(self.folder / PREDICTIONS, prediction)
+            append_line(self.folder / PREDICTIONS, json.dumps(prediction).encode())
         self.lines[line["id"]] = {"format": FORMAT, **line}
-        _append(self.folder / RESULTS, self.lines[line["id"]])
+        append_line(self.folder / RESULTS, json.dumps(self.lines[line["id"]]).encode())
 
     @staticmethod
     def episode_of(name: str) -> str:
@@ -103,10 +102,3 @@ def _lines_in(path: Path) -> list[Line]:
 
 def _encoded(line: Line) -> bytes:
     return json.dumps(line).encode() + b"\n"
-
-
-def _append(path: Path, line: Line) -> None:
-    with path.open("ab") as file:
-        file.write(_encoded(line))
-        file.flush()
-        os.fsync(file.fileno())

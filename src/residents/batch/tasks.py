@@ -48,9 +48,8 @@ class BatchTask(_TaskLine):
     @property
     def digest(self) -> str:
         """By what the line says, so that a batch can be moved."""
-        return digest_of(json.dumps(self.model_dump(exclude={"repo"} if self.recipe else {"repo", "recipe"})).encode())[
-            :16
-        ]
+        fields = self.model_dump(exclude={"repo"} if self.recipe else {"repo", "recipe"})
+        return digest_of(json.dumps(fields).encode())[:16]
 
 
 @dataclass(frozen=True)
@@ -103,11 +102,9 @@ def _task(row: Any, folder: Path, repo: Path | None) -> BatchTask:
         case {**fields}:
             line = _TaskLine.model_validate(({"repo": str(repo)} if repo else {}) | fields)
             task = BatchTask(**line.model_dump(), written=line.repo)
-            return (
-                task
-                if task.is_remote
-                else task.model_copy(update={"repo": str(real(folder / Path(task.repo).expanduser()))})
-            )
+            if task.is_remote:
+                return task
+            return task.model_copy(update={"repo": str(real(folder / Path(task.repo).expanduser()))})
         case _:
             raise ValueError("it is not a JSON object")
 

@@ -1,20 +1,19 @@
 """The results file: one line for each task under each arm."""
 
 import json
-import os
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from residents.bench.arms import Arm
 from residents.bench.tasks import BenchTask
-from residents.domain.errors import SetupError, refuse_newer
+from residents.domain.errors import SetupError, refuse_newer_record
 from residents.domain.usage import Usage
 from residents.domain.verdict import Outcome
+from residents.episode.objects import append_line
 
 FORMAT = 1
 _NOT_FOR_GIT = "/.gitignore\n/calls\n/runs\n/lock\n"  # logs name paths of this machine
@@ -88,21 +87,14 @@ class Results:
         return list({(r.task, r.arm.key): r for r in results if r.digest == now[r.task]}.values())
 
     def add(self, result: BenchResult) -> None:
-        with self._path.open("a+b") as file:
-            file.seek(max(file.tell() - 1, 0))
-            torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * torn + result.model_dump_json().encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        append_line(self._path, result.model_dump_json().encode())
 
     def _parsed(self, line: bytes, number: int) -> BenchResult | None:
         try:
             record = json.loads(line)
         except ValueError:
             return None  # torn by a crash or a full disk
-        version = cast("dict[str, Any]", record).get("format") if isinstance(record, dict) else None
-        if isinstance(version, int):
-            refuse_newer(self._path, version, FORMAT)
+        refuse_newer_record(self._path, record, FORMAT)
         try:
             return BenchResult.model_validate(record)
         except ValidationError as error:

@@ -6,11 +6,10 @@ import time
 from collections import Counter
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from residents.bench.clock import pass_time
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ModelError, ResidentsError
 from residents.episode.events import Called
@@ -20,6 +19,7 @@ from residents.models.choice import ModelChoice
 from residents.models.gateway import Gateway
 
 FORMAT = 1  # a part of each key, so a record in another format is never found
+_STEP_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,24 @@ class _Record:
 
 
 _RECORD = TypeAdapter(_Record)
+
+
+class SkippingLoop(asyncio.SelectorEventLoop):
+    """Its clock can be put forward, so that a reused call counts against time limits without any real wait."""
+
+    skipped = 0.0
+
+    def time(self) -> float:
+        return super().time() + self.skipped
+
+
+async def _pass_time(seconds: float) -> None:
+    """In small steps: a deadline on the way cancels the caller there, and callers at the same time overlap."""
+    loop = cast("SkippingLoop", asyncio.get_running_loop())
+    end = loop.time() + seconds
+    while (left := end - loop.time()) > 0:
+        loop.skipped += min(left, _STEP_SECONDS)
+        await asyncio.sleep(0)
 
 
 class BenchGateway(Gateway):
@@ -55,7 +73,7 @@ class BenchGateway(Gateway):
         async with self._turns.setdefault(channel, asyncio.Semaphore(info.slots)):
             if record := self._recorded(path):
                 async with self._budget.reserve(record.reply.usage):
-                    await pass_time(record.seconds)
+                    await _pass_time(record.seconds)
                     self._budget.spend(record.reply.usage)
                 self._log.record(Called(info.name, key, masked, record.reply, record.seconds))
                 return record.reply

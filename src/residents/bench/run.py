@@ -10,10 +10,9 @@ from residents.app.settings import Settings
 from residents.app.setup.setting_sources import load_settings
 from residents.bench.arms import Arm
 from residents.bench.attempt import Conditions, attempt
-from residents.bench.clock import SkippingLoop
 from residents.bench.report import write_report
 from residents.bench.results import BenchResult, Results
-from residents.bench.reuse import gateway_for
+from residents.bench.reuse import SkippingLoop, gateway_for
 from residents.bench.scratch import scratch_project
 from residents.bench.tasks import BenchTask
 from residents.bench.variants import VARIANTS

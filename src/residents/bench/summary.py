@@ -8,7 +8,7 @@ from typing import Any
 from residents.bench.arms import Arm, shared_settings
 from residents.bench.results import BenchResult
 from residents.bench.stats import Estimate, Share, mcnemar, mean, paired_difference, pooled, wilson
-from residents.domain.usage import Usage
+from residents.domain.usage import Usage, totals
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,6 @@ def summarise(results: Sequence[BenchResult]) -> BenchSummary:
     return BenchSummary(shared_settings(arms), summaries)
 
 
-def tokens_of(usage: Usage) -> int:
-    return usage.input_tokens + usage.output_tokens
-
-
 def _summary(name: str, results: list[BenchResult], difference: Difference | None) -> ArmSummary:
     verified = [result for result in results if result.outcome and result.outcome.is_verified]
     activations = [(set(r.gold), set(r.activated)) for r in results if r.gold and r.activated is not None]
@@ -91,8 +87,8 @@ def _summary(name: str, results: list[BenchResult], difference: Difference | Non
         seconds=mean([result.seconds for result in results]),
         cost=mean(costs) if len(costs) == len(results) else None,
         usage=sum((result.usage for result in results), Usage()),
-        by_role=_totals(result.by_role for result in results),
-        by_model=_totals(result.by_model for result in results),
+        by_role=_sorted_totals(result.by_role for result in results),
+        by_model=_sorted_totals(result.by_model for result in results),
         by_kind={kind: _solved([result for result in results if result.kind == kind]) for kind in kinds},
         recoveries=dict(Counter(way for result in results for way in result.recoveries).most_common()),
         difference=difference,
@@ -103,11 +99,8 @@ def _solved(results: list[BenchResult]) -> Share:
     return wilson(sum(result.solved for result in results), len(results))
 
 
-def _totals(parts: Iterable[dict[str, Usage]]) -> dict[str, Usage]:
-    totals: dict[str, Usage] = {}
-    for part in parts:
-        totals |= {name: totals.get(name, Usage()) + usage for name, usage in part.items()}
-    return dict(sorted(totals.items()))
+def _sorted_totals(parts: Iterable[dict[str, Usage]]) -> dict[str, Usage]:
+    return dict(sorted(totals(pair for part in parts for pair in part.items()).items()))
 
 
 def _difference(results: list[BenchResult], first: list[BenchResult]) -> Difference | None:
@@ -123,6 +116,6 @@ def _difference(results: list[BenchResult], first: list[BenchResult]) -> Differe
         lost=lost,
         solved=paired_difference(table[True, True], won, lost, table[False, False]),
         p=mcnemar(won, lost),
-        tokens=mean([tokens_of(ours.usage) - tokens_of(other.usage) for ours, other in pairs]),
+        tokens=mean([ours.usage.tokens - other.usage.tokens for ours, other in pairs]),
         seconds=mean([ours.seconds - other.seconds for ours, other in pairs]),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from residents.bench.arms import spelt
 from residents.bench.stats import Estimate, Share
-from residents.bench.summary import ArmSummary, BenchSummary, tokens_of
+from residents.bench.summary import ArmSummary, BenchSummary
 from residents.domain.usage import Usage
 
 _NOTHING = "-"
@@ -103,7 +103,7 @@ def _usage(part: str, arms: list[ArmSummary], parts_of: Callable[[ArmSummary], d
             arm.name,
             name,
             *(f"{count:,}" for count in (usage.calls, usage.input_tokens, usage.output_tokens)),
-            f"{tokens_of(usage) / (tokens_of(arm.usage) or 1):.0%}",
+            f"{usage.tokens / (arm.usage.tokens or 1):.0%}",
         ]
         for arm in arms
         for name, usage in parts_of(arm).items()

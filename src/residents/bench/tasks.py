@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from residents.domain.errors import SetupError, refuse_newer
+from residents.domain.errors import SetupError, refuse_newer_record
 from residents.domain.paths import is_test
 from residents.domain.wording import listed
 from residents.episode.objects import digest_of
@@ -173,9 +173,7 @@ def _tasks_in(file: Path) -> Iterator[BenchTask]:
 
 
 def _task(record: Any, file: Path, place: str) -> BenchTask:
-    version = cast("dict[str, Any]", record).get("format") if isinstance(record, dict) else None
-    if isinstance(version, int):
-        refuse_newer(place, version, FORMAT)
+    refuse_newer_record(place, record, FORMAT)
     json.dumps(record, ensure_ascii=False, default=str).encode()  # JSON can spell half a character; no file can hold it
     task = BenchTask(Spec.model_validate(record), file.resolve())
     if task.repo and not task.repo.is_dir():

@@ -38,3 +38,12 @@ def refuse_newer(what: object, found: int, known: int) -> None:
     """For everything that is stored with the number of its format."""
     if found > known:
         raise SetupError(f"{what} is in format {found}; this version reads {known}.", "Upgrade Residents.")
+
+
+def refuse_newer_record(what: object, record: object, known: int) -> None:
+    """As `refuse_newer`, for parsed JSON or TOML that has not been validated yet."""
+    match record:
+        case {"format": int(found)}:
+            refuse_newer(what, found, known)
+        case _:
+            pass

@@ -14,6 +14,10 @@ class Usage:
     output_tokens: int = 0
     cost: float | None = 0.0  # US dollars; None where a price is not known
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
     def __str__(self) -> str:
         cost = "price unknown" if self.cost is None else f"${self.cost:.4f}" if self.cost else "no cost"
         return f"{counted(self.calls, 'call')}, {self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"

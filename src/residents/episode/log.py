@@ -9,10 +9,10 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
-from residents.domain.errors import SetupError, refuse_newer
+from residents.domain.errors import SetupError, refuse_newer_record
 from residents.domain.wording import first_line
 from residents.episode.events import TAGS, Acted, Event, Finished, StoredChange, Working
-from residents.episode.objects import ObjectStore, write_whole
+from residents.episode.objects import ObjectStore, append_line, write_whole
 from residents.episode.secrets import Secrets
 
 FORMAT = 1
@@ -64,7 +64,7 @@ class EventLog:
                 record = json.loads(line)
             except ValueError:
                 continue  # torn by a crash or a full disk
-            self._check_format(record)
+            refuse_newer_record(f"Run {self.folder.name}", record, FORMAT)
             try:
                 events.append((float(record["at"]), self._event_in(record)))
             except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -75,13 +75,6 @@ class EventLog:
     def _event_in(self, record: dict[str, Any]) -> Event:
         stored = {name: json.loads(self.objects.get(digest)) for name, digest in record["stored"].items()}
         return _adapter(TAGS[record["type"]]).validate_python(record["fields"] | stored)
-
-    def _check_format(self, record: Any) -> None:
-        match record:
-            case {"format": int(found)}:
-                refuse_newer(f"Run {self.folder.name}", found, FORMAT)
-            case _:
-                pass
 
     def _masked(self, value: Any) -> Any:
         match value:
@@ -102,10 +95,7 @@ class EventLog:
 
     def _append(self, record: dict[str, Any]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a+b") as file:
-            file.seek(max(file.tell() - 1, 0))
-            torn = file.read(1) not in (b"", b"\n")
-            file.write(b"\n" * torn + json.dumps(record).encode() + b"\n")
+        append_line(self._path, json.dumps(record).encode(), sync=False)
 
 
 def _names_in(path: Path) -> set[str]:

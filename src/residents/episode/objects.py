@@ -1,4 +1,4 @@
-"""Bytes stored once, under their hash."""
+"""Writing files so that a crash cannot corrupt them, and a store that keeps bytes under their hash."""
 
 import hashlib
 import os
@@ -24,6 +24,17 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def append_line(path: Path, line: bytes, *, sync: bool = True) -> None:
+    """If a crash left the last line unfinished, the new one still starts on a line of its own."""
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        is_torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" * is_torn + line + b"\n")
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 class ObjectStore:

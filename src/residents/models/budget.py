@@ -45,11 +45,12 @@ class Budget:
         self.spent += usage
 
     def refusal(self, total: Usage) -> BudgetSpentError | None:
-        if self.caps.tokens is not None and total.input_tokens + total.output_tokens > self.caps.tokens:
-            spent = self.spent.input_tokens + self.spent.output_tokens
-            cause = f"The next call could pass the cap of {self.caps.tokens:,} tokens; {spent:,} are spent."
+        if self.caps.tokens is not None and total.tokens > self.caps.tokens:
+            cause = (
+                f"The next call could exceed the cap of {self.caps.tokens:,} tokens; {self.spent.tokens:,} are spent."
+            )
             return BudgetSpentError(cause, f"Raise {self._flag}-tokens.")
         if self.caps.cost is not None and (total.cost or 0) > self.caps.cost:
-            cause = f"The next call could pass the cap of ${self.caps.cost:g}; ${self.spent.cost or 0:.4f} is spent."
+            cause = f"The next call could exceed the cap of ${self.caps.cost:g}; ${self.spent.cost or 0:.4f} is spent."
             return BudgetSpentError(cause, f"Raise {self._flag}-cost.")
         return None

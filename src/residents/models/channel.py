@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
 from residents.domain.chat import Reply, Request
 from residents.domain.usage import Usage
-from residents.episode.events import Event, Noted, Working
+from residents.episode.events import Noted, Working
+from residents.episode.log import Listener
 from residents.models.backoff import Backoff
 from residents.models.budget import Budget
 from residents.models.choice import ModelChoice
@@ -32,7 +32,7 @@ _LIKELIHOODS = ("top_logprobs", "logprobs", "logit_bias")
 
 
 class Channel:
-    def __init__(self, choice: ModelChoice, backend: Backend, budget: Budget, notify: Callable[[Event], None]) -> None:
+    def __init__(self, choice: ModelChoice, backend: Backend, budget: Budget, notify: Listener) -> None:
         self.backend = backend
         self.window = Window(backend.info.name, backend.info.window)
         self.choice = choice
@@ -85,7 +85,7 @@ class Channel:
             if self._reasons and not sent.has_aids and self.choice.sampling.temperature is None:
                 refused |= {"temperature"}  # makers of reasoning models refuse it, or warn that a low one loops
             most = self._most(sent, sent.max_tokens)
-            async with self._slots.hold(most.input_tokens + sent.max_tokens), self._budget.reserve(most):
+            async with self._slots.hold(most.tokens), self._budget.reserve(most):
                 began, reading = await self._backoff.wait(), ReplyStream(sent)
                 try:
                     await reading.read(self.backend.stream(sent, refused), self.backend.info.patience)

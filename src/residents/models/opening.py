@@ -6,7 +6,7 @@ from contextlib import aclosing
 from itertools import count
 
 from residents.domain.chat import Request
-from residents.episode.events import Event
+from residents.episode.log import Listener
 from residents.models.backoff import Backoff
 from residents.models.choice import ModelChoice
 from residents.models.faults import Fault
@@ -22,7 +22,7 @@ class OpenModels:
         self._on_text = on_text
         self._open: dict[ModelChoice, Backend] = {}
 
-    async def open(self, choice: ModelChoice, notify: Callable[[Event], None]) -> Backend:
+    async def open(self, choice: ModelChoice, notify: Listener) -> Backend:
         if choice not in self._open:
             self._open[choice] = await open_backend(choice, notify)
         return _Lent(self._open[choice], self._on_text)
@@ -53,7 +53,7 @@ class _Lent:
         pass
 
 
-async def open_backend(choice: ModelChoice, notify: Callable[[Event], None]) -> Backend:
+async def open_backend(choice: ModelChoice, notify: Listener) -> Backend:
     backoff, failures = Backoff(), count(1)
     while True:
         began = await backoff.wait()
@@ -64,7 +64,7 @@ async def open_backend(choice: ModelChoice, notify: Callable[[Event], None]) -> 
                 raise explained(fault, choice) from fault
 
 
-async def _open(choice: ModelChoice, notify: Callable[[Event], None]) -> Backend:
+async def _open(choice: ModelChoice, notify: Listener) -> Backend:
     if choice.provider == "local":
         from residents.models.embedded.engine import open_embedded
 

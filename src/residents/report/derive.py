@@ -59,8 +59,17 @@ def _task(moments: Sequence[Moment], verdict: Verdict, checks: tuple[str, ...]) 
     stated = [moment.event.requirements for moment in moments if isinstance(moment.event, events.Required)]
     task, requirements = started.task, verdict.requirements or (stated[-1] if stated else ())
     return TaskRecord(
-        *(task.text, task.job, started.command, task.files, task.hints, task.earlier, task.allow_test_changes),
-        *(requirements, checks, started.commit, started.folder),
+        text=task.text,
+        kind=task.job,
+        command=started.command,
+        files=task.files,
+        hints=task.hints,
+        earlier=task.earlier,
+        allow_test_changes=task.allow_test_changes,
+        requirements=requirements,
+        checks=checks,
+        commit=started.commit,
+        folder=started.folder,
         spec=next(
             (moment.event.spec for moment in reversed(moments) if isinstance(moment.event, events.Interpreted)), None
         ),

@@ -36,9 +36,10 @@ class Traces:
         self._waiting: defaultdict[str, list[MessageRecord]] = defaultdict(list)
         self._unplanned: list[Showing] = []  # the harness's own calls, which belong to the plan that follows
         self._wave, self._is_wave_over = 0, True
-        for self._now in moments:
-            self._take_action(self._now.event)
-            self._take_tool(self._now.event)
+        for moment in moments:
+            self._now = moment
+            self._take_action(moment.event)
+            self._take_tool(moment.event)
         if self._unplanned:
             self._planned(Plan())
 
@@ -88,9 +89,7 @@ class Traces:
         is_first = self._planner is None
         turn = self._wake(HARNESS, "Choose the residents." if is_first else "Send each failure back to its owners.")
         turn.why = "a model's choice" if plan.by_model else "the harness's own choice, with no model"
-        turn.summary = (
-            f"planned {counted(len({*plan.addresses, *(notice.recipient for notice in plan.notices)}), 'resident')}"
-        )
+        turn.summary = f"planned {counted(len(plan.recipients), 'resident')}"
         for call in self._unplanned:
             call.turn, turn.start = turn.id, min(turn.start, round(call.at - call.seconds, 3))
         self._plan, self._planner, self._unplanned, self._is_wave_over = plan, turn.id, [], True

@@ -25,10 +25,16 @@ def verification_of(moments: Sequence[Moment], verdict: Verdict, draft: Draft) -
         run = event.run
         stage = "before" if run is before.get(run.command) else "after" if run is after.get(run.command) else "trial"
         return Check(
-            *(moment.round, moment.at, "reproduction" if event.purpose == "reproduction" else stage, event.purpose),
-            *(run.command, run.exit_code, round(run.seconds, 3), _counts(run)),
-            problems_of(Evidence((run,)).failures),
-            run.output,
+            round=moment.round,
+            at=moment.at,
+            stage="reproduction" if event.purpose == "reproduction" else stage,
+            purpose=event.purpose,
+            command=run.command,
+            exit_code=run.exit_code,
+            seconds=round(run.seconds, 3),
+            counts=_counts(run),
+            failures=problems_of(Evidence((run,)).failures),
+            output=run.output,
         )
 
     new_tests = [event.run for _, event in ran if event.purpose in ("reproduction", "new tests")]

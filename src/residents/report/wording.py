@@ -132,15 +132,11 @@ def fate_of(file: ChangedFile) -> str:
     """What the counts of its lines do not tell."""
     if file.moved_from:
         return f"moved from {file.moved_from}"
-    return (
-        "new"
-        if file.before is None
-        else "deleted"
-        if file.after is None
-        else ""
-        if file.added or file.removed
-        else "changed"
-    )
+    if file.before is None:
+        return "new"
+    if file.after is None:
+        return "deleted"
+    return "" if file.added or file.removed else "changed"
 
 
 def duration(seconds: float) -> str:

@@ -22,14 +22,9 @@ _UNFINISHED = {
 _BY_HAND = "The change stays applied, and can be committed by hand."
 
 
-def check_can_commit(root: Path) -> None:
-    """Fail before a run starts, not after it."""
-    _fit_repository(root)
-
-
 def commit(root: Path, draft: Draft, message: str) -> str:
     """Commit the draft's paths, which must stand applied, and give the short hash."""
-    repository = _fit_repository(root)
+    repository = check_can_commit(root)
     if not draft:
         raise ConflictError("There is no change to commit.")
     if (repository.git_folder / "index.lock").exists():
@@ -64,7 +59,8 @@ def commit(root: Path, draft: Draft, message: str) -> str:
     return name
 
 
-def _fit_repository(root: Path) -> Repository:
+def check_can_commit(root: Path) -> Repository:
+    """Also called before a run starts, so that --commit does not fail only after the work is done."""
     if not (repository := Repository.around(root.resolve())):
         raise SetupError(f"{root} is not in a repository that git can use.", "Run `git init`, or leave out --commit.")
     if any(run_git(root, "var", name).returncode for name in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")):

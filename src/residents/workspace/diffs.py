@@ -1,6 +1,6 @@
 """Where two sequences differ, and merging by it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Levenshtein
@@ -32,6 +32,16 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
                 here = found.pop()._replace(end=here.end, new_end=here.new_end)
             found.append(here)
     return found
+
+
+def grouped(hunks: Iterable[Hunk], gap: int) -> list[list[Hunk]]:
+    """Hunks with at most `gap` unchanged items between them share a group."""
+    groups: list[list[Hunk]] = []
+    for hunk in hunks:
+        if not groups or hunk.start - groups[-1][-1].end > gap:
+            groups.append([])
+        groups[-1].append(hunk)
+    return groups
 
 
 def merge(base: bytes, one: bytes, other: bytes) -> bytes | None:

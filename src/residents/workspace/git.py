@@ -18,6 +18,7 @@ _HARMLESS = (
     "GIT_CONFIG_NOSYSTEM",
     "GIT_EXEC_PATH",
 )
+_SUBMODULE_MODE = "160000"
 _READ_ONLY = ("--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 
 
@@ -81,6 +82,13 @@ class Repository:
         """The mode and object id of each path in the index."""
         entries = (entry.split("\t", 1) for entry in self.ask("ls-files", "-z", "--stage"))
         return {path: (fields[:6], fields.split()[1]) for fields, path in entries}
+
+    def submodules(self) -> set[str]:
+        return {path for path, (mode, _) in self.tracked().items() if mode == _SUBMODULE_MODE}
+
+    def assumed_unchanged(self) -> set[str]:
+        """The paths that `git status` does not look at, such as those marked assume-unchanged or skip-worktree."""
+        return {entry[2:] for entry in self.ask("ls-files", "-z", "-v") if entry[0] != "H"}
 
     def ignored(self, paths: list[str]) -> set[str]:
         """Those that an ignore rule matches, tracked or not."""

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import filterfalse
 from pathlib import Path
 
 from residents.domain.errors import SetupError
@@ -95,8 +94,7 @@ def _hidden_from_status(repository: Repository) -> set[str]:
     converts_all = repository.ask("config", "-z", "--get", "core.autocrlf") not in ([], ["false"])
     converted = repository.ask("ls-files", "-z", "--stage", "--", ".", *([] if converts_all else [_NOT_CONVERTED]))
     differing = (entry.split("\t", 1) for entry in converted)
-    assumed = filterfalse(lambda entry: entry[0] == "H", repository.ask("ls-files", "-z", "-v"))
-    return {entry[2:] for entry in assumed} | {
+    return repository.assumed_unchanged() | {
         path for fields, path in differing if _differs(f"{repository.root}/{path}", *fields.split()[:2])
     }
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 STAGED_PREFIX = ".residents-staged-"
 OUTPUT_SUFFIXES = (".log", ".out", ".err", ".swp", ".tmp", "~")
-_SUBMODULE = "160000"
 _JUNK_FOLDER = re.compile(
     r"__pycache__|node_modules|.*\.egg-info"
     r"|\.(venv|tox|nox|eggs|hg|svn|jj|gradle|hypothesis|ipynb_checkpoints|(mypy|pytest|ruff)_cache)"
@@ -72,8 +71,7 @@ class IgnoreRules:
 
     @cached_property
     def _submodules(self) -> set[str]:
-        index = self._repository.tracked() if self._repository else {}
-        return {path for path, (mode, _) in index.items() if mode == _SUBMODULE}
+        return self._repository.submodules() if self._repository else set()
 
     def _is_gitignored(self, path: str) -> bool:
         """Without git: the nearest `.gitignore` that speaks of the path decides."""

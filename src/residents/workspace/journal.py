@@ -20,8 +20,6 @@ from residents.workspace.record import HISTORY, Action, JournalEntry, JournalRec
 from residents.workspace.transaction import STAGING, Transaction, is_blocked, open_phase
 from residents.workspace.writing import sync_folders
 
-__all__ = ["MAX_HISTORY", "Journal", "JournalEntry"]
-
 MAX_HISTORY = 100
 _LOCK_WAIT_SECONDS = 2.0
 _PATIENT_SECONDS = 60.0

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from residents.workspace.diffs import Hunk, differences
+from residents.workspace.diffs import Hunk, differences, grouped
 from residents.workspace.draft import Change, Draft
 
-_LINES_APART = 3  # edits with fewer unchanged lines between them are one part
+_LARGEST_GAP = 2  # edits with at most this many unchanged lines between them are one part
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,8 @@ class Part:
 def parts_of(draft: Draft) -> list[Part]:
     parts: list[Part] = []
     for path in (path for path in draft.paths if path not in draft.moves or draft.changes[path].after):
-        change, groups = draft.changes[path], list[list[Hunk]]()
-        for hunk in differences(*_lines(change)) if _has_hunks(path, change) else ():
-            if not groups or hunk.start - groups[-1][-1].end >= _LINES_APART:
-                groups.append([])
-            groups[-1].append(hunk)
+        change = draft.changes[path]
+        groups = grouped(differences(*_lines(change)), _LARGEST_GAP) if _has_hunks(path, change) else []
         parts += [Part(path, Draft({path: _with_only(change, group)}), tuple(group)) for group in groups]
         if not groups:
             parts.append(Part(path, draft.only([path, change.moved_from])))

@@ -7,7 +7,7 @@ import string
 import zlib
 from collections.abc import Iterator
 
-from residents.workspace.diffs import Hunk, differences
+from residents.workspace.diffs import Hunk, differences, grouped
 from residents.workspace.document import text_of
 from residents.workspace.draft import Draft, File
 
@@ -75,11 +75,7 @@ def _facts(source: str, before: File | None, target: str, after: File | None) ->
 
 def _text_diff(source: str | None, before: str, target: str | None, after: str, context: int = _CONTEXT) -> str:
     old, new = _LINE.findall(before), _LINE.findall(after)
-    groups: list[list[Hunk]] = []
-    for difference in differences(old, new):
-        if not groups or difference.start - groups[-1][-1].end > 2 * context:
-            groups.append([])
-        groups[-1].append(difference)
+    groups = grouped(differences(old, new), 2 * context)
     hunks = "".join(_hunk(old, new, group, context) for group in groups)
     return hunks and f"--- {source or '/dev/null'}\n+++ {target or '/dev/null'}\n{hunks}"
 

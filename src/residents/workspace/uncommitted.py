@@ -15,7 +15,6 @@ from residents.workspace.secret_files import looks_secret
 from residents.workspace.tree import Tree
 
 _LFS_POINTER = b"version https://git-lfs"
-_SUBMODULE = "160000"
 _DEEPEN = "This clone is shallow. Run `git fetch --unshallow`, or check out with `fetch-depth: 0` in a workflow."
 _MOST_PAIRS_COMPARED = 100_000
 _LEAST_SHARE_OF_A_MOVE = 0.5  # of its lines, as git has it
@@ -85,12 +84,12 @@ def _as_git_sees_it(repository: Repository, commit: str, draft: Draft, unseen: l
     """What a checkout makes of a file is no edit: its line endings, its filters, or leaving it out."""
     head = repository.commit_of("HEAD")
     status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=untracked")
-    submodules = {path for path, (mode, _) in repository.tracked().items() if mode == _SUBMODULE}
+    submodules = repository.submodules()
     entries = repository.ask(*status, "--", ".") if submodules else []
     moved_on = submodules.intersection(entry[3:].removeprefix(repository.prefix) for entry in entries)
     changed = repository.uncommitted() | (changed_between(repository, commit, head) if commit and head else set[str]())
     # Git does not look at a file that it is told is unchanged, and so an edit could hide there.
-    unwatched = {entry[2:] for entry in repository.ask("ls-files", "-z", "-v") if entry[0] != "H"}
+    unwatched = repository.assumed_unchanged()
     kept = Draft()
     for path, change in draft.changes.items():
         if path in changed or (path in unwatched and change.after):

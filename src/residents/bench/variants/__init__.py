@@ -10,8 +10,6 @@ from residents.bench.variants.no_messages import NoMessages
 from residents.bench.variants.no_planning import NoPlanning
 from residents.bench.variants.no_recovery import NoRecovery
 
-__all__ = ["VARIANTS", "Variant"]
-
 VARIANTS: dict[str, Variant] = {
     "full": FULL,
     "central-editor": CentralEditor(),

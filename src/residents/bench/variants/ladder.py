@@ -9,6 +9,7 @@ from residents.app.settings import Settings
 from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
 from residents.bench.variants.editor_session import edit_with
 from residents.bench.variants.no_execution import NoExecution
+from residents.bench.variants.no_planning import skip_reproduction
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
@@ -29,9 +30,6 @@ class H1(Variant):
     def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
         context, done = planner.context, list[Round]()
 
-        async def unreproduced(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
-            return draft, requirements
-
         def prompt(briefings: list[Briefing], room: int) -> str:
             return self.prompt(briefings, context, room, done)
 
@@ -48,7 +46,7 @@ class H1(Variant):
         return Stages(
             take_edits=stages.take_edits,
             make_operations=lambda _, draft: (draft, []),
-            reproduce=unreproduced,
+            reproduce=skip_reproduction,
             plan=partial(self.first_plan, planner, settings),
             collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
             format=stages.format,

@@ -13,17 +13,18 @@ from residents.workspace.draft import Draft
 _FILES = 3
 
 
+async def skip_reproduction(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
+    return draft, requirements
+
+
 class NoPlanning(Variant):
     reads_task = False
 
     def stages(self, stages: Stages, planner: Planner, settings: Settings) -> Stages:
-        async def unreproduced(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
-            return draft, requirements
-
         async def plan(draft: Draft, _: Requirements) -> Plan:
             task, baseline = planner.context.task, planner.context.baseline
             leads = planner.leads(draft, baseline)
             first = (Assignment(lead.path, task.text, (), baseline.targets, why=lead.why) for lead in leads[:_FILES])
             return Plan(tuple(first), shortlisted=tuple(lead.path for lead in leads))
 
-        return replace(stages, reproduce=unreproduced, plan=plan, add_tests=no_tests)
+        return replace(stages, reproduce=skip_reproduction, plan=plan, add_tests=no_tests)

@@ -7,14 +7,14 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from residents.episode.events import Event
+from residents.episode.log import Listener
 
 T = TypeVar("T")
-Notify = Callable[[Event], None]
 
 _TIDY_SECONDS = 0.5
 
 
-async def in_background(work: Callable[[Notify], T], notify: Notify) -> T:
+async def in_background(work: Callable[[Listener], T], notify: Listener) -> T:
     """Events are passed to `notify` on the caller's own thread. Once cancelled, the work ends at its next event."""
     loop, cancelled, outcome = asyncio.get_running_loop(), threading.Event(), Future[T]()
 

@@ -15,10 +15,11 @@ import psutil
 from residents.domain.chat import Request
 from residents.domain.errors import SetupError
 from residents.episode.events import Working
+from residents.episode.log import Listener
 from residents.models.backends.chat import ChatServer
 from residents.models.backends.wire import client_for, count_at
 from residents.models.choice import ModelChoice, is_hub_id
-from residents.models.embedded.background import Notify, in_background
+from residents.models.embedded.background import in_background
 from residents.models.embedded.header import read_shape
 from residents.models.embedded.prefixes import PrefixCache
 from residents.models.embedded.weights import obtain
@@ -54,7 +55,7 @@ class Embedded(ChatServer):
         self._server = None  # waits for the batch in hand; a process that ends in the middle of one can crash
 
 
-async def open_embedded(choice: ModelChoice, notify: Notify) -> Embedded:
+async def open_embedded(choice: ModelChoice, notify: Listener) -> Embedded:
     key = secrets.token_hex(24)
     name, window, identity, server = await in_background(lambda report: _load(choice, key, report), notify)
     client = client_for(server.listening_address, key)
@@ -83,7 +84,7 @@ def free_cores() -> int:
     return max(min(usable, total - int(busy + 0.2)), math.ceil(usable / 2))
 
 
-def _load(choice: ModelChoice, key: str, notify: Notify) -> tuple[str, int, str, Any]:
+def _load(choice: ModelChoice, key: str, notify: Listener) -> tuple[str, int, str, Any]:
     """The model's name, its window, what its saved states depend on, and the server."""
     llama = _library()
     try:

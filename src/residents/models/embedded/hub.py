@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, cast
@@ -13,7 +13,8 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import logging
 
 from residents.domain.errors import SetupError
-from residents.episode.events import Event, Working
+from residents.episode.events import Working
+from residents.episode.log import Listener
 
 _ASK_SECONDS = 15
 _STEPS = 500
@@ -40,7 +41,7 @@ def size_of(repo: str, name: str) -> int:
         return hub.get_hf_file_metadata(hub.hf_hub_url(repo, name), timeout=_ASK_SECONDS).size or 0  # pyright: ignore[reportUnknownMemberType]
 
 
-def download(repo: str, name: str, size: int, notify: Callable[[Event], None]) -> Path:
+def download(repo: str, name: str, size: int, notify: Listener) -> Path:
     def bar(initial: int = 0, **_: Any) -> _Bar:
         return _Bar(f"Downloading {repo}", initial, size, notify)
 
@@ -77,7 +78,7 @@ def _explained(repo: str) -> Generator[None]:
 class _Bar:
     """Stands where the hub's library expects a tqdm bar."""
 
-    def __init__(self, text: str, done: int, total: int, notify: Callable[[Event], None]) -> None:
+    def __init__(self, text: str, done: int, total: int, notify: Listener) -> None:
         self._text = text
         self._done = done
         self._total = total

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from residents.episode.events import Noted
+from residents.episode.log import Listener
 from residents.models.embedded import hub
-from residents.models.embedded.background import Notify
 from residents.models.embedded.convert import tensors_in
 
 MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -27,7 +27,7 @@ _WORD = re.compile(r"[^\W_]{1,60}|\S")
 _Array = NDArray[Any]
 
 
-def relevance(question: str, passages: Sequence[str], notify: Notify) -> list[float]:
+def relevance(question: str, passages: Sequence[str], notify: Listener) -> list[float]:
     """Log-odds, one for each passage. Raises `SetupError` where the model cannot be had."""
     model = _loaded(_folder(notify))
     return [model.score(question, passage) for passage in passages]
@@ -93,7 +93,7 @@ def _loaded(folder: Path) -> _Bert:
     return _Bert(folder)
 
 
-def _folder(notify: Notify) -> Path:
+def _folder(notify: Listener) -> Path:
     folder = hub.cached_folder(MODEL)
     if folder and all((folder / name).is_file() for name in _FILES):
         return folder

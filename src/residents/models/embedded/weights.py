@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import platformdirs
@@ -10,7 +10,8 @@ from filelock import FileLock
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import listed
-from residents.episode.events import Event, Noted, Working
+from residents.episode.events import Noted, Working
+from residents.episode.log import Listener
 from residents.episode.objects import digest_of
 from residents.models.choice import is_hub_id
 from residents.models.embedded import hub
@@ -26,10 +27,8 @@ CONVERSION = 1  # raise it only when older files no longer serve, since their do
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.\w+$)")
 
-Notify = Callable[[Event], None]
 
-
-def obtain(name: str, notify: Notify) -> tuple[str, Path]:
+def obtain(name: str, notify: Listener) -> tuple[str, Path]:
     """The model's name and its file. "" names the default."""
     if name:
         return name, _from_hub(name, notify) if is_hub_id(name) else _from_disk(Path(name), notify)
@@ -66,7 +65,7 @@ def _converted(name: str) -> Path:
     return _cache() / f"{name.replace('/', '--')}.gguf"
 
 
-def _from_disk(path: Path, notify: Notify) -> Path:
+def _from_disk(path: Path, notify: Listener) -> Path:
     if path.is_file():
         return path
     names = os.listdir(path)  # noqa: PTH208
@@ -76,7 +75,7 @@ def _from_disk(path: Path, notify: Notify) -> Path:
     return _convert(path, _converted(digest_of(repr((path, states)).encode())[:24]), notify)
 
 
-def _from_hub(name: str, notify: Notify) -> Path:
+def _from_hub(name: str, notify: Listener) -> Path:
     if _converted(name).exists():
         return _converted(name)
     path = _cached(name) or _download(name, notify)
@@ -96,7 +95,7 @@ def _cached(name: str) -> Path | None:
     return folder if len(needed) > len(_DESCRIPTIONS) and set(needed) <= set(names) else None
 
 
-def _download(name: str, notify: Notify) -> Path:
+def _download(name: str, notify: Listener) -> Path:
     repo, file = _split(name)
     names = [file] if file else hub.list_files(repo)
     gguf = file or _best_gguf(names, repo)
@@ -115,7 +114,7 @@ def _download(name: str, notify: Notify) -> Path:
     return paths[0] if gguf else paths[0].parent
 
 
-def _convert(folder: Path, target: Path, notify: Notify) -> Path:
+def _convert(folder: Path, target: Path, notify: Listener) -> Path:
     if not target.exists():
         from residents.models.embedded.convert import convert
 
