@@ -55,7 +55,7 @@ def test_a_wrong_choice_is_refused_with_its_remedy(model, url, options, words):
 def test_a_key_that_no_header_can_hold_is_refused_without_showing_it(monkeypatch):
     monkeypatch.setenv("RESIDENTS_API_KEY", "first\nsecond")
 
-    with pytest.raises(SetupError, match=r"^RESIDENTS_API_KEY holds characters that no key has"):
+    with pytest.raises(SetupError, match=r"^RESIDENTS_API_KEY holds characters that are not valid"):
         parse_choice("m", URL)
 
 

@@ -50,7 +50,7 @@ async def test_a_reply_that_broke_off_is_still_counted(serve, connect):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (Status(401), "wants a key.*--api-key-env"),
+        (Status(401), "needs an API key.*--api-key-env"),
         (Status(402), "out of quota"),
         (Status(429, {"error": {"message": "No.", "code": "insufficient_quota"}}), "out of quota"),
         (Status(404, "The model `scripted` does not exist."), "was not found.*--model"),
@@ -138,7 +138,7 @@ async def test_a_stream_that_stalls_is_given_up(serve, connect, monkeypatch):
         release.wait()
 
     server = serve(lambda call: Raw(stalled()))
-    with pytest.raises(ModelError, match="fell silent"):
+    with pytest.raises(ModelError, match="timed out"):
         await connect(server.url).ask(request())
     release.set()
     assert len(server.calls) == 2
@@ -157,7 +157,7 @@ async def test_a_refused_parameter_is_dropped_for_good_and_noted_once(serve, con
     assert [reply.text for reply in replies] == ["ok"] * 3
     assert len(server.calls) == calls + 1
     assert server.calls[-1].body["max_completion_tokens" if hint else "max_tokens"] == 100
-    assert notes(events, "warning") == [f"scripted refused `{name}`, so requests now go without it."]
+    assert notes(events, "warning") == [f"scripted refused `{name}`, so later requests leave it out."]
 
 
 async def test_a_refused_system_message_moves_into_the_first_turn(serve, connect):

@@ -70,7 +70,7 @@ async def test_the_fallback_takes_over_for_the_rest_of_the_run(serve, gateway_wi
 
 
 async def test_a_wrong_key_is_no_reason_to_fall_back(serve, gateway_with):
-    with pytest.raises(ModelError, match="wants a key"):
+    with pytest.raises(ModelError, match="needs an API key"):
         await gateway_with(serve(Status(401)).url, fallback_model="spare").ask(request())
 
 

@@ -122,7 +122,7 @@ def test_moves_binary_files_and_modes_travel_but_a_file_of_secrets_does_not(tmp_
 
 
 def test_export_never_writes_over_other_files(sound, tmp_path):
-    assert "no episode package" in command("export", "--repo", tmp_path / "project", "--out", sound[1]).err
+    assert "other than an exported run" in command("export", "--repo", tmp_path / "project", "--out", sound[1]).err
     assert command("export", "--repo", tmp_path / "project", "--out", sound[0]).returncode == 0
 
 

@@ -95,7 +95,7 @@ def test_a_lost_commit_and_a_newer_format_are_refused_by_name(tmp_path):
     project = Project(root)
     checkpoint = project.checkpoints.create("mine")
     shutil.rmtree(root / ".git")
-    with pytest.raises(SetupError, match="no repository now"):
+    with pytest.raises(SetupError, match="no longer a repository"):
         go_back(root, checkpoint)
     repository(root, {"other": ""})
     with pytest.raises(SetupError, match="git no longer has"):

@@ -108,7 +108,7 @@ def test_nothing_is_written_through_a_link_that_appeared(root, journal, tmp_path
 
 @pytest.mark.parametrize("path", ["../out.py", "{}/out.py", ".git/hooks/pre-commit", "./x"])
 def test_a_path_outside_the_project_is_refused(journal, tmp_path, path):
-    with pytest.raises(ConflictError, match="no path inside"):
+    with pytest.raises(ConflictError, match="not a path inside"):
         journal.apply(Draft({path.format(tmp_path): Change(None, File(b""))}), "run")
 
 

@@ -1,4 +1,4 @@
-"""Getting a repository to a worker: by cloning it, or, for a folder that the worker cannot see, by carrying it."""
+"""Getting a repository to a worker: by cloning it, or as a tar archive if the worker cannot see the folder."""
 
 import io
 import tarfile
@@ -57,5 +57,5 @@ def unpack(data: bytes, folder: Path) -> None:
 def _git(folder: Path, *arguments: str) -> None:
     if (done := run_git(folder, *arguments, variables=_UNATTENDED)).returncode:
         raise SetupError(
-            f"The repository cannot be had: {first_line(error_output(done), 300)}.", "Check `repo` and `commit`."
+            f"The repository could not be fetched: {first_line(error_output(done), 300)}.", "Check `repo` and `commit`."
         )

@@ -24,7 +24,7 @@ class RayEngine:
             self._ray: Any = import_module("ray")
             self._ray.init(address or "auto", logging_level="error", log_to_driver=False)
         except ImportError as error:
-            raise SetupError("Ray is not installed.", "Install Residents with the extra `ray`.") from error
+            raise SetupError("Ray is not installed.", 'Run: pip install "residents[ray]"') from error
         except (OSError, ValueError, RuntimeError) as error:
             cause = f"No Ray cluster answers: {first_line(str(error), 200)}"
             raise SetupError(cause, "Start one with `ray start --head`, or give its --ray-address.") from error
@@ -57,5 +57,5 @@ def _call(actor: Any, method: str, *arguments: object) -> Any:
     try:
         return getattr(actor, method).remote(*arguments).future().result()
     except import_module("ray").exceptions.RayActorError as error:
-        cause = "The cluster's head no longer holds the batch's budget."
-        raise SetupError(cause, "Check the cluster, and give the same command again to go on.") from error
+        cause = "The process on the cluster's head node that tracks the batch's budget has died."
+        raise SetupError(cause, "Check the cluster, then run the same command again to continue.") from error

@@ -27,7 +27,7 @@ from residents.sandbox.sandbox import KINDS, open_sandbox
 from residents.workspace.tree import Tree
 
 _TRIES = 3
-_SECONDS_BETWEEN_TALLIES = 1
+_SECONDS_BETWEEN_SAVES = 1
 
 
 @dataclass
@@ -44,33 +44,35 @@ class Dispatcher:
         own = (task for task in tasks if not task.is_cloned)
         tops = {task.id: str(min(folders & {Path(task.repo), *Path(task.repo).parents})) for task in own}
         shared = (top for top, count in Counter(tops.values()).items() if count > 1)
-        turns = {top: asyncio.Lock() for top in shared if await self._takes_turns(top)}
+        locks = {top: asyncio.Lock() for top in shared if await self._needs_lock(top)}
 
-        async def see_to(task: BatchTask) -> None:
-            async with turns.get(tops.get(task.id, "")) or nullcontext(), free:
+        async def run_in_turn(task: BatchTask) -> None:
+            async with locks.get(tops.get(task.id, "")) or nullcontext(), free:
                 if not self.shortage:
-                    await self._see_to(task)
+                    await self._run_task(task)
 
-        tally = asyncio.ensure_future(self._keep_tally())
+        saving = asyncio.ensure_future(self._save_spending_regularly())
         try:
             async with asyncio.TaskGroup() as group:
                 for task in tasks:
-                    group.create_task(see_to(task))
+                    group.create_task(run_in_turn(task))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
-            tally.cancel()
-            self._tally()
+            saving.cancel()
+            self._save_spending()
 
-    async def _see_to(self, task: BatchTask) -> None:
+    async def _run_task(self, task: BatchTask) -> None:
         began, run = time.monotonic(), self.result_store.run_for(task)
         try:
-            reply = await self._reply(await asyncio.to_thread(self._ticket, task, run))
-        except Exception as error:  # a fault of ours must cost only this task too
-            reply = WorkerReply(error=str(error) if isinstance(error, ResidentsError) else f"It crashed: {error!r}")
+            reply = await self._run_with_retries(await asyncio.to_thread(self._ticket, task, run))
+        except Exception as error:  # even a bug in Residents must fail only this task
+            reply = WorkerReply(
+                error=str(error) if isinstance(error, ResidentsError) else f"Residents crashed: {error!r}"
+            )
         if reply.shortage:
             self.shortage = reply.shortage
-            self._tally()
+            self._save_spending()
             return
         result = reply.result or {"run": reply.package and run, "outcome": None, "applied": False}
         line = {
@@ -86,16 +88,18 @@ class Dispatcher:
             line["episode"] = self.result_store.episode_of(task.id)
             reply.package.write(self.result_store.folder / line["episode"])
         if reply.result and not task.is_cloned and not task.is_instance:
-            line |= _bring_home(task, run, reply, self._flags_for(task))
+            line |= _add_to_project(task, run, reply, self._flags_for(task))
         self.result_store.add(
             line | {"seconds": round(time.monotonic() - began, 1)}, _prediction(task, reply, self.flags)
         )
         if not reply.error:
             self.result_store.forget_run(task)
-        self._tally(Usage() if self.engine.shared_budget or not reply.package else reply.package.episode.outcome.usage)
+        self._save_spending(
+            Usage() if self.engine.shared_budget or not reply.package else reply.package.episode.outcome.usage
+        )
         self.tell(self.result_store.lines[task.id])
 
-    async def _reply(self, ticket: Ticket) -> WorkerReply:
+    async def _run_with_retries(self, ticket: Ticket) -> WorkerReply:
         for _ in range(_TRIES):
             try:
                 return await self.engine.run(ticket)
@@ -105,9 +109,9 @@ class Dispatcher:
         return WorkerReply(error=f"Its worker died {_TRIES} times. It may need more memory, or fewer --workers.")
 
     def _ticket(self, task: BatchTask, run: str) -> Ticket:
-        """A worker elsewhere knows neither this user's settings nor what they trust, so it is told the result."""
+        """A worker on another machine has neither the user's settings nor their files, so the ticket carries both."""
         flags, files = self._flags_for(task), b""
-        _check_place(task)
+        _check_repository(task)
         if not self.engine.shares_disk:
             flags = own_settings(flags) if task.is_cloned else _resolved(load_settings(Project(Path(task.repo)), flags))
             files = b"" if task.is_remote else _packed_repository(task)
@@ -116,7 +120,7 @@ class Dispatcher:
     def _flags_for(self, task: BatchTask) -> dict[str, Any]:
         return {**self.flags, **({"check": task.check} if task.check else {})}
 
-    async def _takes_turns(self, repo: str) -> bool:
+    async def _needs_lock(self, repo: str) -> bool:
         """Tasks may share a folder only where none of them changes it, even for a moment."""
         try:
             project = Project(Path(repo))
@@ -129,29 +133,29 @@ class Dispatcher:
         except ResidentsError:
             return True
 
-    async def _keep_tally(self) -> None:
-        """So that even a kill forgets little of what was spent."""
+    async def _save_spending_regularly(self) -> None:
+        """If the batch is killed, little of what it spent then goes unrecorded."""
         while self.engine.shared_budget:
-            await asyncio.sleep(_SECONDS_BETWEEN_TALLIES)
-            self._tally()
+            await asyncio.sleep(_SECONDS_BETWEEN_SAVES)
+            self._save_spending()
 
-    def _tally(self, more: Usage = Usage()) -> None:  # noqa: B008 (it is frozen)
+    def _save_spending(self, more: Usage = Usage()) -> None:  # noqa: B008 (it is frozen)
         self.result_store.note_spending(
             self.engine.shared_budget("spent") if self.engine.shared_budget else self.result_store.spent + more
         )
 
 
-def _check_place(task: BatchTask) -> None:
+def _check_repository(task: BatchTask) -> None:
     if task.is_remote:
         return
     if not Path(task.repo).is_dir():
         raise SetupError(f"{task.repo} is not a folder.", "Correct the line's `repo`.")
     repository, wanted = Tree(Path(task.repo)).repository, task.commit or task.base_commit
     if task.commit and repository and repository.prefix:
-        raise SetupError(f"{task.repo} is only a part of a repository.", "With `commit`, name its top.")
+        raise SetupError(f"{task.repo} is a subfolder of a repository.", "With `commit`, set `repo` to its root.")
     if wanted and not (repository and repository.commit_of(wanted)):
         raise SetupError(f"{task.repo} has no commit {wanted}.", "Name the repository that has it.")
-    # An instance's image may hold one commit more, with its set-up.
+    # A SWE-bench image may have one more commit, which holds its set-up.
     if (
         task.base_commit
         and repository
@@ -172,8 +176,8 @@ def _packed_repository(task: BatchTask) -> bytes:
         return packed(root, Tree(root).unignored())
 
 
-def _bring_home(task: BatchTask, run: str, reply: WorkerReply, flags: Mapping[str, Any]) -> Line:
-    """The run joins the project's own, so that `diff`, `apply` and `undo` work as after `residents run`."""
+def _add_to_project(task: BatchTask, run: str, reply: WorkerReply, flags: Mapping[str, Any]) -> Line:
+    """Adds the run to the project's history, so that `diff`, `apply` and `undo` work as after `residents run`."""
     project, line = Project(Path(task.repo)), Line()
     try:
         if reply.log:

@@ -35,23 +35,23 @@ class LocalEngine:
         self._idle: list[tuple[ProcessPoolExecutor, int]] = []
         self._manager: Any = _Manager(ctx=_CONTEXT) if terms else None
         if terms:
-            self._manager.start(_follow_the_parent)
+            self._manager.start(_exit_with_parent)
             self.shared_budget = partial(_call, self._manager.SharedBudget(terms))
 
     async def run(self, ticket: Ticket) -> WorkerReply:
-        pool, number = self._idle.pop() if self._idle else (ProcessPoolExecutor(1, _CONTEXT, _follow_the_parent), 0)
+        pool, pid = self._idle.pop() if self._idle else (ProcessPoolExecutor(1, _CONTEXT, _exit_with_parent), 0)
         try:
-            number = number or await asyncio.wrap_future(pool.submit(os.getpid))
+            pid = pid or await asyncio.wrap_future(pool.submit(os.getpid))
             reply = await asyncio.wrap_future(pool.submit(work, ticket, self.shared_budget))
         except BaseException as error:
             with suppress(ProcessLookupError):
-                if number and not isinstance(error, BrokenProcessPool):
-                    os.kill(number, signal.SIGTERM)  # it cancels its run, and cleans up
+                if pid and not isinstance(error, BrokenProcessPool):
+                    os.kill(pid, signal.SIGTERM)  # it cancels its run, and cleans up
             await asyncio.to_thread(pool.shutdown)
             if isinstance(error, BrokenProcessPool | KeyboardInterrupt):
                 raise WorkerLostError from error
             raise
-        self._idle.append((pool, number))
+        self._idle.append((pool, pid))
         return reply
 
     def close(self) -> None:
@@ -65,8 +65,8 @@ def _call(shared_budget: Any, method: str, *arguments: object) -> Any:
     return getattr(shared_budget, method)(*arguments)
 
 
-def _follow_the_parent() -> None:
-    """Ctrl-C is for the batch to pass on, and no worker outlives it."""
+def _exit_with_parent() -> None:
+    """Leaves the terminal's process group, so that only the batch gets Ctrl-C, and exits when the batch does."""
     os.setsid()
 
     def wait() -> None:

@@ -30,7 +30,7 @@ class ResultStore:
 
     @contextmanager
     def opened(self, tasks: Mapping[str, BatchTask]) -> Generator[None]:
-        """The lines of errors, and of tasks that were changed, make way for a new try."""
+        """Locks the folder, and drops the results of tasks that ended in an error or were edited, so they run again."""
         if self.folder.is_file():
             raise SetupError(f"{self.folder} is a file.", "Name a folder with --out.")
         try:
@@ -81,7 +81,7 @@ class ResultStore:
         state = next(iter(_lines_in(self.folder / "batch.json")), None)
         lines = _lines_in(self.folder / RESULTS)
         if (lines or (self.folder / PREDICTIONS).exists()) and not state:
-            raise SetupError(f"{self.folder} holds results that are not a batch's.", "Name another folder with --out.")
+            raise SetupError(f"{self.folder} holds results that no batch wrote.", "Name another folder with --out.")
         if state:
             refuse_newer(self.folder, state["format"], FORMAT)
             self.spent, self._begun = Usage(**state["spent"]), state["begun"]

@@ -38,7 +38,7 @@ class SharedBudget:
         """The seconds to wait before the call; or why it cannot be made; or None to ask again."""
         with self._lock:
             if refusal := self._budget.refusal(self._budget.spent + most):
-                return f"{refusal} It must leave room for {most.tokens:,} more tokens."
+                return f"{refusal} The call may need {most.tokens:,} tokens."
             if self._budget.refusal(sum((usage for _, usage in self._held), self._budget.spent + most)):
                 return None
             self._held.append((holder, most))

@@ -1,4 +1,4 @@
-"""A file of tasks: ours, or SWE-bench instances. A bad line spoils only itself."""
+"""Reads a file of tasks, in Residents' own format or as SWE-bench instances. A bad line does not stop the rest."""
 
 import json
 import re
@@ -35,7 +35,7 @@ class BatchTask(_TaskLine):
     written: str = ""  # its repository, as the line has it
     is_instance: bool = False  # of SWE-bench
     base_commit: str = ""  # that an instance's folder must hold
-    recipe: str = ""  # the batch's, as its file has it, since a worker may have no library
+    recipe: str = ""  # the recipe's text, since a worker may have no library
 
     @property
     def is_remote(self) -> bool:
@@ -47,7 +47,7 @@ class BatchTask(_TaskLine):
 
     @property
     def digest(self) -> str:
-        """By what the line says, so that a batch can be moved."""
+        """Leaves out the repository's absolute path, so that a batch can be moved to another folder."""
         fields = self.model_dump(exclude={"repo"} if self.recipe else {"repo", "recipe"})
         return digest_of(json.dumps(fields).encode())[:16]
 
@@ -59,7 +59,7 @@ class BadLine:
 
 
 def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
-    """`repo` is for instances, and for lines that name none."""
+    """`repo` is used for SWE-bench instances, and for lines that name no repository."""
     found: dict[str, BatchTask | BadLine] = {}
     for number, row in _rows(path):
         try:
@@ -69,12 +69,12 @@ def read_tasks(path: Path, repo: Path | None) -> list[BatchTask | BadLine]:
                 raise ValueError(f"its id {task.id!r} is used by an earlier line")
         except (ValueError, RuntimeError) as error:
             name = _id_in(row) if _id_in(row) not in found else ""
-            task = BadLine(name or f"line-{number}", f"Line {number} of {path.name} is no task: {_fault(error)}.")
+            task = BadLine(name or f"line-{number}", f"Line {number} of {path.name} is not a task: {_fault(error)}.")
         while isinstance(task, BadLine) and task.id in found:
             task = BadLine(f"{task.id}'", task.error)
         found[task.id] = task
     if not found:
-        raise SetupError(f"{path} holds no task.", 'Write one a line: {"id": "a", "repo": "DIR", "task": "..."}')
+        raise SetupError(f"{path} holds no task.", 'Write one task per line: {"id": "a", "repo": "DIR", "task": "..."}')
     return list(found.values())
 
 
@@ -85,7 +85,7 @@ def _rows(path: Path) -> Iterator[tuple[int, Any]]:
             rows: list[Any] = json.loads(text)
             return enumerate(rows, 1)
     except (OSError, ValueError, NotTextError) as error:
-        raise SetupError(f"{path} cannot be read: {error}.", "Name a file with one JSON object a line.") from error
+        raise SetupError(f"{path} cannot be read: {error}.", "Name a file with one JSON object per line.") from error
     return ((number, line) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1) if line.strip())
 
 

@@ -46,9 +46,9 @@ class WorkerReply:
     result: dict[str, Any] | None = None  # as `--json` gives it
     package: Package | None = None
     patch: bytes = b""  # exact, and not masked
-    log: bytes = b""  # the run's folder, packed, where the files were carried
+    log: bytes = b""  # the run's folder, packed, if the repository was sent in the ticket
     error: str = ""
-    shortage: str = ""  # of the batch's budget, so the task is not finished
+    shortage: str = ""  # why the batch's budget ran out before the task was finished
 
 
 def work(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
@@ -56,17 +56,18 @@ def work(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
     try:
         if (own := version("residents")) != ticket.version:
             raise SetupError(
-                f"A worker has Residents {own}, and the batch {ticket.version}.", "Install the same on all."
+                f"A worker has Residents {own}, but the batch was started with {ticket.version}.",
+                "Install the same version on every machine.",
             )
         if not ticket.files and not ticket.task.is_cloned:
-            return _carry_out(Project(Path(ticket.task.repo)), ticket, shared_budget)
+            return _run_in(Project(Path(ticket.task.repo)), ticket, shared_budget)
         return _in_a_copy(ticket, shared_budget)
     except (ResidentsError, OSError) as error:
         return WorkerReply(error=str(error))
 
 
 def _in_a_copy(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
-    """Its place goes by the run, so that a later try on this machine finds it, with the calls that were paid for."""
+    """The folder is named after the run, so that a retry on this machine finds it and reuses the recorded calls."""
     place = Path(tempfile.gettempdir(), f"residents-batch-{os.getuid()}-{ticket.run}")
     root, partial = place / "project", place / "partial"
     place.mkdir(mode=0o700, exist_ok=True)
@@ -81,7 +82,7 @@ def _in_a_copy(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
             else:
                 clone(ticket.task.repo, ticket.task.commit, partial)
             partial.rename(root)
-        reply = _carry_out(Project(root), ticket, shared_budget)
+        reply = _run_in(Project(root), ticket, shared_budget)
     except ResidentsError as error:
         reply = WorkerReply(error=str(error))
     if not reply.shortage:
@@ -90,10 +91,10 @@ def _in_a_copy(ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
     return reply
 
 
-def _carry_out(project: Project, ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
+def _run_in(project: Project, ticket: Ticket, shared_budget: Remote | None) -> WorkerReply:
     budgets: list[WorkerBudget] = []
 
-    class Sharing(Gateway):
+    class SharedBudgetGateway(Gateway):
         def budget_for(self, caps: Caps) -> Budget:
             assert shared_budget
             # Any cap on cost makes the gateway insist on knowing the prices.
@@ -103,7 +104,9 @@ def _carry_out(project: Project, ticket: Ticket, shared_budget: Remote | None) -
     error = ""
     try:
         if request := _run_request(project, ticket):
-            until_interrupted(run_task(project, request, gateway_type=Sharing if shared_budget else Gateway))
+            until_interrupted(
+                run_task(project, request, gateway_type=SharedBudgetGateway if shared_budget else Gateway)
+            )
     except ResidentsError as fault:
         if not _history(project, ticket.run):
             raise

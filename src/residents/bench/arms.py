@@ -42,7 +42,7 @@ class Arm(BaseModel):
         return self._named_by(name for name in self.settings if name not in shared_settings(arms))
 
     def _named_by(self, names: Iterable[str]) -> str:
-        return " ".join([self.variant, *(spelt(name, self.settings[name]) for name in names)])
+        return " ".join([self.variant, *(setting_text(name, self.settings[name]) for name in names)])
 
 
 def shared_settings(arms: Sequence[Arm]) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def shared_settings(arms: Sequence[Arm]) -> dict[str, Any]:
     return {name: value for name, value in first.items() if all(arm.settings.get(name) == value for arm in arms)}
 
 
-def spelt(name: str, value: Any) -> str:
+def setting_text(name: str, value: Any) -> str:
     return f"{name.replace('_', '-')}={f'{value:g}' if isinstance(value, float) else value}"
 
 

@@ -93,7 +93,7 @@ async def attempt(task: BenchTask, arm: Arm, conditions: Conditions) -> BenchRes
 
 
 def log_folder(out: Path, task: BenchTask, arm: Arm) -> Path:
-    """Emptied of what an attempt that was stopped left there."""
+    """An empty folder for the attempt's log. Anything that an interrupted attempt left there is removed."""
     folder = out / "runs" / folder_name(arm.name) / folder_name(task.id)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -101,7 +101,7 @@ def log_folder(out: Path, task: BenchTask, arm: Arm) -> Path:
 
 
 async def _run(project: Project, task: BenchTask, arm: Arm, conditions: Conditions, kept: Path) -> str:
-    """Gives what it crashed with, if it did."""
+    """Returns the error if the run crashed, and otherwise an empty string."""
     flags = {**conditions.flags, "check": task.spec.check, "apply": True, "commit": False}
     try:
         request = new_request(project, "run" if task.spec.task else "fix", task.spec.task or "", (), flags)

@@ -35,7 +35,7 @@ def plot_of(summary: BenchSummary) -> str:
     for panel in _panels(summary):
         drawn, top = _drawn(panel, left, top)
         parts += drawn
-    for line in textwrap.wrap(preface(summary).replace("Brackets hold", "Lines are"), int(width / _CHARACTER)):
+    for line in textwrap.wrap(preface(summary).replace("Brackets are", "Lines are"), int(width / _CHARACTER)):
         parts.append(_text(_MARGIN, top, line, 'font-size="12"'))
         top += _LINE
     return "\n".join(
@@ -57,7 +57,7 @@ def _panels(summary: BenchSummary) -> Iterator[_Panel]:
     yield _Panel("Solved", [(arm.name, arm.solved, share(arm.solved)) for arm in arms], (0, 0.25, 0.5, 0.75, 1), ".0%")
     if paired := [(arm.name, arm.difference.solved) for arm in arms if arm.difference]:
         rows = [(name, figure, estimate(figure, "+z.0%")) for name, figure in paired]
-        yield _Panel("Solved, less the first arm, on the tasks that both ran", [*rows], (-1, -0.5, 0, 0.5, 1), "+.0%")
+        yield _Panel("Solved, minus the first arm, on the tasks that both ran", [*rows], (-1, -0.5, 0, 0.5, 1), "+.0%")
     for title, figures in (
         ("Seconds for one task", [arm.seconds for arm in arms]),
         ("Tokens in, for one task", [arm.input_tokens for arm in arms]),

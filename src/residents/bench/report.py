@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*_|<>&~$!#]|\](?=\()")
 
 
 def write_report(results: Results, tasks: Iterable[BenchTask]) -> None:
-    """Of all that the folder holds, not only of `tasks`."""
+    """The report covers every result in the folder, not only those of `tasks`."""
     summary = summarise(results.current({task.id: task.digest for task in tasks}))
     parts = ["# Bench", _plain(preface(summary)), "![Each arm, with 95% intervals](plot.svg)"]
     write_whole(results.folder / "plot.svg", plot_of(summary).encode())

@@ -41,7 +41,7 @@ class SkippingLoop(asyncio.SelectorEventLoop):
 
 
 async def _pass_time(seconds: float) -> None:
-    """In small steps: a deadline on the way cancels the caller there, and callers at the same time overlap."""
+    """Advances the clock in small steps, so that deadlines still fire on time and concurrent callers overlap."""
     loop = cast("SkippingLoop", asyncio.get_running_loop())
     end = loop.time() + seconds
     while (left := end - loop.time()) > 0:
@@ -65,7 +65,7 @@ class BenchGateway(Gateway):
         key = digest_of(json.dumps([self._choices[request.role].label, *astuple(masked)]).encode())
         channel = await self._channel(request.role)
         info = channel.info
-        # To ask again within a run is to hope for another reply, so each repeat has its own record.
+        # A run repeats a request in order to get a different reply, so each repeat has its own record.
         self._asked[key] += 1
         identity = [FORMAT, key, self._asked[key], info.name, info.window, info.can_prefill, info.can_constrain]
         identity += [setting for setting in asdict(channel.choice.sampling).items() if setting[1] is not None]

@@ -1,4 +1,4 @@
-"""A whole bench: each task under each arm, but for what is done already."""
+"""A whole bench: each task under each arm, except what is done already."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ from residents.models.budget import Caps
 
 DEFAULT_VARIANT = "full"
 
-Told = Callable[[BenchResult, int, int], None]  # a result, its number, and how many there are to do
+OnResult = Callable[[BenchResult, int, int], None]  # a result, its number, and how many there are to do
 
 
 def run_bench(
@@ -32,7 +32,7 @@ def run_bench(
     results: Results,
     *,
     reuse: bool = True,
-    tell: Told = lambda _result, _number, _total: None,
+    tell: OnResult = lambda _result, _number, _total: None,
     preparing: Listener = lambda _: None,
 ) -> None:
     if unknown := [name for name in variants if name not in VARIANTS]:
@@ -59,7 +59,7 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
 
 
 async def _prepare(conditions: Conditions, listener: Listener) -> None:
-    """Off the clock: no task should pay for a download, or fail for a sandbox that does not work here."""
+    """Opens the sandbox and the models first, so that no task is timed on a download or blamed for a bad set-up."""
     settings, choices = conditions.settings, conditions.settings.model_choices()
     with scratch_project(None) as project:
         log = project.log("prepare", listener)

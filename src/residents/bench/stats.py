@@ -34,10 +34,10 @@ def wilson(count: int, of: int) -> Share:
 
 
 def pooled(counts: Sequence[tuple[int, int]]) -> Share | None:
-    """A share of things that come several to a task, from (count, of) for each task.
+    """A share of things that occur several times in a task, from (count, of) for each task.
 
-    They go together within a task, so tasks are resampled. That gives no width where all tasks are alike, so the
-    interval is never narrower than Wilson's.
+    They are correlated within a task, so the bootstrap resamples tasks. Its interval has no width if all tasks are
+    alike, so it is widened to at least Wilson's.
     """
     counts = [(count, of) for count, of in counts if of]
     if not counts:

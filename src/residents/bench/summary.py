@@ -13,7 +13,7 @@ from residents.domain.usage import Usage, totals
 
 @dataclass(frozen=True)
 class Difference:
-    """An arm less the first arm, on the tasks that both have run."""
+    """An arm minus the first arm, on the tasks that both have run."""
 
     tasks: int
     won: int

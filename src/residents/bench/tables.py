@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from residents.bench.arms import spelt
+from residents.bench.arms import setting_text
 from residents.bench.stats import Estimate, Share
 from residents.bench.summary import ArmSummary, BenchSummary
 from residents.domain.usage import Usage
@@ -19,8 +19,8 @@ class Table:
 
 
 def preface(summary: BenchSummary) -> str:
-    shared = ", ".join(spelt(name, value) for name, value in summary.settings.items())
-    return f"{f'All arms: {shared}. ' if shared else ''}Brackets hold 95% intervals."
+    shared = ", ".join(setting_text(name, value) for name, value in summary.settings.items())
+    return f"{f'All arms: {shared}. ' if shared else ''}Brackets are 95% intervals."
 
 
 def tables_of(summary: BenchSummary) -> list[Table]:
@@ -38,7 +38,7 @@ def tables_of(summary: BenchSummary) -> list[Table]:
             [[arm.name, *map(share, shares)] for arm in arms if any(shares := _stages(arm))],
         ),
         Table(
-            "Mean for one task",
+            "Mean per task",
             ["Arm", "Tokens in", "Tokens out", "Seconds", "Dollars"],
             [
                 [arm.name, *map(estimate, (arm.input_tokens, arm.output_tokens, arm.seconds)), _dollars(arm.cost)]
@@ -94,7 +94,7 @@ def _differences(arms: list[ArmSummary]) -> Table:
         if (paired := arm.difference)
     ]
     title = f"Against {arms[0].name}, on the tasks that both ran" if arms else ""
-    return Table(title, ["Arm", "Tasks", "Solved", "McNemar p", "Tokens a task", "Seconds a task"], rows)
+    return Table(title, ["Arm", "Tasks", "Solved", "McNemar p", "Tokens per task", "Seconds per task"], rows)
 
 
 def _usage(part: str, arms: list[ArmSummary], parts_of: Callable[[ArmSummary], dict[str, Usage]]) -> Table:

@@ -168,13 +168,13 @@ def _tasks_in(file: Path) -> Iterator[BenchTask]:
         raise SetupError(f"{place} is not a task: {key}{first['msg'].removeprefix('Value error, ')}.", _KEYS) from error
     except ValueError as error:
         raise SetupError(
-            f"{place} cannot be read: {error}.", "Write UTF-8: TOML, or one JSON object a line."
+            f"{place} cannot be read: {error}.", "Write UTF-8: TOML, or one JSON object per line."
         ) from error
 
 
 def _task(record: Any, file: Path, place: str) -> BenchTask:
     refuse_newer_record(place, record, FORMAT)
-    json.dumps(record, ensure_ascii=False, default=str).encode()  # JSON can spell half a character; no file can hold it
+    json.dumps(record, ensure_ascii=False, default=str).encode()  # raises for a lone surrogate, which no file can hold
     task = BenchTask(Spec.model_validate(record), file.resolve())
     if task.repo and not task.repo.is_dir():
         raise SetupError(f"{place} names {task.repo}, which is not a folder.", "Give `repo` relative to the task file.")

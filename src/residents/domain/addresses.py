@@ -1,4 +1,4 @@
-"""Residents that speak for no file are `family:name`. A file's address is its path."""
+"""How residents are named. A file's resident has the file's path as its address; any other has `family:name`."""
 
 import re
 

@@ -17,7 +17,7 @@ class Request:
     address: str = ""
     temperature: float = 0.0
     seed: int = 0
-    # These are aids. A model that lacks one ignores it, so the prompt must be enough alone.
+    # These are optional aids. A model that does not support one ignores it, so the prompt must be enough alone.
     prefill: str = ""  # how the reply begins; never ends in a newline, which derails small models
     stop: tuple[str, ...] = ()  # honoured only together with `prefill`
     choices: tuple[str, ...] = ()  # a grammar holds the reply to one of these
@@ -31,7 +31,7 @@ class Request:
 
     @property
     def has_aids(self) -> bool:
-        """None of them leaves room to think first."""
+        """Whether the reply is prefilled or constrained, which leaves a reasoning model no room to think first."""
         return bool(self.prefill or self.choices or self.grammar)
 
 

@@ -19,7 +19,7 @@ class ModelError(ResidentsError):
 
 
 class ModelDownError(ModelError):
-    """It is away, overloaded or out of quota, so another model could do what was asked."""
+    """It is unreachable, overloaded or out of quota, so another model could do what was asked."""
 
 
 class ConflictError(ResidentsError):

@@ -10,13 +10,13 @@ SOUND = "sound"
 _ERRORS_FOR_BALANCED, _SHARE_FOR_BALANCED = 3, 0.4
 _ERRORS_FOR_STRICT, _SHARE_FOR_STRICT = 5, 0.7
 
-Tally = dict[str, float]  # by `ReplyError`, or SOUND. Counts are fractions once they have faded
+Tally = dict[str, float]  # by `ReplyError`, or SOUND. Old counts decay, so they are fractions
 
 
 @dataclass(frozen=True)
 class ModelStats:
     free: Tally = field(default_factory=Tally)  # under `light` and `balanced`
-    strict: Tally = field(default_factory=Tally)  # most of its many candidates are meant to fail, so these move nothing
+    strict: Tally = field(default_factory=Tally)  # never changes the policy: most candidates are expected to fail
 
     def __add__(self, other: "ModelStats") -> "ModelStats":
         return ModelStats(_sum(self.free, other.free), _sum(self.strict, other.strict))
@@ -32,11 +32,13 @@ class ModelStats:
     @property
     def calls_for(self) -> tuple[Policy, str]:
         """With the reason. A failing check says that the task is hard, not that the model needs more structure."""
-        broken, astray, idle, sound = (
+        malformed, misplaced, unchanged, sound = (
             self.free.get(kind, 0)
             for kind in (ReplyError.FORMAT, ReplyError.WRONG_FILE, ReplyError.MISSING_CHANGE, SOUND)
         )
-        unusable, errors, replies = broken + idle, broken + idle + astray, broken + idle + astray + sound
+        unusable = malformed + unchanged
+        errors = unusable + misplaced
+        replies = errors + sound
         recent = f"of its last {replies:.0f} replies"
         if round(unusable) >= _ERRORS_FOR_STRICT and unusable >= replies * _SHARE_FOR_STRICT:
             return STRICT, f"{unusable:.0f} {recent} broke the format or changed nothing"

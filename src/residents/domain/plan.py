@@ -8,7 +8,7 @@ from residents.domain.operation import Operation
 from residents.domain.turn import Message
 from residents.domain.wording import listed
 
-MOST_FOCUSED = 4  # of an assignment's `focus`, a small model examines so many in one round
+MOST_FOCUSED = 4  # how many definitions of an assignment's `focus` a small model examines in one round
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Diagnosis:
 class Plan:
     assignments: tuple[Assignment, ...] = ()
     by_model: bool = False
-    notices: tuple[Message, ...] = ()  # the harness's own mail, which opens the round
+    notices: tuple[Message, ...] = ()  # the harness's own messages, sent at the start of the round
     old_forms: tuple[OldForm, ...] = ()
     shortlisted: tuple[str, ...] = ()  # the files that it was chosen from
 
@@ -80,7 +80,7 @@ class Plan:
         return tuple(assignment.address for assignment in self.assignments)
 
     def revised(self, diagnosis: Diagnosis) -> "Plan":
-        """The implicated are retuned or added. The rest are cut, though mail can still wake them."""
+        """The next round's plan: the residents that the diagnosis names, or the same ones again if it names nothing."""
         plan = Plan(diagnosis.implicated, diagnosis.by_model, diagnosis.notices, diagnosis.old_forms)
         again = replace(self, assignments=tuple(replace(given, edit="") for given in self.assignments))
         return plan if plan or diagnosis.operations else again

@@ -34,7 +34,7 @@ class TaskSpec:
     # A small model cannot divide a task into requirements, so its reading says what else stands in the way of proof.
     doubt: str = ""
     likely: tuple[str, ...] = ()  # functions that the task may be about
-    recipes: tuple[str, ...] = ()  # those that it follows, each as its file has it
+    recipes: tuple[str, ...] = ()  # the text of each recipe that it follows
     is_only_recipes: bool = False
 
     @property
@@ -51,7 +51,7 @@ class TaskSpec:
         return tuple(dict.fromkeys(requirement.about for requirement in self.requirements if requirement.about))
 
     def with_earlier(self, unproven: Sequence[Requirement]) -> "TaskSpec":
-        """A follow-up applies the earlier change too, so it takes on the unproven that it does not restate."""
+        """A follow-up applies the earlier change too, so it inherits unproven requirements that it does not restate."""
         if self.is_assumed or self.kind == "question":
             return self
         open_ones = (asked for asked in unproven if not asked.about or asked.about not in self.subjects)

@@ -24,7 +24,7 @@ class Task:
     has_model: bool = True
     conversation: str = ""  # a summary of the latest turns of its session
     topics: tuple[str, ...] = ()  # the places that those were last about
-    recipe: str = ""  # one to follow, as its file has it
+    recipe: str = ""  # the text of a recipe to follow
     is_only_recipe: bool = False  # the user has said nothing else
 
     @property
@@ -38,5 +38,5 @@ class Task:
 
     @property
     def own_wording(self) -> str:
-        """What earlier turns have named is not thereby asked for."""
+        """As `wording`, without the earlier turns, since what they mention is not part of this request."""
         return replace(self, conversation="").wording

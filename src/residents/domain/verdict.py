@@ -105,10 +105,10 @@ class Verdict:
     evidence: tuple[str, ...] = ()  # failed on the original, passes on the draft
     failing: tuple[Result, ...] = ()  # targets that still fail
     regressions: tuple[Result, ...] = ()  # passed before; now fails or did not run
-    failing_new_tests: tuple[Result, ...] = ()  # written by a model, so never a veto
+    failing_new_tests: tuple[Result, ...] = ()  # written by a model, so they cannot fail the run
     unmet: tuple[Finding, ...] = ()  # places where a requirement of the task does not hold yet
     findings: tuple[Finding, ...] = ()
-    old_failures: tuple[str, ...] = ()  # count neither way
+    old_failures: tuple[str, ...] = ()  # failed before the change too, and are not targets
     flaky: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     passed: int = 0
@@ -119,7 +119,7 @@ class Verdict:
     expectations: tuple[Expectation, ...] = ()
     differences: tuple[Difference, ...] = ()
     untested: tuple[UntestedLines, ...] = ()
-    uncovered: tuple[str, ...] = ()  # changed code of which no check knows
+    uncovered: tuple[str, ...] = ()  # changed code that no check covers
     guesses: tuple[str, ...] = ()  # functions that a small model wrote, in a change that is unproven
 
     @property

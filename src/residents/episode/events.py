@@ -111,7 +111,7 @@ class Graded:
 
 @dataclass(frozen=True)
 class Recalled:
-    """The records of the run's models as it found them. A resumed run goes by these, not by what they have become."""
+    """The statistics of the run's models at its start. A resumed run uses these, and not the current ones."""
 
     records: dict[str, ModelStats]
 
@@ -169,7 +169,7 @@ class Ran:
 
 @dataclass(frozen=True)
 class Operated:
-    """A call of a tool. A write is on the record as `sent` first, and stays so if its fate is not known."""
+    """A call of a tool. A write is logged as `sent` first, and stays so if its result is never known."""
 
     address: str
     call: str

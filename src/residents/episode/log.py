@@ -37,13 +37,20 @@ class EventLog:
             self._keep_secrets_of(event.changes if isinstance(event, Acted) else event.draft)
         if not isinstance(event, Working):
             fields = self._masked(_adapter(type(event)).dump_python(event))
-            self._append({"format": FORMAT, "type": _TAG_OF[type(event)], "at": time.time(), **self._stowed(fields)})
+            self._append(
+                {
+                    "format": FORMAT,
+                    "type": _TAG_OF[type(event)],
+                    "at": time.time(),
+                    **self._with_large_fields_stored(fields),
+                }
+            )
             event = _adapter(type(event)).validate_python(fields)
         for listener in self._listeners:
             listener(event)
 
     def secrets_in_files(self) -> set[str]:
-        """Those that the run's stored files hold. They must stay masked when the variable or the .env is long gone."""
+        """The secrets in the run's stored files, which must stay masked even after their variable or .env is gone."""
         names = _names_in(self.folder / _MASKED)
         return {self.objects.get(name).decode(errors="surrogateescape") for name in names}
 
@@ -69,7 +76,7 @@ class EventLog:
                 events.append((float(record["at"]), self._event_in(record)))
             except (LookupError, TypeError, ValueError, AttributeError) as error:
                 cause = f"The log of run {self.folder.name} is damaged: {first_line(line.decode(errors='replace'), 60)}"
-                raise SetupError(cause, f"Take that line out of {self._path}.") from error
+                raise SetupError(cause, f"Remove that line from {self._path}.") from error
         return events
 
     def _event_in(self, record: dict[str, Any]) -> Event:
@@ -87,7 +94,7 @@ class EventLog:
             case _:
                 return value
 
-    def _stowed(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def _with_large_fields_stored(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Move large fields to the object store, so that the log stays quick to scan."""
         texts = {name: json.dumps(value) for name, value in fields.items()}
         stored = {name: self.objects.put(t.encode()) for name, t in texts.items() if len(t) > _INLINE_CHARACTERS}

@@ -1,4 +1,4 @@
-"""One pause for all who use a model, so that a server in trouble is not asked by each in turn."""
+"""Exponential back-off, shared by all callers of a model so that they do not each retry a failing server."""
 
 from asyncio import sleep
 from time import monotonic
@@ -13,8 +13,8 @@ _RETRIES = {Kind.BROKEN: 5, Kind.BUSY: 8, Kind.SILENT: 1}
 
 class Backoff:
     def __init__(self) -> None:
-        self._strikes = 0
-        self._struck_at = 0.0
+        self._failures = 0
+        self._failed_at = 0.0
         self._until = 0.0
 
     async def wait(self) -> float:
@@ -24,17 +24,17 @@ class Backoff:
         return monotonic()
 
     def succeeded(self) -> None:
-        self._strikes = 0
+        self._failures = 0
 
     def failed(self, fault: Fault, began: float, own_failures: int) -> float | None:
         """The pause before the next try, or None when it is time to give up."""
         now = monotonic()
-        if began >= self._struck_at:  # tries that were in flight together count once
-            self._strikes, self._struck_at = self._strikes + 1, now
-        strikes = max(self._strikes, own_failures)
-        if strikes > _RETRIES.get(fault.kind, 0):
+        if began >= self._failed_at:  # tries that were in flight together count once
+            self._failures, self._failed_at = self._failures + 1, now
+        failures = max(self._failures, own_failures)
+        if failures > _RETRIES.get(fault.kind, 0):
             return None
-        pause = FIRST_PAUSE * 2 ** (strikes - 1) if fault.retry_after is None else max(fault.retry_after, FIRST_PAUSE)
+        pause = FIRST_PAUSE * 2 ** (failures - 1) if fault.retry_after is None else max(fault.retry_after, FIRST_PAUSE)
         if pause > LONGEST_PAUSE:
             return None
         self._until = max(self._until, now + pause)

@@ -1,4 +1,4 @@
-"""One open model: what fits, who may call it now, and what is done when a call goes wrong."""
+"""Calls to one open model: fitting each request to it, limiting concurrency, and retrying after errors."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from residents.models.window import Window, prompt_tokens, tokens_in
 
 _EMPTY_RETRIES = 2
 _THINKING_TOKENS = 25_000  # as OpenAI advises
-_OPEN_ENDED_TOKENS = 2_048  # a request for so many is for an edit or a plan, which may run long
+_OPEN_ENDED_TOKENS = 2_048  # a request for at least this many is for an edit or a plan, which may run long
 _OPTIONAL = (
     *("temperature", "seed", "stream_options", "stream", "max_tokens", "max_completion_tokens", "system"),
     *("reasoning_effort", "think", "thinking"),
@@ -43,11 +43,11 @@ class Channel:
         self._refused: set[str] = set()
         self._reply_limit = choice.sampling.reply_tokens or backend.info.window
         self._reasons = backend.info.reasons or bool(choice.sampling.effort)
-        self._thinks = self._reasons  # or it has been seen to
+        self._thinks = self._reasons  # also set once a reply shows that it reasons
 
     @property
     def info(self) -> ModelInfo:
-        """As far as calls have corrected it."""
+        """What the backend reported, corrected by what its errors have shown since."""
         info = self.backend.info
         return replace(
             info,
@@ -61,12 +61,12 @@ class Channel:
         thinks, empties = self._thinks, 0
         request = replace(request, temperature=max(request.temperature, self.choice.sampling.temperature or 0))
         while True:
-            sent, reading = await self._persist(request, thinks, paid)
+            sent, reading = await self._ask_with_retries(request, thinks, paid)
             if reading.ran_out_thinking and self._fitted(request, thinks=True).max_tokens > sent.max_tokens:
                 thinks = True
             elif not reading.answer and reading.finish == "stop" and empties < _EMPTY_RETRIES:
                 empties += 1
-                # Without some chance, a local model would give the same nothing again.
+                # At temperature 0, a local model would give the same empty reply again.
                 request = replace(request, temperature=max(request.temperature, 0.3), seed=request.seed + 1)
             else:
                 break
@@ -77,20 +77,20 @@ class Channel:
             text = request.prefill + text.removeprefix(sent.prefill)
         return Reply(text, sum(paid, Usage()), cut_off, bool(sent.prefill), tuple(reading.tokens))
 
-    async def _persist(self, request: Request, thinks: bool, paid: list[Usage]) -> tuple[Request, ReplyStream]:
+    async def _ask_with_retries(self, request: Request, thinks: bool, paid: list[Usage]) -> tuple[Request, ReplyStream]:
         """Try until a stream ends properly."""
         failures = count(1)
         while True:
             sent, refused = self._fitted(request, thinks=thinks), frozenset(self._refused)
             if self._reasons and not sent.has_aids and self.choice.sampling.temperature is None:
                 refused |= {"temperature"}  # makers of reasoning models refuse it, or warn that a low one loops
-            most = self._most(sent, sent.max_tokens)
+            most = self._worst_case(sent, sent.max_tokens)
             async with self._slots.hold(most.tokens), self._budget.reserve(most):
                 began, reading = await self._backoff.wait(), ReplyStream(sent)
                 try:
                     await reading.read(self.backend.stream(sent, refused), self.backend.info.patience)
                 except Fault as fault:
-                    if fault.kind.passes:
+                    if fault.kind.is_transient:
                         self._pause(fault, began, next(failures))
                     else:
                         self._adapt(fault, sent, refused)
@@ -112,23 +112,23 @@ class Channel:
         elif all(choice.startswith(request.prefill) for choice in request.choices):
             request = replace(request, choices=tuple(c.removeprefix(request.prefill) for c in request.choices))
         if self.info.can_constrain and not (request.choices or request.grammar):
-            request = _healed(request)
+            request = _with_token_healing(request)
         if "system" in self._refused:
             first, *rest = request.conversation
             request = replace(request, system="", conversation=(f"{request.system}\n\n{first}", *rest))
         return replace(request, max_tokens=self._reply_tokens(request, thinks=thinks and not request.has_aids))
 
     def _reply_tokens(self, request: Request, *, thinks: bool) -> int:
-        """Unused room costs nothing, and a reply that is cut off is paid for and lost. Only a cap makes it tight."""
+        """As generous as the budget allows: unused tokens are free, but a cut-off reply is paid for and useless."""
         wanted = request.max_tokens
         if wanted >= _OPEN_ENDED_TOKENS:
             wanted = max(wanted, self.choice.sampling.reply_tokens or self.info.reply_tokens)
         wanted = min(wanted + _THINKING_TOKENS * thinks, self.window.left_for_reply(request), self._reply_limit)
-        while wanted > request.max_tokens and not self._budget.affords(self._most(request, wanted)):
+        while wanted > request.max_tokens and not self._budget.affords(self._worst_case(request, wanted)):
             wanted = max(wanted * 3 // 4, request.max_tokens)
         return wanted
 
-    def _most(self, request: Request, reply_tokens: int) -> Usage:
+    def _worst_case(self, request: Request, reply_tokens: int) -> Usage:
         needed = prompt_tokens(request)
         return Usage(1, needed, reply_tokens, self.backend.price(needed, reply_tokens))
 
@@ -143,11 +143,11 @@ class Channel:
         if fault.kind is Kind.OVERFLOW:
             self.window.overflowed(sent, fault.stated_window, fault.stated_prompt)
         elif fault.kind is Kind.REJECTED:
-            self._give_up_parameter(fault, sent, refused)
+            self._drop_parameter(fault, sent, refused)
         else:
             raise explained(fault, self.choice) from fault
 
-    def _give_up_parameter(self, fault: Fault, sent: Request, refused: frozenset[str]) -> None:
+    def _drop_parameter(self, fault: Fault, sent: Request, refused: frozenset[str]) -> None:
         is_constrained = sent.choices or sent.grammar
         suspects = {*_OPTIONAL, *(_PREFILL if sent.prefill else ()), *(_GRAMMAR if is_constrained else ())}
         suspects = suspects.union(_LIKELIHOODS if sent.alternatives or sent.banned else ()) - refused
@@ -155,11 +155,11 @@ class Channel:
             if limit < self._reply_limit:
                 self._reply_limit = limit
                 self._notify(Noted(f"{self.info.name} gives at most {limit:,} tokens in one reply.", "warning"))
-        elif (name := fault.blames(suspects)) is None:
+        elif (name := fault.blamed_parameter(suspects)) is None:
             raise explained(fault, self.choice) from fault
         elif name not in self._refused:
             self._refused.add(name)
-            self._notify(Noted(f"{self.info.name} refused `{name}`, so requests now go without it.", "warning"))
+            self._notify(Noted(f"{self.info.name} refused `{name}`, so later requests leave it out.", "warning"))
 
     def _usage(self, sent: Request, reading: ReplyStream) -> Usage:
         """Estimated where the server gave no counts."""
@@ -168,9 +168,11 @@ class Channel:
         return Usage(1, taken, given, self.backend.price(taken, given) if reading.cost is None else reading.cost)
 
 
-def _healed(request: Request) -> Request:
-    """A prefill that ends in punctuation may end within a token, such as `):` before a line break, which derails a
-    small model. So the model writes that end itself, held to it by a grammar."""
+def _with_token_healing(request: Request) -> Request:
+    """Moves the prefill's final punctuation into a grammar, so that the model has to write it itself.
+
+    Otherwise the prefill may end inside a token, such as `):` with its line break, which confuses a small model.
+    """
     end = re.search(r"""(?<=\S)[(){,:="' ]{0,6}[(){,:=]\Z""", request.prefill)
     if not end:
         return request

@@ -62,10 +62,10 @@ def parse_choice(
     concurrency: int | None = None,
 ) -> ModelChoice:
     if context_window is not None and context_window < SMALLEST_WINDOW:
-        cause = f"A window of {context_window} tokens is too small to work in."
+        cause = f"A context window of {context_window} tokens is too small to work in."
         raise SetupError(cause, f"Give --context-window {SMALLEST_WINDOW} or more.")
     if concurrency is not None and concurrency < 1:
-        raise SetupError(f"A concurrency of {concurrency} lets no request through.", "Give --concurrency 1 or more.")
+        raise SetupError(f"A concurrency of {concurrency} would allow no requests.", "Give --concurrency 1 or more.")
     provider, name = _split(model, base_url)
     if provider == "local":
         return ModelChoice(provider, _local_name(name), context_window=context_window)
@@ -73,7 +73,9 @@ def parse_choice(
     variable = _key_variable(provider, api_key_env, has_own_url=bool(base_url))
     choice = ModelChoice(provider, name, url, variable, context_window, concurrency)
     if not re.fullmatch(r"[ -~]*", choice.key):
-        raise SetupError(f"{variable} holds characters that no key has.", "Set it to the key alone, on one line.")
+        raise SetupError(
+            f"{variable} holds characters that are not valid in an API key.", "Set it to the key alone, on one line."
+        )
     return choice
 
 
@@ -165,5 +167,7 @@ def _key_variable(provider: str, named: str | None, *, has_own_url: bool) -> str
     candidates = (KEY_VARIABLE, *own) if has_own_url else own
     variable = next((name for name in candidates if os.environ.get(name, "").strip()), None)
     if own and not variable and not has_own_url:
-        raise SetupError(f"There is no key for {provider}.", f"Set {own[0]}, or name a variable with --api-key-env.")
+        raise SetupError(
+            f"There is no API key for {provider}.", f"Set {own[0]}, or name a variable with --api-key-env."
+        )
     return variable

@@ -38,21 +38,27 @@ class Kind(Enum):
     REJECTED = auto()
 
     @property
-    def passes(self) -> bool:
+    def is_transient(self) -> bool:
         return self in (Kind.BROKEN, Kind.BUSY, Kind.SILENT)
 
 
-class Fault(Exception):  # noqa: N818  (never leaves this package, where errors are the ones meant for people)
-    """`said` is for people; `body` is all that the server sent, codes included."""
+class Fault(Exception):  # noqa: N818  (internal: `remedies.explained` turns it into an error for the user)
+    """`message` is for people; `body` is all that the server sent, codes included."""
 
     def __init__(
-        self, said: str, status: int = 0, *, body: str = "", retry_after: float | None = None, kind: Kind | None = None
+        self,
+        message: str,
+        status: int = 0,
+        *,
+        body: str = "",
+        retry_after: float | None = None,
+        kind: Kind | None = None,
     ) -> None:
-        super().__init__(f"{said} (HTTP {status})" if status else said)
+        super().__init__(f"{message} (HTTP {status})" if status else message)
         self.status = status
         self.retry_after = retry_after
-        self._said = said
-        self._text = f"{said} {body}"
+        self._message = message
+        self._text = f"{message} {body}"
         self._kind = kind
 
     @cached_property
@@ -84,14 +90,16 @@ class Fault(Exception):  # noqa: N818  (never leaves this package, where errors 
         return int(match[1]) if match else None
 
     def stated_reply_limit(self, asked: int) -> int | None:
-        """The longest reply that the model gives, where the server says that less than `asked` is."""
-        numbers = [int(n) for n in re.findall(r"(?<![\w.-])\d{1,9}\b", self._said) if _REPLY_LIMIT.search(self._said)]
-        # An odd number is a bound that is itself left out, as in Google's "to 8193 (exclusive)".
+        """The model's limit on the tokens of a reply, if the error states one below `asked`."""
+        if not _REPLY_LIMIT.search(self._message):
+            return None
+        numbers = map(int, re.findall(r"(?<![\w.-])\d{1,9}\b", self._message))
+        # An odd number is an exclusive bound, as in Google's "to 8193 (exclusive)".
         return max((n - n % 2 for n in numbers if _SMALLEST_REPLY_LIMIT <= n < asked), default=None)
 
-    def blames(self, parameters: Collection[str]) -> str | None:
+    def blamed_parameter(self, parameters: Collection[str]) -> str | None:
         """The first of these that the server's complaint names."""
-        for text in (self._said, self._text):
+        for text in (self._message, self._text):
             found = [(match.start(), name) for name in parameters if (match := re.search(rf"\b{name}\b", text, re.I))]
             if found:
                 return min(found)[1]

@@ -35,7 +35,7 @@ class Gateway:
         earlier: Iterable[Called] = (),
     ) -> None:
         self._choices: Mapping[Role, ModelChoice] = choices
-        self.kept: OpenModels | None = None  # where models outlive the run
+        self.kept: OpenModels | None = None  # set by a chat session, whose models stay open between runs
         self._budget = self.budget_for(caps)
         self._log = log
         self._secrets = secrets
@@ -61,7 +61,7 @@ class Gateway:
         return self._choice(role).label
 
     def name(self, role: Role) -> str:
-        """As the log knows the model. It is not opened for this."""
+        """The model's name in the log, or its label if it has not been opened yet."""
         channel = self._channels.get(self._choice(role))
         return channel.info.name if isinstance(channel, Channel) else self.label(role)
 
@@ -69,7 +69,7 @@ class Gateway:
         return (await self._channel(role)).info
 
     async def load(self, role: Role) -> None:
-        """Ahead of its first call, if it is an embedded model that is on disk. That call reports any fault."""
+        """Preloads an embedded model that is already on disk. Any error is left for its first call to report."""
         if (choice := self._choice(role)).provider == "local":
             from residents.models.embedded.weights import is_ready
 
@@ -110,12 +110,15 @@ class Gateway:
         if self._budget.caps.cost is not None:
             # Every role's price is checked before the first call of any.
             for each_role in self._choices:
-                if not self._choice(each_role).is_free and (await self._of(each_role)).backend.price(1, 1) is None:
-                    cause = f"The price of {self.label(each_role)} is not known, so a cap on cost cannot be kept."
+                if (
+                    not self._choice(each_role).is_free
+                    and (await self._channel_or_fallback(each_role)).backend.price(1, 1) is None
+                ):
+                    cause = f"The price of {self.label(each_role)} is not known, so a cost cap cannot be enforced."
                     raise SetupError(cause, "Use --max-tokens in place of --max-cost, or in a batch --total-tokens.")
-        return await self._of(role)
+        return await self._channel_or_fallback(role)
 
-    async def _of(self, role: Role) -> Channel:
+    async def _channel_or_fallback(self, role: Role) -> Channel:
         choice = self._choice(role)
         try:
             return await self._opened(choice)
@@ -129,7 +132,7 @@ class Gateway:
         return choice.fallback if choice.fallback and choice in self._down else choice
 
     def _falls_back(self, choice: ModelChoice, error: ModelError) -> bool:
-        """For the rest of the run, so that later calls do not each wait for it."""
+        """Switches to the fallback for the rest of the run, so that later calls do not wait for the failed model."""
         if not (choice.fallback and isinstance(error, ModelDownError)):
             return False
         if choice not in self._down:
@@ -138,7 +141,7 @@ class Gateway:
         return True
 
     async def _opened(self, choice: ModelChoice) -> Channel:
-        """A failure to open is remembered, so that those who wait do not each sit through it."""
+        """A failure to open is remembered, so that waiting callers do not each try again."""
         if choice not in self._channels:
             async with self._opening:
                 if choice not in self._channels:
@@ -155,7 +158,7 @@ class Gateway:
             return error
         info = backend.info
         self._log.record(
-            Noted(f"Model: {info.name} ({info.window:,} tokens, {counted(info.slots, 'request')} at once).")
+            Noted(f"Model: {info.name} ({info.window:,}-token window, {counted(info.slots, 'request')} at once).")
         )
         return Channel(choice, backend, self._budget, self._log.record)
 
@@ -174,7 +177,7 @@ class Gateway:
 
 
 def _replay_key(model: str, request: Request) -> str:
-    """Logs that were written before some of the fields existed must still be replayed."""
+    """Newer fields are left out of the key, so that logs from before they existed can still be replayed."""
     fields = asdict(request)
     del fields["fixed_prefix"], fields["shared_lines"]  # they change no reply
     if not request.grammar:

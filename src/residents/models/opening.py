@@ -25,14 +25,16 @@ class OpenModels:
     async def open(self, choice: ModelChoice, notify: Listener) -> Backend:
         if choice not in self._open:
             self._open[choice] = await open_backend(choice, notify)
-        return _Lent(self._open[choice], self._on_text)
+        return _SharedBackend(self._open[choice], self._on_text)
 
     async def aclose(self) -> None:
         while self._open:
             await self._open.popitem()[1].aclose()
 
 
-class _Lent:
+class _SharedBackend:
+    """One run's use of a backend that `OpenModels` owns. Closing it leaves the backend open."""
+
     def __init__(self, backend: Backend, on_text: Callable[[Request, str], None]) -> None:
         self.info = backend.info
         self._backend = backend

@@ -1,4 +1,4 @@
-"""Gather one streamed reply: stop it if it runs away, and take its reasoning off."""
+"""Collects one streamed reply, stops it if it loops, and removes its reasoning."""
 
 import asyncio
 import re
@@ -14,7 +14,7 @@ from residents.models.window import text_of
 
 MAX_REPLY_CHARACTERS = 1_000_000
 STALL_SECONDS = 300.0
-_LOOP_CHARACTERS = 8_000  # honest code repeats itself too, but hardly for so long without one change
+_LOOP_CHARACTERS = 8_000  # real code repeats itself too, but rarely for this long
 _LONGEST_PERIOD = 1_000
 _BLANK_CHARACTERS = 2_000
 _CHECK_EVERY = 250
@@ -68,14 +68,14 @@ class ReplyStream:
                         deadline.reschedule(clock() + (STALL_SECONDS if self._text.tell() else patience))
         except TimeoutError as error:
             if not self.finish:
-                raise Fault("it fell silent", kind=Kind.SILENT) from error
+                raise Fault("it timed out", kind=Kind.SILENT) from error
         except Fault as fault:
             if fault.kind is Kind.FILTERED:
                 self.finish = "filter"
             elif not self.finish or fault.kind is not Kind.BROKEN:  # after the finish, only the token counts are lost
                 raise
         if not self.finish:
-            raise Fault("the reply broke off before its end")
+            raise Fault("the connection closed before the reply was complete")
 
     @property
     def answer(self) -> str:

@@ -1,4 +1,4 @@
-"""The words for a fault that will not pass."""
+"""The error that the user sees when a call has failed and retrying will not help."""
 
 from urllib.parse import urlsplit
 
@@ -17,7 +17,7 @@ def quoted(fault: Fault, choice: ModelChoice) -> str:
     return first_line(" ".join("".join(c if c.isprintable() else " " for c in text).split()), _LONGEST_QUOTE)
 
 
-def place(choice: ModelChoice) -> str:
+def _model_and_host(choice: ModelChoice) -> str:
     """The model and its host. The rest of a URL may hold a password."""
     host = urlsplit(choice.base_url or "").netloc.rpartition("@")[2]
     return f"{choice.label} at {host}" if host else choice.label
@@ -25,28 +25,27 @@ def place(choice: ModelChoice) -> str:
 
 def explained(fault: Fault, choice: ModelChoice) -> ModelError:
     what, remedy = _advice(fault, choice)
-    kind = ModelDownError if fault.kind.passes or fault.kind is Kind.QUOTA else ModelError
-    return kind(f"The model {place(choice)} {what}: {quoted(fault, choice).rstrip('.')}.", remedy)
+    kind = ModelDownError if fault.kind.is_transient or fault.kind is Kind.QUOTA else ModelError
+    return kind(f"The model {_model_and_host(choice)} {what}: {quoted(fault, choice).rstrip('.')}.", remedy)
 
 
 def _advice(fault: Fault, choice: ModelChoice) -> tuple[str, str]:
     match fault.kind:
         case Kind.CERTIFICATE:
-            return "has a certificate that is not trusted", "Set SSL_CERT_FILE to the file of its authority."
+            return "has a certificate that is not trusted", "Set SSL_CERT_FILE to the CA certificate that signed it."
         case Kind.KEY if choice.provider in HOSTED and (sign_in := HOSTED[choice.provider].sign_in):
             return "refused your credentials", sign_in
         case Kind.KEY if choice.api_key_env:
             return "refused the key", f"Check {choice.api_key_env}, or name another variable with --api-key-env."
         case Kind.KEY:
-            return "wants a key", f"Set {KEY_VARIABLE}, or name the variable that holds it with --api-key-env."
+            return "needs an API key", f"Set {KEY_VARIABLE}, or name the variable that holds it with --api-key-env."
         case Kind.QUOTA:
             return "is out of quota or credit", "Top up the account, or choose another --model."
         case Kind.UNKNOWN_MODEL if choice.provider == "ollama":
             return "was not found", f"Run `ollama pull {choice.name}`, or check --model."
         case Kind.UNKNOWN_MODEL:
-            return "was not found", "Check --model" + (
-                ", and --base-url (most end in /v1)." if choice.base_url else "."
-            )
+            also = ", and --base-url (most end in /v1)" if choice.base_url else ""
+            return "was not found", f"Check --model{also}."
         case Kind.BUSY:
             when = f"in {fault.retry_after:,.0f} seconds" if fault.retry_after else "later"
             return "is over its rate limit", f"Try again {when}, or lower --concurrency."

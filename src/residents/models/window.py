@@ -32,11 +32,11 @@ class Window:
         self._characters_a_token = float(_BYTES_A_TOKEN)
 
     def room(self, max_tokens: int) -> int:
-        free = self.tokens - self._kept(max_tokens) - _TEMPLATE_TOKENS - _MESSAGE_TOKENS * _USUAL_MESSAGES
+        free = self.tokens - self._reserved(max_tokens) - _TEMPLATE_TOKENS - _MESSAGE_TOKENS * _USUAL_MESSAGES
         return max(int(free * self._characters_a_token * _MARGIN), 0)
 
     def left_for_reply(self, request: Request) -> int:
-        """Raises TooLongError where that is too little."""
+        """The tokens that the prompt leaves. Raises TooLongError if they are too few."""
         needed = prompt_tokens(request)
         if not self._fits(request):
             if len(text_of(request)) <= self.room(request.max_tokens):  # dense text, such as Chinese
@@ -61,12 +61,12 @@ class Window:
             self.tokens = min(self.tokens, max(smaller + min(request.max_tokens, smaller), SMALLEST_WINDOW))
         raise self._too_long(prompt or needed)
 
-    def _kept(self, max_tokens: int) -> int:
-        """A reply may ask for the whole window, but is promised only half."""
+    def _reserved(self, max_tokens: int) -> int:
+        """The tokens reserved for the reply: what it asks for, but at most half of the window."""
         return min(max_tokens, self.tokens // 2)
 
     def _fits(self, request: Request) -> bool:
-        return prompt_tokens(request) + self._kept(request.max_tokens) <= self.tokens
+        return prompt_tokens(request) + self._reserved(request.max_tokens) <= self.tokens
 
     def _too_long(self, needed: int) -> TooLongError:
         return TooLongError(

@@ -1,1 +1,5 @@
-"""What a reviewer is handed: the episode of a run, as a package, a page or Markdown. Start at `derive.py`."""
+"""Turns a run's event log into what a person reads: an HTML page, Markdown, or an exported folder.
+
+Start at `episode_of` in `derive.py`, which builds the `Episode` that each of these shows. `wording.py` has the text of
+the verdict that is printed at the end of a run.
+"""

@@ -1,4 +1,4 @@
-"""Gives each failure a type, by rules over what the log shows. The first that fits decides."""
+"""Classifies each failure in a run's log. The rules are in `_types`, and the first that matches decides."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -21,8 +21,8 @@ def failures_in(moments: Sequence[Moment]) -> list[Failure]:
     for at, moment in enumerate(moments):
         match moment.event:
             case events.Judged(verdict=verdict) | events.Finished(verdict=verdict):
-                is_news = isinstance(moment.event, events.Judged) or not _was_judged(verdict, moments[:at])
-                if is_news and (verdict.outcome not in _WENT_WELL or verdict.unmet):
+                is_new = isinstance(moment.event, events.Judged) or not _was_judged(verdict, moments[:at])
+                if is_new and (verdict.outcome not in _WENT_WELL or verdict.unmet):
                     kind, basis = next(_types(verdict, judged, moment.round, moments))
                     failures.append(Failure(moment.round, kind, basis, verdict.reason, problems_of(verdict.problems)))
                 judged = verdict
@@ -37,7 +37,7 @@ def failures_in(moments: Sequence[Moment]) -> list[Failure]:
                 )
             case events.Stopped(reason, cause) if cause != "interrupt":
                 basis = (
-                    "The model's server failed." if cause == "model" else "The run could not go on as it was set up."
+                    "The model's server failed." if cause == "model" else "A problem with the set-up stopped the run."
                 )
                 failures.append(Failure(moment.round, "tool", basis, reason))
             case _:
@@ -60,19 +60,19 @@ def _types(
 ) -> Iterator[tuple[FailureType, str]]:
     during = [moment.event for moment in moments if moment.round == number]
     if flagged := [finding.rule for finding in verdict.findings if finding.severity != "note"]:
-        yield "entropy", f"The audit objected: {listed(dict.fromkeys(flagged))}."
+        yield "entropy", f"The audit reported: {listed(dict.fromkeys(flagged))}."
     if verdict.is_blocked:
         yield "tool", "The set-up or a tool is at fault, and no edit can fix that."
     if verdict.outcome.is_applicable and not verdict.unmet:
         yield "verify", "Nothing broke, but no check proves the change."
-    if troubles := [trouble for event in during if (trouble := _tool_trouble(event))]:
+    if troubles := [trouble for event in during if (trouble := _tool_failure(event))]:
         yield "tool", troubles[0]
-    if late := _woken_too_late(number, moments):
-        yield "context", f"It went well only once {listed(late)} had been woken and edited."
+    if late := _edited_only_later(number, moments):
+        yield "context", f"It succeeded only after a later round also edited {listed(late)}."
     if lost := [
         event.message.recipient for event in during if isinstance(event, events.Sent) and "cap" in event.refused
     ]:
-        yield "context", f"A cap kept messages from {listed(dict.fromkeys(lost))}."
+        yield "context", f"Messages to {listed(dict.fromkeys(lost))} were not delivered, because a cap was reached."
     if (
         previous
         and verdict.problems
@@ -89,16 +89,16 @@ def _types(
     ]:
         yield "model", f"The last reply could not be used: {listed(faults)}."
     if verdict.problems and all(problem.kind == "exit" for problem in verdict.problems):
-        yield "feedback", "The check gives an exit status, and names no test that fails."
+        yield "feedback", "The check gives only an exit status, and does not say which test fails."
     if any(isinstance(event, events.Called) for event in during) and (verdict.problems or verdict.unmet):
         yield "model", "The checks named what is wrong, and the replies did not fix it."
-    yield "unknown", "The record does not show where the fault lies."
+    yield "unknown", "The log does not show the cause."
 
 
-def _tool_trouble(event: events.Event) -> str:
+def _tool_failure(event: events.Event) -> str:
     match event:
         case events.Checked("draft", run) if run.exit_code is None:
-            return "A check did not end in time."
+            return "A check timed out."
         case events.Ran(address, _, exit_code) if address == COMMAND and exit_code != 0:
             return "The command failed."
         case events.Operated(address, _, "failed"):
@@ -109,7 +109,7 @@ def _tool_trouble(event: events.Event) -> str:
             return ""
 
 
-def _woken_too_late(number: int, moments: Sequence[Moment]) -> list[str]:
+def _edited_only_later(number: int, moments: Sequence[Moment]) -> list[str]:
     last = next((moment.event for moment in reversed(moments) if isinstance(moment.event, events.Finished)), None)
     if not last or not last.verdict.outcome.is_applicable:
         return []

@@ -15,7 +15,7 @@ def changed_files(draft: Draft, secrets: Secrets) -> tuple[ChangedFile, ...]:
     withheld, moves = _withheld(draft, secrets), draft.moves
 
     def digest(path: str, file: File | None) -> str | None:
-        """The sum of a file would let a short secret in it be guessed."""
+        """Empty for a file that holds a secret, since a short one could be guessed from the hash."""
         return file and ("" if path in withheld or _has_secret(file, secrets) else digest_of(file.data))
 
     files: list[ChangedFile] = []
@@ -29,9 +29,11 @@ def changed_files(draft: Draft, secrets: Secrets) -> tuple[ChangedFile, ...]:
 
 
 def shown_diff(draft: Draft, secrets: Secrets) -> str:
-    closed = sorted(filter(looks_secret, draft.paths))
-    notes = "".join(f"diff --git a/{path} b/{path}\nA file of secrets, which is not shown.\n" for path in closed)
-    return secrets.mask(readable_diff(draft.without(closed))) + notes
+    hidden = sorted(filter(looks_secret, draft.paths))
+    notes = "".join(
+        f"diff --git a/{path} b/{path}\nNot shown, because this file may hold secrets.\n" for path in hidden
+    )
+    return secrets.mask(readable_diff(draft.without(hidden))) + notes
 
 
 def masked_patch(draft: Draft, secrets: Secrets, folder: str) -> bytes:
@@ -39,7 +41,7 @@ def masked_patch(draft: Draft, secrets: Secrets, folder: str) -> bytes:
 
 
 def unmasked_patch(patch: bytes, originals: Iterable[File]) -> bytes:
-    """Puts back the secrets that stand in the files which the patch is for. Others stay masked."""
+    """Restores the secrets that the original files hold. Other secrets stay masked."""
     text, lines = _text(patch), [line for file in originals for line in _text(file.data).split("\n")]
     values: dict[str, str] = {}
     for line in (line[1:] for line in text.split("\n") if line[:1] in " -" and MASK.search(line)):
@@ -50,17 +52,17 @@ def unmasked_patch(patch: bytes, originals: Iterable[File]) -> bytes:
 
 
 def adds_masks(patch: bytes) -> bool:
-    """Masks that no checkout can fill, since the files did not hold their values before."""
+    """Whether the patch adds a masked secret that the original files lack, and that so cannot be restored."""
     lines = _text(patch).split("\n")
     old, new = ({mask for line in lines if line[:1] in signs for mask in MASK.findall(line)} for signs in (" -", "+"))
     return not new <= old
 
 
 def _withheld(draft: Draft, secrets: Secrets) -> set[str]:
-    """A secret in a binary file cannot be masked."""
+    """The paths to leave out: files of secrets, and binary files that hold one, since those cannot be masked."""
     files = ((path, file) for path, change in draft.changes.items() for file in (change.before, change.after) if file)
-    closed = {path for path, file in files if looks_secret(path) or (b"\0" in file.data and _has_secret(file, secrets))}
-    return draft.changes.keys() - draft.reverted(closed).changes.keys()
+    hidden = {path for path, file in files if looks_secret(path) or (b"\0" in file.data and _has_secret(file, secrets))}
+    return draft.changes.keys() - draft.reverted(hidden).changes.keys()
 
 
 def _has_secret(file: File, secrets: Secrets) -> bool:

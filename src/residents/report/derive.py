@@ -24,7 +24,11 @@ def episode_of(log: EventLog, timed: Sequence[tuple[float, events.Event]], draft
     moments = moments_of(timed)
     traces = Traces(moments, log.objects, partial(shown_diff, secrets=secrets))
     last = next(e for _, e in reversed(timed) if isinstance(e, events.Started | events.Finished | events.Stopped))
-    reason = last.reason if isinstance(last, events.Stopped) else "Its log has no end."
+    reason = (
+        last.reason
+        if isinstance(last, events.Stopped)
+        else "The run has not finished: it is still going, or it was killed."
+    )
     verdict = last.verdict if isinstance(last, events.Finished) else decide(obstacle=reason)
     verification, failures = verification_of(moments, verdict, draft), failures_in(moments)
     warnings = (e.text for _, e in timed if isinstance(e, events.Noted) and e.level == "warning")

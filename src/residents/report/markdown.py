@@ -28,11 +28,11 @@ def markdown(episode: Episode) -> str:
         _block(ending.answer or ending.question),
         _list("How the task was read", list(map(_text, task.spec.lines() if task.spec and task.text else ()))),
         *_results(episode),
-        *_for_a_reviewer(episode),
+        *_review_sections(episode),
         _list("Files", [_file(file) for file in episode.entropy.files if file.diff]),
-        _titled("The end of its output", _block(output)),
-        _list("A person's part", people),
-        *_asides(episode),
+        _section("The end of the command's output", _block(output)),
+        _list("Where a person was needed", people),
+        *_background_sections(episode),
         f"Residents run {_code(episode.manifest.run)}: {counted(ending.rounds, 'round')}, "
         + wording.duration(ending.seconds)
         + (f", {_text(str(ending.usage))}." if ending.usage.calls else "."),
@@ -48,9 +48,9 @@ def comment(episode: Episode) -> str:
         _text(ending.reason),
         _block(ending.question),
         _list("What fails", failures),
-        *_for_a_reviewer(episode),
-        _titled("What ran", "\n\n".join(filter(None, _results(episode)))),
-        *_asides(episode),
+        *_review_sections(episode),
+        _section("What ran", "\n\n".join(filter(None, _results(episode)))),
+        *_background_sections(episode),
         f"Residents run {_code(episode.manifest.run)}: {_code(ending.outcome or '')}, "
         f"{counted(len(episode.entropy.files), 'changed file')}, {wording.duration(ending.seconds)}.",
     )
@@ -69,28 +69,28 @@ def _results(episode: Episode) -> list[str]:
     return [_table(("Check", "Before", "After"), checks), _table(("Result", "Before", "After", "Counts as"), proofs)]
 
 
-def _for_a_reviewer(episode: Episode) -> list[str]:
+def _review_sections(episode: Episode) -> list[str]:
     seen = episode.verification
     calls = [
         (_code(row.place), _code(row.input) + " ?" * (not row.is_sure), _code(row.before), _code(row.after))
         for row in seen.differences
     ]
-    expectations = _fitting(map(_expectation, seen.expectations), "and {:,} more")
+    expectations = _truncated(map(_expectation, seen.expectations), "and {:,} more")
     return [
         _list("Requirements", list(map(_requirement, episode.task.requirements))),
         _list("Doubts", [_text(doubt) for doubt in seen.doubts if doubt not in episode.outcome.reason]),
-        _titled("Tests that now expect something else", "\n\n".join(expectations)),
-        _titled("Calls that come out differently", _table(("In", "Input", "Before", "After"), calls)),
+        _section(wording.EXPECTATIONS, "\n\n".join(expectations)),
+        _section(wording.DIFFERENCES, _table(("In", "Input", "Before", "After"), calls)),
         wording.unsure_note(seen.differences),
-        _list("Changed lines that no test ran", [f"{_code(f.path)}: {wording.line_ranges(f)}" for f in seen.untested]),
+        _list(wording.UNTESTED, [f"{_code(f.path)}: {wording.line_ranges(f)}" for f in seen.untested]),
         _list("Audit", list(map(_finding, episode.entropy.findings))),
     ]
 
 
-def _asides(episode: Episode) -> list[str]:
+def _background_sections(episode: Episode) -> list[str]:
     return [
-        _list("Failing before too", list(map(_code, episode.verification.old_failures))),
-        _list("Flaky", list(map(_code, episode.verification.flaky))),
+        _list(wording.OLD_FAILURES, list(map(_code, episode.verification.old_failures))),
+        _list(wording.FLAKY, list(map(_code, episode.verification.flaky))),
         _list("Notes", list(map(_text, episode.outcome.notes))),
     ]
 
@@ -116,49 +116,51 @@ def _finding(finding: Finding) -> str:
 
 def _file(file: ChangedFile) -> str:
     counts = f"+{file.added} -{file.removed}" if file.added or file.removed else ""
-    return f"{_code(file.path)} ({', '.join(filter(None, [_text(wording.fate_of(file)), counts]))})"
+    return f"{_code(file.path)} ({', '.join(filter(None, [_text(wording.kind_of_change(file)), counts]))})"
 
 
 def _text(text: str) -> str:
-    """On one line, with no markup. A joiner after @ or # keeps it from calling a person or closing an issue."""
+    """On one line, with markup escaped. U+2060 after @ or # stops GitHub from notifying a user or closing an issue."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&$]|^[#+=-](?!\w)", r"\\\g<0>", " ".join(clip(text, _LONGEST_TEXT).split()))
     return re.sub(r"(?<=[@#])(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)", "\u2060", escaped)
 
 
 def _code(text: str) -> str:
-    """Spaces stay, since they may be all that two values differ in."""
+    """Inner spaces are kept, since they may be the only difference between two values."""
     text = " ".join(clip(text, _LONGEST_CODE).splitlines()).strip()
-    ticks = _longer_than_any_in(text, 1)
+    ticks = _backticks_for(text, 1)
     return f"{ticks} {text} {ticks}" if "`" in text else text and f"`{text}`"
 
 
 def _block(text: str, language: str = "text") -> str:
     text = clip(text, _LONGEST_SECTION // 2 if "```" in text else _LONGEST_SECTION)
-    ticks = _longer_than_any_in(text, 3)
+    ticks = _backticks_for(text, 3)
     return text and f"{ticks}{language}\n{text}\n{ticks}"
 
 
-def _longer_than_any_in(text: str, least: int) -> str:
+def _backticks_for(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(cell.replace('|', chr(92) + '|') for cell in row)} |" for row in [heads, *rows]]
-    return "\n".join([lines[0], "| --- " * len(heads) + "|", *_fitting(lines[1:], "| and {:,} more |")]) if rows else ""
+    return (
+        "\n".join([lines[0], "| --- " * len(heads) + "|", *_truncated(lines[1:], "| and {:,} more |")]) if rows else ""
+    )
 
 
 def _list(title: str, items: Sequence[str]) -> str:
-    return _titled(title, "\n".join(f"- {item}" for item in _fitting(items, "and {:,} more")))
+    return _section(title, "\n".join(f"- {item}" for item in _truncated(items, "and {:,} more")))
 
 
-def _fitting(items: Iterable[str], more: str) -> list[str]:
-    """Whole items, and then how many are left out."""
+def _truncated(items: Iterable[str], more: str) -> list[str]:
+    """As many whole items as fit in a section, then a line that says how many are left out."""
     every = list(items)
     count = max(1, sum(total <= _LONGEST_SECTION for total in accumulate(map(len, every[:_MOST_ROWS]))))
     return [*every[:count], *([more.format(len(every) - count)] if every[count:] else [])]
 
 
-def _titled(title: str, body: str) -> str:
+def _section(title: str, body: str) -> str:
     return body and f"### {title}\n\n{body}"
 
 

@@ -10,7 +10,7 @@ from residents.episode.events import Event, Planned, Started
 @dataclass(frozen=True)
 class Moment:
     at: float  # seconds since the run began, without the pauses before it was resumed
-    round: int  # 0 before the first; counted on where a run is resumed
+    round: int  # 0 before the first; a resumed run continues the count
     event: Event
 
 

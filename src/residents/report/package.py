@@ -1,4 +1,4 @@
-"""An episode as a folder: one file for each record, the patch, the schema, and a manifest with their sums."""
+"""An episode as a folder: one file for each record, the patch, the schema, and a manifest with their hashes."""
 
 import json
 from dataclasses import dataclass, fields
@@ -31,7 +31,7 @@ class Package:
         """Into a new or empty folder, or over an earlier package."""
         there = {path.name for path in folder.iterdir()} if folder.is_dir() else set[str]()
         if folder.is_file() or (there and not (MANIFEST in there and SCHEMA in there and there <= {MANIFEST, *_FILES})):
-            raise SetupError(f"{folder} holds something that is no episode package.", "Name a new folder with --out.")
+            raise SetupError(f"{folder} holds something other than an exported run.", "Name a new folder with --out.")
         records = as_json(self.episode)
         files = {file: _dumped(records[name]) for file, name in _RECORDS.items()}
         files |= {PATCH: self.patch, SCHEMA: _dumped(schema())}
@@ -50,7 +50,7 @@ class Package:
             return Package(_ADAPTER.validate_python(records | {"manifest": manifest}), files[PATCH])
         except ValueError as error:
             where = ".".join(map(str, error.errors()[0]["loc"])) if isinstance(error, ValidationError) else "A record"
-            raise AlteredError(f"{where} does not fit the schema.", "Export the run again.") from error
+            raise AlteredError(f"{where} does not match the schema.", "Export the run again.") from error
 
 
 def as_json(episode: Episode) -> dict[str, Any]:
@@ -68,7 +68,9 @@ def _dumped(value: object) -> bytes:
 
 def _manifest_in(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
-        raise SetupError(f"{folder} has no {MANIFEST}, so it is no episode package.", "`residents export` makes one.")
+        raise SetupError(
+            f"{folder} has no {MANIFEST}, so it is not an exported run.", "Make one with `residents export`."
+        )
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         refuse_newer(f"The package {folder}", manifest["format"], FORMAT)

@@ -1,4 +1,4 @@
-"""The records of actions, tools and context: one pass over a log, which ties each event to the turn it was part of."""
+"""Builds an episode's actions, tool uses and model calls in one pass over the log, and ties each to its turn."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from residents.report.episode import Actions, MessageRecord, Showing, ToolUse, T
 from residents.report.moments import Moment
 from residents.workspace.draft import Change, Draft
 
-_FOLLOWED = "a change that needs no model"
+_WITHOUT_MODEL = "a change that needs no model"
 _WHY_ASKED = {
     "task": "to read the task",
     "activation": "to read the task and choose the residents",
@@ -31,19 +31,19 @@ class Traces:
         self.draft = Draft()
         self._objects, self._shown = objects, shown
         self._plan, self._planner = Plan(), None
-        self._at_work: dict[str, TurnRecord] = {}
+        self._active: dict[str, TurnRecord] = {}
         self._latest: dict[str, TurnRecord] = {}
         self._waiting: defaultdict[str, list[MessageRecord]] = defaultdict(list)
         self._unplanned: list[Showing] = []  # the harness's own calls, which belong to the plan that follows
         self._wave, self._is_wave_over = 0, True
         for moment in moments:
             self._now = moment
-            self._take_action(moment.event)
-            self._take_tool(moment.event)
+            self._add_action(moment.event)
+            self._add_tool_use(moment.event)
         if self._unplanned:
             self._planned(Plan())
 
-    def _take_action(self, event: events.Event) -> None:
+    def _add_action(self, event: events.Event) -> None:
         match event:
             case events.Planned():
                 self._planned(event.plan)
@@ -56,14 +56,14 @@ class Traces:
             case events.Sent():
                 self._sent(event.message, event.refused)
             case events.Started() | events.Judged():
-                self._at_work.clear()
+                self._active.clear()
                 self.draft = Draft.load(event.draft, self._objects)
             case events.Diagnosed():
                 self.draft = self.draft.reverted(event.diagnosis.reverted)
             case _:
                 pass
 
-    def _take_tool(self, event: events.Event) -> None:
+    def _add_tool_use(self, event: events.Event) -> None:
         match event:
             case events.Checked(_, run):
                 self._use(HARNESS, "check", run.command, _result(run.exit_code), "", run.exit_code, run.seconds)
@@ -79,21 +79,23 @@ class Traces:
                 pass
 
     def _use(self, actor: str, kind: Any, request: str, result: Any, output: str, *rest: Any) -> None:
-        now, turn = self._now, self._at_work.get(actor)
+        now, turn = self._now, self._active.get(actor)
         self.tools.append(ToolUse(now.round, now.at, turn and turn.id, actor, kind, request, result, output, *rest))
 
     def _planned(self, plan: Plan) -> None:
-        self._at_work.clear()
+        self._active.clear()
         self._waiting.clear()
         self._plan, self._is_wave_over = Plan(), True
         is_first = self._planner is None
-        turn = self._wake(HARNESS, "Choose the residents." if is_first else "Send each failure back to its owners.")
-        turn.why = "a model's choice" if plan.by_model else "the harness's own choice, with no model"
+        turn = self._wake(
+            HARNESS, "Choose the residents." if is_first else "Send each failure back to the files that caused it."
+        )
+        turn.why = "chosen by a model" if plan.by_model else "chosen by the harness, without a model"
         turn.summary = f"planned {counted(len(plan.recipients), 'resident')}"
         for call in self._unplanned:
             call.turn, turn.start = turn.id, min(turn.start, round(call.at - call.seconds, 3))
         self._plan, self._planner, self._unplanned, self._is_wave_over = plan, turn.id, [], True
-        del self._at_work[HARNESS]
+        del self._active[HARNESS]
 
     def _wake(self, address: str, objective: str) -> TurnRecord:
         self._wave += self._is_wave_over
@@ -112,15 +114,15 @@ class Traces:
         for mail in inbox:
             mail.to_turn = turn.id
         self.actions.turns.append(turn)
-        self._at_work[address] = self._latest[address] = turn
+        self._active[address] = self._latest[address] = turn
         return turn
 
     def _called(self, call: events.Called) -> None:
         now, request, reply = self._now, call.request, call.reply
-        turn = self._at_work.get(request.address)
+        turn = self._active.get(request.address)
         if not turn and request.role in ("resident", "review"):
             # One editor may answer for several files at once.
-            turn = self._wake(request.address, "") if request.address else next(iter(self._at_work.values()), None)
+            turn = self._wake(request.address, "") if request.address else next(iter(self._active.values()), None)
         why = _WHY_ASKED.get(request.role) or (turn.why if turn else "")
         said = (request.system, (*request.conversation,), reply.text, reply.usage, round(call.seconds, 3))
         actor = request.address or HARNESS
@@ -131,13 +133,13 @@ class Traces:
             self._unplanned.append(self.context[-1])
 
     def _acted(self, acted: events.Acted) -> None:
-        if not (turn := self._at_work.get(acted.address)):
+        if not (turn := self._active.get(acted.address)):
             turns = self.actions.turns
             # Notices that are carried out with no model come one after another, and make one wave.
-            self._is_wave_over = not (turns and turns[-1].why == _FOLLOWED and turns[-1].round == self._now.round)
+            self._is_wave_over = not (turns and turns[-1].why == _WITHOUT_MODEL and turns[-1].round == self._now.round)
             turn = self._wake(acted.address, "")
-            turn.why = _FOLLOWED
-        del self._at_work[acted.address]
+            turn.why = _WITHOUT_MODEL
+        del self._active[acted.address]
         step: dict[str, Change] = {}
         for path, change in Draft.load(acted.changes, self._objects).changes.items():
             earlier = self.draft.changes.get(path)
@@ -154,7 +156,7 @@ class Traces:
         now, sender, recipient = self._now, self._latest.get(message.sender), self._latest.get(message.recipient)
         said = (message.sender, message.recipient, message.kind, message.text, refused)
         self.actions.messages.append(mail := MessageRecord(now.round, now.at, *said, sender and sender.id))
-        if message.is_certain and recipient and recipient.why == _FOLLOWED and recipient is self.actions.turns[-1]:
+        if message.is_certain and recipient and recipient.why == _WITHOUT_MODEL and recipient is self.actions.turns[-1]:
             mail.to_turn, recipient.objective = recipient.id, message.text
         elif not refused:
             self._waiting[message.recipient].append(mail)

@@ -16,9 +16,9 @@ _NEW = " (new)"
 
 def verification_of(moments: Sequence[Moment], verdict: Verdict, draft: Draft) -> Verification:
     ran = [(moment, moment.event) for moment in moments if isinstance(moment.event, events.Checked)]
-    handed_in = draft.digest if draft else None
+    final = draft.digest if draft else None
     before = {event.run.command: event.run for _, event in ran if event.purpose.endswith("baseline")}
-    whole = (event for _, event in ran if event.draft == handed_in and event.purpose in ("draft", "candidate"))
+    whole = (event for _, event in ran if event.draft == final and event.purpose in ("draft", "candidate"))
     after = {event.run.command: event.run for event in whole}
 
     def check(moment: Moment, event: events.Checked) -> Check:

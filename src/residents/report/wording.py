@@ -1,4 +1,4 @@
-"""How outcomes, counts and times read in a report."""
+"""The text of verdicts, counts and times, shared by the terminal, the HTML page and Markdown."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -27,12 +27,18 @@ _MEANINGS = {
     Outcome.UNSAFE: "the change weakens or gets round the checks, so their results do not count",
 }
 _MOST_LINES_OF_A_TEST = 6
+
+# The titles of the sections that every view has.
+EXPECTATIONS = "Tests that now expect something else"
 DIFFERENCES = "Calls that come out differently"
-WEIGHTY_SECTIONS = ("Requirements", "Doubts", "Tests that now expect something else", "Audit")  # hardly to be cut short
+UNTESTED = "Changed lines that no test ran"
+OLD_FAILURES = "Already failing, and not part of this task"
+FLAKY = "Flaky, so not counted"
+WEIGHTY_SECTIONS = ("Requirements", "Doubts", EXPECTATIONS, "Audit")  # the terminal shows more items of these
 
 
 def outcome_in_words(outcome: Outcome | None) -> str:
-    """For someone who has never seen a verdict."""
+    """The outcome and what it means, for a reader who does not know Residents."""
     return ": ".join(filter(None, [headline(outcome)[0], outcome and _MEANINGS.get(outcome)]))
 
 
@@ -43,30 +49,29 @@ def verdict_in_words(verdict: Verdict, *, is_applied: bool = False) -> str:
 
 
 def verdict_sections(verdict: Verdict) -> dict[str, Sequence[str]]:
-    """By title, without those that are empty."""
+    """The lists that are printed under the verdict, by title. Empty ones are left out."""
     changed = ("\n    ".join([test.test, *expectation_lines(test)]) for test in verdict.expectations)
-    said = {text for asked in verdict.requirements for text in (asked.text, asked.check)}
+    in_requirements = {text for asked in verdict.requirements for text in (asked.text, asked.check)}
+    evidence = [line for line in verdict.evidence if line not in in_requirements]
     sections = {
-        "Evidence": ()
-        if verdict.outcome is Outcome.ANSWERED
-        else [line for line in verdict.evidence if line not in said],
+        "Evidence": () if verdict.outcome is Outcome.ANSWERED else evidence,
         "Requirements": [f"{asked.about}: {asked}" if asked.about else str(asked) for asked in verdict.requirements],
         "Broken": [failure.headline for failure in verdict.regressions],
         "Still failing": [failure.headline for failure in verdict.failing],
         "Doubts": [doubt for doubt in verdict.doubts if doubt not in verdict.reason],
-        "Tests that now expect something else": list(changed),
+        EXPECTATIONS: list(changed),
         DIFFERENCES: list(map(_difference, verdict.differences)),
-        "Changed lines that no test ran": [f"{file.path}: {line_ranges(file)}" for file in verdict.untested],
+        UNTESTED: [f"{file.path}: {line_ranges(file)}" for file in verdict.untested],
         "Audit": list(map(_finding, (*verdict.findings, *verdict.unmet))),
-        "Failing before too, and not part of this task": verdict.old_failures,
-        "Flaky, so counted neither way": verdict.flaky,
+        OLD_FAILURES: verdict.old_failures,
+        FLAKY: verdict.flaky,
         "Notes": verdict.notes,
     }
     return {title: items for title, items in sections.items() if items}
 
 
 def _difference(row: Difference) -> str:
-    """In rows of their own, since values are often too wide for columns."""
+    """The two values get a line each, since they are often too wide for columns."""
     return f"{row.input}{' ?' * (not row.is_sure)}  in {row.place}\n    before: {row.before}\n    after:  {row.after}"
 
 
@@ -80,7 +85,7 @@ def place_of(finding: Finding) -> str:
 
 
 def expectation_lines(expectation: Expectation) -> list[str]:
-    """As in a diff."""
+    """The lines that the test lost and gained, marked as in a diff."""
     lines: list[str] = []
     for sign, text in (("-", expectation.before), ("+", expectation.after)):
         own = [f"{sign} {line.strip()}" for line in text.split("\n") if line.strip()]
@@ -97,11 +102,11 @@ def line_ranges(untested: UntestedLines) -> str:
 
 
 def unsure_note(differences: Sequence[Difference]) -> str:
-    return "? The old code may never have been meant for this input." * any(not row.is_sure for row in differences)
+    return "" if all(row.is_sure for row in differences) else "? marks an input that the old code may not be meant for."
 
 
 def headline(outcome: Outcome | None) -> tuple[str, str]:
-    """With its tone: good, bad, doubt or plain."""
+    """The outcome's name, and its CSS class: good, bad, doubt or plain."""
     return _HEADLINES[outcome]
 
 
@@ -123,13 +128,13 @@ def before_and_after(episode: Episode) -> list[tuple[str, Check | None, Check | 
 
 
 def last_output(episode: Episode, lines: int = 20) -> str:
-    """Of the command of `exec`."""
+    """The end of what the command of `residents exec` printed."""
     said = [use.output for use in episode.tools if use.actor == COMMAND and use.kind == "command"]
     return "\n".join("".join(said).strip().split("\n")[-lines:])
 
 
-def fate_of(file: ChangedFile) -> str:
-    """What the counts of its lines do not tell."""
+def kind_of_change(file: ChangedFile) -> str:
+    """Whether the file was moved, created or deleted. Empty for an edit that its line counts describe."""
     if file.moved_from:
         return f"moved from {file.moved_from}"
     if file.before is None:

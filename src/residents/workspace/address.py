@@ -16,7 +16,7 @@ from residents.workspace.text import is_unicode
 
 _LONGEST_PART = 255
 _LONGEST_PATH = 1_000
-# A file that exists may have any name. A new one with these characters is a slip, not a wish.
+# A file that exists may have any name. In a new one, these characters are surely a mistake.
 _UNFIT_FOR_NEW = re.compile(r'[\x00-\x1f\x7f\\<>"|?*`]|::|^~|(^|/)\s|\s(/|$)')
 
 

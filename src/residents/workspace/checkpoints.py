@@ -23,7 +23,9 @@ from residents.workspace.secret_files import looks_secret
 from residents.workspace.tree import Tree
 
 FORMAT = 1
-NOT_COVERED = "ignored files (but for such as .env), links, files over 50 MB, empty folders, submodules and .git"
+NOT_COVERED = (
+    "ignored files (except secret files such as .env), links, files over 50 MB, empty folders, submodules and .git"
+)
 LARGEST_FILE = 50_000_000
 _AUTOMATIC_KEPT = 20
 
@@ -35,8 +37,8 @@ class Checkpoint:
     at: float
     commit: str
     files: dict[str, StoredFile | None]  # those that differ from the commit; None was missing
-    left_out: tuple[str, ...]  # files and folders that it knows nothing of, and so never removes
-    run: str = ""  # of `exec`, which made it
+    left_out: tuple[str, ...]  # files and folders that it did not save, and so never removes
+    run: str = ""  # set where `residents exec` made it
     is_open: bool = False  # what that command changed is not in the journal yet
     format: int = FORMAT
 
@@ -83,11 +85,11 @@ class Checkpoints:
         return found[-1]
 
     def changes_since(self, checkpoint: Checkpoint, modes: Mapping[str, int] | None = None) -> tuple[Draft, list[str]]:
-        """With the paths that may have changed and cannot be put back. `modes` are those that the files had then."""
+        """The changes, and the paths that may have changed but cannot be restored. `modes` are the files' old modes."""
         repository, left_out = self._tree.repository, set(checkpoint.left_out)
         if checkpoint.commit and not repository:
             raise SetupError(
-                f"The checkpoint rests on git, and {self._tree.root} is no repository now.", "Restore .git."
+                f"The checkpoint needs git, and {self._tree.root} is no longer a repository.", "Restore .git."
             )
         now = GitChanges.of(self._tree.root, repository)
         paths = _covered(now)
@@ -118,7 +120,7 @@ class Checkpoints:
         self.remove(self.automatic()[:-_AUTOMATIC_KEPT])
 
     def automatic(self) -> list[Checkpoint]:
-        """Those of `exec` that `undo` does without."""
+        """Those that `exec` made, and whose changes are in the journal, so that `undo` does not need them."""
         return [checkpoint for checkpoint in self.all() if checkpoint.run and not checkpoint.is_open]
 
     def remove(self, checkpoints: list[Checkpoint]) -> None:
@@ -138,7 +140,7 @@ class Checkpoints:
         return sum(status.st_size for status in statuses if status)
 
     def _read(self, paths: set[str]) -> tuple[dict[str, File | None], set[str]]:
-        """The files, with None for a missing one; and what is a link, too large or closed to us."""
+        """The files, with None for a missing one; and the paths that are links, too large or unreadable."""
         files: dict[str, File | None] = {}
         for path in paths:
             place = self._tree.root / path
@@ -161,7 +163,7 @@ def _digests(checkpoints: list[Checkpoint]) -> set[str]:
 
 
 def _covered(now: GitChanges) -> set[str]:
-    """An ignored file of secrets cannot be built again, as other ignored files can."""
+    """Ignored files of secrets are included, since unlike other ignored files they cannot be rebuilt."""
     return now.paths | set(filter(looks_secret, now.ignored))
 
 

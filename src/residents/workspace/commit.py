@@ -23,7 +23,7 @@ _BY_HAND = "The change stays applied, and can be committed by hand."
 
 
 def commit(root: Path, draft: Draft, message: str) -> str:
-    """Commit the draft's paths, which must stand applied, and give the short hash."""
+    """Commit the draft's paths, which must be applied already, and give the short hash."""
     repository = check_can_commit(root)
     if not draft:
         raise ConflictError("There is no change to commit.")
@@ -72,7 +72,7 @@ def check_can_commit(root: Path) -> Repository:
 
 
 def _with_other_edits(repository: Repository, draft: Draft, has_head: bool) -> list[str]:
-    """The paths where more than the draft separates the last commit from the disk. A first commit takes files whole."""
+    """The paths that have uncommitted edits besides the draft. In a first commit, files are committed whole."""
     listing = repository.ask("ls-tree", "-r", "-z", "HEAD") if has_head else []
     committed = {path: (fields[:6], fields.split()[2]) for fields, path in (row.split("\t", 1) for row in listing)}
     staged = repository.tracked()

@@ -42,7 +42,7 @@ def check_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def holds(path: Path, file: File | None) -> bool:
-    """The path has just these bytes, whatever its mode. A folder is no file; a link on the way is never expected."""
+    """Whether the path has exactly these bytes, whatever its mode. A folder counts as no file; a link never matches."""
     if not is_direct(path):
         return False
     if file is None:
@@ -55,7 +55,7 @@ def holds(path: Path, file: File | None) -> bool:
 
 
 def stands(path: Path, change: Change) -> bool:
-    """A change that was made has not been put back since, though it may have been edited further."""
+    """Whether an applied change has not been reverted. The file may have been edited further."""
     return holds(path, change.after) or not holds(path, change.before)
 
 

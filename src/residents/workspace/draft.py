@@ -68,7 +68,7 @@ class Draft:
         return Draft({path: change for path, change in self.changes.items() if path in kept})
 
     def since(self, earlier: "Draft") -> "Draft":
-        """This draft's state of each path that `earlier` has otherwise. `Change(None, None)` is one taken back."""
+        """This draft's state of each path that differs in `earlier`. `Change(None, None)` marks a reverted one."""
         paths = (
             path for path in {*self.changes, *earlier.changes} if self.changes.get(path) != earlier.changes.get(path)
         )

@@ -1,4 +1,4 @@
-"""The git program, aimed at one folder whatever the caller's environment says."""
+"""Runs git in a given folder, without the environment variables that could point it at another repository."""
 
 import os
 import subprocess

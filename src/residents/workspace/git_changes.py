@@ -1,4 +1,4 @@
-"""Where a tree departs from a commit, found without reading the files that git knows to be unchanged."""
+"""Where a tree differs from a commit, found without reading the files that git knows to be unchanged."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -21,7 +21,7 @@ _FILE_MODES = {"100644": 0o644, "100755": 0o755}
 
 @dataclass(frozen=True)
 class GitChanges:
-    commit: str  # empty where there is none: then every file departs
+    commit: str  # empty where there is none: then every file counts as changed
     paths: set[str]  # may differ from it
     ignored: set[str]  # the top-most files and folders that are no part of the project
 
@@ -75,14 +75,14 @@ def _blobs(batch: bytes) -> Iterator[bytes]:
     while at < len(batch):
         start = batch.index(b"\n", at) + 1
         if not (size := batch[at : start - 1].rpartition(b" ")[2]).isdigit():
-            raise SetupError("git has lost a file that the checkpoint rests on.", "`git fsck` says which.")
+            raise SetupError("A git object that the checkpoint needs is missing.", "Run `git fsck` to find it.")
         yield batch[start : start + int(size)]
         at = start + int(size) + 1
 
 
 def _require(repository: Repository, commit: str) -> None:
     if not repository.commit_of(commit):
-        raise SetupError(f"The checkpoint rests on commit {commit[:12]}, which git no longer has.", "Fetch it again.")
+        raise SetupError(f"The checkpoint needs commit {commit[:12]}, which git no longer has.", "Fetch it again.")
 
 
 def _junk_in(path: str) -> str:
@@ -90,7 +90,7 @@ def _junk_in(path: str) -> str:
 
 
 def _hidden_from_status(repository: Repository) -> set[str]:
-    """Git passes over files that it is told are unchanged, and compares others only after converting them."""
+    """Paths whose changes `git status` misses: those assumed unchanged, and those that it converts before comparing."""
     converts_all = repository.ask("config", "-z", "--get", "core.autocrlf") not in ([], ["false"])
     converted = repository.ask("ls-files", "-z", "--stage", "--", ".", *([] if converts_all else [_NOT_CONVERTED]))
     differing = (entry.split("\t", 1) for entry in converted)

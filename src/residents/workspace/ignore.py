@@ -1,4 +1,4 @@
-"""Which paths are no part of the project."""
+"""Which paths are not part of the project."""
 
 import os
 import re
@@ -52,7 +52,7 @@ class IgnoreRules:
         found.update(filter(is_junk, untracked))
         if self._repository and untracked:
             bare = {path.rstrip("/"): path for path in untracked}
-            # Git tells a folder by looking, so one that is yet to be made is judged by the file inside it.
+            # Git cannot tell that a missing path is a folder, so a new folder is judged by the file inside it.
             asked = [name for name, path in bare.items() if name == path or (self._root / name).is_dir()]
             return found | {bare[name] for name in self._repository.ignored(asked)}
         return found.union(filter(self._is_gitignored, untracked))
@@ -62,7 +62,7 @@ class IgnoreRules:
         return nested or self._is_submodule(folder)
 
     def is_foreign(self, folder: str, names: Container[str]) -> bool:
-        """By the names in it: another repository, an environment or a cache."""
+        """Whether the names in a folder show it to be another repository, a virtual environment or a cache."""
         is_marked = folder not in self._tracked and any(map(names.__contains__, (".git", *_JUNK_MARKS)))
         return is_marked or self._is_submodule(folder)
 
@@ -74,7 +74,7 @@ class IgnoreRules:
         return self._repository.submodules() if self._repository else set()
 
     def _is_gitignored(self, path: str) -> bool:
-        """Without git: the nearest `.gitignore` that speaks of the path decides."""
+        """Without git: the nearest `.gitignore` that matches the path decides."""
         for folder, rules in self._gitignores_of(_parent(path)):
             if (verdict := rules.check_file(path.removeprefix(folder)).include) is not None:
                 return verdict
@@ -113,7 +113,7 @@ def _rules_in(path: str) -> "GitIgnoreSpec | None":
 
 
 def _spec_of(lines: Iterable[str]) -> "GitIgnoreSpec":
-    """Git passes over a malformed pattern, where pathspec raises."""
+    """Git skips a malformed pattern, where pathspec raises."""
     from pathspec import GitIgnoreSpec  # slow to import, and seldom needed under git
 
     valid: list[str] = []

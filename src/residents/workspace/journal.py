@@ -1,4 +1,4 @@
-"""The one writer of the user's tree."""
+"""The only code that writes the user's files. Every write can be undone, and is recovered after a crash."""
 
 import secrets
 import signal
@@ -22,7 +22,7 @@ from residents.workspace.writing import sync_folders
 
 MAX_HISTORY = 100
 _LOCK_WAIT_SECONDS = 2.0
-_PATIENT_SECONDS = 60.0
+_ADOPT_WAIT_SECONDS = 60.0
 
 
 class Journal:
@@ -30,7 +30,7 @@ class Journal:
         self._root = root.resolve()
         self._folder = folder
         self._objects = ObjectStore(folder / "objects")
-        self._finished: WriteIntent | None = None  # for a killed process
+        self._finished: WriteIntent | None = None  # a killed process's write that `_recover` has just completed
 
     def recover(self) -> list[str]:
         """Finish or take back what a killed process left, and say what was done."""
@@ -47,10 +47,10 @@ class Journal:
     def adopt(self, change: Draft, run: str, folders: dict[str, int]) -> None:
         """Record another program's change, so that it can be undone. `folders` are as in `JournalEntry`."""
         if change:
-            with self._as_only_writer(_PATIENT_SECONDS), _explained():
+            with self._as_only_writer(_ADOPT_WAIT_SECONDS), _explained():
                 intent = WriteIntent("apply", JournalEntry(run, change.store(self._objects), folders), {}, "")
                 sync_folders([self._objects.folder])
-                _advanced(self._history(), intent).save(self._folder / HISTORY)
+                _history_after(self._history(), intent).save(self._folder / HISTORY)
                 self._collect_garbage()
 
     def undo(self) -> JournalEntry:
@@ -58,7 +58,7 @@ class Journal:
             if entry := self._was_just_finished("undo"):
                 return entry
             if not (done := self._history().done):
-                raise ConflictError("There is nothing to undo.", "No run stands applied in this folder.")
+                raise ConflictError("There is nothing to undo.", "No run is currently applied in this folder.")
             return self._reverse("undo", done[-1])
 
     def redo(self) -> JournalEntry:
@@ -70,9 +70,9 @@ class Journal:
             return self._reverse("redo", undone[-1])
 
     def applied(self, run: str) -> list[str]:
-        """The paths that this run changed, but for those undone since, here or by hand."""
+        """The paths that this run changed, except those undone since, by `undo` or by hand."""
         drafts = [Draft.load(entry.changes, self._objects) for entry in self._history().done if entry.run == run]
-        return sorted({path for draft in drafts for path in self._standing(draft).paths})
+        return sorted({path for draft in drafts for path in self._still_applied(draft).paths})
 
     @property
     def last(self) -> JournalEntry | None:
@@ -93,7 +93,7 @@ class Journal:
 
     @contextmanager
     def lend(self, draft: Draft) -> Generator[None]:
-        """Show the draft in the tree itself for a while."""
+        """Write the draft to the tree, so that checks can run in place, and revert it when the block ends."""
         with self._as_only_writer():
             try:
                 if draft:
@@ -103,17 +103,17 @@ class Journal:
                 self._take_back()
 
     def _was_just_finished(self, action: Action) -> JournalEntry | None:
-        """Who types a command again because it was killed means that same one, and not one more."""
+        """A user who repeats a killed `undo` or `redo` wants that one finished, not a second one as well."""
         finished, self._finished = self._finished, None
         return finished.entry if finished and finished.action == action else None
 
     def _reverse(self, action: Action, entry: JournalEntry) -> JournalEntry:
-        draft = self._standing(Draft.load(entry.changes, self._objects))
+        draft = self._still_applied(Draft.load(entry.changes, self._objects))
         self._write(action, entry.run, draft.reversed(), entry.folders)
         return entry
 
-    def _standing(self, draft: Draft) -> Draft:
-        """Without the files that were put back by hand."""
+    def _still_applied(self, draft: Draft) -> Draft:
+        """The draft without the files that the user has reverted by hand."""
         return draft.only(path for path, change in draft.changes.items() if stands(self._root / path, change))
 
     def _write(self, action: Action, run: str, draft: Draft, folders: dict[str, int]) -> None:
@@ -122,7 +122,7 @@ class Journal:
             try:
                 entry = JournalEntry(run, draft.store(self._objects), self._folders_around(draft))
                 intent = WriteIntent(action, entry, folders, secrets.token_hex(4))
-                _advanced(self._history(), intent).save(self._folder / STAGING)
+                _history_after(self._history(), intent).save(self._folder / STAGING)
                 sync_folders([self._objects.folder, self._folder])
                 transaction = Transaction(self._root, self._folder, intent, draft)
                 transaction.stage()
@@ -137,7 +137,7 @@ class Journal:
     def _checked(self, draft: Draft, action: Action) -> Draft:
         """The draft, with the modes that are on disk now, if the tree is as it expects."""
         if foreign := [path for path in draft.paths if {"", ".", "..", ".git"} & set(path.lower().split("/"))]:
-            raise ConflictError(f"{listed(foreign)} is no path inside the project.", "Nothing was written.")
+            raise ConflictError(f"{listed(foreign)} is not a path inside the project.", "Nothing was written.")
         changed = [
             path
             for path in draft.paths
@@ -145,7 +145,9 @@ class Journal:
         ]
         if changed:
             since = "read" if action in ("apply", "loan") else "wrote"
-            remedy = "Run again on the files as they are now." if since == "read" else "Take those edits out first."
+            remedy = (
+                "Run again on the files as they are now." if since == "read" else "Revert those edits, then try again."
+            )
             raise ConflictError(f"Nothing was written: {listed(changed)} changed since Residents {since} it.", remedy)
         changes = [(path, draft.changes[path]) for path in draft.paths]
         return Draft({path: self._with_present_mode(path, c) for path, c in changes if c.before != c.after})
@@ -166,7 +168,7 @@ class Journal:
             notes = transaction.take_back() if transaction else []
             self._collect_garbage()
         if notes:
-            raise ConflictError(" ".join(notes), "Take out by hand what you do not want.")
+            raise ConflictError(" ".join(notes), "Check those files, and remove by hand what you do not want.")
 
     def _recover(self) -> list[str]:
         if not (transaction := self._open_transaction()):
@@ -221,7 +223,7 @@ class Journal:
         return FileLock(self._folder / "lock", timeout=wait, thread_local=False)
 
 
-def _advanced(history: JournalRecord, intent: WriteIntent) -> JournalRecord:
+def _history_after(history: JournalRecord, intent: WriteIntent) -> JournalRecord:
     done, undone = history.done, history.undone
     match intent.action:
         case "apply":
@@ -246,7 +248,7 @@ def _explained() -> Generator[None]:
 
 @contextmanager
 def _uninterrupted() -> Generator[None]:
-    """Holds Ctrl-C back until the tree is whole."""
+    """Delays Ctrl-C until the block ends, so that the tree is not left half written."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -116,7 +116,7 @@ def _lines(source: str) -> list[str]:
 
 
 def _origins(old: list[Cell], new: list[Cell]) -> dict[int, int]:
-    """For each new cell that has one, the old cell that it was: unchanged, moved, or the likest in the same place."""
+    """For each new cell that has one, the old cell that it was: unchanged, moved, or the most similar one there."""
     blocks = [(range(d.start, d.end), range(d.new_start, d.new_end)) for d in differences(old, new)]
     gone, come = {i for olds, _ in blocks for i in olds}, {j for _, news in blocks for j in news}
     origins = dict(zip(sorted(set(range(len(new))) - come), sorted(set(range(len(old))) - gone), strict=True))

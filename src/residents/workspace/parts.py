@@ -37,7 +37,7 @@ def joined(parts: Sequence[Part], whole: Draft) -> Draft:
 
 
 def _has_hunks(path: str, change: Change) -> bool:
-    """Half of a notebook's or a wide encoding's lines would not be a file."""
+    """Notebooks and UTF-16 or UTF-32 files are not split, since applying only some hunks could corrupt them."""
     old, new = change.before, change.after
     if not old or not new or change.moved_from or old.mode != new.mode:
         return False

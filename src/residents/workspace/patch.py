@@ -25,7 +25,7 @@ def unified_diff(draft: Draft, prefix: str = "") -> bytes:
         source, target = prefix + old_path, prefix + new_path
         a, b = _quoted(f"a/{source}"), _quoted(f"b/{target}")
         old, new = (file.data if file else b"" for file in (before, after))
-        section = _facts(_quoted(source), before, _quoted(target), after)
+        section = _extended_headers(_quoted(source), before, _quoted(target), after)
         if old != new and b"\0" in old + new:
             section += f"index {_object_id(before)}..{_object_id(after)}\nGIT binary patch\n"
             section += _literal(new) + _literal(old)
@@ -43,7 +43,7 @@ def readable_diff(draft: Draft, context: int = _CONTEXT) -> str:
         body = _text_diff(before and a, text_of(source, before), after and b, text_of(target, after), context)
         if not body and (before.data if before else b"") != (after.data if after else b""):
             body = "Bytes differ that cannot be shown as text.\n"
-        sections.append(f"diff --git {a} {b}\n{_facts(source, before, target, after)}{body}")
+        sections.append(f"diff --git {a} {b}\n{_extended_headers(source, before, target, after)}{body}")
     return "".join(sections)
 
 
@@ -65,7 +65,7 @@ def _pairs(draft: Draft) -> Iterator[tuple[str, File | None, str, File | None]]:
             yield source, changes[source].before, path, changes[path].after
 
 
-def _facts(source: str, before: File | None, target: str, after: File | None) -> str:
+def _extended_headers(source: str, before: File | None, target: str, after: File | None) -> str:
     old, new = before and git_mode(before), after and git_mode(after)
     if not old or not new:
         return f"new file mode {new}\n" if new else f"deleted file mode {old}\n"

@@ -16,7 +16,7 @@ _LINK = re.compile(rb"^(?:new file mode|new mode|index \S+) 1[26]0000$", re.MULT
 def patched(originals: Mapping[str, File], patch: bytes, prefix: str) -> Draft:
     """The paths in the patch begin with `prefix`, and those of the files do not."""
     if _LINK.search(patch):
-        raise SetupError("The patch makes a link or a submodule.")
+        raise SetupError("The patch creates a link or a submodule, which Residents cannot check.")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
         for path, file in originals.items():

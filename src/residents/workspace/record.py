@@ -19,7 +19,7 @@ Action = Literal["apply", "undo", "redo", "loan"]
 
 @dataclass(frozen=True)
 class JournalEntry:
-    """A change as it was made. `folders` are those around it that stood before, with their modes."""
+    """A change as it was made. `folders` are its parent folders that existed before, with their modes."""
 
     run: str
     changes: tuple[StoredChange, ...]
@@ -32,7 +32,7 @@ class JournalEntry:
 
 @dataclass(frozen=True)
 class WriteIntent:
-    """`folders` are to stand afterwards, even if empty. `token` names the temporary files."""
+    """`folders` must exist afterwards, even if empty. `token` names the temporary files."""
 
     action: Action
     entry: JournalEntry
@@ -42,7 +42,7 @@ class WriteIntent:
 
 @dataclass(frozen=True)
 class JournalRecord:
-    """An intent, with the history as it will be afterwards. So a rename, which needs no space, ends a transaction."""
+    """A planned write, and the history as it will be afterwards. Renaming this file commits it, even on a full disk."""
 
     done: tuple[JournalEntry, ...] = ()
     undone: tuple[JournalEntry, ...] = ()
@@ -58,7 +58,7 @@ class JournalRecord:
         except FileNotFoundError:
             return JournalRecord()
         except (OSError, ValueError, LookupError, TypeError) as error:
-            remedy = "Restore it from a backup, or delete it to go on without what it recorded."
+            remedy = "Restore it from a backup, or delete it to continue without what it recorded."
             raise SetupError(f"The journal {path} is damaged or cannot be read.", remedy) from error
 
     def save(self, path: Path) -> None:

@@ -77,7 +77,7 @@ class Transaction:
         return True
 
     def take_back(self) -> list[str]:
-        """Safe at any point, and safe to repeat. Gives a sentence for each file that a hand edit kept as it is."""
+        """Safe at any point, and safe to repeat. Returns a note for each hand-edited file that it cannot revert."""
         notes: list[str] = []
         if open_phase(self._folder) in (WRITING, REVERTING):
             self._enter(REVERTING)
@@ -114,7 +114,7 @@ class Transaction:
         return unchanged
 
     def _left_alone(self, path: str) -> str:
-        note = f"{path} was edited while it held a change by Residents, so it is left with both."
+        note = f"{path} was edited while it held a change by Residents, so it now has both changes."
         if not (before := self._changes[path].before):
             return f"{note} It did not exist before."
         saved = self._folder / "rescued" / self.intent.token / path
@@ -128,7 +128,7 @@ class Transaction:
     def _expect(self, path: str) -> None:
         if not holds(self._root / path, self._changes[path].before):
             raise ConflictError(
-                f"{path} was edited just as it was to be written, so nothing was changed.", "Run again."
+                f"{path} was edited just before Residents wrote it, so nothing was changed.", "Run again."
             )
 
     def _needed_folders(self) -> set[str]:

@@ -170,7 +170,7 @@ class Tree:
 
 
 def _secret_among(paths: list[str]) -> set[str]:
-    """A secret's name tells, or a hidden folder above it. Large trees repeat most names, so each is judged once."""
+    """A faster `filter(looks_secret, paths)`: large trees repeat most file names, so each name is tested once."""
     names = tuple(filter(looks_secret, {path.rpartition("/")[2] for path in paths}))
     doubtful = [path for path in paths if path[0] == "." or "/." in path or path.endswith(names)]
     return set(filter(looks_secret, doubtful))
@@ -184,7 +184,7 @@ def _checked_root(given: Path) -> Path:
     if not os.access(root, os.R_OK | os.X_OK):
         raise SetupError(f"{given} cannot be read.", "Check its permissions.")
     if Path.home().resolve().is_relative_to(root):
-        raise SetupError(f"{root} is a home folder or holds one, so it is not one project.", remedy)
+        raise SetupError(f"{root} is your home folder or contains it, so it is not a single project.", remedy)
     if ".git" in root.parts:
         raise SetupError(f"{root} is inside .git.", remedy)
     return root

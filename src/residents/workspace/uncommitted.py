@@ -17,12 +17,12 @@ from residents.workspace.tree import Tree
 _LFS_POINTER = b"version https://git-lfs"
 _DEEPEN = "This clone is shallow. Run `git fetch --unshallow`, or check out with `fetch-depth: 0` in a workflow."
 _MOST_PAIRS_COMPARED = 100_000
-_LEAST_SHARE_OF_A_MOVE = 0.5  # of its lines, as git has it
+_LEAST_SHARE_OF_A_MOVE = 0.5  # of its lines; git's default too
 
 
 @dataclass(frozen=True)
 class GivenChange:
-    base: str  # for a person
+    base: str  # described for the user
     draft: Draft
     unseen: tuple[str, ...]  # changed too, and in no draft: links, submodules, and very large or secret-looking files
 
@@ -49,7 +49,7 @@ def _start(tree: Tree, checkpoints: Checkpoints, base: str) -> tuple[Checkpoint,
     unknown = f"{base!r} is neither a commit nor a checkpoint here"
     if not repository:
         remedy = "Run `residents checkpoint create NAME` before the edits, and give that name as the base."
-        raise SetupError(f"{unknown}: {tree.root} is in no git repository.", remedy)
+        raise SetupError(f"{unknown}: {tree.root} is not in a git repository.", remedy)
     if commit:
         shared = _merge_base(repository, commit, base)
         commit, label = shared, base if shared == commit else f"{shared[:12]} (where this branch left {base})"
@@ -62,7 +62,7 @@ def _start(tree: Tree, checkpoints: Checkpoints, base: str) -> tuple[Checkpoint,
 
 
 def _merge_base(repository: Repository, commit: str, name: str) -> str:
-    """During a merge, with the commit that it will make."""
+    """During a merge, both HEAD and MERGE_HEAD count, as they will for the merge commit."""
     heads = [head for head in map(repository.commit_of, ("HEAD", "MERGE_HEAD")) if head]
     if shared := repository.output("merge-base", commit, *heads).decode().strip() if heads else commit:
         return shared
@@ -81,7 +81,7 @@ def _is_shallow(repository: Repository) -> bool:
 
 
 def _as_git_sees_it(repository: Repository, commit: str, draft: Draft, unseen: list[str]) -> tuple[Draft, list[str]]:
-    """What a checkout makes of a file is no edit: its line endings, its filters, or leaving it out."""
+    """Drops the differences that checking out causes: line endings, filters and sparse checkouts."""
     head = repository.commit_of("HEAD")
     status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=untracked")
     submodules = repository.submodules()
@@ -114,7 +114,7 @@ def _is_too_large(change: Change) -> bool:
 
 
 def _with_edited_moves(draft: Draft) -> Draft:
-    """A file that went and one that came are a move if they share most of their lines."""
+    """A deleted file and a new one are a move if they share most of their lines."""
     changes = {
         path: change if change.moved_from in draft.changes else replace(change, moved_from="")
         for path, change in draft.changes.items()

@@ -137,7 +137,7 @@ def test_a_repository_gives_its_usual_size_with_every_shard(hub, events):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({}, "did not give o/r"),
+        ({}, "did not serve o/r"),
         ({"README.md": b"x"}, "holds no .gguf"),
         ({"a.gguf": b"a", "b.gguf": b"b"}, "Name one: local:o/r/a.gguf"),
         (tiny_model() | {"config.json": b'{"model_type": "qwen3"}'}, "the only kinds converted here"),

@@ -1,4 +1,8 @@
-"""Other makes of the harness: the ablations of HERMES and of Cho, and the ladder of AI Harness Engineering."""
+"""Variants of the harness for `residents bench --variant`, most of which switch one mechanism off.
+
+They follow the ablations of HERMES and of Cho, and the levels H0 to H3 of AI Harness Engineering. Start at `VARIANTS`
+below; `no_planning.py` is a short example.
+"""
 
 from residents.app.run.variant import FULL, Variant
 from residents.bench.variants.central_editor import CentralEditor

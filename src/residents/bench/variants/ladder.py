@@ -1,4 +1,4 @@
-"""The lower rungs of the harness ladder. Each has one editor, and asks it once a round. H3 is the whole harness."""
+"""The harness levels H0 to H2. Each has one editor, and asks it once a round. H3 is the whole harness."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -79,7 +79,7 @@ class H0(NoExecution, H1):
 
 
 class MinimalWrapper(H0):
-    """Cho's: the prompt of H0, in tags."""
+    """Cho's minimal wrapper: the prompt of H0, in tags."""
 
     def prompt(self, briefings: Sequence[Briefing], context: RunContext, room: int, done: Sequence[Round]) -> str:
         task = f"<task>\n{clip(briefings[0].task.wording, room // 4)}\n</task>\n<output>\nThe changed code.\n</output>"

@@ -21,7 +21,7 @@ class NoActivation(Variant):
             return Plan(_everyone(planner, settings, draft, None))
 
         async def diagnose(latest: Round) -> Diagnosis:
-            """It still guides those whom it blames, but it sends nobody home."""
+            """The diagnosis still guides the files that it blames, but every other file stays active too."""
             diagnosis = await stages.diagnose(latest)
             guided = {assignment.address for assignment in diagnosis.implicated}
             everyone = _everyone(planner, settings, latest.draft.reverted(diagnosis.reverted), latest)

@@ -16,7 +16,7 @@ class NoDiagnosis(Variant):
 
         async def go_again(latest: Round) -> Diagnosis:
             verdict, draft = latest.verdict, latest.draft
-            # Those whom mail woke, and who edited, are residents of the round too.
+            # Files that were edited because of a message take part again too.
             edited = [Assignment(path, planner.context.task.text) for path in draft.paths if draft.changes[path].after]
             for assignment in [*latest.plan.assignments, *edited]:
                 first.setdefault(assignment.address, assignment)

@@ -17,7 +17,7 @@ class NoExecution(Variant):
     sees_checks = False
 
     def context(self, context: RunContext) -> RunContext:
-        """Stages that were never given the checks or a sandbox have no result to let slip, not even the baseline's."""
+        """Removes the checks, the sandbox and the baseline, so that no stage can leak a result to a model."""
         task = _unguided(context.task, context.tree)
         return replace(context, task=task, sandbox=None, checks=(), shell="", baseline=Baseline())
 

@@ -88,7 +88,7 @@ def _piece(record: Any) -> Piece:
     message = dig(choice, "message" if is_whole else "delta")
     reason = text_at(choice, "finish_reason")
     if reason in _FAILED:
-        raise Fault(f"the server gave up on the reply ({text_at(choice, 'error', 'message') or reason})")
+        raise Fault(f"the server aborted the reply ({text_at(choice, 'error', 'message') or reason})")
     return Piece(
         text_at(message, "content") or "".join(text_at(part, "text") for part in list_at(message, "content")),
         text_at(message, "reasoning_content") or text_at(message, "reasoning"),

@@ -97,7 +97,7 @@ class Hosted:
             "max_tokens": max(request.max_tokens, _FEWEST_TOKENS),
             "temperature": request.temperature,
             "extra_headers": attribution(request),
-            # Writing to a cache costs extra, and most residents are asked once. They share only their opening.
+            # Cache writes cost extra and most residents are asked once, so only their shared opening is cached.
             "cache": {"messages": False} if request.shared_lines and len(request.conversation) == 1 else True,
             **({"thinking": effort} if (effort := self._choice.sampling.effort) else {}),
             **self._own_settings,

@@ -1,4 +1,4 @@
-"""Ollama's own API. Its Chat Completions one cannot set the window, and cuts long prompts without a word."""
+"""Ollama's own API. Its Chat Completions API cannot set the window, and silently truncates long prompts."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def describe(choice: ModelChoice, shown: Any) -> ModelInfo:
     trained = count_at(shown, "model_info", f"{text_at(shown, 'model_info', 'general.architecture')}.context_length")
     own = re.search(r"^num_ctx\s+(\d+)", text_at(shown, "parameters"), re.MULTILINE)
     wanted = choice.context_window or (int(own[1]) if own else 0) or _USUAL_WINDOW
-    # Only templates that treat the last message apart leave it open for the model to go on.
+    # A prefill works only if the template treats the last message specially, and so leaves it unclosed.
     leaves_open = bool(re.search(r"\$last|\.Response", text_at(shown, "template")))
     thinks = "thinking" in list_at(shown, "capabilities")
     return ModelInfo(

@@ -81,7 +81,7 @@ async def _ollama(client: httpx2.AsyncClient, root: str, choice: ModelChoice) ->
         async with asyncio.timeout(_SHOW_SECONDS), aclosing(records):
             return Ollama(client, root, describe(choice, await anext(records, None)), choice.sampling.effort)
     except TimeoutError as error:
-        raise Fault("it fell silent", kind=Kind.SILENT) from error
+        raise Fault("it timed out", kind=Kind.SILENT) from error
 
 
 def _entry(listing: Any, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""HTTP and JSON as model servers speak them, which is not always as their documents say."""
+"""HTTP and JSON helpers for model servers. They are lenient, since servers often depart from their documentation."""
 
 import ipaddress
 import json
@@ -96,7 +96,7 @@ def transport_fault(error: BaseException) -> Fault:
         causes.append(cause)
     said = next((str(cause) for cause in causes if str(cause)), "the connection was lost")
     if any(isinstance(cause, httpx2.TimeoutException) for cause in causes):
-        return Fault("it fell silent", kind=Kind.SILENT)
+        return Fault("it timed out", kind=Kind.SILENT)
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         return Fault(said, kind=Kind.CERTIFICATE)
     if any(isinstance(cause, httpx2.InvalidURL) for cause in causes):
@@ -148,13 +148,13 @@ async def _records(response: httpx2.Response) -> AsyncGenerator[Any]:
         if not document and (record := _parsed(data)) is not None:
             yield record
         elif line.startswith(b"data:") and data:
-            raise Fault("the reply holds a broken record")
+            raise Fault("the reply holds invalid JSON")
         elif data:
             document += line
             _require_bounded(document)
     if document:
         if (record := _parsed(document)) is None:
-            raise Fault("the reply is not JSON, or broke off")
+            raise Fault("the reply is not JSON, or is incomplete")
         yield record
 
 

@@ -77,7 +77,7 @@ def usable_cores() -> int:
 
 
 def free_cores() -> int:
-    """Those that other programs have kept busy, both just now and over the last minute, are left to them."""
+    """The usable cores, less those that other programs have kept busy both just now and over the last minute."""
     usable, total = usable_cores(), os.cpu_count() or 1
     now = psutil.cpu_times_percent(_SAMPLE_SECONDS)
     busy = min((now.user + now.system) / 100 * total, psutil.getloadavg()[0])
@@ -128,8 +128,8 @@ def _settings(llama: Any, path: Path, window: int, key: str) -> Any:
     settings.n_parallel = 1
     settings.n_batch = settings.n_ubatch = _GPU_BATCH_TOKENS if has_gpu else _CPU_BATCH_TOKENS
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = free_cores()
-    # Text that the reply copies from the prompt is guessed, and checked in one batch. A guessed token comes without
-    # its alternatives, so the match is long enough to be rare in code that is only being weighed.
+    # N-gram speculative decoding speeds up text that the reply copies from the prompt. Speculated tokens have no
+    # log-probabilities, so the match is long enough to be rare in the replies that need those.
     settings.speculative.types = [llama.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     settings.speculative.ngram_simple.size_n, settings.speculative.ngram_simple.size_m = _MATCHED, _GUESSED
     settings.cache_prompt = True

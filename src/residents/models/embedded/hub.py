@@ -66,7 +66,7 @@ def _explained(repo: str) -> Generator[None]:
     try:
         yield
     except errors.HfHubHTTPError as error:
-        cause = f"The model hub did not give {repo} (HTTP {error.response.status_code})."
+        cause = f"Hugging Face did not serve {repo} (HTTP {error.response.status_code})."
         raise SetupError(cause, f"Check the name; a gated model needs HF_TOKEN. {_OTHER_WAYS}") from error
     except errors.HFValidationError as error:
         raise SetupError(f"{repo} is not the name of a model on the hub.", "Write it as OWNER/REPO.") from error

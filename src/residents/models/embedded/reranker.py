@@ -1,6 +1,6 @@
 """A small cross-encoder that says how well a passage answers a question.
 
-It is computed here because llama.cpp gives both texts one segment type, and the usual runtimes weigh more than it does.
+It uses numpy, since llama.cpp gives both texts one segment type, and other runtimes are larger than the model.
 """
 
 import re
@@ -98,5 +98,5 @@ def _folder(notify: Listener) -> Path:
     if folder and all((folder / name).is_file() for name in _FILES):
         return folder
     sizes = {name: hub.size_of(MODEL, name) for name in _FILES}
-    notify(Noted(f"Downloading {MODEL} ({hub.megabytes(sum(sizes.values()))}), once. It ranks passages."))
+    notify(Noted(f"Downloading {MODEL} ({hub.megabytes(sum(sizes.values()))}), once. It ranks search results."))
     return [hub.download(MODEL, name, size, notify) for name, size in sizes.items()][-1].parent

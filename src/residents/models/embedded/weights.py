@@ -23,7 +23,7 @@ EARLIER_DEFAULTS = (
     "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 )
-CONVERSION = 1  # raise it only when older files no longer serve, since their downloads may be gone
+CONVERSION = 1  # raise only if older converted files stop working: users may have to download again
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _SHARD = re.compile(r"-\d{5}-of-(\d{5})(?=\.\w+$)")
 
@@ -105,12 +105,12 @@ def _download(name: str, notify: Listener) -> Path:
     sizes = {file: hub.size_of(repo, file) for file in wanted}
     notify(Noted(f"Downloading {name} ({hub.megabytes(sum(sizes.values()))}). It is kept, so this happens once."))
     paths: list[Path] = []
-    for each, size in sizes.items():
+    for filename, size in sizes.items():
         if not gguf and len(paths) == len(_DESCRIPTIONS):
             from residents.models.embedded.convert import require_convertible
 
             require_convertible(paths[0].parent)
-        paths.append(hub.download(repo, each, size, notify))
+        paths.append(hub.download(repo, filename, size, notify))
     return paths[0] if gguf else paths[0].parent
 
 
@@ -118,7 +118,7 @@ def _convert(folder: Path, target: Path, notify: Listener) -> Path:
     if not target.exists():
         from residents.models.embedded.convert import convert
 
-        notify(Working("Converting the model to GGUF, once"))
+        notify(Working("Converting the model to GGUF (first use only)"))
         hub.require_space(_cache(), sum(p.stat().st_size for p in folder.glob("*.safetensors")), "XDG_CACHE_HOME")
         _cache().mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):

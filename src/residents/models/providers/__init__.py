@@ -1,4 +1,7 @@
-"""Hosted providers. Each is one module here, named as its prefix, that holds a `PROVIDER`."""
+"""The hosted providers. Each is one module here, named after its prefix in `--model`, that defines a `PROVIDER`.
+
+`anthropic.py` is the shortest example, and `backends/hosted.py` makes the calls.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ PATIENCE_SECONDS = 600
 class Access:
     name: str
     url: str
-    key: str  # these two may be empty
+    key: str  # `url` and `key` may be empty
     client: "httpx2.AsyncClient"
     is_elsewhere: bool  # the user gave another address than the provider's own
 
@@ -35,7 +38,7 @@ class Provider:
     usual_names: str = ""  # a pattern, for a hint where the prefix is missing
     settings: Callable[[Access], dict[str, Any]] = lambda _: {}  # for every request
     window: int = 128_000  # for a model whose profile does not say
-    prices: str = ""  # its name in genai-prices, if that is another
+    prices: str = ""  # its name in genai-prices, if different
     url_variable: str = ""  # where each customer has their own address
     sign_in: str = ""  # where there is no key: how to get credentials
 

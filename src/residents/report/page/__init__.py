@@ -1,1 +1,1 @@
-"""The episode as one HTML page. Start at `render.py`."""
+"""Shows an episode as one self-contained HTML page. Start at `page` in `render.py`, which fills in `page.html`."""

@@ -38,7 +38,7 @@ class RoundLayout:
 
     @property
     def edges(self) -> list[tuple[int, int, str]]:
-        """From one turn to another, by their ids. A message hides a plan's edge."""
+        """Pairs of turn ids, with the kind of edge. Where there is both a message and a plan, the message is drawn."""
         nodes = [node for wave in self.waves for node in wave]
         pairs = {(node.turn.planned_by, node.turn.id): "plan" for node in nodes}
         pairs |= {(mail.from_turn, node.turn.id): "mail" for node in nodes for mail in node.inbox}
@@ -51,7 +51,7 @@ class Bar:
     kind: str
     start: float
     end: float
-    busy: float | None = None  # where it was not at work all that time
+    busy: float | None = None  # the seconds of actual work, if less than the time from start to end
 
     @property
     def seconds(self) -> float:

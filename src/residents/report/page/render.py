@@ -36,13 +36,13 @@ def page(episode: Episode) -> str:
         clip=clip,
         counted=counted,
         first_line=first_line,
-        stretches=_stretches,
+        stretches=_runs_of_lines,
     )
     return filled.encode(errors="backslashreplace").decode()
 
 
-def _stretches(diff: str, with_names: bool = False) -> list[tuple[str, str]]:
-    """Lines of one kind, joined: a long diff then makes few elements."""
+def _runs_of_lines(diff: str, with_names: bool = False) -> list[tuple[str, str]]:
+    """Joins neighbouring lines of the same kind, so that a long diff needs few HTML elements."""
     lines: list[tuple[str, str]] = []
     is_head = True
     for line in diff.removesuffix("\n").split("\n"):
