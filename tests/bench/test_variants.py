@@ -140,6 +140,10 @@ def placed(text, *, cut_off=False):
     return {path: "".join(edit.text for edit in readings[0].edits).strip() for path, readings in found.items()}
 
 
+def test_a_patch_goes_to_the_file_that_it_names():
+    assert placed("```diff\n--- /dev/null\n+++ b/tax.py\n@@ -0,0 +1 @@\n+RATE = 2\n```\n") == {"tax.py": "RATE = 2"}
+
+
 @pytest.mark.parametrize(
     "reply",
     [
