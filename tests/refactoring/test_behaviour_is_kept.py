@@ -173,9 +173,9 @@ def test_what_may_change_is_asked(project, files, operation, path, question):
             "move A.make to a.js",
             "subclass",
         ),
-        ({"a.ts": OP.replace("pub", "export")}, "delete Op.Unused", "count on it"),
-        ({"a.c": OP.replace("pub ", "").replace("}", "};")}, "delete Unused", "count on it"),
-        (CARGO | {"src/lib.rs": OP + "fn f(op: Op) -> i32 {\n    op as i32\n}\n"}, "delete Op.Unused", "count on it"),
+        ({"a.ts": OP.replace("pub", "export")}, "delete Op.Unused", "depend on it"),
+        ({"a.c": OP.replace("pub ", "").replace("}", "};")}, "delete Unused", "depend on it"),
+        (CARGO | {"src/lib.rs": OP + "fn f(op: Op) -> i32 {\n    op as i32\n}\n"}, "delete Op.Unused", "depend on it"),
         (LOCALES, "delete locales/en.js", "still used by i18n.js"),
     ],
 )

@@ -18,6 +18,7 @@ from residents.refactoring.errors import OperationError, UnknownNameError
             "f(\n    1,  # one\n    2,\n    log=1,\n)",
         ),
         ("(a, log, b=1) passing log=None", "f(1, 2)", "a: int, log, b=1", "f(1, b=2, log=None)"),
+        ('(a, b=1, log=0) passing log="on"', 'f"{f(1)}"', "a: int, b=1, log=0", "f\"{f(1, log='on')}\""),
         ("(b, a)", "f(1, 2), f(1, b=2)", "b, a: int", "f(2, 1), f(a=1, b=2)"),
         ("(b, a)", "f(f(1, 2), 3)", "b, a: int", "f(3, f(2, 1))"),
         ("(a)", "f(1, 2), f(b=2, a=1)", "a: int", "f(1), f(a=1)"),

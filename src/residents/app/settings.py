@@ -90,14 +90,18 @@ class Settings(BaseModel):
     allow: _AuditRules = ()
     yes: bool = False
     memory: bool = True
-    language_servers: bool = True
+    language_servers: bool = Field(
+        default=True, description="Ask language servers for the uses of a name. Default: true."
+    )
 
     max_minutes: _Amount | None = None
     max_residents: _Count | None = None
     max_messages: Annotated[int, Field(ge=0)] = 100
     max_cost: _Amount | None = None
     max_tokens: _Count | None = None
-    max_state_mb: _Count = 1024
+    max_state_mb: _Count = Field(
+        default=1024, description="The most disk space for each project's runs, in MB. Default: 1024."
+    )
 
     model: _Text | None = None
     activation_model: _Text | None = None
@@ -123,7 +127,9 @@ class Settings(BaseModel):
     allow_command: _Rules = ()
     deny_command: _Rules = ()
 
-    profiles: dict[Annotated[_Text, AfterValidator(_not_built_in)], Profile] = {}
+    profiles: dict[Annotated[_Text, AfterValidator(_not_built_in)], Profile] = Field(
+        default={}, description="Your own profiles for `residents exec`, each a table of what a command may do."
+    )
 
     @property
     def max_seconds(self) -> float | None:

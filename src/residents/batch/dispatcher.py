@@ -23,7 +23,8 @@ from residents.batch.tasks import BatchTask
 from residents.batch.worker import Ticket, WorkerReply
 from residents.domain.errors import ResidentsError, SetupError
 from residents.domain.usage import Usage
-from residents.sandbox.sandbox import KINDS, open_sandbox
+from residents.sandbox.kinds import KINDS
+from residents.sandbox.sandbox import open_sandbox
 from residents.workspace.tree import Tree
 
 _TRIES = 3

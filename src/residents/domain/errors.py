@@ -5,7 +5,7 @@ class ResidentsError(Exception):
     """Residents could not do what was asked. Nothing was lost."""
 
     def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(f"{cause} {remedy}".strip())
+        super().__init__(("\n" if "\n" in cause else " ").join([cause, remedy]).strip())
         self.cause = cause
         self.remedy = remedy
 

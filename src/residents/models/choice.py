@@ -118,7 +118,7 @@ def _split(model: str | None, base_url: str | None) -> tuple[str, str]:
         return "local", ""
     model = model.strip()
     if not model or not model.isprintable():
-        raise SetupError(f"{model!r} is not the name of a model.", "Leave --model out for the embedded default.")
+        raise SetupError(f"{model!r} is not the name of a model.", "Leave --model out to use the built-in model.")
     prefix, colon, name = model.partition(":")
     if colon and prefix in PREFIXES:
         if not name.strip() and prefix != "local":

@@ -157,7 +157,9 @@ def invalid_name(name: str) -> OperationError:
 
 
 def renumbers(name: str) -> OperationError:
-    return OperationError(f"The numbers of the members after {name} count on it.", "Give the next one its value first.")
+    return OperationError(
+        f"The numbers of the members after {name} depend on it.", "Give the next one its value first."
+    )
 
 
 def not_alone(name: str) -> OperationError:

@@ -101,6 +101,19 @@ class Source:
         is_header = not top and re.match(rb"#!|.*(?:coding[:=]|(?i:copyright|license))", self.data)
         return start if is_header else top, self.line_end(max(end - 1, start))
 
+    def joined(self, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Joins adjacent spans, so that removing them leaves only one gap."""
+        joined: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if joined and not self.data[joined[-1][1] : start].strip():
+                start, before = joined.pop()
+                end = max(end, before)
+            joined.append((start, end))
+        return joined
+
+    def cut_all(self, spans: Iterable[tuple[int, int]]) -> list[Splice]:
+        return [self.cut(*span) for span in self.joined(spans)]
+
     def cut(self, start: int, end: int) -> Splice:
         """Takes out whole lines, and the smaller of the two gaps round them."""
         above = start - len(self.data[:start].rstrip(b"\n")) - 1 if start else 0

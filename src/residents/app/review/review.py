@@ -29,7 +29,7 @@ from residents.domain.verdict import Verdict
 from residents.domain.wording import counted, listed
 from residents.episode.events import Finished, Interpreted, Judged, Noted, Required
 from residents.episode.log import EventLog, Listener
-from residents.sandbox.sandbox import KINDS
+from residents.sandbox.kinds import KINDS
 from residents.syntax.outline import language_of
 from residents.task.literal import assumed_spec, typed_spec
 from residents.verify.baseline import Baseline

@@ -131,8 +131,9 @@ async def _window(gateway: Gateway, role: Role, *, is_ours: bool) -> str:
         return f"{window:,} tokens, set by Residents itself."
     words = min(await gateway.room(role, 100), _MOST_CHARACTERS_TRIED) // len("apple ") - 10
     remedy = "Raise the server's window, or give its true size with --context-window."
-    try:
-        reply = await gateway.ask(Request(role, "Be brief.", ("apple " * words + "\nSay: ready",), 100))
+    prompt = "apple " * words + "\nSay: ready"
+    try:  # without the one choice, a small model may go on with the apples until its window is full
+        reply = await gateway.ask(Request(role, "Be brief.", (prompt,), 100, choices=("ready",)))
     except TooLongError as error:
         raise SetupError(f"A prompt of {words:,} tokens was refused, though {window:,} should fit.", remedy) from error
     if reply.usage.input_tokens < words * 0.8:

@@ -23,7 +23,7 @@ from residents.workspace.draft import File
 
 FILE_NAME = "residents.toml"
 # Anything else could send code or a key somewhere, loosen the sandbox, or spend the user's money.
-_NEED_NO_TRUST = {
+NEED_NO_TRUST = {
     "check",
     "timeout",
     "rounds",
@@ -114,7 +114,7 @@ def _before_the_change(project: Project) -> dict[str, Any]:
     with suppress(SetupError):
         new = _from_file(path)
     if _guarded(new) and _is_trusted(project, _guarded(new)):
-        old = {name: value for name, value in old.items() if name in _NEED_NO_TRUST} | _guarded(new)
+        old = {name: value for name, value in old.items() if name in NEED_NO_TRUST} | _guarded(new)
     if differing := sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
         project.notes.append(
             f"The change to {FILE_NAME} does not count for its own review: {listed(differing, 10)}. A flag sets them."
@@ -128,7 +128,7 @@ def _is_trusted(project: Project, guarded: dict[str, Any]) -> bool:
 
 
 def _guarded(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name not in _NEED_NO_TRUST}
+    return {name: value for name, value in values.items() if name not in NEED_NO_TRUST}
 
 
 def _fingerprint(values: dict[str, Any]) -> bytes:

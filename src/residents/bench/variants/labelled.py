@@ -9,7 +9,7 @@ from textwrap import dedent
 from residents.domain.chat import Reply
 from residents.domain.errors import ResidentsError
 from residents.families.editing.placing import outermost
-from residents.families.editing.reply import Code, ParsedReply, Replacement, edits_of, label_in, parse_reply
+from residents.families.editing.reply import Code, ParsedReply, Replacement, label_in, parse_reply
 from residents.syntax.outline import lines_of, snippet_outline
 
 _FENCE = re.compile(r" {0,3}(`{3,})[ \t]*([^`\s]*)[^`]*")
@@ -35,9 +35,7 @@ def edits_by_file(
             found[path].move_to, found[path].delete = parsed.move_to, parsed.delete
         for patch in parsed.patches:
             if home := address(patch.path):
-                own = found[home]
-                own.delete, own.move_to = own.delete or patch.is_deleted, own.move_to or patch.move_to
-                own.edits += edits_of(patch)
+                found[home].take_patch(patch)
         for edit in parsed.edits:
             for home, placed in _placed(edit, path, texts):
                 if placed not in found[home].edits:

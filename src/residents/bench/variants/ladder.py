@@ -9,7 +9,6 @@ from residents.app.settings import Settings
 from residents.bench.variants.editor_prompt import joined, shown_failures, shown_files
 from residents.bench.variants.editor_session import edit_with
 from residents.bench.variants.no_execution import NoExecution
-from residents.bench.variants.no_planning import skip_reproduction
 from residents.domain.plan import Assignment, Diagnosis, Plan
 from residents.domain.verdict import Verdict
 from residents.domain.wording import clip, listed
@@ -17,7 +16,7 @@ from residents.families.context import RunContext
 from residents.families.resident import Briefing
 from residents.loop.plan import Planner
 from residents.loop.rounds import Round, Work
-from residents.loop.run import Stages, no_review, no_tests
+from residents.loop.run import Stages, no_reproduction, no_review, no_tests
 from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
@@ -46,7 +45,7 @@ class H1(Variant):
         return Stages(
             take_edits=stages.take_edits,
             make_operations=lambda _, draft: (draft, []),
-            reproduce=skip_reproduction,
+            reproduce=no_reproduction,
             plan=partial(self.first_plan, planner, settings),
             collaborate=partial(edit_with, lambda session: session.ask_once(prompt), planner, settings),
             format=stages.format,

@@ -6,15 +6,11 @@ from residents.app.run.variant import Variant
 from residents.app.settings import Settings
 from residents.domain.plan import Assignment, Plan
 from residents.loop.plan import Planner
-from residents.loop.run import Stages, no_tests
+from residents.loop.run import Stages, no_reproduction, no_tests
 from residents.verify.requirements import Requirements
 from residents.workspace.draft import Draft
 
 _FILES = 3
-
-
-async def skip_reproduction(draft: Draft, requirements: Requirements) -> tuple[Draft, Requirements]:
-    return draft, requirements
 
 
 class NoPlanning(Variant):
@@ -27,4 +23,4 @@ class NoPlanning(Variant):
             first = (Assignment(lead.path, task.text, (), baseline.targets, why=lead.why) for lead in leads[:_FILES])
             return Plan(tuple(first), shortlisted=tuple(lead.path for lead in leads))
 
-        return replace(stages, reproduce=skip_reproduction, plan=plan, add_tests=no_tests)
+        return replace(stages, reproduce=no_reproduction, plan=plan, add_tests=no_tests)

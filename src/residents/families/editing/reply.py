@@ -80,6 +80,10 @@ class ParsedReply:
     delete: bool = False
     text: str = ""
 
+    def take_patch(self, patch: FilePatch) -> None:
+        self.delete, self.move_to = self.delete or patch.is_deleted, self.move_to or patch.move_to
+        self.edits += edits_of(patch)
+
 
 def edits_of(patch: FilePatch) -> list[Replacement | Code]:
     if patch.is_new:
@@ -95,8 +99,7 @@ def parse_reply(reply: str, address: str = "") -> ParsedReply:
     """A patch for `address` is among the edits. Only those for other files stay patches."""
     parsed = _Parser(reply.replace("\r\n", "\n").split("\n"), address).parse()
     for patch in [patch for patch in parsed.patches if address and patch.is_for(address)]:
-        parsed.delete, parsed.move_to = parsed.delete or patch.is_deleted, parsed.move_to or patch.move_to
-        parsed.edits += edits_of(patch)
+        parsed.take_patch(patch)
         parsed.patches.remove(patch)
     return parsed
 

@@ -144,7 +144,9 @@ class GoRefactorer(CompiledRefactorer):
                 raise not_alone(found.word)
             specs = [] if found.holder or not group else parts(whole.parent)
             if whole.type == "const_spec" and whole != specs[-1] and group and "iota" in text_of(group):
-                raise OperationError(f"The constants after {found.word} count on it.", "Rename it to _ by hand.")
+                raise OperationError(
+                    f"The values of the constants after {found.word} depend on it.", "Rename it to _ by hand."
+                )
             yield found.source, group if group and len(specs) == 1 else whole
             for source in self.lookup.holding(found.word) if found.kind == "type" else ():
                 for method in (node for node in parts(source.root) if node.type == "method_declaration"):

@@ -13,7 +13,6 @@ from residents.refactoring.compiled.java_lookup import TYPES, JavaLookup, has_mo
 from residents.refactoring.compiled.lookup import Declaration, StaticType, enclosing, first, words
 from residents.refactoring.compiled.refactorer import (
     CompiledRefactorer,
-    cuts,
     must_keep_name,
     not_visible,
     numbers_next_member,
@@ -81,7 +80,7 @@ class JavaRefactorer(CompiledRefactorer):
                 len(parts(m.part("parameters"))) == count for b in above for m in lookup.own_members(b, method.word)
             )
             if method.word in _OF_OBJECT or (has_modifier(method, "Override") and not is_inherited):
-                raise must_keep_name(method, "is asked for by a type from outside the project")
+                raise must_keep_name(method, "is required by a type from outside the project")
         for source in {use.source for use in uses if use.certain and use.role in ("code", "import")}:
             if family[0].kind == "type" and any(found.name.endswith(f".{new}") for found in lookup.imports(source)):
                 raise OperationError(f"{source.path} imports another {new}.", "Choose another name.")
@@ -108,7 +107,7 @@ class JavaRefactorer(CompiledRefactorer):
             source = self.lookup.source(path)
             own = r"|(?<![.\w])values\(\)\s*\[" * (path == constant.source.path)
             lines = [source.line(start) for start, _ in source.search(pattern + own)]
-            cause = f"The numbers of the members after {enum}.{constant.word} count on it"
+            cause = f"The numbers of the members after {enum}.{constant.word} depend on it"
             if lines and source.identifiers(enum):
                 remedy = "Give the members numbers of their own first."
                 raise OperationError(f"{cause}, and {path} reads such numbers ({lines_named(lines)}).", remedy)
@@ -117,7 +116,7 @@ class JavaRefactorer(CompiledRefactorer):
 
     def without(self, source: Source, listings: list[Use], spans: list[Span]) -> str:
         nodes = (enclosing(source.node_at(use.start, use.end), "import_declaration") for use in listings)
-        return source.spliced(cuts(source, [*spans, *(_line(source, node) for node in nodes if node)]))
+        return source.spliced(source.cut_all([*spans, *(_line(source, node) for node in nodes if node)]))
 
     def unused_imports(self, before: Source, after: Source) -> Iterator[Use]:
         for found in self.lookup.imports(after):
@@ -247,7 +246,7 @@ class _PackageMove:
                 if not self._package(found.source):
                     raise not_visible([found.word], f"from {source.path}, since it is in no package")
                 needed.add(f"{self._package(found.source)}.{self._names.get(found, found.word)}")
-        yield from cuts(source, [_line(source, node) for node in gone])
+        yield from source.cut_all([_line(source, node) for node in gone])
         yield from _imported(source, [found.node for found in imports if found.node not in gone], sorted(needed))
 
     def _crossings(self, source: Source) -> Iterator[tuple[Node, Declaration]]:

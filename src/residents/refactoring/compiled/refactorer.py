@@ -180,7 +180,7 @@ class CompiledRefactorer(Refactorer):
             if re.search("[;:{},]", source.before(node.start_byte)) or not ends_line:
                 raise not_alone(name)
             spans.setdefault(source.path, []).append(source.block(node.start_byte, end))
-        return {file: _joined(self.lookup.source(file), found) for file, found in spans.items()}
+        return {file: self.lookup.source(file).joined(found) for file, found in spans.items()}
 
     def with_redeclarations(self, own: list[Declaration]) -> list[Declaration]:
         """Adds prototypes and conditionally compiled variants. Overrides are left out, so they count as uses."""
@@ -292,21 +292,6 @@ def _described(source: Source, offset: int) -> Span:
 def _is_marked(use: Use) -> bool:
     is_tagged = re.search(r"(?:[@\\](?:param(?:\[[\w, ]+\])?|p|a|code)\s+|`|<code>)$", use.source.before(use.start))
     return bool(is_tagged or re.search(r"[a-z][A-Z_]", use.source.between(use.start, use.end)))
-
-
-def _joined(source: Source, spans: list[Span]) -> list[Span]:
-    """Joins adjacent spans, so that removing them leaves only one gap."""
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and not source.data[joined[-1][1] : start].strip():
-            start, before = joined.pop()
-            end = max(end, before)
-        joined.append((start, end))
-    return joined
-
-
-def cuts(source: Source, spans: list[Span]) -> list[Splice]:
-    return [source.cut(*span) for span in _joined(source, spans)]
 
 
 def numbers_next_member(member: Node, kind: str) -> bool:

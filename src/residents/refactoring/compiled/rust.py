@@ -152,7 +152,7 @@ class RustRefactorer(CompiledRefactorer):
             if self.lookup.trait_of(found) == []:
                 raise must_keep_name(
                     found,
-                    f"is asked for by {field(found.holder or found.whole, 'trait')}, a trait from outside the project",
+                    f"is required by {field(found.holder or found.whole, 'trait')}, a trait from outside the project",
                 )
             if found.word == "main" and not found.holder and not self.lookup.mod_declarations(found.source.path):
                 raise must_keep_name(found, "is where the program starts")

@@ -105,7 +105,7 @@ def move_out(codebase: Codebase, path: str, name: str) -> None:
         editor := ScriptEditor(codebase, script, script), member.own, edits.splices[script], variable, owner
     )
     if edits.needing - {script}:
-        editor.offer(new, new)
+        editor.export(new, new)
     editor.save()
     edits.save_users(new, new)
 
@@ -323,7 +323,7 @@ class _MoveIntoClass:
         editor.apply([*edits.splices[script], added, *without(script, edits.gone.get(script, []), spans)])
         offered = next((key for key, (local, _) in local_exports(script).items() if local == self._owner), self._owner)
         if edits.needing - {script} or any(local == self._name for local, _ in local_exports(script).values()):
-            editor.offer(self._owner, offered)
+            editor.export(self._owner, offered)
         editor.save()
         edits.save_users(self._owner, offered)
 

@@ -259,7 +259,7 @@ class ScriptEditor:
         else:
             self.insert(len(script.data), line)
 
-    def offer(self, local: str, name: str, *, is_type: bool = False) -> None:
+    def export(self, local: str, name: str, *, is_type: bool = False) -> None:
         """Exports a variable of the file."""
         if name in self.script.exports:
             return

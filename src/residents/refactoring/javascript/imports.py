@@ -100,17 +100,6 @@ def lines_of(source: Source, statement: Node) -> tuple[int, int]:
     return source.line_start(statement.start_byte) if is_header else start, end
 
 
-def cuts(source: Source, spans: Iterable[tuple[int, int]]) -> list[Splice]:
-    """Removes spans of lines. Adjacent spans are removed as one, so that only one gap is left."""
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if joined and not source.data[joined[-1][1] : start].strip():
-            start, last = joined.pop()
-            end = max(end, last)
-        joined.append((start, end))
-    return [source.cut(*span) for span in joined]
-
-
 def without(script: Source, names: Iterable[Node], spans: Collection[tuple[int, int]] = ()) -> list[Splice]:
     """Takes out these lines, and these names from their imports, exports or declarations."""
     gone, splices, lines = set(map(_item_of, names)), list[Splice](), list(spans)
@@ -128,7 +117,7 @@ def without(script: Source, names: Iterable[Node], spans: Collection[tuple[int, 
                 splices.append(Splice.of(item, ""))
             else:
                 lines.append((script.line_start(item.start_byte), script.line_end(item.end_byte - 1)))
-    return [*splices, *cuts(script, lines)]
+    return [*splices, *script.cut_all(lines)]
 
 
 def _without_items(script: Source, listing: Node, gone: list[Node]) -> list[Splice]:

@@ -52,7 +52,7 @@ def move_definitions(codebase: Codebase, path: str, names: Sequence[str], destin
 def merge_modules(codebase: Codebase, path: str, destination: str) -> None:
     script = Script(path, codebase.text(path))
     if script.is_commonjs and script.stars:
-        raise OperationError(f"{path} hands on all of another module.", "Merge it by hand.")
+        raise OperationError(f"{path} re-exports all of another module.", "Merge it by hand.")
     re_exported = {name for name, node in script.exports.items() if child(top_statement(node), "source")}
     target = Script(destination, codebase.text(destination))
     if _keeps_default(script, target) and not reaches(Origins(codebase), destination, path):
@@ -197,7 +197,7 @@ class _ScriptMove:
         for wanted in imports:
             new.add_import(wanted)
         for local, name in (*((local, new_names[name]) for name, local in offers.items()), *re_exported):
-            new.offer(local, name, is_type=is_only_type(source, local))
+            new.export(local, name, is_type=is_only_type(source, local))
         if not self._is_merge:
             self._edit_source(new_names, kept)
         new.drop(unused_imports(self._target, new.script))
@@ -376,7 +376,7 @@ class _ScriptMove:
             offset = max([new.top(), *(script.line_end(node.end_byte - 1) for node in needs)])
             early = (use for node in users if node.start_byte < offset for use in script.outside(node))
             if names := sorted({text_of(use) for use in early if scopes.is_run_on_load(use)} & late):
-                cause = f"{script.path} needs {listed(names)} before what that needs, when it is loaded."
+                cause = f"{script.path} would use {listed(names)} on loading, before it can be defined there."
                 raise OperationError(cause, "Choose another file.")
         if text:
             new.insert(offset, text)
@@ -391,7 +391,7 @@ class _ScriptMove:
         offered = {local: new_names[name] for name, local in self._moved_exports().items()}
         for local in dict.fromkeys([*map(text_of, back), *(self._exports[name][0] for name in kept if staying)]):
             is_type = all(scopes.is_in_type(use) for use in back if text_of(use) == local) and source.is_typed
-            new.offer(local, offered.get(local, local), is_type=is_only_type(source, local))
+            new.export(local, offered.get(local, local), is_type=is_only_type(source, local))
             old.add_import(ScriptImport(local, offered.get(local, local), path, is_type=is_type))
         for name in sorted(kept) if not staying else ():
             old.re_export(
@@ -399,7 +399,7 @@ class _ScriptMove:
             )
         for name in dict.fromkeys(map(text_of, self._uses_of_staying())):
             if all(local != name for local, _ in self._exports.values()):
-                old.offer(name, name, is_type=is_only_type(source, name))
+                old.export(name, name, is_type=is_only_type(source, name))
         old.drop(unused_imports(source, old.script))
         if source.is_esm and source.is_typed and not old.script.is_esm:
             old.insert(len(old.script.data), f"export {{}}{old.end}")  # or its names would be global

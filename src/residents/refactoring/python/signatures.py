@@ -18,7 +18,7 @@ from residents.refactoring.python.parameters import PRESENT, Arguments, Paramete
 from residents.refactoring.python.scopes import PythonSource
 from residents.refactoring.python.syntax import call_of
 from residents.refactoring.refactorer import Place
-from residents.refactoring.source import Source, Splice, Use, descendants, parent_of, parts
+from residents.refactoring.source import Source, Splice, Use, ancestors, descendants, parent_of, parts
 from residents.syntax.languages.grammar import field, text_of
 from residents.syntax.symbols import last_part
 
@@ -171,7 +171,7 @@ class PythonParameters:
             elif call and use.role == "code" and self._is_recursive(use, call):
                 values = {name: name for name in fresh} | passed
             is_call = call is not None and (use.role != "code" or call == call_of(use.node))
-            splices = self._call(use, source, call, new, values) if call and is_call else None
+            splices = self._call(use, source, call, new, _requoted(call, values)) if call and is_call else None
             is_run = use.role == "code" or is_script(use.source)
             given = (value for name, value in passed.items() if values[name] is value and is_run)
             is_known = all(_resolves(self._names, source, call or use.node, value) for value in given)
@@ -321,6 +321,16 @@ def _resolves(names: NameResolver, source: PythonSource, at: Node, expression: s
         source.bindings(source.home_of(at, name), name) or hasattr(builtins, name) or names.variable(source, at, name)
         for name in free
     )
+
+
+def _requoted(call: Node, values: dict[str, str]) -> dict[str, str]:
+    """Before Python 3.12, code in an f-string cannot use that string's own quotes."""
+    quotes = {text_of(outer)[-1] for outer in ancestors(call) if outer.type == "string"}
+    if len(quotes) != 1:
+        return values
+    taken = quotes.pop()
+    other = "'" if taken == '"' else '"'
+    return {name: value if other in value else value.replace(taken, other) for name, value in values.items()}
 
 
 def _shifted(splice: Splice, offset: int) -> Splice:

@@ -76,7 +76,7 @@ def _linked(path: str, before: str, text: str, names: list[str], codebase: Codeb
     is_offering = (old.exports and "default" not in old.exports) or (not before.strip() and not script.exports)
     for found in outline_of(path, text).definitions if is_offering else ():
         if found.name not in known and found.name != "exports" and "." not in found.name:
-            editor.offer(found.name, found.name)
+            editor.export(found.name, found.name)
     editor.drop(unused_imports(old, editor.script))
     return editor.script.text
 
