@@ -8,7 +8,7 @@ Its callers must pass item.discount.
 # The tests start Python and pytest hundreds of times, and each would compile the same files again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-full prompts lint constraints
+.PHONY: install demo test test-full prompts reference lint constraints
 
 install: .venv/installed
 
@@ -35,6 +35,9 @@ test-full: .venv/linters
 
 prompts: install
 	PATH="$(BIN):$$PATH" REWRITE_PROMPTS=1 pytest -q tests/prompts
+
+reference: install
+	PATH="$(BIN):$$PATH" REWRITE_REFERENCE=1 pytest -q tests/manual/test_reference.py
 
 lint: .venv/linters
 	"$(BIN)/ruff" check .

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from residents.domain.errors import SetupError
-from residents.sandbox.sandbox import KINDS
+from residents.sandbox.kinds import KINDS
 from tests.checks.runs import any_python, by_id, other_pythons, places, statuses
 from tests.support.projects import contents
 

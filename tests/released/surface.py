@@ -21,7 +21,7 @@ from tests.released.driving import CHECK, FIXES, TASK, WRONG, edit, flags_for, m
 
 # The module imports more names, which are not meant for a family.
 _FOR_FAMILIES = "Answer Entry LibraryFamily NewEntry Premises Question Specialist UnreachableError Wanted"
-# docs/usage.md makes only these public.
+# docs/reference/formats.md makes only these public.
 _OF_A_RESULT = "run outcome reason applied changed rounds usage diff answer warnings to_json"
 # Their keys are data.
 _TABLES = {"by_role", "by_resident", "by_model", "outcomes", "failure_types", "failing_tests", "by_kind", "recoveries"}

@@ -11,7 +11,8 @@ import pytest
 
 from residents.domain.errors import SetupError
 from residents.sandbox.command import Grants
-from residents.sandbox.sandbox import KINDS, open_sandbox
+from residents.sandbox.kinds import KINDS
+from residents.sandbox.sandbox import open_sandbox
 from residents.workspace.journal import Journal
 from residents.workspace.tree import Tree
 from tests.support.projects import draft_of, repository

@@ -13,7 +13,8 @@ from ty import find_ty_bin
 from residents.checks.probes.recorder import SWITCH
 from residents.sandbox.command import Completed, Grants
 from residents.sandbox.environment import allowed_environment
-from residents.sandbox.sandbox import KINDS, Sandbox
+from residents.sandbox.kinds import KINDS
+from residents.sandbox.sandbox import Sandbox
 from residents.sandbox.views.staging import stage
 from residents.verify.behaviour.compare import Behaviour, BehaviourComparer
 from tests.support import scenario
