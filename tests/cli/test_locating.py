@@ -39,6 +39,9 @@ def test_locate_ranks_the_files_of_a_text_from_standard_input(shop):
 
 
 def test_impact_says_which_uses_are_certain(shop):
+    assert (
+        command("impact", "total", "--repo", shop).out == command("impact", "shop/cart.py::total", "--repo", shop).out
+    )
     assert json_of(command("impact", "shop/cart.py::total", "--repo", shop, "--json"))["files"] == [
         {"path": "shop/checkout.py", "why": "imports total", "definitions": ["pay"], "certain": True},
         {"path": "README.md", "why": "probably describes total", "definitions": [], "certain": False},
@@ -63,6 +66,7 @@ def test_finding_nothing_is_no_error(shop):
         (["impact", "shop/cart.py::pay"], "There is shop/checkout.py::pay."),
         (["impact", "shop/cart.py::weigh"], "Name one of Cart.weigh, Basket.weigh."),
         (["impact", "README.md::total"], "Leave out ::total."),
+        (["impact", "weigh"], "Name one of shop/cart.py::Basket.weigh, shop/cart.py::Cart.weigh."),
         (["impact", "::total"], "names no file"),
         (["locate", " "], "The text is empty."),
     ],

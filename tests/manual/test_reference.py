@@ -1,5 +1,6 @@
 """The pages on commands and settings are made from the code. `make reference` writes them again."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -15,6 +16,7 @@ from residents.cli.main import app
 from residents.domain.operation import Verb
 from residents.domain.rules import RULES
 from residents.domain.verdict import Outcome
+from residents.report.package import schema
 from tests.support.projects import repository
 from tests.support.scenario import CALCULATOR, FIX_ADD, play
 
@@ -76,6 +78,13 @@ def test_a_generated_page_is_up_to_date(name, parts):
     if os.environ.get("REWRITE_REFERENCE"):
         page.write_text(wanted)
     assert page.read_text() == wanted, "run `make reference`"
+
+
+def test_the_published_schema_is_the_one_in_use():
+    page = REFERENCE.parent / "episode.schema.json"
+    if os.environ.get("REWRITE_REFERENCE"):
+        page.write_text(json.dumps(schema(), indent=1) + "\n")
+    assert json.loads(page.read_text()) == schema(), "run `make reference`"
 
 
 def unnamed_in(page, names):

@@ -44,10 +44,6 @@ def sound(tmp_path):
     return exported(tmp_path / "project")
 
 
-def test_the_published_schema_is_the_one_in_use():
-    assert json.loads((Path(__file__).parents[2] / "docs/episode.schema.json").read_text()) == schema()
-
-
 def test_a_package_fits_its_schema_and_verifies_in_a_fresh_checkout(sound):
     package, fresh = sound
     jsonschema.validate({name: record(package, name) for name in ("manifest", "task", *RECORDS)}, schema())

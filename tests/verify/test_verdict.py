@@ -92,6 +92,14 @@ def test_an_old_failure_that_the_task_does_not_concern_counts_neither_way(tmp_pa
     assert (result.outcome, result.verdict.old_failures) == (VERIFIED, ("test_weather.py::Tests::test_sunshine",))
 
 
+def test_a_test_file_that_never_loads_is_named_with_its_cause(tmp_path):
+    replies = {"activation": require("calc.py::add"), "calc.py": FIX_ADD}
+    result, _ = play(
+        write(tmp_path, CALCULATOR | {"test_clock.py": "import frozen_clock\n"}), "add() subtracts", replies
+    )
+    assert any("No test in test_clock.py ran" in note and "frozen_clock" in note for note in result.verdict.notes)
+
+
 def test_mending_an_unrelated_failure_is_no_evidence(tmp_path):
     replies = {"task": require("calc.py::double"), "calc.py": FIX_ADD}
     result, _ = play(write(tmp_path, CALCULATOR), "Let double take text", replies, files=["calc.py"])

@@ -27,11 +27,15 @@ def files_about(root: Path, text: str, top: int, notify: Callable[[Event], None]
 
 
 def files_using(root: Path, target: str, notify: Callable[[Event], None]) -> list[Lead]:
-    """`target` is PATH::SYMBOL, or PATH for the whole file."""
+    """`target` is PATH::SYMBOL, PATH for the whole file, or a name that only one file defines."""
     name, _, symbol = target.partition("::")
     if not name:
         raise SetupError(f"{target!r} names no file.", "Write PATH::SYMBOL, or PATH for a whole file.")
     with _opened(root, notify) as index:
+        if not symbol and not (index.root / name).exists() and (places := _places_of(index, name)):
+            if len(places) > 1:
+                raise SetupError(f"Several definitions are called {name}.", f"Name one of {listed(places)}.")
+            name, _, symbol = places[0].partition("::")
         path = _file(index, name)
         symbol = symbol.strip().removesuffix("()").replace("::", ".")
         return index.users(path, symbol and _symbol(index, path, symbol))
@@ -40,6 +44,11 @@ def files_using(root: Path, target: str, notify: Callable[[Event], None]) -> lis
 def _opened(root: Path, notify: Callable[[Event], None]) -> closing[Index]:
     place = Place(root)
     return closing(Index(place.tree, place.index_file, notify))
+
+
+def _places_of(index: Index, name: str) -> list[str]:
+    found = (definition for definition in index.symbols(last_part(name)) if f".{definition.name}".endswith(f".{name}"))
+    return sorted({f"{definition.path}::{definition.name}" for definition in found})
 
 
 def _file(index: Index, name: str) -> str:
@@ -64,7 +73,7 @@ def _symbol(index: Index, path: str, symbol: str) -> str:
         return meant[0] if meant else symbol
     if not language_of(path):
         raise SetupError(f"The index knows no definitions in a file such as {path}.", f"Leave out ::{symbol}.")
-    elsewhere = [f"{definition.path}::{definition.name}" for definition in index.symbols(last_part(symbol))]
+    elsewhere = _places_of(index, last_part(symbol))
     nearest = _nearest(symbol, {definition.name for definition in outline.definitions})
     remedy = f"{nearest} {f'There is {listed(elsewhere, _SUGGESTIONS)}.' if elsewhere else ''}".strip()
     raise SetupError(f"{path} does not define {symbol}.", remedy or f"Leave out ::{symbol} for the whole file.")

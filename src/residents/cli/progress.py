@@ -132,7 +132,7 @@ def _lines(event: events.Event) -> list[tuple[str, str, str]]:
         case events.Noted(text, level):
             return [("warning", text, "yellow") if level == "warning" else ("", text, "dim")]
         case events.Checked("new tests", run):
-            return [("", f"without the change: {_describe_check(run)}", "dim")]
+            return [("", f"on the old code, to see which new tests fail there: {_describe_check(run)}", "dim")]
         case events.Checked("old tests", run):
             return [("", f"with the tests as they were: {_describe_check(run)}", "dim")]
         case events.Checked(purpose, run) if purpose not in _QUIET_PURPOSES:

@@ -85,6 +85,8 @@ def _next_steps(result: RunResult) -> list[tuple[str, str]]:
         return [(f"resume {result.run} --allow-test-changes", "if the task is meant to change what the tests expect")]
     if not result.changed and not (result.usage.calls or result.rounds):
         return []  # the refusal has said what to do
+    if result.outcome is Outcome.FAILED and "--max-minutes" in result.reason:
+        return [(f"resume {result.run} --max-minutes N", "goes on with more time")]
     if result.outcome in (Outcome.FAILED, Outcome.UNSAFE):
         return [(f'resume {result.run} --hint "..."', "goes on with your advice; --model tries a stronger model")]
     return []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from posixpath import basename
-from typing import Literal, cast
+from typing import Literal, NamedTuple, assert_never, cast
 
 from residents.domain.errors import SetupError
 from residents.domain.wording import first_line
@@ -17,24 +17,28 @@ _NAMES = rf"{_NAME}(?:\s*,\s*{_NAME})*"
 _LIMITS = r"(?:\s+in\s+(?P<only>\S+))?(?:\s+except\s+(?P<excluded>\S+))?"
 _CALLER = r"(?:\s+from\s+(?P<caller>[^\s,()]+)(?:\(\))?)?"
 _PASSING = r"(?:\s+passing\s+(?P<passing>[\w$]+\s*=.+?))?"
+
+
+class _Form(NamedTuple):
+    pattern: str  # reads what follows the verb
+    written: str  # writes that again
+    example: str
+
+
+_SUBJECT, _SUBJECTS, _TO = rf"(?P<subjects>{_NAME})", rf"(?P<subjects>{_NAMES})", rf"(?P<to>{_NAME})"
 _FORMS = {
-    verb: re.compile(rf"{verb}\s+{form}{_LIMITS}", re.IGNORECASE)
-    for verb, form in {
-        "rename": rf"(?P<subjects>{_NAME})\s+to\s+(?P<to>{_NAME})",
-        "move": rf"(?P<subjects>{_NAMES})\s+to\s+(?P<to>{_NAME})",
-        "merge": rf"(?P<subjects>{_NAME})\s+into\s+(?P<to>{_NAME})",
-        "delete": rf"(?P<subjects>{_NAME})",
-        "signature": rf"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\){_CALLER}{_PASSING}",
-        "rewrite": r"`(?P<subjects>[^`]+)`\s+to\s+`(?P<to>[^`]*)`",
-    }.items()
-}
-_EXAMPLES = {
-    "rename": "rename shop/price.py::total to net_total",
-    "move": "move shop/a.py::f, shop/a.py::G to shop/b.py",
-    "merge": "merge shop/old.py into shop/new.py",
-    "delete": "delete shop/price.py::legacy",
-    "signature": "signature shop/price.py::total(..., log=False) passing log=True",
-    "rewrite": "rewrite `$S.has_key($K)` to `$K in $S`",
+    "rename": _Form(rf"{_SUBJECT}\s+to\s+{_TO}", "{subjects} to {to}", "shop/price.py::total to net_total"),
+    "move": _Form(rf"{_SUBJECTS}\s+to\s+{_TO}", "{subjects} to {to}", "shop/a.py::f, shop/a.py::G to shop/b.py"),
+    "merge": _Form(rf"{_SUBJECT}\s+into\s+{_TO}", "{subjects} into {to}", "shop/old.py into shop/new.py"),
+    "delete": _Form(_SUBJECT, "{subjects}", "shop/price.py::legacy"),
+    "signature": _Form(
+        rf"(?P<subjects>[^\s,()]+)\((?P<to>.*?)\){_CALLER}{_PASSING}",
+        "{subjects}({to})",
+        "shop/price.py::total(..., log=False) passing log=True",
+    ),
+    "rewrite": _Form(
+        r"`(?P<subjects>[^`]+)`\s+to\s+`(?P<to>[^`]*)`", "`{subjects}` to `{to}`", "`$S.has_key($K)` to `$K in $S`"
+    ),
 }
 
 
@@ -53,18 +57,18 @@ class Operation:
     excluded: str = ""
     caller: str = ""  # the function from which new parameters are passed down
 
+    # The verdict goes by these two. They list what is trusted, so that a new verb must be run by a test.
+    @property
+    def is_structural(self) -> bool:
+        """It changes only names, places and signatures, so a search and a static checker can prove it."""
+        return self.verb in ("rename", "move", "merge", "delete", "signature")
+
     @property
     def keeps_behaviour(self) -> bool:
-        return self.verb not in ("rewrite", "delete")
+        return self.is_structural and self.verb != "delete"
 
     def __str__(self) -> str:
-        subjects = ", ".join(self.subjects)
-        line = {
-            "merge": f"merge {subjects} into {self.to}",
-            "delete": f"delete {subjects}",
-            "signature": f"signature {subjects}({self.to})",
-            "rewrite": f"rewrite `{subjects}` to `{self.to}`",
-        }.get(self.verb, f"{self.verb} {subjects} to {self.to}")
+        line = f"{self.verb} {_FORMS[self.verb].written.format(subjects=', '.join(self.subjects), to=self.to)}"
         clauses = {"from": self.caller, "passing": self.passing, "in": self.only, "except": self.excluded}
         return " ".join([line, *(f"{word} {value}" for word, value in clauses.items() if value)])
 
@@ -75,7 +79,8 @@ def parse_operation(line: str) -> Operation | None:
     verb = line.partition(" ")[0].lower()
     if verb not in _FORMS or len(line) > _LONGEST_LINE:
         return None
-    if not (match := _FORMS[verb].fullmatch(line if verb == "rewrite" else line.replace("`", ""))):
+    pattern = rf"{verb}\s+{_FORMS[verb].pattern}{_LIMITS}"
+    if not (match := re.fullmatch(pattern, line if verb == "rewrite" else line.replace("`", ""), re.IGNORECASE)):
         return None
     parts = {name: text.strip() for name, text in match.groupdict("").items()}
     subjects, to = [parts["subjects"]], parts.get("to", "")
@@ -97,7 +102,8 @@ def check_operation_lines(text: str) -> None:
     """Raises for the first line that is no operation."""
     for line in (line for line in text.split("\n") if line.strip() and not parse_operation(line)):
         verb = line.split()[0].lower()
-        forms = f"Write it like this: {_EXAMPLES[verb]}" if verb in _EXAMPLES else f"Start with {', '.join(_EXAMPLES)}"
+        form = _FORMS.get(verb)
+        forms = f"Write it like this: {verb} {form.example}" if form else f"Start with {', '.join(_FORMS)}"
         quoting = " (in single quotes, for the shell)" if verb == "rewrite" else ""
         remedy = f"{forms}{quoting}. For a task in your own words, use `residents run`."
         raise SetupError(f"This is not an operation: {first_line(line, 200)}.", remedy)
@@ -122,15 +128,21 @@ def successor(subject: str, operation: Operation) -> str:
     """What an operation makes of one of its subjects. Empty if it deletes it."""
     path, name = split_place(subject)
     owner, _, word = name.rpartition(".")
-    if operation.verb in ("signature", "rewrite") or parameter_in(subject):
+    if parameter_in(subject):
         return subject
-    if operation.verb == "delete":
-        return ""
-    if not name:
-        return operation.to.removeprefix("./") + basename(path) * operation.to.endswith("/")
-    if operation.verb == "rename":
-        return f"{path}::{owner}{'.' * bool(owner)}{operation.to.rpartition('.')[2]}"
-    return f"{operation.to}{'.' if '::' in operation.to else '::'}{word}"
+    match operation.verb:
+        case "signature" | "rewrite":
+            return subject
+        case "delete":
+            return ""
+        case "rename" | "move" | "merge" if not name:
+            return operation.to.removeprefix("./") + basename(path) * operation.to.endswith("/")
+        case "rename":
+            return f"{path}::{owner}{'.' * bool(owner)}{operation.to.rpartition('.')[2]}"
+        case "move" | "merge":
+            return f"{operation.to}{'.' if '::' in operation.to else '::'}{word}"
+        case _:
+            assert_never(operation.verb)
 
 
 def place_after(place: str, operations: Iterable[Operation]) -> str:

@@ -10,7 +10,6 @@ Start at `refactor` in `engine.py`. An operation goes through these steps:
 4. Each language tidies its imports, and adds doubts about what may have broken unseen.
 5. Later, `verify` asks `postconditions.py` whether the draft shows the operation done, whoever made the edit.
 
-To add an operation, give it a verb, a form and a `successor` in `domain/operation.py`, and a case in `resolved`, in
-the engine's `_carry_out`, and in the postconditions' `describe` and `_Check.leftovers`. What differs by language
-becomes a method of `Refactorer`. To add a language, subclass `Refactorer` and list it in `languages.py`.
+docs/contributing.md lists what a new operation needs. To add a language, subclass `Refactorer` and list it
+in `languages.py`.
 """

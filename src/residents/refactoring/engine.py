@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from posixpath import basename
+from typing import assert_never
 
 from residents.domain.operation import Operation, parameter_in, split_place
 from residents.index.index import Index
@@ -102,6 +103,8 @@ def _carry_out(operation: Operation, codebase: Codebase) -> None:
             _move(codebase, operation.subjects, new)
         case "rename":
             _rename(codebase, operation.subjects[0], new)
+        case _:
+            assert_never(operation.verb)
     for refactorer in refactorers(codebase):
         refactorer.tidy_imports(is_rename=operation.verb == "rename")
         refactorer.ask_about_result(operation)

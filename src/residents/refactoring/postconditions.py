@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import assert_never
 
 from residents.domain.operation import Operation, parameter_in, place_after, split_place
 from residents.domain.paths import is_document, is_test
@@ -120,10 +121,17 @@ class _Check:
         self._result = split_place(place_after(subject, [operation, *later]))
 
     def leftovers(self) -> Iterator[Leftover]:
-        if self._operation.verb == "rewrite":
-            return self._matches()
-        if self._operation.verb == "signature" or parameter_in(self._subject):
-            return self._calls()
+        match verb := self._operation.verb:
+            case "rewrite":
+                return self._matches()
+            case "signature":
+                return self._calls()
+            case "rename" | "move" | "merge" | "delete":
+                return self._calls() if parameter_in(self._subject) else self._old_place()
+            case _:
+                assert_never(verb)
+
+    def _old_place(self) -> Iterator[Leftover]:
         starts = ((place, self._later[n:]) for n, step in enumerate(self._later) for place in step.subjects)
         if any(split_place(place_after(place, steps)) == (self._old_path, self._name) for place, steps in starts):
             return iter(())  # a later operation puts something else there, and is judged for it

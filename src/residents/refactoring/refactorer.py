@@ -167,5 +167,5 @@ def not_alone(name: str) -> OperationError:
 
 
 def _unsupported(what: str, path: str) -> UnsupportedError:
-    cause = f"{what} by program only in Python, JavaScript and TypeScript, and {path} is none of them."
+    cause = f"{what} by program only in Python, JavaScript and TypeScript, and {path} is in another language."
     return UnsupportedError(cause, "Describe the change in words, and a model will make it.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from posixpath import basename, dirname, join, normpath, splitext
+from typing import assert_never
 
 from rapidfuzz import fuzz, process
 
@@ -28,24 +29,39 @@ def resolved(operation: Operation, codebase: Codebase) -> Operation:
     for word, globs in (("in", operation.only), ("except", operation.excluded)):
         if globs and not codebase.has_files_in(globs):
             raise UnknownNameError(f"No file matches `{word} {globs}`.", "Write a glob such as tests/**.")
-    if operation.verb == "rewrite":
+    if (verb := operation.verb) == "rewrite":
         return _rewrite(operation, codebase)
     subjects = tuple(dict.fromkeys(_subject(codebase, subject) for subject in operation.subjects))
     operation = replace(operation, subjects=subjects)
     path, name = split_place(subjects[0])
-    if operation.verb != "rename" and any(map(parameter_in, subjects)):
-        raise OperationError(f"`{operation.verb}` does not take a parameter.", "To drop one, use `signature`.")
-    if operation.verb == "signature":
-        _parameters(codebase, subjects[0]).check_change(operation.to, operation.passing)
-        if operation.caller:
-            _parameters(codebase, caller := _subject(codebase, operation.caller))
-            return replace(operation, caller=caller)
-    elif operation.verb == "merge" or (operation.verb == "move" and name):
-        return _move(operation, codebase)
-    elif operation.verb != "delete":
-        return _rename(operation, codebase) if name else _file_move(operation, codebase, path)
-    elif operation.only and not codebase.is_within_limits(path):
-        cause = f"`delete` removes the definition itself, and {subjects[0]} is not in {operation.only}."
+    if verb != "rename" and any(map(parameter_in, subjects)):
+        raise OperationError(f"`{verb}` does not take a parameter.", "To drop one, use `signature`.")
+    match verb:
+        case "signature":
+            return _signature(operation, codebase)
+        case "rename" | "move" if not name:
+            return _file_move(operation, codebase, path)
+        case "rename":
+            return _rename(operation, codebase)
+        case "move" | "merge":
+            return _move(operation, codebase)
+        case "delete":
+            return _delete(operation, codebase, path)
+        case _:
+            assert_never(verb)
+
+
+def _signature(operation: Operation, codebase: Codebase) -> Operation:
+    _parameters(codebase, operation.subjects[0]).check_change(operation.to, operation.passing)
+    if not operation.caller:
+        return operation
+    _parameters(codebase, caller := _subject(codebase, operation.caller))
+    return replace(operation, caller=caller)
+
+
+def _delete(operation: Operation, codebase: Codebase, path: str) -> Operation:
+    if operation.only and not codebase.is_within_limits(path):
+        cause = f"`delete` removes the definition itself, and {operation.subjects[0]} is not in {operation.only}."
         raise UnsupportedError(cause, "Describe the change in words.")
     return operation
 

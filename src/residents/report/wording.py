@@ -102,7 +102,7 @@ def line_ranges(untested: UntestedLines) -> str:
 
 
 def unsure_note(differences: Sequence[Difference]) -> str:
-    return "" if all(row.is_sure for row in differences) else "? marks an input that the old code may not be meant for."
+    return "" if all(row.is_sure for row in differences) else "? marks an unusual input, which may never occur."
 
 
 def headline(outcome: Outcome | None) -> tuple[str, str]:

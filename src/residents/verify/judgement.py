@@ -9,7 +9,7 @@ from residents.domain.evidence import Evidence, Frame, Result, Status
 from residents.domain.operation import split_place
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, Requirement, Verdict
-from residents.domain.wording import listed
+from residents.domain.wording import first_line, listed
 from residents.index.index import Index
 from residents.syntax.outline import language_of
 from residents.verify.audit.scope import AuditScope, permitted
@@ -163,7 +163,7 @@ class Judgement:
             unmet=(*facts.unmet, *left),
             findings=(*facts.findings, *static.findings, *permitted(suspect, self.scope)),
             old_failures=tuple(result.id for result in seen.old_failures),
-            notes=(*_exit_status_notes(evidence), *facts.notes),
+            notes=(*_exit_status_notes(evidence), *_unloaded_notes(seen.old_failures), *facts.notes),
             passed=sum(test.kind == "test" and test.status is Status.PASSED for test in evidence.results.values()),
             doubts=(*facts.doubts, *doubts),
             untested=untested_lines(evidence),
@@ -308,6 +308,14 @@ class Judgement:
 def _as_result(finding: Finding) -> Result:
     frames = (Frame(finding.path, finding.line),)
     return Result(finding.text, "diagnostic", Status.FAILED, finding.path, message=finding.text, frames=frames)
+
+
+def _unloaded_notes(old_failures: list[Result]) -> list[str]:
+    """A whole file of tests that never ran is easily taken for one failing test."""
+    if not (files := [result for result in old_failures if result.kind == "collection"]):
+        return []
+    cause = first_line(files[0].message, 120)
+    return [f"No test in {listed([file.id for file in files])} ran, before or after. Loading fails with: {cause}"]
 
 
 def _exit_status_notes(evidence: Evidence) -> list[str]:

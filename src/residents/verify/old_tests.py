@@ -120,7 +120,7 @@ class EditedTests:
         """Whether it was deleted with what an operation removes, or was adapted to one and lost no assertion."""
         before, after = (source_or_file(test, self.reach.tree, state) for state in (Draft(), self.reach.draft))
         said = f"{test.id}\n{test.message}\n{before}"
-        for operation in (operation for operation in self.spec.operations if operation.verb != "rewrite"):
+        for operation in (operation for operation in self.spec.operations if operation.is_structural):
             places = map(split_place, operation.subjects)
             if any(mentions(said, last_part(name) or PurePosixPath(path).stem) for path, name in places):
                 if self.is_gone(test):

@@ -28,10 +28,11 @@ def is_exercised(operation: Operation, among: Sequence[Operation], reach: Reach)
 
     if operation.verb == "delete" or not tests:
         return bool(tests)
-    if operation.verb == "rewrite":
-        paths = (path for path in draft.paths if language_of(path) and path not in tests)
-        rewritten = (p for p in paths if rewrite.found_in(p, source_of(p, tree, Draft()), operation.subjects[0]))
-        return all(not observed.missed.get(path) and (path in observed.ran or is_run(path, "")) for path in rewritten)
+    if not operation.is_structural:
+        paths = [path for path in draft.paths if language_of(path) and path not in tests]
+        if operation.verb == "rewrite":
+            paths = [p for p in paths if rewrite.found_in(p, source_of(p, tree, Draft()), operation.subjects[0])]
+        return all(not observed.missed.get(path) and (path in observed.ran or is_run(path, "")) for path in paths)
     places = (split_place(place_after(subject, among[among.index(operation) :])) for subject in operation.subjects)
     return all(is_run(draft.moves.get(path, path), name) for path, name in places if path)
 

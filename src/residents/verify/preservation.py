@@ -63,8 +63,8 @@ class Preservation:
     @property
     def is_total(self) -> bool:
         """Whether no behaviour at all may change."""
-        is_exact = all(operation.verb not in ("rewrite", "signature") for operation in self.spec.operations)
-        return self.spec.kind == "refactor" or (self.spec.is_only_operations and is_exact)
+        must_agree = all(operation.verb not in ("rewrite", "signature") for operation in self.spec.operations)
+        return self.spec.kind == "refactor" or (self.spec.is_only_operations and must_agree)
 
     def judge(self, behaviour: Behaviour, witnesses: list[Result]) -> Preserved:
         """The `witnesses` are the tests that fail without the change."""

@@ -78,10 +78,10 @@ class Proofs:
         is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
         if facts.unmet or is_open:
             return replace(proof, remedy="a search finds it unfinished; finish it where the findings say")
-        is_exact = (
-            bool(self.static_tools and facts.passed) and operation.verb != "rewrite" and not self.changes.definitions
+        needs_no_test = (
+            bool(self.static_tools and facts.passed) and operation.is_structural and not self.changes.definitions
         )
-        if is_shown or is_exact or is_exercised(operation, self.requirements.spec.operations, self.reach):
+        if is_shown or needs_no_test or is_exercised(operation, self.requirements.spec.operations, self.reach):
             return replace(proof, is_proven=True)
         return replace(proof, remedy="no passing test runs what it changed; add one that does")
 

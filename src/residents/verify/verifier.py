@@ -174,7 +174,7 @@ class Verifier:
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
     def judgement(self, draft: Draft, requirements: Requirements) -> Judgement:
-        has_rewrite = any(operation.verb == "rewrite" for operation in self.spec.operations)
+        has_rewrite = any(not operation.is_structural for operation in self.spec.operations)
         base = self._operated if requirements.operated is None or has_rewrite else requirements.operated
         project = (self.baseline, self.tree, self.index, self.executor, self.static, self.comparer)
         return Judgement(
@@ -185,7 +185,7 @@ class Verifier:
     def _operated(self) -> Draft:
         """A rewrite may change behaviour, or a test, so it is judged like a resident's edit."""
         draft = Draft()
-        for operation in (operation for operation in self.spec.operations if operation.verb != "rewrite"):
+        for operation in (operation for operation in self.spec.operations if operation.is_structural):
             with suppress(OperationError):
                 draft = refactor([operation], self.tree, self.index, draft, self.spec.kept).draft
         return draft

@@ -40,7 +40,7 @@ _LOADS = re.compile(r"""(?:import_module|__import__)\((?!["'][\w.]+["']\s*[,)])"
 
 def ask_about(codebase: Codebase, operation: Operation) -> None:
     """`codebase` reads the files as they were, and its draft holds the operation."""
-    if operation.verb in ("rewrite", "signature") or parameter_in(operation.subjects[0]):
+    if operation.verb not in ("rename", "move", "merge", "delete") or parameter_in(operation.subjects[0]):
         return
     before, after = NameResolver(codebase), NameResolver(codebase.edited())
     for path, name in map(split_place, operation.subjects):
