@@ -305,7 +305,7 @@ def impact(
         str,
         Argument(
             metavar="PATH::SYMBOL",
-            help="A definition, such as shop/price.py::total, or a name that is unique. Give only the path for a whole file.",
+            help="A definition, such as shop/price.py::total or a unique name. Give only the path for a whole file.",
         ),
     ],
     *,
