@@ -28,10 +28,10 @@ demo: install
 	echo "Task: $(DEMO_TASK)" && "$(BIN)/residents" run "$(DEMO_TASK)" --repo "$$scratch"
 
 test: install
-	PATH="$(BIN):$$PATH" pytest -q -n auto -m "not full"
+	PATH="$(BIN):$$PATH" pytest -q -n auto -m "not full and not slow"
 
 test-full: .venv/linters
-	PATH="$(BIN):$$PATH" pytest -q -n auto -m full
+	PATH="$(BIN):$$PATH" pytest -q -n auto -m "full or slow"
 
 prompts: install
 	PATH="$(BIN):$$PATH" REWRITE_PROMPTS=1 pytest -q tests/prompts

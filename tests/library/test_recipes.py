@@ -11,6 +11,7 @@ from tests.support.projects import write
 from tests.support.scenario import UNITTEST, assign, block, command, json_of, play, require, script_of, unit_tests
 from tests.support.server import ScriptedServer
 
+pytestmark = pytest.mark.slow
 TESTS = {"test_clock.py": unit_tests("from clock import now", year="assert now().year > 2000")}
 CLOCK = {"clock.py": "from datetime import datetime\n\n\ndef now():\n    return datetime.utcnow()\n", **TESTS}
 ALIASED = {"clock.py": "import datetime as dt\n\n\ndef now():\n    return dt.datetime.utcnow()\n", **TESTS}

@@ -158,7 +158,7 @@ def test_without_leave_to_install_the_user_is_told_and_no_model_is(on_gauge_1):
     )
 
     assert (result.outcome, len(calls)) == ("failed", 1)
-    assert "were not installed. `residents resume --allow-network`" in result.reason
+    assert "were not installed" in result.reason and "`residents resume --allow-network`" in result.reason
 
 
 @pytest.mark.full

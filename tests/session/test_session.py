@@ -18,6 +18,7 @@ from tests.support.projects import write
 from tests.support.scenario import UNITTEST, assign, block, command, fence, prompts_to, require, script_of, unit_tests
 from tests.support.server import ScriptedServer, Status
 
+pytestmark = pytest.mark.slow
 BOTH = {"activation": lambda _: READING, "price.py": TAX + FEE}
 TASK = "Tax is a fifth now, and the fee a fiftieth"
 

@@ -9,7 +9,7 @@ from tests.support.projects import write
 from tests.support.scenario import unit_tests
 from tests.support.server import in_turn
 
-pytestmark = pytest.mark.behaviour
+pytestmark = [pytest.mark.behaviour, pytest.mark.slow]
 
 SHOP = {
     "stock.py": 'PRICES = {"tea": 3}\n\n\ndef price_of(name):\n    return PRICES.get(name, -1)\n',
