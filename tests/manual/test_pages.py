@@ -74,3 +74,8 @@ def test_help_lists_every_command_and_a_shell_can_complete_them():
     assert sorted(name for names in HEADINGS.values() for name in names) == sorted(PROGRAM.commands)
     asking = {"_RESIDENTS_COMPLETE": "complete_bash", "COMP_WORDS": "residents checkpoint res", "COMP_CWORD": "2"}
     assert subprocess.run(COMMAND, env=os.environ | asking, capture_output=True).stdout.split() == [b"restore"]
+
+
+def test_a_task_with_no_command_is_pointed_to_run():
+    done = subprocess.run([*COMMAND, "rename total to sum"], capture_output=True, text=True)
+    assert (done.returncode, "residents run" in done.stderr) == (2, True)

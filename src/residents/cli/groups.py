@@ -15,6 +15,11 @@ HEADINGS = {
 
 
 class Grouped(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args and " " in args[0] and not ctx.resilient_parsing:
+            ctx.fail('A task needs a command before it, as in: residents run "..."')
+        return super().resolve_command(ctx, args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """The commands come before the options, each with the first sentence of its description."""
         for heading, names in HEADINGS.items():

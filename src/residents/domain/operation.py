@@ -65,6 +65,7 @@ class Operation:
 
     @property
     def keeps_behaviour(self) -> bool:
+        """By its nature, so that there is no need to compare old and new code."""
         return self.is_structural and self.verb != "delete"
 
     def __str__(self) -> str:

@@ -77,7 +77,7 @@ class Proofs:
         proof = Requirement(describe(operation), ", ".join(["a search", *self.static_tools, "and the tests"]))
         is_open = any(found.rule == "doubtful-place" and found.severity == "suspect" for found in facts.findings)
         if facts.unmet or is_open:
-            return replace(proof, remedy="a search finds it unfinished; finish it where the findings say")
+            return replace(proof, remedy="it may be unfinished, so check the places that are listed with this result")
         needs_no_test = (
             bool(self.static_tools and facts.passed) and operation.is_structural and not self.changes.definitions
         )

@@ -174,8 +174,8 @@ class Verifier:
         return draft, replace(verdict, notes=(*verdict.notes, note))
 
     def judgement(self, draft: Draft, requirements: Requirements) -> Judgement:
-        has_rewrite = any(not operation.is_structural for operation in self.spec.operations)
-        base = self._operated if requirements.operated is None or has_rewrite else requirements.operated
+        edits_expressions = any(not operation.is_structural for operation in self.spec.operations)
+        base = self._operated if requirements.operated is None or edits_expressions else requirements.operated
         project = (self.baseline, self.tree, self.index, self.executor, self.static, self.comparer)
         return Judgement(
             draft, base, requirements, self.wording, self.is_fix, self._scope(draft, requirements), *project

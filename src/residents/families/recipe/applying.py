@@ -138,7 +138,7 @@ def suffix_of(path: str) -> str:
 
 def _by_bare_names(operation: Operation) -> Operation:
     """Another project may have the same definition in another file. Nothing is deleted on such a guess."""
-    if operation.verb in ("rewrite", "delete"):
+    if not operation.keeps_behaviour:
         return operation
     return replace(operation, subjects=tuple(subject.rpartition("::")[2] for subject in operation.subjects))
 

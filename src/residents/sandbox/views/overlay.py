@@ -23,7 +23,7 @@ from residents.workspace.tree import Tree
 
 
 class Overlay:
-    protection = "Commands see the draft through an overlay and cannot change your tree"
+    protection = "Commands run on an overlay of your files and cannot change them"
     gaps: tuple[str, ...] = ()
 
     def __init__(self, tree: Tree, scratch: Scratch) -> None:

@@ -189,7 +189,7 @@ class RepairSearch:
         if answers:
             recovery = attempt.recovery if isinstance(attempt, CodeQuestion) else _NEAR_MISS
             asker.grade(None if is_fixed else ReplyError.UNRESOLVED_CHECK, recovery)
-            asker.problem = "No edit that was tried in this file made a failing check pass."
+            asker.problem = "Nothing that was tried here made a failing check pass."
         return is_fixed
 
     async def _smallest(self) -> str:
