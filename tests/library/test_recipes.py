@@ -147,3 +147,11 @@ def test_a_rename_is_learnt_with_no_model_and_a_run_that_is_not_verified_or_only
         play(write(root, tests), "Add two", replies, apply=False)
         with ScriptedServer(lambda _: "") as server:
             assert cause in command("library", "learn", "--name", "two", "--base-url", server.url, cwd=root).err
+
+
+def test_an_unproven_change_is_learnt_only_on_the_users_word(tmp_path):
+    root = write(tmp_path, {"clock.py": "def name(text):\n    return str.lower(text)\n"})
+    assert command("refactor", "rewrite `str.lower($T)` to `$T.lower()`", cwd=root).returncode == 3
+    refused = command("library", "learn", "--name", "lower", cwd=root)
+    assert (refused.returncode, "--accept-unverified" in refused.err) == (2, True)
+    assert "$T.lower()" in command("library", "learn", "--name", "lower", "--accept-unverified", cwd=root).out

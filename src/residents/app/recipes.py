@@ -36,14 +36,17 @@ async def learn(
     flags: Mapping[str, Any],
     *listeners: Listener,
     replaces: bool,
+    accepts_unverified: bool,
 ) -> Entry:
     """It is stored unapproved."""
     history = History.of(project, run) if run else History.latest_change(project)
     project.library.check_free(FAMILY, name, scope, replaces=replaces)
-    if not (history.finished and history.finished.verdict.outcome.is_verified and history.draft):
-        raise SetupError(
-            f"Run {history.run} made no verified change.", "Name a run that did: `residents runs` lists them."
-        )
+    verdict = history.finished.verdict if history.finished and history.draft else None
+    if not (verdict and (verdict.outcome.is_verified or (accepts_unverified and verdict.outcome.is_applicable))):
+        remedy = "Name a run that did: `residents runs` lists them."
+        if verdict and verdict.outcome.is_applicable:
+            remedy = "If you have read its change and it is right, add --accept-unverified."
+        raise SetupError(f"Run {history.run} made no verified change.", remedy)
     secrets = history.secrets(project)
     project.tree.rewind(history.draft)
     with project.temporary_log(*listeners) as log:
@@ -51,7 +54,7 @@ async def learn(
             learner, spec = Learner(history.draft, project.tree, index), history.spec
             recipe = learner.first_draft(name, history.started.task.text, spec.operations if spec else ())
             is_restructuring = bool(spec and (spec.kind == "refactor" or spec.is_only_operations))
-            is_alike = not any(difference.is_sure for difference in history.finished.verdict.differences)
+            is_alike = not any(difference.is_sure for difference in verdict.differences)
             recipe = recipe.model_copy(update={"keeps_behaviour": is_restructuring and is_alike})
             if learner.rest_of(recipe) and (history.started.task.has_model or "model" in flags):
                 settings = load_settings(project, flags, lasting_settings(history))

@@ -77,6 +77,9 @@ def learn(
     repo: Repo = HERE,
     scope: Annotated[Literal["project", "user", "repo"], Option(help=_SCOPES)] = "project",
     replaces: Annotated[bool, Option("--replace", help="Replace the recipe of that name, if there is one.")] = False,
+    accepts_unverified: Annotated[
+        bool, Option("--accept-unverified", help="Learn from a change that broke nothing but is not proven.")
+    ] = False,
     flags: Flags,
 ) -> None:
     """Turn a verified run into a recipe for other projects.
@@ -85,7 +88,9 @@ def learn(
     """
     from residents.cli import recipes as work
 
-    work.learn(repo, run, name.removeprefix("recipe:"), scope, flags, replaces=replaces)
+    work.learn(
+        repo, run, name.removeprefix("recipe:"), scope, flags, replaces=replaces, accepts_unverified=accepts_unverified
+    )
 
 
 @library.command("list")

@@ -17,10 +17,16 @@ from residents.library.recipes import FILE, is_approved, recipe_of
 _ALL = 100
 
 
-def learn(repo: Path, run: str | None, name: str, scope: Scope, flags: Flags, *, replaces: bool) -> None:
+def learn(
+    repo: Path, run: str | None, name: str, scope: Scope, flags: Flags, *, replaces: bool, accepts_unverified: bool
+) -> None:
     project = open_project(repo)
     with Progress() as progress:
-        entry = until_interrupted(recipes.learn(project, run, name, scope, flags, progress, replaces=replaces))
+        entry = until_interrupted(
+            recipes.learn(
+                project, run, name, scope, flags, progress, replaces=replaces, accepts_unverified=accepts_unverified
+            )
+        )
     show(entry)
     say("\nIt reproduces the run's change. It holds pieces of your code, so read it before you share it.")
     say(f"Next: {command_line(f'library approve {entry.address}', repo)}", "bold")
