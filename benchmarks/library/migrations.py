@@ -40,7 +40,8 @@ MIGRATIONS = {
         "pyjwt",
         "*.py",
         r"\butcnow\(",
-        "datetime.utcnow() is deprecated. Replace every call of it, in the tests too, and keep the behaviour.",
+        "datetime.utcnow() is deprecated. Replace every call of it, in the tests too, and keep the behaviour. "
+        "Python 2 need not be supported.",
     ),
     "javascript": Migration(
         "buffer",
