@@ -3,7 +3,6 @@
 import doctest
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 
 from tests.manual.recording import played_back, recorded_from
 from tests.support.projects import write
-from tests.support.scenario import COMMAND
+from tests.support.scenario import on_path
 
 CHECKOUT = Path(__file__).parents[2]
 GUIDES = [*sorted(CHECKOUT.glob("docs/guides/*.md")), CHECKOUT / "docs/how-it-works.md"]
@@ -35,10 +34,8 @@ def fits(shown, real):
 
 
 def outputs_of(commands, home, model, url):
-    write(home / "bin", {"residents": f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n'})
-    (home / "bin/residents").chmod(0o755)
     write(home, {".gitconfig": "[user]\nname = A\nemail = a@example.org\n[init]\ndefaultBranch = main\n"})
-    variables = {"HOME": str(home), "PATH": f"{home}/bin:{os.environ['PATH']}"}
+    variables = {"HOME": str(home), "PATH": on_path(home / "bin")}
     variables |= {"RESIDENTS_MODEL": model, "RESIDENTS_BASE_URL": url}
     # The subshell hands each exit status on, for `echo $?`.
     script = "".join(f"{command}\n(status=$?; printf {SEPARATOR}; exit $status)\n" for command in commands)

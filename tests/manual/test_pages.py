@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from typer.main import get_command
 
 from residents.cli.groups import HEADINGS
 from residents.cli.main import app
-from tests.support.projects import repository, write
-from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, UNITTEST, script_of
+from tests.support.projects import repository
+from tests.support.scenario import CALCULATOR, COMMAND, FIX_ADD, UNITTEST, on_path, script_of
 from tests.support.server import ScriptedServer
 
 CHECKOUT = Path(__file__).parents[2]
@@ -31,10 +30,8 @@ def blocks_of(page):
 
 def shell(script, root, server):
     """With `residents` on the path, and the scripted model as its setting."""
-    write(root.parent / "bin", {"residents": f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n'})
-    (root.parent / "bin/residents").chmod(0o755)
     settings = {"RESIDENTS_MODEL": "scripted", "RESIDENTS_BASE_URL": server.url, "RESIDENTS_CHECK": UNITTEST}
-    variables = os.environ | settings | {"PATH": f"{root.parent}/bin:{os.environ['PATH']}"}
+    variables = os.environ | settings | {"PATH": on_path(root.parent / "bin")}
     variables |= {"RUNNER_TEMP": str(root.parent), "GITHUB_STEP_SUMMARY": str(root.parent / "summary")}
     done = subprocess.run(["bash", "-ec", script], cwd=root, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 import yaml
 
 from tests.support.projects import git, repository, write
-from tests.support.scenario import CALCULATOR, COMMAND, UNITTEST
+from tests.support.scenario import CALCULATOR, UNITTEST, on_path
 
 pytestmark = pytest.mark.full
 GUIDE = (Path(__file__).parents[2] / "docs/guides/review.md").read_text()
@@ -30,8 +29,7 @@ def program(path, text):
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    program(tmp_path / "bin/residents", f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
-    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", on_path(tmp_path / "bin"))
     monkeypatch.setenv("RESIDENTS_CHECK", UNITTEST)
     return repository(tmp_path / "my project", CALCULATOR | {"calc.py": GOOD})
 

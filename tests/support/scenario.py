@@ -1,6 +1,7 @@
 """Playing a whole run against a scripted model."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -91,6 +92,14 @@ def play(repo, task, replies, **settings):
 
 def prompts_to(calls, key):
     return [call.prompt for call in calls if (call.address or call.role) == key]
+
+
+def on_path(folder):
+    """Puts a `residents` command into this folder, and gives a PATH that finds it."""
+    folder.mkdir(exist_ok=True)
+    (folder / "residents").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    (folder / "residents").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
 
 
 def run_process(words, stdin, **options):

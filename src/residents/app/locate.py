@@ -27,7 +27,7 @@ def files_about(root: Path, text: str, top: int, notify: Callable[[Event], None]
 
 
 def files_using(root: Path, target: str, notify: Callable[[Event], None]) -> list[Lead]:
-    """`target` is PATH::SYMBOL, PATH for the whole file, or a name that only one file defines."""
+    """`target` is PATH::SYMBOL, PATH for the whole file, or a name that only one definition has."""
     name, _, symbol = target.partition("::")
     if not name:
         raise SetupError(f"{target!r} names no file.", "Write PATH::SYMBOL, or PATH for a whole file.")

@@ -40,7 +40,7 @@ def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:
 
 
 def _imports_and_rest(path: str, text: str) -> tuple[set[str], list[str]]:
-    """The names that a file's imports bind, and its other lines."""
+    """The names that a file's imports bind, and its other lines. An import that binds none counts as the empty name."""
     imports = outline_of(path, text).imports
     names = {name.alias.partition(".")[0] for found in imports for name in found.names or [ImportedName("", "")]}
     taken = {number for found in imports for number in range(found.start, found.end + 1)}
