@@ -5,8 +5,8 @@ python -m benchmarks.library.migrations CHECKOUTS --out DIR --step recipe
 python -m benchmarks.library.migrations CHECKOUTS --out DIR --step plain
 
 CHECKOUTS has a clean git checkout for each line of migrations.jsonl, named by its `id` and installed by its `setup`.
-The step `plain` gives the same model the task in words, with no recipe. A project passes if the change was applied,
-its own tests pass, and no code holds the old form.
+The step `plain` gives the same model the task in words, with no recipe. Both have `--accept-unverified`. A project
+passes if the change was applied, its own tests pass, and no code holds the old form.
 """
 
 import json
@@ -82,7 +82,7 @@ def carry(given: Namespace, migration: Migration, projects: list[Row], lines: Li
     rows = ({"id": p["id"], "repo": str(given.checkouts / p["id"]), "check": p["check"], **wording} for p in projects)
     tasks.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     recipe = () if wording else ("--recipe", migration.name)
-    residents(given, "batch", tasks, "--out", out, "--workers", 1, "--max-minutes", 4, *recipe)
+    residents(given, "batch", tasks, "--out", out, "--workers", 1, "--max-minutes", 4, "--accept-unverified", *recipe)
     results = {row["id"]: row for row in Lines(out / "results.jsonl").rows}
     for project in projects:
         result, root = results.get(project["id"], {}), given.checkouts / project["id"]

@@ -22,7 +22,10 @@ EDIT = block("from datetime import datetime", "from datetime import datetime, ti
 PATTERNS = """<when>Replaces the deprecated utcnow by an aware time.</when>
 <do>rewrite `datetime.utcnow()` to `datetime.now()`</do><do>rewrite `now()` to `today()`</do>
 <do>rewrite `datetime.now()` to `datetime.now(timezone.utc)`</do>
-<left>utcnow</left><left>datetime</left><how>Call now with the UTC time zone.</how>"""
+<left>utcnow</left><left>datetime</left><how>Call now with the UTC time zone.</how>
+<old>x = dt.datetime.utcnow()</old><new>x = dt.datetime.now(dt.timezone.utc)</new>
+<old>f(datetime.utcnow)</old><new>f(lambda: datetime.now(timezone.utc))</new>
+<old>y = 1</old><new>y = 2</new><old>z = utcnow()</old><new>z = utcnow(0)</new>"""
 NO_MODEL = ["--check", UNITTEST, "--model", "scripted", "--base-url", "http://127.0.0.1:1/v1", "--json"]
 
 
@@ -52,6 +55,7 @@ def test_only_what_the_change_bears_out_is_learnt_and_it_holds_no_secret(tmp_pat
         "rewrite `datetime.now()` to `datetime.now(timezone.utc)`",
     ]
     assert (stored["old_forms"], stored["imports"]) == (["utcnow"], ["from datetime import timezone"])
+    assert [example["before"] for example in stored["examples"]] == ["f(datetime.utcnow)", "x = dt.datetime.utcnow()"]
     plain = learn(
         tmp_path / "b", "No idea.", "Stop using utcnow (key sk-abcdefghijklmnop1234567890)", "repo"
     ).read_text()
@@ -87,14 +91,41 @@ def test_what_the_patterns_miss_goes_to_its_resident_and_is_not_verified_while_i
         assert ("`utcnow` is left" in result["reason"]) == is_left and result["changed"] == ["clock.py"]
 
 
-def test_a_small_model_is_asked_about_the_one_function(tmp_path, recipe):
-    root = write(tmp_path / "second", ALIASED)
-
-    with ScriptedServer(lambda _: "():\n    return dt.datetime.now(dt.timezone.utc)", PAGES) as server:
+def by_a_small_model(root, *replies):
+    waiting = list(replies)
+    with ScriptedServer(lambda _: waiting.pop(0) if waiting[1:] else waiting[0], PAGES) as server:
         flags = ["--check", UNITTEST, "--model", "small", "--base-url", server.url, "--accept-unverified"]
-        done = command("run", "--recipe", "utc", *flags, cwd=root)
-    assert "dt.timezone.utc" in (root / "clock.py").read_text(), done.out
-    assert "Call now with the UTC time zone." in server.calls[0].prompt
+        command("run", "--recipe", "utc", "--rounds", "1", *flags, cwd=root)
+    return (root / "clock.py").read_text(), [call.prompt for call in server.calls]
+
+
+def test_a_small_model_is_asked_once_about_each_statement_and_the_file_keeps_its_style(tmp_path, recipe):
+    twice = ALIASED["clock.py"] + "\n\ndef later():\n    if True:\n        return dt.datetime.utcnow()\n"
+    root = write(tmp_path / "second", ALIASED | {"clock.py": twice})
+
+    text, prompts = by_a_small_model(root, "```python\nreturn dt.datetime.now(timezone.utc);\n```")
+
+    assert text == twice.replace("utcnow()", "now(timezone.utc)").replace("dt\n", "dt\nfrom datetime import timezone\n")
+    assert len(prompts) == 1 and "Call now with the UTC time zone." in prompts[0]
+    assert "x = dt.datetime.now(dt.timezone.utc)" in prompts[0] and "def " not in prompts[0]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        "return dt.datetime.utcnow()",
+        "dt.datetime.now(dt.timezone.utc)",  # it loses a word that the recipe keeps
+        "return dt.datetime.now(pytz.UTC)",  # it has a word that the recipe lacks
+        "return dt.datetime.now(dt.timezone.utc",
+        "return dt.datetime.now(dt.datetime.utc)",  # only the tests can tell
+    ],
+)
+def test_an_answer_that_does_not_hold_up_is_asked_for_again(tmp_path, recipe, wrong):
+    text, prompts = by_a_small_model(
+        write(tmp_path / "second", ALIASED), wrong, "return dt.datetime.now(dt.timezone.utc)"
+    )
+
+    assert (text, len(prompts)) == (ALIASED["clock.py"].replace("utcnow()", "now(dt.timezone.utc)"), 2)
 
 
 @pytest.mark.behaviour

@@ -178,7 +178,7 @@ async def _with_guesses(verdict: Verdict, best: Round, request: RunRequest, cont
         return verdict
     if not request.guesses and not is_small((await context.gateway.info("resident")).parameters):
         return verdict
-    note = "A small model wrote this and nothing proves it. Most such changes are wrong, so read it before you keep it."
+    note = "A small model wrote this and nothing proves it. Such changes are often wrong, so read it first."
     return replace(verdict, guesses=guesses, notes=(*verdict.notes, note))
 
 

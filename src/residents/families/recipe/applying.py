@@ -37,12 +37,15 @@ class Application:
     tree: Tree
     index: Index
 
+    @property
+    def requirement(self) -> str:
+        return f"It is changed as recipe:{self.recipe.name} says"
+
     def added_to(self, spec: TaskSpec, draft: Draft) -> TaskSpec:
         """A requirement for each place that the operations will leave."""
         operations, draft = self.operated(draft)
-        text = f"It is changed as recipe:{self.recipe.name} says"
         places = (self._place(path, line, draft) for path, lines in self.left_in(draft).items() for line in lines)
-        asked = (Requirement(text, about=place) for place in dict.fromkeys(places))
+        asked = (Requirement(self.requirement, about=place) for place in dict.fromkeys(places))
         return replace(
             spec,
             operations=tuple(dict.fromkeys([*operations, *spec.operations])),
@@ -57,7 +60,7 @@ class Application:
             for attempt in dict.fromkeys([operation, _by_bare_names(operation)]):
                 with suppress(OperationError):
                     done = refactor([attempt], self.tree, self.index, draft)
-                    if not all(map(self._is_for, done.draft.since(draft).paths)) and attempt.verb == "rewrite":
+                    if not all(map(self.is_for, done.draft.since(draft).paths)) and attempt.verb == "rewrite":
                         done = refactor([self._limited(attempt)], self.tree, self.index, draft)
                     made += done.operations if done.draft != draft else ()
                     draft = done.draft
@@ -66,16 +69,11 @@ class Application:
 
     def with_imports(self, start: Draft, draft: Draft) -> Draft:
         """For the names that the operations have brought in."""
-        for path in (path for path in draft.since(start).paths if self.recipe.imports and self._is_for(path)):
+        for path in (path for path in draft.since(start).paths if self.recipe.imports and self.is_for(path)):
             if not (file := self.tree.current(path, draft)):
                 continue
-            text = edited = text_of(path, file)
-            missing = undefined_names(path, text) - undefined_names(path, source_of(path, self.tree, start))
-            for statement in self.recipe.imports:
-                bound = {name.alias for found in outline_of(path, statement).imports for name in found.names}
-                with suppress(ResidentsError):
-                    edited = merge_imports(path, edited, statement) if bound & missing else edited
-                    missing -= bound
+            text = text_of(path, file)
+            edited = with_imports(self.recipe, path, source_of(path, self.tree, start), text)
             if edited != text:
                 draft = with_proposal(self.tree, draft, path, Proposal(Document.open(path, file.data).encode(edited)))
         return draft
@@ -88,33 +86,29 @@ class Application:
 
     def left_in(self, draft: Draft) -> dict[str, list[int]]:
         """By file, the lines that have an old form."""
-        found: dict[str, set[int]] = {}
-        for form in self.old_forms(draft):
-            for path in form.paths:
-                found.setdefault(path, set()).update(lines_with(form, source_of(path, self.tree, draft), path))
-        return {path: sorted(found[path]) for path in sorted(found)}
+        paths = sorted({path for form in self.old_forms(draft) for path in form.paths})
+        return {path: lines_left(self.recipe, path, source_of(path, self.tree, draft)) for path in paths}
 
     def plan(self, draft: Draft) -> Plan:
         return Plan(tuple(self._assignment(path, lines, draft) for path, lines in self.left_in(draft).items()))
 
     def _assignment(self, path: str, lines: Sequence[int], draft: Draft) -> Assignment:
         code, recipe = source_of(path, self.tree, draft).split("\n"), self.recipe
-        ranking = Ranking({number: example.before for number, example in enumerate(recipe.examples)})
-        nearest = list(ranking.scores(" ".join(code[line - 1] for line in lines)))[:_EXAMPLES_SHOWN]
+        nearest = nearest_examples(recipe.examples, " ".join(code[line - 1] for line in lines))
         objective = [
             recipe.instructions or first_line(recipe.description, 600),
             f"The old form is at line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}.",
-            *(_shown(recipe.examples[number]) for number in nearest),
+            *map(_shown, nearest[:_EXAMPLES_SHOWN]),
         ]
         focus = dict.fromkeys(split_place(self._place(path, line, draft))[1] for line in lines)
         return Assignment(path, "\n".join(objective), tuple(filter(None, focus)), why=f"recipe:{recipe.name}")
 
     def _files_with(self, form: OldForm, draft: Draft) -> Iterator[str]:
         for path, code in files_with(form.text, self.tree, self.index, draft):
-            if self._is_for(path) and not is_history(path) and lines_with(form, code, path):
+            if self.is_for(path) and not is_history(path) and lines_with(form, code, path):
                 yield path
 
-    def _is_for(self, path: str) -> bool:
+    def is_for(self, path: str) -> bool:
         suffixes = self.recipe.suffixes
         return path.endswith(suffixes) or (is_javascript(path) and any(is_javascript(f"a{end}") for end in suffixes))
 
@@ -129,6 +123,26 @@ class Application:
 
 def applications(spec: TaskSpec, tree: Tree, index: Index) -> list[Application]:
     return [Application(Recipe.model_validate_json(stored), tree, index) for stored in spec.recipes]
+
+
+def lines_left(recipe: Recipe, path: str, text: str) -> list[int]:
+    return sorted({line for form in recipe.old_forms for line in lines_with(OldForm(form, is_code=True), text, path)})
+
+
+def with_imports(recipe: Recipe, path: str, before: str, text: str) -> str:
+    """Those of the recipe's imports that an edit has come to need."""
+    missing = undefined_names(path, text) - undefined_names(path, before) if recipe.imports else set[str]()
+    for statement in recipe.imports:
+        bound = {name.alias for found in outline_of(path, statement).imports for name in found.names}
+        with suppress(ResidentsError):
+            text = merge_imports(path, text, statement) if bound & missing else text
+            missing -= bound
+    return text
+
+
+def nearest_examples(examples: Sequence[Example], code: str) -> list[Example]:
+    ranking = Ranking({number: example.before for number, example in enumerate(examples)})
+    return [examples[number] for number in ranking.scores(code)]
 
 
 def suffix_of(path: str) -> str:

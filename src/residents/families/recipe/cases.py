@@ -36,6 +36,11 @@ def is_on_the_way(path: str, before: str, between: str, after: str) -> bool:
     return Indel.distance(first, second) + Indel.distance(second, third) == Indel.distance(first, third)
 
 
+def kind_of(example: Example) -> frozenset[str]:
+    """The same for examples that make the same edit to different code."""
+    return frozenset(tokens(example.before)) ^ frozenset(tokens(example.after))
+
+
 def code_tokens(path: str, text: str) -> tuple[str, ...]:
     """Without its layout, comments and imports."""
     text = without_comments(path, text)

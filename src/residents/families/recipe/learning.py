@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from textwrap import dedent
 
@@ -15,7 +16,7 @@ from residents.families.advice import tagged
 from residents.families.converse import opening_for
 from residents.families.prompting import fenced, render
 from residents.families.recipe.applying import Application, suffix_of
-from residents.families.recipe.cases import code_tokens, fault_in, is_on_the_way
+from residents.families.recipe.cases import code_tokens, fault_in, is_on_the_way, kind_of
 from residents.index.index import Index
 from residents.library.recipes import Example, Recipe
 from residents.models.gateway import Gateway
@@ -28,7 +29,7 @@ from residents.workspace.editing import source_of
 from residents.workspace.patch import readable_diff
 from residents.workspace.tree import Tree
 
-_MOST_EXAMPLES, _MOST_CASES, _MOST_PROPOSED = 6, 12, 20
+_MOST_EXAMPLES, _MOST_CASES, _MOST_PROPOSED = 10, 12, 20
 _EXAMPLE_CHARACTERS, _CASE_CHARACTERS = 600, 3_000
 _SHORTEST_WORD = 4
 _MOST_REPLY_TOKENS = 2_048
@@ -77,7 +78,9 @@ class Learner:
         for operation in (operation for operation in proposed if operation.verb == "rewrite"):
             extended = recipe.model_copy(update={"operations": (*recipe.operations, str(operation))})
             recipe = extended if self._is_borne_out(recipe, extended) else recipe
+        pairs = zip(tagged(reply, "old"), tagged(reply, "new"), strict=False)
         said = {
+            "examples": tuple(_example(f"a{recipe.suffixes[0]}", [old], [new]) for old, new in pairs),
             "description": " ".join(tagged(reply, "when")) or recipe.description,
             "instructions": "\n".join(tagged(reply, "how")),
             "old_forms": tuple(filter(None, tagged(reply, "left")))[:_MOST_PROPOSED],
@@ -103,6 +106,8 @@ class Learner:
         if not (recipe.operations or forms):
             cause = "That change replaces no code, so a recipe would have nothing to search for."
             raise SetupError(cause, "Learn from a run that replaces an old form of code by a new one.")
+        # The model's are meant for any project. The change's own may take short cuts that are right only in this one.
+        examples = [*filter(partial(_shows_the_change, forms), recipe.examples)] or examples
         recipe = recipe.model_copy(update={"old_forms": tuple(forms), "examples": _distinct(examples, _MOST_EXAMPLES)})
         cases = (case for case in self._definitions() if not fault_in(recipe, case))
         return recipe.model_copy(update={"cases": _distinct([*cases], _MOST_CASES)}), left_out
@@ -178,6 +183,12 @@ def _has_any(forms: Sequence[str], edit: Example) -> bool:
     return any(lines_with(OldForm(form, is_code=True), edit.before, edit.path) for form in forms)
 
 
+def _shows_the_change(forms: Sequence[str], example: Example) -> bool:
+    """For an example that a model has made up."""
+    is_left = _has_any(forms, example.model_copy(update={"before": example.after}))
+    return len(example.before + example.after) <= _EXAMPLE_CHARACTERS and _has_any(forms, example) and not is_left
+
+
 def _forms_in(edit: Example) -> list[str]:
     """What might mark such a place, the most general first: a word that the edit drops, a phrase, a whole line."""
     words = (word for word in re.findall(r"[^\W\d]\w*", edit.before) if len(word) >= _SHORTEST_WORD)
@@ -190,5 +201,5 @@ def _distinct(examples: Sequence[Example], most: int) -> tuple[Example, ...]:
     """One of each kind of edit, the shortest first."""
     kinds: dict[frozenset[str], Example] = {}
     for example in sorted(examples, key=lambda example: len(example.before + example.after)):
-        kinds.setdefault(frozenset(tokens(example.before)) ^ frozenset(tokens(example.after)), example)
+        kinds.setdefault(kind_of(example), example)
     return tuple(dict.fromkeys([*kinds.values(), *examples]))[:most]

@@ -51,6 +51,7 @@ class FileMemory:
     picked: dict[str, str] = field(default_factory=dict[str, str])  # the definition for a requirement that names none
     sites: dict[str, EditSite] = field(default_factory=dict[str, EditSite])  # those asked about, by name
     originals: dict[str, str] = field(default_factory=dict[str, str])  # their code before that
+    has_adapted: bool = False  # the run's recipes, statement by statement
 
 
 class StrictMemory:

@@ -1,5 +1,6 @@
 """One turn under `strict`: a repair, or else a change, site after site."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -16,7 +17,9 @@ from residents.families.file.strict.objections import Candidate
 from residents.families.file.strict.repair.search import repaired
 from residents.families.file.strict.results import moved_parts, new_result
 from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
-from residents.families.file.strict.sites import EditSite, covers, merged, relocated
+from residents.families.file.strict.sites import EditSite, covers, merged, relocated, site_at
+from residents.families.recipe.adapting import Adapter
+from residents.families.recipe.applying import Application, applications, lines_left
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part
 from residents.verify.judgement import Trial
@@ -77,12 +80,18 @@ class _FileChange:
 
     async def make(self) -> str:
         """What an edit means for the rest of the file joins the sites that wait."""
-        asker = self._asker
+        asker, tree, index = self._asker, self._asker.context.tree, self._asker.context.index
         is_retry = bool(asker.memory.sites)
         told = [change for message in asker.briefing.inbox for change in message.changes]
-        own = await own_sites(asker)
+        recipes = [found for found in applications(asker.spec, tree, index) if found.is_for(self._path)]
+        for found in recipes if not asker.memory.has_adapted else ():
+            self._text, names = await Adapter(asker, found.recipe, self._text).adapted()
+            for name in names:
+                self._note_guess(name)
+        asker.memory.has_adapted = True
+        own = [site for site in await own_sites(asker) if not self._is_done(site, recipes)]
         own = own if own and not is_retry else [*own, *blamed_sites(asker)]
-        waiting, seen = merged([*own, *users_of(asker, self._text, told)]), self._text
+        waiting, seen = merged([*own, *users_of(asker, asker.editor.text, told)]), asker.editor.text
         for _ in range(_MOST_SITES):
             if not waiting or self.unmet:
                 break
@@ -104,9 +113,21 @@ class _FileChange:
         asker.memory.sites.setdefault(site.name, site)
         asker.memory.originals.setdefault(site.name, code_of(path, before, site.name) if site.name else before)
         self.unmet |= {place: answer.faults[0]} if answer.faults else {}
-        is_guess = self._text != before and SourceFunction.find(path, self._text, site.name) and not is_test(path)
-        self.small_model_edits += [place] if is_guess and place not in self.small_model_edits else []
+        if self._text != before:
+            self._note_guess(site.name)
         return answer
+
+    def _note_guess(self, name: str) -> None:
+        is_guess = SourceFunction.find(self._path, self._text, name) and not is_test(self._path)
+        if is_guess and (place := f"{self._path}::{name}") not in self.small_model_edits:
+            self.small_model_edits.append(place)
+
+    def _is_done(self, site: EditSite, recipes: Sequence[Application]) -> bool:
+        """Only recipes ask for it, and it has none of their old forms any more."""
+        if not recipes or {*site.requirements} - {found.requirement for found in recipes}:
+            return False
+        lines = (line for found in recipes for line in lines_left(found.recipe, self._path, self._text))
+        return all(site_at(self._path, self._text, line).name != site.name for line in lines)
 
     def _following(self, site: EditSite, before: str, answer: Candidate, waiting: list[EditSite]) -> list[EditSite]:
         """The sites that wait after this edit. Other files get a message."""
