@@ -84,6 +84,8 @@ async def test_only_a_key_that_was_named_is_sent_and_no_proxy_is_used(serve, con
         ({}, {}, ModelInfo("qwen3-next-thinking", 32_768, 4, reasons=True)),
         ({}, {}, ModelInfo("grok-non-reasoning", 32_768, 4)),
         (STUDIO, {}, ModelInfo("m", 6_000, 1, pool=6_000)),
+        ({"/props": {"chat_template": "{{ '<think>' + thought }}"}}, {}, ModelInfo("m", 32_768, 4, reasons=True)),
+        ({"/props": {"chat_template": "{{ '<think>\\n\\n</think>' }}"}}, {}, ModelInfo("m", 32_768, 4)),
     ],
 )
 async def test_a_server_is_asked_what_it_can_hold(serve, connect, pages, options, info):

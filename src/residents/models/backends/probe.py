@@ -21,6 +21,7 @@ _SHOW_SECONDS = 30.0
 _USUAL_SLOTS = 4
 _VLLM_SLOTS = 8
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)b(?![a-z\d])", re.IGNORECASE)
+_THOUGHT = re.compile(r"<think>(?!(?:\s|\\n)*</think>)")  # a template with only empty ones has thinking turned off
 _REASONING_NAME = re.compile(
     r"(?<!non-)(?<!no-)(?:think|reason)|(?<![a-z\d])(?:r1|qwq|gpt-oss|magistral)(?![a-z\d])|(?:^|/)o[134](?:-|$)"
     r"|gpt-[5-9](?!.*chat)|gemini-(?:2\.5|[3-9])|qwen3(?!.*(?:instruct|coder))",
@@ -70,7 +71,7 @@ async def _identify(client: httpx2.AsyncClient, choice: ModelChoice) -> Backend:
         return await _ollama(client, root, choice)
     info, dialect = _described(choice.name, _entry(listing, choice.name), props, _entry(studio, choice.name))
     window = min(filter(None, (info.window, choice.context_window)), default=DEFAULT_WINDOW)
-    reasons = bool(_REASONING_NAME.search(choice.name) or "<think>" in text_at(props, "chat_template"))
+    reasons = bool(_REASONING_NAME.search(choice.name) or _THOUGHT.search(text_at(props, "chat_template")))
     info = replace(info, window=window, slots=choice.concurrency or info.slots, reasons=reasons)
     return ChatServer(client, url, info, dialect, choice.sampling.effort)
 
