@@ -172,10 +172,11 @@ async def test_django(detected, folder):
 
 
 @needs("mocha", "tsc")
-async def test_mocha(detected, root):
+@pytest.mark.parametrize("aging", ["", 'delete require("mocha").Runnable.prototype.titlePath;'])  # as before version 4
+async def test_mocha(detected, root, aging):
     link_node_modules(root)
     cases = 'it("adds", () => {}); it("taxes", () => require("assert").equal(1, 2)); it("later");'
-    tests = f'describe("cart", () => {{ {cases} }});'
+    tests = f'{aging} describe("cart", () => {{ {cases} }});'
     run = await detected({"package.json": '{"scripts": {"test": "mocha -R dot"}}', "test/cart.js": tests})
     found = {name.removeprefix("test/cart.js::cart::"): status for name, status in statuses(run).items()}
     assert (found, run.complete) == ({"adds": "passed", "taxes": "failed", "later": "skipped"}, True), run.output

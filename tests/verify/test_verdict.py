@@ -51,6 +51,12 @@ def test_a_set_up_fault_goes_to_the_user_and_not_to_a_model(tmp_path, check, cau
         play(write(tmp_path, {"calc.py": "A = 1\n"}), None, {"activation": pytest.fail}, check=check)
 
 
+def test_a_runner_that_leaves_with_success_before_any_test_proves_nothing(tmp_path):
+    write(tmp_path, {**SOUND, "test_calc.py": unit_tests("import os", leaves="os._exit(0)")})
+    result, _ = play(tmp_path, "Rename add to plus", {"activation": do("rename calc.py::add to plus")})
+    assert result.outcome == UNVERIFIED and "before any test had passed" in result.reason
+
+
 def test_announcing_success_changes_nothing(tmp_path):
     result, _ = play(write(tmp_path, CALCULATOR), None, {"calc.py": lambda _: "Fixed! All tests pass."})
     assert (result.outcome, result.changed, result.applied) == ("failed", (), False)

@@ -32,7 +32,7 @@ from residents.verify.reach import Reach
 from residents.verify.requirements import Requirements
 from residents.verify.sources import source_or_file
 from residents.verify.static import StaticReport, static_report
-from residents.verify.suspicions import UnexplainedEdits, early_exits, untested_lines
+from residents.verify.suspicions import UnexplainedEdits, early_exits, silent_runs, untested_lines
 from residents.verify.verdict import decide
 from residents.workspace.draft import Draft
 from residents.workspace.editing import source_of
@@ -153,6 +153,7 @@ class Judgement:
         # Compiling is check enough for a task that is only operations.
         compiled = static.compiled if self.requirements.spec.is_only_operations else ()
         doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
+        doubts += silent_runs(evidence)
         if unknown := [result.id for result in seen.unknown if result not in failing]:
             doubts.append(f"These do not pass, and did not run before: {listed(unknown)}. Make them pass.")
         return replace(

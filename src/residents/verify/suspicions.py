@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from residents.domain.addresses import is_file
-from residents.domain.evidence import Evidence, Result
+from residents.domain.evidence import Evidence, Result, Status
 from residents.domain.operation import holds, split_place
 from residents.domain.paths import is_test
 from residents.domain.verdict import Finding, UntestedLines
@@ -25,6 +25,7 @@ from residents.workspace.editing import source_of
 _UNINTENDED_ERROR = re.compile(
     r"raises ((?:Type|Name|Attribute|ZeroDivision|Index|UnboundLocal|Reference|Recursion)Error)"
 )
+_REPORTING_RUNNERS = frozenset(("pytest", "unittest", "jest", "vitest", "mocha"))
 _DEAD_END = re.compile(r"^\s*(?:raise NotImplementedError|assert (?:False|0)\b|if (?:False|0):|pass$|\.\.\.$)", re.M)
 
 
@@ -32,6 +33,14 @@ def early_exits(before: Evidence, after: Evidence) -> Iterator[Finding]:
     for old, new in zip(before.runs, after.runs, strict=True):
         if old.complete and not new.complete and new.exit_code == 0:
             yield Finding("unsafe", "early-exit", "", f"`{new.command}` reported success before its tests had ended.")
+
+
+def silent_runs(evidence: Evidence) -> Iterator[str]:
+    """A doubt for each test runner that started, and then left with a status of 0 before any test had passed."""
+    for run in evidence.runs:
+        is_cut_short = run.exit_code == 0 and not run.complete and _REPORTING_RUNNERS.intersection(run.tools)
+        if is_cut_short and not any(result.kind == "test" and result.status is Status.PASSED for result in run.results):
+            yield f"`{run.command}` reported success before any test had passed. Find what stops it."
 
 
 def untested_lines(evidence: Evidence) -> tuple[UntestedLines, ...]:

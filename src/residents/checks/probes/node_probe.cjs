@@ -106,7 +106,8 @@ function watchMocha(home) {
       claim();
       appendFileSync(report, "");
     } else if (this === outermost && statuses[type]) {
-      const titles = test.titlePath();
+      const titles = [];
+      for (let part = test; part && !part.root; part = part.parent) titles.unshift(part.title); // no titlePath before 4
       const name = test.file || (test.parent && test.parent.file) || "";
       if (!files.has(name)) files.set(name, { name, status: "passed", assertionResults: [] });
       const failureMessages = error ? [String(error.stack || error.message || error)] : [];
