@@ -128,6 +128,16 @@ def test_an_answer_that_does_not_hold_up_is_asked_for_again(tmp_path, recipe, wr
     assert (text, len(prompts)) == (ALIASED["clock.py"].replace("utcnow()", "now(dt.timezone.utc)"), 2)
 
 
+def test_where_a_statement_is_too_much_the_old_form_is_asked_about_alone(tmp_path):
+    learn(tmp_path / "first", PATTERNS.replace("<left>utcnow<", "<left>$CLOCK.utcnow()<"))
+    command("library", "approve", "recipe:utc", cwd=tmp_path / "first")
+
+    text, prompts = by_a_small_model(write(tmp_path / "second", ALIASED), "No.", "dt.datetime.now(dt.timezone.utc)")
+
+    assert text == ALIASED["clock.py"].replace("utcnow()", "now(dt.timezone.utc)")
+    assert prompts[1].endswith("dt.datetime.utcnow()") and "return dt" not in prompts[1]
+
+
 @pytest.mark.behaviour
 def test_a_recipe_from_a_refactoring_is_not_applied_where_it_changes_behaviour(tmp_path):
     tests = {"test_it.py": unit_tests("from it import size", one="assert size(2) == 2")}

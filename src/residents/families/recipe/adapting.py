@@ -16,6 +16,7 @@ from residents.families.file.strict.sites import covers
 from residents.families.recipe.applying import lines_left, nearest_examples, with_imports
 from residents.families.recipe.cases import kind_of
 from residents.library.recipes import Example, Recipe
+from residents.refactoring.rewrite import found_in, has_variables
 from residents.syntax.errors import syntax_error
 from residents.syntax.lexer import statement_at, tokens
 from residents.syntax.outline import outline_of
@@ -42,6 +43,8 @@ class Adapter:
     def __init__(self, asker: Asker, recipe: Recipe, text: str) -> None:
         self._asker, self._recipe, self._path, self._text = asker, recipe, asker.path, text
         self._statements = list(self._with_old_forms())
+        nodes = (node for form in recipe.old_forms if has_variables(form) for node in found_in(self._path, text, form))
+        self._matches = list(dict.fromkeys(node.text() for node in nodes))
         self._lessons = {found.code: self._lessons_for(found.code) for found in self._statements}
         self._answers = defaultdict[str, set[str]](set)
 
@@ -89,21 +92,29 @@ class Adapter:
         """For each statement the next answer that fits, and that it has not had before."""
         answers: dict[str, str] = {}
         for code in codes:
-            for examples in self._lessons[code]:
-                answer = await self._ask(code, examples)
+            for pieces, examples in self._lessons[code]:
+                answer = code
+                for piece in pieces:
+                    answer = answer.replace(piece, await self._ask(piece, examples))
                 if answer not in self._answers[code] and self._fits(code, answer):
                     self._answers[code].add(answers.setdefault(code, answer))
                     break
         return answers
 
-    def _lessons_for(self, code: str) -> Iterator[Sequence[Example]]:
-        """All the examples, and then one of each kind alone, which the model follows more closely."""
+    def _lessons_for(self, code: str) -> Iterator[tuple[Sequence[str], Sequence[Example]]]:
+        """What to ask about, and with which examples.
+
+        First all of both. Then only the old forms, which a crowded statement hides, and then one example of each kind,
+        which the model follows more closely.
+        """
         fitting = [found for found in self._recipe.examples if found.after.count("\n") < _MOST_LINES]
-        yield fitting
+        yield [code], fitting
+        if pieces := [piece for piece in self._matches if piece in code and piece != code]:
+            yield pieces, fitting
         kinds: dict[object, Example] = {}
         for example in nearest_examples(fitting, code):
             kinds.setdefault(kind_of(example), example)
-        yield from ([example] for example in list(kinds.values())[:_SINGLE_EXAMPLES] if [example] != fitting)
+        yield from (([code], [example]) for example in list(kinds.values())[:_SINGLE_EXAMPLES] if [example] != fitting)
 
     async def _ask(self, code: str, examples: Sequence[Example]) -> str:
         system = f"{_SYSTEM}\n{self._recipe.instructions or self._recipe.description}"
