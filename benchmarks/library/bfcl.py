@@ -3,8 +3,11 @@
 python -m benchmarks.library.bfcl DATA --out DIR --set pooled|own|unfit --arm resident|schemas [--development]
 
 DATA is the folder `bfcl_eval/data` of the bfcl-eval wheel. The even-numbered cases are for development, and the odd
-ones are reported. `pooled` hides each case's functions among others of its half, 200 in all; `own` gives only its own;
-`unfit` has requests that none of the case's functions serves. Nothing is executed: the first call is judged.
+ones are reported. `pooled` puts the functions of 25 cases on one server, with others of their half, 200 in all; `own`
+gives a case only its own; `unfit` has requests that none of those serves. Nothing is run: the first call is judged.
+
+Plain calling is given a perfect search: the functions of all 25 cases, and then others until the window is full. That
+prompt is the same for a whole server, so that a processor reads it once and not for minutes in each case.
 """
 
 import asyncio
@@ -13,8 +16,10 @@ import random
 import re
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +33,13 @@ from residents.families.context import RunContext
 from residents.families.specialist import Question
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.operation import Arguments, ToolOperation, ToolResult
-from residents.families.tool.resident import ToolResident, ranking_of
+from residents.families.tool.resident import ToolResident
 from residents.families.tool.schemas import Simplifier
 from residents.library.entry import Card, Entry
 
-POOL = 200
+POOL, _CASES_A_SERVER = 200, 25
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
-_REPLY_TOKENS = 200
+_REPLY_TOKENS, _REQUEST_CHARACTERS = 200, 600
 # As SmolLM3's own chat template words it.
 _SYSTEM = """You may call one or more functions to assist with the user query.
 You are provided with function signatures within <tools></tools> XML tags:
@@ -48,13 +53,14 @@ For each function call, return a json object with function name and arguments wi
 </tool_call>"""
 
 ToolCall = tuple[str, Arguments]
+Function = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Case:
     id: str
     request: str
-    functions: list[dict[str, Any]]
+    functions: list[Function]  # those that requests to this server need come first
     answer: dict[str, Any]  # by function, the values that each argument may have. Empty where none fits
 
 
@@ -81,16 +87,29 @@ def cases_in(data: Path, name: str, *, is_development: bool) -> list[Case]:
         {} if name == "unfit" else {r["id"]: r["ground_truth"][0] for r in rows_of(data / "possible_answer" / file)}
     )
     rows = [row for row in rows_of(data / file) if int(row["id"].rpartition("_")[2]) % 2 != is_development]
-    everything, cases = {found["name"]: found for row in rows for found in row["function"]}, list[Case]()
-    for row in rows:
-        own, chance = {found["name"]: found for found in row["function"]}, random.Random(row["id"])
-        others = [found for key, found in everything.items() if key not in own] if name == "pooled" else []
-        functions = [*own.values(), *chance.sample(others, min(POOL - len(own), len(others)))]
-        chance.shuffle(functions)
-        cases.append(
-            Case(row["id"], row["question"][0][-1]["content"], _standard(functions), answers.get(row["id"], {}))
-        )
-    return cases
+    cases = [
+        Case(row["id"], row["question"][0][-1]["content"], _standard(row["function"]), answers.get(row["id"], {}))
+        for row in rows
+    ]
+    return list(_pooled(cases)) if name == "pooled" else cases
+
+
+def _pooled(cases: list[Case]) -> Iterator[Case]:
+    """Two cases whose answers have the same name cannot share a server: their schemas differ."""
+    servers: list[list[Case]] = [[] for _ in cases[::_CASES_A_SERVER]]
+    for case in cases:
+        free = (server for server in servers if all(other.answer.keys() != case.answer.keys() for other in server))
+        min(free, key=len).append(case)
+    for server in servers:
+        right = (found for case in server for found in case.functions if found["name"] in case.answer)
+        functions: dict[str, Function] = {}
+        for found in [*right, *(found for case in [*server, *cases] for found in case.functions)]:
+            functions.setdefault(found["name"], found)
+        yield from (replace(case, functions=list(functions.values())[:POOL]) for case in server)
+
+
+def _shuffled(functions: list[Function]) -> list[Function]:
+    return random.Random(0).sample(functions, len(functions))
 
 
 def _standard(node: Any) -> Any:
@@ -101,34 +120,28 @@ def _standard(node: Any) -> Any:
     return list(map(_standard, node)) if isinstance(node, list) else node
 
 
-def operations_of(case: Case) -> list[ToolOperation]:
-    schemas = (Simplifier({}).plain(function["parameters"]) for function in case.functions)
-    return [
-        ToolOperation(
-            found["name"], found["description"], own.get("properties", {}), tuple(own.get("required", ())), False
-        )
-        for found, own in zip(case.functions, schemas, strict=True)
-    ]
+def operation_of(function: Function) -> ToolOperation:
+    own = Simplifier({}).plain(function["parameters"])
+    required = tuple(own.get("required", ()))
+    return ToolOperation(function["name"], function["description"], own.get("properties", {}), required, False)
 
 
-async def through_a_resident(case: Case, context: RunContext, instructions: str = "") -> ToolCall | None:
+async def through_a_resident(case: Case, context: RunContext) -> ToolCall | None:
     entry, server = Entry("tool", "bfcl", "project", Path(), Card(kind="mcp", description="")), Recorder()
-    await ToolResident(entry, operations_of(case), server, context).answer(Question(case.request, instructions))
+    operations = list(map(operation_of, _shuffled(case.functions)))
+    await ToolResident(entry, operations, server, context).answer(Question(case.request, ""))
     return next(iter(server.calls), None)
 
 
 async def with_schemas(case: Case, context: RunContext) -> ToolCall | None:
-    """The best-matching first, by the resident's own ranking of words."""
-    schemas = {function["name"]: json.dumps(function) for function in case.functions}
-    room, shown = await context.gateway.room("resident", _REPLY_TOKENS) - len(_SYSTEM + case.request), list[str]()
-    for name in ranking_of(operations_of(case)).scores(case.request):
-        if (room := room - len(schemas[name]) - 1) < 0:
-            break
-        shown.append(schemas[name])
-    request = Request("resident", _SYSTEM.format(tools="\n".join(shown)), (case.request,), _REPLY_TOKENS)
+    room = await context.gateway.room("resident", _REPLY_TOKENS) - len(_SYSTEM) - _REQUEST_CHARACTERS
+    sizes = accumulate(len(json.dumps(found)) + 1 for found in case.functions)
+    shown = _shuffled([found for found, size in zip(case.functions, sizes, strict=True) if size <= room])
+    system = _SYSTEM.format(tools="\n".join(map(json.dumps, shown)))
+    request = Request("resident", system, (case.request,), _REPLY_TOKENS)
     with suppress(InvalidArgumentsError):
         call = object_in((await context.gateway.ask(request)).text)
-        if call.get("name") in schemas and isinstance(call.get("arguments"), dict):
+        if call.get("name") in [found["name"] for found in shown] and isinstance(call.get("arguments"), dict):
             return call["name"], call["arguments"]
     return None
 

@@ -11,6 +11,8 @@ from residents.app.request import resumption
 from residents.app.run.run import run_task
 from residents.domain.errors import ResidentsError
 from residents.domain.verdict import Outcome
+from residents.families.tool.operation import ToolOperation
+from residents.families.tool.schemas import declaration
 from tests.support.library import add, ask, call, last_said, put
 from tests.support.projects import write
 from tests.support.scenario import CALCULATOR, FIX_ADD, play, script_of
@@ -221,7 +223,7 @@ def ask_small(repo, task, name, *arguments, refuses="$^"):
         question = model_call.prompt.rpartition("\n\n")[2]
         if "yes or no" in question:
             return "No" if re.search(refuses, question) else "Yes"
-        return left.pop(0) if "as JSON" in question else name
+        return f'<tool_call>\n{{"name": "{name}", "arguments": {left.pop(0)}}}\n</tool_call>'
 
     return put(repo, "run", task, ["tool:shop"], {"tool:shop": script}, policy="strict", rounds=1, **ALLOWED)[0]
 
@@ -239,6 +241,27 @@ def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_g
 def test_a_small_model_says_so_when_no_operation_fits_or_a_value_is_lacking(repo, service, refuses, reason):
     result = ask_small(repo, "Refund 5 on the order", "refund_order", '{"id": 7, "amount": 5}', refuses=refuses)
     assert reason in result.reason and not service.writes
+
+
+def test_a_small_models_call_of_nothing_real_is_not_made(repo, service):
+    result = ask_small(repo, "Refund 5 on order 7", "pay_back", *['{"id": 7, "amount": 5}'] * 3)
+    assert "no call of" in result.reason and not service.writes
+
+
+@pytest.mark.parametrize(("task", "sent"), [("Refund the note", []), ("Refund the note by force", ["force"])])
+def test_a_switch_that_a_small_model_makes_up_is_not_sent(tmp_path, service, task, sent):
+    switch = {"name": "force", "in": "query", "schema": {"type": "boolean"}}
+    paths = {"/note": {"delete": {"operationId": "refund_note", "parameters": [switch]}}}
+    service.answer = lambda hit: SHOP | {"paths": paths} if hit.path == "/openapi.json" else {"removed": 1}
+    add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
+    ask_small(repo, task, "refund_note", '{"force": true}', refuses="what force")
+    assert [list(hit.query) for hit in service.hits if hit.method == "DELETE"] == [sent]
+
+
+def test_a_long_declaration_loses_its_detail_before_any_parameter():
+    fields = {f"field{number}": {"type": "string", "description": "word " * 60} for number in range(30)}
+    shown = json.loads(declaration(ToolOperation("save", "Saves it.", fields, ("field0",))))
+    assert shown["parameters"]["properties"].keys() == fields.keys()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-"""An operation's arguments as a GBNF grammar, so that a small model can write only what its schema allows."""
+"""A call as a GBNF grammar, so that a small model can write only real names, and what their schemas allow."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from residents.families.tool.operation import Schema
+from residents.families.tool.operation import Schema, ToolOperation
 
 _COMMON = r"""
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
@@ -14,10 +14,11 @@ null ::= "null"
 object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 array ::= "[" (value (", " value)*)? "]"
 value ::= string | number | boolean | null | object | array"""
-_MOST_CHOICES = 200
+_COMMA = ' ", " '
+_MOST_CHOICES, _MOST_OPTIONS = 200, 12
 
 
-def arguments_grammar(parameters: Mapping[str, Schema], required: Collection[str]) -> str:
+def call_grammar(operations: Iterable[ToolOperation]) -> str:
     rules: list[str] = []
 
     def named(body: str) -> str:
@@ -37,17 +38,23 @@ def arguments_grammar(parameters: Mapping[str, Schema], required: Collection[str
         return named(f"{body} | null" if schema.get("nullable") else body)
 
     def members(fields: Mapping[str, Schema], needed: Collection[str], *, may_be_empty: bool = True) -> str:
-        """The required ones, and then any of the others, in their order."""
+        """The required ones in their order, with the others anywhere: a model that must put one off forgets it."""
         pairs = {name: named(f'{_literal(name)} ": " {value(schema)}') for name, schema in fields.items()}
-        first = ' ", " '.join(pairs[name] for name in pairs if name in needed)
-        free = [pairs[name] for name in pairs if name not in needed]
-        later = [f'(", " {pair})?' for pair in free]
-        starts = " | ".join(" ".join([pair, *later[at + 1 :]]) for at, pair in enumerate(free))
-        inside = " ".join([first, *later]) if first else starts and f"({starts}){'?' * may_be_empty}"
-        return f'"{{" {inside} "}}"'
+        firm, free = [pairs[name] for name in pairs if name in needed], [pairs[n] for n in pairs if n not in needed]
+        if not free:
+            return f'"{{" {_COMMA.join(firm)} "}}"'
+        other, most = named(" | ".join(free)), f"{{0,{min(len(free), _MOST_OPTIONS)}}}"
+        after = f"({_COMMA} {other}){most}"
+        inside = f"({other} {_COMMA}){most} " + _COMMA.join(f"{pair} {after}" for pair in firm)
+        return f'"{{" {inside if firm else f"({other} {after})" + "?" * may_be_empty} "}}"'
 
-    root = members(parameters, required)
-    return "\n".join([f"root ::= {root}", *rules]) + _COMMON
+    calls = " | ".join(
+        rf'{_literal(found.name)} ", \"arguments\": " {members(found.parameters, found.required)}'
+        for found in operations
+    )
+    # A model ends a call with one token that holds the line break too. Kept from that, it rambles on in a string.
+    root = rf'root ::= "<tool_call>\n{{\"name\": " ({calls}) "}}" "\n"? "</tool_call>"?'
+    return "\n".join([root, *rules]) + _COMMON
 
 
 def _literal(value: object) -> str:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 from urllib.parse import unquote
 
-from residents.domain.wording import first_line
+from residents.domain.wording import clip, first_line
 from residents.families.tool.operation import Schema, ToolOperation, as_map
 from residents.models.backends.wire import dig, list_at
 
@@ -13,6 +13,8 @@ _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems
 _DEPTH = 5
 _MOST_NODES = 600  # of one schema: references and YAML aliases can multiply without end
 _MOST_CHOICES_SHOWN = 20
+_DECLARATION_CHARACTERS = 2_000
+_PARTS = ("properties", "items", "anyOf")
 
 
 def followed(node: Any, document: Any) -> dict[str, Any]:
@@ -57,15 +59,41 @@ class Simplifier:
         return parts
 
 
-def signature(operation: ToolOperation, names: list[str] | None = None) -> str:
+def signature(operation: ToolOperation) -> str:
     lines = [f"{operation.name}: {first_line(' '.join(operation.description.split()), 400)}".rstrip(": ")]
-    for name in operation.parameters if names is None else names:
-        schema = operation.parameters[name]
+    for name, schema in operation.parameters.items():
         facts = [_shape(schema), *(["required"] if name in operation.required else [])]
         facts += ["or null"] * bool(schema.get("nullable") and operation.may_write)
         facts += [f"default {first_line(json.dumps(schema['default']), 40)}"] if "default" in schema else []
         lines.append(f"  {name} ({', '.join(facts)}): {first_line(schema.get('description', ''), 200)}".rstrip(": "))
     return "\n".join([*lines, *filter(None, [operation.route.get("help")])])
+
+
+def declaration(operation: ToolOperation) -> str:
+    """In JSON, the form that small models are trained to call. They cannot afford every word of a long one."""
+    description = first_line(" ".join(f"{operation.description} {operation.route.get('help', '')}".split()), 600)
+    for depth in range(_DEPTH, -1, -1):
+        fields = {name: _cut(schema, depth) for name, schema in operation.parameters.items()}
+        parameters = {"type": "object", "properties": fields, "required": operation.required}
+        text = json.dumps(
+            {"name": operation.name, "description": description, "parameters": parameters}, ensure_ascii=False
+        )
+        if len(text) <= _DECLARATION_CHARACTERS:
+            break
+    return clip(text, _DECLARATION_CHARACTERS)
+
+
+def _cut(schema: Schema, depth: int) -> Schema:
+    """Only its type is left at no depth."""
+    kept = {key: schema[key] for key in schema if key == "type" or (depth and key not in _PARTS)}
+    kept |= {"description": first_line(kept["description"], 40 * depth)} if "description" in kept else {}
+    kept |= {"enum": kept["enum"][:_MOST_CHOICES_SHOWN]} if "enum" in kept else {}
+    if depth and "properties" in schema:
+        kept["properties"] = {name: _cut(field, depth - 1) for name, field in schema["properties"].items()}
+    kept |= {"items": _cut(schema["items"], depth - 1)} if depth and "items" in schema else {}
+    return kept | (
+        {"anyOf": [_cut(part, depth - 1) for part in schema["anyOf"]]} if depth and "anyOf" in schema else {}
+    )
 
 
 def _shape(schema: Schema) -> str:

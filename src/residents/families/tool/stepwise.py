@@ -1,6 +1,6 @@
-"""A request to a tool under `strict`: the model chooses among a few operations, and fills in the arguments.
+"""A request to a tool under `strict`: plain function calling, among a few operations and under a grammar.
 
-All its questions begin with the same list of operations, which a server then reads only once.
+The call is then questioned before it is made. All questions begin with the same operations, which a server reads once.
 """
 
 import re
@@ -10,19 +10,20 @@ from typing import Any
 
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, AnswerErrorKind
-from residents.domain.wording import clip, first_line, listed, mentions
+from residents.domain.wording import clip, first_line, listed
 from residents.families.excerpt import chance_of_yes
+from residents.families.prompting import render
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
-from residents.families.tool.grammar import arguments_grammar
-from residents.families.tool.operation import Arguments, Schema, ToolOperation
+from residents.families.tool.grammar import call_grammar
+from residents.families.tool.operation import Arguments, ToolOperation, as_map
 from residents.families.tool.paging import is_position
-from residents.families.tool.schemas import signature
+from residents.families.tool.schemas import declaration
 from residents.library.ranking import shared_terms
 
 _MOST_OFFERED, _MOST_OF_A_SMALL_TOOL = 4, 12
-_OFFER_CHARACTERS, _SIGNATURE_CHARACTERS, _ANSWER_CHARACTERS = 3_000, 1_500, 900
+_OFFER_CHARACTERS, _ANSWER_CHARACTERS = 4_000, 900
 _ATTEMPTS = 3
 _MOST_TOKENS = 400
 _LEAST_FIT, _LEAST_GIVEN = 0.5, 0.5  # likelihoods of a yes
@@ -37,59 +38,59 @@ class Stepwise:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [found for found in ranked if not found.may_write or self.calls.entry.says_reads(found.name)]
         offered = self._shortlist(readers if readers and self.calls.question.only_asks else ranked)
-        asker = _RequestAsker(self.calls, "\n\n".join(map(self._described, offered)))
-        operation, fault = await asker.choice(offered), ""
-        for _ in range(_ATTEMPTS):
+        asker, summary = _RequestAsker(self.calls, list(map(self._as_shown, offered))), self.calls.summary
+        failures: list[tuple[ToolOperation, str]] = []
+        while offered and len(failures) < _ATTEMPTS:
+            operation = offered[0]
             try:
-                result = await self.calls.make(operation, await self._arguments(asker, operation, fault))
+                operation, given = await asker.call(offered, failures[-1][1] if failures else "")
+                if not await asker.fits(operation):
+                    if failures:
+                        break
+                    raise StopError(f"No operation of this tool does that. The nearest is {operation.name}.")
+                result = await self.calls.make(operation, await self._arguments(asker, operation, given))
             except InvalidArgumentsError as error:
-                result = self.calls.summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
+                result = summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
             if not result.is_error:
                 return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
-            if operation.may_write and self.calls.summary.errors[-1].lapse is AnswerErrorKind.FAILED_CALL:
+            if operation.may_write and summary.errors[-1].lapse is AnswerErrorKind.FAILED_CALL:
                 break  # its next guess might be taken, for the wrong thing
-            if not fault:
-                fault = first_line(result.text, 200)
-                continue
             # Only a read is tried in its place: a write that nobody asked for is worse than no answer.
-            offered = [other for other in offered if other is not operation and other in readers]
-            if not offered or operation.may_write:
-                break
-            try:
-                operation, fault = await asker.choice(offered), ""
-            except StopError:
-                break
-        return self.calls.answer(problem=self.calls.summary.errors[-1].detail)
+            others = [
+                found for found in offered if found is not operation and found in readers and operation in readers
+            ]
+            offered = others if any(failed is operation for failed, _ in failures) else [operation, *others]
+            failures.append((operation, first_line(result.text, 200)))
+        return self.calls.answer(problem=summary.errors[-1].detail)
 
     def _shortlist(self, ranked: Sequence[ToolOperation]) -> Sequence[ToolOperation]:
         """A small tool is shown whole, so that no wording can hide the right operation."""
-        size = sum(len(self._described(operation)) for operation in ranked[:_MOST_OF_A_SMALL_TOOL])
+        size = sum(len(declaration(self._as_shown(operation))) for operation in ranked[:_MOST_OF_A_SMALL_TOOL])
         return ranked if len(ranked) <= _MOST_OF_A_SMALL_TOOL and size <= _OFFER_CHARACTERS else ranked[:_MOST_OFFERED]
 
-    def _described(self, operation: ToolOperation) -> str:
-        return clip(signature(operation, list(self._open(operation))), _SIGNATURE_CHARACTERS)
-
-    def _open(self, operation: ToolOperation) -> dict[str, Schema]:
-        """The parameters that are the model's to fill. The harness turns pages, and knows the project's folder."""
+    def _as_shown(self, operation: ToolOperation) -> ToolOperation:
+        """With the parameters that are the model's to fill. The harness turns pages, and knows the project's folder."""
         settled = self._settled(operation)
-        return {
+        required = tuple(name for name in operation.required if name not in settled)
+        parameters = {
             name: schema
             for name, schema in operation.parameters.items()
-            if name not in settled and (name in operation.required or not is_position(name))
+            if name in required or not (name in settled or is_position(name))
         }
+        return replace(operation, parameters=parameters, required=required)
 
     def _settled(self, operation: ToolOperation) -> Arguments:
         root, has_path = str(self.calls.context.tree.root), re.search(r"(?<!\S)[/~]\w", self.calls.question.in_full)
         return {name: root for name in operation.required if _PROJECT.fullmatch(name) and not has_path}
 
-    async def _arguments(self, asker: "_RequestAsker", operation: ToolOperation, fault: str) -> Arguments:
-        """A value that the request does not show is kept only if the model can find it there when it is asked."""
-        parameters = self._open(operation)
-        given = await asker.arguments(operation, parameters, fault) if parameters else {}
+    async def _arguments(self, asker: "_RequestAsker", operation: ToolOperation, given: Arguments) -> Arguments:
+        """A value or a switch that the request does not show is kept only if the model finds it there when asked."""
+        defaults = {name: schema.get("default") for name, schema in operation.parameters.items()}
         unshown = [
             name
             for name, value in given.items()
-            if name in parameters and value != parameters[name].get("default") and not _is_shown(value, asker.text)
+            if value != defaults.get(name, value)
+            and not _is_shown(name if isinstance(value, bool) and name not in operation.required else value, asker.text)
         ]
         invented = [name for name in unshown if not await asker.is_given(operation, name)]
         if missing := [name for name in invented if name in operation.required]:
@@ -100,46 +101,41 @@ class Stepwise:
 @dataclass(frozen=True)
 class _RequestAsker:
     calls: Calls
-    offer: str
+    shown: Sequence[ToolOperation]
 
     @property
     def text(self) -> str:
         """With what others have found, from which a value may come."""
         return clip(self.calls.question.in_full, 800)
 
-    async def choice(self, offered: Sequence[ToolOperation]) -> ToolOperation:
-        """A small model always picks one, so it is then asked whether that one will do, or else the best match."""
-        names, chosen = {operation.name: operation for operation in offered}, offered[0]
-        if len(names) > 1:
-            reply = await self._ask("Which function fits the request best? Reply with its name.", choices=tuple(names))
-            chosen = names[max((name for name in names if mentions(reply.text, name)), key=len, default=chosen.name)]
-        for operation in [chosen] if offered[0] is chosen or offered[0].may_write else [chosen, offered[0]]:
-            if await self._chance(f"Can {operation.name} do what the request asks for?") >= _LEAST_FIT:
-                return operation
-        raise StopError(f"No operation of this tool does that. The nearest is {chosen.name}.")
-
-    async def arguments(self, operation: ToolOperation, parameters: dict[str, Schema], fault: str) -> Arguments:
-        question = f"Write the arguments of {operation.name} for the request, as JSON."
-        question += " Leave out optional ones that the request does not mention." * (
-            len(parameters) > len(operation.required)
-        )
-        question += f"\nThe last call failed: {fault}" if fault else ""
-        reply = await self._ask(question, grammar=arguments_grammar(parameters, operation.required))
+    async def call(self, offered: Sequence[ToolOperation], fault: str) -> tuple[ToolOperation, Arguments]:
+        names = {operation.name: operation for operation in offered}
+        prompt = f"{self.text}\n\nThe last call failed: {fault}" if fault else self.text
+        reply = await self._ask(prompt, grammar=call_grammar(found for found in self.shown if found.name in names))
         if reply.cut_off:
             raise InvalidArgumentsError("The arguments were cut off.")
-        return object_in(reply.text)
+        written = object_in(reply.text)
+        if not (operation := names.get(str(written.get("name")))):
+            raise InvalidArgumentsError(f"The reply is no call of {listed(list(names))}.")
+        return operation, as_map(written.get("arguments"))
+
+    async def fits(self, operation: ToolOperation) -> bool:
+        """A small model always calls something."""
+        return await self._chance(f"Can {operation.name} do what the request asks for?") >= _LEAST_FIT
 
     async def is_given(self, operation: ToolOperation, name: str) -> bool:
         return await self._chance(f"Does the request say what {name} of {operation.name} should be?") >= _LEAST_GIVEN
 
     async def _chance(self, question: str) -> float:
-        reply = await self._ask(f"{question} Answer yes or no.", choices=("Yes", "No"), alternatives=10)
+        reply = await self._ask(
+            f"Request: {self.text}\n\n{question} Answer yes or no.", choices=("Yes", "No"), alternatives=10
+        )
         chance = chance_of_yes(reply, plainly=(1, 0))
         return 1 if chance is None else chance
 
-    async def _ask(self, question: str, **aids: Any) -> Reply:
-        system = f"You turn a request into a function call.\n{self.calls.question.instructions}".strip()
-        prompt = f"Functions:\n{self.offer}\n\nRequest: {self.text}\n\n{question}"
+    async def _ask(self, prompt: str, **aids: Any) -> Reply:
+        values = {"declarations": map(declaration, self.shown), "instructions": self.calls.question.instructions}
+        system = render("residents.families.tool", "calling", **values)
         request = Request("resident", system, (prompt,), _MOST_TOKENS, self.calls.entry.address)
         return await self.calls.context.gateway.ask(replace(request, **aids))
 
