@@ -91,6 +91,32 @@ def test_what_the_patterns_miss_goes_to_its_resident_and_is_not_verified_while_i
         assert ("`utcnow` is left" in result["reason"]) == is_left and result["changed"] == ["clock.py"]
 
 
+@pytest.mark.parametrize(
+    ("head", "parameter"), [("from zones import timezone\n", ""), ("", "timezone=None"), ("timezone = 'UTC'\n", "")]
+)
+def test_an_import_gets_an_alias_where_its_name_is_taken(tmp_path, recipe, head, parameter):
+    function = f"def now({parameter}):\n    str(timezone)\n    return datetime.utcnow()\n"
+    code = f"from datetime import datetime\n{head}\n\n{function}"
+    root = write(tmp_path / "second", CLOCK | {"clock.py": code, "zones.py": "timezone = 1\n"})
+
+    result = json_of(command("run", "--recipe", "utc", *NO_MODEL, cwd=root))
+
+    assert result["outcome"] == "autonomous_verified_success", result["reason"]
+    assert (root / "clock.py").read_text() == code.replace("utcnow()", "now(datetime_timezone.utc)").replace(
+        "import datetime", "import datetime, timezone as datetime_timezone"
+    )
+
+
+def test_a_file_with_its_own_definition_of_a_patterns_name_is_left_alone(tmp_path, recipe):
+    fake = "class datetime:\n    utcnow = int\n\n\nZERO = datetime.utcnow()\n"
+    root = write(tmp_path / "second", CLOCK | {"fake.py": fake})
+
+    done = command("run", "--recipe", "utc", *NO_MODEL, cwd=root)
+
+    assert "fake.py defines its own datetime" in done.err
+    assert json_of(done)["changed"] == ["clock.py"] and (root / "fake.py").read_text() == fake
+
+
 def by_a_small_model(root, *replies):
     waiting = list(replies)
     with ScriptedServer(lambda _: waiting.pop(0) if waiting[1:] else waiting[0], PAGES) as server:

@@ -22,7 +22,8 @@ class Place:
         self.tree = Tree(root.expanduser())
         self.home = home_folder()
         if self.home.is_relative_to(self.tree.root):
-            raise SetupError(f"Residents would keep its state in {self.home}, inside the project.", _MOVE_HOME)
+            cause = f"Residents would keep its state in {self.home}, inside the project {self.tree.root}."
+            raise SetupError(cause, "Name your project with --repo, or set RESIDENTS_HOME to a folder outside it.")
         name = re.sub(r"\W+", "-", self.tree.root.name, flags=re.ASCII)[:40]
         self.folder = self.home / "projects" / f"{name}-{digest_of(os.fsencode(self.tree.root))[:12]}"
         self.index_file = self.folder / "index.sqlite"

@@ -37,6 +37,7 @@ class Dispatcher:
     result_store: ResultStore
     flags: Mapping[str, Any]
     total_cost: float | None
+    announce: Callable[[BatchTask], None]
     tell: Callable[[Line], None]
     shortage: str = ""
 
@@ -50,6 +51,7 @@ class Dispatcher:
         async def run_in_turn(task: BatchTask) -> None:
             async with locks.get(tops.get(task.id, "")) or nullcontext(), free:
                 if not self.shortage:
+                    self.announce(task)
                     await self._run_task(task)
 
         saving = asyncio.ensure_future(self._save_spending_regularly())

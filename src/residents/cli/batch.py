@@ -103,6 +103,8 @@ class Batch:
         with closing(RayEngine(terms, self.address) if self.engine == "ray" else LocalEngine(terms)) as engine:
             workers = self.workers or (1 if is_embedded and engine.shares_disk else engine.usual_workers)
             say(f"{counted(len(due), 'task')} to do, {workers} at a time.", "dim", err)
-            dispatcher = Dispatcher(engine, store, self.flags, self.caps.cost, tell)
+            dispatcher = Dispatcher(
+                engine, store, self.flags, self.caps.cost, lambda task: say(f"{task.id} has begun.", "dim", err), tell
+            )
             until_interrupted(dispatcher.run(due, workers))
         return dispatcher.shortage

@@ -13,6 +13,7 @@ from residents.cli.terminal import open_project, say, say_wrapped
 from residents.domain.wording import counted
 from residents.library.entry import Entry, Scope
 from residents.library.recipes import FILE, is_approved, recipe_of
+from residents.refactoring.source import is_javascript
 
 _ALL = 100
 
@@ -43,7 +44,8 @@ def show(entry: Entry) -> None:
     say_wrapped(recipe.description)
     say(f"File: {entry.folder / FILE}")
     behaviour = "must keep" if recipe.keeps_behaviour else "may change"
-    say(f"It is for files like {', '.join(f'*{end}' for end in recipe.suffixes)}, and {behaviour} their behaviour.")
+    kinds = ("JavaScript and TypeScript" if is_javascript(f"a{end}") else f"*{end}" for end in recipe.suffixes)
+    say(f"It is for {', '.join(dict.fromkeys(kinds))} files, and {behaviour} their behaviour.")
     show_list("Operations", recipe.operations, _ALL)
     show_list("Imports that they may need", recipe.imports, _ALL)
     show_list("What must be left nowhere", recipe.old_forms, _ALL)

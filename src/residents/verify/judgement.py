@@ -152,7 +152,7 @@ class Judgement:
         left = unfinished_operations(self.requirements, self.tree, self.index, self.draft, static.compiled)
         # Compiling is check enough for a task that is only operations.
         compiled = static.compiled if self.requirements.spec.is_only_operations else ()
-        doubts = [] if self.executor.commands else ["No check was found, so nothing ran. Name one with --check."]
+        doubts = [] if self.executor.commands else ["No check was found, so none was run. Name one with --check."]
         doubts += silent_runs(evidence)
         if unknown := [result.id for result in seen.unknown if result not in failing]:
             doubts.append(f"These do not pass, and did not run before: {listed(unknown)}. Make them pass.")

@@ -9,6 +9,8 @@ from residents.domain.operation import Operation
 from residents.domain.plan import OldForm, Plan
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Message
+from residents.domain.wording import listed
+from residents.episode.events import Noted
 from residents.families.advice import assigned_in, is_tagged
 from residents.families.context import RunContext
 from residents.families.recipe.applying import Application, applications
@@ -38,7 +40,12 @@ def with_recipes(reading: Reading, context: RunContext, draft: Draft) -> Reading
         spec = TaskSpec(kind, is_typed=task.is_only_recipe, kept=spec.kept, is_only_recipes=True)
     spec = replace(spec, specialists=tuple(name for name in spec.specialists if name not in named))
     for recipe in recipes.values():
-        spec = Application(recipe, context.tree, context.index).added_to(spec, draft)
+        application = Application(recipe, context.tree, context.index)
+        for path, names in application.files_with_namesakes(draft).items():
+            said = f"{path} defines its own {listed(names)}, so recipe:{recipe.name} leaves that file alone."
+            context.log.record(Noted(said, "warning"))
+            spec = replace(spec, kept=(*spec.kept, path))
+        spec = application.added_to(spec, draft)
     return Reading(spec, reading.plan_reply and rest)
 
 
@@ -47,10 +54,10 @@ def old_forms_of_recipes(context: RunContext, draft: Draft) -> tuple[OldForm, ..
     forms: dict[str, OldForm] = {}
     for application in applications(context.spec, context.tree, context.index):
         for form in (*application.old_forms(Draft()), *(application.old_forms(draft) if draft else ())):
-            known = forms.setdefault(form.text, form)
-            added = set(form.paths) - {*known.paths, *map(draft.moves.get, known.paths)}
+            known = forms.setdefault(form.text, replace(form, paths=()))
+            added = set(form.paths) - {*known.paths, *map(draft.moves.get, known.paths), *context.spec.kept}
             forms[form.text] = replace(known, paths=(*known.paths, *sorted(added)))
-    return tuple(forms.values())
+    return tuple(form for form in forms.values() if form.paths)
 
 
 def following_recipes(stages: Stages, context: RunContext) -> Stages:
@@ -66,7 +73,9 @@ def following_recipes(stages: Stages, context: RunContext) -> Stages:
         return draft, notices
 
     async def plan(draft: Draft, requirements: Requirements) -> Plan:
-        own = {given.address: given for application in applied for given in application.plan(draft).assignments}
+        own = {
+            given.address: given for application in applied for given in application.plan(draft, spec.kept).assignments
+        }
         planned = Plan() if spec.is_only_recipes and not context.task.hints else await stages.plan(draft, requirements)
         others = (
             replace(given, objective=f"{given.objective}\n{own.pop(given.address).objective}", edit="")

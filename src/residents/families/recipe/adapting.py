@@ -13,8 +13,9 @@ from residents.domain.chat import Request
 from residents.domain.evidence import Result
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.sites import covers
-from residents.families.recipe.applying import lines_left, nearest_examples, with_imports
+from residents.families.recipe.applying import lines_left, nearest_examples
 from residents.families.recipe.cases import kind_of
+from residents.families.recipe.names import with_imports
 from residents.library.recipes import Example, Recipe
 from residents.refactoring.rewrite import found_in, has_variables
 from residents.syntax.errors import syntax_error

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from posixpath import splitext
 
-from residents.domain.errors import ResidentsError
 from residents.domain.operation import Operation, parse_operations, split_place
 from residents.domain.paths import is_history
 from residents.domain.plan import Assignment, OldForm, Plan
@@ -13,8 +12,7 @@ from residents.domain.spec import TaskSpec
 from residents.domain.turn import Proposal
 from residents.domain.verdict import Requirement
 from residents.domain.wording import first_line
-from residents.families.editing.imports import merge_imports
-from residents.families.file.strict.imports import undefined_names
+from residents.families.recipe.names import namesakes, with_imports
 from residents.index.index import Index
 from residents.library.ranking import Ranking
 from residents.library.recipes import Example, Recipe
@@ -43,8 +41,9 @@ class Application:
 
     def added_to(self, spec: TaskSpec, draft: Draft) -> TaskSpec:
         """A requirement for each place that the operations will leave."""
-        operations, draft = self.operated(draft)
-        places = (self._place(path, line, draft) for path, lines in self.left_in(draft).items() for line in lines)
+        operations, draft = self.operated(draft, spec.kept)
+        left = self.left_in(draft, spec.kept)
+        places = (self._place(path, line, draft) for path, lines in left.items() for line in lines)
         asked = (Requirement(self.requirement, about=place) for place in dict.fromkeys(places))
         return replace(
             spec,
@@ -53,15 +52,21 @@ class Application:
             recipes=(*spec.recipes, self.recipe.model_dump_json()),
         )
 
-    def operated(self, draft: Draft) -> tuple[list[Operation], Draft]:
+    def files_with_namesakes(self, draft: Draft) -> dict[str, list[str]]:
+        """Those that the recipe must leave alone, each with the names that it defines itself."""
+        paths = sorted(filter(self.is_for, self.operated(draft)[1].since(draft).paths))
+        found = {path: namesakes(self.recipe, path, source_of(path, self.tree, draft)) for path in paths}
+        return {path: names for path, names in found.items() if names}
+
+    def operated(self, draft: Draft, kept: Sequence[str] = ()) -> tuple[list[Operation], Draft]:
         """Those of its operations that change something here, and what they come to."""
         start, made = draft, list[Operation]()
         for operation in parse_operations("\n".join(self.recipe.operations)):
             for attempt in dict.fromkeys([operation, _by_bare_names(operation)]):
                 with suppress(OperationError):
-                    done = refactor([attempt], self.tree, self.index, draft)
+                    done = refactor([attempt], self.tree, self.index, draft, kept)
                     if not all(map(self.is_for, done.draft.since(draft).paths)) and attempt.verb == "rewrite":
-                        done = refactor([self._limited(attempt)], self.tree, self.index, draft)
+                        done = refactor([self._limited(attempt)], self.tree, self.index, draft, kept)
                     made += done.operations if done.draft != draft else ()
                     draft = done.draft
                     break
@@ -84,13 +89,13 @@ class Application:
         placed = (replace(form, paths=tuple(self._files_with(form, draft))) for form in forms)
         return tuple(form for form in placed if form.paths)
 
-    def left_in(self, draft: Draft) -> dict[str, list[int]]:
+    def left_in(self, draft: Draft, kept: Sequence[str]) -> dict[str, list[int]]:
         """By file, the lines that have an old form."""
-        paths = sorted({path for form in self.old_forms(draft) for path in form.paths})
+        paths = sorted({path for form in self.old_forms(draft) for path in form.paths} - {*kept})
         return {path: lines_left(self.recipe, path, source_of(path, self.tree, draft)) for path in paths}
 
-    def plan(self, draft: Draft) -> Plan:
-        return Plan(tuple(self._assignment(path, lines, draft) for path, lines in self.left_in(draft).items()))
+    def plan(self, draft: Draft, kept: Sequence[str]) -> Plan:
+        return Plan(tuple(self._assignment(path, lines, draft) for path, lines in self.left_in(draft, kept).items()))
 
     def _assignment(self, path: str, lines: Sequence[int], draft: Draft) -> Assignment:
         code, recipe = source_of(path, self.tree, draft).split("\n"), self.recipe
@@ -127,17 +132,6 @@ def applications(spec: TaskSpec, tree: Tree, index: Index) -> list[Application]:
 
 def lines_left(recipe: Recipe, path: str, text: str) -> list[int]:
     return sorted({line for form in recipe.old_forms for line in lines_with(OldForm(form, is_code=True), text, path)})
-
-
-def with_imports(recipe: Recipe, path: str, before: str, text: str) -> str:
-    """Those of the recipe's imports that an edit has come to need."""
-    missing = undefined_names(path, text) - undefined_names(path, before) if recipe.imports else set[str]()
-    for statement in recipe.imports:
-        bound = {name.alias for found in outline_of(path, statement).imports for name in found.names}
-        with suppress(ResidentsError):
-            text = merge_imports(path, text, statement) if bound & missing else text
-            missing -= bound
-    return text
 
 
 def nearest_examples(examples: Sequence[Example], code: str) -> list[Example]:
