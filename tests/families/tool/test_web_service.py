@@ -235,6 +235,12 @@ def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_g
     assert service.writes == [("POST", "/orders/7/refunds"), ("POST", "/orders/99/refunds")]
 
 
+def test_a_job_for_a_small_model_warns_that_it_makes_one_call(repo, service):
+    result = ask_small(repo, "Refund 5 on order 7 and 2 on order 8", "refund_order", '{"id": 7, "amount": 5}')
+    assert service.writes == [("POST", "/orders/7/refunds")]
+    assert any("only one call" in warning for warning in result.warnings)
+
+
 @pytest.mark.parametrize(
     ("refuses", "reason"), [("^Can ", "No operation of this tool does that"), ("what id", "refund_order needs id")]
 )
