@@ -63,6 +63,36 @@ def test_only_what_the_change_bears_out_is_learnt_and_it_holds_no_secret(tmp_pat
     assert "return datetime.now(timezone.utc)" in [example["after"] for example in json.loads(plain)["examples"]]
 
 
+def learnt_after(root, pattern, edit, reply):
+    plan = f"<do>rewrite `datetime.utcnow()` to `{pattern}`</do>{require('clock.py::now')}"
+    result, _ = play(write(root, CLOCK), "Stop using utcnow", {"activation": plan, "clock.py": edit}, apply=False)
+    with ScriptedServer(lambda _: reply) as server:
+        flags = ["--name", "utc", "--accept-unverified", "--base-url", server.url]
+        done = command("library", "learn", result.run, *flags, cwd=root)
+    assert done.returncode == 0, done.err
+    return json.loads((Project(root).library.find("utc").folder / "recipe.json").read_text()), server.calls[0].prompt
+
+
+def test_a_pattern_that_a_resident_had_to_correct_is_not_learnt(tmp_path):
+    edit = block("    return datetime.today()", "    return datetime.now()")
+
+    stored, _ = learnt_after(tmp_path, "datetime.today()", edit, "No idea.")
+
+    assert (stored["operations"], stored["old_forms"]) == ([], ["utcnow"])
+    assert [example["after"] for example in stored["examples"]] == ["return datetime.now()"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_kept"),
+    [("<left>utcnow</left>", False), ("<do>rewrite `datetime.utcnow()` to `datetime.now()`</do>", True), ("Hm.", True)],
+)
+def test_the_model_may_withdraw_a_pattern_that_served_only_in_that_project(tmp_path, reply, is_kept):
+    stored, prompt = learnt_after(tmp_path, "datetime.now()", block("def now():", "def now():  # local"), reply)
+
+    assert bool(stored["operations"]) == is_kept
+    assert "+    return datetime.now()" in prompt and "right anywhere: rewrite `datetime.utcnow()`" in prompt
+
+
 def test_it_is_followed_only_as_it_was_approved_and_opens_no_model_while_its_operations_suffice(tmp_path):
     file, root = learn(tmp_path / "first"), write(tmp_path / "second", CLOCK)
     follow = ["run", "--recipe", "utc", "--repo", root, *NO_MODEL]

@@ -56,7 +56,7 @@ async def learn(
             is_restructuring = bool(spec and (spec.kind == "refactor" or spec.is_only_operations))
             is_alike = not any(difference.is_sure for difference in verdict.differences)
             recipe = recipe.model_copy(update={"keeps_behaviour": is_restructuring and is_alike})
-            if learner.rest_of(recipe) and (history.started.task.has_model or "model" in flags):
+            if learner.needs_generalising(recipe) and (history.started.task.has_model or "model" in flags):
                 settings = load_settings(project, flags, lasting_settings(history))
                 caps = Caps(settings.max_cost, settings.max_tokens)
                 async with aclosing(Gateway(settings.model_choices(), caps, log, secrets)) as gateway:
@@ -115,7 +115,7 @@ async def _generalised(learner: Learner, recipe: Recipe, gateway: Gateway, log: 
         cause = "A small model cannot write patterns. --model names another."
     except (ModelError, SetupError) as error:
         cause = str(error)
-    log.record(Noted(f"{cause} The recipe has only examples for what the run's operations did not do.", "warning"))
+    log.record(Noted(f"{cause} The recipe has only what the run did, which may not suit other projects.", "warning"))
     return recipe
 
 

@@ -1,7 +1,7 @@
 """From a run's change to a recipe. A model may propose patterns; each is kept only if that change bears it out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -46,15 +46,20 @@ class Learner:
     def first_draft(self, name: str, task: str, operations: Sequence[Operation]) -> Recipe:
         paths = [path for path in self.change.paths if not is_document(path)] or self.change.paths
         suffixes = sorted(map(suffix_of, paths), key=lambda suffix: not language_of(f"a{suffix}"))
-        return Recipe(
+        recipe = Recipe(
             name=name,
             description=clip(task, 600),
             suffixes=tuple(dict.fromkeys(suffixes)),
-            operations=tuple(map(str, operations)),
             imports=tuple(dict.fromkeys(self._new_imports())),
         )
+        whole = recipe.model_copy(update={"operations": tuple(map(str, operations))})
+        return self._extended(recipe, operations) if self._rest_of(whole) else whole
 
-    def rest_of(self, recipe: Recipe) -> dict[str, str]:
+    def needs_generalising(self, recipe: Recipe) -> bool:
+        """A pattern that was right in this project may be wrong in the next."""
+        return bool(_patterns_in(recipe.operations) or self._rest_of(recipe))
+
+    def _rest_of(self, recipe: Recipe) -> dict[str, str]:
         """The files in which its operations do not make the whole change, as those leave them."""
         draft = self._operated(recipe)
         texts = {path: source_of(path, self.tree, draft) for path in sorted({*self.change.paths, *draft.paths})}
@@ -64,20 +69,24 @@ class Learner:
             if code_tokens(path, text) != code_tokens(path, self._after(path))
         }
 
-    async def generalised(self, recipe: Recipe, gateway: Gateway) -> Recipe:
+    async def generalised(self, drafted: Recipe, gateway: Gateway) -> Recipe:
+        """The run's own patterns stay only if the model gives them again."""
+        used = list(map(str, _patterns_in(drafted.operations)))
+        recipe = drafted.model_copy(update={"operations": tuple(o for o in drafted.operations if o not in used)})
+
         def prompt(room: int) -> str:
             done = "".join(f"\nA program makes this already: {operation}" for operation in recipe.operations)
-            diff = readable_diff(self.change.only(self.rest_of(recipe)))
+            done += "".join(f"\nThis served here. Give it again only if it is right anywhere: {one}" for one in used)
+            diff = readable_diff(self.change.only(self._rest_of(recipe)))
             return (
                 f"# The task\n{recipe.description}\n{done}\n# The change\n{fenced(clip(diff, room * 3 // 4), 'diff')}"
             )
 
         system = render("residents.families.recipe", "learning")
         reply = (await gateway.ask(await opening_for(gateway, "diagnosis", system, prompt, _MOST_REPLY_TOKENS))).text
-        proposed = (operation for line in tagged(reply, "do")[:_MOST_PROPOSED] for operation in parse_operations(line))
-        for operation in (operation for operation in proposed if operation.verb == "rewrite"):
-            extended = recipe.model_copy(update={"operations": (*recipe.operations, str(operation))})
-            recipe = extended if self._is_borne_out(recipe, extended) else recipe
+        if not (tagged(reply, "do") or tagged(reply, "left")):
+            return drafted
+        recipe = self._extended(recipe, _patterns_in(tagged(reply, "do")[:_MOST_PROPOSED]))
         pairs = zip(tagged(reply, "old"), tagged(reply, "new"), strict=False)
         said = {
             "examples": tuple(_example(f"a{recipe.suffixes[0]}", [old], [new]) for old, new in pairs),
@@ -89,7 +98,7 @@ class Learner:
 
     def completed(self, recipe: Recipe, known_forms: Sequence[str]) -> tuple[Recipe, list[str]]:
         """With the files whose edits are no part of it. Raises unless it reproduces the change in all the others."""
-        rest = self.rest_of(recipe)
+        rest = self._rest_of(recipe)
         forms = [form for form in dict.fromkeys([*recipe.old_forms, *known_forms]) if self._is_gone(form, recipe)]
         examples, left_out = list[Example](), list[str]()
         for path, text in rest.items():
@@ -111,6 +120,13 @@ class Learner:
         recipe = recipe.model_copy(update={"old_forms": tuple(forms), "examples": _distinct(examples, _MOST_EXAMPLES)})
         cases = (case for case in self._definitions() if not fault_in(recipe, case))
         return recipe.model_copy(update={"cases": _distinct([*cases], _MOST_CASES)}), left_out
+
+    def _extended(self, recipe: Recipe, operations: Iterable[Operation]) -> Recipe:
+        """Without the patterns whose work is not all in the change, such as one that a resident had to correct."""
+        for operation in operations:
+            extended = recipe.model_copy(update={"operations": (*recipe.operations, str(operation))})
+            recipe = extended if operation.verb != "rewrite" or self._is_borne_out(recipe, extended) else recipe
+        return recipe
 
     def _is_borne_out(self, recipe: Recipe, extended: Recipe) -> bool:
         """The further pattern makes some of the change, and nothing else, in the whole project."""
@@ -171,6 +187,10 @@ class Learner:
                         yield f"from {found.module} import {name.name}{f' as {name.alias}' * (name.alias != name.name)}"
                     else:
                         yield "\n".join(text.split("\n")[found.start - 1 : found.end])
+
+
+def _patterns_in(lines: Sequence[str]) -> list[Operation]:
+    return [operation for line in lines for operation in parse_operations(line) if operation.verb == "rewrite"]
 
 
 def _example(path: str, before: Sequence[str], after: Sequence[str]) -> Example:

@@ -17,9 +17,7 @@ from residents.syntax.outline import outline_of
 
 def namesakes(recipe: Recipe, path: str, text: str) -> list[str]:
     """The file's own functions and classes that its patterns would mistake for those that they are about."""
-    operations = parse_operations("\n".join(recipe.operations))
-    if any(operation.verb != "rewrite" for operation in operations):
-        return []  # it is about a project's own definitions
+    operations = [] if _is_about_own_definitions(recipe) else parse_operations("\n".join(recipe.operations))
     names = re.findall(r"(?<![\w.$])\w+", " ".join(operation.subjects[0] for operation in operations))
     own = (found for found in outline_of(path, text).definitions if found.kind in ("function", "class"))
     return [found.name for found in own if found.name in names]
@@ -28,7 +26,7 @@ def namesakes(recipe: Recipe, path: str, text: str) -> list[str]:
 def with_imports(recipe: Recipe, path: str, before: str, text: str) -> str:
     """Those of the recipe's imports that an edit has come to need."""
     statements = list(recipe.imports)
-    for item in _python_imports(recipe, path):
+    for item in [] if _is_about_own_definitions(recipe) else _python_imports(recipe, path):
         aliased = item._replace(alias=f"{item.module.rpartition('.')[2]}_{item.variable}")
         text = _aliased_where_taken(PythonSource(path, text), before, item, aliased.alias)
         statements.append(str(aliased))
@@ -39,6 +37,11 @@ def with_imports(recipe: Recipe, path: str, before: str, text: str) -> str:
             text = merge_imports(path, text, statement) if bound & missing else text
             missing -= bound
     return text
+
+
+def _is_about_own_definitions(recipe: Recipe) -> bool:
+    """As a rename is: the project's definition of such a name is then the one that is meant."""
+    return any(operation.verb != "rewrite" for operation in parse_operations("\n".join(recipe.operations)))
 
 
 def _python_imports(recipe: Recipe, path: str) -> list[Imported]:
