@@ -90,7 +90,7 @@ def test_the_model_may_withdraw_a_pattern_that_served_only_in_that_project(tmp_p
     stored, prompt = learnt_after(tmp_path, "datetime.now()", block("def now():", "def now():  # local"), reply)
 
     assert bool(stored["operations"]) == is_kept
-    assert "+    return datetime.now()" in prompt and "right anywhere: rewrite `datetime.utcnow()`" in prompt
+    assert "+    return datetime.now()" in prompt and "anywhere: rewrite `datetime.utcnow()`" in prompt
 
 
 def test_it_is_followed_only_as_it_was_approved_and_opens_no_model_while_its_operations_suffice(tmp_path):

@@ -76,7 +76,7 @@ class Learner:
 
         def prompt(room: int) -> str:
             done = "".join(f"\nA program makes this already: {operation}" for operation in recipe.operations)
-            done += "".join(f"\nThis served here. Give it again only if it is right anywhere: {one}" for one in used)
+            done += "".join(f"\nThis served here. Give it again if it does that task anywhere: {one}" for one in used)
             diff = readable_diff(self.change.only(self._rest_of(recipe)))
             return (
                 f"# The task\n{recipe.description}\n{done}\n# The change\n{fenced(clip(diff, room * 3 // 4), 'diff')}"
