@@ -242,7 +242,7 @@ def test_a_job_for_a_small_model_warns_that_it_makes_one_call(repo, service):
 
 
 @pytest.mark.parametrize(
-    ("refuses", "reason"), [("^Can ", "No operation of this tool does that"), ("what id", "refund_order needs id")]
+    ("refuses", "reason"), [("^Can ", "No operation of this tool does that"), ("that id is 7", "refund_order needs id")]
 )
 def test_a_small_model_says_so_when_no_operation_fits_or_a_value_is_lacking(repo, service, refuses, reason):
     result = ask_small(repo, "Refund 5 on the order", "refund_order", '{"id": 7, "amount": 5}', refuses=refuses)
@@ -260,7 +260,7 @@ def test_a_switch_that_a_small_model_makes_up_is_not_sent(tmp_path, service, tas
     paths = {"/note": {"delete": {"operationId": "refund_note", "parameters": [switch]}}}
     service.answer = lambda hit: SHOP | {"paths": paths} if hit.path == "/openapi.json" else {"removed": 1}
     add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
-    ask_small(repo, task, "refund_note", '{"force": true}', refuses="what force")
+    ask_small(repo, task, "refund_note", '{"force": true}', refuses="that force is true")
     assert [list(hit.query) for hit in service.hits if hit.method == "DELETE"] == [sent]
 
 

@@ -3,6 +3,7 @@
 The call is then questioned before it is made. All questions begin with the same operations, which a server reads once.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -92,7 +93,7 @@ class Stepwise:
             if value != defaults.get(name, value)
             and not _is_shown(name if isinstance(value, bool) and name not in operation.required else value, asker.text)
         ]
-        invented = [name for name in unshown if not await asker.is_given(operation, name)]
+        invented = [name for name in unshown if not await asker.is_given(name, given[name])]
         if missing := [name for name in invented if name in operation.required]:
             raise StopError(f"{operation.name} needs {listed(missing)}, which the request does not give.")
         return self._settled(operation) | {name: value for name, value in given.items() if name not in invented}
@@ -123,8 +124,9 @@ class _RequestAsker:
         """A small model always calls something."""
         return await self._chance(f"Can {operation.name} do what the request asks for?") >= _LEAST_FIT
 
-    async def is_given(self, operation: ToolOperation, name: str) -> bool:
-        return await self._chance(f"Does the request say what {name} of {operation.name} should be?") >= _LEAST_GIVEN
+    async def is_given(self, name: str, value: Any) -> bool:
+        written = clip(json.dumps(value, ensure_ascii=False), 200)
+        return await self._chance(f"Does the request state or imply that {name} is {written}?") >= _LEAST_GIVEN
 
     async def _chance(self, question: str) -> float:
         reply = await self._ask(
