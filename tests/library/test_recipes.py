@@ -184,8 +184,19 @@ def test_an_answer_that_does_not_hold_up_is_asked_for_again(tmp_path, recipe, wr
     assert (text, len(prompts)) == (ALIASED["clock.py"].replace("utcnow()", "now(dt.timezone.utc)"), 2)
 
 
-def test_where_a_statement_is_too_much_the_old_form_is_asked_about_alone(tmp_path):
-    learn(tmp_path / "first", PATTERNS.replace("<left>utcnow<", "<left>$CLOCK.utcnow()<"))
+@pytest.mark.parametrize("wrong", ["datetime.now(datetime.timezone.utc)", "dt.datetime.now(dt.timezone.utc)"])
+def test_a_module_prefix_that_the_file_does_not_have_is_dropped(tmp_path, wrong):
+    learn(tmp_path / "first", PATTERNS.replace("do>", "no>"))
+    command("library", "approve", "recipe:utc", cwd=tmp_path / "first")
+
+    text, prompts = by_a_small_model(write(tmp_path / "second", CLOCK), f"return {wrong}")
+
+    assert (text, len(prompts)) == ((tmp_path / "first/clock.py").read_text(), 1)
+
+
+@pytest.mark.parametrize("form", ["$CLOCK.utcnow()", "$CLOCK.utcnow"])
+def test_where_a_statement_is_too_much_the_old_form_is_asked_about_alone(tmp_path, form):
+    learn(tmp_path / "first", PATTERNS.replace("<left>utcnow<", f"<left>{form}<"))
     command("library", "approve", "recipe:utc", cwd=tmp_path / "first")
 
     text, prompts = by_a_small_model(write(tmp_path / "second", ALIASED), "No.", "dt.datetime.now(dt.timezone.utc)")

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import dedent, indent
+from typing import TYPE_CHECKING
 
 from residents.domain.chat import Request
 from residents.domain.evidence import Result
@@ -15,13 +16,16 @@ from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.sites import covers
 from residents.families.recipe.applying import lines_left, nearest_examples
 from residents.families.recipe.cases import kind_of
-from residents.families.recipe.names import with_imports
+from residents.families.recipe.names import requalified, with_imports
 from residents.library.recipes import Example, Recipe
 from residents.refactoring.rewrite import found_in, has_variables
 from residents.syntax.errors import syntax_error
 from residents.syntax.lexer import statement_at, tokens
 from residents.syntax.outline import outline_of
 from residents.verify.judgement import Trial
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 _SYSTEM = "You update code, one statement at a time. Change nothing else. Reply with the new code only."
 _MOST_LINES, _MOST_CHARACTERS = 4, 600  # of a statement
@@ -45,7 +49,7 @@ class Adapter:
         self._asker, self._recipe, self._path, self._text = asker, recipe, asker.path, text
         self._statements = list(self._with_old_forms())
         nodes = (node for form in recipe.old_forms if has_variables(form) for node in found_in(self._path, text, form))
-        self._matches = list(dict.fromkeys(node.text() for node in nodes))
+        self._matches = list(dict.fromkeys(map(_with_its_call, nodes)))
         self._lessons = {found.code: self._lessons_for(found.code) for found in self._statements}
         self._answers = defaultdict[str, set[str]](set)
 
@@ -97,6 +101,7 @@ class Adapter:
                 answer = code
                 for piece in pieces:
                     answer = answer.replace(piece, await self._ask(piece, examples))
+                answer = requalified(self._recipe, self._path, self._text, answer)
                 if answer not in self._answers[code] and self._fits(code, answer):
                     self._answers[code].add(answers.setdefault(code, answer))
                     break
@@ -157,6 +162,12 @@ class Adapter:
                 code, name = dedent(written), holder.name if holder else ""
                 if len(code) <= _MOST_CHARACTERS and not covers(self._asker.spec.kept, self._path, name):
                     yield _Statement(start, end, written[: written.index(code.partition("\n")[0])], code, name)
+
+
+def _with_its_call(node: "SgNode") -> str:
+    """Asked about `clock.utcnow` alone, a model writes a call, and the old brackets would be left after it."""
+    call = node.parent()
+    return call.text() if call and call.field("function") == node else node.text()
 
 
 def _lost(old: str, new: str) -> set[str]:

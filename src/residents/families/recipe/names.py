@@ -39,6 +39,19 @@ def with_imports(recipe: Recipe, path: str, before: str, text: str) -> str:
     return text
 
 
+def requalified(recipe: Recipe, path: str, text: str, code: str) -> str:
+    """A small model mixes `datetime.timezone` and `timezone`. A prefix goes unless the file has the module by it."""
+    wanted = _python_imports(recipe, path)
+    own = list(PythonSource(path, text).import_items().values()) if wanted else []
+    modules = {item.module for item in wanted}
+    for item in (item for item in [*wanted, *own] if item.module in modules and item.name == item.variable):
+        prefixes = {found.variable for found in own if found.module == item.module and not found.name}
+        spelling = re.compile(rf"(?<![\w.])(\w+)\.{item.name}\b")
+        for prefix in set(spelling.findall(code)) - set(spelling.findall(text)) - prefixes:
+            code = re.sub(rf"(?<![\w.]){prefix}\.(?={item.name}\b)", "", code)
+    return code
+
+
 def _is_about_own_definitions(recipe: Recipe) -> bool:
     """As a rename is: the project's definition of such a name is then the one that is meant."""
     return any(operation.verb != "rewrite" for operation in parse_operations("\n".join(recipe.operations)))
