@@ -82,7 +82,7 @@ def carry(given: Namespace, migration: Migration, projects: list[Row], lines: Li
     rows = ({"id": p["id"], "repo": str(given.checkouts / p["id"]), "check": p["check"], **wording} for p in projects)
     tasks.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     recipe = () if wording else ("--recipe", migration.name)
-    residents(given, "batch", tasks, "--out", out, "--workers", 1, "--max-minutes", 4, "--accept-unverified", *recipe)
+    residents(given, "batch", tasks, "--out", out, "--workers", 1, "--max-minutes", 3, "--accept-unverified", *recipe)
     results = {row["id"]: row for row in Lines(out / "results.jsonl").rows}
     for project in projects:
         result, root = results.get(project["id"], {}), given.checkouts / project["id"]
