@@ -121,6 +121,19 @@ def test_what_the_patterns_miss_goes_to_its_resident_and_is_not_verified_while_i
         assert ("`utcnow` is left" in result["reason"]) == is_left and result["changed"] == ["clock.py"]
 
 
+def test_an_old_form_in_a_tests_helper_counts_as_changed(tmp_path, recipe):
+    helper = "import datetime as dt\n\n\ndef stamp():\n    return dt.datetime.utcnow()\n\n\n"
+    root = write(tmp_path / "second", CLOCK | {"test_clock.py": helper + TESTS["test_clock.py"]})
+    edit = block("    return dt.datetime.utcnow()", "    return dt.datetime.now(dt.UTC)")
+
+    with ScriptedServer(script_of({"test_clock.py": edit})) as server:
+        flags = ["--check", UNITTEST, "--model", "scripted", "--base-url", server.url, "--json", "--rounds", "1"]
+        result = json_of(command("run", "--recipe", "utc", *flags, cwd=root))
+
+    assert result["changed"] == ["clock.py", "test_clock.py"]
+    assert result["outcome"] == "autonomous_verified_success", result["reason"]
+
+
 @pytest.mark.parametrize(
     ("head", "parameter"), [("from zones import timezone\n", ""), ("", "timezone=None"), ("timezone = 'UTC'\n", "")]
 )

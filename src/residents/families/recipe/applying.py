@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from posixpath import splitext
 
 from residents.domain.operation import Operation, parse_operations, split_place
-from residents.domain.paths import is_history
+from residents.domain.paths import is_history, is_test
 from residents.domain.plan import Assignment, OldForm, Plan
 from residents.domain.spec import TaskSpec
 from residents.domain.turn import Proposal
@@ -40,10 +40,11 @@ class Application:
         return f"It is changed as recipe:{self.recipe.name} says"
 
     def added_to(self, spec: TaskSpec, draft: Draft) -> TaskSpec:
-        """A requirement for each place that the operations will leave."""
+        """A requirement for each place that the operations will leave. In tests, the search for old forms will do."""
         operations, draft = self.operated(draft, spec.kept)
         left = self.left_in(draft, spec.kept)
-        places = (self._place(path, line, draft) for path, lines in left.items() for line in lines)
+        places = [self._place(path, line, draft) for path in left if not is_test(path) for line in left[path]]
+        places = places if places or operations else list(left)
         asked = (Requirement(self.requirement, about=place) for place in dict.fromkeys(places))
         return replace(
             spec,
