@@ -107,6 +107,21 @@ def test_it_is_followed_only_as_it_was_approved_and_opens_no_model_while_its_ope
     assert "its patterns make another change" in command("library", "approve", "utc", cwd=root).err
 
 
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"suffixes": ["*.py"]}, "with no `*`"),
+        ({"imports": ["from datetime imprt timezone"]}, "is no import"),
+        ({"operations": ["rewrite `f($A)` to `g($B)`"]}, "has no $B"),
+    ],
+)
+def test_a_slip_in_an_edited_recipe_is_named_before_it_is_approved(tmp_path, fields, cause):
+    file = learn(tmp_path)
+    file.write_text(json.dumps(json.loads(file.read_text()) | fields))
+
+    assert cause in command("library", "approve", "utc", cwd=tmp_path).err
+
+
 def test_what_the_patterns_miss_goes_to_its_resident_and_is_not_verified_while_it_is_left(tmp_path, recipe):
     root, edit = (
         write(tmp_path / "second", ALIASED),

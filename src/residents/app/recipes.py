@@ -19,7 +19,7 @@ from residents.domain.wording import listed
 from residents.episode.events import Noted, Planned, Working
 from residents.episode.log import EventLog, Listener
 from residents.episode.secrets import MASK, Secrets
-from residents.families.recipe.cases import fault_in
+from residents.families.recipe.cases import fault_in, slips_in
 from residents.families.recipe.learning import Learner
 from residents.library.entry import Entry, Scope
 from residents.library.library import Library
@@ -72,7 +72,7 @@ async def learn(
 def faults_in(entry: Entry) -> list[str]:
     recipe = recipe_of(entry)
     faults = ((number, fault_in(recipe, case)) for number, case in enumerate(recipe.cases, 1))
-    return [f"In case {number}, {fault}." for number, fault in faults if fault]
+    return [*slips_in(recipe), *(f"In case {number}, {fault}." for number, fault in faults if fault)]
 
 
 def approve(project: Project, entry: Entry) -> None:

@@ -264,6 +264,41 @@ def test_a_switch_that_a_small_model_makes_up_is_not_sent(tmp_path, service, tas
     assert [list(hit.query) for hit in service.hits if hit.method == "DELETE"] == [sent]
 
 
+def records(tmp_path, service):
+    def operation(name, *fields):
+        text = {"type": "string"}
+        parameters = [{"name": field, "in": "path" if field == "id" else "query", "schema": text} for field in fields]
+        return {"operationId": name, "parameters": parameters}
+
+    one = {method: operation(f"refund_{method}", "id", "status") for method in ("put", "patch", "delete")}
+    paths = {"/records": {"delete": operation("refund_records", "sort")}, "/records/{id}": one}
+    service.answer = lambda hit: SHOP | {"paths": paths} if hit.path == "/openapi.json" else {"done": 1}
+    add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "arguments", "reason"),
+    [
+        ("Drop the record", "refund_delete", '{"id": "12345"}', "its id would be a guess"),
+        ("Drop the old record", "refund_delete", '{"id": "old_record"}', "its id would be a guess"),
+        ("Change record r1", "refund_patch", '{"id": "r1", "status": "Change record r1"}', "would be a guess"),
+        ("Drop the records with status shipped", "refund_records", '{"sort": "status"}', "leaves out shipped"),
+        ("Set the status of record r1 to open", "refund_put", '{"id": "r1", "status": "open"}', "no call of"),
+    ],
+)
+def test_a_small_models_write_is_not_made_on_a_guess(tmp_path, service, task, name, arguments, reason):
+    result = ask_small(records(tmp_path, service), task, name, *[arguments] * 3)
+    assert reason in result.reason and not service.writes
+
+
+@pytest.mark.parametrize(("task", "method"), [("Drop record r1", "delete"), ("Use refund_put on r1", "put")])
+def test_a_write_that_no_check_shows_is_not_said_to_have_broken_nothing(tmp_path, service, task, method):
+    result = ask_small(records(tmp_path, service), task, f"refund_{method}", '{"id": "r1"}')
+    assert service.writes == [(method.upper(), "/records/r1")]
+    assert result.outcome is Outcome.UNVERIFIED and "no check shows what that did" in result.reason
+
+
 def test_a_long_declaration_loses_its_detail_before_any_parameter():
     fields = {f"field{number}": {"type": "string", "description": "word " * 60} for number in range(30)}
     shown = json.loads(declaration(ToolOperation("save", "Saves it.", fields, ("field0",))))

@@ -1,15 +1,32 @@
 """Trying a recipe on the pieces of code that it keeps for that. No model and no project is needed."""
 
+from collections.abc import Iterator
+
 from rapidfuzz.distance import Indel
 
 from residents.domain.operation import parse_operations
 from residents.domain.plan import OldForm
 from residents.families.editing.placing import lines_covered
 from residents.library.recipes import Example, Recipe
-from residents.refactoring.rewrite import rewritten
+from residents.refactoring.errors import OperationError
+from residents.refactoring.rewrite import check_pattern, rewritten
 from residents.syntax.lexer import tokens, without_comments
 from residents.syntax.outline import language_of, outline_of
 from residents.verify.leftovers import lines_with
+
+
+def slips_in(recipe: Recipe) -> Iterator[str]:
+    """Of someone who has edited its file. Its cases would not show them."""
+    for suffix in (suffix for suffix in recipe.suffixes if "*" in suffix):
+        yield f"`{suffix}` must be the end of a file's name, with no `*`."
+    for statement in recipe.imports:
+        if not any(outline_of(f"a{suffix}", statement).imports for suffix in recipe.suffixes):
+            yield f"`{statement}` is no import."
+    for operation in parse_operations("\n".join(recipe.operations)):
+        try:
+            check_pattern(operation.subjects[0], operation.to)
+        except OperationError as error:
+            yield f"{operation}: {error.cause}"
 
 
 def fault_in(recipe: Recipe, case: Example) -> str:

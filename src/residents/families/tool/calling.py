@@ -172,4 +172,4 @@ def _declines(result: ToolResult) -> bool:
 
 
 def _stopped(call: str, reason: str) -> StopError:
-    return StopError(f"{first_line(call, 200)}: {reason}")
+    return StopError(f"{first_line(call, 1_000)}: {reason}")

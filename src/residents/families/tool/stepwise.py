@@ -18,10 +18,10 @@ from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.grammar import call_grammar
+from residents.families.tool.grounding import is_shown, is_stated, words_left_out
 from residents.families.tool.operation import Arguments, ToolOperation, as_map
 from residents.families.tool.paging import is_position
 from residents.families.tool.schemas import declaration
-from residents.library.ranking import shared_terms
 
 _MOST_OFFERED, _MOST_OF_A_SMALL_TOOL = 4, 12
 _OFFER_CHARACTERS, _ANSWER_CHARACTERS = 4_000, 900
@@ -37,8 +37,8 @@ class Stepwise:
 
     async def answer(self, ranked: Sequence[ToolOperation]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
-        readers = [found for found in ranked if not found.may_write or self.calls.entry.says_reads(found.name)]
-        offered = self._shortlist(readers if readers and self.calls.question.only_asks else ranked)
+        readers = [found for found in ranked if not self._is_write(found)]
+        offered = self._shortlist(readers if readers and self.calls.question.only_asks else self._gentlest(ranked))
         asker, summary = _RequestAsker(self.calls, list(map(self._as_shown, offered))), self.calls.summary
         failures: list[tuple[ToolOperation, str]] = []
         while offered and len(failures) < _ATTEMPTS:
@@ -63,6 +63,20 @@ class Stepwise:
             offered = others if any(failed is operation for failed, _ in failures) else [operation, *others]
             failures.append((operation, first_line(result.text, 200)))
         return self.calls.answer(problem=summary.errors[-1].detail)
+
+    def _is_write(self, operation: ToolOperation) -> bool:
+        return operation.may_write and not self.calls.entry.says_reads(operation.name)
+
+    def _gentlest(self, ranked: Sequence[ToolOperation]) -> list[ToolOperation]:
+        """A PUT drops the fields that it is not given, so a PATCH takes its place unless the request names it."""
+        patches = {found.route["path"]: found for found in ranked if found.route.get("method") == "PATCH"}
+        swapped = (
+            patches.get(found.route["path"], found)
+            if found.route.get("method") == "PUT" and found.name not in self.calls.question.text
+            else found
+            for found in ranked
+        )
+        return list({found.name: found for found in swapped}.values())
 
     def _shortlist(self, ranked: Sequence[ToolOperation]) -> Sequence[ToolOperation]:
         """A small tool is shown whole, so that no wording can hide the right operation."""
@@ -91,12 +105,30 @@ class Stepwise:
             name
             for name, value in given.items()
             if value != defaults.get(name, value)
-            and not _is_shown(name if isinstance(value, bool) and name not in operation.required else value, asker.text)
+            and not is_shown(name if isinstance(value, bool) and name not in operation.required else value, asker.text)
         ]
         invented = [name for name in unshown if not await asker.is_given(name, given[name])]
         if missing := [name for name in invented if name in operation.required]:
             raise StopError(f"{operation.name} needs {listed(missing)}, which the request does not give.")
-        return self._settled(operation) | {name: value for name, value in given.items() if name not in invented}
+        kept = {name: value for name, value in given.items() if name not in invented}
+        if self._is_write(operation):
+            self._refuse_guesses(operation, kept, asker.text)
+        return self._settled(operation) | kept
+
+    def _refuse_guesses(self, operation: ToolOperation, arguments: Arguments, text: str) -> None:
+        """A write cannot be taken back, so the model's word for a value is not enough."""
+        for name, value in arguments.items():
+            schema = operation.parameters.get(name, {})
+            if not ("enum" in schema or value == schema.get("default") or is_stated(value, text)):
+                guess = clip(json.dumps(value, ensure_ascii=False), 200)
+                raise StopError(
+                    f"{operation.name} was not called: its {name} would be a guess, {guess}. Give it exactly."
+                )
+        if words := words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address):
+            raise StopError(
+                f"{operation.call(arguments)} was not called: it leaves out {listed(words)}, and may delete too much. "
+                "Name just what is to go, by its id."
+            )
 
 
 @dataclass(frozen=True)
@@ -140,20 +172,3 @@ class _RequestAsker:
         system = render("residents.families.tool", "calling", **values)
         request = Request("resident", system, (prompt,), _MOST_TOKENS, self.calls.entry.address)
         return await self.calls.context.gateway.ask(replace(request, **aids))
-
-
-def _is_shown(value: Any, text: str) -> bool:
-    """Whether the request holds the value, or any part of a list or an object. A boolean always passes."""
-    if isinstance(value, bool) or value is None:
-        return True
-    if isinstance(value, list | dict):
-        parts: list[Any] = [*(value.values() if isinstance(value, dict) else value)]  # pyright: ignore[reportUnknownMemberType]
-        return not parts or any(_is_shown(part, text) for part in parts)
-    if isinstance(value, str):
-        return bool(shared_terms(value, text)) or value.lower() in text.lower()
-    return _digits(f"{value:.15g}") in map(_digits, re.findall(r"\d+(?:[.,]\d+)*", text))
-
-
-def _digits(number: str) -> str:
-    """Those that stay when "5%" becomes 0.05, or "1.2M" 1200000."""
-    return re.sub(r"\D", "", number).strip("0")

@@ -70,7 +70,9 @@ def _from_file(
     found: dict[str, dict[str, Any]] = {}
     for name, fields in chosen.items():
         try:
-            if not (server := _checked(fields)).disabled:
+            if (server := _checked(fields)).disabled:
+                connector_context.log.record(Noted(f"{name} is left out, as it is disabled there.", "warning"))
+            else:
                 found[name] = _without_keys(name, server, keys, connector_context)
         except SetupError as error:
             connector_context.log.record(Noted(f"{name} is left out. {error}", "warning"))

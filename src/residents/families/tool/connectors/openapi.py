@@ -46,7 +46,9 @@ async def survey(wanted: Wanted, connector_context: ConnectorContext) -> ToolLis
     document = parsed_document(text, wanted.source)
     url = wanted.base_url or server_of(document, found_at)
     if not is_url(url):
-        raise SetupError(f"{wanted.source} does not say where its service is.", "Give --base-url.")
+        raise SetupError(
+            f"{wanted.source} does not say where its service is.", "Give --base-url, with its http:// or https://."
+        )
     url = checked_url(keyless(url, connector_context.secrets)).rstrip("/")
     source = {"url": url, "key": wanted.key, "key_place": key_place(document)}
     items = as_map(document.get("paths")).values()
