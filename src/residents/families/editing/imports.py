@@ -1,11 +1,18 @@
-"""Bringing the imports of fenced code into a file."""
+"""Bringing imports into a file, and finding the names that lack one."""
 
 import ast
+import builtins
 import re
+import symtable
+from collections.abc import Iterator
 
 from residents.domain.wording import mentions
+from residents.refactoring.javascript.scopes import Script
+from residents.refactoring.source import descendants, is_javascript
+from residents.syntax.languages.grammar import text_of
 from residents.syntax.outline import Import, language_of, outline_of
 from residents.syntax.pieces import pieces
+from residents.verify.diagnostics.javascript import is_free
 from residents.workspace.document import EditError
 
 
@@ -134,3 +141,32 @@ def _end_of_preamble(text: str) -> int:
         pass
     lines = text.split("\n")
     return next((at for at, line in enumerate(lines) if not line.startswith("#")), 0)
+
+
+def undefined_names(path: str, text: str) -> set[str]:
+    if is_javascript(path):
+        script = Script(path, text)
+        return {text_of(node) for node in descendants(script.root) if is_free(script, node)}
+    if not path.endswith(".py") or "import *" in text:
+        return set()
+    try:
+        found = [_globals(path, piece) for piece in pieces(path, text)]
+    except (SyntaxError, ValueError):
+        return set()
+    unbound = set[str]().union(*(used for _, used in found)).difference(*(bound for bound, _ in found), dir(builtins))
+    return {name for name in unbound if not name.startswith("__")}
+
+
+def _globals(path: str, text: str) -> tuple[set[str], set[str]]:
+    """Those that are bound, and those that are used."""
+    module = symtable.symtable(text, path, "exec")
+    symbols = [(symbol, table is module) for table in _tables(module) for symbol in table.get_symbols()]
+    globals_ = [symbol for symbol, is_top in symbols if is_top or (symbol.is_global() and not symbol.is_local())]
+    bound = {symbol.get_name() for symbol in globals_ if symbol.is_assigned() or symbol.is_imported()}
+    return bound, {symbol.get_name() for symbol in globals_ if symbol.is_referenced()}
+
+
+def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
+    yield table
+    for child in table.get_children():
+        yield from _tables(child)

@@ -7,8 +7,7 @@ from rapidfuzz.distance import Indel
 
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import parse_operations
-from residents.families.editing.imports import merge_imports
-from residents.families.file.strict.imports import undefined_names
+from residents.families.editing.imports import merge_imports, undefined_names
 from residents.library.recipes import Recipe
 from residents.refactoring.python.scopes import Imported, PythonSource, is_variable, item_around
 from residents.refactoring.source import Splice

@@ -1,51 +1,22 @@
 """Names that code uses and nothing defines, and the imports and exports that they need."""
 
-import builtins
 import re
-import symtable
 import sys
-from collections.abc import Iterator
 from importlib import import_module
 from posixpath import basename, dirname, splitext
 
 from residents.domain.paths import is_test
-from residents.families.editing.imports import merge_imports
+from residents.families.editing.imports import merge_imports, undefined_names
 from residents.refactoring.codebase import Codebase
 from residents.refactoring.javascript.editor import ScriptEditor
 from residents.refactoring.javascript.imports import WHOLE, ScriptImport, unused_imports
 from residents.refactoring.javascript.scopes import Script
-from residents.refactoring.source import descendants, is_javascript
-from residents.syntax.languages.grammar import text_of
+from residents.refactoring.source import is_javascript
 from residents.syntax.outline import outline_of
-from residents.syntax.pieces import pieces
-from residents.verify.diagnostics.javascript import is_free
 
 _NODE_MODULES = ("fs", "path", "os", "util", "assert")
 # A name is imported from the first of these that has it.
 _STDLIB = ("collections", "dataclasses", "functools", "itertools", "pathlib", "decimal", "typing", "math", "datetime")
-
-
-def undefined_names(path: str, text: str) -> set[str]:
-    if is_javascript(path):
-        script = Script(path, text)
-        return {text_of(node) for node in descendants(script.root) if is_free(script, node)}
-    if not path.endswith(".py") or "import *" in text:
-        return set()
-    try:
-        found = [_globals(path, piece) for piece in pieces(path, text)]
-    except (SyntaxError, ValueError):
-        return set()
-    unbound = set[str]().union(*(used for _, used in found)).difference(*(bound for bound, _ in found), dir(builtins))
-    return {name for name in unbound if not name.startswith("__")}
-
-
-def _globals(path: str, text: str) -> tuple[set[str], set[str]]:
-    """Those that are bound, and those that are used."""
-    module = symtable.symtable(text, path, "exec")
-    symbols = [(symbol, table is module) for table in _tables(module) for symbol in table.get_symbols()]
-    globals_ = [symbol for symbol, is_top in symbols if is_top or (symbol.is_global() and not symbol.is_local())]
-    bound = {symbol.get_name() for symbol in globals_ if symbol.is_assigned() or symbol.is_imported()}
-    return bound, {symbol.get_name() for symbol in globals_ if symbol.is_referenced()}
 
 
 def with_needed_imports(path: str, before: str, text: str, codebase: Codebase) -> str:
@@ -108,9 +79,3 @@ def _standard_import(text: str, name: str) -> str:
     if not name[0].isupper() and f"{name}(" not in text and f"@{name}" not in text:
         return ""
     return next((f"from {module} import {name}" for module in _STDLIB if hasattr(import_module(module), name)), "")
-
-
-def _tables(table: symtable.SymbolTable) -> Iterator[symtable.SymbolTable]:
-    yield table
-    for child in table.get_children():
-        yield from _tables(child)

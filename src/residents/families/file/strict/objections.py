@@ -7,10 +7,10 @@ from residents.domain.evidence import Result
 from residents.domain.operation import holds
 from residents.domain.verdict import Difference
 from residents.domain.wording import first_line, mentions
+from residents.families.editing.imports import undefined_names
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
-from residents.families.file.strict.imports import undefined_names
 from residents.families.file.strict.novelty import (
     copies_of,
     invented,

@@ -10,6 +10,7 @@ from residents.domain.paths import is_test
 from residents.domain.turn import InterfaceChange, Message, Proposal, Turn
 from residents.domain.wording import mentions
 from residents.families.file.conversation import Conversation
+from residents.families.file.strict.adapting import Adapter
 from residents.families.file.strict.asker import Asker, FullReplyError, StrictMemory
 from residents.families.file.strict.change import ChangeSearch
 from residents.families.file.strict.function import SourceFunction, code_of, definition_of
@@ -18,7 +19,6 @@ from residents.families.file.strict.repair.search import repaired
 from residents.families.file.strict.results import moved_parts, new_result
 from residents.families.file.strict.selection import blamed_sites, copies_in_project, own_sites, users_of
 from residents.families.file.strict.sites import EditSite, covers, merged, relocated, site_at
-from residents.families.recipe.adapting import Adapter
 from residents.families.recipe.applying import Application, applications, lines_left
 from residents.syntax.outline import language_of
 from residents.syntax.symbols import last_part

@@ -14,10 +14,10 @@ from residents.domain.evidence import Evidence, Result
 from residents.domain.reply_error import ReplyError
 from residents.domain.wording import mentions
 from residents.episode.events import Noted
+from residents.families.editing.imports import undefined_names
 from residents.families.file.strict import background
 from residents.families.file.strict.asker import Asker
 from residents.families.file.strict.function import SourceFunction, code_of
-from residents.families.file.strict.imports import undefined_names
 from residents.families.file.strict.questions import CodeQuestion, FunctionQuestions, prompt_for
 from residents.families.file.strict.repair.likelihoods import Likelihoods
 from residents.families.file.strict.repair.suspicion import is_reached, suspicion
