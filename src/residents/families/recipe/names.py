@@ -16,7 +16,7 @@ from residents.syntax.outline import outline_of
 
 def namesakes(recipe: Recipe, path: str, text: str) -> list[str]:
     """The file's own functions and classes that its patterns would mistake for those that they are about."""
-    operations = [] if _is_about_own_definitions(recipe) else parse_operations("\n".join(recipe.operations))
+    operations = () if _is_about_own_definitions(recipe) else parse_operations("\n".join(recipe.operations))
     names = re.findall(r"(?<![\w.$])\w+", " ".join(operation.subjects[0] for operation in operations))
     own = (found for found in outline_of(path, text).definitions if found.kind in ("function", "class"))
     return [found.name for found in own if found.name in names]

@@ -72,15 +72,15 @@ def signature(operation: ToolOperation) -> str:
 def declaration(operation: ToolOperation) -> str:
     """In JSON, the form that small models are trained to call. They cannot afford every word of a long one."""
     description = first_line(" ".join(f"{operation.description} {operation.route.get('help', '')}".split()), 600)
-    for depth in range(_DEPTH, -1, -1):
+
+    def at(depth: int) -> str:
         fields = {name: _cut(schema, depth) for name, schema in operation.parameters.items()}
         parameters = {"type": "object", "properties": fields, "required": operation.required}
-        text = json.dumps(
-            {"name": operation.name, "description": description, "parameters": parameters}, ensure_ascii=False
-        )
-        if len(text) <= _DECLARATION_CHARACTERS:
-            break
-    return clip(text, _DECLARATION_CHARACTERS)
+        declared = {"name": operation.name, "description": description, "parameters": parameters}
+        return json.dumps(declared, ensure_ascii=False)
+
+    fitting = (text for text in map(at, range(_DEPTH, 0, -1)) if len(text) <= _DECLARATION_CHARACTERS)
+    return next(fitting, None) or clip(at(0), _DECLARATION_CHARACTERS)
 
 
 def _cut(schema: Schema, depth: int) -> Schema:
