@@ -1,10 +1,10 @@
 """Whether a revision of a resident's instructions helps on questions that it has not seen.
 
-python -m benchmarks.library.revision --out DIR --coach MODEL [--coach-url URL]
+python -m benchmarks.library.revision --out DIR
 
 Needs mcp-server-time on PATH. That server wants the name of a time zone, and people name a city. The first questions
-of revision_questions.jsonl are asked to gather real failures. From those come two revisions: `lesson`, which a small
-model's runs propose by themselves, and `written`, by the coach. Each is validated, and then has the other questions.
+of revision_questions.jsonl are asked to gather real failures. From those come two revisions: `lesson`, which the
+runs propose by themselves, and `written`, by a capable model. Each is validated, and then has the other questions.
 """
 
 import asyncio
@@ -12,12 +12,10 @@ import re
 from argparse import Namespace
 from collections import Counter
 from datetime import datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from benchmarks.library.running import HERE, Lines, added, model_flags, outcome_of, parser_for, project_in, share
 from residents.app.library import validate_revision
-from residents.app.project import Project
 from residents.app.request import new_request
 from residents.app.run.context import open_context
 from residents.app.run.stages import StageBuilder
@@ -27,13 +25,18 @@ from residents.families.coaching import revision_for
 from residents.families.specialist import Question
 from residents.library.revisions import Revisions
 
+# Model-written through the relay, from the same failures.
+WRITTEN = (
+    "Timezone arguments must be real IANA time zone names. Most cities have no zone of their own, so never build a "
+    "name from the city asked about: use the existing IANA zone that the place lies in (for example, Boston is in "
+    "America/New_York)."
+)
 
-async def written_by(flags: dict[str, Any], project: Project, revisions: Revisions) -> str:
+
+def lesson_from(revisions: Revisions) -> str:
     cases = [case for case in revisions.cases if case.stumbles]
     [(kind, _)] = Counter(error.lapse for case in cases for error in case.stumbles).most_common(1)
-    request = new_request(project, "ask", "revision", (), flags)
-    async with open_context(project, request, project.log(request.run)) as context:
-        return (await revision_for(revisions.entry, kind, cases, context.gateway, context.escalation)).instructions
+    return revision_for(revisions.entry, kind, cases).instructions
 
 
 def is_right(answer: str, zone: str) -> bool:
@@ -52,9 +55,8 @@ async def measure(given: Namespace) -> None:
         for row in questions.where(set="seen"):
             await outcome_of(project, "ask", row["question"], [address], flags)
         lines.add(arm="none", instructions="", failures=sum(bool(case.stumbles) for case in revisions.cases))
-    for arm, writer in {"lesson": flags, "written": {"model": given.coach, "base_url": given.coach_url}}.items():
+    for arm, text in {"lesson": lesson_from(revisions), "written": WRITTEN}.items():
         if not lines.has(arm=arm):
-            text = await written_by(writer, project, revisions)
             trial = await validate_revision(project, revisions, text, Settings(**flags))
             lines.add(arm=arm, instructions=text, fixed=len(trial.fixed), objection=trial.objection)
     request = new_request(project, "ask", "revision", (), flags)
@@ -78,7 +80,4 @@ def report(lines: Lines) -> None:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--coach", required=True, help="a capable model")
-    parser.add_argument("--coach-url")
-    asyncio.run(measure(parser.parse_args()))
+    asyncio.run(measure(parser_for(__doc__).parse_args()))

@@ -58,8 +58,8 @@ def revisions_of(repo):
     return Revisions(library, library.find("shop"))
 
 
-def go_wrong_twice(repo, proposal):
-    replies = {"tool:shop": resident, "diagnosis": f"<instructions>{proposal}</instructions>"}
+def go_wrong_twice(repo):
+    replies = {"tool:shop": resident}
     for question in ("Which orders are open?", "What is in order A-7?"):
         put(repo, "ask", question, ["tool:shop"], replies)
     assert revisions_of(repo).pending is None
@@ -67,16 +67,14 @@ def go_wrong_twice(repo, proposal):
 
 
 def test_a_bad_revision_is_refused_and_a_good_one_is_admitted_and_rolled_back(repo, library, tmp_path):
-    assert (
-        "A revision of tool:shop is proposed, after 2 cases of invalid_arguments"
-        in go_wrong_twice(repo, BAD).warnings[0]
-    )
+    assert "A revision of tool:shop is proposed, after 2 cases of invalid_arguments" in go_wrong_twice(repo).warnings[0]
     assert "a revision waits" in library("list")[1]
     assert library("approve") == (
         2,
         "error: The revision has not been validated. Run `residents library validate tool:shop`.\n",
     )
-    code, said = library("validate")
+    (tmp_path / "bad.md").write_text(BAD)
+    code, said = library("validate", "--instructions", str(tmp_path / "bad.md"))
     assert (code, said.count("fixed"), "Refused. It breaks 1 case." in said) == (1, 2, True)
     assert library("approve")[0] == 2
     assert library("reject")[0] == 0
@@ -97,8 +95,8 @@ def test_a_bad_revision_is_refused_and_a_good_one_is_admitted_and_rolled_back(re
     assert library("rollback")[0] == 2
 
 
-def test_with_no_useful_reply_the_proposal_is_made_of_the_faults_and_is_not_made_again(repo):
-    go_wrong_twice(repo, "")
+def test_the_proposal_is_made_of_the_faults_and_is_not_made_again(repo):
+    go_wrong_twice(repo)
     assert "'A-7' is not of type 'integer'" in revisions_of(repo).pending.instructions
     revisions_of(repo).drop()
     ask(repo, "tool:shop", "What is in order A-8?", resident)
@@ -113,7 +111,7 @@ def test_validation_makes_no_write(repo, service, library, tmp_path):
 
 
 def test_a_revision_that_would_write_more_is_refused(repo, library, tmp_path):
-    go_wrong_twice(repo, GOOD)
+    go_wrong_twice(repo)
     (tmp_path / "rash.md").write_text("Be generous.")
     code, said = library("validate", "--instructions", str(tmp_path / "rash.md"))
     assert (code, "it would also write: refund_order" in said) == (1, True)

@@ -1,25 +1,17 @@
 """Writing a revision of a resident's instructions, and trying it on the resident's cases."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from residents.domain.consultation import AnswerErrorKind
-from residents.domain.errors import ResidentsError
-from residents.domain.wording import clip, counted, first_line
+from residents.domain.wording import counted, first_line
 from residents.episode.events import Working
-from residents.families.advice import tagged
-from residents.families.converse import opening_for
-from residents.families.escalation import Escalation
-from residents.families.prompting import render
 from residents.families.registry import ResidentRegistry
 from residents.families.specialist import Question
 from residents.library.cases import Case
 from residents.library.entry import Entry
 from residents.library.revisions import CaseResult, Revision, Revisions, Validation
-from residents.models.gateway import Gateway
 
-_MOST_REPLY_TOKENS = 2_048
 _MOST_EXAMPLES = 4
 _LESSONS = {
     AnswerErrorKind.UNREADABLE: "Reply in exactly the form that you are asked for, and keep it short.",
@@ -31,24 +23,11 @@ _LESSONS = {
 }
 
 
-async def revision_for(
-    entry: Entry, kind: AnswerErrorKind, cases: Sequence[Case], gateway: Gateway, escalation: Escalation
-) -> Revision:
-    """Adds a fixed lesson and examples to the instructions, unless the diagnosis model writes better ones."""
-    examples = [(case, error.detail) for case in cases for error in case.stumbles if error.lapse is kind]
-    examples = examples[-_MOST_EXAMPLES:]
-    details = "".join(f"\n- {first_line(detail, 200)}" for detail in dict.fromkeys(detail for _, detail in examples))
+def revision_for(entry: Entry, kind: AnswerErrorKind, cases: Sequence[Case]) -> Revision:
+    """Adds a fixed lesson and examples to the instructions."""
+    faults = [error.detail for case in cases for error in case.stumbles if error.lapse is kind]
+    details = "".join(f"\n- {first_line(detail, 200)}" for detail in dict.fromkeys(faults[-_MOST_EXAMPLES:]))
     instructions = f"{entry.instructions}\n\n{_LESSONS[kind]} These went wrong before:{details}".strip()
-
-    def prompt(room: int) -> str:
-        shown = [(clip(case.question, room // 16), detail, case.source) for case, detail in examples]
-        return render("residents.families", "revision", entry=entry, examples=shown)
-
-    with suppress(ResidentsError):
-        if not (await escalation.model_policy(gateway, "diagnosis")).small_questions:
-            system = render("residents.families", "revision_system")
-            request = await opening_for(gateway, "diagnosis", system, prompt, _MOST_REPLY_TOKENS)
-            instructions = next(filter(None, tagged((await gateway.ask(request)).text, "instructions")), instructions)
     return Revision(instructions, f"{counted(len(cases), 'case')} of {kind}")
 
 

@@ -45,7 +45,7 @@ def save_facts(
             project.memory.add([fact for fact in facts if mask(repr(fact)) == repr(fact)], project.text_of)
 
 
-async def save_cases(context: RunContext, consultations: Sequence[Consulted], outcome: Outcome) -> None:
+def save_cases(context: RunContext, consultations: Sequence[Consulted], outcome: Outcome) -> None:
     """Where an entry keeps making one mistake, new instructions are proposed for the user to approve."""
     library, is_sound = context.catalog.library, outcome.is_verified or outcome is Outcome.ANSWERED
     for address in dict.fromkeys(event.address for event in consultations):
@@ -56,7 +56,7 @@ async def save_cases(context: RunContext, consultations: Sequence[Consulted], ou
             cases.record(new, library.learnt(address))
             revisions = Revisions(library, library.entries[address])
             if habit := revisions.habit():
-                revision = await revision_for(revisions.entry, *habit, context.gateway, context.escalation)
+                revision = revision_for(revisions.entry, *habit)
                 revisions.propose(revision, tuple(habit[1]))
                 advice = f"Try it with `residents library validate {address}`."
                 context.log.record(

@@ -76,7 +76,7 @@ async def draft_change(
     with recorded_run(project, request, log):
         async with open_context(project, request, log, confirm, gateway_type) as context:
             finished = await _read_and_run(builder, context)
-            await save_cases(context, consultations, finished.verdict.outcome)
+            save_cases(context, consultations, finished.verdict.outcome)
         await asyncio.sleep(0)  # a Ctrl-C up to here must leave the tree as it was
         save_model_records(project, context)
         log.record(finished)
