@@ -171,8 +171,13 @@ async def test_django(detected, folder):
     assert statuses(run) == {f"{folder}shop/tests.py::T::test_a": "failed"}, run.output
 
 
+AS_MOCHA_3 = """const runnable = require("mocha").Runnable.prototype;
+delete runnable.titlePath;
+runnable.fullTitle = function () { return this.title; };"""
+
+
 @needs("mocha", "tsc")
-@pytest.mark.parametrize("aging", ["", 'delete require("mocha").Runnable.prototype.titlePath;'])  # as before version 4
+@pytest.mark.parametrize("aging", ["", AS_MOCHA_3], ids=["current", "old"])
 async def test_mocha(detected, root, aging):
     link_node_modules(root)
     cases = 'it("adds", () => {}); it("taxes", () => require("assert").equal(1, 2)); it("later");'
