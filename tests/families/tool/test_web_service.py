@@ -299,6 +299,17 @@ def test_a_write_that_no_check_shows_is_not_said_to_have_broken_nothing(tmp_path
     assert result.outcome is Outcome.UNVERIFIED and "no check shows what that did" in result.reason
 
 
+@pytest.mark.parametrize(("task", "is_offered"), [("Show the note", False), ("Show the note, if-match 7", True)])
+def test_a_small_model_is_offered_an_optional_header_only_where_the_request_names_it(
+    tmp_path, service, task, is_offered
+):
+    paths = {"/note": {"get": {"parameters": [{"name": "If-Match", "in": "header", "schema": {"type": "string"}}]}}}
+    service.answer = lambda _: SHOP | {"paths": paths}
+    add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
+    _, calls = ask(repo, "tool:shop", task, lambda _: "Hm.", policy="strict")
+    assert ("If-Match" in calls[0].prompt) == is_offered
+
+
 def test_a_long_declaration_loses_its_detail_before_any_parameter():
     fields = {f"field{number}": {"type": "string", "description": "word " * 60} for number in range(30)}
     shown = json.loads(declaration(ToolOperation("save", "Saves it.", fields, ("field0",))))

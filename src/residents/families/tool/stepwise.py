@@ -85,12 +85,14 @@ class Stepwise:
 
     def _as_shown(self, operation: ToolOperation) -> ToolOperation:
         """With the parameters that are the model's to fill. The harness turns pages, and knows the project's folder."""
-        settled = self._settled(operation)
+        settled, request = self._settled(operation), self.calls.question.text.lower()
+        places = operation.route.get("places", {})
+        unasked = [name for name in places if places[name] == "header" and name.lower() not in request]
         required = tuple(name for name in operation.required if name not in settled)
         parameters = {
             name: schema
             for name, schema in operation.parameters.items()
-            if name in required or not (name in settled or is_position(name))
+            if name in required or not (name in settled or name in unasked or is_position(name))
         }
         return replace(operation, parameters=parameters, required=required)
 
