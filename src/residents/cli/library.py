@@ -147,10 +147,7 @@ def remove(repo: Path, name: str) -> None:
 def _writes(entry: Entry) -> dict[str, bool]:
     """Whether each of a tool's operations may write."""
     catalogue = load(Catalogue, entry.folder / CATALOGUE) or Catalogue(operations=())
-    return {
-        operation.name: operation.may_write and not entry.says_reads(operation.name)
-        for operation in catalogue.operations
-    }
+    return {operation.name: operation.is_write_for(entry) for operation in catalogue.operations}
 
 
 def _revisions(repo: Path, name: str) -> Revisions:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from residents.domain.wording import mentions
 from residents.families.tool.operation import Arguments, ToolOperation
 from residents.index.terms import keywords_of, parts_of
 from residents.library.ranking import shared_terms
@@ -22,7 +23,7 @@ def is_stated(value: Any, text: str) -> bool:
     texts = [part.lower() for part in _parts(value) if isinstance(part, str)]
     numbers = {f"{abs(part):.15g}" for part in _parts(value) if not isinstance(part, str)}
     return (
-        all(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text.lower()) for part in texts if part)
+        all(mentions(text.lower(), part) for part in texts if part)
         and text.strip(" .\n").lower() not in (part.strip(" .") for part in texts)
         and numbers <= {f"{float(found):.15g}" for found in re.findall(r"\d+(?:\.\d+)?", _GROUPING.sub("", text))}
     )

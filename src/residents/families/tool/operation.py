@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from residents.library.entry import Entry
 from residents.library.stored import Stored
 from residents.workspace.draft import Draft
 
@@ -22,6 +23,10 @@ class ToolOperation:
     may_write: bool = True
     is_open: bool = False  # it takes other arguments too
     route: dict[str, Any] = field(default_factory=dict[str, Any])  # its connector's own
+
+    def is_write_for(self, entry: Entry) -> bool:
+        """Unless the user has declared that it only reads."""
+        return self.may_write and not entry.says_reads(self.name)
 
     def call(self, arguments: Arguments) -> str:
         return f"{self.name} {json.dumps(arguments, ensure_ascii=False, sort_keys=True)}"

@@ -72,7 +72,7 @@ class ToolResident:
         If a reading operation has that word too, it counts only at the start of a sentence.
         """
         operations = self._operations.values()
-        writers = [found for found in operations if found.may_write and not self._entry.says_reads(found.name)]
+        writers = [found for found in operations if found.is_write_for(self._entry)]
         firsts = (word for writer in writers for word in (*parts_of(writer.name)[:1], *writer.description.split()[:1]))
         shared = words_by_term(" ".join(reader.name for reader in operations if reader not in writers)).keys()
         openings = words_by_term(" ".join(re.findall(r"(?:^|[.,;:] )(\w+)", request))).keys()

@@ -37,7 +37,7 @@ class Stepwise:
 
     async def answer(self, ranked: Sequence[ToolOperation]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
-        readers = [found for found in ranked if not self._is_write(found)]
+        readers = [found for found in ranked if not found.is_write_for(self.calls.entry)]
         offered = self._shortlist(readers if readers and self.calls.question.only_asks else self._gentlest(ranked))
         asker, summary = _RequestAsker(self.calls, list(map(self._as_shown, offered))), self.calls.summary
         failures: list[tuple[ToolOperation, str]] = []
@@ -63,9 +63,6 @@ class Stepwise:
             offered = others if any(failed is operation for failed, _ in failures) else [operation, *others]
             failures.append((operation, first_line(result.text, 200)))
         return self.calls.answer(problem=summary.errors[-1].detail)
-
-    def _is_write(self, operation: ToolOperation) -> bool:
-        return operation.may_write and not self.calls.entry.says_reads(operation.name)
 
     def _gentlest(self, ranked: Sequence[ToolOperation]) -> list[ToolOperation]:
         """A PUT drops the fields that it is not given, so a PATCH takes its place unless the request names it."""
@@ -113,7 +110,7 @@ class Stepwise:
         if missing := [name for name in invented if name in operation.required]:
             raise StopError(f"{operation.name} needs {listed(missing)}, which the request does not give.")
         kept = {name: value for name, value in given.items() if name not in invented}
-        if self._is_write(operation):
+        if operation.is_write_for(self.calls.entry):
             self._refuse_guesses(operation, kept, asker.text)
         return self._settled(operation) | kept
 
