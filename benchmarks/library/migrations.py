@@ -77,7 +77,8 @@ def old_forms_in(root: Path, migration: Migration) -> int:
 
 
 def carry(given: Namespace, migration: Migration, projects: list[Row], lines: Lines) -> None:
-    tasks, out = given.out / f"{migration.name}.{given.step}.jsonl", given.out / f"{migration.name}.{given.step}"
+    name = f"{migration.name}.{given.step}.{given.half}"
+    tasks, out = given.out / f"{name}.jsonl", given.out / name
     wording = {"task": migration.task} if given.step == "plain" else {}
     rows = ({"id": p["id"], "repo": str(given.checkouts / p["id"]), "check": p["check"], **wording} for p in projects)
     tasks.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
@@ -94,6 +95,7 @@ def carry(given: Namespace, migration: Migration, projects: list[Row], lines: Li
         left = old_forms_in(root, migration)
         lines.add(
             step=given.step,
+            half=project["half"],
             id=project["id"],
             passes=result["applied"] and is_green and not left,
             tests_pass=is_green,
@@ -110,6 +112,7 @@ def main() -> None:
     parser.add_argument("checkouts", type=lambda path: Path(path).resolve())
     parser.add_argument("--step", choices=("learn", "recipe", "plain"), required=True)
     parser.add_argument("--language", choices=MIGRATIONS, action="append")
+    parser.add_argument("--half", choices=("unseen", "development"), default="unseen")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     lines, projects = Lines(given.out / "migrations.jsonl"), Lines(HERE / "migrations.jsonl")
@@ -118,10 +121,9 @@ def main() -> None:
         if given.step == "learn":
             learn(given, migration, projects.where(id=migration.teacher)[0])
         else:
-            carry(
-                given, migration, [p for p in projects.where(language=language) if p["id"] != migration.teacher], lines
-            )
-    if rows := lines.where(step=given.step):
+            chosen = projects.where(language=language, half=given.half)
+            carry(given, migration, [project for project in chosen if project["id"] != migration.teacher], lines)
+    if rows := lines.where(step=given.step, half=given.half):
         print(f"{given.step}: {share([row['passes'] for row in rows])}")
 
 
