@@ -48,7 +48,8 @@ def test_each_task_gets_a_line_and_an_episode_and_a_bad_one_costs_only_itself(tm
         calls = len(server.calls)
         repository(tmp_path / "none", CALCULATOR)
         write_tasks(tmp_path, [rows[0], *rows[2:]])
-        assert command(*batch_words(tmp_path, server)).returncode == 0
+        again = command(*batch_words(tmp_path, server))
+        assert again.returncode == 0 and "Skipping 2 tasks" in again.err
     assert outcomes(tmp_path) == [*expected[:2], ("c", VERIFIED)]
     assert len(server.calls) == calls + 1
 

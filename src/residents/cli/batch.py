@@ -48,7 +48,7 @@ class Batch:
 
         def tell(line: Line) -> None:
             done = sum(entry.id in store.lines for entry in entries)
-            said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 100)}"
+            said = line["error"] or f"{line['outcome']} ({line['seconds']:.0f} s). {first_line(line['reason'], 300)}"
             said += " Applied." * line["applied"] + (f" {line['problem']}" if line.get("problem") else "")
             say(
                 f"[{done}/{len(entries)}] {line['id']}: {said}",
@@ -61,6 +61,9 @@ class Batch:
                 store.add({"id": bad.id, "outcome": None, "applied": False, "error": bad.error, "digest": ""})
                 tell(store.lines[bad.id])
             due = [task for task in tasks.values() if task.id not in store.lines]
+            if len(due) < len(tasks):
+                earlier = counted(len(tasks) - len(due), "task")
+                say(f"Skipping {earlier} with a result in {self.out}. To start afresh, give another --out.", "dim", err)
             try:
                 shortage = self._work_on(due, store, settings, tell) if due else ""
             except KeyboardInterrupt:
