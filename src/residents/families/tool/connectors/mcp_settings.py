@@ -60,10 +60,10 @@ def named_servers(wanted: Wanted, connector_context: ConnectorContext) -> dict[s
 def _from_file(
     path: Path, name: str, keys: dict[str, str], connector_context: ConnectorContext
 ) -> dict[str, dict[str, Any]]:
-    servers = servers_in(bytes_in(path.resolve()) or b"")
-    if not servers:
-        remedy = 'It needs an object "mcpServers".'
-        raise SetupError(f"{path} is missing, is not JSON, or names no server.", remedy)
+    if (data := bytes_in(path.resolve())) is None:
+        raise SetupError(f"There is no file {path}.", "Check the path.")
+    if not (servers := servers_in(data)):
+        raise SetupError(f"{path} is not JSON, or names no server.", 'It needs an object "mcpServers".')
     if name and name not in servers and len(servers) > 1:
         raise SetupError(f"{path} has no server {name}.", f"It has {listed(servers, 10)}.")
     chosen = {name: servers.get(name, next(iter(servers.values())))} if name else servers
