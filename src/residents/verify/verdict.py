@@ -13,6 +13,7 @@ _NO_EVIDENCE = (
     "Nothing broke, but no test shows what the change does. "
     "If it changes behaviour, add a test that fails without it. If not, review the diff."
 )
+_UNSEEN_WRITE = "A tool was written to, and no check shows what that did. Look for yourself."
 
 
 def decide(
@@ -24,6 +25,7 @@ def decide(
     nothing_to_fix: str = "",
     no_change: str = "",
     is_assisted: bool = False,
+    only_wrote_to_tools: bool = False,
 ) -> Verdict:
     """Give `facts` an outcome and a reason. The first rule that fits decides.
 
@@ -49,6 +51,7 @@ def decide(
         (broken, Outcome.FAILED, _broken(facts.regressions)),
         (failing, Outcome.FAILED, f"{counted(failing, 'target')} still failing."),
         (facts.uncovered, Outcome.UNVERIFIED, f"No check covers {listed(facts.uncovered, 3)}. Name one with --check."),
+        (only_wrote_to_tools and not (suspect or facts.evidence), Outcome.UNVERIFIED, _UNSEEN_WRITE),
         (doubt, Outcome.UNVERIFIED, f"Nothing broke, but a doubt remains. {doubt}"),
         (unproven, Outcome.UNVERIFIED, f"Nothing broke, but this is unproven: {_unproven(unproven)}"),
         (not facts.evidence, Outcome.UNVERIFIED, _NO_EVIDENCE),

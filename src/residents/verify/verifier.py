@@ -135,8 +135,13 @@ class Verifier:
                 "The task could not be split into requirements, so it may include these tests, which still fail: "
                 f"{listed(facts.old_failures)}. If it does, name them in it."
             )
-        is_assisted = self.was_hinted or self.effects.was_approved
-        return decide(facts, doubts=doubts, obstacle=forbidden[0].text if forbidden else "", is_assisted=is_assisted)
+        return decide(
+            facts,
+            doubts=doubts,
+            obstacle=forbidden[0].text if forbidden else "",
+            is_assisted=self.was_hinted or self.effects.was_approved,
+            only_wrote_to_tools=bool(self.effects.writes and not draft),
+        )
 
     def _notes_on_operations(self, draft: Draft) -> Iterator[str]:
         for operation in self.spec.operations:

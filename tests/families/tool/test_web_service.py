@@ -238,7 +238,11 @@ def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_g
 def test_a_job_for_a_small_model_warns_that_it_makes_one_call(repo, service):
     result = ask_small(repo, "Refund 5 on order 7 and 2 on order 8", "refund_order", '{"id": 7, "amount": 5}')
     assert service.writes == [("POST", "/orders/7/refunds")]
-    assert any("only one call" in warning for warning in result.warnings)
+    assert any("only one call, and this one leaves out 2, 8" in warning for warning in result.warnings)
+    assert not any(
+        "one call" in said
+        for said in ask_small(repo, "Refund 6 on order 7", "refund_order", '{"id": 7, "amount": 6}').warnings
+    )
 
 
 @pytest.mark.parametrize(
@@ -271,6 +275,8 @@ def records(tmp_path, service):
         return {"operationId": name, "parameters": parameters}
 
     one = {method: operation(f"refund_{method}", "id", "status") for method in ("put", "patch", "delete")}
+    body = {"content": {"application/json": {"schema": {"properties": {"data": {"type": "object"}}}}}}
+    one["post"] = operation("refund_post", "id") | {"requestBody": body}
     paths = {"/records": {"delete": operation("refund_records", "sort")}, "/records/{id}": one}
     service.answer = lambda hit: SHOP | {"paths": paths} if hit.path == "/openapi.json" else {"done": 1}
     add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
@@ -284,12 +290,36 @@ def records(tmp_path, service):
         ("Drop the old record", "refund_delete", '{"id": "old_record"}', "its id would be a guess"),
         ("Change record r1", "refund_patch", '{"id": "r1", "status": "Change record r1"}', "would be a guess"),
         ("Drop the records with status shipped", "refund_records", '{"sort": "status"}', "leaves out shipped"),
+        ("Drop records 7 and 8", "refund_delete", '{"id": "7"}', "leaves out 8"),
+        ("Drop records order1 and order2", "refund_delete", '{"id": "order1"}', "leaves out order2"),
+        ("Mark r1 as open", "refund_post", '{"id": "r1", "data": {"state": "open"}}', "data.state would be a guess"),
+        ("Pay r1", "refund_post", '{"id": "r1", "data": {"done": true}}', "data.done would be a guess"),
+        ("Set the size of r1", "refund_post", '{"id": "r1", "data": {"size": 3}}', "data.size would be a guess"),
+        ("Change record r1", "refund_patch", '{"id": "r1", "status": ""}', "status would be a guess"),
         ("Set the status of record r1 to open", "refund_put", '{"id": "r1", "status": "open"}', "no call of"),
     ],
 )
 def test_a_small_models_write_is_not_made_on_a_guess(tmp_path, service, task, name, arguments, reason):
     result = ask_small(records(tmp_path, service), task, name, *[arguments] * 3)
     assert reason in result.reason and not service.writes
+
+
+def test_the_fields_that_a_small_model_pads_an_object_with_are_not_sent(tmp_path, service):
+    data = {"id": "r1", "status": "open", "date": "2020-01-01", "paid": True, "note": None}
+    ask_small(
+        records(tmp_path, service),
+        "Set the status of r1 to open",
+        "refund_post",
+        json.dumps({"id": "r1", "data": data}),
+    )
+    assert json.loads(service.hits[-1].body) == {"data": {"status": "open"}}
+
+
+def test_a_small_model_deletes_by_an_id_that_looks_like_a_key(tmp_path, service):
+    ask_small(
+        records(tmp_path, service), "Drop record 4f1a9c2b-20240101", "refund_delete", '{"id": "4f1a9c2b-20240101"}'
+    )
+    assert service.writes == [("DELETE", "/records/4f1a9c2b-20240101")]
 
 
 @pytest.mark.parametrize(("task", "method"), [("Drop record r1", "delete"), ("Use refund_put on r1", "put")])

@@ -267,8 +267,6 @@ def _with_answer_and_notes(finished: Finished, turns: Mapping[str, Turn], contex
         said += [with_sources(specialists), *(f"{who}: {turn.text}" for who, turn in files.items() if turn.text)]
     is_given_up = any(turn.unmet and context.escalation.states[who].stronger is None for who, turn in turns.items())
     advice = "`residents diff` shows how far it got. With --escalate-to MODEL, a stronger model takes over there."
-    if context.effects.writes and not finished.draft and verdict.outcome is Outcome.UNVERIFIED:
-        verdict = replace(verdict, reason="A tool was written to, and no check shows what that did. Look for yourself.")
     verdict = replace(verdict, notes=(*verdict.notes, *writes, *problems, *[advice] * is_given_up))
     return replace(finished, verdict=verdict, answer="\n\n".join(filter(None, said)))
 

@@ -1,12 +1,12 @@
 """Whether a call's values come from the request, and whether the request's words are all in the call."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from residents.domain.wording import mentions
-from residents.families.tool.operation import Arguments, ToolOperation
-from residents.index.terms import keywords_of, parts_of
+from residents.families.tool.operation import Arguments, Schema, ToolOperation, as_map
+from residents.index.terms import keywords_of, parts_of, words_of
 from residents.library.ranking import shared_terms
 
 _GROUPING = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -18,30 +18,74 @@ def is_shown(value: Any, text: str) -> bool:
     return not parts or any(_resembles(part, text) for part in parts)
 
 
-def is_stated(value: Any, text: str) -> bool:
-    """Whether it holds all of the value, as it is. A model with nothing to go by may copy the whole request."""
-    texts = [part.lower() for part in _parts(value) if isinstance(part, str)]
-    numbers = {f"{abs(part):.15g}" for part in _parts(value) if not isinstance(part, str)}
-    return (
-        all(mentions(text.lower(), part) for part in texts if part)
-        and text.strip(" .\n").lower() not in (part.strip(" .") for part in texts)
-        and numbers <= {f"{float(found):.15g}" for found in re.findall(r"\d+(?:\.\d+)?", _GROUPING.sub("", text))}
-    )
+def without_padding(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:
+    """A small model fills an object with fields that nobody asked for, and with copies of the other arguments."""
+
+    def is_mentioned(name: str, value: Any) -> bool:
+        inner = (is_mentioned(*member) for member in as_map(value).items())
+        return is_shown(name, text) or any(_resembles(part, text) for part in _parts(value)) or any(inner)
+
+    def trimmed(value: Any, schema: Schema) -> Any:
+        kept = {
+            name: trimmed(item, schema.get("properties", {}).get(name, {}))
+            for name, item in as_map(value).items()
+            if name in schema.get("required", ())
+            or (is_mentioned(name, item) and (name, item) not in arguments.items())
+        }
+        return kept or value  # if all of it is made up, it is a guess
+
+    return {name: trimmed(value, operation.parameters.get(name, {})) for name, value in arguments.items()}
+
+
+def guesses_in(
+    fields: Arguments, schemas: Mapping[str, Schema], text: str, within: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Fields whose value the request does not state, or whose name is in neither it nor the schema."""
+    for name, value in fields.items():
+        schema, is_named = schemas.get(name, {}), is_shown(name, text)
+        if name not in schemas and not is_named:
+            yield f"{within}{name}", value
+        elif members := as_map(value):
+            yield from guesses_in(members, schema.get("properties", {}), text, f"{within}{name}.")
+        elif not ("enum" in schema or ("default" in schema and value == schema["default"])):
+            # A switch among the arguments has been questioned already. Null or an empty list may clear a field.
+            is_plain = is_named or (isinstance(value, bool) and not within)
+            if not (_is_stated(value, text) if [*_parts(value)] else is_plain):
+                yield f"{within}{name}", value
+
+
+def is_deletion(operation: ToolOperation) -> bool:
+    return operation.route.get("method") == "DELETE" or not {"delete", "remove"}.isdisjoint(parts_of(operation.name))
 
 
 def words_left_out(operation: ToolOperation, arguments: Arguments, text: str, tool: str) -> list[str]:
-    """Of a deletion, which without them may take too much. The request's first word may be any verb."""
-    if operation.route.get("method") != "DELETE" and {"delete", "remove"}.isdisjoint(parts_of(operation.name)):
-        return []
+    """The request's words that a call does not account for. The first may be any verb."""
     call = f"{tool} {operation.call(arguments)} {operation.description} {operation.route.get('path', '')}"
-    return [word for word in keywords_of(text.partition(" ")[2]) if not shared_terms(word, call)]
+    words = dict.fromkeys(words_of(_GROUPING.sub("", text).partition(" ")[2]))
+    return [
+        word
+        for word in words
+        if not mentions(call.lower(), word.lower())
+        and (re.search(r"\d", word) or (keywords_of(word) and not shared_terms(word, call)))
+    ]
+
+
+def _is_stated(value: Any, text: str) -> bool:
+    """Whether the request holds all of it, as it is. A model with nothing to go by may copy the whole request."""
+    texts = [part.lower() for part in _parts(value) if isinstance(part, str)]
+    numbers = {f"{abs(part):.15g}" for part in _parts(value) if not isinstance(part, str)}
+    return (
+        all(mentions(text.lower(), part) for part in texts)
+        and text.strip(" .\n").lower() not in (part.strip(" .") for part in texts)
+        and numbers <= {f"{float(found):.15g}" for found in re.findall(r"\d+(?:\.\d+)?", _GROUPING.sub("", text))}
+    )
 
 
 def _parts(value: Any) -> Iterator[str | float]:
     if isinstance(value, list | dict):
         inner: list[Any] = [*(value.values() if isinstance(value, dict) else value)]  # pyright: ignore[reportUnknownMemberType]
         yield from (part for item in inner for part in _parts(item))
-    elif value is not None and not isinstance(value, bool):
+    elif value not in (None, "") and not isinstance(value, bool):
         yield value
 
 

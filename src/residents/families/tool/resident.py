@@ -9,7 +9,6 @@ from residents.domain.consultation import Answer, AnswerError, AnswerErrorKind
 from residents.domain.errors import ResidentsError
 from residents.domain.policy import Policy
 from residents.domain.wording import clip, first_line, listed
-from residents.episode.events import Noted
 from residents.families.context import RunContext
 from residents.families.converse import FollowUp, Retry, converse, opening_for
 from residents.families.prompting import fenced, render
@@ -28,7 +27,6 @@ _FORM = re.compile(r"""<call\s+name\s*=\s*["']([^"']+)["']\s*(?:/>|>(.*?)</call>
 _CANNOT = re.compile(r"(?:\bCANNOT:|^\W*CANNOT\b)(.*)", re.DOTALL | re.MULTILINE)
 _UNREADABLE = AnswerError(AnswerErrorKind.UNREADABLE, "That is no whole <call>.")
 _NO_SOURCE = AnswerError(AnswerErrorKind.NO_SOURCE, "No call has succeeded, so that answer has no source.")
-_ONE_CALL = "A small model makes only one call for a request. Ask for each further step in a task of its own."
 _MOST_REPLY_TOKENS = 2_048
 _MOST_REPLIES, _MOST_AT_ONCE, _MOST_ERRORS = 20, 25, 6
 _MOST_SHOWN, _MOST_NAMED = 6, 40
@@ -52,8 +50,6 @@ class ToolResident:
         policy = await self._context.policy_of("resident")
         try:
             if policy.small_questions:
-                if summary.is_job:
-                    self._context.log.record(Noted(_ONE_CALL, "warning"))
                 ranked = [self._operations[name] for name in self._ranking.scores(question.text)]
                 return await Stepwise(calls).answer(ranked)
             return await self._converse(calls, policy)

@@ -12,13 +12,14 @@ from typing import Any
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, AnswerErrorKind
 from residents.domain.wording import clip, first_line, listed
+from residents.episode.events import Noted
 from residents.families.excerpt import chance_of_yes
 from residents.families.prompting import render
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.grammar import call_grammar
-from residents.families.tool.grounding import is_shown, is_stated, words_left_out
+from residents.families.tool.grounding import guesses_in, is_deletion, is_shown, without_padding, words_left_out
 from residents.families.tool.operation import Arguments, ToolOperation, as_map
 from residents.families.tool.paging import is_position
 from residents.families.tool.schemas import declaration
@@ -49,11 +50,12 @@ class Stepwise:
                     if failures:
                         break
                     raise StopError(f"No operation of this tool does that. The nearest is {operation.name}.")
-                result = await self.calls.make(operation, await self._arguments(asker, operation, given))
+                given = await self._arguments(asker, operation, given)
+                if not (result := await self.calls.make(operation, given)).is_error:
+                    self._warn_of_the_rest(operation, given)
+                    return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
             except InvalidArgumentsError as error:
                 result = summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
-            if not result.is_error:
-                return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
             if operation.may_write and summary.errors[-1].lapse is AnswerErrorKind.FAILED_CALL:
                 break  # its next guess might be taken, for the wrong thing
             # Only a read is tried in its place: a write that nobody asked for is worse than no answer.
@@ -111,23 +113,29 @@ class Stepwise:
             raise StopError(f"{operation.name} needs {listed(missing)}, which the request does not give.")
         kept = {name: value for name, value in given.items() if name not in invented}
         if operation.is_write_for(self.calls.entry):
-            self._refuse_guesses(operation, kept, asker.text)
+            self._refuse_guesses(operation, kept := without_padding(operation, kept, asker.text), asker.text)
         return self._settled(operation) | kept
 
     def _refuse_guesses(self, operation: ToolOperation, arguments: Arguments, text: str) -> None:
         """A write cannot be taken back, so the model's word for a value is not enough."""
-        for name, value in arguments.items():
-            schema = operation.parameters.get(name, {})
-            if not ("enum" in schema or value == schema.get("default") or is_stated(value, text)):
-                guess = clip(json.dumps(value, ensure_ascii=False), 200)
-                raise StopError(
-                    f"{operation.name} was not called: its {name} would be a guess, {guess}. Give it exactly."
-                )
-        if words := words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address):
+        for name, value in guesses_in(arguments, operation.parameters, text):
+            guess = clip(json.dumps(value, ensure_ascii=False), 200)
             raise StopError(
-                f"{operation.call(arguments)} was not called: it leaves out {listed(words)}, and may delete too much. "
+                f"{operation.name} was not called: its {name} would be a guess, {guess}. Name it, with its exact value."
+            )
+        if is_deletion(operation) and (words := self._left_out(operation, arguments)):
+            raise StopError(
+                f"{operation.call(arguments)} was not called: it leaves out {words}, and may delete too much. "
                 "Name just what is to go, by its id."
             )
+
+    def _warn_of_the_rest(self, operation: ToolOperation, arguments: Arguments) -> None:
+        if operation.is_write_for(self.calls.entry) and (words := self._left_out(operation, arguments)):
+            note = f"A small model makes only one call, and this one leaves out {words}. Give each step a task."
+            self.calls.context.log.record(Noted(note, "warning"))
+
+    def _left_out(self, operation: ToolOperation, arguments: Arguments) -> str:
+        return listed(words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address))
 
 
 @dataclass(frozen=True)
