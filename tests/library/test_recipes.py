@@ -63,6 +63,16 @@ def test_only_what_the_change_bears_out_is_learnt_and_it_holds_no_secret(tmp_pat
     assert "return datetime.now(timezone.utc)" in [example["after"] for example in json.loads(plain)["examples"]]
 
 
+def test_a_spelling_that_only_other_projects_have_is_searched_for_if_an_example_shows_it(tmp_path):
+    forms = "<left>datetime.utcnow</left><left>$M.utcnow.return_value</left><left>unshown</left><left>timezone</left>"
+    examples = "<old>m.utcnow.return_value = timezone</old><new>m.now.return_value = 1</new>"
+
+    stored = json.loads(learn(tmp_path, forms + examples).read_text())
+
+    assert stored["old_forms"] == ["datetime.utcnow", "$M.utcnow.return_value"]
+    assert [example["after"] for example in stored["examples"]] == ["m.now.return_value = 1"]
+
+
 def learnt_after(root, pattern, edit, reply):
     plan = f"<do>rewrite `datetime.utcnow()` to `{pattern}`</do>{require('clock.py::now')}"
     result, _ = play(write(root, CLOCK), "Stop using utcnow", {"activation": plan, "clock.py": edit}, apply=False)

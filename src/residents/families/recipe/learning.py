@@ -140,9 +140,10 @@ class Learner:
         )
 
     def _is_gone(self, form: str, recipe: Recipe) -> bool:
-        """The project had it before the change, and has it nowhere afterwards."""
+        """The project has it nowhere after the change. It had it before, or an example shows it for other projects."""
         application = Application(recipe.model_copy(update={"old_forms": (form,)}), self.tree, self.index)
-        return bool(application.old_forms(Draft())) and not application.old_forms(self.change)
+        is_shown = any(_shows_the_change([form], example) for example in recipe.examples)
+        return (is_shown or bool(application.old_forms(Draft()))) and not application.old_forms(self.change)
 
     def _operated(self, recipe: Recipe) -> Draft:
         return Application(recipe, self.tree, self.index).operated(Draft())[1]
