@@ -39,7 +39,7 @@ MIGRATIONS = {
         "utcnow",
         "pyjwt",
         "*.py",
-        r"\butcnow\(",
+        r"\b(?:datetime|dt)\.utcnow\(",  # a project may have a utcnow of its own
         "datetime.utcnow() is deprecated. Replace every call of it, in the tests too, and keep the behaviour. "
         "Python 2 need not be supported.",
     ),
