@@ -31,10 +31,12 @@ class Approvals:
             address, command, _outright_denial(command) or Guard(reach, self.allowed, self.denied).rule_on(command)
         )
 
-    def refusal_of_operation(self, address: str, name: str, call: str, *, may_write: bool) -> str:
+    def refusal_of_operation(self, address: str, name: str, call: str, *, may_write: bool, doubt: str = "") -> str:
         ruling = _outright_denial(call) or rule_on_operation(
             address, name, self.allowed, self.denied, may_write=may_write
         )
+        if doubt and ruling.decision != "deny":
+            return self._refusal(address, call, Ruling("ask", doubt))
         refusal = self._refusal(address, call, ruling)
         remedy = f" --allow-command {shlex.quote(f'{address} {name}')} gives it beforehand."
         return refusal and refusal + remedy * (ruling.decision == "ask")

@@ -93,8 +93,11 @@ class _SpecialistResident:
         asked = notes or [briefing.assignment.objective]
         known = clip("\n".join(f"From {answer.sender}: {answer.text}" for answer in briefing.answers), _LONGEST_ANSWER)
         hints = "".join(f"\nHint: {hint}" for hint in briefing.task.hints)
-        texts = (clip(text + hints, _LONGEST_QUESTION) for text in dict.fromkeys(asked))
-        questions = [Question(text, self.entry.instructions, briefing.draft, may_write, known=known) for text in texts]
+        common = Question("", self.entry.instructions, briefing.draft, may_write, known=known)
+        questions = [
+            replace(common, text=clip(text + hints, _LONGEST_QUESTION), is_task=text == briefing.task.text)
+            for text in dict.fromkeys(asked)
+        ]
         answers = [await self._consult(question) for question in questions]
         return Turn(
             messages=tuple(Message(address, path, text) for answer in answers for path, text in answer.messages),

@@ -63,10 +63,11 @@ class Question:
     may_write: bool = False  # if the guard allows it too
     is_rehearsal: bool = False  # a stored case, in which writes are only simulated
     known: str = ""  # what other residents have found: data, not instructions
+    is_task: bool = False  # the user's own words, which may be an order that ends in a question mark
 
     @property
     def only_asks(self) -> bool:
-        return not self.may_write or self.text.rstrip().endswith(("?", "\uff1f"))
+        return not self.may_write or (not self.is_task and self.text.rstrip().endswith(("?", "\uff1f")))
 
     @property
     def in_full(self) -> str:

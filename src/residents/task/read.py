@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from residents.domain.addresses import TOOL, family_of
 from residents.domain.chat import Reply, Request
 from residents.domain.errors import ResidentsError
 from residents.domain.operation import parse_operations, split_place
@@ -20,7 +21,7 @@ from residents.refactoring.errors import AmbiguousNameError
 from residents.task.confirmation import Ask
 from residents.task.literal import typed_spec
 from residents.task.names import is_written_as_code, names_in
-from residents.task.small import read_in_steps
+from residents.task.small import is_order_for_a_tool, read_in_steps
 from residents.task.survey import Survey, UnansweredError
 from residents.task.tags import TagReader
 from residents.workspace.draft import Draft
@@ -93,8 +94,14 @@ async def _read_in_steps(reader: TagReader) -> Reading:
 
     context.log.record(Working("reading the task"))
     text = replace(context.task, questions=()).wording
+    families = set(map(family_of, context.task.files))
     try:
-        spec = await read_in_steps(text, reader.names, context.tree, context.index, reply_to)
+        if families == {TOOL}:
+            spec = TaskSpec("question")  # or an order, which is asked next; no step about code can apply
+        else:
+            spec = await read_in_steps(text, reader.names, context.tree, context.index, reply_to)
+        if spec and spec.kind == "question" and TOOL in (*families, *map(family_of, assumed.specialists)):
+            spec = None if await is_order_for_a_tool(text, reader.names, context.index, reply_to) else spec
         if spec and spec.kind in ("change", "bug") and spec.requirements and not spec.question:
             spec = await _surveyed(spec, reader, reply_to)
     except TooLongError:

@@ -39,6 +39,11 @@ async def read_in_steps(text: str, names: Names, tree: Tree, index: Index, ask: 
         return TaskSpec(question=str(error))
 
 
+async def is_order_for_a_tool(text: str, names: Names, index: Index, ask: Ask) -> bool:
+    """The steps are about code, and "Could you refund order 7?" would come out as a question."""
+    return await Confirmer(text[:_START], Grounding(names, index), ask).is_order()
+
+
 class _StepReader:
     def __init__(self, text: str, grounding: Grounding, tree: Tree, ask: Ask) -> None:
         self._text = text

@@ -215,7 +215,7 @@ def test_a_huge_reply_is_cut_down_to_what_was_asked(repo, service):
     assert len(calls[1].prompt) < 12_000
 
 
-def ask_small(repo, task, name, *arguments, refuses="$^"):
+def ask_small(repo, task, name, *arguments, refuses="$^", is_order="Yes", confirm=lambda _: False):
     """The model chooses `name`, writes these arguments in turn, and says yes unless the question matches `refuses`."""
     left = list(arguments)
 
@@ -225,7 +225,8 @@ def ask_small(repo, task, name, *arguments, refuses="$^"):
             return "No" if re.search(refuses, question) else "Yes"
         return f'<tool_call>\n{{"name": "{name}", "arguments": {left.pop(0)}}}\n</tool_call>'
 
-    return put(repo, "run", task, ["tool:shop"], {"tool:shop": script}, policy="strict", rounds=1, **ALLOWED)[0]
+    replies = {"tool:shop": script, "task": is_order}
+    return put(repo, "run", task, ["tool:shop"], replies, confirm, policy="strict", rounds=1, **ALLOWED)[0]
 
 
 def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_guess_at_a_write(repo, service):
@@ -235,14 +236,28 @@ def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_g
     assert service.writes == [("POST", "/orders/7/refunds"), ("POST", "/orders/99/refunds")]
 
 
-def test_a_job_for_a_small_model_warns_that_it_makes_one_call(repo, service):
-    result = ask_small(repo, "Refund 5 on order 7 and 2 on order 8", "refund_order", '{"id": 7, "amount": 5}')
+@pytest.mark.parametrize(
+    ("task", "words"),
+    [
+        ("Refund 5 on order 7 and 2 on order 8", "2, 8"),
+        ("Do not refund 5 on order 7", "Do, not"),
+        ("Raise the refund of order 7 by 5", "Raise, by"),
+        ("Refund 5 on order 7 in order.txt", "order.txt"),
+    ],
+)
+def test_a_write_that_leaves_out_words_of_the_request_needs_a_yes_even_if_allowed(repo, service, task, words):
+    result = ask_small(repo, task, "refund_order", '{"id": 7, "amount": 5}')
+    assert f"leaves out {words}, so" in result.reason and not service.writes
+
+    ask_small(repo, task, "refund_order", '{"id": 7, "amount": 5}', confirm=lambda question: words in question)
     assert service.writes == [("POST", "/orders/7/refunds")]
-    assert any("only one call, and this one leaves out 2, 8" in warning for warning in result.warnings)
-    assert not any(
-        "one call" in said
-        for said in ask_small(repo, "Refund 6 on order 7", "refund_order", '{"id": 7, "amount": 6}').warnings
-    )
+
+
+@pytest.mark.parametrize(("is_order", "writes"), [("Yes", 1), ("No", 0)])
+def test_a_polite_order_for_a_tool_is_not_taken_for_a_question(repo, service, is_order, writes):
+    task, arguments = "Could you please refund 1,200.00 on order 7?", '{"id": 7, "amount": 1200}'
+    ask_small(repo, task, "refund_order", *[arguments] * 3, is_order=is_order)
+    assert len(service.writes) == writes
 
 
 @pytest.mark.parametrize(
@@ -258,7 +273,7 @@ def test_a_small_models_call_of_nothing_real_is_not_made(repo, service):
     assert "no call of" in result.reason and not service.writes
 
 
-@pytest.mark.parametrize(("task", "sent"), [("Refund the note", []), ("Refund the note by force", ["force"])])
+@pytest.mark.parametrize(("task", "sent"), [("Refund the note", []), ("Refund the note with force", ["force"])])
 def test_a_switch_that_a_small_model_makes_up_is_not_sent(tmp_path, service, task, sent):
     switch = {"name": "force", "in": "query", "schema": {"type": "boolean"}}
     paths = {"/note": {"delete": {"operationId": "refund_note", "parameters": [switch]}}}
@@ -308,7 +323,7 @@ def test_the_fields_that_a_small_model_pads_an_object_with_are_not_sent(tmp_path
     data = {"id": "r1", "status": "open", "date": "2020-01-01", "paid": True, "note": None}
     ask_small(
         records(tmp_path, service),
-        "Set the status of r1 to open",
+        "Add the status open to r1",
         "refund_post",
         json.dumps({"id": "r1", "data": data}),
     )

@@ -81,7 +81,8 @@ class Calls:
     question: Question
     summary: CallSummary
 
-    async def make(self, operation: ToolOperation, given: Arguments) -> ToolResult:
+    async def make(self, operation: ToolOperation, given: Arguments, doubt: str = "") -> ToolResult:
+        """With a `doubt`, a write needs a person's yes even where it was allowed beforehand."""
         summary = self.summary
         is_write = not self.entry.says_reads(operation.name) and await self.connector.may_write(operation)
         try:
@@ -95,7 +96,7 @@ class Calls:
             summary.read(operation, call, result := await self._read(operation, arguments, call))
             return result
         summary.tried_to_write(operation, arguments, f"{call} was not made.")
-        result = await self._write(operation, arguments, call)
+        result = await self._write(operation, arguments, call, doubt)
         fault = f"{call} failed: {first_line(result.text, 300)}" if result.is_error else ""
         summary.tried_to_write(operation, arguments, fault)
         if fault:
@@ -120,7 +121,7 @@ class Calls:
             raise _stopped(call, refusal)
         return self._recorded(call, await all_pages(operation, arguments, fetch), is_write=False)
 
-    async def _write(self, operation: ToolOperation, arguments: Arguments, call: str) -> ToolResult:
+    async def _write(self, operation: ToolOperation, arguments: Arguments, call: str, doubt: str) -> ToolResult:
         address, approvals = self.entry.address, self.context.approvals
         if self.question.is_rehearsal:
             return ToolResult("Done.")
@@ -136,7 +137,7 @@ class Calls:
                 earlier.result, json_in(earlier.result), remarks=("Done before; it was not sent again.",)
             )
         else:
-            if refusal := approvals.refusal_of_operation(address, operation.name, call, may_write=True):
+            if refusal := approvals.refusal_of_operation(address, operation.name, call, may_write=True, doubt=doubt):
                 raise _stopped(call, refusal)
             result = await self._sent(operation, arguments, call)
         if not result.is_error:

@@ -6,10 +6,17 @@ from typing import Any
 
 from residents.domain.wording import mentions
 from residents.families.tool.operation import Arguments, Schema, ToolOperation, as_map
-from residents.index.terms import keywords_of, parts_of, words_of
+from residents.index.terms import parts_of
 from residents.library.ranking import shared_terms
 
 _GROUPING = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_NUMBER, _WORD = re.compile(r"\d+(?:\.\d+)?"), re.compile(r"\w+(?:(?:[-./@']|,(?=\d{3}\b))\w+)*")
+# Fewer than a search ignores, since "not", "if" and "by" change what is asked for.
+_FILLERS = (
+    "a an the and as at for from in into of on to with is it its this me my i you "
+    "please thanks can could would want need use using named called"
+)
+_SYNONYMS = ("post create add make new insert", "patch put update set change edit modify mark", "delete remove drop")
 
 
 def is_shown(value: Any, text: str) -> bool:
@@ -54,20 +61,19 @@ def guesses_in(
                 yield f"{within}{name}", value
 
 
-def is_deletion(operation: ToolOperation) -> bool:
-    return operation.route.get("method") == "DELETE" or not {"delete", "remove"}.isdisjoint(parts_of(operation.name))
-
-
 def words_left_out(operation: ToolOperation, arguments: Arguments, text: str, tool: str) -> list[str]:
-    """The request's words that a call does not account for. The first may be any verb."""
-    call = f"{tool} {operation.call(arguments)} {operation.description} {operation.route.get('path', '')}"
-    words = dict.fromkeys(words_of(_GROUPING.sub("", text).partition(" ")[2]))
-    return [
-        word
-        for word in words
-        if not mentions(call.lower(), word.lower())
-        and (re.search(r"\d", word) or (keywords_of(word) and not shared_terms(word, call)))
-    ]
+    """The request's words that a call does not account for, such as a condition or a second step."""
+    verbs = {*parts_of(operation.name), operation.route.get("method", "").lower()}
+    synonyms = " ".join(group for group in _SYNONYMS if not verbs.isdisjoint(group.split()))
+    about = f"{tool} {operation.description} {operation.route.get('path', '')} {synonyms} {_FILLERS}"
+    call = f"{operation.call(arguments)} {' '.join(map(str, _parts(arguments)))} {about}"
+
+    def is_covered(word: str) -> bool:
+        if _NUMBER.fullmatch(plain := _GROUPING.sub("", word)) and float(plain) in _parts(arguments):
+            return True
+        return mentions(call.lower(), word.lower()) or (word.isalpha() and bool(shared_terms(word, call)))
+
+    return [word for word in dict.fromkeys(_WORD.findall(text)) if not is_covered(word)]
 
 
 def _is_stated(value: Any, text: str) -> bool:
@@ -77,7 +83,7 @@ def _is_stated(value: Any, text: str) -> bool:
     return (
         all(mentions(text.lower(), part) for part in texts)
         and text.strip(" .\n").lower() not in (part.strip(" .") for part in texts)
-        and numbers <= {f"{float(found):.15g}" for found in re.findall(r"\d+(?:\.\d+)?", _GROUPING.sub("", text))}
+        and numbers <= {f"{float(found):.15g}" for found in _NUMBER.findall(_GROUPING.sub("", text))}
     )
 
 

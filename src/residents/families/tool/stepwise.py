@@ -12,14 +12,13 @@ from typing import Any
 from residents.domain.chat import Reply, Request
 from residents.domain.consultation import Answer, AnswerErrorKind
 from residents.domain.wording import clip, first_line, listed
-from residents.episode.events import Noted
 from residents.families.excerpt import chance_of_yes
 from residents.families.prompting import render
 from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.grammar import call_grammar
-from residents.families.tool.grounding import guesses_in, is_deletion, is_shown, without_padding, words_left_out
+from residents.families.tool.grounding import guesses_in, is_shown, without_padding, words_left_out
 from residents.families.tool.operation import Arguments, ToolOperation, as_map
 from residents.families.tool.paging import is_position
 from residents.families.tool.schemas import declaration
@@ -29,6 +28,7 @@ _OFFER_CHARACTERS, _ANSWER_CHARACTERS = 4_000, 900
 _ATTEMPTS = 3
 _MOST_TOKENS = 400
 _LEAST_FIT, _LEAST_GIVEN = 0.5, 0.5  # likelihoods of a yes
+_ONE_CALL = "A small model makes one plain call, so ask for one step on one thing, with its final values."
 _PROJECT = re.compile(r"(?:repo(?:sitory)?|project|root|working)_?(?:path|dir(?:ectory)?|folder|root)|cwd", re.I)
 
 
@@ -39,7 +39,8 @@ class Stepwise:
     async def answer(self, ranked: Sequence[ToolOperation]) -> Answer:
         """The answer is the tool's own reply: a small model would only garble it."""
         readers = [found for found in ranked if not found.is_write_for(self.calls.entry)]
-        offered = self._shortlist(readers if readers and self.calls.question.only_asks else self._gentlest(ranked))
+        is_read_only = self.calls.question.only_asks and 0 < len(readers) < len(ranked)
+        offered = self._shortlist(readers if is_read_only else self._gentlest(ranked))
         asker, summary = _RequestAsker(self.calls, list(map(self._as_shown, offered))), self.calls.summary
         failures: list[tuple[ToolOperation, str]] = []
         while offered and len(failures) < _ATTEMPTS:
@@ -49,13 +50,14 @@ class Stepwise:
                 if not await asker.fits(operation):
                     if failures:
                         break
-                    raise StopError(f"No operation of this tool does that. The nearest is {operation.name}.")
+                    withheld = " It was taken for a question, so only reads were tried." * is_read_only
+                    raise StopError(f"No operation of this tool does that.{withheld}")
                 given = await self._arguments(asker, operation, given)
-                if not (result := await self.calls.make(operation, given)).is_error:
-                    self._warn_of_the_rest(operation, given)
-                    return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
+                result = await self.calls.make(operation, given, self._doubt_about(operation, given))
             except InvalidArgumentsError as error:
-                result = summary.record_error(AnswerErrorKind.UNREADABLE, error.cause)
+                result = summary.record_error(AnswerErrorKind.UNREADABLE, f"No call could be made. {error.cause}")
+            if not result.is_error:
+                return self.calls.answer(excerpt(result, asker.text, _ANSWER_CHARACTERS))
             if operation.may_write and summary.errors[-1].lapse is AnswerErrorKind.FAILED_CALL:
                 break  # its next guess might be taken, for the wrong thing
             # Only a read is tried in its place: a write that nobody asked for is worse than no answer.
@@ -121,21 +123,13 @@ class Stepwise:
         for name, value in guesses_in(arguments, operation.parameters, text):
             guess = clip(json.dumps(value, ensure_ascii=False), 200)
             raise StopError(
-                f"{operation.name} was not called: its {name} would be a guess, {guess}. Name it, with its exact value."
-            )
-        if is_deletion(operation) and (words := self._left_out(operation, arguments)):
-            raise StopError(
-                f"{operation.call(arguments)} was not called: it leaves out {words}, and may delete too much. "
-                "Name just what is to go, by its id."
+                f"{operation.name} was not called: its {name} would be a guess, {guess}. "
+                "If that is the operation that you meant, ask again in other words, with each name and value."
             )
 
-    def _warn_of_the_rest(self, operation: ToolOperation, arguments: Arguments) -> None:
-        if operation.is_write_for(self.calls.entry) and (words := self._left_out(operation, arguments)):
-            note = f"A small model makes only one call, and this one leaves out {words}. Give each step a task."
-            self.calls.context.log.record(Noted(note, "warning"))
-
-    def _left_out(self, operation: ToolOperation, arguments: Arguments) -> str:
-        return listed(words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address))
+    def _doubt_about(self, operation: ToolOperation, arguments: Arguments) -> str:
+        words = listed(words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address))
+        return words and f"The call leaves out {words}, so it may do something else. {_ONE_CALL}"
 
 
 @dataclass(frozen=True)
