@@ -1,10 +1,11 @@
 """BFCL's tool calls: through a tool resident, and by plain calling with as many schemas as fit the window.
 
-python -m benchmarks.library.bfcl DATA --out DIR --set pooled|own|unfit --arm resident|schemas [--development]
+python -m benchmarks.library.bfcl DATA --out DIR --set pooled|live|own|unfit --arm resident|schemas [--development]
 
 DATA is the folder `bfcl_eval/data` of the bfcl-eval wheel. The even-numbered cases are for development, and the odd
 ones are reported. `pooled` puts the functions of 25 cases on one server, with others of their half, 200 in all; `own`
-gives a case only its own; `unfit` has requests that none of those serves. Nothing is run: the first call is judged.
+gives a case only its own; `unfit` has requests that none of those serves. `live` is pooled too, from requests that
+users sent: the first for each of 100 functions. Nothing is run: the first call is judged.
 
 Plain calling is given a perfect search: the functions of all 25 cases, and then others until the window is full. That
 prompt is the same for a whole server, so that a processor reads it once and not for minutes in each case.
@@ -38,6 +39,7 @@ from residents.families.tool.schemas import Simplifier
 from residents.library.entry import Card, Entry
 
 POOL, _CASES_A_SERVER = 200, 25
+_FILES = {"unfit": "irrelevance", "live": "live_multiple"}
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 _REPLY_TOKENS, _REQUEST_CHARACTERS = 200, 600
 # As SmolLM3's own chat template words it.
@@ -82,16 +84,20 @@ class Recorder:
 
 
 def cases_in(data: Path, name: str, *, is_development: bool) -> list[Case]:
-    file = f"BFCL_v4_{'irrelevance' if name == 'unfit' else 'multiple'}.json"
+    file = f"BFCL_v4_{_FILES.get(name, 'multiple')}.json"
     answers = (
         {} if name == "unfit" else {r["id"]: r["ground_truth"][0] for r in rows_of(data / "possible_answer" / file)}
     )
-    rows = [row for row in rows_of(data / file) if int(row["id"].rpartition("_")[2]) % 2 != is_development]
+    rows = [row for row in rows_of(data / file) if int(re.findall(r"\d+", row["id"])[0]) % 2 != is_development]
+    rows = [row for row in rows if name != "live" or len(row["question"][0]) == 1]  # no earlier turn or system prompt
     cases = [
         Case(row["id"], row["question"][0][-1]["content"], _standard(row["function"]), answers.get(row["id"], {}))
         for row in rows
     ]
-    return list(_pooled(cases)) if name == "pooled" else cases
+    if name == "live":
+        firsts = {next(iter(case.answer)): case for case in reversed(cases)}
+        cases = [case for case in cases if case is firsts[next(iter(case.answer))]][:100]
+    return list(_pooled(cases)) if name in ("pooled", "live") else cases
 
 
 def _pooled(cases: list[Case]) -> Iterator[Case]:
@@ -191,7 +197,7 @@ async def measure(given: Namespace) -> None:
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--set", choices=("pooled", "own", "unfit"), required=True)
+    parser.add_argument("--set", choices=("pooled", "live", "own", "unfit"), required=True)
     parser.add_argument("--arm", choices=("resident", "schemas"), required=True)
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--first", type=int)
