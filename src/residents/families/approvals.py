@@ -36,7 +36,8 @@ class Approvals:
             address, name, self.allowed, self.denied, may_write=may_write
         )
         if doubt and ruling.decision != "deny":
-            return self._refusal(address, call, Ruling("ask", doubt))
+            refusal = self._refusal(address, call, Ruling("ask", doubt))
+            return refusal and f"{refusal} Give it at a terminal, or ask for one plain step with its final values."
         refusal = self._refusal(address, call, ruling)
         remedy = f" --allow-command {shlex.quote(f'{address} {name}')} gives it beforehand."
         return refusal and refusal + remedy * (ruling.decision == "ask")

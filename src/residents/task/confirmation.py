@@ -58,10 +58,6 @@ class Confirmer:
         first = await self.chance_of("fix or change something")
         return first >= YES and (first + await self._chance(second, first)) / 2 >= _LIKELY
 
-    async def is_order(self) -> bool:
-        question = f"{self._text}\n\nDoes this ask to do something, and not only to look something up?"
-        return await self._chance(question, 1) >= YES
-
     async def asks_to(self, action: str) -> bool:
         return await self.chance_of(action) >= YES
 

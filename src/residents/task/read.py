@@ -21,7 +21,7 @@ from residents.refactoring.errors import AmbiguousNameError
 from residents.task.confirmation import Ask
 from residents.task.literal import typed_spec
 from residents.task.names import is_written_as_code, names_in
-from residents.task.small import is_order_for_a_tool, read_in_steps
+from residents.task.small import only_reads, read_in_steps
 from residents.task.survey import Survey, UnansweredError
 from residents.task.tags import TagReader
 from residents.workspace.draft import Draft
@@ -101,7 +101,7 @@ async def _read_in_steps(reader: TagReader) -> Reading:
         else:
             spec = await read_in_steps(text, reader.names, context.tree, context.index, reply_to)
         if spec and spec.kind == "question" and TOOL in (*families, *map(family_of, assumed.specialists)):
-            spec = None if await is_order_for_a_tool(text, reader.names, context.index, reply_to) else spec
+            spec = spec if await only_reads(text, reply_to) else None
         if spec and spec.kind in ("change", "bug") and spec.requirements and not spec.question:
             spec = await _surveyed(spec, reader, reply_to)
     except TooLongError:

@@ -15,7 +15,7 @@ from residents.refactoring.errors import AmbiguousNameError, OperationError
 from residents.task.confirmation import SURE, YES, Ask, Confirmer
 from residents.task.grounding import Grounding
 from residents.task.names import Names, is_written_as_code
-from residents.task.steps import OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
+from residents.task.steps import ACCESS, OPERATIONS, TRANSLATION, Step, parse_steps, steps_grammar
 from residents.workspace.tree import Tree
 
 _START, _END = 900, 400  # the characters of a long task that are read
@@ -39,9 +39,9 @@ async def read_in_steps(text: str, names: Names, tree: Tree, index: Index, ask: 
         return TaskSpec(question=str(error))
 
 
-async def is_order_for_a_tool(text: str, names: Names, index: Index, ask: Ask) -> bool:
-    """The steps are about code, and "Could you refund order 7?" would come out as a question."""
-    return await Confirmer(text[:_START], Grounding(names, index), ask).is_order()
+async def only_reads(text: str, ask: Ask) -> bool:
+    """For a request to a tool. The steps are about code, and make a question of "Could you refund order 7?"."""
+    return (await ask(ACCESS.request('root ::= "read" | "write"', text[:_START]))).text.strip() == "read"
 
 
 class _StepReader:

@@ -93,7 +93,7 @@ class FewShotPrompt:
 
 
 _PROMPTS = tomllib.loads(files("residents.task").joinpath("steps.toml").read_text(encoding="utf-8"))
-TRANSLATION, CONFIRMATION = (FewShotPrompt(**_PROMPTS[name]) for name in ("translation", "confirmation"))
+TRANSLATION, CONFIRMATION, ACCESS = (FewShotPrompt(**_PROMPTS[n]) for n in ("translation", "confirmation", "access"))
 
 
 def one_of(options: Iterable[str]) -> str:

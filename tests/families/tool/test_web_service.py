@@ -215,7 +215,7 @@ def test_a_huge_reply_is_cut_down_to_what_was_asked(repo, service):
     assert len(calls[1].prompt) < 12_000
 
 
-def ask_small(repo, task, name, *arguments, refuses="$^", is_order="Yes", confirm=lambda _: False):
+def ask_small(repo, task, name, *arguments, refuses="$^", access="write", confirm=lambda _: False):
     """The model chooses `name`, writes these arguments in turn, and says yes unless the question matches `refuses`."""
     left = list(arguments)
 
@@ -225,7 +225,7 @@ def ask_small(repo, task, name, *arguments, refuses="$^", is_order="Yes", confir
             return "No" if re.search(refuses, question) else "Yes"
         return f'<tool_call>\n{{"name": "{name}", "arguments": {left.pop(0)}}}\n</tool_call>'
 
-    replies = {"tool:shop": script, "task": is_order}
+    replies = {"tool:shop": script, "task": access}
     return put(repo, "run", task, ["tool:shop"], replies, confirm, policy="strict", rounds=1, **ALLOWED)[0]
 
 
@@ -239,29 +239,29 @@ def test_a_small_model_chooses_an_operation_and_fills_it_in_and_gets_no_second_g
 @pytest.mark.parametrize(
     ("task", "words"),
     [
-        ("Refund 5 on order 7 and 2 on order 8", "2, 8"),
-        ("Do not refund 5 on order 7", "Do, not"),
-        ("Raise the refund of order 7 by 5", "Raise, by"),
-        ("Refund 5 on order 7 in order.txt", "order.txt"),
+        ("Refund 5 on order 7 and 2 on order 8", '"2", "8"'),
+        ("Do not refund 5 on order 7", '"Do", "not"'),
+        ("Raise the refund of order 7 by 5", '"Raise", "by"'),
+        ("Refund 5 on order 7 in order.txt", '"order.txt"'),
     ],
 )
 def test_a_write_that_leaves_out_words_of_the_request_needs_a_yes_even_if_allowed(repo, service, task, words):
     result = ask_small(repo, task, "refund_order", '{"id": 7, "amount": 5}')
-    assert f"leaves out {words}, so" in result.reason and not service.writes
+    assert f"no account of {words}, and" in result.reason and not service.writes
 
     ask_small(repo, task, "refund_order", '{"id": 7, "amount": 5}', confirm=lambda question: words in question)
     assert service.writes == [("POST", "/orders/7/refunds")]
 
 
-@pytest.mark.parametrize(("is_order", "writes"), [("Yes", 1), ("No", 0)])
-def test_a_polite_order_for_a_tool_is_not_taken_for_a_question(repo, service, is_order, writes):
+@pytest.mark.parametrize(("access", "writes"), [("write", 1), ("read", 0)])
+def test_a_polite_order_for_a_tool_is_not_taken_for_a_question(repo, service, access, writes):
     task, arguments = "Could you please refund 1,200.00 on order 7?", '{"id": 7, "amount": 1200}'
-    ask_small(repo, task, "refund_order", *[arguments] * 3, is_order=is_order)
+    ask_small(repo, task, "refund_order", *[arguments] * 3, access=access)
     assert len(service.writes) == writes
 
 
 @pytest.mark.parametrize(
-    ("refuses", "reason"), [("^Can ", "No operation of this tool does that"), ("that id is 7", "refund_order needs id")]
+    ("refuses", "reason"), [("^Can ", "found no operation"), ("that id is 7", "refund_order needs id")]
 )
 def test_a_small_model_says_so_when_no_operation_fits_or_a_value_is_lacking(repo, service, refuses, reason):
     result = ask_small(repo, "Refund 5 on the order", "refund_order", '{"id": 7, "amount": 5}', refuses=refuses)
@@ -304,13 +304,14 @@ def records(tmp_path, service):
         ("Drop the record", "refund_delete", '{"id": "12345"}', "its id would be a guess"),
         ("Drop the old record", "refund_delete", '{"id": "old_record"}', "its id would be a guess"),
         ("Change record r1", "refund_patch", '{"id": "r1", "status": "Change record r1"}', "would be a guess"),
-        ("Drop the records with status shipped", "refund_records", '{"sort": "status"}', "leaves out shipped"),
-        ("Drop records 7 and 8", "refund_delete", '{"id": "7"}', "leaves out 8"),
-        ("Drop records order1 and order2", "refund_delete", '{"id": "order1"}', "leaves out order2"),
+        ("Drop the records with status shipped", "refund_records", '{"sort": "status"}', 'no account of "shipped"'),
+        ("Drop records 7 and 8", "refund_delete", '{"id": "7"}', 'no account of "8"'),
+        ("Drop records order1 and order2", "refund_delete", '{"id": "order1"}', 'no account of "order2"'),
         ("Mark r1 as open", "refund_post", '{"id": "r1", "data": {"state": "open"}}', "data.state would be a guess"),
         ("Pay r1", "refund_post", '{"id": "r1", "data": {"done": true}}', "data.done would be a guess"),
         ("Set the size of r1", "refund_post", '{"id": "r1", "data": {"size": 3}}', "data.size would be a guess"),
-        ("Change record r1", "refund_patch", '{"id": "r1", "status": ""}', "status would be a guess"),
+        ("Drop the record", "refund_records", "{}", "may delete them all"),
+        ("Drop all records except r1", "refund_records", '{"sort": ""}', 'no account of "except", "r1"'),
         ("Set the status of record r1 to open", "refund_put", '{"id": "r1", "status": "open"}', "no call of"),
     ],
 )
@@ -328,6 +329,11 @@ def test_the_fields_that_a_small_model_pads_an_object_with_are_not_sent(tmp_path
         json.dumps({"id": "r1", "data": data}),
     )
     assert json.loads(service.hits[-1].body) == {"data": {"status": "open"}}
+
+
+def test_an_empty_option_that_nobody_asked_for_is_not_sent(tmp_path, service):
+    ask_small(records(tmp_path, service), "Drop all records", "refund_records", '{"sort": ""}')
+    assert service.writes == [("DELETE", "/records")] and not service.hits[-1].query
 
 
 def test_a_small_model_deletes_by_an_id_that_looks_like_a_key(tmp_path, service):

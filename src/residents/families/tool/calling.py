@@ -41,7 +41,7 @@ class CallSummary:
 
     def read(self, operation: ToolOperation, call: str, result: ToolResult) -> None:
         """An error such as "not found" counts as a source too."""
-        outcome = f"{call} failed: {first_line(result.text, 300)}"
+        outcome = _failure(call, result)
         is_lost = result.is_error and not result.finding
         self._caveats[operation.name] = (outcome,) if is_lost else result.remarks
         if result.is_error:
@@ -97,7 +97,7 @@ class Calls:
             return result
         summary.tried_to_write(operation, arguments, f"{call} was not made.")
         result = await self._write(operation, arguments, call, doubt)
-        fault = f"{call} failed: {first_line(result.text, 300)}" if result.is_error else ""
+        fault = _failure(call, result) if result.is_error else ""
         summary.tried_to_write(operation, arguments, fault)
         if fault:
             summary.record_error(AnswerErrorKind.FAILED_CALL, fault)
@@ -164,6 +164,11 @@ class Calls:
             Operated(self.entry.address, call, state, clip(text, _RECORDED_CHARACTERS), is_write)
         )
         return result if text == result.text else replace(result, text=text, data=json_in(text))
+
+
+def _failure(call: str, result: ToolResult) -> str:
+    """Its cause is often not on the first line."""
+    return f"{call} failed: {first_line(' '.join(result.text.split()), 300)}"
 
 
 def _declines(result: ToolResult) -> bool:

@@ -13,7 +13,7 @@ _GROUPING = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _NUMBER, _WORD = re.compile(r"\d+(?:\.\d+)?"), re.compile(r"\w+(?:(?:[-./@']|,(?=\d{3}\b))\w+)*")
 # Fewer than a search ignores, since "not", "if" and "by" change what is asked for.
 _FILLERS = (
-    "a an the and as at for from in into of on to with is it its this me my i you "
+    "a an all the and as at for from in into of on to with is it its this me my i you "
     "please thanks can could would want need use using named called"
 )
 _SYNONYMS = ("post create add make new insert", "patch put update set change edit modify mark", "delete remove drop")
@@ -23,6 +23,15 @@ def is_shown(value: Any, text: str) -> bool:
     """Whether the request holds any part of the value, in any spelling. A boolean always passes."""
     parts = list(_parts(value))
     return not parts or any(_resembles(part, text) for part in parts)
+
+
+def without_blanks(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:
+    """An empty option is how a small model leaves one out, but a service may take it for "none of them"."""
+    return {
+        name: value
+        for name, value in arguments.items()
+        if value not in ("", [], {}) or name in operation.required or is_shown(name, text)
+    }
 
 
 def without_padding(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:
@@ -74,6 +83,15 @@ def words_left_out(operation: ToolOperation, arguments: Arguments, text: str, to
         return mentions(call.lower(), word.lower()) or (word.isalpha() and bool(shared_terms(word, call)))
 
     return [word for word in dict.fromkeys(_WORD.findall(text)) if not is_covered(word)]
+
+
+def empties_unasked(operation: ToolOperation, arguments: Arguments, text: str) -> bool:
+    """Whether it deletes all of `/records`, where the request may only have said "the record"."""
+    last = operation.route.get("path", "").rstrip("/").rpartition("/")[2].lower()
+    is_whole = (
+        operation.route.get("method") == "DELETE" and "{" not in last and arguments.keys() <= {*operation.required}
+    )
+    return is_whole and not mentions(text.lower(), last)
 
 
 def _is_stated(value: Any, text: str) -> bool:

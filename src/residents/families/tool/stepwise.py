@@ -18,7 +18,14 @@ from residents.families.tool.arguments import InvalidArgumentsError, object_in
 from residents.families.tool.calling import Calls, StopError
 from residents.families.tool.excerpts import excerpt
 from residents.families.tool.grammar import call_grammar
-from residents.families.tool.grounding import guesses_in, is_shown, without_padding, words_left_out
+from residents.families.tool.grounding import (
+    empties_unasked,
+    guesses_in,
+    is_shown,
+    without_blanks,
+    without_padding,
+    words_left_out,
+)
 from residents.families.tool.operation import Arguments, ToolOperation, as_map
 from residents.families.tool.paging import is_position
 from residents.families.tool.schemas import declaration
@@ -28,7 +35,6 @@ _OFFER_CHARACTERS, _ANSWER_CHARACTERS = 4_000, 900
 _ATTEMPTS = 3
 _MOST_TOKENS = 400
 _LEAST_FIT, _LEAST_GIVEN = 0.5, 0.5  # likelihoods of a yes
-_ONE_CALL = "A small model makes one plain call, so ask for one step on one thing, with its final values."
 _PROJECT = re.compile(r"(?:repo(?:sitory)?|project|root|working)_?(?:path|dir(?:ectory)?|folder|root)|cwd", re.I)
 
 
@@ -51,7 +57,7 @@ class Stepwise:
                     if failures:
                         break
                     withheld = " It was taken for a question, so only reads were tried." * is_read_only
-                    raise StopError(f"No operation of this tool does that.{withheld}")
+                    raise StopError(f"The model found no operation of this tool that does that.{withheld}")
                 given = await self._arguments(asker, operation, given)
                 result = await self.calls.make(operation, given, self._doubt_about(operation, given))
             except InvalidArgumentsError as error:
@@ -103,6 +109,7 @@ class Stepwise:
 
     async def _arguments(self, asker: "_RequestAsker", operation: ToolOperation, given: Arguments) -> Arguments:
         """A value or a switch that the request does not show is kept only if the model finds it there when asked."""
+        given = without_blanks(operation, given, asker.text)
         defaults = {name: schema.get("default") for name, schema in operation.parameters.items()}
         unshown = [
             name
@@ -124,12 +131,16 @@ class Stepwise:
             guess = clip(json.dumps(value, ensure_ascii=False), 200)
             raise StopError(
                 f"{operation.name} was not called: its {name} would be a guess, {guess}. "
-                "If that is the operation that you meant, ask again in other words, with each name and value."
+                "Ask again in other words, or with a more capable model."
             )
 
     def _doubt_about(self, operation: ToolOperation, arguments: Arguments) -> str:
-        words = listed(words_left_out(operation, arguments, self.calls.question.text, self.calls.entry.address))
-        return words and f"The call leaves out {words}, so it may do something else. {_ONE_CALL}"
+        text = self.calls.question.text
+        if words := listed(
+            f'"{word}"' for word in words_left_out(operation, arguments, text, self.calls.entry.address)
+        ):
+            return f"The call takes no account of {words}, and may do more or less than you asked."
+        return "The call names no single thing, and may delete them all." * empties_unasked(operation, arguments, text)
 
 
 @dataclass(frozen=True)

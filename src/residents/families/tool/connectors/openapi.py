@@ -76,10 +76,10 @@ class WebService:
                 given[operation.route["places"][name]][name] = value
         steps = {name: quote(_as_text(value), safe="") for name, value in given["path"].items()}
         headers = {name: _as_text(value) for name, value in given["header"].items()}
-        if {"", ".", ".."} & {*steps.values()} or not all(
-            text.isascii() and text.isprintable() for text in headers.values()
-        ):
-            return ToolResult("A part of the path is empty or only dots, or a header is not plain text.", is_error=True)
+        for name in (name for name in steps if steps[name] in ("", ".", "..")):
+            return ToolResult(f"`{name}` is part of the path, and cannot be empty or only dots.", is_error=True)
+        for name in (name for name, text in headers.items() if not (text.isascii() and text.isprintable())):
+            return ToolResult(f"The header `{name}` must be printable ASCII.", is_error=True)
         key_in_headers, key_in_query = self._key()
         headers |= key_in_headers
         if page_url and not self._web.reaches(page_url):
@@ -155,7 +155,7 @@ def _as_text(value: Any) -> str:
 
 
 def _as_query(value: Any) -> str | list[str]:
-    return list(map(_as_text, list_at([value], 0))) or _as_text(value)
+    return list(map(_as_text, list_at([value], 0))) if isinstance(value, list) else _as_text(value)
 
 
 def _read(path: Path) -> str:
