@@ -331,8 +331,9 @@ def test_the_fields_that_a_small_model_pads_an_object_with_are_not_sent(tmp_path
     assert json.loads(service.hits[-1].body) == {"data": {"status": "open"}}
 
 
-def test_an_empty_option_that_nobody_asked_for_is_not_sent(tmp_path, service):
-    ask_small(records(tmp_path, service), "Drop all records", "refund_records", '{"sort": ""}')
+@pytest.mark.parametrize("value", ['""', '["date", "size"]'])
+def test_an_idle_option_that_nobody_asked_for_is_not_sent(tmp_path, service, value):
+    ask_small(records(tmp_path, service), "Drop all records", "refund_records", f'{{"sort": {value}}}')
     assert service.writes == [("DELETE", "/records")] and not service.hits[-1].query
 
 

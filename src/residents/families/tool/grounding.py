@@ -25,13 +25,15 @@ def is_shown(value: Any, text: str) -> bool:
     return not parts or any(_resembles(part, text) for part in parts)
 
 
-def without_blanks(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:
-    """An empty option is how a small model leaves one out, but a service may take it for "none of them"."""
-    return {
-        name: value
-        for name, value in arguments.items()
-        if value not in ("", [], {}) or name in operation.required or is_shown(name, text)
-    }
+def without_idle_options(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:
+    """Those that the request does not name, and that are empty or a list of other words. They would hide results."""
+
+    def is_idle(name: str, value: Any) -> bool:
+        is_free = "enum" not in operation.parameters.get(name, {}).get("items", {})
+        is_made_up = value in ("", [], {}) or (isinstance(value, list) and is_free and not is_shown(value, text))
+        return is_made_up and name not in operation.required and not is_shown(name, text)
+
+    return {name: value for name, value in arguments.items() if not is_idle(name, value)}
 
 
 def without_padding(operation: ToolOperation, arguments: Arguments, text: str) -> Arguments:

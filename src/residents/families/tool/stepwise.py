@@ -22,7 +22,7 @@ from residents.families.tool.grounding import (
     empties_unasked,
     guesses_in,
     is_shown,
-    without_blanks,
+    without_idle_options,
     without_padding,
     words_left_out,
 )
@@ -109,7 +109,7 @@ class Stepwise:
 
     async def _arguments(self, asker: "_RequestAsker", operation: ToolOperation, given: Arguments) -> Arguments:
         """A value or a switch that the request does not show is kept only if the model finds it there when asked."""
-        given = without_blanks(operation, given, asker.text)
+        given = without_idle_options(operation, given, asker.text)
         defaults = {name: schema.get("default") for name, schema in operation.parameters.items()}
         unshown = [
             name
