@@ -14,7 +14,7 @@ _NUMBER, _WORD = re.compile(r"\d+(?:\.\d+)?"), re.compile(r"\w+(?:(?:[-./@']|,(?
 # Fewer than a search ignores, since "not", "if" and "by" change what is asked for.
 _FILLERS = (
     "a an all the and as at for from in into of on to with is it its this me my i you "
-    "please thanks can could would want need use using named called"
+    "please thanks can could would want need use using named called hint"
 )
 _SYNONYMS = ("post create add make new insert", "patch put update set change edit modify mark", "delete remove drop")
 
