@@ -161,11 +161,13 @@ def is_right(case: Case, call: ToolCall | None) -> bool:
 def _fits(given: Any, right: Any) -> bool:
     """By BFCL's rules: an empty text allows an argument to be left out, and texts are compared loosely."""
     if isinstance(right, dict):
+        options = {key: value if isinstance(value, list) else [value] for key, value in right.items()}
         return (
             isinstance(given, dict)
             and given.keys() <= right.keys()
             and all(
-                any(_fits(given[key], one) for one in right[key]) if key in given else "" in right[key] for key in right
+                any(_fits(given[key], one) for one in ones) if key in given else "" in ones
+                for key, ones in options.items()
             )
         )
     if isinstance(right, list):
