@@ -283,6 +283,15 @@ def test_a_switch_that_a_small_model_makes_up_is_not_sent(tmp_path, service, tas
     assert [list(hit.query) for hit in service.hits if hit.method == "DELETE"] == [sent]
 
 
+def test_an_empty_filter_is_not_left_out_of_a_deletion(tmp_path, service):
+    ids = {"name": "ids", "in": "query", "schema": {"type": "array"}}
+    paths = {"/notes": {"delete": {"operationId": "refund_notes", "parameters": [ids]}}}
+    service.answer = lambda hit: SHOP | {"paths": paths} if hit.path == "/openapi.json" else {"removed": 0}
+    add(repo := write(tmp_path / "other", {"main.py": ""}), f"{service.url}/openapi.json")
+    job(repo, call("refund_notes", '{"ids": []}'), "None.", **ALLOWED)
+    assert [list(hit.query) for hit in service.hits if hit.method == "DELETE"] == [["ids"]]
+
+
 def records(tmp_path, service):
     def operation(name, *fields):
         text = {"type": "string"}

@@ -155,7 +155,8 @@ def _as_text(value: Any) -> str:
 
 
 def _as_query(value: Any) -> str | list[str]:
-    return list(map(_as_text, list_at([value], 0))) if isinstance(value, list) else _as_text(value)
+    """An empty list is sent too: left out, a filter that matches nothing would match everything."""
+    return list(map(_as_text, list_at([value], 0))) or _as_text(value)
 
 
 def _read(path: Path) -> str:
